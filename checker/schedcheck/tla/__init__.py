@@ -1,0 +1,1 @@
+"""TLA+ itself: parsing, the syntax tree, values, `.cfg` files and the evaluator."""

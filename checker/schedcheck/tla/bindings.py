@@ -1,0 +1,120 @@
+"""What each name means at a point of a spec, while `tla.elaborate` walks it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from schedcheck.tla.config import Config
+from schedcheck.tla.errors import InputError, suggestion
+from schedcheck.tla.parsed import Expression, Parsed, Symbol
+from schedcheck.tla.tree import Bound, Node
+from schedcheck.tla.values import Value
+
+
+class Moment(NamedTuple):
+    """Which state an expression reads. A value computed at one moment is stale at another."""
+
+    primed: bool = False
+    shifts: int = 0  # the temporal operators and ENABLEDs around it
+
+
+class Place(NamedTuple):
+    names: "Names"
+    moment: Moment
+    acting: bool  # here `x' = e` gives x' its value
+
+    @property
+    def as_value(self) -> "Place":
+        return Place(self.names, self.moment, False)
+
+    def shifted(self, acting: bool) -> "Place":
+        return Place(self.names, Moment(False, self.moment.shifts + 1), acting)
+
+
+@dataclass(eq=False)
+class ByValue:
+    bound: Bound
+    moment: Moment
+    parameter: Symbol | None = None
+
+
+@dataclass(eq=False)
+class ByName:
+    """An expression that is elaborated anew at each moment where it is used."""
+
+    expression: Expression
+    names: "Names"
+    is_argument: bool = False
+
+
+@dataclass(eq=False)
+class LetValue:
+    """A `LET` without parameters. It is elaborated when first used, if ever."""
+
+    symbol: Symbol
+    by_name: ByName
+    place: Place
+    value: Node | None = None
+    bound: Bound | None = None
+
+
+class Operator(NamedTuple):
+    symbol: Symbol
+    names: "Names"
+
+
+class Literal(NamedTuple):
+    value: Value
+
+
+Binding: TypeAlias = ByValue | ByName | LetValue | Operator | Literal
+
+
+@dataclass(eq=False)
+class Names:
+    outer: "Names | None" = None
+    bindings: dict[Symbol | str, Binding] = field(default_factory=dict)
+    is_module: bool = False
+
+    def find(self, symbol: Symbol | str) -> Binding | None:
+        names: Names | None = self
+        while names is not None:
+            if symbol in names.bindings:
+                return names.bindings[symbol]
+            names = names.outer
+        return None
+
+    @property
+    def module(self) -> "Names":
+        """The names that a top-level definition sees: those of the enclosing instance."""
+        return self if self.is_module or self.outer is None else self.outer.module
+
+
+def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expression, Binding]:
+    """What the `.cfg` file puts in place of constants and definitions."""
+    found: dict[Symbol | Expression, Binding] = {}
+    for assignment in config.assignments:
+        name, at = assignment.name.text, assignment.name.at
+        if assignment.module and assignment.module not in parsed.scopes:
+            raise InputError(f"the spec has no module {assignment.module}", at)
+        scope = parsed.scopes[assignment.module] if assignment.module else parsed.root_scope
+        symbol = scope.get(name)
+        if symbol is None and assignment.replacement is None:
+            continue  # TLC takes `a = a` as a way to introduce a model value
+        if symbol is None or symbol.kind == "variable":
+            raise InputError(f"{name} is not a constant of the spec.{suggestion(name, scope)}", at)
+        binding: Binding = Literal(assignment.value)
+        if assignment.replacement:
+            other = parsed.root_scope.get(assignment.replacement)
+            if other is None:
+                hint = suggestion(assignment.replacement, parsed.root_scope)
+                raise InputError(f"{assignment.replacement} is not defined.{hint}", at)
+            if other.arity != symbol.arity:
+                raise InputError(f"{name} and {other.name} differ in their parameters", at)
+            binding = Operator(other, root)
+        # TLC attaches a module's override to the body, which that module's instances share.
+        found[symbol.body if assignment.module and symbol.body else symbol] = binding
+    for constant in parsed.constants:
+        if constant not in found:
+            cause = f"constant {constant.name} has no value. Give it one in {config.file}"
+            raise InputError(f"{cause}, or with --const {constant.name}=VALUE.", constant.at)
+    return found

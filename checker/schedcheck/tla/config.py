@@ -1,0 +1,143 @@
+"""TLC's `.cfg` files."""
+
+from dataclasses import dataclass, field
+
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.literals import Reader, Token
+from schedcheck.tla.values import Value
+
+_SINGLE = ("SPECIFICATION", "INIT", "NEXT", "SYMMETRY", "VIEW", "ALIAS")
+_LISTS = {
+    keyword: singular
+    for singular, plural in [
+        ("INVARIANT", "INVARIANTS"),
+        ("PROPERTY", "PROPERTIES"),
+        ("CONSTRAINT", "CONSTRAINTS"),
+        ("ACTION_CONSTRAINT", "ACTION_CONSTRAINTS"),
+        ("POSTCONDITION", "POSTCONDITIONS"),
+    ]
+    for keyword in (singular, plural)
+}
+KEYWORDS = frozenset({"CONSTANT", "CONSTANTS", "CHECK_DEADLOCK", *_SINGLE, *_LISTS})
+
+
+@dataclass(frozen=True)
+class Name:
+    """A name from the spec, and the place that mentions it."""
+
+    text: str
+    at: Location
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`name = value` or `name <- replacement`, for the whole spec or for one `[module]`."""
+
+    name: Name
+    module: str | None = None
+    value: Value = None
+    replacement: str | None = None
+    tokens: tuple[Token, ...] = ()  # the value as written: TLC orders names by first sight
+
+    def render(self) -> str:
+        scope = f"[{self.module}]" if self.module else ""
+        if self.replacement:
+            return f"{self.name.text} <- {scope}{self.replacement}"
+        return f"{self.name.text} = {scope}{' '.join(token.text for token in self.tokens)}"
+
+
+@dataclass
+class Config:
+    file: str
+    assignments: list[Assignment] = field(default_factory=list)
+    sections: dict[str, list[Name]] = field(default_factory=dict)
+    check_deadlock: bool = True
+
+    def all(self, keyword: str) -> list[Name]:
+        return self.sections.get(keyword, [])
+
+    def one(self, keyword: str) -> Name | None:
+        return next(iter(self.all(keyword)), None)
+
+    def _tokens(self, *kinds: str) -> list[Token]:
+        return [token for item in self.assignments for token in item.tokens if token.kind in kinds]
+
+    def names_in_order(self) -> list[str]:
+        """The strings and model values, in the order that TLC reads them."""
+        return [token.text.strip('"') for token in self._tokens("name", "string")]
+
+    def model_values(self) -> set[str]:
+        return {token.text for token in self._tokens("name")} - {"TRUE", "FALSE"}
+
+    def render(self) -> str:
+        """The file for any jar. The keywords that old ones reject are applied outside TLC."""
+        lines = [f"CONSTANT {assignment.render()}" for assignment in self.assignments]
+        for keyword, names in self.sections.items():
+            if keyword not in ("ALIAS", "POSTCONDITION"):
+                lines += [f"{keyword} {name.text}" for name in names]
+        return "\n".join(lines) + "\n"
+
+
+def parse_config(text: str, file: str) -> Config:
+    reader = Reader(text, file)
+    config = Config(file)
+    while reader.next.kind != "end":
+        keyword = reader.take()
+        if keyword.text in ("CONSTANT", "CONSTANTS"):
+            while not _section_ends(reader):
+                config.assignments.append(_assignment(reader))
+        elif keyword.text == "CHECK_DEADLOCK":
+            if reader.next.text not in ("TRUE", "FALSE"):
+                raise reader.unexpected("TRUE or FALSE")
+            config.check_deadlock = reader.take().text == "TRUE"
+        elif keyword.text in _LISTS:
+            names = config.sections.setdefault(_LISTS[keyword.text], [])
+            while not _section_ends(reader):
+                names.append(_name(reader.name()))
+        elif keyword.text in _SINGLE:
+            if keyword.text in config.sections:
+                raise InputError(f"{keyword.text} is given twice", keyword.at)
+            if _section_ends(reader):
+                raise InputError(f"{keyword.text} needs a name", keyword.at)
+            config.sections[keyword.text] = [_name(reader.name())]
+        else:
+            hint = suggestion(keyword.text.upper(), KEYWORDS)
+            raise InputError(f"{keyword} is not a keyword of a .cfg file.{hint}", keyword.at)
+    return config
+
+
+def _name(token: Token) -> Name:
+    return Name(token.text, token.at)
+
+
+def _section_ends(reader: Reader) -> bool:
+    return reader.next.kind == "end" or reader.next.text in KEYWORDS
+
+
+def _assignment(reader: Reader) -> Assignment:
+    name = _name(reader.take())
+    if reader.next.text not in ("=", "<-"):
+        hint = suggestion(name.text, KEYWORDS)
+        raise InputError(f"expected `=` or `<-` after {name.text}.{hint}", name.at)
+    is_replacement = reader.take().text == "<-"
+    module = None
+    if reader.accept("["):
+        module = reader.name().text
+        if not reader.accept("]"):
+            raise _not_a_literal(name)
+    if _section_ends(reader):
+        raise InputError(f"{name.text} is given no value", name.at)
+    if is_replacement:
+        return Assignment(name, module, replacement=reader.name().text)
+    value, tokens = reader.value_with_tokens()
+    if any(token.kind == "symbol" and token.text not in "{,}" for token in tokens):
+        raise _not_a_literal(name)
+    return Assignment(name, module, value, tokens=tokens)
+
+
+def _not_a_literal(name: Name) -> InputError:
+    return InputError(
+        f"a .cfg file cannot hold the value of {name.text}. "
+        f"Define it in the module and write `{name.text} <- Definition`, or use --const.",
+        name.at,
+    )

@@ -1,0 +1,57 @@
+"""Failures that are the input's fault, each with the place that caused it."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A span of a user's file. Lines and columns count from 1, and 0 means unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class CheckerError(Exception):
+    """Shown to the user as a message, never as a stack trace."""
+
+    def __init__(self, cause: str, at: Location | None = None) -> None:
+        super().__init__(cause, at)
+        self.cause = cause
+        self.at = at
+
+    def __str__(self) -> str:
+        return f"{self.at}: {self.cause}" if self.at else self.cause
+
+
+class InputError(CheckerError):
+    """A file or an option is wrong."""
+
+
+class EvalError(CheckerError):
+    """An expression has no value, as when a function is applied outside its domain."""
+
+
+class LimitExceeded(EvalError):
+    """A set is too large or a recursion too deep. TLC's own limits may differ."""
+
+
+class Unsupported(CheckerError):
+    """Valid TLA+ that this part of the checker cannot take."""
+
+
+class OutOfResources(CheckerError):
+    """Time or memory ran out, so nothing is known."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about a mistyped name, or nothing."""
+    close = difflib.get_close_matches(name, sorted(known), n=1)
+    return f" Did you mean {close[0]}?" if close else ""

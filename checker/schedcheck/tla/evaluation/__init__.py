@@ -1,0 +1,1 @@
+"""The evaluator: the syntax tree compiled to Python, and what is built on it."""

@@ -1,0 +1,137 @@
+"""Compiling actions to generators of next states, left to right as TLC runs them.
+
+In mode `action` a function yields `t` with more of it assigned. In mode `labelled` it
+yields that together with the named operators that `Next` went through to get there.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+from schedcheck.tla.evaluation.expressions import ExpressionCompiler, Mode, Scope
+from schedcheck.tla.evaluation.program import indented
+from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op
+
+_MAX_LOOPS = 12  # Python allows 20 nested blocks
+
+
+class Compiler(ExpressionCompiler):
+    def statements(self, node: Node, mode: Mode, scope: Scope) -> list[str]:
+        if mode not in ("action", "labelled") or isinstance(node, Let):
+            return super().statements(node, mode, scope)
+        if mode == "labelled" and not is_choice(node):
+            return [f"for t in {self.outlined(node, 'action', scope)}: yield t, ()"]
+        if mode == "action" and not node.reads & NEXT:
+            return [f"if {self.code(node, 'test', scope)}: yield t"]
+        match node:
+            case Op(name="or" | "square"):
+                return [self._delegate(arg, mode, scope) for arg in node.args]
+            case Op(name="if", args=(condition, then, otherwise)):
+                test = self.code(condition, "test", scope)
+                branches = [self._delegate(branch, mode, scope) for branch in (then, otherwise)]
+                return [f"if {test}: {branches[0]}", f"else: {branches[1]}"]
+            case Op(name="implies", args=(condition, then)):
+                test = self.code(condition, "test", scope)
+                return [f"if {test}: {self._delegate(then, mode, scope)}", "else: yield t"]
+            case Bind(name="exists"):
+                each = self._delegate(node.body, mode, self.inside(node, scope))
+                return self.loops(node, scope, [each])
+            case Bind(name="forall"):
+                members = self.program.call(node.at, "listed", self.product(node, scope))
+                each = ", ".join(self.pointwise(node, "action", scope))
+                return [f"yield from for_all({members}, {each})"]
+            case Call() if mode == "labelled" and node.definition.name:
+                return self._label(node, scope)
+            case Call():
+                return [f"yield from {self.call(node, mode, scope)}"]
+            case Op(name="and"):
+                return self._conjunction(node.args, scope, 0)
+        return self._conjunction([node], scope, 0)
+
+    def _delegate(self, node: Node, mode: Mode, scope: Scope) -> str:
+        return f"yield from {self.outlined(node, mode, scope)}"
+
+    def _label(self, node: Call, scope: Scope) -> list[str]:
+        args = "".join(
+            f"argument({', '.join(self.function(arg, 'value', scope))}), " for arg in node.written
+        )
+        label = f"({node.definition.name!r}, ({args}), {_branches(node.definition.body)})"
+        return [f"for t, inner in {self.call(node, 'labelled', scope)}: yield t, ({label}, *inner)"]
+
+    def _conjunction(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:
+        give_up = "continue" if loops else "return"
+        lines: list[str] = []
+        position = 0
+        while position < len(parts):
+            part = parts[position]
+            targets = itertools.takewhile(bool, map(_kept, parts[position:]))
+            kept = [target.index for target in targets if target]
+            position += len(kept) or 1
+            if kept:
+                lines += [f"t = {self.program.call(part.at, 'keep', 's', 't', repr(tuple(kept)))}"]
+                lines += [f"if t is None: {give_up}"]
+            elif (assignment := self._assignment(part, scope)) is not None:
+                lines += [f"t = {assignment}", f"if t is None: {give_up}"]
+            elif (outcomes := self._outcomes(part, scope)) is None:
+                lines += [f"if not {self.code(part, 'test', scope)}: {give_up}"]
+            else:
+                return [
+                    *lines,
+                    f"for t in {outcomes}:",
+                    *self._rest(parts[position:], scope, loops),
+                ]
+        return [*lines, "yield t"]
+
+    def _rest(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:
+        if loops < _MAX_LOOPS or not parts:
+            return indented(self._conjunction(parts, scope, loops + 1))
+        return indented([self._delegate(Op(parts[0].at, "and", tuple(parts)), "action", scope)])
+
+    def _assignment(self, node: Node, scope: Scope) -> str | None:
+        target = assigned_variable(node)
+        if target is None or not is_op(node, "eq") or _random_choice(node):
+            return None
+        value = self.code([*node.children()][1], "value", scope)
+        return self.program.call(node.at, "assign", "t", str(target.index), value)
+
+    def _outcomes(self, node: Node, scope: Scope) -> str | None:
+        """The ways on from a conjunct that can branch, or None for a plain test."""
+        if target := assigned_variable(node):
+            members = self.code(_random_choice(node) or [*node.children()][1], "value", scope)
+            return self.program.call(node.at, "choices", "t", str(target.index), members)
+        can_assign = is_choice(node) or is_op(node, "if", "implies") or _is_forall(node)
+        return self.outlined(node, "action", scope) if can_assign and node.reads & NEXT else None
+
+
+def is_choice(node: Node) -> bool:
+    """`Next` reaches its actions through these nodes."""
+    return isinstance(node, Call | Let) or _branches(node)
+
+
+def _branches(node: Node) -> bool:
+    while isinstance(node, Let):
+        node = node.body
+    return is_op(node, "or", "square") or (isinstance(node, Bind) and node.name == "exists")
+
+
+def _is_forall(node: Node) -> bool:
+    return isinstance(node, Bind) and node.name == "forall"
+
+
+def _kept(node: Node) -> Var | None:
+    """The variable of `x' = x`."""
+    target = assigned_variable(node)
+    if target is None or not is_op(node, "eq"):
+        return None
+    source = [*node.children()][1]
+    is_same = isinstance(source, Var) and not source.primed and source.index == target.index
+    return target if is_same else None
+
+
+def _random_choice(node: Node) -> Node | None:
+    """The S of `x' = RandomElement(S)`. Any element can come of it, so all are followed."""
+    value = [*node.children()][1]
+    return (
+        next(iter(value.children()))
+        if is_op(node, "eq") and is_op(value, "RandomElement")
+        else None
+    )

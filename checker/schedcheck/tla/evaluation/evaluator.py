@@ -1,0 +1,161 @@
+"""Running a spec on concrete states."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, NoReturn
+
+from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded
+from schedcheck.tla.evaluation.actions import Compiler
+from schedcheck.tla.evaluation.expressions import Mode, Slot
+from schedcheck.tla.evaluation.operators import components
+from schedcheck.tla.evaluation.program import Program
+from schedcheck.tla.evaluation.runtime import Lazy, Partial, Run
+from schedcheck.tla.printing import show
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
+from schedcheck.tla.values import State, Value
+
+Bindings = Mapping[Bound, Lazy]
+_NO_BINDINGS: Bindings = {}
+_FAILURES = (CheckerError, RecursionError)
+
+
+class Action(NamedTuple):
+    name: str
+    args: tuple[Value, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(show, self.args))})" if self.args else self.name
+
+
+class Step(NamedTuple):
+    state: State
+    # The named operators from `Next` inward: name, arguments, and whether it offers a choice.
+    path: tuple[tuple[str, tuple[Value, ...], bool], ...]
+
+    @property
+    def action(self) -> Action:
+        """The operator that the last choice led to, rather than a helper that it calls."""
+        choices = [index for index, (_, _, is_choice) in enumerate(self.path) if is_choice]
+        index = min(choices[-1] + 1 if choices else 0, len(self.path) - 1)
+        return Action(*self.path[index][:2]) if self.path else Action("Next")
+
+
+def known(value: Value) -> Lazy:
+    held = Lazy()
+    held.value = value
+    return held
+
+
+class Evaluator:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.run = Run(spec.order)
+        self._program = Program(self.run.namespace())
+        self._compiler = Compiler(self._program, len(spec.variables))
+        self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
+        self._blank = (None,) * len(spec.variables)
+
+    def _call(self, node: Node, mode: Mode, state: Any, after: Any, bindings: Bindings) -> Any:
+        entry = self._compiled.get((node, mode))
+        if entry is None:
+            free = tuple(node.free)
+            scope = dict.fromkeys(free, Slot(is_lazy=True, may_be_unsettled=True))
+            name = self._compiler.function(node, mode, scope, free)[0]
+            entry = self._compiled[node, mode] = self._program.load(name), free
+        try:
+            if not entry[1]:
+                return entry[0](state, after)
+            return entry[0](state, after, *[bindings[bound] for bound in entry[1]])
+        except _FAILURES as error:
+            self._raise_located(error, node)
+
+    def _raise_located(self, error: Exception, node: Node) -> NoReturn:
+        places = self._program.places(error.__traceback__)
+        files = {module.file for module in self.spec.parsed.sources.modules.values()}
+        at = next((place for place in reversed(places) if place.file in files), node.at)
+        if isinstance(error, CheckerError):
+            raise type(error)(error.cause, error.at or at) from None
+        raise LimitExceeded("the recursion is too deep, or never ends", at) from None
+
+    def value(
+        self, node: Node, state: State = (), after: Partial = (), bindings: Bindings = _NO_BINDINGS
+    ) -> Value:
+        return self._call(node, "value", state, after or self._blank, bindings)
+
+    def holds(
+        self, node: Node, state: State = (), after: Partial = (), bindings: Bindings = _NO_BINDINGS
+    ) -> bool:
+        result: bool = self._call(node, "test", state, after or self._blank, bindings)
+        return result
+
+    def entered(
+        self, node: Call | Let, state: State, after: Partial, bindings: Bindings
+    ) -> Bindings:
+        """The bindings under which the body of a call or a LET is evaluated."""
+        step = state, after or self._blank
+        passed = {
+            bound: Lazy(self._call, arg, "applied", *step, bindings) for bound, arg in node.passed
+        }
+        return {**bindings, **passed}
+
+    def instances(
+        self, node: Bind, state: State, after: Partial, bindings: Bindings
+    ) -> Iterator[Bindings]:
+        """The bindings under which a quantifier's body is evaluated, in TLC's order."""
+        domains = [self.value(binder.domain, state, after, bindings) for binder in node.binders]
+        for choice in itertools.product(*map(self.spec.order.listed, domains)):
+            inner = dict(bindings)
+            for binder, member in zip(node.binders, choice, strict=True):
+                parts = components(member, len(binder.names)) if binder.is_tuple else [member]
+                inner.update(zip(binder.names, map(known, parts), strict=True))
+            yield inner
+
+    def check_assumptions(self) -> None:
+        for assumption in self.spec.assumptions:
+            if not self.holds(assumption):
+                raise InputError("this ASSUME is false for the given constants", assumption.at)
+
+    def initial_states(self, given: Partial = ()) -> Iterator[State]:
+        """Possibly with repeats. `given` fixes variables beforehand; None leaves one open."""
+        init = self.spec.behaviour.init
+        try:
+            for partial in self._call(init, "action", None, given or self._blank, _NO_BINDINGS):
+                yield self._complete(partial, init, "the initial predicate")
+        except _FAILURES as error:
+            self._raise_located(error, init)
+
+    def steps(self, state: State, given: Partial = ()) -> Iterator[Step]:
+        """Each way that `Next` leads on from the state, with the action that does it."""
+        step = self.spec.behaviour.next
+        try:
+            for partial, path in self._call(step, "labelled", state, given or self._blank, {}):
+                name = Step((), path).action.name if None in partial else ""
+                yield Step(self._complete(partial, step, name), path)
+        except _FAILURES as error:
+            self._raise_located(error, step)
+
+    def successors(self, state: State) -> Iterator[State]:
+        """`steps` without the labels, which is faster."""
+        step = self.spec.behaviour.next
+        try:
+            for partial in self._call(step, "action", state, self._blank, _NO_BINDINGS):
+                if None in partial:
+                    list(self.steps(state))  # raises, naming the action
+                yield tuple(partial)
+        except _FAILURES as error:
+            self._raise_located(error, step)
+
+    def _complete(self, partial: Partial, formula: Node, name: str) -> State:
+        if None in partial:
+            symbol = self.spec.parsed.root_scope.get(name)
+            variable = self.spec.variables[partial.index(None)]
+            raise EvalError(f"{name} gives {variable} no value", (symbol or formula).at)
+        return tuple(partial)
+
+    def allows(self, state: State | None, after: State) -> bool:
+        """Whether the `.cfg` file's constraints let the search go on from this step's end."""
+        if not all(self.holds(constraint, after) for constraint in self.spec.constraints):
+            return False
+        actions = self.spec.action_constraints
+        return state is None or all(self.holds(action, state, after) for action in actions)

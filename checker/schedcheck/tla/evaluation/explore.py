@@ -1,0 +1,111 @@
+"""Breadth-first search with the evaluator alone: the second opinion on TLC."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.evaluation.symmetry import identity_of
+from schedcheck.tla.spec import Property
+from schedcheck.tla.values import State
+
+DEADLOCK = "Deadlock"
+
+
+@dataclass(frozen=True)
+class Violation:
+    name: str
+    states: list[State]
+
+
+def broken_by(
+    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+) -> Property | None:
+    """The first property that the step, or the initial state, breaks."""
+    return _broken_in_state(evaluator, properties, state) or _broken_on_arrival(
+        evaluator, properties, before, state
+    )
+
+
+def _broken_in_state(
+    evaluator: Evaluator, properties: Sequence[Property], state: State
+) -> Property | None:
+    for item in properties:
+        for formula in item.always:
+            if not evaluator.holds(formula, state):
+                return item
+    return None
+
+
+def _broken_on_arrival(
+    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+) -> Property | None:
+    states = (state,) if before is None else (before, state)
+    for item in properties:
+        for formula in item.initially if before is None else item.each_step:
+            if not evaluator.holds(formula, *states):
+                return item
+    return None
+
+
+class Exploration:
+    """Counts states as TLC does. It can be paused and resumed."""
+
+    def __init__(
+        self, evaluator: Evaluator, properties: Sequence[Property], check_deadlock: bool
+    ) -> None:
+        self._evaluator = evaluator
+        self._properties = properties
+        self._check_deadlock = check_deadlock
+        self._identity = identity_of(evaluator)
+        self._parents: dict[Hashable, State | None] = {}
+        self._work = self._search()
+        self.is_finished = False
+        self.violation: Violation | None = None
+
+    @property
+    def distinct_states(self) -> int:
+        return len(self._parents)
+
+    def run(self, should_pause: Callable[[], bool] = lambda: False) -> "Exploration":
+        for count, _ in enumerate(self._work):
+            if count % 64 == 0 and should_pause():
+                return self
+        self.is_finished = True
+        return self
+
+    def _search(self) -> Iterator[None]:
+        evaluator, properties = self._evaluator, self._properties
+        is_constrained = bool(evaluator.spec.constraint_names)
+        queue: deque[tuple[State | None, int]] = deque([(None, 0)])
+        while queue:
+            before, level = queue.popleft()
+            evaluator.run.registers["level"] = level
+            is_stuck = before is not None
+            for state in (
+                evaluator.initial_states() if before is None else evaluator.successors(before)
+            ):
+                is_stuck = False
+                is_allowed = not is_constrained or evaluator.allows(before, state)
+                identity = self._identity(state)
+                is_new = not is_allowed or identity not in self._parents
+                if is_new and is_allowed:
+                    self._parents[identity] = before
+                    queue.append((state, level + 1))
+                # Like TLC, this checks a state that a constraint then drops.
+                broken = _broken_in_state(evaluator, properties, state) if is_new else None
+                broken = broken or _broken_on_arrival(evaluator, properties, before, state)
+                if broken:
+                    self.violation = Violation(broken.name, [*self._path_to(before), state])
+                    return
+                yield None
+            if is_stuck and self._check_deadlock:
+                self.violation = Violation(DEADLOCK, self._path_to(before))
+                return
+
+    def _path_to(self, state: State | None) -> list[State]:
+        path = []
+        while state is not None:
+            path.append(state)
+            state = self._parents[self._identity(state)]
+        return path[::-1]

@@ -1,0 +1,326 @@
+"""Compiling expressions to Python source.
+
+Every generated function takes the state `s`, the next state `t`, and the names that are
+free in its node. So nothing is a closure, and no Python nesting limit is ever near.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Literal, NamedTuple
+
+from schedcheck.tla.evaluation.operators import TESTS
+from schedcheck.tla.evaluation.program import Program, indented
+from schedcheck.tla.evaluation.strictness import Strictness
+from schedcheck.tla.forms import unaliased
+from schedcheck.tla.tree import (
+    RANDOM,
+    TEMPORAL_OPERATORS,
+    Bind,
+    Binder,
+    Bound,
+    Call,
+    Const,
+    Enabled,
+    Except,
+    Lambda,
+    Let,
+    Node,
+    Op,
+    Ref,
+    Var,
+)
+
+# A `test` is a Python bool. An `applied` value may be a lazy function. See actions.py for the rest.
+Mode = Literal["value", "test", "applied", "action", "labelled"]
+_CONNECTIVES = frozenset({"and", "or", "square", "not", "implies", "iff"})
+_MAX_DEPTH = 24
+
+
+class Slot(NamedTuple):
+    """How a bound name's Python variable holds its value."""
+
+    is_lazy: bool = False
+    may_be_unsettled: bool = False
+
+
+Scope = dict[Bound, Slot]
+
+
+class ExpressionCompiler:
+    def __init__(self, program: Program, variable_count: int) -> None:
+        self.program = program
+        self._blank = program.constant((None,) * variable_count)
+        self._strictness = Strictness()
+        self._names: dict[Bound, str] = {}
+        self._functions: dict[Hashable, str] = {}
+        self._folded: dict[Node, str] = {}
+        self._depth = 0
+
+    def name(self, bound: Bound) -> str:
+        if bound not in self._names:
+            self._names[bound] = self.program.fresh("v")
+        return self._names[bound]
+
+    def statements(self, node: Node, mode: Mode, scope: Scope) -> list[str]:
+        """The body of a function that computes the node."""
+        if isinstance(node, Let):
+            binding, inner = self.let(node, scope)
+            return [binding, *self.statements(node.body, mode, inner)]
+        if isinstance(node, Bind) and mode == _natural_mode(node, mode):
+            return self._binding(node, mode, scope)
+        if isinstance(node, Op) and node.name == "if":
+            condition, then, otherwise = node.args
+            test = f"if {self.code(condition, 'test', scope)}:"
+            branch = f" return {self.code(then, mode, scope)}"
+            return [test, branch, *self.statements(otherwise, mode, scope)]
+        return [f"return {self._unfolded(node, mode, scope)}"]
+
+    def function(
+        self,
+        node: Node,
+        mode: Mode,
+        scope: Scope,
+        given: Sequence[Bound] = (),
+        body: Callable[[Scope], list[str]] | None = None,
+    ) -> list[str]:
+        """A function for the node, then its arguments. The caller appends those for `given`."""
+        free = sorted(node.free.difference(given), key=self.name)
+        inner = {bound: scope.get(bound, Slot()) for bound in [*free, *given]}
+        key = (node, mode, body is None, *inner.items())
+        if key not in self._functions:
+            name = self._functions[key] = self.program.fresh("f")
+            depth, self._depth = self._depth, 0
+            lines = body(inner) if body else self.statements(node, mode, inner)
+            self._depth = depth
+            self.program.define(name, ["s", "t", *map(self.name, inner)], lines)
+        return [self._functions[key], "s", "t", *map(self.name, free)]
+
+    def outlined(self, node: Node, mode: Mode, scope: Scope) -> str:
+        return self.program.call(node.at, *self.function(node, mode, scope))
+
+    def code(self, node: Node, mode: Mode, scope: Scope) -> str:
+        if _is_computed_once(node):
+            return self._convert(node, self._fold(node), mode, _is_defined_function(node))
+        if self._depth > _MAX_DEPTH:
+            return self.outlined(node, mode, scope)
+        self._depth += 1
+        code = self._unfolded(node, mode, scope)
+        self._depth -= 1
+        return code
+
+    def _fold(self, node: Node) -> str:
+        """A constant is computed when first needed, and once."""
+        if isinstance(node, Call) and not node.args:
+            node = node.definition.body
+        if node not in self._folded:
+            name = self._folded[node] = self.program.fresh("c")
+            mode: Mode = "applied" if _is_defined_function(node) else "value"
+            compute = self.function(node, mode, {})[0]
+            # Through a lambda, because a recursive function is not defined yet.
+            self.program.add(f"{name} = Lazy(lambda: {compute}(None, None))")
+        return f"{self._folded[node]}.value"
+
+    def _convert(self, node: Node, value: str, mode: Mode, may_be_unsettled: bool = False) -> str:
+        if mode == "test":
+            return self.program.call(node.at, "truth", value)
+        if mode == "value" and may_be_unsettled:
+            return self.program.call(node.at, "settled", value)
+        return value
+
+    def _unfolded(self, node: Node, mode: Mode, scope: Scope) -> str:
+        if mode != "test" and _natural_mode(node, mode) == "test":
+            return f"(TRUE if {self._unfolded(node, 'test', scope)} else FALSE)"
+        match node:
+            case Const():
+                return self._convert(node, self.program.constant(node.value), mode)
+            case Var():
+                return self._convert(node, self._variable(node), mode)
+            case Ref():
+                slot = scope[node.bound]
+                held = self.name(node.bound) + (".value" if slot.is_lazy else "")
+                return self._convert(node, held, mode, slot.may_be_unsettled)
+            case Call():
+                return self.call(node, mode, scope)
+            case Let():
+                return self.outlined(node, mode, scope)
+            case Bind():
+                natural = _natural_mode(node, mode)
+                code = self.outlined(node, natural, scope)
+                return code if natural == mode else self._convert(node, code, mode)
+            case Except():
+                return self._convert(node, self._except(node, scope), mode)
+            case Lambda():
+                compute = self.function(node.body, "value", scope, node.parameters)
+                return f"(lambda *given: {compute[0]}({', '.join(compute[1:])}, *given))"
+            case Enabled():
+                action, _, _, *free = self.function(node.action, "action", scope)
+                steps = self.program.call(node.at, action, "st"[node.primed], self._blank, *free)
+                return f"(next({steps}, None) is not None)"
+        assert isinstance(node, Op)
+        return self._operator(node, mode, scope)
+
+    def _variable(self, node: Var) -> str:
+        if not node.primed:
+            return f"s[{node.index}]"
+        failure = self.program.call(node.at, "unassigned", repr(node.name))
+        return f"(t[{node.index}] if t[{node.index}] is not None else {failure})"
+
+    def _operator(self, node: Op, mode: Mode, scope: Scope) -> str:
+        name, args = node.name, node.args
+        if name == "if":
+            then, otherwise = (self.code(arg, mode, scope) for arg in args[1:])
+            return f"({then} if {self.code(args[0], 'test', scope)} else {otherwise})"
+        if name in _CONNECTIVES:
+            tests = [self.code(arg, "test", scope) for arg in args]
+            joiner = {"and": " and ", "iff": " == "}.get(name, " or ")
+            return f"({'not ' if name in ('not', 'implies') else ''}{joiner.join(tests)})"
+        if name in TEMPORAL_OPERATORS:
+            cause = repr("a temporal formula has no value in a state or a step")
+            return self.program.call(node.at, "op_fail", cause)
+        values = [
+            self.code(arg, "applied" if name in ("apply", "domain") and not i else "value", scope)
+            for i, arg in enumerate(args)
+        ]
+        code = self.program.call(node.at, f"op_{name}", *values)
+        return code if name in TESTS else self._convert(node, code, mode)
+
+    def _except(self, node: Except, scope: Scope) -> str:
+        path = "".join(f"{self.code(key, 'value', scope)}, " for key in node.path)
+        rule = self.function(node.value, "value", {**scope, node.old: Slot()}, [node.old])
+        base = self.code(node.base, "value", scope)
+        return self.program.call(node.at, "updated", base, f"({path})", *rule)
+
+    def call(self, node: Call, mode: Mode, scope: Scope) -> str:
+        definition = node.definition
+        inner = dict(scope)
+        values = []
+        for parameter, arg in zip(definition.parameters, node.args, strict=True):
+            is_needed = parameter in self._strictness.needed(definition.body)
+            value, inner[parameter] = self._passed(arg, is_needed, scope)
+            values.append(value)
+        callee = self.function(definition.body, mode, inner, definition.parameters)
+        return self.program.call(node.at, *callee, *values)
+
+    def let(self, node: Let, scope: Scope) -> tuple[str, Scope]:
+        is_needed = node.bound in self._strictness.needed(node.body)
+        value, slot = self._passed(node.value, is_needed, scope)
+        return f"{self.name(node.bound)} = {value}", {**scope, node.bound: slot}
+
+    def _passed(self, node: Node, is_needed: bool, scope: Scope) -> tuple[str, Slot]:
+        """An argument: computed now if that cannot fail or is needed anyway, else later."""
+        if isinstance(node, Ref):
+            slot = scope[node.bound]
+            if slot.is_lazy and is_needed:
+                return f"{self.name(node.bound)}.value", slot._replace(is_lazy=False)
+            return self.name(node.bound), slot
+        is_function = _is_defined_function(node)
+        mode: Mode = "applied" if is_function else "value"
+        if is_needed or isinstance(node, Const) or (isinstance(node, Var) and not node.primed):
+            return self.code(node, mode, scope), Slot(False, is_function)
+        if _is_computed_once(node):
+            return self._fold(node).removesuffix(".value"), Slot(True, is_function)
+        return f"Lazy({', '.join(self.function(node, mode, scope))})", Slot(True, is_function)
+
+    def unpack(self, binder: Binder, element: str) -> list[str]:
+        names = ", ".join(map(self.name, binder.names))
+        if not binder.is_tuple:
+            return [f"{names} = {element}"]
+        count = str(len(binder.names))
+        return [f"{names}, = {self.program.call(binder.domain.at, 'components', element, count)}"]
+
+    def loops(self, node: Bind, scope: Scope, body: list[str]) -> list[str]:
+        """The body for each choice of the binders, whose sets are `d0`, `d1` and so on."""
+        # Where every element is visited whatever happens, their order cannot show.
+        lister = "elements" if node.name in ("filter", "map") else "each"
+        for index, binder in reversed(list(enumerate(node.binders))):
+            members = self.program.call(binder.domain.at, lister, f"d{index}")
+            body = [
+                f"for e{index} in {members}:",
+                *indented(self.unpack(binder, f"e{index}") + body),
+            ]
+        return self._domains(node, scope) + body
+
+    def _domains(self, node: Bind, scope: Scope) -> list[str]:
+        domains = [self.code(binder.domain, "value", scope) for binder in node.binders]
+        return [f"d{index} = {domain}" for index, domain in enumerate(domains)]
+
+    def pointwise(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
+        """A function of one element of the binders' product, as `function` returns one."""
+        point = Bound("point")
+        given = [node.itself or Bound("_"), point] if node.name == "function" else [point]
+
+        def body(inner: Scope) -> list[str]:
+            lines = []
+            for index, binder in enumerate(node.binders):
+                part = f"[{index}]" if len(node.binders) > 1 else ""
+                lines += self.unpack(binder, self.name(point) + part)
+            return lines + self.statements(node.body, mode, self.inside(node, inner))
+
+        return self.function(node, mode, scope, given, body)
+
+    def product(self, node: Bind, scope: Scope) -> str:
+        domains = [self.code(binder.domain, "value", scope) for binder in node.binders]
+        return (
+            domains[0] if len(domains) == 1 else self.program.call(node.at, "op_product", *domains)
+        )
+
+    def inside(self, node: Bind, scope: Scope) -> Scope:
+        return {**scope, **{bound: Slot(False, bound is node.itself) for bound in node.binds()}}
+
+    def _binding(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
+        if node.name == "function":
+            return self._function(node, mode, scope)
+        body = self.code(
+            node.body, "value" if node.name == "map" else "test", self.inside(node, scope)
+        )
+        before, each, after = {
+            "forall": ([], f"if not {body}: return False", "True"),
+            "exists": ([], f"if {body}: return True", "False"),
+            "choose": (
+                [],
+                f"if {body}: return e0",
+                self.program.call(node.at, "nothing_to_choose", "d0"),
+            ),
+            "map": (["r = []"], f"r.append({body})", self.program.call(node.at, "frozenset", "r")),
+            "filter": (["r = []"], f"if {body}: r.append(e0)", "frozenset(r)"),
+        }[node.name]
+        lines = [*before, *self.loops(node, scope, [each]), f"return {after}"]
+        if node.name == "filter":
+            subset = f"infinite_subset(d0, {', '.join(self.pointwise(node, 'test', scope))})"
+            lines.insert(
+                2, f"if not {self.program.call(node.at, 'is_finite', 'd0')}: return {subset}"
+            )
+        return lines
+
+    def _function(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
+        rule = self.pointwise(node, "value", scope)
+        lines = [f"d = {self.product(node, scope)}"]
+        lazy = self.program.call(node.at, "LazyFunction", "d", *rule)
+        if mode == "applied":
+            return [*lines, f"return {lazy}"]
+        if node.itself is None:
+            each = f"{rule[0]}({', '.join(rule[1:])}, None, e)"
+            lines.append(f"if type(d) is frozenset: return function({{e: {each} for e in d}})")
+        return [*lines, f"return {self.program.call(node.at, 'settled', lazy)}"]
+
+
+def _natural_mode(node: Node, wanted: Mode) -> Mode:
+    """The mode in which the node's own code comes out."""
+    if isinstance(node, Bind):
+        if node.name in ("forall", "exists"):
+            return "test"
+        return "applied" if wanted == "applied" and node.name == "function" else "value"
+    if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
+        return "test"
+    return "test" if isinstance(node, Enabled) else wanted
+
+
+def _is_defined_function(node: Node) -> bool:
+    target = unaliased(node)
+    return isinstance(target, Bind) and target.itself is not None
+
+
+def _is_computed_once(node: Node) -> bool:
+    if isinstance(node, Const | Lambda) or node.free:
+        return False
+    # TLC also draws a random constant once.
+    return not node.reads or (node.reads == RANDOM and isinstance(node, Call) and not node.args)

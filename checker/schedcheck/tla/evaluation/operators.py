@@ -1,0 +1,312 @@
+"""Each operator of the syntax tree on concrete values, with TLC's errors."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable
+from typing import Any, Final
+
+from schedcheck.tla import sets
+from schedcheck.tla.errors import EvalError, Unsupported
+from schedcheck.tla.printing import brief
+from schedcheck.tla.sets import elements, wrong_kind
+from schedcheck.tla.values import (
+    FALSE,
+    TRUE,
+    Fcn,
+    LazySet,
+    ModelValue,
+    Value,
+    function,
+    is_function,
+    kind,
+    pairs,
+)
+
+MIN_INT: Final = -(2**31)
+MAX_INT: Final = 2**31 - 1
+
+
+class LazyFunction:
+    """A function computed a point at a time: it is recursive, infinite, or only applied."""
+
+    def __init__(self, domain: Value, rule: Callable[..., Value], *context: Any) -> None:
+        self.domain = sets.checked_set(domain)
+        self._rule = rule
+        self._context = context
+        self._points: dict[Value, Value] = {}
+
+    def at(self, key: Value) -> Value:
+        if key not in self._points:
+            if key not in self.domain:
+                raise outside_domain(key, self.domain)
+            self._points[key] = self._rule(*self._context, self, key)
+        return self._points[key]
+
+    def __hash__(self) -> int:
+        raise EvalError(f"a function on {brief(self.domain)} cannot be stored or compared")
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or hash(self) == hash(other)
+
+    def __repr__(self) -> str:
+        return f"[x \\in {brief(self.domain)} |-> ...]"
+
+
+def settled(value: Value) -> Value:
+    """The value in its one form, if it has one."""
+    if type(value) is LazyFunction and sets.is_finite(value.domain):
+        return function({key: value.at(key) for key in elements(value.domain)})
+    return value
+
+
+def outside_domain(key: Value, keys: Value) -> EvalError:
+    return EvalError(f"{brief(key)} is not in the function's domain, {brief(keys)}")
+
+
+def truth(value: Value) -> bool:
+    if value is TRUE or value is FALSE:
+        return value is TRUE
+    raise wrong_kind("a Boolean", value)
+
+
+def equal(left: Value, right: Value) -> bool:
+    if type(left) is type(right):
+        return bool(left == right)
+    if kind(left) != kind(right) and ModelValue not in (type(left), type(right)):
+        raise EvalError(f"cannot compare {brief(left)}, {kind(left)}, with {brief(right)}")
+    return bool(left == right)
+
+
+def _integer(value: Value) -> int:
+    if type(value) is not int:
+        raise wrong_kind("an integer", value)
+    return value
+
+
+def _arithmetic(compute: Callable[[int, int], int]) -> Callable[[Value, Value], int]:
+    def checked(left: Value, right: Value) -> int:
+        if type(left) is not int or type(right) is not int:
+            raise wrong_kind("an integer", right if type(left) is int else left)
+        result = compute(left, right)
+        if not MIN_INT <= result <= MAX_INT:
+            raise EvalError(f"the result for {left} and {right} overflows TLC's 32-bit integers")
+        return result
+
+    return checked
+
+
+def _less(left: Value, right: Value) -> bool:
+    if type(left) is not int or type(right) is not int:
+        raise wrong_kind("an integer", right if type(left) is int else left)
+    return left < right
+
+
+def _divide(dividend: int, divisor: int) -> int:
+    if divisor == 0:
+        raise EvalError("division by 0")
+    return dividend // divisor
+
+
+def _modulo(dividend: int, divisor: int) -> int:
+    if divisor <= 0:
+        raise EvalError(f"the second argument of % must be positive, but it is {divisor}")
+    return dividend % divisor
+
+
+def _power(base: int, exponent: int) -> int:
+    if exponent < 0 or base == exponent == 0:
+        raise EvalError(f"{base}^{exponent} is undefined")
+    return int(base ** (exponent if abs(base) <= 1 else min(exponent, 33)))
+
+
+def apply(mapping: Value, key: Value) -> Value:
+    if type(mapping) is tuple:
+        if type(key) is int and 0 < key <= len(mapping):
+            return mapping[key - 1]
+    elif type(mapping) is Fcn:
+        found = mapping.get(key)
+        if found is not None:
+            return found
+    elif type(mapping) is LazyFunction:
+        return mapping.at(key)
+    raise outside_domain(key, domain(mapping))
+
+
+def domain(mapping: Value) -> Value:
+    if type(mapping) is tuple:
+        return sets.interval(1, len(mapping))
+    if type(mapping) is LazyFunction:
+        return mapping.domain
+    return frozenset(_function(mapping))
+
+
+def _function(value: Value) -> Value:
+    if not is_function(value):
+        raise wrong_kind("a function with a finite domain", value)
+    return value
+
+
+def updated(
+    mapping: Value, path: tuple[Value, ...], rule: Callable[..., Value], *context: Any
+) -> Value:
+    """EXCEPT. As in TLC, a key outside the domain changes nothing."""
+    key = path[0]
+    if type(mapping) is tuple:
+        if type(key) is not int or not 0 < key <= len(mapping):
+            return mapping
+    elif key not in (mapping if type(mapping) is Fcn else domain(mapping)):
+        return mapping
+    old = apply(mapping, key)
+    new = updated(old, path[1:], rule, *context) if len(path) > 1 else rule(*context, old)
+    if type(mapping) is tuple:
+        return (*mapping[: key - 1], new, *mapping[key:])
+    if type(mapping) is LazyFunction:
+        return LazyFunction(mapping.domain, lambda _, at: new if at == key else mapping.at(at))
+    copy = Fcn(mapping)
+    copy[key] = new
+    return copy
+
+
+def _sequence(value: Value, or_string: bool = False) -> Value:
+    if type(value) is not tuple and not (or_string and type(value) is str):
+        raise wrong_kind("a sequence", value)
+    return value
+
+
+def _nonempty(value: Value, name: str) -> Value:
+    if not _sequence(value, or_string=name == "Tail"):
+        raise EvalError(f"{name} of the empty sequence")
+    return value
+
+
+def _concatenate(left: Value, right: Value) -> Value:
+    if type(left) is str and type(right) is str:
+        return left + right
+    return _sequence(left) + _sequence(right)
+
+
+def _subsequence(items: Value, first: Value, last: Value) -> Value:
+    _sequence(items, or_string=True)
+    if _integer(first) > _integer(last):
+        return items[:0]
+    if first < 1 or last > len(items):
+        raise EvalError(f"SubSeq from {first} to {last} of a sequence of length {len(items)}")
+    return items[first - 1 : last]
+
+
+def _select(items: Value, test: Callable[[Value], Value]) -> Value:
+    return tuple([item for item in _sequence(items) if truth(test(item))])
+
+
+def _sort(items: Value, before: Callable[[Value, Value], Value]) -> Value:
+    # TLC's insertion sort, since the operator need not be a strict order.
+    result: list[Value] = []
+    for item in _sequence(items):
+        position = len(result)
+        while position and truth(before(item, result[position - 1])):
+            position -= 1
+        result.insert(position, item)
+    return tuple(result)
+
+
+def _merge(preferred: Value, other: Value) -> Value:
+    return function({**dict(pairs(_function(other))), **dict(pairs(_function(preferred)))})
+
+
+def _permutations(members: Value) -> Value:
+    keys = list(elements(members))
+    orders = itertools.permutations(keys)
+    return frozenset(function(dict(zip(keys, images, strict=True))) for images in orders)
+
+
+def _sub_bags(bag: Value) -> Value:
+    items = dict(pairs(_function(bag)))
+    counts = itertools.product(*(range(_integer(copies) + 1) for copies in items.values()))
+    return frozenset(
+        function({item: n for item, n in zip(items, choice, strict=True) if n}) for choice in counts
+    )
+
+
+def _assert(condition: Value, message: Value) -> bool:
+    if not truth(condition):
+        raise EvalError(f"Assert failed: {brief(message)}")
+    return True
+
+
+def _raise(error: type[Exception], cause: str) -> Value:
+    raise error(cause)
+
+
+def _record(*fields_and_values: Value) -> Value:
+    return Fcn(zip(fields_and_values[::2], fields_and_values[1::2], strict=True))
+
+
+def components(value: Value, count: int) -> tuple[Value, ...]:
+    """What `<<x, y>> \\in S` binds."""
+    if type(value) is not tuple or len(value) != count:
+        raise wrong_kind(f"a tuple of {count}", value)
+    return value
+
+
+def storable(value: Value) -> Value:
+    return value.build() if isinstance(value, LazySet) and value.is_finite() else value
+
+
+# These return Python's bool.
+TESTS: Final[dict[str, Callable[..., bool]]] = {
+    "eq": equal,
+    "in": sets.member,
+    "subseteq": sets.subseteq,
+    "lt": _less,
+    "gt": lambda left, right: _less(right, left),
+    "le": lambda left, right: not _less(right, left),
+    "ge": lambda left, right: not _less(left, right),
+    "IsFiniteSet": sets.is_finite,
+    "Assert": _assert,
+    "PrintT": lambda _: True,
+}
+
+_subtract = _arithmetic(operator.sub)
+
+FUNCTIONS: Final[dict[str, Callable[..., Value]]] = {
+    "add": _arithmetic(operator.add),
+    "subtract": _subtract,
+    "multiply": _arithmetic(operator.mul),
+    "divide": _arithmetic(_divide),
+    "modulo": _arithmetic(_modulo),
+    "power": _arithmetic(_power),
+    "negate": functools.partial(_subtract, 0),
+    "interval": sets.interval,
+    "set": lambda *members: frozenset(members),
+    "union": sets.union,
+    "intersection": sets.intersection,
+    "difference": sets.difference,
+    "powerset": sets.Powerset,
+    "big_union": sets.big_union,
+    "function_set": sets.function_set,
+    "record_set": sets.record_set,
+    "product": sets.product,
+    "Cardinality": sets.cardinality,
+    "tuple": lambda *items: items,
+    "record": _record,
+    "apply": apply,
+    "domain": domain,
+    "maplet": lambda key, value: function({key: value}),
+    "merge": _merge,
+    "Seq": sets.Sequences,
+    "Len": lambda items: len(_sequence(items, or_string=True)),
+    "Append": lambda items, item: (*_sequence(items), item),
+    "Head": lambda items: _nonempty(items, "Head")[0],
+    "Tail": lambda items: _nonempty(items, "Tail")[1:],
+    "concatenate": _concatenate,
+    "SubSeq": _subsequence,
+    "SelectSeq": _select,
+    "SortSeq": _sort,
+    "Permutations": _permutations,
+    "SubBag": _sub_bags,
+    "Print": lambda _, value: value,
+    "TLCEval": lambda value: value,
+    "fail": functools.partial(_raise, EvalError),
+    "unsupported": functools.partial(_raise, Unsupported),
+}

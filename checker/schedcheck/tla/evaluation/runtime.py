@@ -1,0 +1,157 @@
+"""What compiled code calls, besides the operators."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Final
+
+from schedcheck.tla import sets
+from schedcheck.tla.errors import EvalError, Unsupported
+from schedcheck.tla.evaluation import operators
+from schedcheck.tla.order import Order
+from schedcheck.tla.printing import brief, show
+from schedcheck.tla.values import FALSE, TRUE, LazySet, State, Value, function
+
+# The next state while an action builds it: None where a variable has no value yet.
+Partial = Sequence[Value]
+UNKNOWN_ARGUMENT: Final = "?"
+
+
+class Lazy:
+    """Computes `value` when it is first read."""
+
+    __slots__ = ("_call", "value")
+    value: Value
+
+    def __init__(self, *call: Any) -> None:
+        self._call = call
+
+    def __getattr__(self, _: str) -> Value:
+        self.value = self._call[0](*self._call[1:])
+        return self.value
+
+
+def assign(partial: Partial, index: int, value: Value) -> Partial | None:
+    """`x' = value`: an assignment the first time, and a test after that."""
+    if partial[index] is not None:
+        return partial if operators.equal(partial[index], value) else None
+    copy = list(partial)
+    copy[index] = operators.storable(value)
+    return copy
+
+
+def keep(state: State, partial: Partial, indexes: tuple[int, ...]) -> Partial | None:
+    """UNCHANGED."""
+    copy = list(partial)
+    for index in indexes:
+        if copy[index] is None:
+            copy[index] = state[index]
+        elif not operators.equal(copy[index], state[index]):
+            return None
+    return copy
+
+
+def for_all(
+    members: Sequence[Value], action: Callable[..., Iterator[Partial]], state: State,
+    partial: Partial, *context: Any,
+) -> Iterator[Partial]:  # fmt: skip
+    """`\\A` over an action: a conjunction, each part of which may assign and branch."""
+    partials = [partial]
+    for member in members:
+        partials = [
+            after for before in partials for after in action(state, before, *context, member)
+        ]
+    return iter(partials)
+
+
+def unassigned(name: str) -> Value:
+    raise EvalError(f"{name} is read before it is given a value")
+
+
+def argument(compute: Callable[..., Value], *context: Any) -> Value:
+    """An action's argument for its label. The action itself may never have needed it."""
+    try:
+        return compute(*context)
+    except EvalError:
+        return UNKNOWN_ARGUMENT
+
+
+def nothing_to_choose(members: Value) -> Value:
+    raise EvalError(f"CHOOSE found no element of {brief(members)} that satisfies its condition")
+
+
+def infinite_subset(members: LazySet, test: Callable[..., bool], *context: Any) -> Value:
+    text = f"{{x \\in {members.describe()} : {test.__name__}{context[2:] or ''}}}"
+    return sets.Described(text, lambda item: item in members and test(*context, item))
+
+
+class Run:
+    """The operators that depend on the spec's order of values, or on the run itself."""
+
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._random = random.Random(0)
+        self.registers: dict[Value, Value] = {}
+
+    def choices(self, partial: Partial, index: int, members: Value) -> Iterator[Partial]:
+        """`x' \\in members`."""
+        if partial[index] is not None:
+            if sets.member(partial[index], members):
+                yield partial
+            return
+        for member in self._order.each(members):
+            copy = list(partial)
+            copy[index] = member
+            yield copy
+
+    def _get(self, key: Value) -> Value:
+        if key in self.registers:
+            return self.registers[key]
+        if type(key) is int:
+            raise EvalError(f"TLCGet({key}) comes before any TLCSet({key}, ...)")
+        raise Unsupported(f"TLCGet({brief(key)}) is not supported here")
+
+    def _set(self, key: Value, value: Value) -> Value:
+        if type(key) is not int:
+            raise Unsupported(f"TLCSet({brief(key)}, ...) is not supported")
+        self.registers[key] = value
+        return TRUE
+
+    def _random_element(self, members: Value) -> Value:
+        return self._random.choice(self._order.listed(members) or nothing_to_choose(members))
+
+    def _random_subset(self, count: int, members: Value) -> Value:
+        listed = self._order.listed(members)
+        return frozenset(self._random.sample(listed, min(count, len(listed))))
+
+    def _random_subsets(self, count: int, average: int, members: Value) -> Value:
+        listed = self._order.listed(members)
+        return frozenset(
+            frozenset(item for item in listed if self._random.random() * len(listed) < average)
+            for _ in range(count)
+        )
+
+    def namespace(self) -> dict[str, Any]:
+        table = {
+            **operators.TESTS,
+            **operators.FUNCTIONS,
+            "ToString": lambda value: show(value, self._order.sort),
+            "TLCGet": self._get,
+            "TLCSet": self._set,
+            "JavaTime": lambda: int(time.time()) & operators.MAX_INT,
+            "RandomElement": self._random_element,
+            "RandomSubset": self._random_subset,
+            "RandomSetOfSubsets": self._random_subsets,
+        }
+        helpers: list[Any] = [
+            *(Lazy, assign, keep, for_all, unassigned, argument, nothing_to_choose),
+            *(infinite_subset, function, sets.is_finite, self.choices, self._order.listed),
+            *(operators.LazyFunction, operators.settled, operators.truth, operators.updated),
+            *(operators.components, sets.elements, self._order.each),
+        ]
+        return {
+            **{f"op_{name}": implementation for name, implementation in table.items()},
+            **{helper.__name__: helper for helper in helpers},
+            "TRUE": TRUE,
+            "FALSE": FALSE,
+        }

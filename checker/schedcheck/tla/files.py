@@ -1,0 +1,42 @@
+"""Reading files as people save them, and writing files whole or not at all."""
+
+import codecs
+import os
+from pathlib import Path
+
+from schedcheck.tla.errors import InputError, Location
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte-order mark and with Unix line ends."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", Location(shown(path))) from None
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file in one step, so that an interrupted run leaves no half of it."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(text, encoding="utf-8", newline="\n")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", Location(shown(path))) from None
+
+
+def shown(path: Path) -> str:
+    """The path as messages give it: relative, if it is under the working folder."""
+    absolute = Path(os.path.abspath(path))
+    here = Path.cwd()
+    return str(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)

@@ -1,0 +1,176 @@
+"""TLA+'s own syntax, rewritten into the few forms of the syntax tree."""
+
+from collections.abc import Callable
+
+from schedcheck.tla import builtins
+from schedcheck.tla.bindings import ByValue, Names, Place
+from schedcheck.tla.errors import Location
+from schedcheck.tla.parsed import Expression, Symbol
+from schedcheck.tla.tree import (
+    Bind,
+    Binder,
+    Bound,
+    Call,
+    Const,
+    Enabled,
+    Except,
+    Node,
+    Op,
+    Var,
+    is_op,
+)
+from schedcheck.tla.values import TRUE, boolean
+
+Elaborate = Callable[[Expression, Place], Node]
+
+
+def unsupported(at: Location, what: str) -> Node:
+    return Op(at, "unsupported", (Const(at, f"{what} is not supported"),))
+
+
+def _failure(at: Location, cause: str) -> Node:
+    return Op(at, "fail", (Const(at, cause),))
+
+
+def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
+    assert expression.symbol is not None
+    name, at, args = expression.symbol.name, expression.at, expression.args
+    value = place.as_value
+    if name in builtins.CONSTANTS:
+        return Const(at, builtins.CONSTANTS[name])
+    if name in builtins.OPERATORS or name in builtins.NEGATED:
+        operands = [node(arg, value) for arg in args]
+        if name in ("=", "\\in") and isinstance(target := unaliased(operands[0]), Var):
+            operands[0] = target
+        if name in builtins.NEGATED:
+            return Op(at, "not", (Op(at, builtins.NEGATED[name], tuple(operands)),))
+        return Op(at, builtins.OPERATORS[name], tuple(operands))
+    if name in builtins.JUNCTIONS:
+        return _junction(at, builtins.JUNCTIONS[name], [node(arg, place) for arg in args])
+    if name in builtins.RECORDS:
+        parts = tuple(node(part, value) for pair in args for part in pair.args)
+        return Op(at, builtins.RECORDS[name], parts)
+    if name in builtins.BINDERS:
+        return _binding(node, name, expression, place)
+    if name in builtins.UNBOUNDED:
+        return _failure(at, f"{builtins.UNBOUNDED[name]} without a set cannot be evaluated")
+    if name == "=>":
+        return Op(at, "implies", (node(args[0], value), node(args[1], place)))
+    if name == "$IfThenElse":
+        return Op(at, "if", (node(args[0], value), node(args[1], place), node(args[2], place)))
+    if name == "$Case":
+        return _case(node, expression, place)
+    if name == "$Except":
+        return _except(node, expression, value)
+    if name == "$Nop":
+        return node(args[0], place)
+    return _action_or_temporal(node, name, expression, place)
+
+
+def unaliased(node: Node) -> Node:
+    """The node behind any definitions without parameters."""
+    seen = set()
+    while isinstance(node, Call) and not node.args and hasattr(node.definition, "body"):
+        if node in seen:
+            break
+        seen.add(node)
+        node = node.definition.body
+    return node
+
+
+def _junction(at: Location, name: str, parts: list[Node]) -> Node:
+    flat = [item for part in parts for item in (part.children() if is_op(part, name) else [part])]
+    return flat[0] if len(flat) == 1 else Op(at, name, tuple(flat))
+
+
+def _binding(node: Elaborate, form: str, expression: Expression, place: Place) -> Node:
+    name = builtins.BINDERS[form]
+    names = Names(place.names)
+
+    def bind(symbol: Symbol) -> Bound:
+        bound = Bound(symbol.name)
+        names.bindings[symbol] = ByValue(bound, place.moment)
+        return bound
+
+    binders = []
+    for symbols, is_tuple, members in expression.bounds:
+        domain = node(members, place.as_value)
+        groups = [symbols] if is_tuple else [(symbol,) for symbol in symbols]
+        binders += [Binder(tuple(map(bind, group)), is_tuple, domain) for group in groups]
+    itself = None
+    if form.endswith("FcnSpec"):
+        itself = bind(expression.symbols[0]) if expression.symbols else Bound("_")
+    acting = place.acting and name in ("exists", "forall")
+    body = node(expression.args[0], Place(names, place.moment, acting))
+    return Bind(expression.at, name, tuple(binders), body, itself)
+
+
+def _case(node: Elaborate, expression: Expression, place: Place) -> Node:
+    result = _failure(expression.at, "no arm of this CASE applies")
+    for arm in reversed(expression.args):
+        outcome = node(arm.args[-1], place)
+        if len(arm.args) == 2:
+            outcome = Op(expression.at, "if", (node(arm.args[0], place.as_value), outcome, result))
+        result = outcome
+    return result
+
+
+def _except(node: Elaborate, expression: Expression, place: Place) -> Node:
+    result = node(expression.args[0], place)
+    for update in expression.args[1:]:
+        path, value = update.args
+        old = Bound("@")
+        inside = place._replace(names=Names(place.names, {"@": ByValue(old, place.moment)}))
+        keys = tuple(node(key, place) for key in path.args)
+        result = Except(expression.at, result, keys, old, node(value, inside))
+    return result
+
+
+def _action_or_temporal(node: Elaborate, name: str, expression: Expression, place: Place) -> Node:
+    at, args = expression.at, expression.args
+
+    def primed(operand: Expression, here: Place) -> Node:
+        if here.moment.primed:
+            return _failure(at, "a primed expression cannot be primed again or be part of Init")
+        return node(operand, Place(here.names, here.moment._replace(primed=True), here.acting))
+
+    def unchanged(operand: Expression, here: Place) -> Node:
+        equalities = _equalities(at, primed(operand, here.as_value), node(operand, here.as_value))
+        return _junction(at, "and", equalities) if equalities else Const(at, TRUE)
+
+    def changing(action: Expression, subscript: Expression, here: Place) -> Node:
+        return Op(at, "and", (node(action, here), Op(at, "not", (unchanged(subscript, here),))))
+
+    later = place.shifted(acting=False)
+    match name:
+        case "'":
+            return primed(args[0], place.as_value)
+        case "UNCHANGED":
+            return unchanged(args[0], place)
+        case "$SquareAct":
+            return Op(at, "square", (node(args[0], place), unchanged(args[1], place)))
+        case "$AngleAct":
+            return changing(args[0], args[1], place)
+        case "ENABLED":
+            return Enabled(at, node(args[0], place.shifted(acting=True)), place.moment.primed)
+        case "[]":
+            return Op(at, "always", (node(args[0], place.shifted(place.acting)),))
+        case "<>":
+            return Op(at, "eventually", (node(args[0], later),))
+        case "~>":
+            response = Op(at, "eventually", (node(args[1], later),))
+            return Op(at, "always", (Op(at, "implies", (node(args[0], later), response)),))
+        case "$WF" | "$SF":
+            possible = Enabled(at, changing(args[1], args[0], later.shifted(acting=True)), False)
+            is_strong = Const(at, boolean(name == "$SF"))
+            return Op(at, "fair", (is_strong, possible, changing(args[1], args[0], later)))
+    return unsupported(at, builtins.UNSUPPORTED.get(name, name))
+
+
+def _equalities(at: Location, after: Node, before: Node) -> list[Node]:
+    """`after = before`, split over tuples so that each variable can be assigned."""
+    new, old = unaliased(after), unaliased(before)
+    if is_op(new, "tuple") and is_op(old, "tuple"):
+        parts = zip(new.children(), old.children(), strict=True)
+        return [equality for pair in parts for equality in _equalities(at, *pair)]
+    return [Op(at, "eq", (new, old) if isinstance(new, Var) else (after, before))]

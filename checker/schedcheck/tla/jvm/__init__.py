@@ -1,0 +1,1 @@
+"""SANY and TLC, hosted by JPype in a child process."""

@@ -1,0 +1,51 @@
+"""TLC's order on values, which decides what `CHOOSE` picks."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.printing import brief
+from schedcheck.tla.sets import Functions, Interval, Powerset, cardinality, elements
+from schedcheck.tla.values import MAX_SET_SIZE, Boolean, ModelValue, Value, is_function, pairs
+
+
+class Order:
+    """TLC orders names by when it first read them, so each spec has an order of its own."""
+
+    def __init__(self, names: Sequence[str], domains_first: bool) -> None:
+        self._rank = {name: rank for rank, name in enumerate(dict.fromkeys(names))}
+        # Newer jars compare two functions' domains before any value; older ones interleave.
+        self.domains_first = domains_first
+        self._sorted = lru_cache(maxsize=1 << 14)(self.sort)
+
+    def key(self, value: Value) -> tuple[Any, ...]:
+        if type(value) is int:
+            return 1, value
+        if type(value) is str:
+            return 2, self._rank.get(value, len(self._rank)), value
+        if type(value) is ModelValue:
+            return 0, self._rank.get(value.name, len(self._rank)), value.name
+        if type(value) is Boolean:
+            return 3, bool(value)
+        if is_function(value):
+            graph = sorted([(self.key(k), self.key(v)) for k, v in pairs(value)])
+            return 4, len(graph), [k for k, _ in graph] if self.domains_first else [], graph
+        members = elements(value)
+        return 5, len(members), sorted(map(self.key, members))
+
+    def sort(self, values: Iterable[Value]) -> tuple[Value, ...]:
+        return tuple(sorted(values, key=self.key))
+
+    def each(self, members: Value) -> Iterable[Value]:
+        """A set's elements, least first. A set that can be generated in order is not built."""
+        if type(members) is frozenset:
+            return self._sorted(members)
+        if isinstance(members, Interval | Powerset | Functions):
+            return members.generate(self.listed)
+        return self._sorted(elements(members))
+
+    def listed(self, members: Value) -> tuple[Value, ...]:
+        if cardinality(members) > MAX_SET_SIZE:
+            raise LimitExceeded(f"{brief(members)} has more than {MAX_SET_SIZE:,} elements")
+        return tuple(self.each(members))

@@ -1,0 +1,74 @@
+"""Parsing with SANY, cached by content so that an unchanged spec starts no JVM."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from schedcheck.tla.errors import InputError, OutOfResources
+from schedcheck.tla.files import write_text
+from schedcheck.tla.jvm import process
+from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.sources import Sources
+
+_EXPORTER = Path(__file__).parent / "jvm" / "sany.py"
+SPAN = re.compile(
+    r"[lL]ine (\d+), col(?:umn)? (\d+) to line (\d+), col(?:umn)? (\d+) (?:of module|in) (\w+)"
+)
+
+
+def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
+    texts = {name: module.text for name, module in sources.modules.items()}
+    inputs = json.dumps([sources.root, texts, jar.digest, _EXPORTER.read_text()], sort_keys=True)
+    name = f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
+    if cache is not None:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return Parsed(json.loads((cache / name).read_text()), sources)
+    tree = _run_sany(sources, jar)
+    if cache is not None:
+        write_text(cache / name, json.dumps(tree))
+    return Parsed(tree, sources)
+
+
+def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
+    with process.start(jar, sources, "parse", [sources.root]) as child:
+        child.process.wait()
+        if not (child.folder / "tree.json").exists():
+            output = child.output.read_text(errors="replace").strip()
+            if "OutOfMemoryError" in output:
+                raise OutOfResources("the JVM ran out of memory while parsing")
+            last_line = output.rpartition("\n")[2]
+            raise InputError(f"the parser did not run: {last_line}", sources.locate(sources.root))
+        tree: dict[str, Any] = json.loads((child.folder / "tree.json").read_text())
+    if "failure" in tree:
+        raise _complaint(tree["failure"], sources)
+    return tree
+
+
+def _complaint(log: str, sources: Sources) -> InputError:
+    """The first error in SANY's log."""
+    files = re.findall(r"Parsing file .*?(\w+)\.tla", log)
+    module = files[-1] if files else sources.root
+    if lexical := re.search(r"Lexical error at line (\d+), column (\d+)\.\s*(.*)", log):
+        line = min(int(lexical[1]), sources.modules[module].text.rstrip().count("\n") + 1)
+        cause = f"syntax error: {' '.join(lexical[3].split())}"
+        return InputError(cause, sources.locate(module, line))
+    if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
+        cause = " ".join(syntax[1].split())
+        place = re.search(r"line (\d+)", log[syntax.start() :])
+        cause = re.sub(r"(?:at |in block )?line \d+, (col(?:umn)? \d+)", r"at \1", cause)
+        return InputError(
+            f"syntax error: {cause}", sources.locate(module, int(place[1]) if place else 1)
+        )
+    errors = log.rpartition("Semantic errors:")[2] if "*** Errors" not in log else log
+    errors = errors[max(errors.find("*** Errors"), errors.find("*** Abort"), 0) :]
+    if span := SPAN.search(errors):
+        cause = " ".join(errors[span.end() :].strip().split("\n\n")[0].split())
+        cause = SPAN.sub(lambda other: str(sources.locate(other[5], int(other[1]))), cause)
+        return InputError(cause, sources.locate(span[5], *map(int, span.groups()[:4])))
+    lines = [line for line in errors.splitlines() if line.strip() and not line.startswith("\tat ")]
+    cause = " ".join(line for line in lines if not line.startswith(("***", "Parsing", "Unknown l")))
+    return InputError(cause[:400], sources.locate(module, 1))

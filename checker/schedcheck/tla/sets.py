@@ -1,0 +1,274 @@
+"""Set operators, and the sets that are too large or too infinite to build."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
+
+from schedcheck.tla.errors import EvalError
+from schedcheck.tla.printing import brief
+from schedcheck.tla.values import (
+    Fcn,
+    LazySet,
+    Value,
+    function,
+    is_function,
+    is_set,
+    kind,
+    pairs,
+)
+
+_LARGEST_BUILT_INTERVAL = 512
+Lister = Callable[[Value], Collection[Value]]
+
+
+def wrong_kind(wanted: str, value: Value) -> EvalError:
+    return EvalError(f"expected {wanted}, but {brief(value)} is {kind(value)}")
+
+
+def checked_set(value: Value) -> Value:
+    if not is_set(value):
+        raise wrong_kind("a set", value)
+    return value
+
+
+def elements(value: Value) -> frozenset[Value]:
+    if type(value) is frozenset:
+        return value
+    built: frozenset[Value] = checked_set(value).build()
+    return built
+
+
+def is_finite(value: Value) -> bool:
+    return type(value) is frozenset or bool(checked_set(value).is_finite())
+
+
+def cardinality(value: Value) -> int:
+    return len(value) if type(value) is frozenset else int(checked_set(value).size())
+
+
+def member(element: Value, members: Value) -> bool:
+    return element in (members if type(members) is frozenset else checked_set(members))
+
+
+def subseteq(inner: Value, outer: Value) -> bool:
+    if type(outer) is frozenset:
+        return elements(inner) <= outer
+    return all(map(checked_set(outer).__contains__, elements(inner)))
+
+
+class Described(LazySet):
+    """An infinite set, known only by its membership test."""
+
+    def __init__(self, text: str, test: Callable[[Value], bool]) -> None:
+        self._text = text
+        self._test = test
+
+    def __contains__(self, element: Value) -> bool:
+        return self._test(element)
+
+    def describe(self) -> str:
+        return self._text
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, LazySet) and super().__eq__(other):
+            return True
+        if is_set(other) and self not in _NAMED:
+            raise EvalError(f"cannot tell whether {self._text} equals {brief(other)}")
+        return False
+
+    __hash__ = LazySet.__hash__
+
+
+NAT = Described("Nat", lambda value: type(value) is int and value >= 0)
+INT = Described("Int", lambda value: type(value) is int)
+STRING = Described("STRING", lambda value: type(value) is str)
+ANY = Described("Any", lambda _: True)
+_NAMED = frozenset({NAT, INT, STRING, ANY})
+
+
+class Interval(LazySet):
+    def __init__(self, low: int, high: int) -> None:
+        self.low = low
+        self.high = high
+
+    def __contains__(self, element: Value) -> bool:
+        return type(element) is int and self.low <= element <= self.high
+
+    def describe(self) -> str:
+        return f"{self.low}..{self.high}"
+
+    def is_finite(self) -> bool:
+        return True
+
+    def generate(self, _listed: Lister = elements) -> Iterator[Value]:
+        return iter(range(self.low, self.high + 1))
+
+    def size(self) -> int:
+        return self.high - self.low + 1
+
+
+@lru_cache(maxsize=2048)
+def interval(low: Value, high: Value) -> Value:
+    for bound in (low, high):
+        if type(bound) is not int:
+            raise wrong_kind("an integer", bound)
+    if high - low < _LARGEST_BUILT_INTERVAL:
+        return frozenset(range(low, high + 1))
+    return Interval(low, high)
+
+
+class Powerset(LazySet):
+    def __init__(self, base: Value) -> None:
+        self.base = checked_set(base)
+
+    def __contains__(self, element: Value) -> bool:
+        return is_set(element) and subseteq(element, self.base)
+
+    def describe(self) -> str:
+        return f"SUBSET {brief(self.base)}"
+
+    def is_finite(self) -> bool:
+        return is_finite(self.base)
+
+    def generate(self, listed: Lister = elements) -> Iterator[Value]:
+        base = listed(self.base)
+        for count in range(len(base) + 1):
+            yield from map(frozenset, itertools.combinations(base, count))
+
+    def size(self) -> int:
+        return 1 << cardinality(self.base)
+
+
+class Functions(LazySet):
+    """The functions that map each key into its own set: `[S -> T]`, `[a: S]` and `S \\X T`."""
+
+    def __init__(self, ranges: dict[Value, Value]) -> None:
+        self.ranges = {key: checked_set(members) for key, members in ranges.items()}
+
+    def __contains__(self, element: Value) -> bool:
+        ranges = self.ranges
+        if not is_function(element) or len(element) != len(ranges):
+            return False
+        return all(key in ranges and item in ranges[key] for key, item in pairs(element))
+
+    def describe(self) -> str:
+        parts = sorted(f"{brief(key)}: {brief(members)}" for key, members in self.ranges.items())
+        return f"[{', '.join(parts)}]"
+
+    def _is_empty(self) -> bool:
+        return any(is_finite(part) and not cardinality(part) for part in self.ranges.values())
+
+    def is_finite(self) -> bool:
+        return all(map(is_finite, self.ranges.values())) or self._is_empty()
+
+    def generate(self, listed: Lister = elements) -> Iterator[Value]:
+        if self._is_empty():
+            return iter(())
+        keys = list(listed(frozenset(self.ranges)))
+        if is_sequence := type(function(self.ranges)) is tuple:
+            keys.sort()
+        choices = itertools.product(*(listed(self.ranges[key]) for key in keys))
+        return choices if is_sequence else (Fcn(zip(keys, each, strict=True)) for each in choices)
+
+    def size(self) -> int:
+        return 0 if self._is_empty() else math.prod(map(cardinality, self.ranges.values()))
+
+
+class Sequences(LazySet):
+    def __init__(self, base: Value) -> None:
+        self.base = checked_set(base)
+
+    def __contains__(self, element: Value) -> bool:
+        return type(element) is tuple and all(map(self.base.__contains__, element))
+
+    def describe(self) -> str:
+        return f"Seq({brief(self.base)})"
+
+    def is_finite(self) -> bool:
+        return is_finite(self.base) and not cardinality(self.base)
+
+    def generate(self) -> Iterator[Value]:
+        return iter([()]) if self.is_finite() else super().generate()
+
+
+class Union(LazySet):
+    def __init__(self, parts: list[Value]) -> None:
+        self.parts = [checked_set(part) for part in parts]
+
+    def __contains__(self, element: Value) -> bool:
+        return any(element in part for part in self.parts)
+
+    def describe(self) -> str:
+        return " \\cup ".join(map(brief, self.parts))
+
+    def is_finite(self) -> bool:
+        return all(map(is_finite, self.parts))
+
+    def generate(self) -> Iterator[Value]:
+        return itertools.chain.from_iterable(map(elements, self.parts))
+
+
+class Restricted(LazySet):
+    """The elements of a lazy set that are in, or are not in, another set."""
+
+    def __init__(self, base: LazySet, other: Value, inside: bool) -> None:
+        self.base = base
+        self.other = checked_set(other)
+        self.inside = inside
+
+    def __contains__(self, element: Value) -> bool:
+        return element in self.base and (element in self.other) == self.inside
+
+    def describe(self) -> str:
+        operator = "\\cap" if self.inside else "\\"
+        return f"({brief(self.base)} {operator} {brief(self.other)})"
+
+    def is_finite(self) -> bool:
+        return self.base.is_finite()
+
+    def generate(self) -> Iterator[Value]:
+        return (item for item in self.base.generate() if (item in self.other) == self.inside)
+
+
+def union(left: Value, right: Value) -> Value:
+    if type(left) is frozenset and type(right) is frozenset:
+        return left | right
+    return Union([left, right])
+
+
+def big_union(parts: Value) -> Value:
+    members = list(elements(parts))
+    if all(type(part) is frozenset for part in members):
+        return frozenset().union(*members)
+    return Union(members)
+
+
+def intersection(left: Value, right: Value) -> Value:
+    if type(right) is frozenset or not is_finite(left):
+        left, right = right, left
+    if type(left) is not frozenset:
+        return Restricted(checked_set(left), right, inside=True)
+    if type(right) is frozenset:
+        return left & right
+    return frozenset(filter(checked_set(right).__contains__, left))
+
+
+def difference(left: Value, right: Value) -> Value:
+    if type(left) is not frozenset:
+        return Restricted(checked_set(left), right, inside=False)
+    if type(right) is frozenset:
+        return left - right
+    return frozenset(itertools.filterfalse(checked_set(right).__contains__, left))
+
+
+def function_set(domain: Value, codomain: Value) -> Value:
+    return Functions(dict.fromkeys(elements(domain), codomain))
+
+
+def record_set(*fields_and_sets: Value) -> Value:
+    return Functions(dict(zip(fields_and_sets[::2], fields_and_sets[1::2], strict=True)))
+
+
+def product(*factors: Value) -> Value:
+    return Functions(dict(enumerate(factors, 1)))

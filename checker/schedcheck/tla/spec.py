@@ -1,0 +1,173 @@
+"""A module under a `.cfg` file: its behaviour, and the properties to check of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from schedcheck.tla.config import Config, Name
+from schedcheck.tla.elaborate import Elaborator
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.order import Order
+from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.tree import NEXT, TEMPORAL, Bound, Call, Let, Node, Op, is_op
+
+
+@dataclass(frozen=True)
+class Property:
+    """A formula, split as TLC splits it."""
+
+    name: str
+    at: Location
+    initially: tuple[Node, ...] = ()  # of each initial state
+    always: tuple[Node, ...] = ()  # of each state
+    each_step: tuple[Node, ...] = ()
+    liveness: tuple[Node, ...] = ()
+
+    @property
+    def safety(self) -> tuple[Node, ...]:
+        return self.initially + self.always + self.each_step
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    init: Node  # with its variables primed, so that it runs as an action does
+    next: Node
+    fairness: tuple[Node, ...]
+
+
+class Spec:
+    def __init__(self, parsed: Parsed, config: Config, domains_first: bool = False) -> None:
+        self.parsed = parsed
+        self.config = config
+        self.variables = tuple(symbol.name for symbol in parsed.variables)
+        self.order = Order([*config.names_in_order(), *parsed.names], domains_first)
+        self.elaborator = Elaborator(parsed, config)
+
+    def formula(self, name: Name, *, primed: bool = False, acting: bool = False) -> Node:
+        symbol = self.parsed.root_scope.get(name.text)
+        if symbol is None:
+            hint = suggestion(name.text, self.parsed.root_scope)
+            raise InputError(f"{name.text} is not defined in the spec.{hint}", name.at)
+        if symbol.arity:
+            raise InputError(f"{name.text} takes arguments, so it cannot be named here", name.at)
+        return self.elaborator.symbol(symbol, primed=primed, acting=acting)
+
+    def section(self, keyword: str) -> tuple[Node, ...]:
+        return tuple(map(self.formula, self.config.all(keyword)))
+
+    @cached_property
+    def assumptions(self) -> tuple[Node, ...]:
+        return tuple(map(self.elaborator.closed, self.parsed.assumptions))
+
+    @cached_property
+    def constraints(self) -> tuple[Node, ...]:
+        return self.section("CONSTRAINT")
+
+    @cached_property
+    def action_constraints(self) -> tuple[Node, ...]:
+        return self.section("ACTION_CONSTRAINT")
+
+    @property
+    def constraint_names(self) -> list[str]:
+        named = self.config.all("CONSTRAINT") + self.config.all("ACTION_CONSTRAINT")
+        return [name.text for name in named]
+
+    @property
+    def has_behaviour(self) -> bool:
+        return any(map(self.config.one, ("SPECIFICATION", "INIT", "NEXT")))
+
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        whole, init, step = map(self.config.one, ("SPECIFICATION", "INIT", "NEXT"))
+        if whole and not init and not step:
+            return self._split_specification(whole)
+        if init and step and not whole:
+            start = self.formula(init, primed=True, acting=True)
+            return Behaviour(start, self.formula(step, acting=True), ())
+        named = init or step
+        at = named.at if named else Location(self.config.file, 1)
+        raise InputError("name either a SPECIFICATION, or both INIT and NEXT", at)
+
+    def _split_specification(self, name: Name) -> Behaviour:
+        formula = self.formula(name, primed=True, acting=True)
+        starts, steps, fairness = [], [], []
+        for part, lets in _conjuncts(formula, ()):
+            if not part.reads & TEMPORAL:
+                starts.append(_under(lets, part))
+            elif (box := _boxed_action(part, lets)) is not None:
+                steps.append(_under(box[1], box[0].args[0]))
+            else:
+                fairness.append(_under(lets, part))
+        if not starts or len(steps) != 1:
+            raise InputError(
+                f"{name.text} must have the form Init /\\ [][Next]_vars, with one [][Next]_vars",
+                formula.at,
+            )
+        init = starts[0] if len(starts) == 1 else Op(formula.at, "and", tuple(starts))
+        return Behaviour(init, steps[0], tuple(fairness))
+
+    def invariant(self, name: Name) -> Property:
+        formula = self.formula(name)
+        if formula.reads & (NEXT | TEMPORAL):
+            cause = f"{name.text} has primes or temporal operators, so it is not an invariant"
+            raise InputError(cause, name.at)
+        return Property(name.text, formula.at, always=(formula,))
+
+    def temporal(self, name: Name) -> Property:
+        formula = self.formula(name)
+        initially, always, each_step, liveness = [], [], [], []
+        for part, lets in _conjuncts(formula, ()):
+            inside = next(iter(part.children())) if is_op(part, "always") else None
+            if not part.reads & TEMPORAL:
+                _refuse_bare_action(part, name)
+                initially.append(_under(lets, part))
+            elif inside is not None and not inside.reads & (NEXT | TEMPORAL):
+                always.append(_under(lets, inside))
+            elif (box := _boxed_action(part, lets)) is not None:
+                each_step.append(_under(box[1], box[0]))
+            else:
+                liveness.append(_under(lets, part))
+        parts = map(tuple, (initially, always, each_step, liveness))
+        return Property(name.text, formula.at, *parts)
+
+
+_Lets = tuple[tuple[Bound, Node], ...]
+
+
+def _refuse_bare_action(part: Node, name: Name) -> None:
+    if part.reads & NEXT:
+        raise InputError(f"{name.text} is an action. Write [][{name.text}]_vars.", part.at)
+
+
+def _opened(node: Node, lets: _Lets) -> tuple[Node, _Lets]:
+    """What a call or a LET stands for, with the values that it binds."""
+    seen = set()
+    while isinstance(node, Call | Let) and node not in seen:
+        seen.add(node)
+        node, lets = node.body, lets + node.passed
+    return node, lets
+
+
+def _conjuncts(node: Node, lets: _Lets) -> Iterator[tuple[Node, _Lets]]:
+    if node.reads & TEMPORAL:
+        node, lets = _opened(node, lets)
+    if node.reads & TEMPORAL and is_op(node, "and"):
+        for child in node.children():
+            yield from _conjuncts(child, lets)
+    else:
+        yield node, lets
+
+
+def _boxed_action(node: Node, lets: _Lets) -> tuple[Op, _Lets] | None:
+    """The `[A]_v` of `[][A]_v`."""
+    if not is_op(node, "always"):
+        return None
+    inside, lets = _opened(next(iter(node.children())), lets)
+    return (inside, lets) if isinstance(inside, Op) and inside.name == "square" else None
+
+
+def _under(lets: _Lets, node: Node) -> Node:
+    for bound, value in reversed(lets):
+        if bound in node.free:
+            node = Let(node.at, bound, value, node)
+    return node

@@ -1,0 +1,255 @@
+"""The syntax tree that the evaluator runs and that Z3's encoding translates.
+
+It is first-order and has no modules: `tla.elaborate` has applied the `.cfg` file, every
+`INSTANCE` and every operator argument, and has pushed primes down to the variables.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from schedcheck.tla.errors import Location
+from schedcheck.tla.values import Value
+
+# What a node depends on, besides its free names. A node that reads nothing is constant.
+CURRENT: Final = 1
+NEXT: Final = 2
+TEMPORAL: Final = 4
+RUN: Final = 8  # TLC's registers, counters or clock
+RANDOM: Final = 16
+
+TEMPORAL_OPERATORS: Final = frozenset({"always", "eventually", "fair"})
+_OPERATOR_READS: Final = {
+    **dict.fromkeys(TEMPORAL_OPERATORS, TEMPORAL),
+    **dict.fromkeys(("TLCGet", "TLCSet", "JavaTime"), RUN),
+    **dict.fromkeys(("RandomElement", "RandomSubset", "RandomSetOfSubsets"), RANDOM),
+}
+
+
+@dataclass(eq=False)
+class Bound:
+    """A parameter, a quantified name or a `LET` value."""
+
+    name: str
+    reads: int = 0
+
+
+@dataclass(eq=False)
+class Node:
+    at: Location
+    reads: int = field(init=False, default=0)
+    free: frozenset[Bound] = field(init=False, default=frozenset())
+
+    def __post_init__(self) -> None:
+        self.annotate()
+
+    def children(self) -> Iterable["Node"]:
+        return ()
+
+    def binds(self) -> Iterable[Bound]:
+        return ()
+
+    def annotate(self) -> None:
+        """Derive `reads` and `free` from the children."""
+        reads, free = 0, frozenset[Bound]()
+        for child in self.children():
+            reads |= child.reads
+            free |= child.free
+        self.reads, self.free = reads, free.difference(self.binds())
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.reads and not self.free
+
+
+@dataclass(eq=False)
+class Const(Node):
+    value: Value
+
+
+@dataclass(eq=False)
+class Var(Node):
+    index: int
+    name: str
+    primed: bool
+
+    def annotate(self) -> None:
+        self.reads = NEXT if self.primed else CURRENT
+
+
+@dataclass(eq=False)
+class Ref(Node):
+    bound: Bound
+
+    def annotate(self) -> None:
+        self.reads, self.free = self.bound.reads, frozenset({self.bound})
+
+
+@dataclass(eq=False)
+class Op(Node):
+    """A built-in operator, or one of a standard module."""
+
+    name: str
+    args: tuple[Node, ...]
+
+    def children(self) -> Iterable[Node]:
+        return self.args
+
+    def annotate(self) -> None:
+        super().annotate()
+        self.reads |= _OPERATOR_READS.get(self.name, 0)
+
+
+@dataclass(eq=False)
+class Definition:
+    """An operator. It may mention names that are bound around its calls: its `captures`."""
+
+    name: str  # empty for an argument or a `LET` value that is passed by name
+    at: Location
+    parameters: tuple[Bound, ...]
+    body: Node = field(init=False)
+    reads: int = 0
+    captures: frozenset[Bound] = frozenset()
+
+    def annotate(self) -> None:
+        self.reads, self.captures = self.body.reads, self.body.free.difference(self.parameters)
+
+
+@dataclass(eq=False)
+class Call(Node):
+    """Arguments are lazy: one that the body never needs is never evaluated."""
+
+    definition: Definition
+    args: tuple[Node, ...]
+    written: tuple[Node, ...] = ()  # all the arguments as written, to name an action by
+
+    @property
+    def body(self) -> Node:
+        return self.definition.body
+
+    @property
+    def passed(self) -> tuple[tuple[Bound, Node], ...]:
+        return tuple(zip(self.definition.parameters, self.args, strict=True))
+
+    def children(self) -> Iterable[Node]:
+        return self.args + tuple(arg for arg in self.written if arg not in self.args)
+
+    def annotate(self) -> None:
+        super().annotate()
+        self.reads |= self.definition.reads
+        self.free |= self.definition.captures
+
+
+@dataclass(eq=False)
+class Let(Node):
+    """A lazy value, computed at most once."""
+
+    bound: Bound
+    value: Node
+    body: Node
+
+    @property
+    def passed(self) -> tuple[tuple[Bound, Node], ...]:
+        return ((self.bound, self.value),)
+
+    def children(self) -> Iterable[Node]:
+        return self.value, self.body
+
+    def binds(self) -> Iterable[Bound]:
+        return (self.bound,)
+
+
+@dataclass(eq=False)
+class Binder:
+    """`x \\in S`, or `<<x, y>> \\in S`."""
+
+    names: tuple[Bound, ...]
+    is_tuple: bool
+    domain: Node
+
+
+@dataclass(eq=False)
+class Bind(Node):
+    """`forall`, `exists`, `choose`, `filter`, `map` or `function`, over the binders' sets."""
+
+    name: str
+    binders: tuple[Binder, ...]
+    body: Node
+    itself: Bound | None = None  # in `f[x \in S] == ...`, which is lazy and may be recursive
+
+    def children(self) -> Iterable[Node]:
+        return *(binder.domain for binder in self.binders), self.body
+
+    def binds(self) -> Iterable[Bound]:
+        names = [name for binder in self.binders for name in binder.names]
+        return [*names, self.itself] if self.itself else names
+
+
+@dataclass(eq=False)
+class Lambda(Node):
+    """The operator argument of `SelectSeq`, `SortSeq` or `BagOfAll`."""
+
+    parameters: tuple[Bound, ...]
+    body: Node
+
+    def children(self) -> Iterable[Node]:
+        return (self.body,)
+
+    def binds(self) -> Iterable[Bound]:
+        return self.parameters
+
+
+@dataclass(eq=False)
+class Except(Node):
+    """`[base EXCEPT ![path] = value]`, in which `old` is `@`."""
+
+    base: Node
+    path: tuple[Node, ...]
+    old: Bound
+    value: Node
+
+    def children(self) -> Iterable[Node]:
+        return self.base, *self.path, self.value
+
+    def binds(self) -> Iterable[Bound]:
+        return (self.old,)
+
+
+@dataclass(eq=False)
+class Enabled(Node):
+    action: Node
+    primed: bool
+
+    def children(self) -> Iterable[Node]:
+        return (self.action,)
+
+    def annotate(self) -> None:
+        super().annotate()
+        self.reads = self.reads & ~(CURRENT | NEXT) | (NEXT if self.primed else CURRENT)
+
+
+def is_op(node: Node, *names: str) -> bool:
+    return isinstance(node, Op) and node.name in names
+
+
+def assigned_variable(node: Node) -> Var | None:
+    """`x'`, if the node is `x' = e` or `x' \\in S` and so can give it a value."""
+    if isinstance(node, Op) and node.name in ("eq", "in"):
+        target = node.args[0]
+        if isinstance(target, Var) and target.primed:
+            return target
+    return None
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Each node under the roots once, through the definitions that they call."""
+    seen = set(roots)
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        yield node
+        bodies = [node.definition.body] if isinstance(node, Call) else []
+        for child in [*node.children(), *bodies]:
+            if child not in seen:
+                seen.add(child)
+                pending.append(child)

@@ -1,0 +1,165 @@
+"""TLA+ values in Python.
+
+| TLA+ | Python |
+|---|---|
+| integer, string | `int`, `str` |
+| Boolean | `TRUE` and `FALSE` below, because Python's `True` equals 1 |
+| model value | `ModelValue` |
+| function on `1..n` | `tuple` |
+| any other function, record | `Fcn` |
+| set | `frozenset`, or a `LazySet` that equals it |
+
+Each value has one form, so `==` and `hash` are those of TLA+.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Final, TypeAlias
+
+from schedcheck.tla.errors import EvalError, LimitExceeded
+
+# TLA+ is untyped: every operator checks its own arguments as it runs.
+Value: TypeAlias = Any
+State: TypeAlias = tuple[Value, ...]
+
+MAX_SET_SIZE: Final = 1_000_000  # TLC's own limit on a set that it builds
+
+
+class Boolean:
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __bool__(self) -> bool:
+        return self is TRUE
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+TRUE: Final = Boolean("TRUE")
+FALSE: Final = Boolean("FALSE")
+
+
+def boolean(condition: bool) -> Boolean:
+    return TRUE if condition else FALSE
+
+
+class ModelValue:
+    """A name from a `.cfg` file, equal only to itself."""
+
+    __slots__ = ("name",)
+    _by_name: ClassVar[dict[str, "ModelValue"]] = {}
+    name: str
+
+    def __new__(cls, name: str) -> "ModelValue":
+        if name not in cls._by_name:
+            cls._by_name[name] = super().__new__(cls)
+            cls._by_name[name].name = name
+        return cls._by_name[name]
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ModelValue, (self.name,)
+
+
+class Fcn(dict[Value, Value]):
+    """A function whose domain is not `1..n`. It is never changed once built."""
+
+    __slots__ = ("_hash",)
+    _hash: int
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        try:
+            return self._hash
+        except AttributeError:
+            self._hash = hash(frozenset(self.items()))
+            return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fcn, (dict(self),)
+
+
+def function(mapping: dict[Value, Value]) -> Value:
+    """The one form of the function that has this graph."""
+    if not mapping:
+        return ()
+    if 1 in mapping and all(index in mapping for index in range(2, len(mapping) + 1)):
+        return tuple([mapping[index] for index in range(1, len(mapping) + 1)])
+    return Fcn(mapping)
+
+
+def pairs(value: Value) -> Iterable[tuple[Value, Value]]:
+    """The graph of a `tuple` or an `Fcn`."""
+    return enumerate(value, 1) if type(value) is tuple else value.items()
+
+
+class LazySet(ABC):
+    """A set that answers membership without being built, as `Nat` and `SUBSET S` must."""
+
+    _built: frozenset[Value] | None = None
+
+    @abstractmethod
+    def __contains__(self, element: Value) -> bool: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The set as a TLA+ expression."""
+
+    def is_finite(self) -> bool:
+        return False
+
+    def generate(self) -> Iterator[Value]:
+        """The elements in any order, possibly repeated."""
+        raise EvalError(f"{self.describe()} is infinite, so its elements cannot be listed")
+
+    def size(self) -> int:
+        return len(self.build())
+
+    def build(self) -> frozenset[Value]:
+        if self._built is None:
+            elements = set()
+            for element in self.generate():
+                elements.add(element)
+                if len(elements) > MAX_SET_SIZE:
+                    raise LimitExceeded(f"a set has more than {MAX_SET_SIZE:,} elements")
+            self._built = frozenset(elements)
+        return self._built
+
+    def __hash__(self) -> int:
+        return hash(self.build() if self.is_finite() else self.describe())
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, LazySet) and not other.is_finite():
+            return self is other or self.describe() == other.describe()
+        return is_set(other) and self.is_finite() and self.build() == other
+
+
+def is_set(value: Value) -> bool:
+    return type(value) is frozenset or isinstance(value, LazySet)
+
+
+def is_function(value: Value) -> bool:
+    return type(value) is tuple or type(value) is Fcn
+
+
+def kind(value: Value) -> str:
+    """What a value is, in the words of messages. Values of different kinds do not compare."""
+    return _KINDS.get(type(value)) or ("a set" if is_set(value) else "a function")
+
+
+_KINDS: Final[dict[type, str]] = {
+    int: "an integer",
+    str: "a string",
+    Boolean: "a Boolean",
+    ModelValue: "a model value",
+    frozenset: "a set",
+    tuple: "a function",
+    Fcn: "a function",
+}

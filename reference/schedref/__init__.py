@@ -1,0 +1,1 @@
+"""Reference implementations of the built-in protocols, each with its driver."""
