@@ -1,0 +1,53 @@
+"""The command line's options, declared once for all the commands that take them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+
+class EngineName(StrEnum):
+    TLC = "tlc"
+    Z3 = "z3"
+    FUZZ = "fuzz"
+
+
+_TARGET = "A built-in model, a folder with schedcheck.toml in or under it, or a .tla file."
+
+Target = Annotated[str, Argument(metavar="TARGET", help=_TARGET)]
+Targets = Annotated[list[str] | None, Argument(metavar="[TARGET]...", help=_TARGET)]
+TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A saved .itf.json file.")]
+Engine = Annotated[EngineName | None, Option(help="Run this engine alone.")]
+Design = Annotated[list[str] | None, Option(metavar="NAME", help="The default is every design.")]
+Size = Annotated[str | None, Option(metavar="NAME", help="The default is small.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="TLC's .cfg file.")]
+Const = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="Override a constant with a TLA+ expression."),
+]
+Invariant = Annotated[str | None, Option(metavar="EXPR", help="Check only this.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", min=0, help="For each check.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where reports go.")]
+Json = Annotated[bool, Option("--json", help="Print the results alone, as JSON.")]
+Strict = Annotated[bool, Option("--strict", help="An expected violation fails the run too.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Parse even what is unchanged.")]
+Jar = Annotated[
+    Path | None, Option(metavar="FILE", help="Another tla2tools.jar (also TLA2TOOLS_JAR).")
+]
+Lib = Annotated[list[Path] | None, Option(metavar="DIR", help="A folder with more modules.")]
+Depth = Annotated[int | None, Option(metavar="K", min=0, help="The most steps that Z3 looks at.")]
+Driver = Annotated[
+    str | None, Option(metavar="MODULE:CLASS", help="The code to hold against the spec.")
+]
+Seed = Annotated[int, Option(metavar="N", help="The fuzzer's seed.")]
+Examples = Annotated[int | None, Option(metavar="N", min=1, help="How many runs to fuzz.")]
+Steps = Annotated[int | None, Option(metavar="N", min=1, help="The most steps in a fuzzed run.")]
+
+
+def constants(given: list[str] | None) -> dict[str, str]:
+    parts = [item.partition("=") for item in given or []]
+    for name, equals, _ in parts:
+        if not equals or not name.strip():
+            raise BadParameter(f"expected NAME=VALUE, but got {name!r}", param_hint="--const")
+    return {name.strip(): value for name, _, value in parts}

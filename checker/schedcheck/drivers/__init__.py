@@ -1,0 +1,1 @@
+"""The driver contract, and following an implementation through the spec's states."""

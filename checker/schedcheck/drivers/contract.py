@@ -1,0 +1,179 @@
+"""How one driver class lines up with one spec: which actions it takes, and with what."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from schedcheck.drivers.session import load_class, method_name
+from schedcheck.model.checks import Setup
+from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported, suggestion
+from schedcheck.tla.evaluation.evaluator import Action, Bindings, Step
+from schedcheck.tla.evaluation.explore import broken_by
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import Bind, Call, Let, Node, is_op
+from schedcheck.tla.values import State
+
+_REMEMBERED_STATES = 20_000
+_STATES_TO_SURVEY = 3_000
+
+
+@dataclass
+class Moves:
+    """The steps from one state."""
+
+    steps: list[Step]
+    internal: list[Step] = field(default_factory=list)
+    by_call: dict[Action, list[Step]] = field(default_factory=dict)
+
+
+class Contract:
+    def __init__(self, setup: Setup, reference: str | None, properties: Sequence[Property]) -> None:
+        self.setup = setup
+        self.evaluator = evaluator = setup.evaluator
+        self.properties = properties
+        manifest = setup.model.manifest
+        self._settings = settings = manifest.driver
+        self.at = Location("--driver") if reference else manifest.place("driver", "class")
+        self.driver = self._load(reference)
+        self.constants = {
+            symbol.name: evaluator.value(setup.spec.elaborator.symbol(symbol))
+            for symbol in setup.parsed.constants
+            if not symbol.arity and not symbol.module.startswith("Schedcheck")
+        }
+        self._places = {
+            call.definition.name: call.definition.at
+            for call in _named(setup.spec.behaviour.next, set())
+        }
+        for role in ("internal", "chosen", "guarded"):
+            for name in getattr(settings, role):
+                if name not in self._places:
+                    cause = f"{name} is not an action of the spec.{suggestion(name, self._places)}"
+                    raise InputError(cause, manifest.place("driver", role))
+        self.has_internal_actions = bool(settings.internal)
+        self.guarded = frozenset(settings.guarded)
+        self.methods = {
+            name: method_name(name)
+            for name in self._places
+            if name not in settings.internal
+            and callable(getattr(self.driver, method_name(name), None))
+        }
+        self.moves = lru_cache(_REMEMBERED_STATES)(self._moves)
+        self.broken = lru_cache(_REMEMBERED_STATES)(self._broken)
+        self.offers = lru_cache(_REMEMBERED_STATES)(self._offers)
+        self.initial_states = list(dict.fromkeys(evaluator.initial_states()))
+        if not self.initial_states:
+            raise InputError(
+                "no initial state, so nothing was checked", setup.spec.behaviour.init.at
+            )
+
+    def _load(self, reference: str | None) -> type:
+        model = self.setup.model
+        if reference:
+            return load_class(reference, [model.folder, Path()], self.at)
+        if self._settings.class_:
+            return load_class(self._settings.class_, [model.folder], self.at)
+        if self._settings.command:
+            at = model.manifest.place("driver", "command")
+            raise Unsupported("a driver command is not supported. Name a Python class.", at)
+        cause = f"{model.name} has no driver. Name one with --driver MODULE:CLASS."
+        raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
+
+    def survey(self) -> None:
+        """Look a little way ahead, so that a missing method does not depend on luck to show."""
+        if self._is_covered(self.setup.spec.behaviour.next, set()):
+            return
+        seen = set(self.initial_states)
+        queue = deque(self.initial_states[:_STATES_TO_SURVEY])
+        with suppress(EvalError):  # for a run to find, with the steps that lead to it
+            while queue and len(seen) < _STATES_TO_SURVEY:
+                fresh = [
+                    step.state
+                    for step in self.moves(queue.popleft()).steps
+                    if step.state not in seen
+                ]
+                seen.update(fresh)
+                queue.extend(fresh)
+
+    def _is_covered(self, node: Node, seen: set[Node]) -> bool:
+        name = node.definition.name if isinstance(node, Call) else None
+        if name in self.methods or name in self._settings.internal or node in seen:
+            return True
+        choices = _choices(node)
+        return bool(choices) and all(self._is_covered(part, seen | {node}) for part in choices)
+
+    def call_for(self, step: Step) -> Action | None:
+        """The call that takes the step: its outermost action with a method."""
+        for name, args, _ in step.path:
+            if name in self._settings.internal:
+                return None
+            if name in self.methods:
+                return Action(name, () if name in self._settings.chosen else args)
+        return None
+
+    def _moves(self, state: State) -> Moves:
+        moves = Moves(list(self.evaluator.steps(state)))
+        for step in moves.steps:
+            if call := self.call_for(step):
+                moves.by_call.setdefault(call, []).append(step)
+            elif any(name in self._settings.internal for name, _, _ in step.path):
+                moves.internal.append(step)
+            elif step.state != state:
+                name = step.action.name
+                raise InputError(
+                    f"action {name} can happen, but the driver has no method {method_name(name)}(). "
+                    "Add one, or list the action under `internal`.",
+                    self._places.get(name, self.at),
+                )
+        return moves
+
+    def _broken(self, before: State | None, state: State) -> frozenset[str]:
+        broken = (
+            item for item in self.properties if broken_by(self.evaluator, [item], before, state)
+        )
+        return frozenset(item.name for item in broken)
+
+    def _offers(self, state: State) -> list[Action]:
+        """The guarded calls that `Next` ranges over here, enabled or not."""
+        return list(self._offered(self.setup.spec.behaviour.next, state, {}, frozenset()))
+
+    def _offered(
+        self, node: Node, state: State, bindings: Bindings, outer: frozenset[Node]
+    ) -> Iterator[Action]:
+        evaluator = self.evaluator
+        scopes = [bindings]
+        if isinstance(node, Call):
+            name = node.definition.name
+            if name in self.methods or node in outer:
+                if name in self.guarded:
+                    written = () if name in self._settings.chosen else node.written
+                    with suppress(EvalError):
+                        yield Action(
+                            name, tuple(evaluator.value(a, state, (), bindings) for a in written)
+                        )
+                return
+        if isinstance(node, Call | Let):
+            scopes = [evaluator.entered(node, state, (), bindings)]
+        elif isinstance(node, Bind) and node.name == "exists":
+            scopes = list(evaluator.instances(node, state, (), bindings))
+        for part in _choices(node):
+            if any(call.definition.name in self.guarded for call in _named(part, set())):
+                for scope in scopes:
+                    yield from self._offered(part, state, scope, outer | {node})
+
+
+def _choices(node: Node) -> Sequence[Node]:
+    if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == "exists"):
+        return [node.body]
+    return list(node.children()) if is_op(node, "or", "square") else []
+
+
+def _named(node: Node, seen: set[Node]) -> Iterator[Call]:
+    if node not in seen:
+        seen.add(node)
+        if isinstance(node, Call) and node.definition.name:
+            yield node
+        for part in _choices(node):
+            yield from _named(part, seen)

@@ -1,0 +1,58 @@
+"""Running a fixed list of calls on a new driver."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from schedcheck.drivers.contract import Contract
+from schedcheck.drivers.follower import Departed, Follower
+from schedcheck.tla.evaluation.evaluator import Action
+from schedcheck.tla.values import State
+from schedcheck.trace.confirm import confirm
+from schedcheck.trace.trace import Trace
+
+Wanted = Callable[[Action], bool]
+
+
+class Replayed(NamedTuple):
+    trace: Trace | None  # of a broken property, or of the code leaving the spec
+    calls_made: int
+    end_states: Iterable[State] = ()
+
+
+def replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
+    """A call that is neither enabled nor guarded when its turn comes is skipped."""
+    follower = Follower(contract)
+    try:
+        follower.start()
+        for is_wanted in calls:
+            if follower.violation(check_deadlock):
+                break
+            enabled = (call for group in follower.enabled().values() for call in group)
+            if call := next(filter(is_wanted, enabled), None):
+                follower.take(call)
+            elif call := next(filter(is_wanted, follower.forbidden()), None):
+                follower.take(call, is_allowed=False)
+        trace = counterexample(contract, follower, check_deadlock)
+        follower.close()
+    except Departed as departed:
+        return Replayed(departed.trace, len(follower.calls))
+    finally:
+        with suppress(Departed):
+            follower.close()
+    return Replayed(trace, len(follower.calls), follower.candidates)
+
+
+def exactly(calls: Iterable[Action]) -> list[Wanted]:
+    return [call.__eq__ for call in calls]
+
+
+def counterexample(contract: Contract, follower: Follower, check_deadlock: bool) -> Trace | None:
+    violation = follower.violation(check_deadlock)
+    if violation is None:
+        return None
+    name, states = violation
+    broken = [item for item in contract.properties if item.name == name]
+    trace = confirm(contract.evaluator, states, broken, check_deadlock)
+    return replace(trace, calls=tuple(follower.calls))

@@ -1,0 +1,1 @@
+"""Each engine has `run(check, progress)`, which returns an `Outcome`."""

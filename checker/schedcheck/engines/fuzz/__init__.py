@@ -1,0 +1,5 @@
+"""Hypothesis drives an implementation, and the spec judges each step."""
+
+from schedcheck.engines.fuzz.engine import run
+
+__all__ = ["run"]

@@ -1,0 +1,251 @@
+"""Running TLC on a check, and deciding how far its answer can be trusted."""
+
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from schedcheck.engines.tlc.faults import Risk, known_risk
+from schedcheck.engines.tlc.output import Output
+from schedcheck.engines.tlc.second_opinion import SecondOpinion
+from schedcheck.model.checks import Check
+from schedcheck.results import CrossCheck, Outcome, Progress, count
+from schedcheck.tla.errors import CheckerError, EvalError, InputError, OutOfResources
+from schedcheck.tla.evaluation.explore import Violation
+from schedcheck.tla.jvm import process
+from schedcheck.tla.tree import RANDOM, RUN, Node
+from schedcheck.tla.values import Fcn
+from schedcheck.trace.confirm import NotConfirmed, confirm
+
+_CROSS_CHECK_SECONDS = 3.0
+# What the evaluator may spend on a whole search, where TLC's cannot be trusted.
+_TAKE_OVER_SECONDS = 600.0
+_TAKE_OVER_STATES = 3_000_000
+_GRACE_SECONDS = 20.0  # for TLC, once the evaluator has a counterexample
+_NEWER_JAR = "Give a newer tla2tools.jar with --jar."
+
+
+def run(check: Check, progress: Progress) -> Outcome:
+    return _Run(_as_tlc_should_see_it(check), progress).outcome()
+
+
+def _as_tlc_should_see_it(check: Check) -> Check:
+    config = check.setup.config
+    sections = {k: v for k, v in config.sections.items() if k not in ("INVARIANT", "PROPERTY")}
+    for claim in check.goal.claims:
+        sections.setdefault(claim.keyword, []).append(claim.name)
+    # Symmetry is unsound for liveness, and for a formula that singles out a model value.
+    is_foreign = any(claim not in check.setup.claims for claim in check.goal.claims)
+    if is_foreign or any(item.liveness for item in check.properties):
+        sections.pop("SYMMETRY", None)
+    return replace(check, setup=replace(check.setup, config=replace(config, sections=sections)))
+
+
+class _Run:
+    def __init__(self, check: Check, progress: Progress) -> None:
+        self._check = check
+        self._setup = check.setup
+        self._spec = check.setup.spec
+        self._progress = progress
+        self._began = time.monotonic()
+        self._properties = check.properties
+        self._has_liveness = any(item.liveness for item in self._properties)
+        formulas = self._formulas()
+        self._is_repeatable = not any(formula.reads & (RANDOM | RUN) for formula in formulas)
+        self._is_random = any(formula.reads & RANDOM for formula in formulas)
+        self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
+        self._opinion = SecondOpinion(check)
+
+    def _formulas(self) -> list[Node]:
+        spec = self._spec
+        formulas = [*spec.assumptions, *spec.constraints, *spec.action_constraints]
+        if spec.has_behaviour:
+            formulas += [spec.behaviour.init, spec.behaviour.next, *spec.behaviour.fairness]
+        formulas += [part for item in self._properties for part in item.safety + item.liveness]
+        return [*formulas, *spec.section("VIEW")]
+
+    def outcome(self) -> Outcome:
+        try:
+            if self._check.goal.expects == "holds":
+                self._cross_check()
+            output = self._run_tlc()
+            if output.is_violation:
+                return self._violation(output)
+            return self._pass(output) if output.is_pass else self._failure(output)
+        finally:
+            self._opinion.stop()
+
+    def _cross_check(self) -> None:
+        if self._is_repeatable:
+            timeout = self._check.options.timeout
+            self._opinion.start(
+                min(_CROSS_CHECK_SECONDS, timeout / 8 if timeout else _TAKE_OVER_SECONDS)
+            )
+
+    def _run_tlc(self) -> Output:
+        setup, sources = self._setup, self._setup.parsed.sources
+        # One worker: old jars miss violations with more, and any jar's trace is then shortest.
+        arguments = [
+            "-tool",
+            "-workers",
+            "1",
+            "-checkpoint",
+            "0",
+            "-fp",
+            "0",
+            "-metadir",
+            "../states",
+        ]
+        if not self._check.goal.deadlock:
+            arguments.append("-deadlock")
+        if setup.jar.writes_trace_specs:
+            arguments.append("-noGenerateSpecTE")
+        config = setup.config.render()
+        with process.start(
+            setup.jar, sources, "check", [*arguments, sources.root], config
+        ) as child:
+            while child.process.poll() is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.process.wait(0.5)
+                if states := Output(child.tail()).distinct_states:
+                    self._progress(count(states, "state"))
+                if self._opinion.violation and time.monotonic() - self._began > _GRACE_SECONDS:
+                    break
+            return Output(child.output.read_text(encoding="utf-8", errors="replace"))
+
+    def _confirmed(self, violation: Violation, message: str) -> Outcome:
+        evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
+        return Outcome(
+            "violated", message, confirm(evaluator, violation.states, self._properties, deadlock)
+        )
+
+    def _violation(self, output: Output) -> Outcome:
+        states = output.states(self._spec.variables)
+        if not states:
+            return self._failure(output)
+        evaluator, loop = self._setup.evaluator, output.loop(len(states))
+        try:
+            trace = confirm(evaluator, states, self._properties, self._check.goal.deadlock, loop)
+        except CheckerError as error:
+            if self._risk and isinstance(error, NotConfirmed | EvalError):
+                return self._take_over(self._risk, output)
+            doubt = f"TLC reports a violation that the evaluator cannot confirm: {error}."
+            if not self._is_repeatable or not isinstance(error, NotConfirmed):
+                return Outcome("unknown", doubt)
+            if self._setup.jar.has_known_faults:
+                return Outcome("unknown", f"{doubt} {_NEWER_JAR}")
+            return Outcome("error", doubt)
+        return Outcome("violated", trace=trace)
+
+    def _failure(self, output: Output) -> Outcome:
+        if output.is_out_of_memory and not self._opinion.violation:
+            raise OutOfResources(
+                "TLC ran out of memory. Set JAVA_TOOL_OPTIONS=-Xmx... to give it more."
+            )
+        self._cross_check()
+        self._opinion.wait()
+        if self._opinion.violation:
+            return self._confirmed(self._opinion.violation, "Found by the evaluator.")
+        # The evaluator names the very expression, where TLC may only name the action.
+        if self._opinion.error and self._opinion.found_an_error:
+            raise self._opinion.error
+        with suppress(CheckerError):
+            last = output.states(self._spec.variables)[-1:]
+            try:
+                list(self._setup.evaluator.steps(last[0]) if last else ())
+            except EvalError as error:
+                return Outcome.of_failure(error)
+        raise output.failure(self._setup.parsed.sources)
+
+    def _pass(self, output: Output) -> Outcome:
+        opinion, states = self._opinion, output.distinct_states or 0
+        self._cross_check()
+        opinion.wait()
+        if self._risk:
+            return self._take_over(self._risk, output)
+        if overruled := self._overruled():
+            return overruled
+        found = opinion.distinct_states
+        if found > states or (opinion.is_finished and found != states):
+            counted = f"{found:,}" if opinion.is_finished else f"at least {found:,}"
+            hint = f" {_NEWER_JAR}" if self._setup.jar.has_known_faults else ""
+            cause = (
+                f"TLC counts {count(states, 'state')}, but the evaluator counts {counted}.{hint}"
+            )
+            return Outcome("error", cause)
+        extent: CrossCheck = "full" if opinion.is_finished else "partial" if found else "none"
+        return self._nothing_found(output, states, extent)
+
+    def _overruled(self) -> Outcome | None:
+        if self._opinion.violation:
+            return self._confirmed(
+                self._opinion.violation, "TLC missed it; the evaluator found it."
+            )
+        if self._opinion.error and self._opinion.found_an_error:
+            raise self._opinion.error
+        return None
+
+    def _take_over(self, risk: Risk, output: Output) -> Outcome:
+        opinion, timeout = self._opinion, self._check.options.timeout
+
+        def should_stop() -> bool:
+            self._progress(f"{count(opinion.distinct_states, 'state')} in the evaluator")
+            is_late = timeout is not None and time.monotonic() - self._began > 0.85 * timeout
+            return is_late or opinion.distinct_states > _TAKE_OVER_STATES
+
+        opinion.wait()
+        if self._is_repeatable:
+            opinion.start(_TAKE_OVER_SECONDS)
+            opinion.wait(should_stop)
+        if overruled := self._overruled():
+            return overruled
+        is_checked = opinion.is_finished or not (self._spec.has_behaviour or opinion.error)
+        if is_checked and self._is_repeatable and not self._has_liveness:
+            return self._nothing_found(output, opinion.distinct_states, "full")
+        why = "does not check liveness" if opinion.is_finished else "could not finish in its place"
+        return Outcome(
+            "unknown", f"This jar can be wrong about {risk}, and the evaluator {why}. {_NEWER_JAR}"
+        )
+
+    def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
+        spec = self._spec
+        if not spec.has_behaviour:
+            if self._setup.spec.variables or not spec.assumptions:
+                _ = spec.behaviour  # raises: nothing at all was checked
+            return Outcome(
+                "holds", "No behaviour is named, so only the ASSUMEs were checked.", None, 0, "none"
+            )
+        if not states:
+            within = " within the CONSTRAINT" if spec.constraints else ""
+            raise InputError(
+                f"no initial state{within}, so nothing was checked", spec.behaviour.init.at
+            )
+        self._check_postconditions(output, states)
+        explored = count(states, "state")
+        if spec.constraint_names:
+            message = f"Nothing found in the {explored} within CONSTRAINT {', '.join(spec.constraint_names)}."
+            return Outcome("bounded", message, None, states, extent)
+        if self._is_random:
+            return Outcome(
+                "bounded", f"Nothing found in a random sample of {explored}.", None, states, extent
+            )
+        checked = [item.name for item in self._properties] + [
+            "no deadlock"
+        ] * self._check.goal.deadlock
+        return Outcome(
+            "holds",
+            f"{explored}: {', '.join(checked) or 'no property was named'}.",
+            None,
+            states,
+            extent,
+        )
+
+    def _check_postconditions(self, output: Output, states: int) -> None:
+        figures = {"distinct": states, "generated": output.generated_states or 0}
+        figures |= {"diameter": output.depth or 0, "queue": 0}
+        evaluator = self._setup.evaluator
+        evaluator.run.registers.update(figures, stats=Fcn(figures))
+        for name in self._setup.config.all("POSTCONDITION"):
+            formula = self._spec.formula(name)
+            if not evaluator.holds(formula):
+                raise EvalError(f"POSTCONDITION {name.text} is false", formula.at)

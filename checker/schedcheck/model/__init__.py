@@ -1,0 +1,1 @@
+"""From targets, manifests and options to the checks to run."""

@@ -1,0 +1,109 @@
+"""A check: one question about one model, at one design and size, for one engine."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from schedcheck.model.manifest import Engine
+from schedcheck.model.options import Options
+from schedcheck.model.targets import Model
+from schedcheck.tla.config import Config, Name
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.spec import Property, Spec
+
+DEFAULT_DEPTH = 20
+
+
+class Claim(NamedTuple):
+    """A formula to check, as the user calls it and as TLC is told of it."""
+
+    label: str
+    keyword: Literal["INVARIANT", "PROPERTY"]
+    name: Name
+
+
+@dataclass(frozen=True)
+class Goal:
+    expects: Literal["holds", "violated", "reached"]
+    claims: tuple[Claim, ...] = ()
+    deadlock: bool = False
+
+    @property
+    def label(self) -> str | None:
+        """The one property that is expected to fail, or the predicate to reach."""
+        if self.expects == "holds":
+            return None
+        return self.claims[0].label if self.claims else "Deadlock"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A model with every constant given."""
+
+    model: Model
+    design: str | None
+    size: str | None
+    parsed: Parsed
+    config: Config
+    jar: Jar
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec(self.parsed, self.config, self.jar.compares_domains_first)
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.spec)
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        """What the `.cfg` file asks."""
+        invariants = [Claim(n.text, "INVARIANT", n) for n in self.config.all("INVARIANT")]
+        properties = [Claim(n.text, "PROPERTY", n) for n in self.config.all("PROPERTY")]
+        return tuple({claim.label: claim for claim in invariants + properties}.values())
+
+    def property(self, claim: Claim) -> Property:
+        split = self.spec.invariant if claim.keyword == "INVARIANT" else self.spec.temporal
+        found = replace(split(claim.name), name=claim.label)
+        symbol = self.parsed.root_scope.get(claim.label)
+        return replace(found, at=symbol.at) if symbol else found
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Compiled code cannot be sent to a worker.
+        return {key: value for key, value in vars(self).items() if key not in ("spec", "evaluator")}
+
+
+@dataclass(frozen=True)
+class Check:
+    setup: Setup
+    engine: Engine
+    goal: Goal
+    options: Options
+    # The design that the driver implements, where that is not this one.
+    implemented: Setup | None = None
+
+    @property
+    def properties(self) -> list[Property]:
+        return [self.setup.property(claim) for claim in self.goal.claims]
+
+    @property
+    def depth(self) -> int:
+        manifest = self.setup.model.manifest
+        size = manifest.sizes.get(self.setup.size or "")
+        depths = (self.options.depth, size.depth if size else None, manifest.depth)
+        return next((depth for depth in depths if depth is not None), DEFAULT_DEPTH)
+
+    @property
+    def has_driver(self) -> bool:
+        settings = self.setup.model.manifest.driver
+        return bool(self.options.driver or settings.class_ or settings.command)
+
+    def liveness_note(self) -> str:
+        """For the engines that check safety only."""
+        claims = (*self.setup.claims, *self.goal.claims)
+        if self.options.invariant is not None:
+            claims = self.goal.claims
+        left = dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness)
+        return f" Liveness is left to TLC: {', '.join(left)}." if left else ""

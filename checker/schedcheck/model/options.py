@@ -1,0 +1,31 @@
+"""The options of a run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from schedcheck.model.manifest import Engine
+
+
+@dataclass(frozen=True)
+class Options:
+    command: str = "check"
+    engine: Engine | None = None
+    designs: tuple[str, ...] = ()
+    size: str | None = None
+    config: Path | None = None
+    constants: dict[str, str] = field(default_factory=dict)
+    invariant: str | None = None
+    timeout: float | None = None
+    out: Path = Path(".schedcheck")
+    use_cache: bool = True
+    jar: Path | None = None
+    libraries: tuple[Path, ...] = ()
+    depth: int | None = None
+    driver: str | None = None
+    seed: int = 0
+    examples: int | None = None
+    steps: int | None = None
+
+    @property
+    def cache(self) -> Path | None:
+        return self.out / "cache" if self.use_cache else None

@@ -1,0 +1,191 @@
+"""Turning a model and the options into checks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from schedcheck.model.checks import Check, Claim, Goal, Setup
+from schedcheck.model.expressions import Expressions
+from schedcheck.model.manifest import Design, Engine, Expectations
+from schedcheck.model.options import Options
+from schedcheck.model.targets import Model
+from schedcheck.tla.config import Config, Name, parse_config
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.jvm.jar import find_jar
+from schedcheck.tla.sources import gather
+from schedcheck.tla.tree import NEXT, TEMPORAL
+
+_INVARIANT_OPTION = Location("--invariant")
+
+
+class Planner:
+    """Parses the model once for all its designs and sizes, so that one cached tree serves."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self._model = model
+        self._manifest = manifest = model.manifest
+        self._options = options
+        self.designs: list[str | None] = [*(options.designs or manifest.designs)] or [None]
+        self._size = options.size or next(iter(manifest.sizes), None)
+        if not options.size and "small" in manifest.sizes:
+            self._size = "small"
+        self._check_selection()
+        for library in options.libraries:
+            if not library.is_dir():
+                raise InputError("--lib needs a folder of .tla files", Location(shown(library)))
+        self._jar = find_jar(options.jar)
+        module = model.file(manifest.module, "module")
+        sources = gather(module, options.libraries, self._jar.modules)
+        every_design = [*manifest.designs] or self.designs
+        self._configs = {name: self._read_config(module, name) for name in every_design}
+        constants = {
+            (name.text, text): name.at
+            for design in every_design
+            for size in [*manifest.sizes] or [self._size]
+            for name, text in self._constants(design, size).items()
+        }
+        model_values = {name for config in self._configs.values() for name in config.model_values()}
+        self._expressions = Expressions(sources, constants, self._predicates(), model_values)
+        self._parsed = self._expressions.parse(self._jar, options.cache)
+
+    def _check_selection(self) -> None:
+        manifest = self._manifest
+        at = Location(shown(self._model.folder / manifest.module))
+        chosen = [("design", name, [*manifest.designs]) for name in self._options.designs]
+        for kind, name, known in [*chosen, ("size", self._options.size, [*manifest.sizes])]:
+            if name is not None and name not in known:
+                listed = f"It has {', '.join(known)}." if known else "It has none."
+                cause = (
+                    f"{self._model.name} has no {kind} {name}.{suggestion(name, known)} {listed}"
+                )
+                raise InputError(cause, at if self._model.is_bare else manifest.place(f"{kind}s"))
+
+    def _design(self, name: str | None) -> Design:
+        return self._manifest.designs[name] if name else Design()
+
+    def _read_config(self, module: Path, design: str | None) -> Config:
+        own = self._design(design).config
+        if self._options.config:
+            path = self._options.config
+        elif own and design:
+            path = self._model.file(own, "designs", design, "config")
+        elif self._manifest.config:
+            path = self._model.file(self._manifest.config, "config")
+        elif not (path := module.with_suffix(".cfg")).is_file():
+            cause = f"there is no {path.name} beside it. Write one, or name one with --config."
+            raise InputError(cause, Location(shown(module)))
+        return parse_config(read_text(path), shown(path))
+
+    def _constants(self, design: str | None, size: str | None) -> dict[Name, str]:
+        layers = []
+        if size:
+            layers.append((("sizes", size), self._manifest.sizes[size].constants))
+        if design:
+            layers.append((("designs", design), self._design(design).constants))
+        found = {
+            name: (Name(name, self._manifest.place(*table, "constants", name)), text)
+            for table, constants in layers
+            for name, text in constants.items()
+        }
+        for name, text in self._options.constants.items():
+            found[name] = Name(name, Location(f"--const {name}")), text
+        return dict(found.values())
+
+    def _expectations(self, design: str | None, size: str | None) -> Iterator[tuple[str, Name]]:
+        whole = self._design(design)
+        table = ("designs", design or "")
+        at_size = whole.sizes.get(size or "", Expectations())
+        for keys, expected in ((table, whole), ((*table, "sizes", size or ""), at_size)):
+            for key, names in (("violates", expected.violates), ("reaches", expected.reaches)):
+                yield from ((key, Name(name, self._manifest.place(*keys, key))) for name in names)
+
+    def _predicates(self) -> dict[str, Location]:
+        predicates = {
+            _never(name): name.at
+            for design in self._manifest.designs
+            for size in [*self._manifest.sizes] or [self._size]
+            for key, name in self._expectations(design, size)
+            if key == "reaches"
+        }
+        if self._options.invariant is not None:
+            predicates[self._options.invariant] = _INVARIANT_OPTION
+        return predicates
+
+    def setup(self, design: str | None) -> Setup:
+        constants = self._constants(design, self._size)
+        config = self._expressions.configure(self._parsed, self._configs[design], constants)
+        return Setup(self._model, design, self._size, self._parsed, config, self._jar)
+
+    def goals(self, setup: Setup) -> list[Goal]:
+        """One for each expected violation and each predicate to reach, and one for the rest."""
+        claims = {claim.label: claim for claim in setup.claims}
+        goals = []
+        for key, name in self._expectations(setup.design, setup.size):
+            if key == "reaches":
+                claim = Claim(name.text, "INVARIANT", self._expressions.name(_never(name)))
+                goals.append(Goal("reached", (claim,)))
+            elif name.text == DEADLOCK:
+                goals.append(Goal("violated", deadlock=True))
+            else:
+                claim = claims.get(name.text) or _claim(setup, name.text, name)
+                goals.append(Goal("violated", (claim,)))
+        goals = list({(goal.expects, goal.label): goal for goal in goals}.values())
+        violated = {goal.label for goal in goals if goal.expects == "violated"}
+        if (text := self._options.invariant) is not None:
+            claim = _claim(setup, text.strip(), self._expressions.name(text))
+            return [Goal("violated" if claim.label in violated else "holds", (claim,))]
+        rest = tuple(claim for label, claim in claims.items() if label not in violated)
+        return [
+            *goals,
+            Goal("holds", rest, setup.config.check_deadlock and DEADLOCK not in violated),
+        ]
+
+    def _implemented(self, design: str | None) -> str | None:
+        """The design that the driver is held against while this one is checked."""
+        options = self._options
+        is_asked_for = options.designs and (options.command == "fuzz" or options.driver)
+        return design if is_asked_for else self._manifest.driver.implements or design
+
+    def check(self, setup: Setup, engine: Engine, goal: Goal) -> Check:
+        implemented = self._implemented(setup.design)
+        other = self.setup(implemented) if implemented != setup.design else None
+        return Check(setup, engine, goal, self._options, other)
+
+    def checks(self, design: str | None) -> list[Check]:
+        setup = self.setup(design)
+        spec = setup.spec
+        if spec.has_behaviour or setup.claims:
+            _ = spec.behaviour, spec.constraints  # a wrong .cfg file fails here, once
+        checks = [
+            self.check(setup, engine, goal)
+            for engine in self._engines()
+            for goal in self.goals(setup)
+        ]
+        return [check for check in checks if _can_take(check)]
+
+    def _engines(self) -> list[Engine]:
+        if self._options.engine:
+            return [self._options.engine]
+        if self._model.is_bare or self._manifest.engines:
+            return list(dict.fromkeys(self._manifest.engines or ["tlc"]))
+        settings = self._manifest.driver
+        has_driver = self._options.driver or settings.class_ or settings.command
+        return ["tlc", "z3", "fuzz"] if has_driver else ["tlc", "z3"]
+
+
+def _never(predicate: Name) -> str:
+    return f"~({predicate.text})"
+
+
+def _claim(setup: Setup, label: str, name: Name) -> Claim:
+    is_temporal = setup.spec.formula(name).reads & (TEMPORAL | NEXT)
+    return Claim(label, "PROPERTY" if is_temporal else "INVARIANT", name)
+
+
+def _can_take(check: Check) -> bool:
+    has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
+    if check.engine == "fuzz" and check.implemented:
+        return False
+    is_asked_for = check.options.invariant is not None
+    return check.engine == "tlc" or check.goal.expects == "holds" or has_safety or is_asked_for

@@ -1,0 +1,1 @@
+"""Results for people: the terminal, Markdown, and the files under `--out`."""

@@ -1,0 +1,77 @@
+"""What an engine finds, and what the user is told."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from schedcheck.tla.errors import CheckerError, OutOfResources, Unsupported
+from schedcheck.trace.story import Story
+from schedcheck.trace.trace import Trace
+
+Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
+CrossCheck = Literal["full", "partial", "none"]
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    message: str = ""
+    trace: Trace | None = None  # confirmed by the evaluator
+    distinct_states: int | None = None
+    cross_checked: CrossCheck | None = None
+
+    @classmethod
+    def of_failure(cls, error: CheckerError) -> "Outcome":
+        if isinstance(error, OutOfResources):
+            return cls("unknown", str(error))
+        return cls("unsupported" if isinstance(error, Unsupported) else "error", str(error))
+
+
+@dataclass(frozen=True)
+class Result:
+    """The fields up to `message` are those of the JSON format."""
+
+    model: str
+    design: str | None = None
+    size: str | None = None
+    engine: str | None = None
+    verdict: Verdict = "error"
+    property: str | None = None
+    ok: bool = False
+    steps: int | None = None
+    distinct_states: int | None = None
+    maximum: int | None = None
+    confirmed_by: tuple[str, ...] = ()
+    trace: str | None = None
+    cross_checked: CrossCheck | None = None
+    seconds: float = 0.0
+    cached: bool = False
+    message: str = ""
+
+    story: Story | None = None
+    itf: str | None = None
+    about: str = ""
+    note: str = ""  # the part of the message that the story does not tell
+
+    def subject(self) -> str:
+        return " ".join(filter(None, (self.model, self.design)))
+
+    def title(self) -> str:
+        return " ".join(filter(None, (self.subject(), self.engine, self.property)))
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in _NOT_IN_JSON}
+
+
+_NOT_IN_JSON = ("story", "itf", "about", "note")
+_STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
+
+
+def exit_status(results: Iterable[Result], strict: bool) -> int:
+    failed = (item for item in results if not item.ok or (strict and item.verdict == "violated"))
+    return min((_STATUS.get(item.verdict, 1) for item in failed), default=0)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

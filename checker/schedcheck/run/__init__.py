@@ -1,0 +1,1 @@
+"""Running checks side by side, within their limits."""

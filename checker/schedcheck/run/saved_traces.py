@@ -1,0 +1,145 @@
+"""`schedcheck replay`: a saved trace in the place of an engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from schedcheck.drivers.contract import Contract
+from schedcheck.drivers.replay import replay
+from schedcheck.model.checks import Check, Goal
+from schedcheck.model.options import Options
+from schedcheck.model.plan import Planner
+from schedcheck.model.targets import Model
+from schedcheck.results import Outcome, Progress, count
+from schedcheck.run.judge import Search
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.files import shown
+from schedcheck.tla.values import State
+from schedcheck.trace import itf
+from schedcheck.trace.confirm import NotConfirmed, confirm
+from schedcheck.trace.shapes import matches
+from schedcheck.trace.trace import CONFORMANCE
+
+
+def plan_replay(model: Model, path: Path, options: Options) -> tuple[Check, Search]:
+    """The trace's own design, size and constants apply, unless the options name others."""
+    saved = itf.load(path)
+    origin, at = saved.meta, Location(shown(path))
+    design = origin.design or model.manifest.driver.implements
+    own_config = model.folder / origin.config if origin.config else None
+    merged = replace(
+        options,
+        designs=options.designs or ((design,) if design else ()),
+        size=options.size or origin.size,
+        config=options.config or own_config,
+        constants=origin.constants | options.constants,
+        invariant=options.invariant or origin.invariant,
+    )
+    planner = Planner(model, merged)
+    if len(planner.designs) > 1:
+        raise InputError("name the one design to replay this trace on, with --design", at)
+    setup = planner.setup(planner.designs[0])
+    name = None if options.invariant else origin.property
+    goal = _goal(planner.goals(setup), name, at)
+    is_elsewhere = (
+        (setup.design, setup.size, merged.constants)
+        != (origin.design, origin.size, origin.constants)
+        or (
+            options.config is not None
+            and (own_config is None or options.config.resolve() != own_config.resolve())
+        )
+    ) and origin.property is not None
+    return planner.check(setup, origin.engine, goal), partial(_replay, saved, at, is_elsewhere)
+
+
+def _goal(goals: Sequence[Goal], name: str | None, at: Location) -> Goal:
+    if name is None:
+        claims = [claim for goal in goals if goal.expects != "reached" for claim in goal.claims]
+        return Goal("holds", tuple(claims), any(goal.deadlock for goal in goals))
+    if name == CONFORMANCE:
+        return Goal("holds")
+    for goal in goals:
+        claims = [claim for claim in goal.claims if claim.label == name]
+        if claims or (name == DEADLOCK and goal.deadlock):
+            return Goal(goal.expects, tuple(claims), name == DEADLOCK)
+    known = [claim.label for goal in goals for claim in goal.claims]
+    raise InputError(
+        f"the trace is about {name}, which is not checked here.{suggestion(name, known)}", at
+    )
+
+
+def _replay(
+    saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check, _: Progress
+) -> Outcome:
+    check.setup.evaluator.check_assumptions()
+    calls = saved.meta.calls
+    is_about_code = saved.meta.property == CONFORMANCE
+    if calls is not None and (is_about_code or (check.has_driver and not check.implemented)):
+        contract = Contract(check.setup, check.options.driver, check.properties)
+        replayed = replay(
+            contract, [partial(_is_call, call) for call in calls], check.goal.deadlock
+        )
+        if replayed.trace:
+            return Outcome("violated", trace=replayed.trace)
+        made = f"{replayed.calls_made} of its {count(len(calls), 'call')}"
+        return Outcome("bounded", f"The trace no longer fails: the driver took {made}.")
+    return _on_the_spec(saved, at, is_elsewhere, check)
+
+
+def _is_call(saved: itf.SavedAction, action: Action) -> bool:
+    args = saved.args
+    same_args = args is None or (
+        len(args) == len(action.args) and all(map(matches, action.args, args))
+    )
+    return saved.action == action.name and same_args
+
+
+def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
+    """On another design or other constants, only the actions carry over, not the states."""
+    evaluator, variables = check.setup.evaluator, check.setup.spec.variables
+    for name in saved.states[0].values.keys() - set(variables):
+        raise InputError(f"{name} is not a variable of the spec.{suggestion(name, variables)}", at)
+
+    def agrees(state: State, entry: itf.SavedState) -> bool:
+        named = zip(variables, state, strict=True)
+        return all(matches(value, entry.values[n]) for n, value in named if n in entry.values)
+
+    def fits(entry: itf.SavedState) -> Callable[[Step], bool]:
+        if is_elsewhere:
+            return lambda step: _is_call(entry.meta, step.action)
+        return lambda step: agrees(step.state, entry)
+
+    starts = list(evaluator.initial_states())
+    same_starts = [state for state in starts if agrees(state, saved.states[0])]
+    runs = {state: [state] for state in same_starts or (starts if is_elsewhere else [])}
+    if not runs:
+        raise InputError("the trace does not start in an initial state of the spec", at)
+    ending = "The trace no longer fails."
+    for number, entry in enumerate(saved.states[1:], 1):
+        longer = {
+            step.state: [*run, step.state]
+            for state, run in runs.items()
+            for step in filter(fits(entry), evaluator.steps(state))
+        }
+        if not longer:
+            step = f"step {number}" + (f" ({entry.meta.action})" if entry.meta.action else "")
+            if not is_elsewhere:
+                raise InputError(
+                    f"the spec does not allow {step}. The spec or the trace has changed.", at
+                )
+            ending = f"The trace does not fail here: {step} is not possible."
+            break
+        runs = longer
+    for run in runs.values():
+        loop = saved.loop if len(run) == len(saved.states) else None
+        try:
+            return Outcome(
+                "violated",
+                trace=confirm(evaluator, run, check.properties, check.goal.deadlock, loop),
+            )
+        except NotConfirmed:
+            continue
+    return Outcome("bounded", ending)

@@ -1,0 +1,87 @@
+"""No engine is believed: the evaluator runs each counterexample before it is shown."""
+
+from collections.abc import Sequence
+
+from schedcheck.tla.errors import CheckerError, EvalError
+from schedcheck.tla.evaluation.evaluator import Evaluator, Step
+from schedcheck.tla.evaluation.explore import DEADLOCK, broken_by
+from schedcheck.tla.evaluation.symmetry import identity_of
+from schedcheck.tla.spec import Property
+from schedcheck.tla.values import State
+from schedcheck.trace.lasso import Lasso
+from schedcheck.trace.trace import Trace
+
+
+class NotConfirmed(CheckerError):
+    """The states are not a run of the spec, or they break nothing."""
+
+
+def confirm(
+    evaluator: Evaluator,
+    states: Sequence[State],
+    properties: Sequence[Property],
+    check_deadlock: bool,
+    loop: int | None = None,
+) -> Trace:
+    """The run with its actions, named after the property that it breaks."""
+    steps = follow(evaluator, states)
+    states = [step.state for step in steps]
+    if loop is not None:
+        return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
+    for index, state in enumerate(states):
+        evaluator.run.registers["level"] = index + 1
+        if broken := broken_by(evaluator, properties, states[index - 1] if index else None, state):
+            return Trace(broken.name, steps[: index + 1])
+    if check_deadlock and next(evaluator.successors(states[-1]), None) is None:
+        return Trace(DEADLOCK, steps)
+    raise NotConfirmed("the run breaks no property")
+
+
+def follow(evaluator: Evaluator, states: Sequence[State]) -> tuple[Step, ...]:
+    """Recovers each step's action and arguments."""
+    if not is_initial(evaluator, states[0]):
+        raise NotConfirmed("the run does not start in an initial state")
+    steps = [Step(states[0], ())]
+    for number, state in enumerate(states[1:], 1):
+        evaluator.run.registers["level"] = number
+        step = step_between(evaluator, steps[-1].state, state)
+        if step is None:
+            raise NotConfirmed(f"step {number} is not a step of the spec")
+        steps.append(step)
+    return tuple(steps)
+
+
+def is_initial(evaluator: Evaluator, state: State) -> bool:
+    try:
+        return state in evaluator.initial_states(given=state)
+    except EvalError:  # the given values may not compare with those of another branch
+        return state in evaluator.initial_states()
+
+
+def step_between(evaluator: Evaluator, before: State, after: State) -> Step | None:
+    try:
+        step = next(evaluator.steps(before, given=after), None)
+    except EvalError:
+        step = next((step for step in evaluator.steps(before) if step.state == after), None)
+    if step is None and evaluator.spec.config.one("SYMMETRY"):
+        # TLC may print a state that is only symmetric to the successor.
+        identity = identity_of(evaluator)
+        similar = (
+            item for item in evaluator.steps(before) if identity(item.state) == identity(after)
+        )
+        return next(similar, None)
+    return step
+
+
+def _broken_liveness(
+    evaluator: Evaluator, states: Sequence[State], properties: Sequence[Property], loop: int
+) -> str:
+    if states[-1] != states[loop] and step_between(evaluator, states[-1], states[loop]) is None:
+        raise NotConfirmed("the loop does not close")
+    lasso = Lasso(evaluator, states, loop)
+    if not all(map(lasso.satisfies, evaluator.spec.behaviour.fairness)):
+        raise NotConfirmed("the loop is not fair")
+    for item in properties:
+        if not all(map(lasso.satisfies, item.liveness)):
+            return item.name
+    raise NotConfirmed("the loop breaks no property")

@@ -1,0 +1,111 @@
+"""Traces as files, in the Informal Trace Format (Apalache's ADR-015)."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.evaluation.evaluator import Action
+from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.sets import elements, is_finite
+from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
+from schedcheck.trace.trace import Trace
+
+
+def encode(value: Value) -> Any:
+    if type(value) is int:
+        return {"#bigint": str(value)}
+    if type(value) is Boolean:
+        return bool(value)
+    if type(value) is str or type(value) is ModelValue:
+        return str(value)
+    if type(value) is tuple:
+        return [encode(item) for item in value]
+    if type(value) is Fcn:
+        keys = in_reading_order(value)
+        if all(type(key) is str and not key.startswith("#") for key in keys):
+            return {key: encode(value[key]) for key in keys}
+        return {"#map": [[encode(key), encode(value[key])] for key in keys]}
+    if is_finite(value):
+        return {"#set": [encode(item) for item in in_reading_order(elements(value))]}
+    return {"#unserializable": show(value)}
+
+
+def _encode_action(action: Action) -> dict[str, Any]:
+    return {"action": action.name, "args": [encode(arg) for arg in action.args]}
+
+
+def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> str:
+    """One line a state, so that a changed trace has a readable diff."""
+    meta = {"format": "ITF", "schedcheck": 1, **origin, "property": trace.property}
+    if trace.calls is not None:
+        meta["calls"] = [_encode_action(call) for call in trace.calls]
+    if trace.departure:
+        meta["description"] = trace.departure.cause
+    head: dict[str, Any] = {"#meta": meta, "vars": list(variables)}
+    if trace.loop is not None:
+        head["loop"] = trace.loop
+    states = [
+        {
+            "#meta": {"index": index, **_encode_action(step.action if index else Action("Init"))},
+            **dict(zip(variables, map(encode, step.state), strict=True)),
+        }
+        for index, step in enumerate(trace.steps)
+    ]
+    fields = "".join(f' "{key}": {json.dumps(content)},\n' for key, content in head.items())
+    lines = ",\n".join(f"  {json.dumps(state)}" for state in states)
+    return f'{{\n{fields} "states": [\n{lines}\n ]\n}}\n'
+
+
+class SavedAction(BaseModel):
+    action: str | None = None
+    args: list[Any] | None = None
+
+
+class Origin(BaseModel):
+    """What `replay` needs to ask the same question again. Other tools' traces have none of it."""
+
+    schedcheck: Literal[1] = 1
+    design: str | None = None
+    size: str | None = None
+    config: str | None = None  # relative to the spec's folder
+    constants: dict[str, str] = {}
+    invariant: str | None = None
+    engine: Literal["tlc", "z3", "fuzz"] = "tlc"
+    property: str | None = None
+    calls: list[SavedAction] | None = None
+
+
+class SavedState(BaseModel, extra="allow"):
+    meta: SavedAction = Field(SavedAction(), alias="#meta")
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class SavedTrace(BaseModel):
+    meta: Origin = Field(Origin(), alias="#meta")
+    states: list[SavedState] = Field(min_length=1)
+    loop: int | None = Field(None, ge=0)
+
+
+def load(path: Path) -> SavedTrace:
+    file = shown(path)
+    try:
+        saved = SavedTrace.model_validate(json.loads(read_text(path)))
+    except json.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error.msg}", Location(file, error.lineno)) from None
+    except RecursionError:
+        raise InputError("not an ITF trace: nested too deeply", Location(file, 1)) from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"])) or "the top level"
+        raise InputError(f"not an ITF trace: {key}: {problem['msg']}", Location(file, 1)) from None
+    if saved.loop is not None and saved.loop >= len(saved.states):
+        raise InputError(f"the loop goes to state {saved.loop}, past the end", Location(file, 1))
+    return saved

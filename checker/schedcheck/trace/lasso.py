@@ -1,0 +1,61 @@
+"""The truth of a temporal formula on a run that ends in a loop."""
+
+from collections.abc import Sequence
+
+from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
+from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
+from schedcheck.tla.values import State
+
+
+class Lasso:
+    def __init__(self, evaluator: Evaluator, states: Sequence[State], loop: int) -> None:
+        self._evaluator = evaluator
+        self._steps = list(zip(states, [*states[1:], states[loop]], strict=True))
+        self._loop = loop
+
+    def satisfies(self, formula: Node) -> bool:
+        return self._truths(formula, {})[0]
+
+    def _truths(self, node: Node, bindings: Bindings) -> list[bool]:
+        """Whether the formula holds from each position on."""
+        evaluator = self._evaluator
+        if not node.reads & TEMPORAL:
+            return [evaluator.holds(node, *step, bindings) for step in self._steps]
+        first = self._steps[0]
+        match node:
+            case Call() | Let():
+                return self._truths(node.body, evaluator.entered(node, *first, bindings))
+            case Bind(name="forall" | "exists"):
+                cases = evaluator.instances(node, *first, bindings)
+                return self._combine(node.name, [self._truths(node.body, each) for each in cases])
+            case Op(name="fair", args=(Const(value=is_strong), enabled, taken)):
+                in_loop = self._truths(enabled, bindings)[self._loop :]
+                is_owed = any(in_loop) if is_strong else all(in_loop)
+                is_fair = not is_owed or any(self._truths(taken, bindings)[self._loop :])
+                return [is_fair] * len(self._steps)
+            case Op(name="implies" | "if", args=(condition, *branches)):
+                return self._conditional(condition, branches, bindings)
+            case Op(name="and" | "or" | "not" | "iff" | "always" | "eventually"):
+                return self._combine(node.name, [self._truths(arg, bindings) for arg in node.args])
+        raise Unsupported("this form of temporal formula is not supported", node.at)
+
+    def _conditional(self, condition: Node, branches: list[Node], bindings: Bindings) -> list[bool]:
+        tests = self._truths(condition, bindings)
+        # A branch that is never taken may have no value.
+        then = self._truths(branches[0], bindings) if any(tests) else tests
+        otherwise = [True] * len(tests)
+        if len(branches) > 1 and not all(tests):
+            otherwise = self._truths(branches[1], bindings)
+        return [then[i] if test else otherwise[i] for i, test in enumerate(tests)]
+
+    def _combine(self, name: str, parts: list[list[bool]]) -> list[bool]:
+        positions = range(len(self._steps))
+        fold = all if name in ("and", "forall", "always") else any
+        if name in ("always", "eventually"):
+            return [fold(parts[0][min(i, self._loop) :]) for i in positions]
+        if name == "not":
+            return [not truth for truth in parts[0]]
+        if name == "iff":
+            return [parts[0][i] == parts[1][i] for i in positions]
+        return [fold(part[i] for part in parts) for i in positions]

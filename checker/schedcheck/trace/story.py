@@ -1,0 +1,94 @@
+"""A trace in words: what each report shows, free of any format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.spec import Property
+from schedcheck.tla.values import Value, is_function, pairs
+from schedcheck.trace.blame import Blame, blame
+from schedcheck.trace.confirm import step_between
+from schedcheck.trace.trace import Departure, Trace
+
+_SHORT_VALUE = 24
+
+
+class Change(NamedTuple):
+    name: str
+    before: str | None
+    after: str
+
+
+class Scene(NamedTuple):
+    action: str
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class Story:
+    scenes: tuple[Scene, ...]
+    ending: str = ""
+    blame: Blame | None = None
+    departure: Departure | None = None
+
+
+def tell(evaluator: Evaluator, trace: Trace, properties: Sequence[Property]) -> Story:
+    names, states = evaluator.spec.variables, trace.states()
+    start = tuple(Change(name, None, show(v)) for name, v in zip(names, states[0], strict=False))
+    scenes = [Scene("Init", start)]
+    for before, step in zip(states, trace.steps[1:], strict=False):
+        parts = zip(names, before, step.state, strict=True)
+        scenes.append(Scene(str(step.action), tuple(c for part in parts for c in _changes(*part))))
+    broken = next((item for item in properties if item.name == trace.property), None)
+    culprit = _culprit(evaluator, trace, broken) if broken else None
+    return Story(tuple(scenes), _ending(evaluator, trace), culprit, trace.departure)
+
+
+def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
+    if before == after:
+        return
+    if is_function(before) and is_function(after):
+        old, new = dict(pairs(before)), dict(pairs(after))
+        # A short row of numbers reads best whole.
+        is_row = len(new) > 1 and all(type(item) is int for item in (*new, *new.values()))
+        if old.keys() == new.keys() and not (is_row and len(show(after)) <= _SHORT_VALUE):
+            for key in in_reading_order(old):
+                part = f".{key}" if type(key) is str and key.isidentifier() else f"[{show(key)}]"
+                yield from _changes(name + part, old[key], new[key])
+            return
+    is_long_set = type(before) is type(after) is frozenset and len(show(before)) > _SHORT_VALUE
+    if is_long_set and before & after:
+        edits = [("gains", after - before), ("loses", before - after)]
+        yield from (Change(f"{name} {verb}", None, show(part)) for verb, part in edits if part)
+    else:
+        yield Change(name, show(before), show(after))
+
+
+def _ending(evaluator: Evaluator, trace: Trace) -> str:
+    last = len(trace.steps) - 1
+    if trace.loop is None:
+        return "No action is possible after this." if trace.property == DEADLOCK else ""
+    if trace.loop == last:
+        return "The run then stays in this state forever, and no fairness condition forbids that."
+    closing = step_between(evaluator, trace.steps[last].state, trace.steps[trace.loop].state)
+    action = closing.action if closing else "A stuttering step"
+    return (
+        f"{action} then leads back to the state after step {trace.loop}, and this repeats forever."
+    )
+
+
+def _culprit(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | None:
+    states = trace.states()
+    if trace.loop is not None:
+        text = evaluator.spec.parsed.sources.quote(broken.at)
+        return Blame(broken.at, text or broken.name, False, ())
+    formulas = [(formula, states[-1:]) for formula in broken.always]
+    on_arrival = broken.each_step if len(states) > 1 else broken.initially
+    formulas += [(formula, states[-2:]) for formula in on_arrival]
+    for formula, step in formulas:
+        if not evaluator.holds(formula, *step):
+            return blame(evaluator, formula, *step) or Blame(broken.at, broken.name, False, ())
+    return None

@@ -1,0 +1,36 @@
+"""A counterexample."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.tla.values import State
+
+CONFORMANCE = "Conformance"
+
+
+class Difference(NamedTuple):
+    variable: str
+    expected: str
+    observed: str
+
+
+@dataclass(frozen=True)
+class Departure:
+    """How code left the spec, in the last step of a trace."""
+
+    cause: str
+    differences: tuple[Difference, ...] = ()
+    stack: str = ""
+
+
+@dataclass(frozen=True)
+class Trace:
+    property: str
+    steps: tuple[Step, ...]  # the first holds the initial state, and no action
+    loop: int | None = None  # the state that follows the last one, again and again
+    departure: Departure | None = None
+    calls: tuple[Action, ...] | None = None  # what a driver was asked, if one was running
+
+    def states(self) -> list[State]:
+        return [step.state for step in self.steps]
