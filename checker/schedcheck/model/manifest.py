@@ -42,6 +42,7 @@ class Size(_Table):
 
 
 class Expectations(_Table):
+    constants: Constants = {}
     violates: list[str] = []
     reaches: list[str] = []
 
@@ -49,8 +50,7 @@ class Expectations(_Table):
 class Design(Expectations):
     about: str = ""
     config: str | None = None
-    constants: Constants = {}
-    sizes: dict[str, Expectations] = {}  # what it shows besides, at one size
+    sizes: dict[str, Expectations] = {}  # what is added at one size
 
 
 class Manifest(_Table):

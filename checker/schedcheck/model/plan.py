@@ -83,6 +83,8 @@ class Planner:
             layers.append((("sizes", size), self._manifest.sizes[size].constants))
         if design:
             layers.append((("designs", design), self._design(design).constants))
+        if design and size and (both := self._design(design).sizes.get(size)):
+            layers.append((("designs", design, "sizes", size), both.constants))
         found = {
             name: (Name(name, self._manifest.place(*table, "constants", name)), text)
             for table, constants in layers

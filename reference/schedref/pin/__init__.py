@@ -1,0 +1,1 @@
+"""Reservations, resize decisions and node pins, after Ray Train."""
