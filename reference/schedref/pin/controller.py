@@ -70,7 +70,9 @@ class Controller:
                 self.state = State.PLACING
 
     def place(self) -> None:
-        if self.state is State.PLACING and self.cluster.try_place(self.name, self.workers, self.pins):
+        if self.state is State.PLACING and self.cluster.try_place(
+            self.name, self.workers, self.pins
+        ):
             self.state, self.pins, self.decided_at = State.RUNNING, None, None
 
     def check_pins(self) -> None:

@@ -30,7 +30,9 @@ class PinDriver:
         self._failures = dict.fromkeys(constants["Runs"], 0)  # of each run's earlier controllers
         # The spec tracks the cache only in the designs that consult it.
         falls_back = constants["Policy"] == "fixed" or constants["ReadsMayFail"]
-        uses_cache = constants["SizeFrom"] == "cache" or (constants["SizeFrom"] == "fresh" and falls_back)
+        uses_cache = constants["SizeFrom"] == "cache" or (
+            constants["SizeFrom"] == "fresh" and falls_back
+        )
         self._observed = [name for name in _PER_RUN if uses_cache or name != "cached"]
         self.cluster = Cluster()
         for node in constants["InitiallyAlive"]:
@@ -51,7 +53,9 @@ class PinDriver:
         reads_fresh = constants["SizeFrom"] == "fresh"
         if constants["Policy"] == "fixed":
             return FixedPolicy(reader, constants["MaxWorkers"], waits_for_reservation=reads_fresh)
-        return ElasticPolicy(reader, constants["MinWorkers"], reads_fresh, constants["PinRule"] == "same")
+        return ElasticPolicy(
+            reader, constants["MinWorkers"], reads_fresh, constants["PinRule"] == "same"
+        )
 
     def join(self, node: int) -> None:
         self.cluster.add(Node(node, self._constants["Slots"][node - 1]))
@@ -75,7 +79,9 @@ class PinDriver:
             reader=reader,
             cluster=self.cluster,
             clock=self._clock,
-            renew_request=partial(self.coordinator.request, run, self._constants["MaxWorkers"], priority),
+            renew_request=partial(
+                self.coordinator.request, run, self._constants["MaxWorkers"], priority
+            ),
             can_pin=_PIN_TESTS.get(self._constants["PinRule"]),
             gives_up_on_loss=self._constants["GivesUpOnLoss"],
             failures=self._failures[run],
@@ -155,4 +161,6 @@ class PinDriver:
         }
 
     def _by_node(self, slots: Slots | None) -> list[int]:
-        return [slots.get(node, 0) for node in self._node_ids] if slots else [0] * len(self._node_ids)
+        return (
+            [slots.get(node, 0) for node in self._node_ids] if slots else [0] * len(self._node_ids)
+        )

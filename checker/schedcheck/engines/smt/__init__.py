@@ -1,0 +1,5 @@
+"""Z3 searches and proves a finite-domain translation of the syntax tree."""
+
+from schedcheck.engines.smt.engine import run
+
+__all__ = ["run"]

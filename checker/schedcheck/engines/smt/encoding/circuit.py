@@ -1,0 +1,149 @@
+"""A Boolean circuit with shared gates. A literal is a gate's number, negative if negated."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final, TypeAlias
+
+from schedcheck.tla.errors import Unsupported
+
+Lit: TypeAlias = int
+YES: Final = 1
+NO: Final = -1
+MAX_GATES: Final = 4_000_000  # about 1.5 GB, once Z3 holds them too
+
+
+class CircuitTooLarge(Unsupported):
+    """Ends the whole translation, where other limits only matter if a run meets them."""
+
+
+class Circuit:
+    def __init__(self) -> None:
+        # An input is (), a conjunction is its literals, and if-then-else is (0, if, then, else).
+        self.gates: list[tuple[Lit, ...]] = [(), ()]
+        self._numbers: dict[tuple[Lit, ...], int] = {}
+
+    def fresh(self) -> Lit:
+        self.gates.append(())
+        return len(self.gates) - 1
+
+    def _gate(self, gate: tuple[Lit, ...]) -> Lit:
+        number = self._numbers.get(gate)
+        if number is None:
+            number = self._numbers[gate] = len(self.gates)
+            self.gates.append(gate)
+            if number > MAX_GATES:
+                raise CircuitTooLarge(f"the encoding passes {MAX_GATES:,} gates at this expression")
+        return number
+
+    def both(self, a: Lit, b: Lit) -> Lit:
+        if a == YES or a == b:  # noqa: SIM109
+            return b
+        if b == YES:
+            return a
+        if a == NO or b == NO or a == -b:
+            return NO
+        if abs(a) > abs(b):
+            a, b = b, a
+        # Only the newer gate can contain the older. Looking one level in prunes dead values.
+        inside = self.gates[abs(b)]
+        if inside and inside[0]:
+            if -a in inside:
+                return NO if b > 0 else a
+            if b > 0 and a in inside:
+                return b
+        return self._gate((a, b) if a < b else (b, a))
+
+    def either(self, a: Lit, b: Lit) -> Lit:
+        return -self.both(-a, -b)
+
+    def all(self, lits: Iterable[Lit]) -> Lit:
+        parts = set(lits)
+        parts.discard(YES)
+        if len(parts) <= 2:
+            return self.both(*parts) if len(parts) == 2 else parts.pop() if parts else YES
+        if NO in parts or any(-lit in parts for lit in parts):
+            return NO
+        return self._gate(tuple(sorted(parts)))
+
+    def any(self, lits: Iterable[Lit]) -> Lit:
+        return -self.all([-lit for lit in lits])
+
+    def ite(self, condition: Lit, then: Lit, otherwise: Lit) -> Lit:
+        if condition < 0:
+            condition, then, otherwise = -condition, otherwise, then
+        if condition == YES or then == otherwise:
+            return then
+        if then in (YES, condition):
+            return -self.both(-condition, -otherwise)
+        if then in (NO, -condition):
+            return self.both(-condition, otherwise)
+        if otherwise in (NO, condition):
+            return self.both(condition, then)
+        if otherwise in (YES, -condition):
+            return -self.both(condition, -then)
+        if then < 0:
+            return -self._gate((0, condition, -then, -otherwise))
+        return self._gate((0, condition, then, otherwise))
+
+    def differ(self, a: Lit, b: Lit) -> Lit:
+        return self.ite(a, -b, b) if abs(a) < abs(b) else self.ite(b, -a, a)
+
+    def select(self, guards: Sequence[Lit], lits: Sequence[Lit]) -> Lit:
+        """The literal whose guard is true. Exactly one is, wherever the result matters."""
+        if len(lits) == 2:
+            return self.ite(guards[0], lits[0], lits[1])
+        if lits.count(lits[0]) == len(lits):
+            return lits[0]
+        return self.any(
+            [self.both(g, lit) for g, lit in zip(guards, lits, strict=True) if lit != NO]
+        )
+
+    def one_of(self, count: int) -> list[Lit]:
+        """Literals over fresh inputs, of which exactly one is true."""
+        bits = [self.fresh() for _ in range((count - 1).bit_length())]
+
+        def split(guard: Lit, size: int, level: int) -> list[Lit]:
+            if size == 1:
+                return [guard]
+            first = split(self.both(guard, -bits[level]), size - size // 2, level + 1)
+            return first + split(self.both(guard, bits[level]), size // 2, level + 1)
+
+        return split(YES, count, 0) if count else []
+
+    def cone(self, roots: Iterable[Lit], known: "set[int] | Mapping[int, object]") -> list[int]:
+        """The gates that the roots depend on, short of the known ones, inputs first."""
+        found = {abs(lit) for lit in roots if abs(lit) not in known}
+        pending = list(found)
+        while pending:
+            for lit in self.gates[pending.pop()]:
+                number = abs(lit)
+                if number not in found and number not in known and number:
+                    found.add(number)
+                    pending.append(number)
+        return sorted(found)
+
+
+class Assignment:
+    """The circuit's values in many cases at once: a case is one bit of a Python integer."""
+
+    def __init__(self, circuit: Circuit, inputs: Mapping[int, int], cases: int = 1) -> None:
+        self._circuit = circuit
+        self.everywhere = (1 << cases) - 1
+        self._values = {YES: self.everywhere, **inputs}
+
+    def __call__(self, lit: Lit) -> int:
+        if abs(lit) not in self._values:
+            self._compute(lit)
+        return self._values[lit] if lit > 0 else self._values[-lit] ^ self.everywhere
+
+    def _compute(self, root: Lit) -> None:
+        values, everywhere = self._values, self.everywhere
+        for number in self._circuit.cone([root], values):
+            gate = self._circuit.gates[number]
+            parts = [values[lit] if lit > 0 else values[-lit] ^ everywhere for lit in gate if lit]
+            if gate and not gate[0]:
+                values[number] = parts[0] & parts[1] | ~parts[0] & parts[2]
+            else:
+                value = everywhere if gate else 0
+                for part in parts:
+                    value &= part
+                values[number] = value

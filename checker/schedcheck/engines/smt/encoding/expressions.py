@@ -1,0 +1,385 @@
+"""Translating expressions, by running them on symbolic values."""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, NoReturn
+
+from schedcheck.engines.smt.encoding.circuit import NO, YES, CircuitTooLarge, Lit
+from schedcheck.engines.smt.encoding.numbers import Num
+from schedcheck.engines.smt.encoding.operators import Operators
+from schedcheck.engines.smt.encoding.problems import NoValue, Problem, Reports
+from schedcheck.engines.smt.encoding.symbolic import (
+    Option,
+    Rule,
+    Symbolic,
+    Table,
+    by_kind,
+    from_lit,
+    is_concrete,
+    kind_of,
+)
+from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, identity
+from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
+from schedcheck.tla.evaluation import operators
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.forms import unaliased
+from schedcheck.tla.tree import (
+    CURRENT,
+    NEXT,
+    Bind,
+    Binder,
+    Bound,
+    Call,
+    Const,
+    Enabled,
+    Except,
+    Lambda,
+    Let,
+    Node,
+    Op,
+    Ref,
+    Var,
+    is_op,
+    walk,
+)
+from schedcheck.tla.values import LazySet
+
+_MAX_CALL_DEPTH = 5_000
+_LONGEST_GUESS = 64
+FAILURES = (Unsupported, EvalError)
+SymbolicState = tuple[Symbolic, ...]
+
+
+@dataclass(eq=False)
+class Deferred:
+    """A value that is computed when first needed. Its problems count at each use."""
+
+    compute: Callable[[], Symbolic] | None
+    value: Symbolic = None
+    reports: Reports | None = None
+
+
+class Scope(NamedTuple):
+    now: SymbolicState
+    next: SymbolicState  # None where a variable has no value yet
+    names: dict[Bound, Symbolic]
+
+    def binding(self, names: Iterable[tuple[Bound, Symbolic]]) -> "Scope":
+        return Scope(self.now, self.next, {**self.names, **dict(names)})
+
+
+class _Recursion(NamedTuple):
+    allowance: int  # how many more times it may recur under a condition that is not decided
+    open_guards: int
+
+
+class Expressions:
+    def __init__(self, evaluator: Evaluator, unrolling: int = 1) -> None:
+        self.values = values = Operators(evaluator.spec.order)
+        self.circuit, self.problems = values.circuit, values.problems
+        self._evaluator = evaluator
+        self._unrolling = unrolling
+        self._tests, self._functions = values.tests(), values.functions()
+        self._results: dict[Hashable, tuple[Deferred, object]] = {}
+        self._recursions: dict[Node, _Recursion] = {}
+        self._bodies: dict[Node, frozenset[Node]] = {}
+        self._call_depth = 0
+        self.on_test: Callable[[Node, Scope, Lit], None] | None = None
+
+    def enabled(self, node: Enabled, scope: Scope) -> Lit:
+        raise NotImplementedError
+
+    def force(self, held: Symbolic) -> Symbolic:
+        if type(held) is not Deferred:
+            return held
+        if held.compute is not None:
+            start = len(self.problems.reports)
+            held.value = self.problems.under(YES, held.compute)
+            held.compute, held.reports = None, self.problems.take(start)
+        self.problems.reports += held.reports or ()
+        if held.value is None:
+            raise NoValue
+        return held.value
+
+    def _once(self, key: Hashable, compute: Callable[[], Symbolic], keep_alive: object) -> Symbolic:
+        if key not in self._results:
+            self._results[key] = Deferred(compute), keep_alive  # the key may hold its id
+        return self.force(self._results[key][0])
+
+    def passed(self, node: Node, scope: Scope) -> Symbolic:
+        """An argument. It is computed now, so that equal calls can be shared, unless it recurs."""
+        if isinstance(node, Ref):
+            return scope.names[node.bound]
+        held = Deferred(partial(self.value, node, scope))
+        if self._recursions and not self._bodies_under(node).isdisjoint(self._recursions):
+            return held
+        start = len(self.problems.reports)
+        self.problems.under(YES, self.force, held)
+        del self.problems.reports[start:]
+        return held if held.reports or held.value is None else held.value
+
+    def _bodies_under(self, node: Node) -> frozenset[Node]:
+        """What it can call. Applying a name may reach a recursive function."""
+        if node not in self._bodies:
+            bodies: set[Node] = set()
+            for inner in walk(node):
+                if isinstance(inner, Call):
+                    bodies.add(inner.body)
+                elif is_op(inner, "apply") and isinstance(target := [*inner.children()][0], Ref):
+                    bodies.update(
+                        r
+                        for r in self._recursions
+                        if isinstance(r, Bind) and r.itself is target.bound
+                    )
+            self._bodies[node] = frozenset(bodies)
+        return self._bodies[node]
+
+    def entered(self, node: Call | Let, scope: Scope) -> Scope:
+        passed = [(bound, self.passed(arg, scope)) for bound, arg in node.passed]
+        if isinstance(node, Let):
+            return scope.binding(passed)
+        captured = {bound: scope.names[bound] for bound in node.definition.captures}
+        return Scope(scope.now, scope.next, captured | dict(passed))
+
+    def recur(
+        self, node: Node, args: Iterable[Symbolic], compute: Callable[[], Symbolic]
+    ) -> Symbolic:
+        """Unrolls a call. How far is a guess from its arguments' sizes, and the search checks it."""
+        outer, guards = self._recursions.get(node), self.problems.open_guards
+        if outer is None:
+            allowance = self._unrolling * (2 + max(map(self._size, args), default=0))
+        else:
+            allowance = outer.allowance - (guards > outer.open_guards)
+        if allowance < 0:
+            self.problems.fail(Problem("recursion", at=node.at))
+        if self._call_depth > _MAX_CALL_DEPTH:
+            raise LimitExceeded("this recursion is too deep")
+        self._recursions[node] = _Recursion(allowance, guards)
+        self._call_depth += 1
+        try:
+            return compute()
+        finally:
+            self._call_depth -= 1
+            if outer is None:
+                del self._recursions[node]
+            else:
+                self._recursions[node] = outer
+
+    def _size(self, value: Symbolic) -> int:
+        sizes = [0.0]
+        for _, part in by_kind(value.value if type(value) is Deferred else value):
+            if type(part) is Num:
+                sizes.append(min(max(-part.low, part.high), _LONGEST_GUESS))
+            elif type(part) in (Table, tuple):
+                sizes.append(len(self.values.entries(part)))
+            elif part is not None and kind_of(part) == "set":
+                sizes.append(min(self.values.size_bound(part), 16 * _LONGEST_GUESS))
+        return int(max(sizes))
+
+    def _call(self, node: Call, scope: Scope) -> Symbolic:
+        inner, body = self.entered(node, scope), node.body
+        states = (
+            id(scope.now) if body.reads & CURRENT else 0,
+            id(scope.next) if body.reads & NEXT else 0,
+        )
+        key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
+        compute = partial(self.recur, body, inner.names.values(), partial(self.value, body, inner))
+        return self._once(key, compute, inner)
+
+    def _constant(self, node: Node) -> Symbolic:
+        # The evaluator would build `{f \in [S -> T] : ...}`, however large.
+        inner = unaliased(node)
+        if isinstance(inner, Bind) and inner.name == "filter":
+            return self._value(inner, Scope((), (), {}))
+        return self._evaluator.value(node)
+
+    def value(self, node: Node, scope: Scope) -> Symbolic:
+        try:
+            if isinstance(node, Const):
+                return node.value
+            if node.is_constant and not isinstance(node, Lambda):
+                return self._once(node, partial(self._constant, node), None)
+            return self._value(node, scope)
+        except FAILURES as error:
+            self.give_up(error, node)
+
+    def give_up(self, error: Exception, node: Node) -> NoReturn:
+        if isinstance(error, CircuitTooLarge):
+            error.at = error.at or node.at
+            raise error
+        if isinstance(error, Unsupported | LimitExceeded):
+            self.problems.fail(Problem("unsupported", error.cause, error.at or node.at))
+        self.problems.fail()
+
+    def test(self, node: Node, scope: Scope) -> Lit:
+        lit = self.values.truth(self.value(node, scope))
+        if self.on_test:
+            self.on_test(node, scope, lit)
+        return lit
+
+    def _value(self, node: Node, scope: Scope) -> Symbolic:
+        match node:
+            case Op():
+                return self._operator(node, scope)
+            case Ref():
+                return self.force(scope.names[node.bound])
+            case Var():
+                value = (scope.next if node.primed else scope.now)[node.index]
+                return self.problems.fail() if value is None else self.force(value)
+            case Call():
+                return self._call(node, scope)
+            case Let():
+                return self.value(node.body, self.entered(node, scope))
+            case Bind():
+                return self._binding(node, scope)
+            case Except():
+                base, path = self.value(node.base, scope), [self.value(k, scope) for k in node.path]
+                return self.values.updated(
+                    base, path, lambda old: self.value(node.value, scope.binding([(node.old, old)]))
+                )
+            case Lambda():
+                return lambda *args: self.test(
+                    node.body, scope.binding(zip(node.parameters, args, strict=True))
+                )
+        assert isinstance(node, Enabled)
+        return from_lit(self.enabled(node, scope))
+
+    def conjunction(self, parts: Iterable[Callable[[], Lit]]) -> Lit:
+        """Left to right: a later part's problems count only if the earlier parts are true."""
+        problems, lits = self.problems, list[Lit]()
+        for part in parts:
+            start, is_guarded = len(problems.reports), bool(lits)
+            problems.open_guards += is_guarded
+            try:
+                lit = part()
+            except NoValue:
+                lit = NO
+            finally:
+                problems.open_guards -= is_guarded
+            if is_guarded and len(problems.reports) > start:
+                lits = [self.circuit.all(lits)]
+                problems.restrict(start, lits[0])
+            if lit == NO:
+                return NO
+            lits += [lit] * (lit != YES)
+        return self.circuit.all(lits)
+
+    def _signed(self, sign: int, node: Node, scope: Scope) -> Lit:
+        return sign * self.test(node, scope)
+
+    def _operator(self, node: Op, scope: Scope) -> Symbolic:
+        name, args = node.name, node.args
+        if name in ("and", "or", "square", "implies"):
+            sign = 1 if name == "and" else -1
+            signs = [1, -1] if name == "implies" else [sign] * len(args)
+            parts = (
+                partial(self._signed, s, arg, scope) for s, arg in zip(signs, args, strict=True)
+            )
+            return from_lit(sign * self.conjunction(parts))
+        if name == "not":
+            return from_lit(-self.test(args[0], scope))
+        if name == "iff":
+            return from_lit(
+                -self.circuit.differ(self.test(args[0], scope), self.test(args[1], scope))
+            )
+        if name == "if":
+            condition = self.test(args[0], scope)
+            if abs(condition) == YES:
+                return self.value(args[1 if condition == YES else 2], scope)
+            branches = ((condition, args[1]), (-condition, args[2]))
+            return self.values.merge(
+                [(g, self.problems.under(g, self.value, arg, scope)) for g, arg in branches]
+            )
+        values = [self.value(arg, scope) for arg in args]
+        are_concrete = all(map(is_concrete, values)) and not any(map(callable, values))
+        if name in self._tests:
+            if are_concrete:
+                return from_lit(YES if operators.TESTS[name](*values) else NO)
+            return from_lit(self._tests[name](*values))
+        if are_concrete and name in operators.FUNCTIONS:
+            return operators.FUNCTIONS[name](*values)
+        if name not in self._functions:
+            raise Unsupported(f"{name} is not supported by the Z3 encoding")
+        return self._functions[name](*values)
+
+    def bound(self, binder: Binder, element: Symbolic) -> Iterable[tuple[Bound, Symbolic]]:
+        if not binder.is_tuple:
+            return [(binder.names[0], element)]
+        self.problems.report(-self.values.equal(self.values.length(element), len(binder.names)))
+        return zip(binder.names, [item for _, item in self.values.items(element)], strict=False)
+
+    def at(self, node: Bind, scope: Scope, elements: Iterable[Symbolic]) -> Scope:
+        names = (self.bound(b, element) for b, element in zip(node.binders, elements, strict=True))
+        return scope.binding(itertools.chain.from_iterable(names))
+
+    def in_order(self, members: Symbolic) -> list[Option]:
+        found = self.values.members(members)
+        known = self.values.order.listed(frozenset(found.known))
+        return [(found.known[item], item) for item in known] + found.extras
+
+    def instances(self, columns: list[list[Option]]) -> Iterator[tuple[Lit, list[Symbolic]]]:
+        """Each choice of an element for each binder, and whether they are all in their sets."""
+        total = math.prod(map(len, columns))
+        if total > 4 * MAX_ELEMENTS:
+            raise LimitExceeded(f"a quantifier over {total:,} combinations is too large to expand")
+        for row in itertools.product(*columns):
+            yield self.circuit.all([lit for lit, _ in row]), [item for _, item in row]
+
+    def _binding(self, node: Bind, scope: Scope) -> Symbolic:
+        values = self.values
+        domains = [self.value(binder.domain, scope) for binder in node.binders]
+
+        def body(*elements: Symbolic) -> Symbolic:
+            return self.value(node.body, self.at(node, scope, elements))
+
+        def test(*elements: Symbolic) -> Lit:
+            return self.test(node.body, self.at(node, scope, elements))
+
+        if node.name == "filter":
+            return values.where(domains[0], test)
+        if node.name == "choose":
+            return values.choose(domains[0], test)
+        if node.name == "function":
+            return self._function(node, scope, domains)
+        instances = self.instances([self.in_order(domain) for domain in domains])
+        if node.name == "map":
+            images = [(lit, self.problems.under(lit, body, *row)) for lit, row in instances]
+            return values.set_of((lit, image) for lit, image in images if image is not None)
+        sign = 1 if node.name == "forall" else -1
+
+        def passes(inside: Lit, row: list[Symbolic]) -> Lit:
+            return self.circuit.either(
+                -inside, sign * (self.problems.under(inside, test, *row) or NO)
+            )
+
+        return from_lit(
+            sign * self.conjunction(partial(passes, *instance) for instance in instances)
+        )
+
+    def _function(self, node: Bind, scope: Scope, domains: list[Symbolic]) -> Symbolic:
+        values = self.values
+        domain = (
+            values.narrowed(domains[0], "set")
+            if len(domains) == 1
+            else self._functions["product"](*domains)
+        )
+        is_recursive = node.itself in node.body.free
+
+        def point(key: Symbolic) -> Symbolic:
+            elements = [key] if len(domains) == 1 else [item for _, item in values.items(key)]
+            inner = self.at(node, scope, elements)
+            return self.value(
+                node.body, inner.binding([(node.itself, rule)]) if node.itself else inner
+            )
+
+        def remembered(key: Symbolic) -> Symbolic:
+            return self._once(
+                (rule, identity(key)), partial(self.recur, node, [key], partial(point, key)), key
+            )
+
+        rule = Rule(domain, remembered if is_recursive else point)
+        is_huge = isinstance(domain, LazySet) and values.size_bound(domain) > MAX_ELEMENTS
+        return rule if node.itself or is_huge else values.table(values.entries(rule))

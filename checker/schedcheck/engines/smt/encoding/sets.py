@@ -1,0 +1,321 @@
+"""Set operators on symbolic values."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
+from schedcheck.engines.smt.encoding.symbolic import (
+    Atom,
+    Family,
+    Members,
+    Mixed,
+    Option,
+    Symbolic,
+    Table,
+    is_concrete,
+    kind_of,
+)
+from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, Values
+from schedcheck.tla import sets
+from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.values import LazySet, Value, function
+
+_WORTH_BUILDING = 300  # a constant set this small is simpler than its recipe
+
+
+def recipe_of(members: Symbolic) -> Symbolic:
+    """A concrete lazy set as a `Family`, if it is one of those."""
+    match members:
+        case sets.Interval():
+            return Family("interval", (members.low, members.high))
+        case sets.Powerset():
+            return Family("powerset", (members.base,))
+        case sets.Functions():
+            return Family(
+                "functions", ({key: (YES, part) for key, part in members.ranges.items()},)
+            )
+        case sets.Sequences():
+            return Family("sequences", (members.base,))
+        case sets.Union():
+            return Family("union", tuple(members.parts))
+    return members
+
+
+class Sets(Values):
+    def _recipe(self, members: Symbolic) -> Symbolic:
+        if isinstance(members, sets.Restricted):
+            sign = 1 if members.inside else -1
+            return self.where(members.base, lambda item: sign * self.contains(members.other, item))
+        return recipe_of(members)
+
+    def where(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:
+        """`{x \\in members : test(x)}`."""
+        members = self.narrowed(members, "set")
+        if isinstance(members, Family | LazySet) and self.size_bound(members) > _WORTH_BUILDING:
+            return Family("filter", (members, test))
+        return self._filtered(self.members(members), test)
+
+    def _filtered(self, members: Members, test: Callable[[Symbolic], Lit]) -> Symbolic:
+        def kept(lit: Lit, item: Symbolic) -> Lit:
+            return self.circuit.both(lit, self.problems.under(lit, test, item) or NO)
+
+        known = {item: kept(lit, item) for item, lit in members.known.items()}
+        return self.set_from(known, [(kept(lit, item), item) for lit, item in members.extras])
+
+    def size_bound(self, members: Symbolic) -> float:
+        members = members.base if isinstance(members, sets.Restricted) else recipe_of(members)
+        match members:
+            case frozenset():
+                return len(members)
+            case Members():
+                return len(members.known) + len(members.extras)
+            case Family(recipe="interval", parts=(low, high)):
+                return max(0, bounds(high)[1] - bounds(low)[0] + 1)
+            case Family(recipe="powerset", parts=(base,)):
+                return float(2.0 ** min(self.size_bound(base), 100))
+            case Family(recipe="functions", parts=(ranges,)):
+                sizes = [self.size_bound(part) + (lit != YES) for lit, part in ranges.values()]
+                return 0 if 0 in sizes else math.prod(map(float, sizes))
+            case Family(recipe="union" | "filter"):
+                return sum(self.size_bound(part) for part in members.parts if not callable(part))
+            case LazySet() if members.is_finite():
+                return members.size()
+        return math.inf
+
+    def members(self, value: Symbolic) -> Members:
+        value = self.narrowed(value, "set")
+        if type(value) is Members:
+            return value
+        if (size := self.size_bound(value)) > MAX_ELEMENTS:
+            amount = "infinitely many" if size == math.inf else f"up to {size:.3g}"
+            raise LimitExceeded(f"a set of {amount} elements is too large to list")
+        if type(value) is not Family:
+            return Members(dict.fromkeys(self.order.listed(value), YES))
+        if value.listed is None:
+            reported = len(self.problems.reports)
+            listed = self.members(self._built(value))
+            if len(self.problems.reports) > reported:
+                return listed  # not kept, so that its next use reports them too
+            value.listed = listed
+        return value.listed
+
+    def _built(self, family: Family) -> Symbolic:
+        circuit = self.circuit
+        match family.recipe, family.parts:
+            case "interval", (low, high):
+                span = range(bounds(low)[0], bounds(high)[1] + 1)
+                return self.set_from({number: self.contains(family, number) for number in span})
+            case "powerset", (base,):
+                items = self.listed(base).items()
+                picks = (c for n in range(len(items) + 1) for c in itertools.combinations(items, n))
+                subsets = {
+                    frozenset(dict(pick)): circuit.all(dict(pick).values()) for pick in picks
+                }
+                return self.set_from(subsets)
+            case "functions", (ranges,):
+                columns = [
+                    [
+                        (circuit.both(present, lit), {key: item})
+                        for item, lit in self.listed(part).items()
+                    ]
+                    + [(-present, {})] * (present != YES)
+                    for key, (present, part) in ranges.items()
+                ]
+                return self.set_from({
+                    function({k: v for _, entry in row for k, v in entry.items()}): circuit.all(lit for lit, _ in row)
+                    for row in itertools.product(*columns)
+                })  # fmt: skip
+            case "filter", (base, test):
+                return self._filtered(self.members(base), test)
+        return self._united([self.members(part) for part in family.parts])
+
+    def _united(self, parts: list[Members]) -> Symbolic:
+        known = dict(parts[0].known) if parts else {}
+        for part in parts[1:]:
+            for item, lit in part.known.items():
+                known[item] = self.circuit.either(known.get(item, NO), lit)
+        return self.set_from(known, [extra for part in parts for extra in part.extras])
+
+    def contains(self, members: Symbolic, element: Symbolic) -> Lit:
+        circuit, members = self.circuit, self.narrowed(members, "set")
+        if is_concrete(members) and is_concrete(element):
+            return YES if element in members else NO
+        if type(element) is Mixed:
+            found = [
+                (g, self.problems.under(g, self.contains, members, x)) for g, x in element.options
+            ]
+            return circuit.any([circuit.both(guard, lit or NO) for guard, lit in found])
+        members = self._recipe(members)
+        if type(members) is Family:
+            return self._fits_recipe(members, element)
+        if members is sets.NAT or members is sets.INT:
+            is_integer = kind_of(element) == "integer"
+            return (
+                NO
+                if not is_integer
+                else YES
+                if members is sets.INT
+                else -self.numbers.less(element, 0)
+            )
+        if isinstance(members, LazySet):
+            cases = self.alternatives(element, MAX_ELEMENTS)
+            return circuit.any([lit for lit, item in cases if item in members])
+        return self._is_among(self.members(members), element)
+
+    def _is_among(self, members: Members, element: Symbolic) -> Lit:
+        circuit, known = self.circuit, members.known
+        if is_concrete(element):
+            lits = [known.get(element, NO)]
+        elif type(element) is Num and _covers(known, element):
+            return YES
+        elif type(element) is Atom or (type(element) is Num and element.is_table):
+            cases = self.alternatives(element, MAX_ELEMENTS)
+            if all(known.get(item) == YES for _, item in cases):
+                return YES
+            lits = [circuit.both(lit, known.get(item, NO)) for lit, item in cases]
+        elif type(element) is Num and (run := _as_interval(known)):
+            lits = [self._fits_recipe(Family("interval", run), element)]
+        else:
+            lits = [circuit.both(lit, self.equal(element, item)) for item, lit in known.items()]
+        return circuit.any(
+            lits + [circuit.both(g, self.equal(element, x)) for g, x in members.extras]
+        )
+
+    def _fits_recipe(self, family: Family, element: Symbolic) -> Lit:
+        circuit, kind = self.circuit, kind_of(element)
+        match family.recipe, family.parts:
+            case "interval", (low, high) if kind == "integer":
+                return circuit.both(
+                    -self.numbers.less(element, low), -self.numbers.less(high, element)
+                )
+            case "powerset", (base,) if kind == "set":
+                return self.subset(element, base)
+            case "functions", (ranges,) if kind == "function":
+                entries = self.entries(element)
+                lits = [-lit for key, (lit, _) in ranges.items() if key not in entries]
+                for key, (present, item) in entries.items():
+                    wanted, part = ranges.get(key, (NO, None))
+                    fits = self.problems.under(
+                        circuit.both(present, wanted), self.contains, part, item
+                    )
+                    lits.append(circuit.ite(present, circuit.both(wanted, fits or NO), -wanted))
+                return circuit.all(lits)
+            case "sequences", (base,) if kind == "function":
+                entries = self.entries(element)
+                fits = self.subset(Members({}, list(entries.values())), base)
+                return circuit.both(self.is_sequence(entries), fits)
+            case "union", parts:
+                return circuit.any([self.contains(part, element) for part in parts])
+            case "filter", (base, test):
+                inside = self.contains(base, element)
+                return circuit.both(inside, self.problems.under(inside, test, element) or NO)
+        return NO
+
+    def is_sequence(self, entries: dict[Value, Option]) -> Lit:
+        def follows(key: Value) -> Lit:
+            is_index = type(key) is int and key >= 1
+            return NO if not is_index else YES if key == 1 else entries.get(key - 1, (NO, None))[0]
+
+        return self.circuit.all(
+            [self.circuit.either(-lit, follows(k)) for k, (lit, _) in entries.items()]
+        )
+
+    def union(self, *parts: Symbolic) -> Symbolic:
+        parts = tuple(self.narrowed(part, "set") for part in parts)
+        if any(isinstance(part, Family | LazySet) for part in parts):
+            return Family("union", parts)
+        return self._united([self.members(part) for part in parts])
+
+    def big_union(self, parts: Symbolic) -> Symbolic:
+        return self.union_of(self.members(parts).options())
+
+    def union_of(self, options: list[Option]) -> Symbolic:
+        def guarded(guard: Lit, part: Symbolic) -> Symbolic:
+            return self.narrowed(part, "set") if guard == YES else self.where(part, lambda _: guard)
+
+        parts = [self.problems.under(guard, guarded, guard, part) for guard, part in options]
+        return self.union(*(part for part in parts if part is not None))
+
+    def intersection(self, left: Symbolic, right: Symbolic) -> Symbolic:
+        left, right = sorted((self.narrowed(x, "set") for x in (left, right)), key=self.size_bound)
+        return self.where(left, lambda item: self.contains(right, item))
+
+    def difference(self, left: Symbolic, right: Symbolic) -> Symbolic:
+        right = self.narrowed(right, "set")
+        return self.where(left, lambda item: -self.contains(right, item))
+
+    def cardinality(self, members: Symbolic) -> Integer:
+        found = self.members(members)
+        lits = list(found.known.values())
+        for index, (lit, item) in enumerate(found.extras):
+            is_repeat = self._is_among(Members(found.known, found.extras[:index]), item)
+            lits.append(self.circuit.both(lit, -is_repeat))
+        return self.numbers.count(lits)
+
+    def choose(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:
+        """The least element that passes, which is TLC's choice."""
+        options, unfound = [], YES
+        for item, lit in self.listed(members).items():
+            tried = self.circuit.both(unfound, lit)
+            passes = self.problems.under(tried, test, item) or NO
+            options.append((self.circuit.both(tried, passes), item))
+            unfound = self.circuit.both(unfound, -self.circuit.both(lit, passes))
+        self.problems.report(unfound)
+        return self.merge(options)
+
+    def is_inhabited(self, members: Symbolic) -> Lit:
+        circuit, members = self.circuit, self._recipe(self.narrowed(members, "set"))
+        match members:
+            case Family(recipe="interval", parts=(low, high)):
+                return -self.numbers.less(high, low)
+            case Family(recipe="powerset"):
+                return YES
+            case Family(recipe="functions", parts=(ranges,)):
+                return circuit.all(
+                    [circuit.either(-g, self.is_inhabited(s)) for g, s in ranges.values()]
+                )
+        return circuit.any([lit for lit, _ in self.members(members).options()])
+
+    def pick(self, members: Symbolic) -> Option:
+        """Any one element, chosen by fresh inputs. It is in the set where the literal is true."""
+        circuit, members = self.circuit, self._recipe(self.narrowed(members, "set"))
+        match members:
+            case Family(recipe="interval", parts=(low, high)) if self.size_bound(members):
+                in_range, number = self.numbers.fresh(bounds(low)[0], bounds(high)[1])
+                return circuit.both(in_range, self.contains(members, number)), number
+            case Family(recipe="powerset", parts=(base,)):
+                items = self.listed(base).items()
+                return YES, self.set_from(
+                    {x: circuit.both(lit, circuit.fresh()) for x, lit in items}
+                )
+            case Family(recipe="functions", parts=(ranges,)):
+                picks = {key: (lit, *self.pick(part)) for key, (lit, part) in ranges.items()}
+                exists = circuit.all([circuit.either(-lit, ok) for lit, ok, _ in picks.values()])
+                return exists, Table({key: (lit, item) for key, (lit, _, item) in picks.items()})
+            case Family(recipe="filter", parts=(base, test)):
+                exists, item = self.pick(base)
+                return circuit.both(exists, self.problems.under(exists, test, item) or NO), item
+            case Family(recipe="union"):
+                return self.pick_among([self.pick(part) for part in members.parts])
+        return self.pick_among(self.members(members).options())
+
+    def pick_among(self, options: list[Option]) -> Option:
+        options = [option for option in options if option[0] != NO]
+        if not options:
+            return NO, 0
+        choices = self.circuit.one_of(len(options))
+        exists = self.circuit.select(choices, [lit for lit, _ in options])
+        return exists, self.merge(zip(choices, [item for _, item in options], strict=True))
+
+
+def _as_interval(known: dict[Value, Lit]) -> tuple[int, int] | None:
+    if not known or not all(type(item) is int and lit == YES for item, lit in known.items()):
+        return None
+    return (min(known), max(known)) if max(known) - min(known) + 1 == len(known) else None
+
+
+def _covers(known: dict[Value, Lit], number: Num) -> bool:
+    span = range(number.low, number.high + 1)
+    return len(span) <= len(known) and all(known.get(item) == YES for item in span)

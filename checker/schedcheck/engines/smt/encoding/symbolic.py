@@ -1,0 +1,119 @@
+"""Symbolic values. Wherever one is expected, a concrete value may stand instead."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Final, TypeAlias
+
+from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
+from schedcheck.engines.smt.encoding.numbers import Num
+from schedcheck.tla.evaluation.operators import LazyFunction
+from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, boolean, function
+
+Symbolic: TypeAlias = Any
+Option: TypeAlias = tuple[Lit, Symbolic]
+
+
+@dataclass(eq=False, slots=True)
+class Bit:
+    lit: Lit
+
+
+@dataclass(eq=False, slots=True)
+class Atom:
+    """A string or a model value."""
+
+    cases: dict[Value, Lit]
+
+
+@dataclass(eq=False, slots=True)
+class Table:
+    """A function, record or sequence: for each possible key, whether it is there and its value."""
+
+    entries: dict[Value, Option]
+
+
+@dataclass(eq=False, slots=True)
+class Members:
+    """A set: a literal for each possible element. `extras` have too many values to list."""
+
+    known: dict[Value, Lit]
+    extras: list[Option] = field(default_factory=list)
+
+    def options(self) -> list[Option]:
+        return [*((lit, value) for value, lit in self.known.items()), *self.extras]
+
+
+@dataclass(eq=False, slots=True)
+class Family:
+    """A set that is kept as its recipe, as `SUBSET S` or `[S -> T]`."""
+
+    recipe: str  # interval, powerset, functions, sequences, union or filter
+    parts: tuple[Any, ...]
+    listed: Members | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Rule:
+    """A function that is computed a point at a time."""
+
+    domain: Symbolic
+    at: Callable[[Symbolic], Symbolic]
+
+
+@dataclass(eq=False, slots=True)
+class Mixed:
+    """One option for each kind that the value can be."""
+
+    options: list[Option]
+
+
+SYMBOLIC_TYPES: Final = frozenset({Bit, Num, Atom, Table, Members, Family, Rule, Mixed})
+_KINDS: Final[dict[type, str]] = {
+    **dict.fromkeys((Boolean, Bit), "boolean"),
+    **dict.fromkeys((int, Num), "integer"),
+    **dict.fromkeys((str, ModelValue, Atom), "atom"),
+    **dict.fromkeys((tuple, Fcn, LazyFunction, Table, Rule), "function"),
+}
+
+
+def is_concrete(value: Symbolic) -> bool:
+    return type(value) not in SYMBOLIC_TYPES
+
+
+def kind_of(value: Symbolic) -> str:
+    """Not for a `Mixed`."""
+    return _KINDS.get(type(value), "set")
+
+
+def by_kind(value: Symbolic) -> list[Option]:
+    return value.options if type(value) is Mixed else [(YES, value)]
+
+
+def from_lit(lit: Lit) -> Symbolic:
+    return boolean(lit == YES) if abs(lit) == YES else Bit(lit)
+
+
+def to_lit(value: Bit | Boolean) -> Lit:
+    return value.lit if isinstance(value, Bit) else YES if value else -YES
+
+
+def concrete(value: Symbolic, truth: Assignment) -> Value:
+    """What a stored value is, in one of Z3's answers."""
+    match value:
+        case Bit():
+            return boolean(bool(truth(value.lit)))
+        case Num(is_table=False, bits=[*bits, sign]):
+            return sum(truth(bit) << i for i, bit in enumerate(bits)) - (truth(sign) << len(bits))
+        case Num(cases=dict(cases)) | Atom(cases=cases):
+            return next((item for item, lit in cases.items() if truth(lit)), next(iter(cases)))
+        case Table():
+            present = value.entries.items()
+            return function(
+                {key: concrete(item, truth) for key, (lit, item) in present if truth(lit)}
+            )
+        case Members():
+            return frozenset(concrete(item, truth) for lit, item in value.options() if truth(lit))
+        case Mixed():
+            chosen = (item for lit, item in value.options if truth(lit))
+            return concrete(next(chosen, value.options[0][1]), truth)
+    return value

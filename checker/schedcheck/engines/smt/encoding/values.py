@@ -1,0 +1,329 @@
+"""What every kind of symbolic value can do: merge, compare, and list its concrete values."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
+from schedcheck.engines.smt.encoding.numbers import Num, Numbers
+from schedcheck.engines.smt.encoding.problems import NoValue, Problems
+from schedcheck.engines.smt.encoding.symbolic import (
+    Atom,
+    Bit,
+    Family,
+    Members,
+    Mixed,
+    Option,
+    Rule,
+    Symbolic,
+    Table,
+    by_kind,
+    from_lit,
+    is_concrete,
+    kind_of,
+    to_lit,
+)
+from schedcheck.tla.errors import EvalError, LimitExceeded
+from schedcheck.tla.evaluation.operators import LazyFunction
+from schedcheck.tla.order import Order
+from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs
+
+MAX_ELEMENTS = 70_000
+_MAX_LISTED_VALUES = 128  # of one element of a set; past that it stays symbolic
+
+
+def identity(value: Symbolic) -> Hashable:
+    """Equal only for equal values, and cheap: hashing a lazy set would build it."""
+    return (None, id(value)) if isinstance(value, LazySet | LazyFunction) else value
+
+
+class Values:
+    def __init__(self, order: Order) -> None:
+        self.order = order
+        self.circuit = Circuit()
+        self.problems = Problems(self.circuit)
+        self.numbers = Numbers(self.circuit, self.problems)
+
+    def members(self, value: Symbolic) -> Members:
+        """A set, element by element."""
+        raise NotImplementedError
+
+    def contains(self, members: Symbolic, element: Symbolic) -> Lit:
+        raise NotImplementedError
+
+    def narrowed(self, value: Symbolic, kind: str) -> Symbolic:
+        """The value, which is an error unless it is of this kind."""
+        if type(value) is not Mixed:
+            return value if kind_of(value) == kind else self.problems.fail()
+        for guard, option in value.options:
+            if kind_of(option) == kind:
+                self.problems.report(-guard)
+                return option
+        self.problems.fail()
+
+    def entries(self, value: Symbolic) -> dict[Value, Option]:
+        """A function, key by key."""
+        value = self.narrowed(value, "function")
+        if type(value) is Table:
+            return value.entries
+        if type(value) is LazyFunction:
+            raise LimitExceeded("a function with an infinite domain cannot be listed")
+        if type(value) is not Rule:
+            return {key: (YES, item) for key, item in pairs(value)}
+        keys = self.listed(value.domain).items()
+        points = ((key, lit, self.problems.under(lit, value.at, key)) for key, lit in keys)
+        return {key: (lit, item) for key, lit, item in points if item is not None}
+
+    def table(self, entries: dict[Value, Option]) -> Symbolic:
+        if all(lit == YES and is_concrete(item) for lit, item in entries.values()):
+            return function({key: item for key, (_, item) in entries.items()})
+        return Table({key: entry for key, entry in entries.items() if entry[0] != NO})
+
+    def set_of(self, options: Iterable[Option]) -> Symbolic:
+        known: dict[Value, list[Lit]] = {}
+        extras = []
+        for guard, element in options:
+            element = self.stored(element)
+            try:
+                for lit, value in self.alternatives(element, _MAX_LISTED_VALUES):
+                    if (both := self.circuit.both(guard, lit)) != NO:
+                        known.setdefault(value, []).append(both)
+            except LimitExceeded:
+                extras += [(guard, element)] * (guard != NO)
+        return self.set_from(
+            {value: self.circuit.any(lits) for value, lits in known.items()}, extras
+        )
+
+    def set_from(self, known: dict[Value, Lit], extras: Sequence[Option] = ()) -> Symbolic:
+        known = {value: lit for value, lit in known.items() if lit != NO}
+        extras = [option for option in extras if option[0] != NO]
+        if not extras and all(lit == YES for lit in known.values()):
+            return frozenset(known)
+        return Members(known, extras)
+
+    def listed(self, members: Symbolic) -> dict[Value, Lit]:
+        """Each concrete element that a set can have, in TLC's order."""
+        found = self.members(members)
+        known = dict(found.known)
+        for guard, element in found.extras:
+            for lit, value in self.alternatives(element, MAX_ELEMENTS):
+                known[value] = self.circuit.either(
+                    known.get(value, NO), self.circuit.both(guard, lit)
+                )
+        return {value: known[value] for value in self.order.listed(frozenset(known))}
+
+    def stored(self, value: Symbolic) -> Symbolic:
+        """Fit to be in a state or a set: with no recipe or rule left in it."""
+        match value:
+            case Family():
+                found = self.members(value)
+                return self.set_from(found.known, found.extras)
+            case Rule():
+                return self.stored(self.table(self.entries(value)))
+            case Table():
+                entries = {
+                    key: (lit, self.stored(item)) for key, (lit, item) in value.entries.items()
+                }
+                is_same = all(entries[key][1] is item for key, (_, item) in value.entries.items())
+                return value if is_same else self.table(entries)
+            case Mixed() if any(
+                type(option) in (Family, Rule, Table) for _, option in value.options
+            ):
+                return Mixed([(guard, self.stored(option)) for guard, option in value.options])
+        return value
+
+    def alternatives(self, value: Symbolic, limit: int) -> list[tuple[Lit, Value]]:
+        """The concrete values that it can be. The limit spares scalars that are tables already."""
+        match value:
+            case Bit():
+                return [(-value.lit, FALSE), (value.lit, TRUE)]
+            case Num() if not value.is_table and value.high - value.low > 4 * limit:
+                raise LimitExceeded("an integer has too many possible values to list")
+            case Num() | Atom():
+                cases = value.cases if isinstance(value, Atom) else self.numbers.cases(value)
+                return [(lit, item) for item, lit in cases.items()]
+            case Mixed():
+                parts = [
+                    (guard, self.alternatives(option, limit)) for guard, option in value.options
+                ]
+                return [
+                    (self.circuit.both(g, lit), item) for g, part in parts for lit, item in part
+                ]
+            case Table():
+                rows = self._combinations(list(value.entries.values()), limit)
+                keyed = ((lit, zip(value.entries, row, strict=True)) for lit, row in rows)
+                return [
+                    (lit, function({k: v for k, v in row if v is not None})) for lit, row in keyed
+                ]
+            case Members():
+                rows = self._combinations(value.options(), limit)
+                return [(lit, frozenset(row) - {None}) for lit, row in rows]
+            case Family() | Rule():
+                return self.alternatives(self.stored(value), limit)
+        return [(YES, value)]
+
+    def _combinations(self, parts: list[Option], limit: int) -> list[tuple[Lit, tuple[Value, ...]]]:
+        """None stands for an absent part."""
+        both = self.circuit.both
+        rows: list[tuple[Lit, tuple[Value, ...]]] = [(YES, ())]
+        for present, part in parts:
+            choices = [(both(present, lit), item) for lit, item in self.alternatives(part, limit)]
+            choices = [choice for choice in [*choices, (-present, None)] if choice[0] != NO]
+            if len(rows) * len(choices) > 4 * limit:
+                raise LimitExceeded("a value has too many possibilities to list")
+            longer = ((both(a, b), (*row, item)) for a, row in rows for b, item in choices)
+            rows = [row for row in longer if row[0] != NO]
+        if len(rows) > limit:
+            raise LimitExceeded("a value has too many possibilities to list")
+        return rows
+
+    def pointwise(self, compute: Callable[..., Value], *args: Symbolic) -> Symbolic:
+        """Any operator at all, applied to each combination of its arguments' values."""
+        options = []
+        for lit, row in self._combinations([(YES, arg) for arg in args], MAX_ELEMENTS):
+            try:
+                options.append((lit, compute(*row)))
+            except EvalError:
+                self.problems.report(lit)
+        return self.merge(options)
+
+    def merge(self, options: Iterable[tuple[Lit, Symbolic | None]]) -> Symbolic:
+        """The option whose guard is true. At most one is, and where none is, any value will do."""
+        groups: dict[Hashable, tuple[list[Lit], Symbolic]] = {}
+        for guard, value in options:
+            if guard != NO and value is not None:
+                groups.setdefault(identity(value), ([], value))[0].append(guard)
+        if len(groups) <= 1:
+            if not groups:
+                raise NoValue
+            return next(iter(groups.values()))[1]
+        kinds: dict[str, list[Option]] = {}
+        for guards, value in groups.values():
+            guard = self.circuit.any(guards)
+            for lit, part in by_kind(value):
+                kinds.setdefault(kind_of(part), []).append((self.circuit.both(guard, lit), part))
+        merged = [self._merge_alike(kind, parts) for kind, parts in kinds.items()]
+        if len(merged) == 1:
+            return merged[0]
+        guards = [self.circuit.any(guard for guard, _ in parts) for parts in kinds.values()]
+        return Mixed(list(zip(guards, merged, strict=True)))
+
+    def _merge_alike(self, kind: str, options: list[Option]) -> Symbolic:
+        guards, values = [guard for guard, _ in options], [value for _, value in options]
+        if len(options) == 1:
+            return values[0]
+        if kind == "boolean":
+            return from_lit(self.circuit.select(guards, [to_lit(value) for value in values]))
+        if kind == "integer":
+            return self.numbers.merge(options)
+        if kind == "atom":
+            return Atom(self._merge_lits(guards, [_cases(value) for value in values]))
+        if kind == "set":
+            return self._merge_sets(options)
+        tables = [self.problems.under(guard, self.entries, value) or {} for guard, value in options]
+        presence = self._merge_lits(guards, [{k: e[0] for k, e in t.items()} for t in tables])
+        items: dict[Value, list[Option]] = {key: [] for key in presence}
+        for guard, table in zip(guards, tables, strict=True):
+            for key in table.keys() & presence.keys():
+                items[key].append((guard, table[key][1]))
+        return self.table({key: (lit, self.merge(items[key])) for key, lit in presence.items()})
+
+    def _merge_lits(self, guards: list[Lit], tables: list[dict[Value, Lit]]) -> dict[Value, Lit]:
+        columns: dict[Value, list[tuple[Lit, Lit]]] = {}
+        for guard, table in zip(guards, tables, strict=True):
+            for key, lit in table.items():
+                columns.setdefault(key, []).append((guard, lit))
+        circuit, merged = self.circuit, {}
+        for key, column in columns.items():
+            if len(column) == len(guards):
+                merged[key] = circuit.select(guards, [lit for _, lit in column])
+            else:
+                merged[key] = circuit.any([circuit.both(*pair) for pair in column])
+        return {key: lit for key, lit in merged.items() if lit != NO}
+
+    def _merge_sets(self, options: list[Option]) -> Symbolic:
+        if any(isinstance(value, Family | LazySet) for _, value in options):
+            parts = [
+                Family("filter", (value, lambda _, guard=guard: guard)) for guard, value in options
+            ]
+            return Family("union", tuple(parts))
+        guards, sets = (
+            [guard for guard, _ in options],
+            [self.members(value) for _, value in options],
+        )
+        known = self._merge_lits(guards, [members.known for members in sets])
+        extras = [
+            {identity(item): lit for lit, item in reversed(self._distinct(s.extras))} for s in sets
+        ]
+        elements = {identity(item): item for members in sets for _, item in members.extras}
+        merged = self._merge_lits(guards, extras)
+        return self.set_from(known, [(lit, elements[key]) for key, lit in merged.items()])
+
+    def _distinct(self, extras: list[Option]) -> list[Option]:
+        guards: dict[Symbolic, Lit] = {}
+        for lit, item in extras:
+            guards[item] = self.circuit.either(guards.get(item, NO), lit)
+        return [(lit, item) for item, lit in guards.items()]
+
+    def compare(self, a: Symbolic, b: Symbolic) -> Lit:
+        """`a = b`. As in TLC, only a model value may be compared with another kind."""
+        for first, left in _by_comparable_kind(self.circuit, a):
+            for second, right in _by_comparable_kind(self.circuit, b):
+                if left != right:
+                    self.problems.report(self.circuit.both(first, second))
+        return self.equal(a, b)
+
+    def equal(self, a: Symbolic, b: Symbolic) -> Lit:
+        circuit = self.circuit
+        if a is b or (is_concrete(a) and is_concrete(b)):
+            return YES if a is b or a == b else NO
+        if type(a) is Mixed or type(b) is Mixed:
+            cases = [(g, h, x, y) for g, x in by_kind(a) for h, y in by_kind(b)]
+            return circuit.any([circuit.all([g, h, self.equal(x, y)]) for g, h, x, y in cases])
+        kind = kind_of(a)
+        if kind != kind_of(b):
+            return NO
+        if kind == "boolean":
+            return -circuit.differ(to_lit(a), to_lit(b))
+        if kind == "integer":
+            return self.numbers.equal(a, b)
+        if kind == "atom":
+            few, many = sorted((_cases(a), _cases(b)), key=len)
+            return circuit.any([circuit.both(lit, many.get(item, NO)) for item, lit in few.items()])
+        if kind == "set":
+            return circuit.both(self.subset(a, b), self.subset(b, a))
+        return self._equal_functions(self.entries(a), self.entries(b))
+
+    def _equal_functions(self, a: dict[Value, Option], b: dict[Value, Option]) -> Lit:
+        circuit = self.circuit
+        lits = [
+            -lit for own, other in ((a, b), (b, a)) for k, (lit, _) in own.items() if k not in other
+        ]
+        for key, (present, item) in a.items():
+            if NO in lits[-1:]:
+                return NO
+            if key in b:
+                same = circuit.both(b[key][0], self.equal(item, b[key][1]))
+                lits.append(circuit.ite(present, same, -b[key][0]))
+        return circuit.all(lits)
+
+    def subset(self, inner: Symbolic, outer: Symbolic) -> Lit:
+        options = self.members(inner).options()
+        inside = [
+            (lit, self.problems.under(lit, self.contains, outer, item)) for lit, item in options
+        ]
+        return self.circuit.all([self.circuit.either(-lit, found or NO) for lit, found in inside])
+
+
+def _cases(atom: Symbolic) -> dict[Value, Lit]:
+    return atom.cases if type(atom) is Atom else {atom: YES}
+
+
+def _by_comparable_kind(circuit: Circuit, value: Symbolic) -> list[tuple[Lit, str]]:
+    kinds = []
+    for guard, part in by_kind(value):
+        if kind_of(part) == "atom":
+            is_name = [lit for item, lit in _cases(part).items() if type(item) is ModelValue]
+            if len(is_name) == len(_cases(part)):
+                continue
+            guard = circuit.both(guard, -circuit.any(is_name))
+        kinds.append((guard, kind_of(part)))
+    return kinds

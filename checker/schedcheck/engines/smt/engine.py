@@ -1,0 +1,37 @@
+"""The Z3 engine's commands."""
+
+from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
+from schedcheck.engines.smt.system import System
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Progress
+from schedcheck.trace.confirm import NotConfirmed
+
+_UNROLLINGS = (1, 2, 4, 16, 64)
+
+
+def run(check: Check, progress: Progress) -> Outcome:
+    check.setup.evaluator.check_assumptions()
+    for unrolling in _UNROLLINGS:
+        try:
+            return _search(System(check, unrolling), progress)
+        except Found as found:
+            return Outcome("violated", trace=found.trace)
+        except NotConfirmed as error:
+            return Outcome(
+                "error", f"Z3 found a counterexample that the evaluator rejects: {error}."
+            )
+        except NeedsMoreUnrolling as error:
+            at = error.at
+    return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
+
+
+def _search(system: System, progress: Progress) -> Outcome:
+    check, search = system.check, Search(system)
+    while search.depth < check.depth:
+        progress(f"depth {search.depth + 1}")
+        search.deepen()
+    names = system.spec.constraint_names
+    within = f" and CONSTRAINT {', '.join(names)}" if names else ""
+    return Outcome(
+        "bounded", f"Nothing found within depth {check.depth}{within}.{check.liveness_note()}"
+    )

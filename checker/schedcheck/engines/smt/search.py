@@ -1,0 +1,112 @@
+"""Bounded model checking: one more step at a time, so the first counterexample is a shortest."""
+
+from typing import NoReturn
+
+from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
+from schedcheck.engines.smt.encoding.expressions import SymbolicState
+from schedcheck.engines.smt.encoding.problems import Problem, Reports
+from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.engines.smt.solver import Solver
+from schedcheck.engines.smt.system import System, Verdict
+from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
+from schedcheck.tla.evaluation.explore import broken_by
+from schedcheck.tla.values import State
+from schedcheck.trace.confirm import confirm, follow
+from schedcheck.trace.trace import Trace
+
+
+class NeedsMoreUnrolling(Exception):
+    """A run recurs further than was guessed."""
+
+    def __init__(self, at: Location | None) -> None:
+        super().__init__(at)
+        self.at = at
+
+
+class Found(Exception):
+    def __init__(self, trace: Trace) -> None:
+        super().__init__(trace.property)
+        self.trace = trace
+
+
+class Search:
+    """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.solver = Solver(system.circuit)
+        self.states: list[SymbolicState] = []
+        self._goes_on: Lit = YES  # the last state is within the constraints
+
+    @property
+    def depth(self) -> int:
+        return len(self.states) - 1
+
+    def deepen(self) -> None:
+        """Raises `Found` with a counterexample."""
+        system, before = self.system, self.states[-1] if self.states else None
+        self.solver.require(self._goes_on)
+        step = system.transition(before)
+        self.rule_out(step.problems)
+        self.solver.require(step.taken)
+        self.states.append(step.state)
+        if before is None and self.solver.example() is None:
+            raise InputError(
+                "no initial state, so nothing was checked", system.spec.behaviour.init.at
+            )
+        if before is None:
+            arrival = system.judge(system.initially, step.state)
+        else:
+            arrival = system.judge(system.each_step, before, step.state)
+        self._demand(system.together(system.judge(system.always, step.state), arrival), YES)
+        within = system.is_within_constraints(before, step.state)
+        self.rule_out(within.problems)
+        self._goes_on = within.holds
+        if before is None and within.holds != YES and self.solver.example(within.holds) is None:
+            cause = "no initial state within the CONSTRAINT, so nothing was checked"
+            raise InputError(cause, system.spec.behaviour.init.at)
+        self._demand(system.is_live(step.state), within.holds)
+
+    def _demand(self, verdict: Verdict, given: Lit) -> None:
+        circuit, check = self.system.circuit, self.system.check
+        is_broken = circuit.both(given, -self.system.is_sound(verdict))
+        if self.solver.example(is_broken) is None:
+            self.solver.require(-is_broken)
+            return
+        is_clean = [-lit for _, lit in verdict.problems]
+        if example := self.solver.example(is_broken, *is_clean):
+            states = self.run(example)
+            raise Found(
+                confirm(check.setup.evaluator, states, check.properties, check.goal.deadlock)
+            )
+        self.rule_out([(problem, circuit.both(given, lit)) for problem, lit in verdict.problems])
+
+    def rule_out(self, reports: Reports) -> None:
+        is_met = self.system.circuit.any([lit for _, lit in reports])
+        if example := self.solver.example(is_met):
+            met = [problem for problem, lit in reports if example(lit)]
+            # What follows an untranslated construct means nothing, errors included.
+            self._explain(min(met, key=lambda problem: problem.kind == "error"), example)
+        self.solver.require(-is_met)
+
+    def run(self, example: Assignment) -> list[State]:
+        return [tuple(concrete(value, example) for value in state) for state in self.states]
+
+    def _explain(self, problem: Problem, example: Assignment) -> NoReturn:
+        if problem.kind == "recursion":
+            raise NeedsMoreUnrolling(problem.at)
+        if problem.kind == "unsupported":
+            raise Unsupported(problem.cause, problem.at)
+        # The evaluator meets the same error, and names its line.
+        check, states = self.system.check, self.run(example)
+        evaluator = check.setup.evaluator
+        if states:
+            follow(evaluator, states)
+            before = states[-2] if states[1:] else None
+            for item in check.properties:
+                broken_by(evaluator, [item], before, states[-1])
+            evaluator.allows(before, states[-1])
+        for _ in evaluator.successors(states[-1]) if states else evaluator.initial_states():
+            pass
+        cause = f"Z3 finds an error after {len(states) - 1} steps that the evaluator does not"
+        raise CheckerError(cause, self.system.spec.behaviour.next.at)

@@ -1,0 +1,75 @@
+"""Z3's finite-domain solver, fed only the part of the circuit that a question touches."""
+
+import z3
+
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit
+from schedcheck.tla.errors import OutOfResources
+
+
+def _term(lit: Lit) -> str:
+    return f"g{lit}" if lit > 0 else f"(not g{-lit})"
+
+
+class Solver:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._solver = z3.SolverFor("QF_FD")
+        self._solver.from_string("(declare-const g1 Bool)(assert g1)")
+        self._sent = {YES}
+        self._constants: dict[int, z3.BoolRef] = {}
+        self._inputs: list[int] = []
+        self._required: list[Lit] = []
+
+    def require(self, lit: Lit) -> None:
+        """True in every later question."""
+        if lit != YES:
+            self._required.append(lit)
+
+    def _send(self, lits: list[Lit]) -> None:
+        # As text, which Z3 reads far faster than its Python API builds terms.
+        lines = []
+        for number in self._circuit.cone(lits + self._required, self._sent):
+            self._sent.add(number)
+            gate = self._circuit.gates[number]
+            lines.append(f"(declare-const g{number} Bool)")
+            if not gate:
+                self._inputs.append(number)
+            elif gate[0]:
+                lines.append(f"(assert (= g{number} (and {' '.join(map(_term, gate))})))")
+            else:
+                lines.append(f"(assert (= g{number} (ite {' '.join(map(_term, gate[1:]))})))")
+        lines += [f"(assert {_term(lit)})" for lit in self._required]
+        self._required = []
+        if lines:
+            self._solver.from_string("".join(lines))
+
+    def _expression(self, lit: Lit) -> z3.BoolRef:
+        if lit not in self._constants:
+            self._constants[lit] = z3.Bool(f"g{lit}") if lit > 0 else z3.Not(self._expression(-lit))
+        return self._constants[lit]
+
+    def example(self, *lits: Lit) -> Assignment | None:
+        """Values that make all the literals true, or None if there are none."""
+        if NO in lits:
+            return None
+        self._send(list(lits))
+        try:
+            answer = self._solver.check(*map(self._expression, lits))
+        except z3.Z3Exception as error:
+            raise OutOfResources(f"Z3 gave up: {error}") from None
+        if answer == z3.unsat:
+            return None
+        if answer != z3.sat:
+            raise OutOfResources(f"Z3 gave up: {self._solver.reason_unknown()}")
+        return Assignment(self._circuit, self._input_values())
+
+    def _input_values(self) -> dict[int, int]:
+        model, context = self._solver.model(), self._solver.ctx.ref()
+        values = {}
+        for number in self._inputs:
+            declaration = z3.Z3_get_app_decl(context, self._expression(number).as_ast())
+            value = z3.Z3_model_get_const_interp(context, model.model, declaration)
+            values[number] = int(
+                bool(value) and z3.Z3_get_bool_value(context, value) == z3.Z3_L_TRUE
+            )
+        return values

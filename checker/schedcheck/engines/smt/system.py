@@ -1,0 +1,78 @@
+"""A check as a transition system over symbolic states."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from schedcheck.engines.smt.encoding.actions import Outcome, Translator
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.engines.smt.encoding.expressions import SymbolicState
+from schedcheck.engines.smt.encoding.problems import Reports
+from schedcheck.model.checks import Check
+from schedcheck.tla.tree import Node
+
+
+class Transition(NamedTuple):
+    taken: Lit  # the fresh inputs pick a step that the spec allows
+    state: SymbolicState
+    problems: Reports  # in computing any successor at all
+    branches: list[tuple[Lit, SymbolicState]]  # the state again, for each way of getting there
+
+
+class Verdict(NamedTuple):
+    holds: Lit
+    problems: Reports
+
+
+class System:
+    def __init__(self, check: Check, unrolling: int) -> None:
+        self.check = check
+        self.spec = check.setup.spec
+        self.translator = Translator(check.setup.evaluator, unrolling)
+        self.circuit = self.translator.circuit
+        properties = check.properties
+        self.initially = [part for item in properties for part in item.initially]
+        self.always = [part for item in properties for part in item.always]
+        self.each_step = [part for item in properties for part in item.each_step]
+
+    def transition(self, state: SymbolicState | None) -> Transition:
+        """From None, to the initial states."""
+        behaviour, translator = self.spec.behaviour, self.translator
+        action = behaviour.init if state is None else behaviour.next
+        outcomes = translator.steps(action, state or ())
+        stuck = Outcome(NO, state or (0,) * len(self.spec.variables))
+        choices, merged = translator.any_of(outcomes or [stuck])
+        branches = [(lit, outcome.state) for lit, outcome in zip(choices, outcomes, strict=False)]
+        return Transition(merged.guard, merged.state, translator.problems.take(), branches)
+
+    def judge(
+        self, formulas: Sequence[Node], now: SymbolicState, after: SymbolicState | None = None
+    ) -> Verdict:
+        translator = self.translator
+        scope = translator.scope(now, after)
+        holds = translator.conjunction(partial(translator.test, item, scope) for item in formulas)
+        return Verdict(holds, translator.problems.take())
+
+    def is_live(self, state: SymbolicState) -> Verdict:
+        """Not a deadlock, if those are checked."""
+        translator = self.translator
+        if not self.check.goal.deadlock:
+            return Verdict(YES, [])
+        scope = translator.scope(state)
+        lit = translator.problems.under(YES, translator.can_act, self.spec.behaviour.next, scope)
+        return Verdict(lit or NO, translator.problems.take())
+
+    def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Verdict:
+        of_state = self.judge(self.spec.constraints, state)
+        if before is None:
+            return of_state
+        return self.together(of_state, self.judge(self.spec.action_constraints, before, state))
+
+    def together(self, first: Verdict, second: Verdict) -> Verdict:
+        both = self.circuit.both
+        later = [(problem, both(first.holds, lit)) for problem, lit in second.problems]
+        return Verdict(both(first.holds, second.holds), first.problems + later)
+
+    def is_sound(self, verdict: Verdict) -> Lit:
+        """True, and with no problem."""
+        return self.circuit.all([verdict.holds, *(-lit for _, lit in verdict.problems)])
