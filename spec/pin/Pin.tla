@@ -238,7 +238,8 @@ CanPin(r) ==
 Pin(r) ==
     /\ phase[r] = "pinning" /\ ReadFresh(r)
     /\ IF CanPin(r)
-         THEN /\ pins' = [pins EXCEPT ![r] = Take(Fresh(r), size[r])]
+         THEN /\ pins' = [pins EXCEPT ![r] = IF PinRule = "exact" THEN Fresh(r)
+                                             ELSE Take(Fresh(r), size[r])]
               /\ phase' = [phase EXCEPT ![r] = "placing"]
          ELSE IsStale(r) /\ UNCHANGED <<pins, phase>>
     /\ UNCHANGED <<cluster, size, workers, waited, history, counters>>

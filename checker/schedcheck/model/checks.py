@@ -91,8 +91,9 @@ class Check:
     @property
     def depth(self) -> int:
         manifest = self.setup.model.manifest
-        size = manifest.sizes.get(self.setup.size or "")
-        depths = (self.options.depth, size.depth if size else None, manifest.depth)
+        size, design = self.setup.size or "", manifest.designs.get(self.setup.design or "")
+        tables = (design and design.sizes.get(size), design, manifest.sizes.get(size), manifest)
+        depths = (self.options.depth, *(table.depth for table in tables if table))
         return next((depth for depth in depths if depth is not None), DEFAULT_DEPTH)
 
     @property

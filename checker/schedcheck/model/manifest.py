@@ -43,6 +43,7 @@ class Size(_Table):
 
 class Expectations(_Table):
     constants: Constants = {}
+    depth: Depth | None = None
     violates: list[str] = []
     reaches: list[str] = []
 

@@ -8,6 +8,7 @@ from schedcheck.engines.smt.encoding.problems import Problem, Reports
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Verdict
+from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
 from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.values import State
@@ -49,6 +50,8 @@ class Search:
         step = system.transition(before)
         self.rule_out(step.problems)
         self.solver.require(step.taken)
+        if before is not None:
+            step = step._replace(state=trimmed(step.state, before, system.circuit, self.solver))
         self.states.append(step.state)
         if before is None and self.solver.example() is None:
             raise InputError(

@@ -5,6 +5,12 @@ import z3
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit
 from schedcheck.tla.errors import OutOfResources
 
+_NO_LIMIT = 2**32 - 1
+
+
+class TooHard(OutOfResources):
+    """Z3 gave up."""
+
 
 def _term(lit: Lit) -> str:
     return f"g{lit}" if lit > 0 else f"(not g{-lit})"
@@ -16,6 +22,7 @@ class Solver:
         self._solver = z3.SolverFor("QF_FD")
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}
+        self._max_conflicts = _NO_LIMIT
         self._constants: dict[int, z3.BoolRef] = {}
         self._inputs: list[int] = []
         self._required: list[Lit] = []
@@ -48,11 +55,14 @@ class Solver:
             self._constants[lit] = z3.Bool(f"g{lit}") if lit > 0 else z3.Not(self._expression(-lit))
         return self._constants[lit]
 
-    def example(self, *lits: Lit) -> Assignment | None:
+    def example(self, *lits: Lit, max_conflicts: int = _NO_LIMIT) -> Assignment | None:
         """Values that make all the literals true, or None if there are none."""
         if NO in lits:
             return None
         self._send(list(lits))
+        if max_conflicts != self._max_conflicts:
+            self._max_conflicts = max_conflicts
+            self._solver.set("max_conflicts", max_conflicts)
         try:
             answer = self._solver.check(*map(self._expression, lits))
         except z3.Z3Exception as error:
@@ -60,7 +70,7 @@ class Solver:
         if answer == z3.unsat:
             return None
         if answer != z3.sat:
-            raise OutOfResources(f"Z3 gave up: {self._solver.reason_unknown()}")
+            raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
         return Assignment(self._circuit, self._input_values())
 
     def _input_values(self) -> dict[int, int]:

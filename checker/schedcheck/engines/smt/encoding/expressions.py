@@ -4,7 +4,8 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial, reduce
+from operator import or_
 from typing import NamedTuple, NoReturn
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, CircuitTooLarge, Lit
@@ -49,6 +50,7 @@ from schedcheck.tla.values import LazySet
 
 _MAX_CALL_DEPTH = 5_000
 _LONGEST_GUESS = 64
+_LONG = 6
 FAILURES = (Unsupported, EvalError)
 SymbolicState = tuple[Symbolic, ...]
 
@@ -179,15 +181,30 @@ class Expressions:
                 sizes.append(min(self.values.size_bound(part), 16 * _LONGEST_GUESS))
         return int(max(sizes))
 
-    def _call(self, node: Call, scope: Scope) -> Symbolic:
-        inner, body = self.entered(node, scope), node.body
-        states = (
-            id(scope.now) if body.reads & CURRENT else 0,
-            id(scope.next) if body.reads & NEXT else 0,
-        )
+    def _call(self, body: Node, inner: Scope) -> Symbolic:
+        reads = _own_reads(body)
+        states = id(inner.now) if reads & CURRENT else 0, id(inner.next) if reads & NEXT else 0
         key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
-        compute = partial(self.recur, body, inner.names.values(), partial(self.value, body, inner))
-        return self._once(key, compute, inner)
+        return self._once(key, partial(self._unrolled, body, inner), inner)
+
+    def _unrolled(self, body: Node, inner: Scope) -> Symbolic:
+        symbolic = [
+            bound
+            for bound in body.free
+            if not is_concrete(inner.names[bound]) or type(inner.names[bound]) is Deferred
+        ]
+        argument = inner.names[symbolic[0]] if len(symbolic) == 1 else None
+        is_long_merge = (
+            type(argument) is Table and len(argument.entries) > _LONG and argument.sources
+        )
+        if is_long_merge and not _own_reads(body) and _is_arithmetic(body, set()):
+            # A total of one of several rows is one of their totals. Those are known already,
+            # with their ranges, and Z3 would find it hard to see through the sum.
+            rows = [(guard, inner.binding([(symbolic[0], row)])) for guard, row in argument.sources]
+            return self.values.merge(
+                [(g, self.problems.under(g, self._call, body, row)) for g, row in rows]
+            )
+        return self.recur(body, inner.names.values(), partial(self.value, body, inner))
 
     def _constant(self, node: Node) -> Symbolic:
         # The evaluator would build `{f \in [S -> T] : ...}`, however large.
@@ -230,7 +247,7 @@ class Expressions:
                 value = (scope.next if node.primed else scope.now)[node.index]
                 return self.problems.fail() if value is None else self.force(value)
             case Call():
-                return self._call(node, scope)
+                return self._call(node.body, self.entered(node, scope))
             case Let():
                 return self.value(node.body, self.entered(node, scope))
             case Bind():
@@ -383,3 +400,20 @@ class Expressions:
         rule = Rule(domain, remembered if is_recursive else point)
         is_huge = isinstance(domain, LazySet) and values.size_bound(domain) > MAX_ELEMENTS
         return rule if node.itself or is_huge else values.table(values.entries(rule))
+
+
+@cache
+def _own_reads(node: Node) -> int:
+    """What it reads by itself, and not through its parameters."""
+    return reduce(or_, (part.reads for part in walk(node) if isinstance(part, Var | Enabled)), 0)
+
+
+def _is_arithmetic(node: Node, seen: set[Node]) -> bool:
+    if node in seen:
+        return False
+    seen.add(node)
+    if isinstance(node, Call | Let):
+        return _is_arithmetic(node.body, seen)
+    if isinstance(node, Op) and node.name == "if":
+        return any(_is_arithmetic(branch, seen) for branch in node.args[1:])
+    return is_op(node, "add", "subtract", "Cardinality")

@@ -138,9 +138,10 @@ class Numbers:
     def merge(self, options: Sequence[tuple[Lit, Integer]]) -> Integer:
         circuit = self._circuit
         guards, numbers = [guard for guard, _ in options], [number for _, number in options]
+        low, high = self._merged_range(options)
         is_tabular = all(_table_size(number) < _MAX_CASES for number in numbers)
         tables = [self.cases(number) for number in numbers] if is_tabular else []
-        values = set[int]().union(*tables)
+        values = {value for table in tables for value in table if low <= value <= high}
         if is_tabular and len(values) <= max(_MAX_MERGED_CASES, len(options)):
             if len(options) == 2:
                 cases = [
@@ -151,15 +152,27 @@ class Numbers:
                 cases = [
                     (v, circuit.both(g, lit)) for g, table in parts for v, lit in table.items()
                 ]
-            merged = self.from_cases(cases)
+            merged = self.from_cases(case for case in cases if case[0] in values)
         else:
-            low, high = min(bounds(n)[0] for n in numbers), max(bounds(n)[1] for n in numbers)
             rows = [words.resized(self.bits(number), words.width(low, high)) for number in numbers]
             columns = [circuit.select(guards, column) for column in zip(*rows, strict=True)]
             merged = self.from_bits(columns, low, high)
         if isinstance(merged, Num) and len(options) == 2:
             merged.branches = tuple(options)
         return merged
+
+    def _merged_range(self, options: Sequence[tuple[Lit, Integer]]) -> Range:
+        ranges = [self._range(number, 0, 1, guard) for guard, number in options]
+        if len(options) == 2:  # as in Min and Max, the guard may compare the two
+            for index, (guard, number) in enumerate(options):
+                other = options[1 - index][1]
+                least, most = self._range(number, other, -1, guard)
+                low, high = ranges[index]
+                ranges[index] = (
+                    max(low, bounds(other)[0] + least),
+                    min(high, bounds(other)[1] + most),
+                )
+        return min(low for low, _ in ranges), max(high for _, high in ranges)
 
     def _range(self, a: Integer, b: Integer, sign: int, given: Lit = YES) -> Range:
         """Of a + sign * b."""

@@ -30,6 +30,7 @@ class Table:
     """A function, record or sequence: for each possible key, whether it is there and its value."""
 
     entries: dict[Value, Option]
+    sources: tuple[Option, ...] = ()  # the functions that it was merged from
 
 
 @dataclass(eq=False, slots=True)

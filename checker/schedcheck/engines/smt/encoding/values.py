@@ -224,7 +224,10 @@ class Values:
         for guard, table in zip(guards, tables, strict=True):
             for key in table.keys() & presence.keys():
                 items[key].append((guard, table[key][1]))
-        return self.table({key: (lit, self.merge(items[key])) for key, lit in presence.items()})
+        merged = self.table({key: (lit, self.merge(items[key])) for key, lit in presence.items()})
+        if type(merged) is Table:
+            merged.sources = tuple(options)
+        return merged
 
     def _merge_lits(self, guards: list[Lit], tables: list[dict[Value, Lit]]) -> dict[Value, Lit]:
         columns: dict[Value, list[tuple[Lit, Lit]]] = {}
