@@ -20,6 +20,8 @@ class Outcome:
     trace: Trace | None = None  # confirmed by the evaluator
     distinct_states: int | None = None
     cross_checked: CrossCheck | None = None
+    maximum: int | None = None
+    finder: str | None = None  # if the trace is not the engine's own
 
     @classmethod
     def of_failure(cls, error: CheckerError) -> "Outcome":
@@ -52,6 +54,7 @@ class Result:
     story: Story | None = None
     itf: str | None = None
     about: str = ""
+    finder: str | None = None
     note: str = ""  # the part of the message that the story does not tell
 
     def subject(self) -> str:
@@ -64,7 +67,7 @@ class Result:
         return {key: value for key, value in vars(self).items() if key not in _NOT_IN_JSON}
 
 
-_NOT_IN_JSON = ("story", "itf", "about", "note")
+_NOT_IN_JSON = ("story", "itf", "about", "finder", "note")
 _STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
 
 

@@ -53,6 +53,8 @@ def _run(
 ) -> None:
     """The keyword arguments are the options of every command that runs checks."""
     trace = own.pop("trace", None)
+    if invariant is not None and own.get("maximize") is not None:
+        raise typer.BadParameter("it cannot be given with --maximize", param_hint="--invariant")
     options = Options(
         command=command,
         designs=tuple(dict.fromkeys(design or ())),
@@ -112,9 +114,15 @@ def check(
 
 
 @_checking_command
-def search(target: o.Target, depth: o.Depth = None) -> _Request:
-    """Z3 looks for a shortest counterexample within a depth."""
-    return [target], {"engine": "z3", "depth": depth}
+def search(target: o.Target, depth: o.Depth = None, maximize: o.Maximize = None) -> _Request:
+    """Z3 looks for a shortest counterexample, or for a worst case, within a depth."""
+    return [target], {"engine": "z3", "depth": depth, "maximize": maximize}
+
+
+@_checking_command
+def prove(target: o.Target, using: o.Using = None, depth: o.Depth = None) -> _Request:
+    """Z3 proves the safety properties for every depth, at the given size."""
+    return [target], {"engine": "z3", "depth": depth, "lemmas": tuple(using or ())}
 
 
 @_checking_command

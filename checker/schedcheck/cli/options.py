@@ -37,6 +37,12 @@ Jar = Annotated[
 ]
 Lib = Annotated[list[Path] | None, Option(metavar="DIR", help="A folder with more modules.")]
 Depth = Annotated[int | None, Option(metavar="K", min=0, help="The most steps that Z3 looks at.")]
+Maximize = Annotated[
+    str | None, Option(metavar="EXPR", help="Find this integer's largest value, and a run to it.")
+]
+Using = Annotated[
+    list[str] | None, Option(metavar="EXPR", help="A lemma. It is proved too, or left out.")
+]
 Driver = Annotated[
     str | None, Option(metavar="MODULE:CLASS", help="The code to hold against the spec.")
 ]

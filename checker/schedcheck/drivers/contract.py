@@ -123,8 +123,8 @@ class Contract:
             elif step.state != state:
                 name = step.action.name
                 raise InputError(
-                    f"action {name} can happen, but the driver has no method {method_name(name)}(). "
-                    "Add one, or list the action under `internal`.",
+                    f"action {name} can happen, but the driver has no method "
+                    f"{method_name(name)}(). Add one, or list the action under `internal`.",
                     self._places.get(name, self.at),
                 )
         return moves

@@ -12,6 +12,7 @@ from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.tree import Node
 
 DEFAULT_DEPTH = 20
 
@@ -83,10 +84,16 @@ class Check:
     options: Options
     # The design that the driver implements, where that is not this one.
     implemented: Setup | None = None
+    measure: Name | None = None  # to maximize
+    lemmas: tuple[Claim, ...] = ()
+    given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
+
+    def lemma_formulas(self) -> dict[str, Node]:
+        return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}
 
     @property
     def properties(self) -> list[Property]:
-        return [self.setup.property(claim) for claim in self.goal.claims]
+        return [*map(self.setup.property, self.goal.claims), *self.given]
 
     @property
     def depth(self) -> int:

@@ -21,6 +21,8 @@ class Options:
     jar: Path | None = None
     libraries: tuple[Path, ...] = ()
     depth: int | None = None
+    maximize: str | None = None
+    lemmas: tuple[str, ...] = ()
     driver: str | None = None
     seed: int = 0
     examples: int | None = None

@@ -16,8 +16,6 @@ from schedcheck.tla.jvm.jar import find_jar
 from schedcheck.tla.sources import gather
 from schedcheck.tla.tree import NEXT, TEMPORAL
 
-_INVARIANT_OPTION = Location("--invariant")
-
 
 class Planner:
     """Parses the model once for all its designs and sizes, so that one cached tree serves."""
@@ -30,6 +28,7 @@ class Planner:
         self._size = options.size or next(iter(manifest.sizes), None)
         if not options.size and "small" in manifest.sizes:
             self._size = "small"
+        self._every_size: list[str | None] = [*manifest.sizes] or [None]
         self._check_selection()
         for library in options.libraries:
             if not library.is_dir():
@@ -37,12 +36,12 @@ class Planner:
         self._jar = find_jar(options.jar)
         module = model.file(manifest.module, "module")
         sources = gather(module, options.libraries, self._jar.modules)
-        every_design = [*manifest.designs] or self.designs
+        every_design: list[str | None] = [*manifest.designs] or [None]
         self._configs = {name: self._read_config(module, name) for name in every_design}
         constants = {
             (name.text, text): name.at
             for design in every_design
-            for size in [*manifest.sizes] or [self._size]
+            for size in self._every_size
             for name, text in self._constants(design, size).items()
         }
         model_values = {name for config in self._configs.values() for name in config.model_values()}
@@ -78,7 +77,7 @@ class Planner:
         return parse_config(read_text(path), shown(path))
 
     def _constants(self, design: str | None, size: str | None) -> dict[Name, str]:
-        layers = []
+        layers: list[tuple[tuple[str, ...], dict[str, str]]] = []
         if size:
             layers.append((("sizes", size), self._manifest.sizes[size].constants))
         if design:
@@ -106,13 +105,14 @@ class Planner:
         predicates = {
             _never(name): name.at
             for design in self._manifest.designs
-            for size in [*self._manifest.sizes] or [self._size]
+            for size in self._every_size
             for key, name in self._expectations(design, size)
             if key == "reaches"
         }
-        if self._options.invariant is not None:
-            predicates[self._options.invariant] = _INVARIANT_OPTION
-        return predicates
+        options = self._options
+        given: list[tuple[str, str | None]] = [("--using", text) for text in options.lemmas]
+        given += [("--maximize", options.maximize), ("--invariant", options.invariant)]
+        return predicates | {text: Location(flag) for flag, text in given if text is not None}
 
     def setup(self, design: str | None) -> Setup:
         constants = self._constants(design, self._size)
@@ -121,6 +121,8 @@ class Planner:
 
     def goals(self, setup: Setup) -> list[Goal]:
         """One for each expected violation and each predicate to reach, and one for the rest."""
+        if self._options.maximize is not None:
+            return [Goal("holds")]
         claims = {claim.label: claim for claim in setup.claims}
         goals = []
         for key, name in self._expectations(setup.design, setup.size):
@@ -152,7 +154,10 @@ class Planner:
     def check(self, setup: Setup, engine: Engine, goal: Goal) -> Check:
         implemented = self._implemented(setup.design)
         other = self.setup(implemented) if implemented != setup.design else None
-        return Check(setup, engine, goal, self._options, other)
+        options, name = self._options, self._expressions.name
+        measure = None if options.maximize is None else name(options.maximize)
+        lemmas = tuple(Claim(text.strip(), "INVARIANT", name(text)) for text in options.lemmas)
+        return Check(setup, engine, goal, options, other, measure, lemmas)
 
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)

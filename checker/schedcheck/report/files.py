@@ -39,6 +39,7 @@ class ReportFolder:
     def _free_name(self, result: Result) -> str:
         options = self._options
         name = result.property if re.fullmatch(r"\w+", result.property or "") else "invariant"
+        name = name if result.maximum is None else "maximum"
         # A replay must not overwrite the trace that it was given.
         engine = "replay" if options.command == "replay" else result.engine
         parts = (options.config and options.config.stem, result.design, result.size, name, engine)

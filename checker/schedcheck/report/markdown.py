@@ -37,7 +37,7 @@ def counterexample(result: Result, story: Story, trace_file: str) -> str:
         [
             str(number),
             _code(scene.action),
-            "<br>".join(_code(wording.change(c)) for c in scene.changes),
+            "<br>".join(_code(str(c)) for c in scene.changes),
         ]
         for number, scene in enumerate(story.scenes)
     ]

@@ -68,14 +68,14 @@ class Terminal:
                 self.line((note, "dim"))
 
     def _counterexample(self, result: Result, story: Story) -> None:
-        expected = " (expected)" if result.ok else ""
+        expected = " (expected)" if result.ok and result.maximum is None else ""
         self.line((wording.headline(result), "bold" if result.ok else "bold red"), expected)
         for sentence in filter(None, (result.about, wording.provenance(result), result.note)):
             self.line((sentence, "dim"))
         self.line()
         width = min(max(len(scene.action) for scene in story.scenes), _ACTION_WIDTH)
         for number, scene in enumerate(story.scenes):
-            changes = [wording.change(item) for item in scene.changes] or ["(no change)"]
+            changes = [*map(str, scene.changes)] or ["(no change)"]
             lines = _packed(changes, 96 - width - 6)
             if len(scene.action) > width:
                 lines.insert(0, "")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from schedcheck.results import Result, count
 from schedcheck.trace.blame import Blame
-from schedcheck.trace.story import Change
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ENGINE_NAMES = {"tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
@@ -19,24 +18,16 @@ def printable(text: str) -> str:
 
 def headline(result: Result) -> str:
     steps = count(result.steps or 0, "step")
+    if result.maximum is not None:
+        return f"{result.subject()}: the maximum, {result.maximum}, is reached in {steps}"
     return f"{result.subject()}: {result.property} is {result.verdict} in {steps}"
 
 
 def provenance(result: Result) -> str:
     size = f" at size {result.size}" if result.size else ""
-    engine = _ENGINE_NAMES.get(result.engine or "", result.engine)
+    engine = result.finder or _ENGINE_NAMES.get(result.engine or "", result.engine)
     replayed = " and replayed on the driver" if "driver" in result.confirmed_by else ""
     return f"Found by {engine}{size}, confirmed by the evaluator{replayed}."
-
-
-def change(item: Change) -> str:
-    if item.before is not None:
-        return f"{item.name}: {item.before} -> {item.after}"
-    return (
-        f"{item.name} {item.after}"
-        if " " in item.name.rpartition("]")[2]
-        else f"{item.name} = {item.after}"
-    )
 
 
 def blame(item: Blame) -> str:
@@ -45,7 +36,9 @@ def blame(item: Blame) -> str:
 
 
 def cell(result: Result) -> str:
-    if result.steps is not None:
+    if result.maximum is not None:
+        text = f"{result.verdict}, maximum {result.maximum} in {result.steps}"
+    elif result.steps is not None:
         text = f"{result.verdict} in {result.steps}"
     elif result.distinct_states is not None:
         text = f"{result.verdict}, {count(result.distinct_states, 'state')}"

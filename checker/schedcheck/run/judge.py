@@ -61,7 +61,7 @@ def judge(check: Check, search: Search, progress: Progress) -> Result:
         if outcome.trace is None:
             return _without_trace(check, outcome)
         progress("replaying the counterexample")
-        return _with_trace(check, outcome.trace, outcome.message)
+        return _with_trace(check, outcome, outcome.trace)
     except Exception as error:
         return _without_trace(check, describe_failure(error))
 
@@ -86,8 +86,8 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
     )
 
 
-def _with_trace(check: Check, trace: Trace, message: str) -> Result:
-    is_on_driver = trace.calls is not None
+def _with_trace(check: Check, outcome: Outcome, trace: Trace) -> Result:
+    message, is_on_driver = outcome.message, trace.calls is not None
     is_regression = False
     if check.has_driver and not is_on_driver:
         failure, is_on_driver, note = _replay_on_driver(check, trace)
@@ -108,17 +108,27 @@ def _with_trace(check: Check, trace: Trace, message: str) -> Result:
     else:
         where = f" ({story.blame.at})" if story.blame else ""
         summary = f"{trace.property} is {'reached' if is_reached else 'violated'}{where}."
-    return replace(
+    is_worst_case = outcome.maximum is not None and not is_regression
+    origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
+    result = replace(
         blank_result(check),
+        steps=len(trace.steps) - 1,
+        confirmed_by=("evaluator", "driver") if is_on_driver else ("evaluator",),
+        finder=outcome.finder,
+        note=message,
+        story=story,
+        itf=itf.dumps(trace, setup.spec.variables, origin),
+    )
+    if is_worst_case:
+        return replace(
+            result, verdict=outcome.verdict, ok=True, maximum=outcome.maximum, message=message
+        )
+    return replace(
+        result,
         verdict="reached" if is_reached else "violated",
         property=trace.property,
         ok=is_expected,
-        steps=len(trace.steps) - 1,
-        confirmed_by=("evaluator", "driver") if is_on_driver else ("evaluator",),
         message=f"{summary} {message}".strip(),
-        note=message,
-        story=story,
-        itf=itf.dumps(trace, setup.spec.variables, _origin(check)),
     )
 
 

@@ -64,8 +64,17 @@ def _same(names: str) -> dict[str, str]:
 _NATIVE: Final = {
     "Naturals": {
         **_same("Nat"),
-        "+": "add", "-": "subtract", "*": "multiply", "^": "power", "..": "interval",
-        "<": "lt", ">": "gt", "\\leq": "le", "\\geq": "ge", "%": "modulo", "\\div": "divide",
+        "+": "add",
+        "-": "subtract",
+        "*": "multiply",
+        "^": "power",
+        "..": "interval",
+        "<": "lt",
+        ">": "gt",
+        "\\leq": "le",
+        "\\geq": "ge",
+        "%": "modulo",
+        "\\div": "divide",
     },
     "Integers": {**_same("Int"), "-.": "negate"},
     "FiniteSets": _same("Cardinality IsFiniteSet"),
@@ -75,7 +84,8 @@ _NATIVE: Final = {
     "TLC": {
         **_same("Print PrintT Assert JavaTime TLCGet TLCSet Permutations SortSeq"),
         **_same("RandomElement Any ToString TLCEval"),
-        ":>": "maplet", "@@": "merge",
+        ":>": "maplet",
+        "@@": "merge",
     },
 }
 # Their text is a placeholder for Java code, so running it would give wrong answers.

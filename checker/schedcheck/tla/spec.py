@@ -9,7 +9,7 @@ from schedcheck.tla.elaborate import Elaborator
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed
-from schedcheck.tla.tree import NEXT, TEMPORAL, Bound, Call, Let, Node, Op, is_op
+from schedcheck.tla.tree import NEXT, TEMPORAL, Call, Let, Lets, Node, Op, is_op, under
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,11 @@ class Spec:
         starts, steps, fairness = [], [], []
         for part, lets in _conjuncts(formula, ()):
             if not part.reads & TEMPORAL:
-                starts.append(_under(lets, part))
+                starts.append(under(lets, part))
             elif (box := _boxed_action(part, lets)) is not None:
-                steps.append(_under(box[1], box[0].args[0]))
+                steps.append(under(box[1], box[0].args[0]))
             else:
-                fairness.append(_under(lets, part))
+                fairness.append(under(lets, part))
         if not starts or len(steps) != 1:
             raise InputError(
                 f"{name.text} must have the form Init /\\ [][Next]_vars, with one [][Next]_vars",
@@ -120,18 +120,15 @@ class Spec:
             inside = next(iter(part.children())) if is_op(part, "always") else None
             if not part.reads & TEMPORAL:
                 _refuse_bare_action(part, name)
-                initially.append(_under(lets, part))
+                initially.append(under(lets, part))
             elif inside is not None and not inside.reads & (NEXT | TEMPORAL):
-                always.append(_under(lets, inside))
+                always.append(under(lets, inside))
             elif (box := _boxed_action(part, lets)) is not None:
-                each_step.append(_under(box[1], box[0]))
+                each_step.append(under(box[1], box[0]))
             else:
-                liveness.append(_under(lets, part))
+                liveness.append(under(lets, part))
         parts = map(tuple, (initially, always, each_step, liveness))
         return Property(name.text, formula.at, *parts)
-
-
-_Lets = tuple[tuple[Bound, Node], ...]
 
 
 def _refuse_bare_action(part: Node, name: Name) -> None:
@@ -139,16 +136,17 @@ def _refuse_bare_action(part: Node, name: Name) -> None:
         raise InputError(f"{name.text} is an action. Write [][{name.text}]_vars.", part.at)
 
 
-def _opened(node: Node, lets: _Lets) -> tuple[Node, _Lets]:
+def _opened(node: Node, lets: Lets) -> tuple[Node, Lets]:
     """What a call or a LET stands for, with the values that it binds."""
     seen = set()
     while isinstance(node, Call | Let) and node not in seen:
         seen.add(node)
-        node, lets = node.body, lets + node.passed
+        lets += node.passed
+        node = node.body
     return node, lets
 
 
-def _conjuncts(node: Node, lets: _Lets) -> Iterator[tuple[Node, _Lets]]:
+def _conjuncts(node: Node, lets: Lets) -> Iterator[tuple[Node, Lets]]:
     if node.reads & TEMPORAL:
         node, lets = _opened(node, lets)
     if node.reads & TEMPORAL and is_op(node, "and"):
@@ -158,16 +156,9 @@ def _conjuncts(node: Node, lets: _Lets) -> Iterator[tuple[Node, _Lets]]:
         yield node, lets
 
 
-def _boxed_action(node: Node, lets: _Lets) -> tuple[Op, _Lets] | None:
+def _boxed_action(node: Node, lets: Lets) -> tuple[Op, Lets] | None:
     """The `[A]_v` of `[][A]_v`."""
     if not is_op(node, "always"):
         return None
     inside, lets = _opened(next(iter(node.children())), lets)
     return (inside, lets) if isinstance(inside, Op) and inside.name == "square" else None
-
-
-def _under(lets: _Lets, node: Node) -> Node:
-    for bound, value in reversed(lets):
-        if bound in node.free:
-            node = Let(node.at, bound, value, node)
-    return node

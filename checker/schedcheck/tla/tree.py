@@ -253,3 +253,19 @@ def walk(*roots: Node) -> Iterator[Node]:
             if child not in seen:
                 seen.add(child)
                 pending.append(child)
+
+
+def variables_of(node: Node) -> tuple[int, ...]:
+    """The indexes of the variables that it can read, primed or not."""
+    return tuple(sorted({part.index for part in walk(node) if isinstance(part, Var)}))
+
+
+Lets = tuple[tuple[Bound, Node], ...]
+
+
+def under(lets: Lets, node: Node) -> Node:
+    """The node, taken out of the calls and LETs that gave these names their values."""
+    for bound, value in reversed(lets):
+        if bound in node.free:
+            node = Let(node.at, bound, value, node)
+    return node

@@ -1,6 +1,6 @@
 """Reading foreign data by the shape that the spec gives it: Python objects, JSON and ITF."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -71,7 +71,7 @@ _ITF_TAGS: dict[str, Any] = {
 
 
 def _matches_set(value: frozenset[Value], data: Any) -> bool:
-    if isinstance(data, str | Mapping) or not isinstance(data, Sequence | AbstractSet | _VALUES):
+    if isinstance(data, str | Mapping) or not isinstance(data, Sequence | AbstractSet | ValuesView):
         return False
     unmatched = set(value)
     for item in data:
@@ -83,9 +83,6 @@ def _matches_set(value: frozenset[Value], data: Any) -> bool:
             return False
         unmatched.difference_update(found)
     return not unmatched and len(data) >= len(value)
-
-
-_VALUES = type({}.values())
 
 
 def _matches_function(value: Value, data: Any) -> bool:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
-from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.evaluation.evaluator import Evaluator, Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.printing import in_reading_order, show
 from schedcheck.tla.spec import Property
-from schedcheck.tla.values import Value, is_function, pairs
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import State, Value, is_function, pairs
 from schedcheck.trace.blame import Blame, blame
 from schedcheck.trace.confirm import step_between
 from schedcheck.trace.trace import Departure, Trace
@@ -20,6 +22,12 @@ class Change(NamedTuple):
     name: str
     before: str | None
     after: str
+
+    def __str__(self) -> str:
+        if self.before is not None:
+            return f"{self.name}: {self.before} -> {self.after}"
+        has_verb = " " in self.name.rpartition("]")[2]
+        return f"{self.name} {self.after}" if has_verb else f"{self.name} = {self.after}"
 
 
 class Scene(NamedTuple):
@@ -35,16 +43,20 @@ class Story:
     departure: Departure | None = None
 
 
+def scenes(names: Sequence[str], steps: Sequence[Step]) -> tuple[Scene, ...]:
+    start = zip(names, steps[0].state, strict=True)
+    told = [Scene("Init", tuple(Change(name, None, show(value)) for name, value in start))]
+    for before, step in pairwise(steps):
+        parts = zip(names, before.state, step.state, strict=True)
+        told.append(Scene(str(step.action), tuple(c for part in parts for c in _changes(*part))))
+    return tuple(told)
+
+
 def tell(evaluator: Evaluator, trace: Trace, properties: Sequence[Property]) -> Story:
-    names, states = evaluator.spec.variables, trace.states()
-    start = tuple(Change(name, None, show(v)) for name, v in zip(names, states[0], strict=False))
-    scenes = [Scene("Init", start)]
-    for before, step in zip(states, trace.steps[1:], strict=False):
-        parts = zip(names, before, step.state, strict=True)
-        scenes.append(Scene(str(step.action), tuple(c for part in parts for c in _changes(*part))))
     broken = next((item for item in properties if item.name == trace.property), None)
     culprit = _culprit(evaluator, trace, broken) if broken else None
-    return Story(tuple(scenes), _ending(evaluator, trace), culprit, trace.departure)
+    told = scenes(evaluator.spec.variables, trace.steps)
+    return Story(told, _ending(evaluator, trace), culprit, trace.departure)
 
 
 def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
@@ -85,9 +97,12 @@ def _culprit(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | No
     if trace.loop is not None:
         text = evaluator.spec.parsed.sources.quote(broken.at)
         return Blame(broken.at, text or broken.name, False, ())
-    formulas = [(formula, states[-1:]) for formula in broken.always]
-    on_arrival = broken.each_step if len(states) > 1 else broken.initially
-    formulas += [(formula, states[-2:]) for formula in on_arrival]
+    last = states[-1], ()
+    formulas: list[tuple[Node, tuple[State, State]]] = [(item, last) for item in broken.always]
+    if len(states) > 1:
+        formulas += [(formula, (states[-2], states[-1])) for formula in broken.each_step]
+    else:
+        formulas += [(formula, last) for formula in broken.initially]
     for formula, step in formulas:
         if not evaluator.holds(formula, *step):
             return blame(evaluator, formula, *step) or Blame(broken.at, broken.name, False, ())

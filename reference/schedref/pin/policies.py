@@ -1,6 +1,7 @@
 """Scaling policies: how many workers to start, and sometimes where."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,10 +31,9 @@ class ReservationReader:
         return self.last
 
     def refresh(self, recompute: bool = False) -> Slots:
-        try:
+        # As upstream: after a failure the caller gets the old reservation, and cannot tell.
+        with suppress(ConnectionError):
             self.last, self._read_at = self._fetch(recompute), self._clock()
-        except ConnectionError:
-            pass  # as upstream: the caller gets the old reservation, and cannot tell
         return self.last
 
 

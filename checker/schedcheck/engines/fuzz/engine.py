@@ -64,7 +64,7 @@ def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, 
         verbosity=hypothesis.Verbosity.quiet,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    run_state_machine_as_test(hypothesis.seed(seed)(machine), settings=settings)  # type: ignore[no-untyped-call]
+    run_state_machine_as_test(hypothesis.seed(seed)(machine), settings=settings)
 
 
 def _without_spare_calls(contract: Contract, check: Check, trace: Trace) -> Trace:

@@ -1,5 +1,7 @@
 """The Z3 engine's commands."""
 
+from schedcheck.engines.smt.maximize import maximize
+from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
 from schedcheck.engines.smt.system import System
 from schedcheck.model.checks import Check
@@ -7,22 +9,31 @@ from schedcheck.results import Outcome, Progress
 from schedcheck.trace.confirm import NotConfirmed
 
 _UNROLLINGS = (1, 2, 4, 16, 64)
+_PROOF_SECONDS = 240.0
 
 
 def run(check: Check, progress: Progress) -> Outcome:
     check.setup.evaluator.check_assumptions()
     for unrolling in _UNROLLINGS:
         try:
-            return _search(System(check, unrolling), progress)
+            return _answer(check, unrolling, progress)
         except Found as found:
             return Outcome("violated", trace=found.trace)
         except NotConfirmed as error:
-            return Outcome(
-                "error", f"Z3 found a counterexample that the evaluator rejects: {error}."
-            )
+            return Outcome("error", f"Z3 found a run that the evaluator rejects: {error}.")
         except NeedsMoreUnrolling as error:
             at = error.at
     return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
+
+
+def _answer(check: Check, unrolling: int, progress: Progress) -> Outcome:
+    if check.measure:
+        return maximize(check, check.measure, unrolling, progress)
+    if check.options.command != "prove" or check.goal.expects != "holds":
+        return _search(System(check, unrolling), progress)
+    timeout = check.options.timeout
+    proof = Proof(check, unrolling, progress, 0.85 * timeout if timeout else _PROOF_SECONDS)
+    return proof.attempt() or proof.failure()
 
 
 def _search(system: System, progress: Progress) -> Outcome:

@@ -30,14 +30,20 @@ class Found(Exception):
         self.trace = trace
 
 
+def raise_untranslated(problem: Problem) -> NoReturn:
+    if problem.kind == "recursion":
+        raise NeedsMoreUnrolling(problem.at)
+    raise Unsupported(problem.cause, problem.at)
+
+
 class Search:
     """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, deadline: float | None = None) -> None:
         self.system = system
-        self.solver = Solver(system.circuit)
+        self.solver = Solver(system.circuit, deadline)
         self.states: list[SymbolicState] = []
-        self._goes_on: Lit = YES  # the last state is within the constraints
+        self.goes_on: Lit = YES  # the last state is within the constraints
 
     @property
     def depth(self) -> int:
@@ -46,7 +52,7 @@ class Search:
     def deepen(self) -> None:
         """Raises `Found` with a counterexample."""
         system, before = self.system, self.states[-1] if self.states else None
-        self.solver.require(self._goes_on)
+        self.solver.require(self.goes_on)
         step = system.transition(before)
         self.rule_out(step.problems)
         self.solver.require(step.taken)
@@ -64,7 +70,7 @@ class Search:
         self._demand(system.together(system.judge(system.always, step.state), arrival), YES)
         within = system.is_within_constraints(before, step.state)
         self.rule_out(within.problems)
-        self._goes_on = within.holds
+        self.goes_on = within.holds
         if before is None and within.holds != YES and self.solver.example(within.holds) is None:
             cause = "no initial state within the CONSTRAINT, so nothing was checked"
             raise InputError(cause, system.spec.behaviour.init.at)
@@ -96,10 +102,8 @@ class Search:
         return [tuple(concrete(value, example) for value in state) for state in self.states]
 
     def _explain(self, problem: Problem, example: Assignment) -> NoReturn:
-        if problem.kind == "recursion":
-            raise NeedsMoreUnrolling(problem.at)
-        if problem.kind == "unsupported":
-            raise Unsupported(problem.cause, problem.at)
+        if problem.kind != "error":
+            raise_untranslated(problem)
         # The evaluator meets the same error, and names its line.
         check, states = self.system.check, self.run(example)
         evaluator = check.setup.evaluator

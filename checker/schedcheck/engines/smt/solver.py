@@ -1,8 +1,10 @@
-"""Z3's finite-domain solver, fed only the part of the circuit that a question touches."""
+"""Z3, fed only the part of the circuit that a question touches."""
+
+import time
 
 import z3
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit, name_of
 from schedcheck.tla.errors import OutOfResources
 
 _NO_LIMIT = 2**32 - 1
@@ -12,14 +14,12 @@ class TooHard(OutOfResources):
     """Z3 gave up."""
 
 
-def _term(lit: Lit) -> str:
-    return f"g{lit}" if lit > 0 else f"(not g{-lit})"
-
-
 class Solver:
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: Circuit, deadline: float | None = None) -> None:
+        """If the circuit is to have unbounded integers, it must have one by now."""
         self._circuit = circuit
-        self._solver = z3.SolverFor("QF_FD")
+        self.deadline = deadline
+        self._solver = z3.SimpleSolver() if circuit.terms else z3.SolverFor("QF_FD")
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}
         self._max_conflicts = _NO_LIMIT
@@ -34,18 +34,21 @@ class Solver:
 
     def _send(self, lits: list[Lit]) -> None:
         # As text, which Z3 reads far faster than its Python API builds terms.
-        lines = []
-        for number in self._circuit.cone(lits + self._required, self._sent):
+        lines, terms = [], self._circuit.terms
+        # Only Z3 can give a term its value, so all are sent.
+        in_terms = [lit for n in terms.keys() - self._sent for lit in (n, *terms[n].parts)]
+        for number in self._circuit.cone(lits + self._required + in_terms, self._sent):
             self._sent.add(number)
-            gate = self._circuit.gates[number]
-            lines.append(f"(declare-const g{number} Bool)")
+            gate, term = self._circuit.gates[number], terms.get(number)
+            lines.append(f"(declare-const g{number} {term.sort if term else 'Bool'})")
             if not gate:
-                self._inputs.append(number)
+                self._inputs += [number] * (term is None or term.sort == "Bool")
+                lines += [f"(assert (= g{number} {term.text}))"] if term and term.text else []
             elif gate[0]:
-                lines.append(f"(assert (= g{number} (and {' '.join(map(_term, gate))})))")
+                lines.append(f"(assert (= g{number} (and {' '.join(map(name_of, gate))})))")
             else:
-                lines.append(f"(assert (= g{number} (ite {' '.join(map(_term, gate[1:]))})))")
-        lines += [f"(assert {_term(lit)})" for lit in self._required]
+                lines.append(f"(assert (= g{number} (ite {' '.join(map(name_of, gate[1:]))})))")
+        lines += [f"(assert {name_of(lit)})" for lit in self._required]
         self._required = []
         if lines:
             self._solver.from_string("".join(lines))
@@ -63,6 +66,10 @@ class Solver:
         if max_conflicts != self._max_conflicts:
             self._max_conflicts = max_conflicts
             self._solver.set("max_conflicts", max_conflicts)
+        if self.deadline is not None:
+            if (seconds := self.deadline - time.monotonic()) <= 0:
+                raise TooHard("time ran out")
+            self._solver.set("timeout", min(1 + int(1000 * seconds), _NO_LIMIT))
         try:
             answer = self._solver.check(*map(self._expression, lits))
         except z3.Z3Exception as error:
@@ -70,7 +77,9 @@ class Solver:
         if answer == z3.unsat:
             return None
         if answer != z3.sat:
-            raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
+            is_late = self.deadline is not None and time.monotonic() >= self.deadline
+            reason = self._solver.reason_unknown()
+            raise TooHard("time ran out" if is_late else f"Z3 gave up: {reason}")
         return Assignment(self._circuit, self._input_values())
 
     def _input_values(self) -> dict[int, int]:
@@ -82,4 +91,7 @@ class Solver:
             values[number] = int(
                 bool(value) and z3.Z3_get_bool_value(context, value) == z3.Z3_L_TRUE
             )
+        for number, term in self._circuit.terms.items():
+            if term.sort == "Int":
+                values[number] = model.eval(z3.Int(f"g{number}"), True).as_long()
         return values

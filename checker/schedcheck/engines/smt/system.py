@@ -76,3 +76,8 @@ class System:
     def is_sound(self, verdict: Verdict) -> Lit:
         """True, and with no problem."""
         return self.circuit.all([verdict.holds, *(-lit for _, lit in verdict.problems)])
+
+    def may_hold(self, verdict: Verdict) -> Lit:
+        """All that may be assumed of a formula that holds: it may also be untranslatable here."""
+        doubts = [lit for problem, lit in verdict.problems if problem.kind != "error"]
+        return self.circuit.any([self.is_sound(verdict), *doubts])

@@ -49,7 +49,6 @@ class _Run:
         self._progress = progress
         self._began = time.monotonic()
         self._properties = check.properties
-        self._has_liveness = any(item.liveness for item in self._properties)
         formulas = self._formulas()
         self._is_repeatable = not any(formula.reads & (RANDOM | RUN) for formula in formulas)
         self._is_random = any(formula.reads & RANDOM for formula in formulas)
@@ -85,17 +84,8 @@ class _Run:
     def _run_tlc(self) -> Output:
         setup, sources = self._setup, self._setup.parsed.sources
         # One worker: old jars miss violations with more, and any jar's trace is then shortest.
-        arguments = [
-            "-tool",
-            "-workers",
-            "1",
-            "-checkpoint",
-            "0",
-            "-fp",
-            "0",
-            "-metadir",
-            "../states",
-        ]
+        arguments = ["-tool", "-workers", "1", "-checkpoint", "0", "-fp", "0"]
+        arguments += ["-metadir", "../states"]
         if not self._check.goal.deadlock:
             arguments.append("-deadlock")
         if setup.jar.writes_trace_specs:
@@ -115,9 +105,8 @@ class _Run:
 
     def _confirmed(self, violation: Violation, message: str) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
-        return Outcome(
-            "violated", message, confirm(evaluator, violation.states, self._properties, deadlock)
-        )
+        trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
+        return Outcome("violated", message, trace, finder="the evaluator")
 
     def _violation(self, output: Output) -> Outcome:
         states = output.states(self._spec.variables)
@@ -127,8 +116,12 @@ class _Run:
         try:
             trace = confirm(evaluator, states, self._properties, self._check.goal.deadlock, loop)
         except CheckerError as error:
-            if self._risk and isinstance(error, NotConfirmed | EvalError):
-                return self._take_over(self._risk, output)
+            risk = self._risk
+            if not risk and loop is not None and self._setup.jar.has_known_faults:
+                temporal = next(item for item in self._properties if item.liveness)
+                risk = Risk(temporal.at, "a temporal formula with a constant part")
+            if risk and isinstance(error, NotConfirmed | EvalError):
+                return self._take_over(risk, output)
             doubt = f"TLC reports a violation that the evaluator cannot confirm: {error}."
             if not self._is_repeatable or not isinstance(error, NotConfirmed):
                 return Outcome("unknown", doubt)
@@ -145,7 +138,7 @@ class _Run:
         self._cross_check()
         self._opinion.wait()
         if self._opinion.violation:
-            return self._confirmed(self._opinion.violation, "Found by the evaluator.")
+            return self._confirmed(self._opinion.violation, "")
         # The evaluator names the very expression, where TLC may only name the action.
         if self._opinion.error and self._opinion.found_an_error:
             raise self._opinion.error
@@ -178,9 +171,7 @@ class _Run:
 
     def _overruled(self) -> Outcome | None:
         if self._opinion.violation:
-            return self._confirmed(
-                self._opinion.violation, "TLC missed it; the evaluator found it."
-            )
+            return self._confirmed(self._opinion.violation, "TLC missed it.")
         if self._opinion.error and self._opinion.found_an_error:
             raise self._opinion.error
         return None
@@ -195,16 +186,17 @@ class _Run:
 
         opinion.wait()
         if self._is_repeatable:
+            opinion.include_liveness()
             opinion.start(_TAKE_OVER_SECONDS)
             opinion.wait(should_stop)
         if overruled := self._overruled():
             return overruled
         is_checked = opinion.is_finished or not (self._spec.has_behaviour or opinion.error)
-        if is_checked and self._is_repeatable and not self._has_liveness:
+        if is_checked and self._is_repeatable:
             return self._nothing_found(output, opinion.distinct_states, "full")
-        why = "does not check liveness" if opinion.is_finished else "could not finish in its place"
+        doubt = f"This jar can be wrong about {risk}"
         return Outcome(
-            "unknown", f"This jar can be wrong about {risk}, and the evaluator {why}. {_NEWER_JAR}"
+            "unknown", f"{doubt}, and the evaluator could not finish in its place. {_NEWER_JAR}"
         )
 
     def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
@@ -223,7 +215,8 @@ class _Run:
         self._check_postconditions(output, states)
         explored = count(states, "state")
         if spec.constraint_names:
-            message = f"Nothing found in the {explored} within CONSTRAINT {', '.join(spec.constraint_names)}."
+            names = ", ".join(spec.constraint_names)
+            message = f"Nothing found in the {explored} within CONSTRAINT {names}."
             return Outcome("bounded", message, None, states, extent)
         if self._is_random:
             return Outcome(

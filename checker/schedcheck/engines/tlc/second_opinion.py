@@ -22,6 +22,7 @@ class SecondOpinion:
         self._deadline = 0.0
         self._spent = 0.0
         self._is_stopped = False
+        self._owes_liveness = False
         self.error: CheckerError | None = None
 
     @property
@@ -34,7 +35,7 @@ class SecondOpinion:
 
     @property
     def is_finished(self) -> bool:
-        return bool(self._exploration and self._exploration.is_finished)
+        return bool(self._exploration and self._exploration.is_finished) and not self._owes_liveness
 
     @property
     def found_an_error(self) -> bool:
@@ -48,6 +49,10 @@ class SecondOpinion:
             self._deadline = time.monotonic() + _PATIENCE * seconds
             self._thread = threading.Thread(target=self._explore, args=(seconds,), daemon=True)
             self._thread.start()
+
+    def include_liveness(self) -> None:
+        """Takes effect from the next start."""
+        self._owes_liveness = True
 
     def wait(self, should_stop: Callable[[], bool] = lambda: False) -> None:
         while self._thread and self._thread.is_alive() and time.monotonic() < self._deadline:
@@ -68,6 +73,9 @@ class SecondOpinion:
                     return
                 evaluator = check.setup.evaluator
                 self._exploration = Exploration(evaluator, check.properties, check.goal.deadlock)
+            if self._owes_liveness:
+                self._exploration.include_liveness()
+                self._owes_liveness = False
             self._exploration.run(lambda: self._is_stopped or time.thread_time() - began > seconds)
         except CheckerError as error:
             self.error = error

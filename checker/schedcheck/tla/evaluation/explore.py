@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.evaluation.symmetry import identity_of
@@ -16,6 +17,7 @@ DEADLOCK = "Deadlock"
 class Violation:
     name: str
     states: list[State]
+    loop: int | None = None
 
 
 def broken_by(
@@ -74,6 +76,39 @@ class Exploration:
         self.is_finished = True
         return self
 
+    def include_liveness(self) -> None:
+        """Once every state has been explored, go on to look for a loop that breaks a property."""
+        if not self.violation and any(item.liveness for item in self._properties):
+            self._work, self.is_finished = chain(self._work, self._search_loops()), False
+
+    def _search_loops(self) -> Iterator[None]:
+        from schedcheck.tla.evaluation.liveness import LoopSearch  # networkx is slow to load
+
+        evaluator, identity = self._evaluator, self._identity
+        if self.violation or not self._parents:
+            return
+        first_seen: dict[Hashable, State] = {}
+        graph: dict[State | None, list[State]] = {}
+        pending: list[State | None] = [None]
+        for before in pending:
+            graph[before] = []
+            for state in self._after(before):
+                if evaluator.allows(before, state):
+                    if identity(state) not in first_seen:
+                        pending.append(first_seen.setdefault(identity(state), state))
+                    graph[before].append(first_seen[identity(state)])
+            yield None
+        search = LoopSearch(evaluator, graph[None], {s: graph[s] for s in first_seen.values()})
+        for item in self._properties:
+            for formula in item.liveness:
+                if loop := (yield from search.breaking(formula)):
+                    self.violation = Violation(item.name, *loop)
+                    return
+
+    def _after(self, state: State | None) -> Iterator[State]:
+        evaluator = self._evaluator
+        return evaluator.initial_states() if state is None else evaluator.successors(state)
+
     def _search(self) -> Iterator[None]:
         evaluator, properties = self._evaluator, self._properties
         is_constrained = bool(evaluator.spec.constraint_names)
@@ -82,9 +117,7 @@ class Exploration:
             before, level = queue.popleft()
             evaluator.run.registers["level"] = level
             is_stuck = before is not None
-            for state in (
-                evaluator.initial_states() if before is None else evaluator.successors(before)
-            ):
+            for state in self._after(before):
                 is_stuck = False
                 is_allowed = not is_constrained or evaluator.allows(before, state)
                 identity = self._identity(state)

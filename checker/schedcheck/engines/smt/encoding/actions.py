@@ -29,7 +29,7 @@ from schedcheck.tla.tree import (
     walk,
 )
 
-# Copying an action for each element keeps values concrete, which pays for few or for structured ones.
+# Copying an action for each element keeps values concrete, which pays if few or structured.
 _COPIED_SCALARS, _COPIED_STRUCTURES = 3, 48
 _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"

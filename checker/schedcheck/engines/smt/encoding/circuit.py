@@ -1,7 +1,7 @@
 """A Boolean circuit with shared gates. A literal is a gate's number, negative if negated."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Final, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
 from schedcheck.tla.errors import Unsupported
 
@@ -15,11 +15,31 @@ class CircuitTooLarge(Unsupported):
     """Ends the whole translation, where other limits only matter if a run meets them."""
 
 
+class Term(NamedTuple):
+    """An input whose value Z3's arithmetic decides."""
+
+    sort: str
+    text: str  # in SMT-LIB; empty if it can be anything
+    parts: Sequence[Lit]  # the gates that the text names
+
+
+def name_of(lit: Lit) -> str:
+    return f"g{lit}" if lit > 0 else f"(not g{-lit})"
+
+
 class Circuit:
     def __init__(self) -> None:
         # An input is (), a conjunction is its literals, and if-then-else is (0, if, then, else).
         self.gates: list[tuple[Lit, ...]] = [(), ()]
         self._numbers: dict[tuple[Lit, ...], int] = {}
+        self.terms: dict[int, Term] = {}
+        self._term_numbers: dict[str, int] = {}
+
+    def term(self, sort: str, text: str, parts: Sequence[Lit]) -> Lit:
+        if not text or text not in self._term_numbers:
+            self._term_numbers[text] = number = self.fresh()
+            self.terms[number] = Term(sort, text, parts)
+        return self._term_numbers[text]
 
     def fresh(self) -> Lit:
         self.gates.append(())

@@ -89,7 +89,6 @@ class Expressions:
         self._recursions: dict[Node, _Recursion] = {}
         self._bodies: dict[Node, frozenset[Node]] = {}
         self._call_depth = 0
-        self.on_test: Callable[[Node, Scope, Lit], None] | None = None
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         raise NotImplementedError
@@ -130,7 +129,9 @@ class Expressions:
             for inner in walk(node):
                 if isinstance(inner, Call):
                     bodies.add(inner.body)
-                elif is_op(inner, "apply") and isinstance(target := [*inner.children()][0], Ref):
+                elif is_op(inner, "apply") and isinstance(
+                    target := next(iter(inner.children())), Ref
+                ):
                     bodies.update(
                         r
                         for r in self._recursions
@@ -149,7 +150,7 @@ class Expressions:
     def recur(
         self, node: Node, args: Iterable[Symbolic], compute: Callable[[], Symbolic]
     ) -> Symbolic:
-        """Unrolls a call. How far is a guess from its arguments' sizes, and the search checks it."""
+        """Unrolls a call. How far is guessed from its arguments' sizes, and then checked."""
         outer, guards = self._recursions.get(node), self.problems.open_guards
         if outer is None:
             allowance = self._unrolling * (2 + max(map(self._size, args), default=0))
@@ -188,16 +189,11 @@ class Expressions:
         return self._once(key, partial(self._unrolled, body, inner), inner)
 
     def _unrolled(self, body: Node, inner: Scope) -> Symbolic:
-        symbolic = [
-            bound
-            for bound in body.free
-            if not is_concrete(inner.names[bound]) or type(inner.names[bound]) is Deferred
-        ]
-        argument = inner.names[symbolic[0]] if len(symbolic) == 1 else None
-        is_long_merge = (
-            type(argument) is Table and len(argument.entries) > _LONG and argument.sources
-        )
-        if is_long_merge and not _own_reads(body) and _is_arithmetic(body, set()):
+        held = inner.names
+        symbolic = [b for b in body.free if not is_concrete(held[b]) or type(held[b]) is Deferred]
+        argument: Symbolic = held[symbolic[0]] if len(symbolic) == 1 else None
+        is_long = type(argument) is Table and len(argument.entries) > _LONG
+        if is_long and argument.sources and not _own_reads(body) and _is_arithmetic(body, set()):
             # A total of one of several rows is one of their totals. Those are known already,
             # with their ranges, and Z3 would find it hard to see through the sum.
             rows = [(guard, inner.binding([(symbolic[0], row)])) for guard, row in argument.sources]
@@ -232,10 +228,7 @@ class Expressions:
         self.problems.fail()
 
     def test(self, node: Node, scope: Scope) -> Lit:
-        lit = self.values.truth(self.value(node, scope))
-        if self.on_test:
-            self.on_test(node, scope, lit)
-        return lit
+        return self.values.truth(self.value(node, scope))
 
     def _value(self, node: Node, scope: Scope) -> Symbolic:
         match node:

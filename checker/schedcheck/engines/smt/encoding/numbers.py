@@ -27,7 +27,7 @@ class Sum(NamedTuple):
 class Num:
     """Held as a literal for each value, or as bits. Either is derived from the other on demand."""
 
-    __slots__ = ("bits", "branches", "cases", "high", "is_table", "low", "sum")
+    __slots__ = ("bits", "branches", "cases", "high", "is_table", "low", "sum", "term")
 
     def __init__(
         self, low: int, high: int, cases: dict[int, Lit] | None, bits: Word | None
@@ -36,6 +36,7 @@ class Num:
         self.is_table = cases is not None
         self.sum = Sum(frozenset({(self, 1)}), 0)
         self.branches: tuple[tuple[Lit, Integer], ...] = ()  # if it came from an IF
+        self.term = 0  # its gate, if it is unbounded
 
 
 Integer: TypeAlias = int | Num

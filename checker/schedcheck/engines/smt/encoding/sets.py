@@ -123,10 +123,11 @@ class Sets(Values):
                     + [(-present, {})] * (present != YES)
                     for key, (present, part) in ranges.items()
                 ]
-                return self.set_from({
-                    function({k: v for _, entry in row for k, v in entry.items()}): circuit.all(lit for lit, _ in row)
-                    for row in itertools.product(*columns)
-                })  # fmt: skip
+                functions = {}
+                for row in itertools.product(*columns):
+                    graph = {key: item for _, entry in row for key, item in entry.items()}
+                    functions[function(graph)] = circuit.all(lit for lit, _ in row)
+                return self.set_from(functions)
             case "filter", (base, test):
                 return self._filtered(self.members(base), test)
         return self._united([self.members(part) for part in family.parts])
@@ -318,4 +319,4 @@ def _as_interval(known: dict[Value, Lit]) -> tuple[int, int] | None:
 
 def _covers(known: dict[Value, Lit], number: Num) -> bool:
     span = range(number.low, number.high + 1)
-    return len(span) <= len(known) and all(known.get(item) == YES for item in span)
+    return number.high - number.low < len(known) and all(known.get(item) == YES for item in span)

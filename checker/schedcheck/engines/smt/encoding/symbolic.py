@@ -103,6 +103,8 @@ def concrete(value: Symbolic, truth: Assignment) -> Value:
     match value:
         case Bit():
             return boolean(bool(truth(value.lit)))
+        case Num() if value.term:
+            return truth(value.term)
         case Num(is_table=False, bits=[*bits, sign]):
             return sum(truth(bit) << i for i, bit in enumerate(bits)) - (truth(sign) << len(bits))
         case Num(cases=dict(cases)) | Atom(cases=cases):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.numbers import Num, Numbers
+from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.problems import NoValue, Problems
 from schedcheck.engines.smt.encoding.symbolic import (
     Atom,
@@ -21,6 +21,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     kind_of,
     to_lit,
 )
+from schedcheck.engines.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.evaluation.operators import LazyFunction
 from schedcheck.tla.order import Order
@@ -40,7 +41,7 @@ class Values:
         self.order = order
         self.circuit = Circuit()
         self.problems = Problems(self.circuit)
-        self.numbers = Numbers(self.circuit, self.problems)
+        self.numbers = UnboundedNumbers(self.circuit, self.problems)
 
     def members(self, value: Symbolic) -> Members:
         """A set, element by element."""
@@ -57,7 +58,7 @@ class Values:
             if kind_of(option) == kind:
                 self.problems.report(-guard)
                 return option
-        self.problems.fail()
+        return self.problems.fail()
 
     def entries(self, value: Symbolic) -> dict[Value, Option]:
         """A function, key by key."""

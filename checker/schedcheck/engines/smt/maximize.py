@@ -1,0 +1,113 @@
+"""How bad can it get? The largest value of an expression, and a shortest run that reaches it."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from schedcheck.engines.smt.encoding.circuit import Assignment
+from schedcheck.engines.smt.encoding.numbers import Integer, bounds
+from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.engines.smt.proof.attempt import Proof
+from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
+from schedcheck.engines.smt.system import System
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Progress
+from schedcheck.tla.config import Name
+from schedcheck.tla.errors import CheckerError, InputError
+from schedcheck.tla.printing import brief
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import NEXT, TEMPORAL, Const, Node, Op
+from schedcheck.tla.values import State
+from schedcheck.trace.confirm import NotConfirmed, follow
+from schedcheck.trace.trace import Trace
+
+_PROOF_SECONDS = 30.0
+
+
+def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) -> Outcome:
+    formula, text = check.setup.spec.formula(measure), (check.options.maximize or "").strip()
+    if formula.reads & (NEXT | TEMPORAL):
+        raise InputError("this must be an integer in each state, with no primes", measure.at)
+    climb = _Climb(Search(System(check, unrolling)), formula, measure)
+    for depth in range(check.depth + 1):
+        progress(f"depth {depth}" + (f", {climb.best} so far" if depth else ""))
+        climb.deepen()
+    evaluator, best = check.setup.evaluator, climb.best
+    steps = follow(evaluator, climb.run)
+    if best is None or evaluator.value(formula, climb.run[-1]) != best:
+        raise NotConfirmed(f"its last state does not give {best}")
+    bound = Op(formula.at, "le", (formula, Const(formula.at, best)))
+    limited = replace(check, given=(Property(f"({text}) <= {best}", formula.at, always=(bound,)),))
+    constraints = ", ".join(check.setup.spec.constraint_names)
+    within = f"within depth {check.depth}" + (
+        f" and CONSTRAINT {constraints}" if constraints else ""
+    )
+    ending = "A deeper run may be worse."
+    try:
+        if not constraints and (climb.is_at_the_end() or _is_proved(limited, unrolling, progress)):
+            within, ending = "", "Proved: no deeper run is worse."
+    except Found as found:
+        ending = f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
+    message = f"The maximum of {text} {within}{' ' * bool(within)}is {best}. {ending}"
+    # Named so that a replay of the trace asks whether the value is still reached.
+    trace = Trace(f"({text}) < {best}", steps)
+    return Outcome("bounded" if within else "holds", message, trace, maximum=best)
+
+
+def _is_proved(check: Check, unrolling: int, progress: Progress) -> bool:
+    timeout = check.options.timeout
+    with suppress(CheckerError, NeedsMoreUnrolling):
+        seconds = timeout / 4 if timeout else _PROOF_SECONDS
+        return Proof(check, unrolling, progress, seconds).attempt() is not None
+    return False
+
+
+class _Climb:
+    def __init__(self, search: Search, formula: Node, measure: Name) -> None:
+        self._search, self._formula, self._measure = search, formula, measure
+        self._translator = search.system.translator
+        self.best: int | None = None
+        self.run: list[State] = []
+
+    def deepen(self) -> None:
+        search, numbers = self._search, self._translator.values.numbers
+        search.deepen()
+        value = self._value()
+        low, high = bounds(value)
+        low = low if self.best is None else max(low, self.best + 1)
+        wanted = low  # most depths are no better, so that is asked first
+        while low <= high:
+            example = search.solver.example(search.goes_on, -numbers.less(value, wanted))
+            if example:
+                self.best, self.run = concrete(value, example), search.run(example)
+                low = concrete(value, example) + 1
+            else:
+                high = wanted - 1
+            wanted = (low + high + 1) // 2
+
+    def _value(self) -> Integer:
+        search, translator = self._search, self._translator
+
+        def compute() -> Integer:
+            value = translator.value(self._formula, translator.scope(search.states[-1]))
+            number: Integer = translator.values.narrowed(value, "integer")
+            return number
+
+        number = translator.problems.under(search.goes_on, compute)
+        reports = translator.problems.take()
+        errors = translator.circuit.any(lit for item, lit in reports if item.kind == "error")
+        search.rule_out([report for report in reports if report[0].kind != "error"])
+        if example := search.solver.example(errors):
+            self._refuse(example)
+        return number or 0
+
+    def _refuse(self, example: Assignment) -> None:
+        evaluator = self._search.system.check.setup.evaluator
+        value = evaluator.value(self._formula, self._search.run(example)[-1])
+        raise InputError(f"this must be an integer, but it can be {brief(value)}", self._measure.at)
+
+    def is_at_the_end(self) -> bool:
+        """Whether no run is longer than the depth."""
+        search = self._search
+        step = search.system.transition(search.states[-1])
+        goes_on = search.system.circuit.any([step.taken, *(lit for _, lit in step.problems)])
+        return search.solver.example(goes_on) is None

@@ -1,0 +1,1 @@
+"""Proofs for every depth: k-induction, strengthened with invariants learnt from samples."""

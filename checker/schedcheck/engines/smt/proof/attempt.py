@@ -1,0 +1,160 @@
+"""A whole proof: the attempts in order of cost, and a search for a real run if they fail."""
+
+import random
+import time
+from contextlib import suppress
+
+from schedcheck.engines.smt.encoding.problems import Problem
+from schedcheck.engines.smt.proof.prover import Gap, Prover
+from schedcheck.engines.smt.proof.sampling import Sampler
+from schedcheck.engines.smt.search import Found, Search
+from schedcheck.engines.smt.solver import TooHard
+from schedcheck.engines.smt.system import System
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Progress, count
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.evaluation.evaluator import Step
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import State
+from schedcheck.trace.confirm import confirm, step_between
+from schedcheck.trace.story import scenes
+
+_DEEPER_INDUCTIONS = (2, 4, 8)
+_INITIAL_SAMPLES = 24
+# Steps listed, states kept and seconds: to guess shapes, and then to learn invariants.
+_FEW_SAMPLES, _MANY_SAMPLES = (4_000, 400, 2.0), (150_000, 2_500, 10.0)
+
+
+class Proof:
+    def __init__(self, check: Check, unrolling: int, progress: Progress, seconds: float) -> None:
+        self._check, self._progress = check, progress
+        self._began, self._seconds = time.monotonic(), seconds
+        self._search = Search(System(check, unrolling))
+        self._lemmas = check.lemma_formulas()
+        self._prover = Prover(check, unrolling, self._lemmas | self._other_invariants(), progress)
+        self._gap: Gap | None = None
+        self._obstacle = ""
+
+    def _other_invariants(self) -> dict[str, Node]:
+        setup = self._check.setup
+        others = [claim for claim in setup.claims if claim not in self._check.goal.claims]
+        return {c.label: formula for c in others for formula in setup.property(c).always[:1]}
+
+    def _after(self, share: float) -> float:
+        return self._began + share * self._seconds
+
+    def attempt(self) -> Outcome | None:
+        """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
+        self._search.deepen()
+        sampler, prover = Sampler(self._check, self._initial_states()), self._prover
+        for k, budget in (
+            (1, _FEW_SAMPLES),
+            (1, _MANY_SAMPLES),
+            *((k, None) for k in _DEEPER_INDUCTIONS),
+        ):
+            if budget:
+                self._progress("sampling runs")
+                sampler.run(*budget[:2], min(budget[2], self._seconds / 10))
+                self._report(sampler.counterexample)
+            try:
+                if budget:
+                    (prover.observe if budget is _FEW_SAMPLES else prover.learn_from)(
+                        sampler.states
+                    )
+                is_proved = prover.attempt(k, self._after(0.6 if k == 1 else 0.75))
+            except CheckerError as error:
+                self._obstacle, is_proved = f" The attempt ended early: {error}.", False
+            if k == 1:
+                lost = (gap for name, gap in prover.lost_hints.items() if name in self._lemmas)
+                self._gap = next(filter(None, lost), prover.last_gap)
+            if is_proved:
+                self._deepen_to(k)
+                return self._proved(k)
+        return None
+
+    def _initial_states(self) -> list[State]:
+        search, pick = self._search, random.Random(0)
+        inputs = [n for n, gate in enumerate(search.system.circuit.gates) if not gate][2:]
+        found: dict[State, None] = {}
+        for attempt in range(_INITIAL_SAMPLES if inputs else 1):
+            chosen = pick.sample(inputs, len(inputs) * attempt**2 // _INITIAL_SAMPLES**2)
+            wishes = [number * pick.choice((1, -1)) for number in chosen]
+            if example := search.solver.example(search.goes_on, *wishes):
+                found[search.run(example)[0]] = None
+        return list(found)
+
+    def _deepen_to(self, depth: int) -> None:
+        while self._search.depth < depth:
+            self._progress(f"depth {self._search.depth + 1}")
+            self._search.deepen()
+
+    def _report(self, run: list[State] | None) -> None:
+        """Raises `Found` with the sampled run, or with a shorter one."""
+        if run:
+            check = self._check
+            self._search.solver.deadline = self._after(0.5)
+            with suppress(TooHard):
+                self._deepen_to(min(len(run) - 1, check.depth))
+            raise Found(confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock))
+
+    def _proved(self, k: int) -> Outcome:
+        check, prover = self._check, self._prover
+        names = [item.name for item in check.properties if item.safety]
+        names += ["no deadlock"] * check.goal.deadlock
+        constraints = ", ".join(check.setup.spec.constraint_names)
+        scope = f"within CONSTRAINT {constraints}" if constraints else "for every depth"
+        learnt = prover.clauses_learnt
+        how = f"by {k}-induction" + (f" with {count(learnt, 'learnt clause')}" if learnt else "")
+        message = f"Proved {scope}, {how}: {', '.join(names) or 'no property was named'}."
+        message += self._lemma_notes() + check.liveness_note()
+        is_only_liveness = bool(check.properties) and not names
+        return Outcome("bounded" if constraints or is_only_liveness else "holds", message)
+
+    def _lemma_notes(self) -> str:
+        lost = self._prover.lost_hints
+        return "".join(
+            f" The lemma {name} {'was not proved' if lost[name] else 'is false'}, and was left out."
+            for name in self._lemmas
+            if name in lost
+        )
+
+    def failure(self) -> Outcome:
+        """Raises `Found` if a run within the depth shows why there is no proof."""
+        self._search.solver.deadline = self._after(1)
+        checked = self._check.depth
+        try:
+            self._deepen_to(checked)
+        except TooHard:
+            checked = self._search.depth - 1
+        message = f"No proof was found, and no counterexample within depth {checked}."
+        message += self._obstacle + self._lemma_notes()
+        return Outcome("unknown", message + (self._told(self._gap) if self._gap else ""))
+
+    def _told(self, gap: Gap) -> str:
+        evaluator, steps = self._check.setup.evaluator, [Step(gap.states[0], ())]
+        for state in gap.states[1:]:
+            step = None
+            with suppress(CheckerError):
+                step = step_between(evaluator, steps[-1].state, state)
+            steps.append(step or Step(state, ()))
+        if isinstance(gap.broken, Problem):
+            fault = f"meets an error ({self._error_in(gap) or gap.broken.at})"
+            if gap.broken.kind != "error":
+                fault = f"cannot be translated ({gap.broken.at}: {gap.broken.cause})"
+        else:
+            fault = "is a deadlock" if gap.broken == DEADLOCK else f"breaks {gap.broken}"
+        start, *later = scenes(evaluator.spec.variables, steps)
+        lines = [f"  /\\ {change}" for change in start.changes]
+        lines += [f"  {s.action}: {'; '.join(map(str, s.changes)) or 'no change'}" for s in later]
+        return (
+            f"\nThis counterexample to induction {fault}. If no run reaches its first state, "
+            "say why with --using LEMMA.\n" + "\n".join(lines)
+        )
+
+    def _error_in(self, gap: Gap) -> str:
+        try:
+            list(self._check.setup.evaluator.successors(gap.states[0]))
+        except CheckerError as error:
+            return str(error)
+        return "in a constraint"

@@ -1,0 +1,173 @@
+"""Finding short clauses that are true in every sample and false in a given state."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from schedcheck.engines.smt.proof.predicates import Predicate, Template
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, known
+from schedcheck.tla.values import Fcn, State, Value, function
+
+Literal = tuple[Predicate, bool]
+Clause = frozenset[Literal]
+
+_MAX_LITERALS = 4
+_MAX_BRANCHES = 4_000  # in the search for clauses of one length
+_MAX_CHOICES = 60
+_MAX_RELATIVES = 5_000
+
+
+def _bits(number: int) -> Iterator[int]:
+    while number:
+        yield (number & -number).bit_length() - 1
+        number &= number - 1
+
+
+class Learner:
+    """Holds each predicate's truth in each sample, as bits of integers by row and by column."""
+
+    def __init__(self, evaluator: Evaluator, predicates: Sequence[Predicate]) -> None:
+        self._evaluator = evaluator
+        self.predicates = predicates
+        self._numbers = {predicate: number for number, predicate in enumerate(predicates)}
+        self._instances: dict[Template, list[tuple[int, Bindings]]] = defaultdict(list)
+        for number, (template, args) in enumerate(predicates):
+            bindings = dict(zip(template.parameters, map(known, args), strict=True))
+            self._instances[template].append((1 << number, bindings))
+        self._truths: dict[tuple[Template, State], int] = {}
+        self._rows: list[int] = []
+        self._columns = [0] * len(predicates)
+        self._everywhere = 0
+
+    def _row(self, state: State) -> int:
+        row = 0
+        for template, instances in self._instances.items():
+            key = template, tuple([state[index] for index in template.variables])
+            if key not in self._truths:
+                true = (bit for bit, each in instances if self._holds(template, state, each))
+                self._truths[key] = sum(true)
+            row |= self._truths[key]
+        return row
+
+    def _holds(self, template: Template, state: State, bindings: Bindings) -> bool:
+        try:
+            return self._evaluator.holds(template.node, state, (), bindings)
+        except CheckerError:
+            return False
+
+    def add_samples(self, states: Sequence[State]) -> None:
+        rows = [*dict.fromkeys(map(self._row, states)).keys() - set(self._rows)]
+        as_text = [f"{row:0{len(self.predicates)}b}" for row in reversed(rows)]
+        for number, column in enumerate(reversed([*zip(*as_text, strict=True)])):
+            self._columns[number] |= int("".join(column), 2) << len(self._rows)
+        self._rows += rows
+        self._everywhere = (1 << len(self._rows)) - 1
+
+    def _where(self, number: int, sign: bool) -> int:
+        return self._columns[number] ^ (0 if sign else self._everywhere)
+
+    def agrees_with_samples(self, clause: Clause) -> bool:
+        true = 0
+        for predicate, sign in clause:
+            number = self._numbers.get(predicate)
+            true |= 0 if number is None else self._where(number, sign)
+        return true == self._everywhere
+
+    def excluding(self, state: State, preferred: int, rejected: set[Clause]) -> Clause | None:
+        """A shortest such clause, if possible of the preferred predicates alone."""
+        row = self._row(state)
+        where = [self._where(n, not row >> n & 1) for n in range(len(self.predicates))]
+        longest = _MAX_LITERALS
+        for allowed, lengths in ((preferred, range(1, longest)), (-1, range(1, longest + 1))):
+            # Of predicates that the samples cannot tell apart, the first will do.
+            allowed &= (1 << len(where)) - 1
+            allowed = sum({where[n]: 1 << n for n in reversed([*_bits(allowed)])}.values())
+            differences = [(other ^ row) & allowed for other in self._rows]
+            for length in lengths:
+                search = _CoverSearch(where, differences)
+                covers = itertools.islice(search.covers(self._everywhere, length), _MAX_CHOICES)
+                for cover in sorted(covers, key=search.evidence, reverse=True):
+                    clause = frozenset((self.predicates[n], not row >> n & 1) for n in cover)
+                    if clause not in rejected:
+                        return clause
+        return None
+
+    def relatives(self, clause: Clause) -> list[Clause]:
+        """The clause, and what it says of one node said of the others, where the samples agree."""
+        ordered = sorted(clause, key=lambda literal: self._numbers[literal[0]])
+        sorts = {
+            scalar: alike
+            for (template, args), _ in ordered
+            for arg, domain in zip(args[: template.indexes], template.domains, strict=False)
+            for scalar, alike in _scalars(arg, domain)
+        }
+        found = {clause: None}
+        for scalar, alike in sorts.items():
+            pairs = itertools.islice(itertools.product(list(found), alike), _MAX_RELATIVES)
+            for relative, other in pairs:
+                swap = {scalar: other, other: scalar}
+                renamed = frozenset(
+                    (Predicate(template, _renamed(args, swap)), sign)
+                    for (template, args), sign in relative
+                )
+                if all(p in self._numbers for p, _ in renamed) and self.agrees_with_samples(
+                    renamed
+                ):
+                    found[renamed] = None
+        return list(found)
+
+
+class _CoverSearch:
+    """A clause is a set of literals of which each sample has one."""
+
+    def __init__(self, where: Sequence[int], differences: Sequence[int]) -> None:
+        self._where = where
+        # A sample close to the state leaves few literals to try.
+        self._nearest = sorted(enumerate(differences), key=lambda item: item[1].bit_count())
+        self._branches = 0
+
+    def covers(self, missing: int, length: int, tried: int = 0) -> Iterator[tuple[int, ...]]:
+        self._branches += 1
+        left = (literals for sample, literals in self._nearest if missing >> sample & 1)
+        options = next(left, 0) & ~tried if self._branches < _MAX_BRANCHES else 0
+        for literals in itertools.islice(left, 8 if length == 1 and options else 0):
+            options &= literals
+        for number in _bits(options):
+            tried |= 1 << number
+            if not (rest := missing & ~self._where[number]):
+                yield (number,)
+            elif length > 1:
+                yield from ((number, *more) for more in self.covers(rest, length - 1, tried))
+
+    def evidence(self, cover: tuple[int, ...]) -> int:
+        """How often its least needed literal was the only true one. Rarely suggests chance."""
+        counts = []
+        for number in cover:
+            alone = self._where[number]
+            for other in cover:
+                alone &= -1 if other == number else ~self._where[other]
+            counts.append(alone.bit_count())
+        return min(counts)
+
+
+def _scalars(value: Value, domain: Sequence[Value]) -> Iterator[tuple[Value, Sequence[Value]]]:
+    """Each scalar in the value, with those found at its place in the rest of the domain."""
+    if type(value) not in (tuple, Fcn):
+        yield value, [item for item in domain if type(item) is type(value)]
+        return
+    for key in range(len(value)) if type(value) is tuple else value:
+        alike = [
+            d[key]
+            for d in domain
+            if type(d) is type(value) and len(d) == len(value) and (type(d) is tuple or key in d)
+        ]
+        yield from _scalars(value[key], list(dict.fromkeys(alike)))
+
+
+def _renamed(value: Value, swap: dict[Value, Value]) -> Value:
+    if type(value) is tuple:
+        return tuple([_renamed(item, swap) for item in value])
+    if type(value) is Fcn:
+        return function({key: _renamed(item, swap) for key, item in value.items()})
+    return swap.get(value, value)

@@ -1,0 +1,247 @@
+"""The statements about a state from which invariants are built."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from schedcheck.engines.smt.proof.relations import linear_equalities
+from schedcheck.engines.smt.proof.shapes import Shape
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.printing import in_reading_order
+from schedcheck.tla.sets import cardinality, elements
+from schedcheck.tla.tree import (
+    CURRENT,
+    Bind,
+    Bound,
+    Call,
+    Const,
+    Enabled,
+    Let,
+    Lets,
+    Node,
+    Op,
+    Ref,
+    Var,
+    under,
+    variables_of,
+    walk,
+)
+from schedcheck.tla.values import FALSE, TRUE, State, Value
+
+_MAX_INSTANCES = 4_500  # of one template
+_MAX_PREDICATES = 12_000
+_MAX_TEMPLATES = 600
+_MAX_LISTED_VALUES = 10
+_CONNECTIVES = ("and", "or", "not", "implies", "iff", "if", "square")
+
+Domains = dict[Bound, Sequence[Value]]
+
+
+@dataclass(eq=False)
+class Template:
+    """A formula with parameters, such as `pc[p] = v`."""
+
+    node: Node
+    parameters: tuple[Bound, ...] = ()
+    domains: tuple[Sequence[Value], ...] = ()
+    indexes: int = 0  # how many of the parameters, from the first, stand for nodes or the like
+
+    @cached_property
+    def variables(self) -> tuple[int, ...]:
+        return variables_of(self.node)
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.domains))
+
+
+class Predicate(NamedTuple):
+    """False where its formula has no value."""
+
+    template: Template
+    args: tuple[Value, ...] = ()
+
+
+class _Place(NamedTuple):
+    """A part of the state, such as `pc[p]`."""
+
+    node: Node
+    domains: Domains
+    shape: Shape
+
+
+def landmarks(evaluator: Evaluator, formulas: Iterable[Node]) -> list[int]:
+    """The integers that the spec mentions, which are the likely bounds."""
+    found = {0}
+    for node in walk(*formulas):
+        is_arithmetic = isinstance(node, Op) and node.name in ("add", "subtract", "multiply")
+        if isinstance(node, Const) or (is_arithmetic and node.is_constant):
+            with suppress(CheckerError):
+                value = node.value if isinstance(node, Const) else evaluator.value(node)
+                found.add(
+                    len(value) if type(value) is frozenset else value if type(value) is int else 0
+                )
+    return sorted(found)
+
+
+class Vocabulary:
+    def __init__(
+        self, evaluator: Evaluator, samples: Sequence[State], landmarks: Sequence[int]
+    ) -> None:
+        self._evaluator = evaluator
+        self._samples = samples
+        self._landmarks = landmarks
+        self._at = evaluator.spec.behaviour.next.at
+
+    def predicates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Predicate]:
+        """The spec's own conditions, then the values of each part of the state, then relations."""
+        names = self._evaluator.spec.variables
+        places = [
+            place
+            for index, shape in enumerate(shapes)
+            for place in self._places(_Place(Var(self._at, index, names[index], False), {}, shape))
+        ]
+        own = (t for formula in formulas for t in self._conditions(formula, (), {}, frozenset()))
+        templates = [
+            *itertools.islice(own, _MAX_TEMPLATES),
+            *(template for place in places for template in self._values_of(place)),
+            *itertools.islice(self._relations(places), _MAX_TEMPLATES),
+        ]
+        room, kept = _MAX_PREDICATES, set()
+        for template in sorted(templates, key=lambda item: item.size):
+            if template.size <= min(room, _MAX_INSTANCES):
+                room -= template.size
+                kept.add(template)
+        return [
+            Predicate(template, args)
+            for template in templates
+            if template in kept
+            for args in itertools.product(*template.domains)
+        ]
+
+    def _op(self, name: str, *args: Node) -> Node:
+        return Op(self._at, name, args)
+
+    def _template(self, node: Node, domains: Domains, values: Domains | None = None) -> Template:
+        used = {bound: domain for bound, domain in domains.items() if bound in node.free}
+        every = used | (values or {})
+        return Template(node, tuple(every), tuple(every.values()), len(used))
+
+    def _conditions(
+        self, node: Node, lets: Lets, domains: Domains, outer: frozenset[Node]
+    ) -> Iterator[Template]:
+        is_negation = isinstance(node, Op) and node.name == "not"
+        if node.reads == CURRENT and not is_negation and not isinstance(node, Call | Let | Enabled):
+            closed = under(lets, node)
+            if closed.reads == CURRENT and closed.free <= domains.keys():
+                yield self._template(closed, domains)
+        if isinstance(node, Call | Let) and node not in outer:
+            yield from self._conditions(node.body, lets + node.passed, domains, outer | {node})
+        elif isinstance(node, Op) and node.name in _CONNECTIVES:
+            for part in node.args:
+                yield from self._conditions(part, lets, domains, outer)
+        elif isinstance(node, Bind) and node.name in ("exists", "forall"):
+            inner = {
+                b.names[0]: self._seen(under(lets, b.domain))
+                for b in node.binders
+                if not b.is_tuple
+            }
+            yield from self._conditions(node.body, lets, domains | inner, outer)
+
+    def _seen(self, members: Node) -> list[Value]:
+        """The elements that a quantifier's set has in any sample."""
+        found: set[Value] = set()
+        states = self._samples[:: 1 + len(self._samples) // 50] if members.reads else [()]
+        for state in states if not members.free and members.reads in (0, CURRENT) else ():
+            with suppress(CheckerError):
+                value = self._evaluator.value(members, state)
+                found |= elements(value) if cardinality(value) <= _MAX_INSTANCES else set()
+        return in_reading_order(found)
+
+    def _places(self, place: _Place) -> Iterator[_Place]:
+        yield place
+        entries, alike = place.shape.entries or {}, place.shape.alike_entries()
+        if alike:
+            key = Bound("key")
+            node = self._op("apply", place.node, self._ref(key))
+            yield from self._places(_Place(node, place.domains | {key: list(entries)}, alike))
+            return
+        for name, shape in entries.items():
+            node = self._op("apply", place.node, Const(self._at, name))
+            yield from self._places(_Place(node, place.domains, shape))
+
+    def _ref(self, bound: Bound) -> Node:
+        return Ref(self._at, bound)
+
+    def _values_of(self, place: _Place) -> Iterator[Template]:
+        node, domains, shape = place
+        value = Bound("value")
+        ref, integers = self._ref(value), sorted(shape.integers)
+        # As a set's member, since `=` fails on values of different kinds.
+        is_value = self._op("in", node, self._op("set", ref))
+        named = [TRUE] if shape.scalars.keys() == {TRUE, FALSE} else list(shape.scalars)
+        if integers:
+            span = range(integers[0], integers[-1] + 1)
+            listed = span if shape.is_range else integers
+            is_small = len(listed) <= (_MAX_LISTED_VALUES if domains else 200)
+            named += listed if is_small else [0]
+            bounds = {span[0] - 1, span[-1], *(n for n in self._landmarks if n in span)}
+            bounds |= {n - 1 for n in self._landmarks if n in span} if not domains else set()
+            yield self._template(self._op("le", node, ref), domains, {value: sorted(bounds)})
+        if named:
+            yield self._template(is_value, domains, {value: named})
+        if shape.universe is not None:
+            yield self._template(self._op("eq", node, Const(self._at, frozenset())), domains)
+            members = {value: in_reading_order(shape.universe)}
+            yield self._template(self._op("in", ref, node), domains | members)
+        if optional := [key for key in shape.entries or () if key not in shape.required]:
+            has_key = self._op("in", ref, self._op("domain", node))
+            yield self._template(has_key, domains | {value: optional})
+
+    def _measure(self, place: _Place) -> Node | None:
+        node, _, shape = place
+        if shape.integers:
+            return node
+        if shape.universe:
+            return self._op("Cardinality", node)
+        is_queue = shape.entries and shape.is_sequence and len(shape.required) < len(shape.entries)
+        return self._op("Len", node) if is_queue else None
+
+    def _relations(self, places: Sequence[_Place]) -> Iterator[Template]:
+        measures = [(node, p.domains) for p in places if (node := self._measure(p))]
+        totals = [node for node, domains in measures if not domains]
+        totals += [total for place in places for total in self._totals(place)]
+        for equality in linear_equalities(self._evaluator, totals, self._samples):
+            yield Template(equality)
+        for (a, of_a), (b, of_b) in itertools.combinations(measures, 2):
+            if of_a and of_b:
+                if list(of_a.values()) != list(of_b.values()):
+                    continue
+                b = under(tuple(zip(of_b, map(self._ref, of_a), strict=True)), b)
+            for left, right in ((a, b), (b, a)):
+                yield self._template(self._op("le", left, right), of_a or of_b)
+
+    def _totals(self, place: _Place) -> Iterator[Node]:
+        """Over all the nodes: the sum of a number, or how many are in each phase."""
+        if len(place.domains) != 1:
+            return
+        ((key, keys),) = place.domains.items()
+        each = [under(((key, Const(self._at, item)),), place.node) for item in keys]
+        if place.shape.integers and not place.shape.scalars:
+            yield _sum(each)
+        one, zero = Const(self._at, 1), Const(self._at, 0)
+        for scalar in place.shape.scalars if len(place.shape.scalars) <= _MAX_LISTED_VALUES else ():
+            only = Const(self._at, frozenset({scalar}))
+            yield _sum([self._op("if", self._op("in", item, only), one, zero) for item in each])
+
+
+def _sum(terms: Sequence[Node]) -> Node:
+    middle = len(terms) // 2
+    return (
+        Op(terms[0].at, "add", (_sum(terms[:middle]), _sum(terms[middle:]))) if middle else terms[0]
+    )

@@ -1,0 +1,195 @@
+"""Looking for an inductive invariant.
+
+Each failed induction step starts in a state. Either a clause that agrees with the samples rules
+that state out, or the state counts as a sample itself, and what its step breaks is given up.
+Nothing is assumed in the end that the last round did not prove.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedcheck.engines.smt.encoding.circuit import Assignment, Lit
+from schedcheck.engines.smt.encoding.problems import Problem
+from schedcheck.engines.smt.proof.induction import Family, Frame, Induction, Obligation
+from schedcheck.engines.smt.proof.learner import Clause, Learner
+from schedcheck.engines.smt.proof.predicates import Predicate, Template, Vocabulary, landmarks
+from schedcheck.engines.smt.proof.relevance import Relevance
+from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
+from schedcheck.engines.smt.search import NeedsMoreUnrolling
+from schedcheck.engines.smt.system import System
+from schedcheck.model.checks import Check
+from schedcheck.results import Progress
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import State
+
+_EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
+_MAX_WIDENINGS = 12
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A counterexample to induction: states that need not be reachable."""
+
+    broken: str | Problem
+    states: list[State]
+
+
+class _Failure(NamedTuple):
+    example: Assignment
+    lit: Lit
+    broken: str | Problem | None = None  # None for a clause or a shape
+    has_a_step: bool = True
+
+
+class Prover:
+    def __init__(
+        self, check: Check, unrolling: int, hints: dict[str, Node], progress: Progress
+    ) -> None:
+        """`hints` are formulas that may help. Those that cannot be proved are left out."""
+        self._check, self._unrolling, self._progress = check, unrolling, progress
+        self._evaluator = check.setup.evaluator
+        spec = check.setup.spec
+        safety = [formula for item in check.properties for formula in item.safety]
+        self._formulas = [*safety, *hints.values(), spec.behaviour.next, *spec.constraints]
+        self._landmarks = landmarks(self._evaluator, [*self._formulas, spec.behaviour.init])
+        self._hints = {
+            frozenset({(Predicate(Template(node)), True)}): name for name, node in hints.items()
+        }
+        self._shapes = [Shape() for _ in spec.variables]
+        self._widenings: Counter[int] = Counter()
+        self._families: list[Family] = []
+        self._rejected: set[Clause] = set()
+        self._learner: Learner | None = None
+        self._relevance: Relevance | None = None
+        self.lost_hints: dict[str, Gap | None] = {}  # None where a real run breaks it
+        self.last_gap: Gap | None = None
+
+    @property
+    def clauses_learnt(self) -> int:
+        return sum(clause not in self._hints for family in self._families for clause in family)
+
+    def observe(self, samples: Sequence[State]) -> None:
+        for index, shape in enumerate(self._shapes):
+            for value in dict.fromkeys(state[index] for state in samples):
+                shape.include(value)
+            shape.level()
+
+    def learn_from(self, samples: Sequence[State]) -> None:
+        """Starts the shapes again, since they were widened without the help of invariants."""
+        self._shapes = [Shape() for _ in self._shapes]
+        self._widenings.clear()
+        self.observe(samples)
+        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
+        self._learner = Learner(
+            self._evaluator, vocabulary.predicates(self._formulas, self._shapes)
+        )
+        self._learner.add_samples(samples)
+
+    def attempt(self, k: int, deadline: float) -> bool:
+        """Whether the properties are k-inductive. The caller checks their first k steps."""
+        learnt = [family for family in self._families if family[0] not in self._hints]
+        self._families = [(clause,) for clause in self._hints] + learnt
+        self.lost_hints = {}
+        while True:
+            self._relevance = None
+            induction = Induction(System(self._check, self._unrolling), self._shapes, k, deadline)
+            if (is_proved := self._strengthen(induction, k)) is not None:
+                return is_proved
+
+    def _strengthen(self, induction: Induction, k: int) -> bool | None:
+        """None once a shape has changed."""
+        while True:
+            self._progress(f"{k}-induction with {self.clauses_learnt} clauses")
+            if start := induction.bad_start(self._families):
+                if escaped := self._accept(induction, *start, None):
+                    return self._widen(induction, *start, escaped)
+                continue
+            failure = self._next_failure(induction)
+            if failure is None:
+                return True
+            example, last = failure.example, induction.frames[-1]
+            frames = induction.frames if failure.has_a_step else induction.frames[:-1]
+            states = [frame.value(example) for frame in frames]
+            if failure.broken is not None:
+                self.last_gap = Gap(failure.broken, states)
+            escaped = [i for i, lit in enumerate(induction.escapes) if example(lit)]
+            eager = [index for index in escaped if self._widenings[index] < _EAGER_WIDENINGS]
+            if eager and failure.broken is None:
+                return self._widen(induction, last, example, eager)
+            if k == 1 and self._rule_out(induction, failure, states[0]):
+                continue
+            if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
+                raise NeedsMoreUnrolling(failure.broken.at)
+            if failure.broken is not None:
+                return False
+            if self._accept(induction, last, example, states):
+                name = self._check.setup.spec.variables[escaped[0]]
+                self.last_gap = Gap(f"the bound guessed for {name}", states)
+                return self._widen(induction, last, example, escaped)
+
+    def _next_failure(self, induction: Induction) -> _Failure | None:
+        """Shapes come first, since a new one starts the translation again."""
+        circuit, families = induction.system.circuit, self._families
+        questions = [
+            Obligation(None, circuit.any(induction.escapes)),
+            *induction.obligations,
+            *(Obligation(None, induction.breaks(family)) for family in reversed(families)),
+        ]
+        for name, lit, has_a_step in questions:
+            if lit not in induction.settled:
+                if example := induction.example(families, lit):
+                    return _Failure(example, lit, name, has_a_step)
+                induction.settled.add(lit)
+        return None
+
+    def _rule_out(self, induction: Induction, failure: _Failure, state: State) -> bool:
+        learner, first = self._learner, induction.frames[0]
+        if learner is None:
+            return False
+        if self._relevance is None:
+            lits = [first.literal(predicate, True) for predicate in learner.predicates]
+            self._relevance = Relevance(induction.system.circuit, lits)
+        preferred = self._relevance.to(failure.lit, failure.example)
+        while clause := learner.excluding(state, preferred, self._rejected):
+            if not failure.example(first.family((clause,), True)):
+                known = self._rejected.union(*self._families)
+                self._families.append(tuple(c for c in learner.relatives(clause) if c not in known))
+                return True
+            self._rejected.add(clause)  # the translation cannot tell what the evaluator can
+        return False
+
+    def _accept(
+        self, induction: Induction, frame: Frame, example: Assignment, run: list[State] | None
+    ) -> list[int]:
+        """Takes the state for a sample. Returns the variables whose shapes it does not fit."""
+        learner = self._learner
+        if learner:
+            learner.add_samples([frame.value(example)])
+
+        def survives(clause: Clause) -> bool:
+            is_true = bool(example(frame.clause(clause)))
+            if not is_true and clause in self._hints:
+                name = self._hints[clause]
+                self.lost_hints[name] = Gap(name, run) if run else None
+            elif not is_true:
+                self._rejected.add(clause)
+            return is_true
+
+        kept = (tuple(filter(survives, family)) for family in self._families)
+        self._families = [family for family in kept if family]
+        induction.settled.clear()
+        return [i for i in range(len(self._shapes)) if not example(frame.fits(self._shapes, i))]
+
+    def _widen(
+        self, induction: Induction, frame: Frame, example: Assignment, variables: list[int]
+    ) -> bool | None:
+        encoder, state = ShapeEncoder(induction.system.translator.values), frame.value(example)
+        for index in variables:
+            self._widenings[index] += 1
+            if self._widenings[index] > _MAX_WIDENINGS:
+                return False
+            encoder.widen(self._shapes[index], state[index], frame.state[index], self._landmarks)
+            self._shapes[index].level()
+        return None

@@ -1,0 +1,103 @@
+"""Reachable states from random runs. They suggest shapes and invariants, and prove nothing."""
+
+import ctypes
+import random
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+from schedcheck.model.checks import Check
+from schedcheck.tla.errors import LimitExceeded, Unsupported
+from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.evaluation.explore import broken_by
+from schedcheck.tla.values import State
+
+_MAX_SUCCESSORS = 2_000
+_RUN_LENGTH = 40
+_MAX_FRUITLESS_RUNS = 60
+
+
+class _Interrupted(BaseException):
+    pass
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """One evaluation may never end, as when it lists the subsets of 64 nodes."""
+    thread, lock, is_open = ctypes.c_ulong(threading.get_ident()), threading.Lock(), True
+
+    def interrupt() -> None:
+        with lock:
+            if is_open:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Interrupted))
+
+    timer = threading.Timer(seconds, interrupt)
+    with suppress(_Interrupted):
+        timer.start()
+        try:
+            yield
+        finally:
+            with lock:
+                is_open = False
+            timer.cancel()
+
+
+class Sampler:
+    def __init__(self, check: Check, initial: Sequence[State]) -> None:
+        self._check = check
+        self._properties = check.properties
+        self._random = random.Random(0)
+        self._initial = initial
+        self._parents: dict[State, State | None] = dict.fromkeys(initial)
+        self._work = 0
+        self.counterexample: list[State] | None = None
+
+    @property
+    def states(self) -> list[State]:
+        return list(self._parents)
+
+    def run(self, steps: int, states: int, seconds: float) -> None:
+        """Until this many steps have been listed, or states found, in all."""
+        evaluator = Evaluator(self._check.setup.spec)  # an interrupted one is of no more use
+        fruitless = 0
+        with _time_limit(seconds), suppress(LimitExceeded, Unsupported):
+            while self._work < steps and fruitless < _MAX_FRUITLESS_RUNS:
+                known = len(self._parents)
+                if self.counterexample or known >= states:
+                    return
+                self._walk(evaluator)
+                fruitless = 0 if len(self._parents) > known else fruitless + 1
+
+    def _walk(self, evaluator: Evaluator) -> None:
+        pick = self._random
+        state = pick.choice(self._initial if pick.random() < 0.5 else self.states)
+        # Each run favours other actions, since an even mix never drains a queue or a cluster.
+        weights: dict[str, float] = defaultdict(lambda: pick.random() ** 3 + 0.001)
+        for _ in range(_RUN_LENGTH):
+            by_action: dict[str, list[State]] = defaultdict(list)
+            for step in islice(evaluator.steps(state), _MAX_SUCCESSORS):
+                by_action[step.action.name].append(step.state)
+                self._work += 1
+            if not by_action and self._check.goal.deadlock:
+                self.counterexample = self._path_to(state)
+            chosen = {name: pick.choice(states) for name, states in by_action.items()}
+            names = [name for name in chosen if self._keeps(evaluator, state, chosen[name])]
+            if self.counterexample or not names:
+                return
+            state = chosen[pick.choices(names, [weights[name] for name in names])[0]]
+
+    def _keeps(self, evaluator: Evaluator, before: State, state: State) -> bool:
+        if state not in self._parents:
+            if broken_by(evaluator, self._properties, before, state):
+                self.counterexample = [*self._path_to(before), state]
+            elif evaluator.allows(before, state):
+                self._parents[state] = before
+        return state != before and state in self._parents
+
+    def _path_to(self, state: State) -> list[State]:
+        path = [state]
+        while (parent := self._parents[path[-1]]) is not None:
+            path.append(parent)
+        return path[::-1]

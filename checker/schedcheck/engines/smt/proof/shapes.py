@@ -1,0 +1,210 @@
+"""The values that a variable is guessed to take. The guess is one more thing to prove."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
+from schedcheck.engines.smt.encoding.operators import Operators
+from schedcheck.engines.smt.encoding.symbolic import Symbolic, by_kind, kind_of
+from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS
+from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.sets import elements
+from schedcheck.tla.values import Value, is_function, is_set, pairs
+
+_MAX_SPARSE = 8  # more integers than this are taken as a range
+_BOUNDS_TO_TRY = 4  # for an integer, before it is taken to have none
+_MAX_UNIVERSE = 5_000
+
+
+@dataclass
+class Shape:
+    scalars: dict[Value, None] = field(default_factory=dict)  # Booleans, strings, model values
+    integers: set[int] = field(default_factory=set)
+    is_range: bool = False  # every integer between the least and the greatest too
+    times_widened: int = 0
+    universe: dict[Value, None] | None = None  # of a set
+    entries: dict[Value, "Shape"] | None = None  # of a function
+    required: set[Value] = field(default_factory=set)  # the keys that are always there
+    is_sequence: bool = True
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.times_widened > _BOUNDS_TO_TRY
+
+    @property
+    def is_record(self) -> bool:
+        return all(type(key) is str for key in self.entries or ())
+
+    def include(self, value: Value) -> None:
+        if type(value) is int:
+            self.integers.add(value)
+            self.is_range |= len(self.integers) > _MAX_SPARSE
+        elif is_function(value):
+            graph = dict(pairs(value))
+            if self.entries is None:
+                self.entries, self.required = {}, set(graph)
+            self.required.intersection_update(graph)
+            self.is_sequence &= type(value) is tuple
+            for key, item in graph.items():
+                self.entries.setdefault(key, Shape()).include(item)
+        elif is_set(value):
+            self.universe = self.universe or {}
+            self.universe.update(dict.fromkeys(elements(value)))
+        else:
+            self.scalars[value] = None
+
+    def absorb(self, other: "Shape") -> None:
+        self.scalars |= other.scalars
+        self.integers |= other.integers
+        self.is_range |= other.is_range or len(self.integers) > _MAX_SPARSE
+        self.times_widened = max(self.times_widened, other.times_widened)
+        if other.universe is not None:
+            self.universe = (self.universe or {}) | other.universe
+        if other.entries is not None:
+            if self.entries is None:
+                self.entries, self.required = {}, set(other.required)
+            self.required &= other.required
+            self.is_sequence &= other.is_sequence
+            for key, shape in other.entries.items():
+                self.entries.setdefault(key, Shape()).absorb(shape)
+
+    def alike_entries(self) -> "Shape | None":
+        """What any entry can be, unless the entries are fields that each mean something else."""
+        shapes = list((self.entries or {}).values())
+        kinds = {(bool(s.integers), s.universe is None, s.entries is None) for s in shapes}
+        is_tuple = len(shapes) <= 4 and len(self.required) == len(shapes) and len(kinds) > 1
+        if not shapes or is_tuple or (self.is_record and len(kinds) > 1):
+            return None
+        merged = Shape()
+        for shape in shapes:
+            merged.absorb(shape)
+        return merged
+
+    def level(self) -> None:
+        """What one node was seen to do, any node is taken to do."""
+        merged = self.alike_entries()
+        for shape in (self.entries or {}).values():
+            if merged:
+                shape.absorb(merged)
+            shape.level()
+
+    def has_integer(self, value: int) -> bool:
+        if self.is_unbounded or value in self.integers:
+            return True
+        return self.is_range and min(self.integers) <= value <= max(self.integers)
+
+
+class ShapeEncoder:
+    def __init__(self, values: Operators) -> None:
+        self._values = values
+        self._circuit = values.circuit
+
+    def any_value(self, shape: Shape) -> tuple[Lit, Symbolic]:
+        """Each value of the shape is this one, for some inputs that make the literal true."""
+        values, options = self._values, [(YES, scalar) for scalar in shape.scalars]
+        if shape.integers:
+            options.append(self._any_integer(shape))
+        if shape.universe is not None:
+            options.append(
+                (YES, values.set_from({x: self._circuit.fresh() for x in shape.universe}))
+            )
+        if shape.entries is not None:
+            options.append(self._any_function(shape, shape.entries))
+        return values.pick_among(options)
+
+    def _any_integer(self, shape: Shape) -> tuple[Lit, Integer]:
+        numbers = self._values.numbers
+        if shape.is_unbounded:
+            return YES, numbers.unbounded()
+        if shape.is_range:
+            return numbers.fresh(min(shape.integers), max(shape.integers))
+        choices = self._circuit.one_of(len(shape.integers))
+        return YES, numbers.from_cases(zip(sorted(shape.integers), choices, strict=True))
+
+    def _any_function(self, shape: Shape, entries: dict[Value, Shape]) -> tuple[Lit, Symbolic]:
+        circuit, build = self._circuit, self._values
+        picks = {key: self.any_value(entry) for key, entry in entries.items()}
+        table = {
+            key: (YES if key in shape.required else circuit.fresh(), item)
+            for key, (_, item) in picks.items()
+        }
+        exists = circuit.all(lit for lit, _ in picks.values())
+        if shape.is_sequence:
+            return exists, build.sequence([table[index] for index in sorted(table)])
+        return exists, build.table(table)
+
+    def fits(self, value: Symbolic, shape: Shape) -> Lit:
+        both = self._circuit.both
+        return self._circuit.any([both(g, self._fits(part, shape)) for g, part in by_kind(value)])
+
+    def _fits(self, value: Symbolic, shape: Shape) -> Lit:
+        values, kind = self._values, kind_of(value)
+        if kind == "integer":
+            return self._fits_integers(value, shape)
+        if kind == "set":
+            return NO if shape.universe is None else values.subset(value, frozenset(shape.universe))
+        if kind == "function":
+            return self._circuit.all(self._function_conditions(value, shape))
+        cases = values.alternatives(value, MAX_ELEMENTS)
+        return -self._circuit.any(lit for lit, item in cases if item not in shape.scalars)
+
+    def _fits_integers(self, number: Integer, shape: Shape) -> Lit:
+        numbers = self._values.numbers
+        if shape.is_unbounded or not shape.integers:
+            return YES if shape.integers else NO
+        if not shape.is_range:
+            return self._values.contains(frozenset(shape.integers), number)
+        below = numbers.less(number, min(shape.integers))
+        return self._circuit.both(-below, -numbers.less(max(shape.integers), number))
+
+    def _function_conditions(self, value: Symbolic, shape: Shape) -> Iterator[Lit]:
+        entries, known = self._values.entries(value), shape.entries
+        if known is None or not shape.required <= entries.keys():
+            yield NO
+            return
+        yield self._values.is_sequence(entries) if shape.is_sequence else YES
+        for key, (present, item) in entries.items():
+            fits = self.fits(item, known[key]) if key in known else NO
+            yield self._circuit.ite(present, fits, NO if key in shape.required else YES)
+
+    def widen(self, shape: Shape, value: Value, source: Symbolic, landmarks: Sequence[int]) -> None:
+        """Makes room for the value, and for the like of it that its symbolic source can be."""
+        source = next((s for _, s in by_kind(source) if kind_of(s) == kind_of(value)), value)
+        if type(value) is int:
+            _widen_integers(shape, value, source, landmarks)
+        elif is_function(value):
+            sources = self._values.entries(source)
+            for key, item in pairs(value):
+                if shape.entries and key in shape.entries:
+                    self.widen(shape.entries[key], item, sources.get(key, (NO, item))[1], landmarks)
+        elif is_set(value):
+            if not elements(value) <= (shape.universe or {}).keys():
+                shape.include(frozenset(self._listed(source)))
+        elif value not in shape.scalars:
+            shape.scalars.update((item, None) for _, item in self._values.alternatives(source, 0))
+        shape.include(value)
+
+    def _listed(self, members: Symbolic) -> Iterator[Value]:
+        found = self._values.members(members)
+        yield from found.known
+        for _, element in found.extras:
+            try:
+                yield from (item for _, item in self._values.alternatives(element, _MAX_UNIVERSE))
+            except LimitExceeded:
+                continue
+
+
+def _widen_integers(shape: Shape, value: int, source: Integer, landmarks: Sequence[int]) -> None:
+    if shape.has_integer(value) or not shape.integers:
+        return
+    low, high = min(shape.integers), max(shape.integers)
+    least, most = (value, value) if isinstance(source, Num) and source.term else bounds(source)
+    shape.is_range = True
+    shape.times_widened += not low <= value <= high
+    if value > high:
+        # A bound far beyond the present one does not follow from it, so it may be the true one.
+        above = [n for n in landmarks if n >= value and most <= 2 * high]
+        shape.include(min(above, default=most))
+    elif value < low:
+        shape.include(max((n for n in landmarks if n <= value), default=least))
