@@ -7,11 +7,16 @@ import z3
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit, name_of
 from schedcheck.tla.errors import OutOfResources
 
-_NO_LIMIT = 2**32 - 1
+NO_LIMIT = 2**32 - 1
 
 
 class TooHard(OutOfResources):
     """Z3 gave up."""
+
+
+class OutOfTime(OutOfResources):
+    def __init__(self) -> None:
+        super().__init__("time ran out")
 
 
 class Solver:
@@ -22,7 +27,7 @@ class Solver:
         self._solver = z3.SimpleSolver() if circuit.terms else z3.SolverFor("QF_FD")
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}
-        self._max_conflicts = _NO_LIMIT
+        self._max_conflicts = NO_LIMIT
         self._constants: dict[int, z3.BoolRef] = {}
         self._inputs: list[int] = []
         self._required: list[Lit] = []
@@ -58,7 +63,7 @@ class Solver:
             self._constants[lit] = z3.Bool(f"g{lit}") if lit > 0 else z3.Not(self._expression(-lit))
         return self._constants[lit]
 
-    def example(self, *lits: Lit, max_conflicts: int = _NO_LIMIT) -> Assignment | None:
+    def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Assignment | None:
         """Values that make all the literals true, or None if there are none."""
         if NO in lits:
             return None
@@ -68,8 +73,8 @@ class Solver:
             self._solver.set("max_conflicts", max_conflicts)
         if self.deadline is not None:
             if (seconds := self.deadline - time.monotonic()) <= 0:
-                raise TooHard("time ran out")
-            self._solver.set("timeout", min(1 + int(1000 * seconds), _NO_LIMIT))
+                raise OutOfTime
+            self._solver.set("timeout", min(1 + int(1000 * seconds), NO_LIMIT))
         try:
             answer = self._solver.check(*map(self._expression, lits))
         except z3.Z3Exception as error:
@@ -77,9 +82,9 @@ class Solver:
         if answer == z3.unsat:
             return None
         if answer != z3.sat:
-            is_late = self.deadline is not None and time.monotonic() >= self.deadline
-            reason = self._solver.reason_unknown()
-            raise TooHard("time ran out" if is_late else f"Z3 gave up: {reason}")
+            if self.deadline is not None and time.monotonic() >= self.deadline:
+                raise OutOfTime
+            raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
         return Assignment(self._circuit, self._input_values())
 
     def _input_values(self) -> dict[int, int]:

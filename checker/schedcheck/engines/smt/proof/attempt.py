@@ -2,13 +2,15 @@
 
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.prover import Gap, Prover
 from schedcheck.engines.smt.proof.sampling import Sampler
 from schedcheck.engines.smt.search import Found, Search
-from schedcheck.engines.smt.solver import TooHard
+from schedcheck.engines.smt.solver import OutOfTime
 from schedcheck.engines.smt.system import System
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
@@ -48,30 +50,29 @@ class Proof:
         """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
         self._search.deepen()
         sampler, prover = Sampler(self._check, self._initial_states()), self._prover
-        for k, budget in (
-            (1, _FEW_SAMPLES),
-            (1, _MANY_SAMPLES),
-            *((k, None) for k in _DEEPER_INDUCTIONS),
-        ):
-            if budget:
-                self._progress("sampling runs")
-                sampler.run(*budget[:2], min(budget[2], self._seconds / 10))
-                self._report(sampler.counterexample)
-            try:
-                if budget:
-                    (prover.observe if budget is _FEW_SAMPLES else prover.learn_from)(
-                        sampler.states
-                    )
-                is_proved = prover.attempt(k, self._after(0.6 if k == 1 else 0.75))
-            except CheckerError as error:
-                self._obstacle, is_proved = f" The attempt ended early: {error}.", False
-            if k == 1:
-                lost = (gap for name, gap in prover.lost_hints.items() if name in self._lemmas)
-                self._gap = next(filter(None, lost), prover.last_gap)
-            if is_proved:
-                self._deepen_to(k)
-                return self._proved(k)
-        return None
+        for budget, study in ((_FEW_SAMPLES, prover.observe), (_MANY_SAMPLES, prover.learn_from)):
+            self._progress("sampling runs")
+            sampler.run(*budget[:2], min(budget[2], self._seconds / 10))
+            self._report(sampler.counterexample)
+            if self._is_inductive(1, self._after(0.6), partial(study, sampler.states)):
+                return self._proved(1)
+            lost = (gap for name, gap in prover.lost_hints.items() if name in self._lemmas)
+            self._gap = next(filter(None, lost), prover.last_gap)
+        deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, self._after(0.75)))
+        return next(map(self._proved, deeper), None)
+
+    def _is_inductive(
+        self, k: int, deadline: float, prepare: Callable[[], None] = lambda: None
+    ) -> bool:
+        try:
+            prepare()
+            is_proved = time.monotonic() < deadline and self._prover.attempt(k, deadline)
+        except CheckerError as error:
+            self._obstacle = self._obstacle or f" An attempt ended early: {error}."
+            return False
+        if is_proved:
+            self._deepen_to(k)
+        return is_proved
 
     def _initial_states(self) -> list[State]:
         search, pick = self._search, random.Random(0)
@@ -94,7 +95,7 @@ class Proof:
         if run:
             check = self._check
             self._search.solver.deadline = self._after(0.5)
-            with suppress(TooHard):
+            with suppress(OutOfTime):
                 self._deepen_to(min(len(run) - 1, check.depth))
             raise Found(confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock))
 
@@ -125,7 +126,7 @@ class Proof:
         checked = self._check.depth
         try:
             self._deepen_to(checked)
-        except TooHard:
+        except OutOfTime:
             checked = self._search.depth - 1
         message = f"No proof was found, and no counterexample within depth {checked}."
         message += self._obstacle + self._lemma_notes()

@@ -13,7 +13,7 @@ from schedcheck.engines.smt.proof.learner import Clause, Literal
 from schedcheck.engines.smt.proof.predicates import Predicate
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.search import raise_untranslated
-from schedcheck.engines.smt.solver import Solver
+from schedcheck.engines.smt.solver import NO_LIMIT, Solver
 from schedcheck.engines.smt.system import System, Transition
 from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.tree import Node, variables_of
@@ -190,11 +190,15 @@ class Induction:
     def breaks(self, family: Family) -> Lit:
         return self._circuit.both(self.goes_on, -self.frames[-1].family(family, False))
 
-    def example(self, families: Sequence[Family], is_broken: Lit) -> Assignment | None:
+    def example(
+        self, families: Sequence[Family], is_broken: Lit, max_conflicts: int = NO_LIMIT
+    ) -> Assignment | None:
         if is_broken == NO:
             return None
         assumed = [frame.family(item, True) for frame in self.frames[:-1] for item in families]
-        return self.solver.example(self._circuit.all(assumed), is_broken)
+        return self.solver.example(
+            self._circuit.all(assumed), is_broken, max_conflicts=max_conflicts
+        )
 
 
 def _demand_translation(solver: Solver, obligations: Sequence[Obligation]) -> None:

@@ -1,12 +1,13 @@
 """Finding short clauses that are true in every sample and false in a given state."""
 
 import itertools
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, known
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
 from schedcheck.tla.values import Fcn, State, Value, function
 
 Literal = tuple[Predicate, bool]
@@ -15,6 +16,7 @@ Clause = frozenset[Literal]
 _MAX_LITERALS = 4
 _MAX_BRANCHES = 4_000  # in the search for clauses of one length
 _MAX_CHOICES = 60
+_CHOICES_OF_A_LENGTH = 4
 _MAX_RELATIVES = 5_000
 
 
@@ -24,17 +26,52 @@ def _bits(number: int) -> Iterator[int]:
         number &= number - 1
 
 
+def affordable(
+    evaluator: Evaluator, templates: Sequence[Template], samples: Sequence[State], seconds: float
+) -> list[Template]:
+    """As many as can be evaluated on all the samples in the time, cheapest first."""
+    costs = {}
+    for template in templates:
+        distinct = list({template.view(state): state for state in samples}.values())
+        cases = [*itertools.islice(itertools.product(*template.domains), 2)]
+        tried = [(state, template.bindings(args)) for state in distinct[-3:] for args in cases]
+        for _ in range(2):  # the first time compiles it
+            began = time.thread_time()
+            for state, bindings in tried:
+                _holds(evaluator, template, state, bindings)
+        each = (time.thread_time() - began) / max(len(tried), 1)
+        costs[template] = each * len(distinct) * template.size
+    cheapest = sorted(templates, key=costs.__getitem__)
+    spent = itertools.accumulate(costs[template] for template in cheapest)
+    kept = {template for template, total in zip(cheapest, spent, strict=True) if total <= seconds}
+    return [template for template in templates if template in kept]
+
+
+def _holds(evaluator: Evaluator, template: Template, state: State, bindings: Bindings) -> bool:
+    try:
+        return evaluator.holds(template.node, state, (), bindings)
+    except CheckerError:
+        return False
+
+
 class Learner:
     """Holds each predicate's truth in each sample, as bits of integers by row and by column."""
 
-    def __init__(self, evaluator: Evaluator, predicates: Sequence[Predicate]) -> None:
+    def __init__(self, evaluator: Evaluator, templates: Sequence[Template]) -> None:
         self._evaluator = evaluator
-        self.predicates = predicates
+        self.predicates = predicates = [
+            Predicate(template, args)
+            for template in templates
+            for args in itertools.product(*template.domains)
+        ]
         self._numbers = {predicate: number for number, predicate in enumerate(predicates)}
         self._instances: dict[Template, list[tuple[int, Bindings]]] = defaultdict(list)
         for number, (template, args) in enumerate(predicates):
-            bindings = dict(zip(template.parameters, map(known, args), strict=True))
-            self._instances[template].append((1 << number, bindings))
+            self._instances[template].append((1 << number, template.bindings(args)))
+        self._tiers = [
+            sum(1 << n for n, item in enumerate(predicates) if item.template.doubt <= doubt)
+            for doubt in sorted({template.doubt for template in templates})
+        ]
         self._truths: dict[tuple[Template, State], int] = {}
         self._rows: list[int] = []
         self._columns = [0] * len(predicates)
@@ -43,18 +80,13 @@ class Learner:
     def _row(self, state: State) -> int:
         row = 0
         for template, instances in self._instances.items():
-            key = template, tuple([state[index] for index in template.variables])
+            key = template, template.view(state)
             if key not in self._truths:
-                true = (bit for bit, each in instances if self._holds(template, state, each))
-                self._truths[key] = sum(true)
+                self._truths[key] = sum(
+                    bit for bit, each in instances if _holds(self._evaluator, template, state, each)
+                )
             row |= self._truths[key]
         return row
-
-    def _holds(self, template: Template, state: State, bindings: Bindings) -> bool:
-        try:
-            return self._evaluator.holds(template.node, state, (), bindings)
-        except CheckerError:
-            return False
 
     def add_samples(self, states: Sequence[State]) -> None:
         rows = [*dict.fromkeys(map(self._row, states)).keys() - set(self._rows)]
@@ -74,24 +106,25 @@ class Learner:
             true |= 0 if number is None else self._where(number, sign)
         return true == self._everywhere
 
-    def excluding(self, state: State, preferred: int, rejected: set[Clause]) -> Clause | None:
-        """A shortest such clause, if possible of the preferred predicates alone."""
+    def excluding(self, state: State, preferred: int, rejected: set[Clause]) -> Iterator[Clause]:
+        """Such clauses: first the short ones, of preferred and plain predicates alone."""
         row = self._row(state)
         where = [self._where(n, not row >> n & 1) for n in range(len(self.predicates))]
-        longest = _MAX_LITERALS
-        for allowed, lengths in ((preferred, range(1, longest)), (-1, range(1, longest + 1))):
+        rounds = [(tier & preferred, _MAX_LITERALS - 1) for tier in self._tiers]
+        for allowed, longest in dict.fromkeys([*rounds, ((1 << len(where)) - 1, _MAX_LITERALS)]):
             # Of predicates that the samples cannot tell apart, the first will do.
-            allowed &= (1 << len(where)) - 1
             allowed = sum({where[n]: 1 << n for n in reversed([*_bits(allowed)])}.values())
             differences = [(other ^ row) & allowed for other in self._rows]
-            for length in lengths:
+            for length in range(1, longest + 1):
                 search = _CoverSearch(where, differences)
                 covers = itertools.islice(search.covers(self._everywhere, length), _MAX_CHOICES)
-                for cover in sorted(covers, key=search.evidence, reverse=True):
-                    clause = frozenset((self.predicates[n], not row >> n & 1) for n in cover)
-                    if clause not in rejected:
-                        return clause
-        return None
+                clauses = (
+                    frozenset((self.predicates[n], not row >> n & 1) for n in cover)
+                    for cover in sorted(covers, key=search.evidence, reverse=True)
+                    if len(cover) == length and search.evidence(cover)
+                )
+                fresh = (clause for clause in clauses if clause not in rejected)
+                yield from itertools.islice(fresh, _CHOICES_OF_A_LENGTH)
 
     def relatives(self, clause: Clause) -> list[Clause]:
         """The clause, and what it says of one node said of the others, where the samples agree."""

@@ -4,14 +4,14 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from schedcheck.engines.smt.proof.relations import linear_equalities
 from schedcheck.engines.smt.proof.shapes import Shape
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, known
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.sets import cardinality, elements
 from schedcheck.tla.tree import (
@@ -34,6 +34,7 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import FALSE, TRUE, State, Value
 
 _MAX_INSTANCES = 4_500  # of one template
+_FEW_INSTANCES = 12
 _MAX_PREDICATES = 12_000
 _MAX_TEMPLATES = 600
 _MAX_LISTED_VALUES = 10
@@ -50,10 +51,22 @@ class Template:
     parameters: tuple[Bound, ...] = ()
     domains: tuple[Sequence[Value], ...] = ()
     indexes: int = 0  # how many of the parameters, from the first, stand for nodes or the like
+    is_comparison: bool = False  # of two parts that the spec never compares
 
     @cached_property
     def variables(self) -> tuple[int, ...]:
         return variables_of(self.node)
+
+    @property
+    def doubt(self) -> int:
+        """The more predicates of a kind there are, the more of them fit the samples by chance."""
+        return 2 if self.is_comparison else int(self.size > _FEW_INSTANCES)
+
+    def view(self, state: State) -> State:
+        return tuple([state[index] for index in self.variables])
+
+    def bindings(self, args: Sequence[Value]) -> Bindings:
+        return dict(zip(self.parameters, map(known, args), strict=True))
 
     @property
     def size(self) -> int:
@@ -96,9 +109,17 @@ class Vocabulary:
         self._evaluator = evaluator
         self._samples = samples
         self._landmarks = landmarks
-        self._at = evaluator.spec.behaviour.next.at
+        behaviour = evaluator.spec.behaviour
+        self._at = behaviour.next.at
+        self._fields = {
+            field.value
+            for node in walk(behaviour.init, behaviour.next)
+            if isinstance(node, Op) and node.name in ("record", "record_set")
+            for field in node.args[::2]
+            if isinstance(field, Const)
+        }
 
-    def predicates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Predicate]:
+    def templates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Template]:
         """The spec's own conditions, then the values of each part of the state, then relations."""
         names = self._evaluator.spec.variables
         places = [
@@ -117,12 +138,7 @@ class Vocabulary:
             if template.size <= min(room, _MAX_INSTANCES):
                 room -= template.size
                 kept.add(template)
-        return [
-            Predicate(template, args)
-            for template in templates
-            if template in kept
-            for args in itertools.product(*template.domains)
-        ]
+        return [template for template in templates if template in kept]
 
     def _op(self, name: str, *args: Node) -> Node:
         return Op(self._at, name, args)
@@ -135,13 +151,18 @@ class Vocabulary:
     def _conditions(
         self, node: Node, lets: Lets, domains: Domains, outer: frozenset[Node]
     ) -> Iterator[Template]:
+        if isinstance(node, Op) and node.name == "if" and node.args[0].is_constant:
+            with suppress(CheckerError):
+                taken = node.args[1 if self._evaluator.holds(node.args[0]) else 2]
+                yield from self._conditions(taken, lets, domains, outer)
+            return
         is_negation = isinstance(node, Op) and node.name == "not"
         if node.reads == CURRENT and not is_negation and not isinstance(node, Call | Let | Enabled):
             closed = under(lets, node)
             if closed.reads == CURRENT and closed.free <= domains.keys():
                 yield self._template(closed, domains)
-        if isinstance(node, Call | Let) and node not in outer:
-            yield from self._conditions(node.body, lets + node.passed, domains, outer | {node})
+        if isinstance(node, Call | Let) and node.body not in outer:
+            yield from self._conditions(node.body, lets + node.passed, domains, outer | {node.body})
         elif isinstance(node, Op) and node.name in _CONNECTIVES:
             for part in node.args:
                 yield from self._conditions(part, lets, domains, outer)
@@ -166,7 +187,7 @@ class Vocabulary:
     def _places(self, place: _Place) -> Iterator[_Place]:
         yield place
         entries, alike = place.shape.entries or {}, place.shape.alike_entries()
-        if alike:
+        if alike and not entries.keys() <= self._fields:
             key = Bound("key")
             node = self._op("apply", place.node, self._ref(key))
             yield from self._places(_Place(node, place.domains | {key: list(entries)}, alike))
@@ -224,7 +245,17 @@ class Vocabulary:
                     continue
                 b = under(tuple(zip(of_b, map(self._ref, of_a), strict=True)), b)
             for left, right in ((a, b), (b, a)):
-                yield self._template(self._op("le", left, right), of_a or of_b)
+                yield replace(
+                    self._template(self._op("le", left, right), of_a or of_b), is_comparison=True
+                )
+            if not of_a and not of_b:
+                yield from self._greatest(self._op("add", a, b))
+
+    def _greatest(self, total: Node) -> Iterator[Template]:
+        with suppress(CheckerError):
+            most = max(self._evaluator.value(total, state) for state in self._samples)
+            for bound in {most, min((n for n in self._landmarks if n >= most), default=most)}:
+                yield Template(self._op("le", total, Const(self._at, bound)), is_comparison=True)
 
     def _totals(self, place: _Place) -> Iterator[Node]:
         """Over all the nodes: the sum of a number, or how many are in each phase."""

@@ -8,16 +8,18 @@ Nothing is assumed in the end that the last round did not prove.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from schedcheck.engines.smt.encoding.circuit import Assignment, Lit
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.induction import Family, Frame, Induction, Obligation
-from schedcheck.engines.smt.proof.learner import Clause, Learner
+from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
 from schedcheck.engines.smt.proof.predicates import Predicate, Template, Vocabulary, landmarks
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.search import NeedsMoreUnrolling
+from schedcheck.engines.smt.solver import TooHard
 from schedcheck.engines.smt.system import System
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
@@ -26,6 +28,9 @@ from schedcheck.tla.values import State
 
 _EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
 _MAX_WIDENINGS = 12
+_CLAUSES_TO_WEIGH = 12
+_MAX_CONFLICTS = 5_000  # in weighing a clause
+_SECONDS_TO_EVALUATE = 6.0
 
 
 @dataclass(frozen=True)
@@ -77,20 +82,28 @@ class Prover:
             shape.level()
 
     def learn_from(self, samples: Sequence[State]) -> None:
-        """Starts the shapes again, since they were widened without the help of invariants."""
-        self._shapes = [Shape() for _ in self._shapes]
+        for index, times in self._widenings.items():
+            if times > _EAGER_WIDENINGS:  # an invariant may yet keep it narrow
+                self._shapes[index] = Shape()
         self._widenings.clear()
         self.observe(samples)
-        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
+        evaluator = self._evaluator
+        templates = Vocabulary(evaluator, samples, self._landmarks).templates(
+            self._formulas, self._shapes
+        )
         self._learner = Learner(
-            self._evaluator, vocabulary.predicates(self._formulas, self._shapes)
+            evaluator, affordable(evaluator, templates, samples, _SECONDS_TO_EVALUATE)
         )
         self._learner.add_samples(samples)
 
     def attempt(self, k: int, deadline: float) -> bool:
         """Whether the properties are k-inductive. The caller checks their first k steps."""
         learnt = [family for family in self._families if family[0] not in self._hints]
-        self._families = [(clause,) for clause in self._hints] + learnt
+        # The learner knows the other invariants, and takes up only those that it needs.
+        is_learning = k == 1 and self._learner is not None
+        lemmas = {claim.label for claim in self._check.lemmas}
+        hints = [(c,) for c, name in self._hints.items() if name in lemmas or not is_learning]
+        self._families = hints + learnt
         self.lost_hints = {}
         while True:
             self._relevance = None
@@ -118,13 +131,19 @@ class Prover:
             eager = [index for index in escaped if self._widenings[index] < _EAGER_WIDENINGS]
             if eager and failure.broken is None:
                 return self._widen(induction, last, example, eager)
-            if k == 1 and self._rule_out(induction, failure, states[0]):
+            # Widening is cheap, so a clause must be sure to pay before it is preferred.
+            is_choosy = failure.broken is None and any(
+                self._widenings[index] < _MAX_WIDENINGS // 2 for index in escaped
+            )
+            if k == 1 and self._rule_out(induction, failure, states[0], is_choosy):
                 continue
             if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
                 raise NeedsMoreUnrolling(failure.broken.at)
             if failure.broken is not None:
                 return False
-            if self._accept(induction, last, example, states):
+            if not is_choosy:
+                self._accept(induction, last, example, states)
+            if escaped:
                 name = self._check.setup.spec.variables[escaped[0]]
                 self.last_gap = Gap(f"the bound guessed for {name}", states)
                 return self._widen(induction, last, example, escaped)
@@ -144,7 +163,9 @@ class Prover:
                 induction.settled.add(lit)
         return None
 
-    def _rule_out(self, induction: Induction, failure: _Failure, state: State) -> bool:
+    def _rule_out(
+        self, induction: Induction, failure: _Failure, state: State, is_choosy: bool
+    ) -> bool:
         learner, first = self._learner, induction.frames[0]
         if learner is None:
             return False
@@ -152,13 +173,24 @@ class Prover:
             lits = [first.literal(predicate, True) for predicate in learner.predicates]
             self._relevance = Relevance(induction.system.circuit, lits)
         preferred = self._relevance.to(failure.lit, failure.example)
-        while clause := learner.excluding(state, preferred, self._rejected):
-            if not failure.example(first.family((clause,), True)):
-                known = self._rejected.union(*self._families)
-                self._families.append(tuple(c for c in learner.relatives(clause) if c not in known))
-                return True
-            self._rejected.add(clause)  # the translation cannot tell what the evaluator can
-        return False
+        known, choice = self._rejected.union(*self._families), None
+        for clause in islice(learner.excluding(state, preferred, known), _CLAUSES_TO_WEIGH):
+            # The translation may be unable to tell what the evaluator can.
+            if failure.example(first.family((clause,), True)):
+                self._rejected.add(clause)
+                continue
+            family = tuple(item for item in learner.relatives(clause) if item not in known)
+            try:
+                if not induction.example(
+                    [*self._families, family], induction.breaks((clause,)), _MAX_CONFLICTS
+                ):
+                    choice = family  # it needs no other clause to hold it up
+                    break
+                choice = None if is_choosy else choice or family
+            except TooHard:
+                self._rejected.update(family)
+        self._families += [choice] if choice else []
+        return choice is not None
 
     def _accept(
         self, induction: Induction, frame: Frame, example: Assignment, run: list[State] | None

@@ -15,7 +15,7 @@ from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.values import State
 
 _MAX_SUCCESSORS = 2_000
-_RUN_LENGTH = 40
+_RUN_LENGTHS = (5, 10, 20, 60)
 _MAX_FRUITLESS_RUNS = 60
 
 
@@ -51,6 +51,7 @@ class Sampler:
         self._random = random.Random(0)
         self._initial = initial
         self._parents: dict[State, State | None] = dict.fromkeys(initial)
+        self._after: dict[str, list[State]] = defaultdict(list)
         self._work = 0
         self.counterexample: list[State] | None = None
 
@@ -72,10 +73,11 @@ class Sampler:
 
     def _walk(self, evaluator: Evaluator) -> None:
         pick = self._random
-        state = pick.choice(self._initial if pick.random() < 0.5 else self.states)
+        # Starting again after any action, however rare, reaches what lies behind the rare ones.
+        state = pick.choice(pick.choice([self._initial, self._initial, *self._after.values()]))
         # Each run favours other actions, since an even mix never drains a queue or a cluster.
         weights: dict[str, float] = defaultdict(lambda: pick.random() ** 3 + 0.001)
-        for _ in range(_RUN_LENGTH):
+        for _ in range(pick.choice(_RUN_LENGTHS)):
             by_action: dict[str, list[State]] = defaultdict(list)
             for step in islice(evaluator.steps(state), _MAX_SUCCESSORS):
                 by_action[step.action.name].append(step.state)
@@ -86,6 +88,8 @@ class Sampler:
             names = [name for name in chosen if self._keeps(evaluator, state, chosen[name])]
             if self.counterexample or not names:
                 return
+            for name in names:
+                self._after[name].append(chosen[name])
             state = chosen[pick.choices(names, [weights[name] for name in names])[0]]
 
     def _keeps(self, evaluator: Evaluator, before: State, state: State) -> bool:

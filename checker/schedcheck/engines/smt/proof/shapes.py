@@ -199,6 +199,14 @@ def _widen_integers(shape: Shape, value: int, source: Integer, landmarks: Sequen
     if shape.has_integer(value) or not shape.integers:
         return
     low, high = min(shape.integers), max(shape.integers)
+    cases = set(source.cases or ()) if isinstance(source, Num) and source.is_table else {value}
+    if value == high + 1:  # a counter is likely to go on to some constant
+        cases.update(
+            range(value, min((n for n in landmarks if n >= value), default=0) + 1)[:_MAX_SPARSE]
+        )
+    if not shape.is_range and len(shape.integers.union(cases)) <= _MAX_SPARSE:
+        shape.integers.update(cases)
+        return
     least, most = (value, value) if isinstance(source, Num) and source.term else bounds(source)
     shape.is_range = True
     shape.times_widened += not low <= value <= high
