@@ -29,6 +29,7 @@ from schedcheck.tla.values import State
 _EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
 _MAX_WIDENINGS = 12
 _CLAUSES_TO_WEIGH = 12
+_MAX_HASTY_DEPTH, _MAX_SHELVED = 2, 12
 _MAX_CONFLICTS = 5_000  # in weighing a clause
 _SECONDS_TO_EVALUATE = 6.0
 
@@ -46,6 +47,7 @@ class _Failure(NamedTuple):
     lit: Lit
     broken: str | Problem | None = None  # None for a clause or a shape
     has_a_step: bool = True
+    family: Family = ()
 
 
 class Prover:
@@ -66,6 +68,8 @@ class Prover:
         self._widenings: Counter[int] = Counter()
         self._families: list[Family] = []
         self._rejected: set[Clause] = set()
+        self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
+        self._shelved: list[list[Clause]] = []
         self._learner: Learner | None = None
         self._relevance: Relevance | None = None
         self.lost_hints: dict[str, Gap | None] = {}  # None where a real run breaks it
@@ -74,6 +78,13 @@ class Prover:
     @property
     def clauses_learnt(self) -> int:
         return sum(clause not in self._hints for family in self._families for clause in family)
+
+    @property
+    def _is_hasty(self) -> bool:
+        return len(self._shelved) < _MAX_SHELVED
+
+    def _depth(self, failure: _Failure) -> int:
+        return self._depths.get(failure.family[0], 0) if failure.family else 0
 
     def observe(self, samples: Sequence[State]) -> None:
         for index, shape in enumerate(self._shapes):
@@ -135,7 +146,12 @@ class Prover:
             is_choosy = failure.broken is None and any(
                 self._widenings[index] < _MAX_WIDENINGS // 2 for index in escaped
             )
-            if k == 1 and self._rule_out(induction, failure, states[0], is_choosy):
+            is_far_out = self._is_hasty and self._depth(failure) >= _MAX_HASTY_DEPTH
+            if k == 1 and self._rule_out(induction, failure, states[0], is_choosy or is_far_out):
+                continue
+            if k == 1 and is_far_out and not escaped:
+                self._shelve(last, failure)
+                induction.settled.clear()
                 continue
             if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
                 raise NeedsMoreUnrolling(failure.broken.at)
@@ -151,15 +167,15 @@ class Prover:
     def _next_failure(self, induction: Induction) -> _Failure | None:
         """Shapes come first, since a new one starts the translation again."""
         circuit, families = induction.system.circuit, self._families
-        questions = [
-            Obligation(None, circuit.any(induction.escapes)),
-            *induction.obligations,
-            *(Obligation(None, induction.breaks(family)) for family in reversed(families)),
+        questions: list[tuple[Obligation, Family]] = [
+            (Obligation(None, circuit.any(induction.escapes)), ()),
+            *((obligation, ()) for obligation in induction.obligations),
+            *((Obligation(None, induction.breaks(item)), item) for item in reversed(families)),
         ]
-        for name, lit, has_a_step in questions:
+        for (name, lit, has_a_step), family in questions:
             if lit not in induction.settled:
                 if example := induction.example(families, lit):
-                    return _Failure(example, lit, name, has_a_step)
+                    return _Failure(example, lit, name, has_a_step, family)
                 induction.settled.add(lit)
         return None
 
@@ -173,7 +189,7 @@ class Prover:
             lits = [first.literal(predicate, True) for predicate in learner.predicates]
             self._relevance = Relevance(induction.system.circuit, lits)
         preferred = self._relevance.to(failure.lit, failure.example)
-        known, choice = self._rejected.union(*self._families), None
+        known, choice = self._rejected.union(*self._families, *self._shelved * self._is_hasty), None
         for clause in islice(learner.excluding(state, preferred, known), _CLAUSES_TO_WEIGH):
             # The translation may be unable to tell what the evaluator can.
             if failure.example(first.family((clause,), True)):
@@ -181,16 +197,36 @@ class Prover:
                 continue
             family = tuple(item for item in learner.relatives(clause) if item not in known)
             try:
-                if not induction.example(
-                    [*self._families, family], induction.breaks((clause,)), _MAX_CONFLICTS
-                ):
-                    choice = family  # it needs no other clause to hold it up
+                if standing := self._standing_part(induction, family):
+                    choice = standing
                     break
                 choice = None if is_choosy else choice or family
             except TooHard:
                 self._rejected.update(family)
         self._families += [choice] if choice else []
+        self._depths.update(dict.fromkeys(choice or (), self._depth(failure) + 1))
+        if choice is None and not is_choosy and self._shelved and self._is_hasty:
+            self._shelved += [[]] * _MAX_SHELVED  # what was shelved may be needed after all
+            return self._rule_out(induction, failure, state, is_choosy)
         return choice is not None
+
+    def _standing_part(self, induction: Induction, family: Family) -> Family:
+        """The clauses that need no new ones to hold them up, if the first is among them."""
+        first, last = family[0], induction.frames[-1]
+        for asked in (family[:1], None):
+            while example := induction.example(
+                [*self._families, family], induction.breaks(asked or family), _MAX_CONFLICTS
+            ):
+                family = tuple(clause for clause in family if example(last.clause(clause)))
+                if family[:1] != (first,):
+                    return ()
+        return family
+
+    def _shelve(self, frame: Frame, failure: _Failure) -> None:
+        """Gives up a guess that rests on too many others, so that another can be tried."""
+        self._shelved.append([c for c in failure.family if not failure.example(frame.clause(c))])
+        kept = ((c for c in family if c not in self._shelved[-1]) for family in self._families)
+        self._families = [family for family in map(tuple, kept) if family]
 
     def _accept(
         self, induction: Induction, frame: Frame, example: Assignment, run: list[State] | None
