@@ -7,9 +7,11 @@ from rich.text import Text
 
 from schedcheck.report import wording
 from schedcheck.results import Result
+from schedcheck.tla.printing import clipped
 from schedcheck.trace.story import Story
 
 _ACTION_WIDTH = 28
+_CHANGE_WIDTH = 400  # the report has the rest
 
 
 class Terminal:
@@ -75,7 +77,9 @@ class Terminal:
         self.line()
         width = min(max(len(scene.action) for scene in story.scenes), _ACTION_WIDTH)
         for number, scene in enumerate(story.scenes):
-            changes = [*map(str, scene.changes)] or ["(no change)"]
+            changes = [clipped(str(item), _CHANGE_WIDTH) for item in scene.changes] or [
+                "(no change)"
+            ]
             lines = _packed(changes, 96 - width - 6)
             if len(scene.action) > width:
                 lines.insert(0, "")
@@ -128,4 +132,6 @@ def _worth_telling(results: Sequence[Result]) -> list[Result]:
                 else (result.subject(), result.property, result.ok)
             )
             told.setdefault(key, result)
-    return sorted(told.values(), key=lambda result: not result.ok)
+    # An expected run is told once, whatever else it shows.
+    runs = {(r.story.scenes if r.ok and r.story else id(r)): r for r in reversed(told.values())}
+    return sorted([*runs.values()][::-1], key=lambda result: not result.ok)

@@ -1,7 +1,9 @@
 """Running the machine, and shrinking what it finds."""
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations, islice
 from pathlib import Path
 
 import hypothesis
@@ -14,10 +16,12 @@ from schedcheck.drivers.replay import exactly, replay
 from schedcheck.engines.fuzz.machine import Failed, Findings, build_machine
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
+from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.trace.trace import Trace
 
 # Examples, and steps in each: for `check`, and for `fuzz`.
 _SHORT, _FULL = (40, 30), (300, 50)
+_MAX_REPLACEMENTS = 12
 
 
 def run(check: Check, progress: Progress) -> Outcome:
@@ -69,12 +73,25 @@ def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, 
 
 def _without_spare_calls(contract: Contract, check: Check, trace: Trace) -> Trace:
     """Dropping a step shifts what later picks mean, so Hypothesis can leave some behind."""
-    index = 0
-    while trace.calls and index < len(trace.calls):
-        fewer = trace.calls[:index] + trace.calls[index + 1 :]
-        shorter = replay(contract, exactly(fewer), check.goal.deadlock).trace
-        if shorter and shorter.property == trace.property:
-            trace, index = shorter, 0
-        else:
-            index += 1
-    return trace
+    while True:
+        tried = (
+            replay(contract, exactly(c), check.goal.deadlock).trace
+            for c in _fewer_calls(contract, trace)
+        )
+        is_shorter = (t for t in tried if t and t.property == trace.property)
+        if (shorter := next(is_shorter, None)) is None:
+            return trace
+        trace = shorter
+
+
+def _fewer_calls(contract: Contract, trace: Trace) -> Iterator[tuple[Action, ...]]:
+    """Without one call, or with one in the place of several of its action: one long wait."""
+    calls = trace.calls or ()
+    for index in range(len(calls)):
+        yield calls[:index] + calls[index + 1 :]
+    offered = dict.fromkeys(c for state in trace.states() for c in contract.moves(state).by_call)
+    for start, end in combinations(range(len(calls) + 1), 2):
+        names = {call.name for call in calls[start:end]}
+        if end - start > 1 and len(names) == 1:
+            alike = islice((call for call in offered if call.name in names), _MAX_REPLACEMENTS)
+            yield from ((*calls[:start], call, *calls[end:]) for call in alike)

@@ -12,7 +12,7 @@ from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.evaluation.operators import FUNCTIONS, MAX_INT, MIN_INT
 
 _MAX_TABLE = 64  # pairs of values for which a table beats an adder
-_MAX_MERGED_CASES = 256
+_MAX_MERGED_CASES = 40  # past this, adding and comparing tables costs far more than bits
 _MAX_CASES = 20_000
 _MAX_TERMS = 300
 

@@ -1,0 +1,104 @@
+"""Random TLA+, from a seed. It is well typed, but may apply a function outside its domain."""
+# ruff: noqa: E501
+
+import random
+import re
+
+VARIABLES = {"int": "x", "set": "s", "seq": "q", "fun": "f", "rec": "r", "mix": "m", "bag": "b"}
+
+# <type> is an expression of that type, and $ a name that is bound to an integer in <type$>.
+_FORMS = {
+    "int": [
+        *("<int> + <int>", "<int> - <int>", "<int> * <int>", "-<int>", "<int> % 3", "<int> \\div 2"),
+        *("<int> \\div <int>", "<int> % <int>", "Cardinality(<set>)", "Cardinality(<bag>)"),
+        *("Len(<seq>)", "Head(<seq> \\o <<1>>)", "<seq>[<int>]", "<fun>[1 + (<int> % 3)]", "<rec>.a"),
+        *("CHOOSE $ \\in <set> \\cup {2} : $ = 2 \\/ <bool$>", "CHOOSE $ \\in <set> : <bool$>"),
+        *("Sum(<set>)", "Twice(LAMBDA $ : <int$>, <int>)", "LET $ == <int> IN <int$>"),
+        *("CASE <bool> -> <int> [] <bool> -> <int> [] OTHER -> <int>", "Cardinality(<sets>)"),
+        "(CHOOSE $r \\in <bag> \\cup {[a |-> 1, s |-> {}]} : TRUE).a",
+    ],
+    "bool": [
+        *("<int> < <int>", "<int> >= <int>", "<int> = <int>", "<int> \\in <set>", "~<bool>"),
+        *("<bool> /\\ <bool>", "<bool> \\/ <bool>", "<bool> => <bool>", "<bool> <=> <bool>"),
+        *("<set> \\subseteq <set>", "<set> = <set>", "<seq> = <seq>", "<fun> = <seq>"),
+        *("<rec> = <rec>", "<mix> = NULL", "<mix> = <int>", "<rec> \\in <bag>", "<set> \\in <sets>"),
+        *("\\E $ \\in <set> : <bool$>", "\\A $ \\in <set> : <bool$>", "<fun> \\in [1..3 -> <set>]"),
+        *("<seq> \\in Seq(<set>)", "<rec> \\in [a : <set>, s : <sets>]", "<int> \\in Nat"),
+        *("<<<int>, <int>>> \\in <set> \\X <set>", '\\E $r \\in <bag> : "t" \\in DOMAIN $r'),
+    ],
+    "set": [
+        *("{<int>, <int>}", "<set> \\cup <set>", "<set> \\cap <set>", "<set> \\ <set>", "<rec>.s"),
+        *("(<int> % 3)..(<int> % 5)", "{$ \\in <set> : <bool$>}", "{<int$> : $ \\in <set>}"),
+        *("DOMAIN <seq>", "UNION <sets>", "{$r.a : $r \\in <bag>}", "CHOOSE $s \\in <sets> \\cup {{0, 1}} : TRUE"),
+    ],
+    "sets": ["SUBSET (<set> \\cap (0..2))", "{<set>, <set>}", "{<set$> : $ \\in <set>}"],
+    "seq": [
+        *("<<<int>, <int>>>", "Append(<seq>, <int>)", "Tail(<seq>)", "<seq> \\o <seq>", "<fun>"),
+        *("SubSeq(<seq>, 1, <int> % 2)", "SelectSeq(<seq>, LAMBDA $ : <bool$>)"),
+        *("[$ \\in 1..(<int> % 3) |-> <int$>]", "SortSeq(<seq>, <)"),
+    ],
+    "fun": ["[$ \\in 1..3 |-> <int$>]", "[<fun> EXCEPT ![1 + (<int> % 3)] = @ + 1]", "(2 :> <int>) @@ <fun>"],
+    "rec": ["[a |-> <int>, s |-> <set>]", "[<rec> EXCEPT !.a = <int>]", "[<rec> EXCEPT !.s = @ \\cup {1}]"],
+    "mix": ["IF <bool> THEN NULL ELSE <int>", "<int>"],
+    "bag": ["<bag> \\cup {<rec>}", "<bag> \\ {<rec>}", "{$r \\in <bag> : $r.a < <int>}", '<bag> \\cup {[a |-> <int>, t |-> "x"]}'],
+}  # fmt: skip
+_LEAVES = {
+    "int": ["0", "1", "2", "3", "(-1)"],
+    "bool": ["TRUE", "FALSE", "(x < 1)", "(1 \\in s)"],
+    "set": ["{}", "{0, 2}", "(1..3)"],
+    "sets": ["{s}", "{{}, {1}}"],
+    "seq": ["<<>>", "<<2, 0>>"],
+    "fun": ["<<0, 1, 0>>"],
+    "rec": ["[a |-> 0, s |-> {}]"],
+    "mix": ["NULL"],
+    "bag": ["{}"],
+}
+PRELUDE = f"""
+CONSTANT NULL
+VARIABLES {", ".join(VARIABLES.values())}
+vars == <<{", ".join(VARIABLES.values())}>>
+RECURSIVE Sum(_)
+Sum(S) == IF S = {{}} THEN 0 ELSE LET e == CHOOSE any \\in S : TRUE IN e + Sum(S \\ {{e}})
+Twice(F(_), n) == F(F(n))
+"""
+
+
+class Writer:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self._names = 0
+
+    def expression(self, kind, depth, bound=()):
+        pick = self.random
+        if depth == 0 or pick.random() < 0.15:
+            own = [VARIABLES[kind], *bound * (kind == "int")] * 3 if kind in VARIABLES else []
+            return pick.choice(_LEAVES[kind] + own)
+        self._names += 1
+        name = f"v{self._names}"
+        form = pick.choice(_FORMS[kind])
+        if pick.random() < 0.08:
+            form = f"IF <bool> THEN <{kind}> ELSE <{kind}>"
+
+        def filled(hole):
+            return self.expression(hole[1], depth - 1, (*bound, name) if hole[2] else bound)
+
+        return f"({re.sub(r'<([a-z]+)([$]?)>', filled, form).replace('$', name)})"
+
+    def any_expression(self, depth):
+        return self.expression(self.random.choice([*_FORMS, "int", "bool", "set"]), depth)
+
+    def action(self):
+        """It keeps every variable within a few values, so that the states stay few."""
+        write = lambda kind: self.expression(kind, 2, ("n",))  # noqa: E731
+        updates = {
+            "x": f"x' = {write('int')} % 4",
+            "s": f"s' = {write('set')} \\cap (0..2)",
+            "q": f"q' = IF Len(q) < 2 THEN Append(q, {write('int')} % 2) ELSE Tail(q)",
+            "f": f"f' = [f EXCEPT ![1 + n] = {write('int')} % 2]",
+            "m": f"m' \\in {{NULL, {write('int')} % 2}}",
+        }
+        changed = self.random.sample(sorted(updates), 2)
+        kept = ", ".join(name for name in VARIABLES.values() if name not in changed)
+        guard = self.expression("bool", 1, ("n",))
+        parts = [f"(n = 0 \\/ {guard})", *(f"({updates[name]})" for name in changed)]
+        return "\\E n \\in 0..1 : " + " /\\ ".join([*parts, f"UNCHANGED <<{kept}>>"])
