@@ -81,6 +81,18 @@ class Contract:
         cause = f"{model.name} has no driver. Name one with --driver MODULE:CLASS."
         raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
 
+    @property
+    def driven(self) -> list[str]:
+        """The actions that are called: those with a method, and inside no other with one."""
+        return list(dict.fromkeys(self._outermost(self.setup.spec.behaviour.next, frozenset())))
+
+    def _outermost(self, node: Node, outer: frozenset[Node]) -> Iterator[str]:
+        if isinstance(node, Call) and node.definition.name in self.methods:
+            yield node.definition.name
+        elif node not in outer:
+            for part in _choices(node):
+                yield from self._outermost(part, outer | {node})
+
     def survey(self) -> None:
         """Look a little way ahead, so that a missing method does not depend on luck to show."""
         if self._is_covered(self.setup.spec.behaviour.next, set()):

@@ -162,7 +162,7 @@ class Planner:
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)
         spec = setup.spec
-        if spec.has_behaviour or setup.claims:
+        if spec.has_behaviour or setup.claims or spec.variables:
             _ = spec.behaviour, spec.constraints  # a wrong .cfg file fails here, once
         checks = [
             self.check(setup, engine, goal)

@@ -133,5 +133,7 @@ def _worth_telling(results: Sequence[Result]) -> list[Result]:
             )
             told.setdefault(key, result)
     # An expected run is told once, whatever else it shows.
-    runs = {(r.story.scenes if r.ok and r.story else id(r)): r for r in reversed(told.values())}
-    return sorted([*runs.values()][::-1], key=lambda result: not result.ok)
+    runs: dict[object, Result] = {}
+    for result in told.values():
+        runs.setdefault(result.story.scenes if result.ok and result.story else id(result), result)
+    return sorted(runs.values(), key=lambda result: not result.ok)

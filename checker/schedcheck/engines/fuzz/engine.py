@@ -13,7 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
-from schedcheck.engines.fuzz.machine import Failed, Findings, build_machine
+from schedcheck.engines.fuzz.machine import Failed, Findings, SpecMachine, build_machine
+from schedcheck.engines.fuzz.tour import Route, Tour
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.evaluation.evaluator import Action
@@ -21,6 +22,7 @@ from schedcheck.trace.trace import Trace
 
 # Examples, and steps in each: for `check`, and for `fuzz`.
 _SHORT, _FULL = (40, 30), (300, 50)
+_ROUTES_FOR_EACH_EXAMPLE = 8
 _MAX_REPLACEMENTS = 12
 
 
@@ -37,22 +39,36 @@ def run(check: Check, progress: Progress) -> Outcome:
         progress("shrinking" if findings.shortest else f"example {findings.runs}")
 
     set_hypothesis_home_dir(Path(options.cache or tempfile.gettempdir(), "hypothesis"))
-    machine = build_machine(contract, check.goal.deadlock, findings, on_run)
+    tour = Tour(contract, _ROUTES_FOR_EACH_EXAMPLE * examples, steps)
+    machine = build_machine(contract, check.goal.deadlock, findings, on_run, tour.routes, steps)
     note = ""
     try:
         with suppress(Failed):
             run_machine(machine, options.seed, examples, steps)
+            for route in tour.routes:
+                _follow(machine(), route)
     except Flaky:
         note = "The driver does not behave the same way on the same calls."
         if findings.shortest is None:
             return Outcome("error", note)
     if findings.shortest:
         return Outcome("violated", note, _without_spare_calls(contract, check, findings.shortest))
-    message = f"Nothing found in {count(examples, 'example')} of up to {count(steps, 'step')}"
-    message += (
-        f" (seed {options.seed}){'' if findings.calls else ', and no action could be taken'}."
+    edges = "every edge" if tour.is_complete else "part"
+    message = (
+        f"Nothing found in {count(examples, 'example')} of up to {count(steps, 'step')} (seed "
+        f"{options.seed}), or in paths over {edges} of the state graph."
     )
+    if idle := [name for name in contract.driven if not findings.calls[name]]:
+        message += f" Never fired: {', '.join(idle)}."
     return Outcome("bounded", message + check.liveness_note())
+
+
+def _follow(machine: SpecMachine, route: Route) -> None:
+    try:
+        machine.follow(route)
+        machine.try_forbidden_calls()
+    finally:
+        machine.teardown()
 
 
 def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, steps: int) -> None:

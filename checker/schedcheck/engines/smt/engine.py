@@ -9,7 +9,7 @@ from schedcheck.results import Outcome, Progress
 from schedcheck.trace.confirm import NotConfirmed
 
 _UNROLLINGS = (1, 2, 4, 16, 64)
-_PROOF_SECONDS = 240.0
+_PROOF_SECONDS = 180.0
 
 
 def run(check: Check, progress: Progress) -> Outcome:

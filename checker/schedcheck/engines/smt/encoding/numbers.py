@@ -99,6 +99,14 @@ class Numbers:
             bits[-1] = NO
         return low if low >= high else Num(low, high, None, bits)
 
+    def limited(self, number: Integer, low: int, high: int) -> Integer:
+        """The same number, which is known to be in the range."""
+        if isinstance(number, int) or low <= number.low <= number.high <= high:
+            return number
+        if number.is_table:
+            return self.from_cases(c for c in self.cases(number).items() if low <= c[0] <= high)
+        return self.from_bits(self.bits(number), max(low, number.low), min(high, number.high))
+
     def fresh(self, low: int, high: int) -> tuple[Lit, Integer]:
         """Any number in the range, where the literal is true."""
         if high - low < _MAX_MERGED_CASES:

@@ -65,7 +65,7 @@ class Operators(Functions):
             "interval": lambda *ends: Family(
                 "interval", tuple(self.narrowed(e, "integer") for e in ends)
             ),
-            "set": lambda *items: self.set_of((YES, item) for item in items),
+            "set": self.literal_set,
             "union": self.union,
             "intersection": self.intersection,
             "difference": self.difference,

@@ -227,7 +227,31 @@ class Sets(Values):
         parts = tuple(self.narrowed(part, "set") for part in parts)
         if any(isinstance(part, Family | LazySet) for part in parts):
             return Family("union", parts)
-        return self._united([self.members(part) for part in parts])
+        result = self._united([self.members(part) for part in parts])
+        for base, other in itertools.permutations(parts) if len(parts) == 2 else ():
+            self._count_by_edit(result, base, other, 1)
+        return result
+
+    def literal_set(self, *items: Symbolic) -> Symbolic:
+        result = self.set_of((YES, item) for item in items)
+        if type(result) is Members and len(items) == 1:
+            result.only = items[0]
+        return result
+
+    def _count_by_edit(self, result: Symbolic, base: Symbolic, other: Symbolic, sign: int) -> None:
+        """If the other set has one element, which was added or taken away."""
+        is_single = type(other) is frozenset and len(other) == 1
+        item = next(iter(other)) if is_single else getattr(other, "only", None)
+        if item is None or type(result) is not Members or type(base) not in (Members, frozenset):
+            return
+
+        def count() -> Integer:
+            is_edit = -sign * self.contains(base, item)
+            change = self.numbers.from_cases([(sign, is_edit), (0, -is_edit)])
+            total = self.numbers.add(self.cardinality(base), change)
+            return self.numbers.limited(total, 0, len(result.options()))
+
+        result.count = result.count or count
 
     def big_union(self, parts: Symbolic) -> Symbolic:
         return self.union_of(self.members(parts).options())
@@ -245,10 +269,18 @@ class Sets(Values):
 
     def difference(self, left: Symbolic, right: Symbolic) -> Symbolic:
         right = self.narrowed(right, "set")
-        return self.where(left, lambda item: -self.contains(right, item))
+        result = self.where(left, lambda item: -self.contains(right, item))
+        self._count_by_edit(result, left, right, -1)
+        return result
 
     def cardinality(self, members: Symbolic) -> Integer:
         found = self.members(members)
+        if found.size is None:
+            found.size = found.count() if found.count else self._counted(found)
+        size: Integer = found.size
+        return size
+
+    def _counted(self, found: Members) -> Integer:
         lits = list(found.known.values())
         for index, (lit, item) in enumerate(found.extras):
             is_repeat = self._is_among(Members(found.known, found.extras[:index]), item)

@@ -39,6 +39,10 @@ class Members:
 
     known: dict[Value, Lit]
     extras: list[Option] = field(default_factory=list)
+    only: Symbolic = None  # its element, if it has exactly one
+    # Its size from that of the sets it was made from. Z3 cannot easily relate two counts.
+    count: Callable[[], Symbolic] | None = None
+    size: Symbolic = None
 
     def options(self) -> list[Option]:
         return [*((lit, value) for value, lit in self.known.items()), *self.extras]

@@ -50,6 +50,9 @@ class Values:
     def contains(self, members: Symbolic, element: Symbolic) -> Lit:
         raise NotImplementedError
 
+    def cardinality(self, members: Symbolic) -> Symbolic:
+        raise NotImplementedError
+
     def narrowed(self, value: Symbolic, kind: str) -> Symbolic:
         """The value, which is an error unless it is of this kind."""
         if type(value) is not Mixed:
@@ -259,7 +262,10 @@ class Values:
         ]
         elements = {identity(item): item for members in sets for _, item in members.extras}
         merged = self._merge_lits(guards, extras)
-        return self.set_from(known, [(lit, elements[key]) for key, lit in merged.items()])
+        result = self.set_from(known, [(lit, elements[key]) for key, lit in merged.items()])
+        if type(result) is Members and any(members.count for members in sets):
+            result.count = lambda: self.merge((g, self.cardinality(s)) for g, s in options)
+        return result
 
     def _distinct(self, extras: list[Option]) -> list[Option]:
         guards: dict[Symbolic, Lit] = {}

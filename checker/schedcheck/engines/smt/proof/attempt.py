@@ -24,6 +24,7 @@ from schedcheck.trace.story import scenes
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
+_SEARCH_SECONDS = 30.0  # for a real run, once the proof has failed
 # Steps listed, states kept and seconds: to guess shapes, and then to learn invariants.
 _FEW_SAMPLES, _MANY_SAMPLES = (4_000, 400, 2.0), (150_000, 2_500, 10.0)
 
@@ -122,7 +123,7 @@ class Proof:
 
     def failure(self) -> Outcome:
         """Raises `Found` if a run within the depth shows why there is no proof."""
-        self._search.solver.deadline = self._after(1)
+        self._search.solver.deadline = min(self._after(1), time.monotonic() + _SEARCH_SECONDS)
         checked = self._check.depth
         try:
             self._deepen_to(checked)

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
 from schedcheck.tla.errors import CheckerError
@@ -24,6 +24,10 @@ def _bits(number: int) -> Iterator[int]:
     while number:
         yield (number & -number).bit_length() - 1
         number &= number - 1
+
+
+def _mask(numbers: Iterable[int]) -> int:
+    return sum(1 << number for number in numbers)
 
 
 def affordable(
@@ -69,7 +73,7 @@ class Learner:
         for number, (template, args) in enumerate(predicates):
             self._instances[template].append((1 << number, template.bindings(args)))
         self._tiers = [
-            sum(1 << n for n, item in enumerate(predicates) if item.template.doubt <= doubt)
+            _mask(n for n, item in enumerate(predicates) if item.template.doubt <= doubt)
             for doubt in sorted({template.doubt for template in templates})
         ]
         self._truths: dict[tuple[Template, State], int] = {}
@@ -110,14 +114,19 @@ class Learner:
         """Such clauses: first the short ones, of preferred and plain predicates alone."""
         row = self._row(state)
         where = [self._where(n, not row >> n & 1) for n in range(len(self.predicates))]
+        units = {number for number, true in enumerate(where) if true == self._everywhere}
         rounds = [(tier & preferred, _MAX_LITERALS - 1) for tier in self._tiers]
         for allowed, longest in dict.fromkeys([*rounds, ((1 << len(where)) - 1, _MAX_LITERALS)]):
-            # Of predicates that the samples cannot tell apart, the first will do.
-            allowed = sum({where[n]: 1 << n for n in reversed([*_bits(allowed)])}.values())
+            # Of predicates that the samples cannot tell apart, the first will do, unless alone.
+            kinds = {
+                where[n] if n not in units else -n - 1: 1 << n for n in [*_bits(allowed)][::-1]
+            }
+            allowed = sum(kinds.values())
             differences = [(other ^ row) & allowed for other in self._rows]
             for length in range(1, longest + 1):
                 search = _CoverSearch(where, differences)
-                covers = itertools.islice(search.covers(self._everywhere, length), _MAX_CHOICES)
+                found = search.covers(self._everywhere, length, _mask(units) if length > 1 else 0)
+                covers = itertools.islice(found, _MAX_CHOICES)
                 clauses = (
                     frozenset((self.predicates[n], not row >> n & 1) for n in cover)
                     for cover in sorted(covers, key=search.evidence, reverse=True)

@@ -120,7 +120,7 @@ class Vocabulary:
         }
 
     def templates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Template]:
-        """The spec's own conditions, then the values of each part of the state, then relations."""
+        """In the order in which they are tried."""
         names = self._evaluator.spec.variables
         places = [
             place
@@ -129,6 +129,7 @@ class Vocabulary:
         ]
         own = (t for formula in formulas for t in self._conditions(formula, (), {}, frozenset()))
         templates = [
+            *self._conservation_laws(places),
             *itertools.islice(own, _MAX_TEMPLATES),
             *(template for place in places for template in self._values_of(place)),
             *itertools.islice(self._relations(places), _MAX_TEMPLATES),
@@ -233,12 +234,13 @@ class Vocabulary:
         is_queue = shape.entries and shape.is_sequence and len(shape.required) < len(shape.entries)
         return self._op("Len", node) if is_queue else None
 
+    def _conservation_laws(self, places: Sequence[_Place]) -> Iterator[Template]:
+        totals = [node for place in places if not place.domains and (node := self._measure(place))]
+        totals += [total for place in places for total in self._totals(place)]
+        return map(Template, linear_equalities(self._evaluator, totals, self._samples))
+
     def _relations(self, places: Sequence[_Place]) -> Iterator[Template]:
         measures = [(node, p.domains) for p in places if (node := self._measure(p))]
-        totals = [node for node, domains in measures if not domains]
-        totals += [total for place in places for total in self._totals(place)]
-        for equality in linear_equalities(self._evaluator, totals, self._samples):
-            yield Template(equality)
         for (a, of_a), (b, of_b) in itertools.combinations(measures, 2):
             if of_a and of_b:
                 if list(of_a.values()) != list(of_b.values()):
