@@ -29,7 +29,7 @@ _FORMS = {
     "set": [
         *("{<int>, <int>}", "<set> \\cup <set>", "<set> \\cap <set>", "<set> \\ <set>", "<rec>.s"),
         *("(<int> % 3)..(<int> % 5)", "{$ \\in <set> : <bool$>}", "{<int$> : $ \\in <set>}"),
-        *("DOMAIN <seq>", "UNION <sets>", "{$r.a : $r \\in <bag>}", "CHOOSE $s \\in <sets> \\cup {{0, 1}} : TRUE"),
+        *("DOMAIN Append(<seq>, 0)", "UNION <sets>", "{$r.a : $r \\in <bag>}", "CHOOSE $s \\in <sets> \\cup {{0, 1}} : TRUE"),
     ],
     "sets": ["SUBSET (<set> \\cap (0..2))", "{<set>, <set>}", "{<set$> : $ \\in <set>}"],
     "seq": [

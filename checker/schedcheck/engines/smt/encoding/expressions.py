@@ -303,7 +303,8 @@ class Expressions:
             return self.values.merge(
                 [(g, self.problems.under(g, self.value, arg, scope)) for g, arg in branches]
             )
-        values = [self.value(arg, scope) for arg in args]
+        first = self._applied if name in ("apply", "domain") else self.value
+        values = [(self.value if i else first)(arg, scope) for i, arg in enumerate(args)]
         are_concrete = all(map(is_concrete, values)) and not any(map(callable, values))
         if name in self._tests:
             if are_concrete:
@@ -314,6 +315,25 @@ class Expressions:
         if name not in self._functions:
             raise Unsupported(f"{name} is not supported by the Z3 encoding")
         return self._functions[name](*values)
+
+    def _applied(self, node: Node, scope: Scope) -> Symbolic:
+        """The f of f[x], whose other points may have no value."""
+        if isinstance(node, Var | Ref):
+            return self.value(node, scope)
+        start = len(self.problems.reports)
+        whole = self.problems.under(YES, self.value, node, scope)
+        if len(self.problems.reports) == start and whole is not None:
+            return whole
+        inner, seen = node, set()
+        while isinstance(inner, Call | Let) and inner not in seen:
+            seen.add(inner)
+            inner, scope = inner.body, self.entered(inner, scope)
+        if isinstance(inner, Bind) and inner.name == "function":
+            del self.problems.reports[start:]
+            return self._rule(inner, scope, [self.value(b.domain, scope) for b in inner.binders])
+        if whole is None:
+            raise NoValue
+        return whole
 
     def bound(self, binder: Binder, element: Symbolic) -> Iterable[tuple[Bound, Symbolic]]:
         if not binder.is_tuple:
@@ -353,7 +373,10 @@ class Expressions:
         if node.name == "choose":
             return values.choose(domains[0], test)
         if node.name == "function":
-            return self._function(node, scope, domains)
+            rule = self._rule(node, scope, domains)
+            is_lazy = isinstance(rule.domain, LazySet)
+            is_huge = is_lazy and values.size_bound(rule.domain) > MAX_ELEMENTS
+            return rule if node.itself or is_huge else values.table(values.entries(rule))
         instances = self.instances([self.in_order(domain) for domain in domains])
         if node.name == "map":
             images = [(lit, self.problems.under(lit, body, *row)) for lit, row in instances]
@@ -369,7 +392,7 @@ class Expressions:
             sign * self.conjunction(partial(passes, *instance) for instance in instances)
         )
 
-    def _function(self, node: Bind, scope: Scope, domains: list[Symbolic]) -> Symbolic:
+    def _rule(self, node: Bind, scope: Scope, domains: list[Symbolic]) -> Rule:
         values = self.values
         domain = (
             values.narrowed(domains[0], "set")
@@ -391,8 +414,7 @@ class Expressions:
             )
 
         rule = Rule(domain, remembered if is_recursive else point)
-        is_huge = isinstance(domain, LazySet) and values.size_bound(domain) > MAX_ELEMENTS
-        return rule if node.itself or is_huge else values.table(values.entries(rule))
+        return rule
 
 
 @cache

@@ -1,0 +1,63 @@
+"""What schedcheck costs on top of TLC and of Hypothesis, and its memory."""
+
+import time
+from collections.abc import Iterator
+
+from hypothesis import strategies
+from hypothesis.stateful import RuleBasedStateMachine, rule
+
+from benchmarks.measure import ROOT, plain_tlc, print_table, schedcheck
+from schedcheck.drivers.contract import Contract
+from schedcheck.engines.fuzz.engine import run_machine
+from schedcheck.engines.fuzz.machine import Findings, build_machine
+from schedcheck.model import targets
+from schedcheck.model.options import Options
+from schedcheck.model.plan import Planner
+
+_EXAMPLES, _STEPS = 300, 50
+
+
+class Empty(RuleBasedStateMachine):
+    steps = 0
+
+    @rule(pick=strategies.integers(0, 2**16 - 1))
+    def step(self, pick: int) -> None:
+        Empty.steps += 1
+
+
+def against_tlc() -> tuple[str, ...]:
+    folder, nodes = ROOT / "tests/cases/scale", 12
+    config = (folder / "fixed.cfg").read_text().replace("96", str(nodes))
+    plain = plain_tlc(folder / "Resize.tla", config, workers=1, limit=600)
+    options = "--config", folder / "fixed.cfg", "--const", f"N={nodes}"
+    ours = schedcheck("check", folder / "Resize.tla", *options)
+    assert "No error has been found" in plain.output and ours.results[0]["verdict"] == "holds"
+    work = f"`check` on Resize at {nodes} nodes, against plain TLC with one worker"
+    return work, f"{ours} against {plain}", f"{ours.seconds / plain.seconds:.2f}"
+
+
+def against_hypothesis() -> tuple[str, ...]:
+    planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
+    check, findings = planner.checks("exact-match")[-1], Findings()
+    contract = Contract(check.setup, None, check.properties)
+    seconds = []
+    # With no routes, so that every step is one that Hypothesis chose.
+    for machine in (build_machine(contract, True, findings, lambda: None, [], _STEPS), Empty):
+        began = time.monotonic()
+        run_machine(machine, 0, _EXAMPLES, _STEPS)
+        seconds.append(time.monotonic() - began)
+    ours, empty = findings.calls.total() / seconds[0], Empty.steps / seconds[1]
+    work = "Steps a second in fuzzing pin, against an empty Hypothesis machine"
+    return work, f"{ours:,.0f} against {empty:,.0f}", f"{ours / empty:.2f}"
+
+
+def rows() -> Iterator[tuple[str, ...]]:
+    yield against_tlc()
+    yield against_hypothesis()
+    gate = schedcheck("check", "pin")
+    assert all(result["ok"] for result in gate.results)
+    yield "`check pin`, all its processes", f"{gate}, {gate.megabytes:,.0f} MB", ""
+
+
+if __name__ == "__main__":
+    print_table(["Work", "Measured", "Ratio"], rows())
