@@ -327,7 +327,8 @@ class Expressions:
         inner, seen = node, set()
         while isinstance(inner, Call | Let) and inner not in seen:
             seen.add(inner)
-            inner, scope = inner.body, self.entered(inner, scope)
+            scope = self.entered(inner, scope)
+            inner = inner.body
         if isinstance(inner, Bind) and inner.name == "function":
             del self.problems.reports[start:]
             return self._rule(inner, scope, [self.value(b.domain, scope) for b in inner.binders])
