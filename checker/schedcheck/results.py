@@ -21,6 +21,7 @@ class Outcome:
     distinct_states: int | None = None
     cross_checked: CrossCheck | None = None
     maximum: int | None = None
+    steps: int | None = None  # of a log, whose trace may have more or fewer
     finder: str | None = None  # if the trace is not the engine's own
 
     @classmethod
@@ -55,10 +56,11 @@ class Result:
     itf: str | None = None
     about: str = ""
     finder: str | None = None
+    log: str | None = None
     note: str = ""  # the part of the message that the story does not tell
 
     def subject(self) -> str:
-        return " ".join(filter(None, (self.model, self.design)))
+        return " ".join(filter(None, (self.model, self.design, self.log)))
 
     def title(self) -> str:
         return " ".join(filter(None, (self.subject(), self.engine, self.property)))
@@ -67,7 +69,7 @@ class Result:
         return {key: value for key, value in vars(self).items() if key not in _NOT_IN_JSON}
 
 
-_NOT_IN_JSON = ("story", "itf", "about", "finder", "note")
+_NOT_IN_JSON = ("story", "itf", "about", "finder", "log", "note")
 _STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
 
 

@@ -41,6 +41,7 @@ def _run(
     size: o.Size = None,
     config: o.Config = None,
     const: o.Const = None,
+    constants_from: o.ConstantsFrom = None,
     invariant: o.Invariant = None,
     timeout: o.Timeout = None,
     out: o.Out = Options.out,
@@ -52,7 +53,7 @@ def _run(
     driver: o.Driver = None,
 ) -> None:
     """The keyword arguments are the options of every command that runs checks."""
-    trace = own.pop("trace", None)
+    files = own.pop("files", ())
     if invariant is not None and own.get("maximize") is not None:
         raise typer.BadParameter("it cannot be given with --maximize", param_hint="--invariant")
     options = Options(
@@ -61,6 +62,7 @@ def _run(
         size=size,
         config=config,
         constants=o.constants(const),
+        constants_from=constants_from,
         invariant=invariant,
         timeout=timeout,
         out=out,
@@ -70,7 +72,7 @@ def _run(
         driver=driver,
         **own,
     )
-    results = runner.run(target_names, options, trace)
+    results = runner.run(target_names, options, files)
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
         print(json.dumps(document, indent=2))
@@ -136,7 +138,13 @@ def fuzz(
 @_checking_command
 def replay(target: o.Target, trace: o.TraceFile) -> _Request:
     """Run a saved counterexample on the spec and the driver."""
-    return [target], {"trace": trace}
+    return [target], {"files": [trace]}
+
+
+@_checking_command
+def validate(target: o.Target, logs: o.Logs) -> _Request:
+    """Is each recorded run allowed by the spec?"""
+    return [target], {"files": logs}
 
 
 @app.command("list")

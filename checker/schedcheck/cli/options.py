@@ -18,6 +18,10 @@ _TARGET = "A built-in model, a folder with schedcheck.toml in or under it, or a 
 Target = Annotated[str, Argument(metavar="TARGET", help=_TARGET)]
 Targets = Annotated[list[str] | None, Argument(metavar="[TARGET]...", help=_TARGET)]
 TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A saved .itf.json file.")]
+Logs = Annotated[list[Path], Argument(metavar="LOG...", help="JSON Lines, a step a line.")]
+ConstantsFrom = Annotated[
+    Path | None, Option(metavar="FILE", help="Constants from a file that the model can read.")
+]
 Engine = Annotated[EngineName | None, Option(help="Run this engine alone.")]
 Design = Annotated[list[str] | None, Option(metavar="NAME", help="The default is every design.")]
 Size = Annotated[str | None, Option(metavar="NAME", help="The default is small.")]

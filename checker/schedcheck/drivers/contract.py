@@ -4,16 +4,16 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from schedcheck.drivers.session import load_class, method_name
 from schedcheck.model.checks import Setup
-from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported, suggestion
+from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported
 from schedcheck.tla.evaluation.evaluator import Action, Bindings, Step
-from schedcheck.tla.evaluation.explore import broken_by
+from schedcheck.tla.evaluation.explore import names_broken_by
 from schedcheck.tla.spec import Property
-from schedcheck.tla.tree import Bind, Call, Let, Node, is_op
+from schedcheck.tla.tree import Bind, Call, Let, Node, choices_in, named_actions
 from schedcheck.tla.values import State
 
 _REMEMBERED_STATES = 20_000
@@ -45,13 +45,9 @@ class Contract:
         }
         self._places = {
             call.definition.name: call.definition.at
-            for call in _named(setup.spec.behaviour.next, set())
+            for call in named_actions(setup.spec.behaviour.next)
         }
-        for role in ("internal", "chosen", "guarded"):
-            for name in getattr(settings, role):
-                if name not in self._places:
-                    cause = f"{name} is not an action of the spec.{suggestion(name, self._places)}"
-                    raise InputError(cause, manifest.place("driver", role))
+        manifest.check_actions(self._places)
         self.has_internal_actions = bool(settings.internal)
         self.guarded = frozenset(settings.guarded)
         self.methods = {
@@ -61,7 +57,7 @@ class Contract:
             and callable(getattr(self.driver, method_name(name), None))
         }
         self.moves = lru_cache(_REMEMBERED_STATES)(self._moves)
-        self.broken = lru_cache(_REMEMBERED_STATES)(self._broken)
+        self.broken = lru_cache(_REMEMBERED_STATES)(partial(names_broken_by, evaluator, properties))
         self.offers = lru_cache(_REMEMBERED_STATES)(self._offers)
         self.initial_states = list(dict.fromkeys(evaluator.initial_states()))
         if not self.initial_states:
@@ -90,7 +86,7 @@ class Contract:
         if isinstance(node, Call) and node.definition.name in self.methods:
             yield node.definition.name
         elif node not in outer:
-            for part in _choices(node):
+            for part in choices_in(node):
                 yield from self._outermost(part, outer | {node})
 
     def survey(self) -> None:
@@ -113,7 +109,7 @@ class Contract:
         name = node.definition.name if isinstance(node, Call) else None
         if name in self.methods or name in self._settings.internal or node in seen:
             return True
-        choices = _choices(node)
+        choices = choices_in(node)
         return bool(choices) and all(self._is_covered(part, seen | {node}) for part in choices)
 
     def call_for(self, step: Step) -> Action | None:
@@ -141,12 +137,6 @@ class Contract:
                 )
         return moves
 
-    def _broken(self, before: State | None, state: State) -> frozenset[str]:
-        broken = (
-            item for item in self.properties if broken_by(self.evaluator, [item], before, state)
-        )
-        return frozenset(item.name for item in broken)
-
     def _offers(self, state: State) -> list[Action]:
         """The guarded calls that `Next` ranges over here, enabled or not."""
         return list(self._offered(self.setup.spec.behaviour.next, state, {}, frozenset()))
@@ -170,22 +160,7 @@ class Contract:
             scopes = [evaluator.entered(node, state, (), bindings)]
         elif isinstance(node, Bind) and node.name == "exists":
             scopes = list(evaluator.instances(node, state, (), bindings))
-        for part in _choices(node):
-            if any(call.definition.name in self.guarded for call in _named(part, set())):
+        for part in choices_in(node):
+            if any(call.definition.name in self.guarded for call in named_actions(part)):
                 for scope in scopes:
                     yield from self._offered(part, state, scope, outer | {node})
-
-
-def _choices(node: Node) -> Sequence[Node]:
-    if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == "exists"):
-        return [node.body]
-    return list(node.children()) if is_op(node, "or", "square") else []
-
-
-def _named(node: Node, seen: set[Node]) -> Iterator[Call]:
-    if node not in seen:
-        seen.add(node)
-        if isinstance(node, Call) and node.definition.name:
-            yield node
-        for part in _choices(node):
-            yield from _named(part, seen)

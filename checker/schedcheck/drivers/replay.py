@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.follower import Departed, Follower
+from schedcheck.drivers.follower import Follower
 from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm

@@ -1,12 +1,10 @@
 """Loading a driver class, and calling one instance of it."""
 
 import asyncio
-import importlib
 import inspect
 import keyword
 import os
 import re
-import sys
 import traceback
 from collections.abc import Awaitable, Mapping, Sequence
 from functools import cache, partial
@@ -14,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from schedcheck import Refused
+from schedcheck.model.readers import load
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.files import shown
 from schedcheck.tla.printing import show
 from schedcheck.tla.sets import elements, is_finite
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
@@ -32,32 +30,13 @@ class DriverRaised(Exception):
 
 def _own_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """The frames of the user's code."""
-    plumbing = (
-        __file__,
-        os.path.dirname(asyncio.__file__),
-        os.path.dirname(importlib.__file__),
-        "<",
-    )
+    plumbing = __file__, os.path.dirname(asyncio.__file__), "<"
     frames = traceback.extract_tb(error.__traceback__)
     return [frame for frame in frames if not frame.filename.startswith(plumbing)]
 
 
 def load_class(reference: str, folders: Sequence[Path], at: Location) -> type:
-    module, _, name = reference.partition(":")
-    if not module or not name:
-        raise InputError(f"a driver is named as MODULE:CLASS, not as {reference!r}", at)
-    sys.path[:0] = [str(folder.resolve()) for folder in folders]
-    sys.dont_write_bytecode = True  # nothing is written beside the spec
-    try:
-        found = getattr(importlib.import_module(module), name)
-    except (Exception, SystemExit) as error:
-        places = [(frame.filename, frame.lineno) for frame in _own_frames(error)]
-        if isinstance(error, SyntaxError):
-            places.append((error.filename or module, error.lineno))
-        where = Location(shown(Path(places[-1][0])), places[-1][1] or 0) if places else at
-        raise InputError(
-            f"cannot load {reference}: {type(error).__name__}: {error}", where
-        ) from None
+    found = load(reference, folders, at)
     if not callable(getattr(found, "observe", None)):
         raise InputError(f"{reference} has no observe() method", at)
     driver: type = found

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from schedcheck.model.manifest import Engine
@@ -79,11 +80,12 @@ class Setup:
 @dataclass(frozen=True)
 class Check:
     setup: Setup
-    engine: Engine
+    engine: Engine | Literal["log"]
     goal: Goal
     options: Options
     # The design that the driver implements, where that is not this one.
     implemented: Setup | None = None
+    log: Path | None = None
     measure: Name | None = None  # to maximize
     lemmas: tuple[Claim, ...] = ()
     given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -87,6 +88,13 @@ class Manifest(_Table):
 
     def place(self, *keys: str) -> Location:
         return Location(self._file, _line_of(self._text, keys))
+
+    def check_actions(self, known: Collection[str]) -> None:
+        for role in ("internal", "chosen", "guarded"):
+            for name in getattr(self.driver, role):
+                if name not in known:
+                    cause = f"{name} is not an action of the spec.{suggestion(name, known)}"
+                    raise InputError(cause, self.place("driver", role))
 
     def _check_references(self) -> None:
         implemented = self.driver.implements

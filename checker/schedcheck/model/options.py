@@ -14,6 +14,7 @@ class Options:
     size: str | None = None
     config: Path | None = None
     constants: dict[str, str] = field(default_factory=dict)
+    constants_from: Path | None = None
     invariant: str | None = None
     timeout: float | None = None
     out: Path = Path(".schedcheck")

@@ -7,6 +7,7 @@ from schedcheck.model.checks import Check, Claim, Goal, Setup
 from schedcheck.model.expressions import Expressions
 from schedcheck.model.manifest import Design, Engine, Expectations
 from schedcheck.model.options import Options
+from schedcheck.model.readers import Log, read_constants
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name, parse_config
 from schedcheck.tla.errors import InputError, Location, suggestion
@@ -20,7 +21,7 @@ from schedcheck.tla.tree import NEXT, TEMPORAL
 class Planner:
     """Parses the model once for all its designs and sizes, so that one cached tree serves."""
 
-    def __init__(self, model: Model, options: Options) -> None:
+    def __init__(self, model: Model, options: Options, log: Path | None = None) -> None:
         self._model = model
         self._manifest = manifest = model.manifest
         self._options = options
@@ -30,6 +31,11 @@ class Planner:
             self._size = "small"
         self._every_size: list[str | None] = [*manifest.sizes] or [None]
         self._check_selection()
+        self._read: dict[str, tuple[Name, str]] = {}
+        if file := options.constants_from:
+            self._add_constants(file, read_constants(model, file))
+        if log:
+            self._add_constants(log, Log(model, log).constants())
         for library in options.libraries:
             if not library.is_dir():
                 raise InputError("--lib needs a folder of .tla files", Location(shown(library)))
@@ -47,6 +53,10 @@ class Planner:
         model_values = {name for config in self._configs.values() for name in config.model_values()}
         self._expressions = Expressions(sources, constants, self._predicates(), model_values)
         self._parsed = self._expressions.parse(self._jar, options.cache)
+
+    def _add_constants(self, file: Path, constants: dict[str, str]) -> None:
+        at = Location(shown(file))
+        self._read |= {name: (Name(name, at), text) for name, text in constants.items()}
 
     def _check_selection(self) -> None:
         manifest = self._manifest
@@ -89,6 +99,7 @@ class Planner:
             for table, constants in layers
             for name, text in constants.items()
         }
+        found |= self._read
         for name, text in self._options.constants.items():
             found[name] = Name(name, Location(f"--const {name}")), text
         return dict(found.values())
@@ -157,7 +168,7 @@ class Planner:
         options, name = self._options, self._expressions.name
         measure = None if options.maximize is None else name(options.maximize)
         lemmas = tuple(Claim(text.strip(), "INVARIANT", name(text)) for text in options.lemmas)
-        return Check(setup, engine, goal, options, other, measure, lemmas)
+        return Check(setup, engine, goal, options, other, measure=measure, lemmas=lemmas)
 
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)
@@ -170,6 +181,18 @@ class Planner:
             for goal in self.goals(setup)
         ]
         return [check for check in checks if _can_take(check)]
+
+    def check_of_log(self, log: Path) -> Check:
+        implemented = None if self._options.designs else self._manifest.driver.implements
+        designs = [implemented] if implemented else self.designs
+        if len(designs) > 1:
+            names = ", ".join(self._manifest.designs)
+            cause = f"a log is held against one design. Pick one with --design: {names}."
+            raise InputError(cause, self._manifest.place("designs"))
+        setup = self.setup(designs[0])
+        goals = (goal for goal in self.goals(setup) if goal.expects != "reached")
+        claims = tuple(claim for goal in goals for claim in goal.claims)
+        return Check(setup, "log", Goal("holds", claims), self._options, log=log)
 
     def _engines(self) -> list[Engine]:
         if self._options.engine:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from schedcheck.model.options import Options
 from schedcheck.report import markdown
@@ -42,7 +43,14 @@ class ReportFolder:
         name = name if result.maximum is None else "maximum"
         # A replay must not overwrite the trace that it was given.
         engine = "replay" if options.command == "replay" else result.engine
-        parts = (options.config and options.config.stem, result.design, result.size, name, engine)
+        parts = (
+            result.log and Path(result.log).stem,
+            options.config and options.config.stem,
+            result.design,
+            result.size,
+            name,
+            engine,
+        )
         stem = f"{_safe(result.model)}/{'.'.join(_safe(part) for part in parts if part)}"
         numbered = (f"{stem}.{number}" for number in range(2, len(self._pages) + 3))
         return next(item for item in (stem, *numbered) if f"{item}.md" not in self._pages.values())

@@ -50,7 +50,7 @@ def counterexample(result: Result, story: Story, trace_file: str) -> str:
     if story.blame:
         parts += [_text(wording.blame(story.blame)), _block(story.blame.text, "tla")]
     if departure := story.departure:
-        parts.append(_text(f"The code left the spec: {departure.cause}"))
+        parts.append(_text(f"It left the spec: {departure.cause}"))
         if departure.differences:
             rows = [[*map(_code, difference)] for difference in departure.differences]
             parts.append(_table(["Variable", "Expected", "Observed"], rows))

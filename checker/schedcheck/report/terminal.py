@@ -100,7 +100,7 @@ class Terminal:
             for line in story.blame.text.split("\n"):
                 self.line((f"    {line}", "yellow"))
         if story.departure:
-            self.line((f"The code left the spec: {story.departure.cause}", "red"))
+            self.line((f"It left the spec: {story.departure.cause}", "red"))
             for variable, expected, observed in story.departure.differences:
                 self.line(f"    {variable}: expected {expected}")
                 self.line(f"    {' ' * len(variable)}  observed {observed}")

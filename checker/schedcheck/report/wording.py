@@ -38,7 +38,7 @@ def blame(item: Blame) -> str:
 def cell(result: Result) -> str:
     if result.maximum is not None:
         text = f"{result.verdict}, maximum {result.maximum} in {result.steps}"
-    elif result.steps is not None:
+    elif result.story is not None:
         text = f"{result.verdict} in {result.steps}"
     elif result.distinct_states is not None:
         text = f"{result.verdict}, {count(result.distinct_states, 'state')}"

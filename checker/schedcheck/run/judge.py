@@ -13,13 +13,14 @@ from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, Result
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.files import shown
 from schedcheck.trace import itf
 from schedcheck.trace.confirm import step_between
 from schedcheck.trace.story import tell
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 Search = Callable[[Check, Progress], Outcome]
-_ENGINES = {"tlc": "tlc", "z3": "smt", "fuzz": "fuzz"}
+_ENGINES = {"tlc": "tlc", "z3": "smt", "fuzz": "fuzz", "log": "logs"}
 
 
 def engine_of(check: Check) -> Search:
@@ -39,6 +40,7 @@ def blank_result(check: Check) -> Result:
         check.engine,
         property=check.goal.label,
         about=about,
+        log=shown(check.log) if check.log else None,
     )
 
 
@@ -80,6 +82,7 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
         blank_result(check),
         verdict=outcome.verdict,
         ok=ok,
+        steps=outcome.steps,
         distinct_states=outcome.distinct_states,
         cross_checked=outcome.cross_checked,
         message=message,
@@ -89,7 +92,7 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
 def _with_trace(check: Check, outcome: Outcome, trace: Trace) -> Result:
     message, is_on_driver = outcome.message, trace.calls is not None
     is_regression = False
-    if check.has_driver and not is_on_driver:
+    if check.has_driver and not is_on_driver and not check.log:
         failure, is_on_driver, note = _replay_on_driver(check, trace)
         message = f"{message} {note}".strip()
         if failure:
@@ -112,7 +115,7 @@ def _with_trace(check: Check, outcome: Outcome, trace: Trace) -> Result:
     origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
     result = replace(
         blank_result(check),
-        steps=len(trace.steps) - 1,
+        steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
         confirmed_by=("evaluator", "driver") if is_on_driver else ("evaluator",),
         finder=outcome.finder,
         note=message,
@@ -177,6 +180,9 @@ def _origin(check: Check) -> dict[str, Any]:
         "size": setup.size,
         "engine": check.engine,
         "config": options.config and os.path.relpath(options.config, setup.model.folder),
+        "constants_from": options.constants_from
+        and os.path.relpath(options.constants_from, setup.model.folder),
+        "log": check.log and os.path.relpath(check.log, setup.model.folder),
         "constants": options.constants,
         "invariant": options.invariant,
     }

@@ -35,7 +35,7 @@ class _Plan:
             yield
         except Exception as error:
             outcome, options = describe_failure(error), self._options
-            engine = options.engine or "tlc"
+            engine = "log" if options.command == "validate" else options.engine or "tlc"
             failure = Result(
                 model, design, options.size, engine, outcome.verdict, message=outcome.message
             )
@@ -62,17 +62,26 @@ class _Plan:
             )
             raise InputError(cause, model.manifest.place("driver", "implements"))
 
-    def replay(self, trace: Path, model: targets.Model) -> None:
+    def validate(self, logs: Sequence[Path], model: targets.Model) -> None:
+        for log in logs:
+            self._display.update(0, 0, [f"reading {log}"])
+            with self._attempt(model.name, next(iter(self._options.designs), None)):
+                check = Planner(model, self._options, log).check_of_log(log)
+                self.entries.append((check, engine_of(check)))
+
+    def replay(self, traces: Sequence[Path], model: targets.Model) -> None:
         if self.entries:
             raise InputError("replay needs a target with one model", Location(str(model.folder)))
-        self.entries.append(plan_replay(model, trace, self._options))
+        self.entries.append(plan_replay(model, traces[0], self._options))
 
 
-def run(target_names: Sequence[str], options: Options, trace: Path | None = None) -> list[Result]:
+def run(target_names: Sequence[str], options: Options, files: Sequence[Path] = ()) -> list[Result]:
+    """`files` are the logs to validate, or the trace to replay."""
     with ProgressDisplay() as display:
         plan, seen = _Plan(options, display), set[Path]()
+        with_files = plan.validate if options.command == "validate" else plan.replay
         for target in target_names:
-            plan.add(target, partial(plan.replay, trace) if trace else plan.search, seen)
+            plan.add(target, partial(with_files, files) if files else plan.search, seen)
         return _execute(plan.entries, options, display)
 
 

@@ -12,7 +12,7 @@ from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.run.judge import Search
+from schedcheck.run.judge import Search, engine_of
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.evaluation.evaluator import Action, Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
@@ -30,14 +30,20 @@ def plan_replay(model: Model, path: Path, options: Options) -> tuple[Check, Sear
     origin, at = saved.meta, Location(shown(path))
     design = origin.design or model.manifest.driver.implements
     own_config = model.folder / origin.config if origin.config else None
+    own_constants = model.folder / origin.constants_from if origin.constants_from else None
     merged = replace(
         options,
         designs=options.designs or ((design,) if design else ()),
         size=options.size or origin.size,
         config=options.config or own_config,
+        constants_from=options.constants_from or own_constants,
         constants=origin.constants | options.constants,
         invariant=options.invariant or origin.invariant,
     )
+    if origin.engine == "log":  # the log itself is the whole story
+        log = model.folder / (origin.log or "")
+        check = Planner(model, merged, log).check_of_log(log)
+        return check, engine_of(check)
     planner = Planner(model, merged)
     if len(planner.designs) > 1:
         raise InputError("name the one design to replay this trace on, with --design", at)

@@ -292,7 +292,9 @@ class Elaborator:
             names.bindings[parameter] = mode
         # Until its body is known, a recursive operator is taken to read the state.
         assumed = NEXT if place.moment.primed else CURRENT
-        definition = self._memo[key] = Definition(symbol.name, symbol.at, tuple(bounds), assumed)
+        definition = self._memo[key] = Definition(
+            symbol.name, symbol.at, tuple(bounds), assumed, assumed
+        )
         self._unsettled.append(definition)
         self._in_progress.append(symbol)
         definition.body = self.node(symbol.body, place._replace(names=names))
@@ -318,13 +320,13 @@ def _settle(definitions: list[Definition], root: Node) -> None:
         node.annotate()
 
     for definition in definitions:
-        definition.reads, definition.captures = 0, frozenset()
+        definition.reads, definition.own_reads, definition.captures = 0, 0, frozenset()
     changed = True
     while changed:
         changed = False
         for definition in reversed(definitions):
-            before = definition.reads, definition.captures
+            before = definition.reads, definition.own_reads, definition.captures
             annotate(definition.body)
             definition.annotate()
-            changed |= before != (definition.reads, definition.captures)
+            changed |= before != (definition.reads, definition.own_reads, definition.captures)
     annotate(root)

@@ -4,7 +4,7 @@ It is first-order and has no modules: `tla.elaborate` has applied the `.cfg` fil
 `INSTANCE` and every operator argument, and has pushed primes down to the variables.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -38,6 +38,7 @@ class Bound:
 class Node:
     at: Location
     reads: int = field(init=False, default=0)
+    own_reads: int = field(init=False, default=0)  # leaving out what it reads through names
     free: frozenset[Bound] = field(init=False, default=frozenset())
 
     def __post_init__(self) -> None:
@@ -51,11 +52,18 @@ class Node:
 
     def annotate(self) -> None:
         """Derive `reads` and `free` from the children."""
-        reads, free = 0, frozenset[Bound]()
+        reads, own, free = self.outside()
         for child in self.children():
             reads |= child.reads
+            own |= child.own_reads
             free |= child.free
-        self.reads, self.free = reads, free.difference(self.binds())
+        self.own_reads, self.free = own, free.difference(self.binds())
+        # What a name reads is a guess while a recursive operator is being built.
+        self.reads = reads if self.free else own
+
+    def outside(self) -> tuple[int, int, frozenset[Bound]]:
+        """The `reads`, `own_reads` and `free` that do not come from its children."""
+        return 0, 0, frozenset()
 
     @property
     def is_constant(self) -> bool:
@@ -74,7 +82,7 @@ class Var(Node):
     primed: bool
 
     def annotate(self) -> None:
-        self.reads = NEXT if self.primed else CURRENT
+        self.reads = self.own_reads = NEXT if self.primed else CURRENT
 
 
 @dataclass(eq=False)
@@ -95,9 +103,9 @@ class Op(Node):
     def children(self) -> Iterable[Node]:
         return self.args
 
-    def annotate(self) -> None:
-        super().annotate()
-        self.reads |= _OPERATOR_READS.get(self.name, 0)
+    def outside(self) -> tuple[int, int, frozenset[Bound]]:
+        reads = _OPERATOR_READS.get(self.name, 0)
+        return reads, reads, frozenset()
 
 
 @dataclass(eq=False)
@@ -109,10 +117,12 @@ class Definition:
     parameters: tuple[Bound, ...]
     body: Node = field(init=False)
     reads: int = 0
+    own_reads: int = 0
     captures: frozenset[Bound] = frozenset()
 
     def annotate(self) -> None:
-        self.reads, self.captures = self.body.reads, self.body.free.difference(self.parameters)
+        self.reads, self.own_reads = self.body.reads, self.body.own_reads
+        self.captures = self.body.free.difference(self.parameters)
 
 
 @dataclass(eq=False)
@@ -134,10 +144,8 @@ class Call(Node):
     def children(self) -> Iterable[Node]:
         return self.args + tuple(arg for arg in self.written if arg not in self.args)
 
-    def annotate(self) -> None:
-        super().annotate()
-        self.reads |= self.definition.reads
-        self.free |= self.definition.captures
+    def outside(self) -> tuple[int, int, frozenset[Bound]]:
+        return self.definition.reads, self.definition.own_reads, self.definition.captures
 
 
 @dataclass(eq=False)
@@ -225,7 +233,9 @@ class Enabled(Node):
 
     def annotate(self) -> None:
         super().annotate()
-        self.reads = self.reads & ~(CURRENT | NEXT) | (NEXT if self.primed else CURRENT)
+        state = NEXT if self.primed else CURRENT
+        self.reads = self.reads & ~(CURRENT | NEXT) | state
+        self.own_reads = self.own_reads & ~(CURRENT | NEXT) | state
 
 
 def is_op(node: Node, *names: str) -> bool:
@@ -269,3 +279,20 @@ def under(lets: Lets, node: Node) -> Node:
         if bound in node.free:
             node = Let(node.at, bound, value, node)
     return node
+
+
+def choices_in(node: Node) -> Sequence[Node]:
+    """The parts through which `Next` reaches its actions."""
+    if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == "exists"):
+        return [node.body]
+    return list(node.children()) if is_op(node, "or", "square") else []
+
+
+def named_actions(node: Node, seen: set[Node] | None = None) -> Iterator[Call]:
+    seen = set() if seen is None else seen
+    if node not in seen:
+        seen.add(node)
+        if isinstance(node, Call) and node.definition.name:
+            yield node
+        for part in choices_in(node):
+            yield from named_actions(part, seen)

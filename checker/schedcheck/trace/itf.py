@@ -73,9 +73,11 @@ class Origin(BaseModel):
     design: str | None = None
     size: str | None = None
     config: str | None = None  # relative to the spec's folder
+    constants_from: str | None = None  # likewise
+    log: str | None = None  # likewise
     constants: dict[str, str] = {}
     invariant: str | None = None
-    engine: Literal["tlc", "z3", "fuzz"] = "tlc"
+    engine: Literal["tlc", "z3", "fuzz", "log"] = "tlc"
     property: str | None = None
     calls: list[SavedAction] | None = None
 

@@ -1,14 +1,28 @@
 """Reading foreign data by the shape that the spec gives it: Python objects, JSON and ITF."""
 
-from collections.abc import Iterable, Mapping, Sequence, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from numbers import Integral
 from typing import Any
 
-from schedcheck.tla.printing import show
-from schedcheck.tla.values import Boolean, Fcn, LazySet, ModelValue, Value, boolean, function, pairs
+from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.values import (
+    Boolean,
+    Fcn,
+    LazySet,
+    ModelValue,
+    Value,
+    boolean,
+    function,
+    is_function,
+    pairs,
+)
+from schedcheck.trace.trace import Difference
+
+_SHORT_VALUE = 60
+_ABSENT = ModelValue("nothing")
 
 
 def matches(value: Value, data: Any) -> bool:
@@ -17,8 +31,8 @@ def matches(value: Value, data: Any) -> bool:
     if kind is type(data) and (kind is int or kind is str):
         return bool(value == data)
     if type(data) not in (list, tuple, set, frozenset, bool, int, str):
-        data = _plain(data)
-    if kind is tuple and isinstance(data, list | tuple) and type(data) is not _Members:
+        data = plain(data)
+    if kind is tuple and isinstance(data, list | tuple) and type(data) is not Members:
         return len(value) == len(data) and all(map(matches, value, data))
     if kind is Boolean:
         return data is bool(value)
@@ -33,16 +47,16 @@ def matches(value: Value, data: Any) -> bool:
     return _matches_set(value, data)
 
 
-class _Pairs:
+class Pairs:
     """A mapping whose keys may be unhashable."""
 
     def __init__(self, items: Iterable[Any]) -> None:
         self.items = [(key, value) for key, value in items]
 
 
-def _plain(data: Any) -> Any:
+def plain(data: Any) -> Any:
     if isinstance(data, Enum):
-        return _plain(data.value)
+        return plain(data.value)
     if is_dataclass(data) and not isinstance(data, type):
         return {field.name: getattr(data, field.name) for field in fields(data)}
     if isinstance(data, dict) and len(data) == 1:
@@ -57,17 +71,21 @@ def _plain(data: Any) -> Any:
     return data
 
 
-class _Members(tuple[Any, ...]):
+class Members(tuple[Any, ...]):
     """An ITF set, whose members may be unhashable."""
 
 
 _ITF_TAGS: dict[str, Any] = {
     "#bigint": int,
     "#tup": list,
-    "#set": _Members,
-    "#map": _Pairs,
+    "#set": Members,
+    "#map": Pairs,
     "#unserializable": str,
 }
+
+
+def _is_as_in_the_spec(data: Any) -> bool:
+    return type(data) in (int, str) or (type(data) is tuple and all(map(_is_as_in_the_spec, data)))
 
 
 def _matches_set(value: frozenset[Value], data: Any) -> bool:
@@ -75,7 +93,7 @@ def _matches_set(value: frozenset[Value], data: Any) -> bool:
         return False
     unmatched = set(value)
     for item in data:
-        if type(item) in (int, str) and item in value:
+        if _is_as_in_the_spec(item) and item in value:
             unmatched.discard(item)
             continue
         found = [member for member in value if matches(member, item)]
@@ -89,25 +107,25 @@ def _matches_function(value: Value, data: Any) -> bool:
     if isinstance(data, tuple) and hasattr(data, "_asdict"):
         data = data._asdict()
     items = data.items() if isinstance(data, Mapping) else getattr(data, "items", None)
-    if not isinstance(data, Mapping | _Pairs) or items is None or len(items) != len(value):
+    if not isinstance(data, Mapping | Pairs) or items is None or len(items) != len(value):
         return False
     unmatched = dict(pairs(value))
     for key, item in items:
-        if type(key) not in (int, str) or key not in unmatched:
-            key = next((own for own in unmatched if _matches_key(own, key)), None)
+        if not _is_as_in_the_spec(key) or key not in unmatched:
+            key = next((own for own in unmatched if matches_key(own, key)), None)
         if key is None or not matches(unmatched.pop(key), item):
             return False
     return True
 
 
-def _matches_key(value: Value, key: Any) -> bool:
+def matches_key(value: Value, key: Any) -> bool:
     # JSON's keys are always strings.
     return matches(value, key) or (type(value) is int and key == str(value))
 
 
 def as_value(data: Any, like: Value = None) -> Value:
     """The data as a value to show, in the shape of `like` where the two can agree."""
-    data = _plain(data)
+    data = plain(data)
     if isinstance(data, bool):
         return boolean(data)
     if isinstance(data, str):
@@ -115,13 +133,45 @@ def as_value(data: Any, like: Value = None) -> Value:
     if isinstance(data, Integral):
         return int(data)
     parts = dict(pairs(like)) if type(like) in (tuple, Fcn) else {}
-    if isinstance(data, Mapping | _Pairs):
+    if isinstance(data, Mapping | Pairs):
         items = data.items() if isinstance(data, Mapping) else data.items
-        keyed = [(as_value(key, next(iter(parts), None)), item) for key, item in items]
+        keyed = [
+            (
+                next(
+                    (k for k in parts if matches_key(k, key)),
+                    as_value(key, next(iter(parts), None)),
+                ),
+                item,
+            )
+            for key, item in items
+        ]
         return function({key: as_value(item, parts.get(key)) for key, item in keyed})
-    if isinstance(data, AbstractSet | _Members) or (type(like) is frozenset and type(data) is list):
+    if isinstance(data, AbstractSet | Members) or (type(like) is frozenset and type(data) is list):
         member = next(iter(like), None) if type(like) is frozenset else None
         return frozenset(as_value(item, member) for item in data)
     if isinstance(data, list | tuple):
         return tuple(as_value(item, parts.get(index)) for index, item in enumerate(data, 1))
     return ModelValue(repr(data))
+
+
+def differences(name: str, value: Value, data: Any) -> Iterator[Difference]:
+    """Where the data is not the value. Of a long one, only the parts that differ."""
+    if not matches(value, data):
+        yield from _differences(name, value, as_value(data, value))
+
+
+def _differences(name: str, expected: Value, observed: Value) -> Iterator[Difference]:
+    is_long = len(show(expected)) > _SHORT_VALUE and expected != observed
+    if is_long and is_function(expected) and is_function(observed):
+        left, right = dict(pairs(expected)), dict(pairs(observed))
+        for key in in_reading_order(left.keys() | right.keys()):
+            parts = left.get(key, _ABSENT), right.get(key, _ABSENT)
+            if parts[0] != parts[1]:
+                yield from _differences(f"{name}[{show(key)}]", *parts)
+    elif is_long and type(expected) is type(observed) is frozenset:
+        only = (
+            f"{show(a - b)} among others" for a, b in ((expected, observed), (observed, expected))
+        )
+        yield Difference(name, *only)
+    else:
+        yield Difference(name, show(expected), show(observed))

@@ -71,6 +71,22 @@ def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
                 part = f".{key}" if type(key) is str and key.isidentifier() else f"[{show(key)}]"
                 yield from _changes(name + part, old[key], new[key])
             return
+        if (
+            old.keys() != new.keys()
+            and type(after) is not tuple
+            and len(show(after)) > _SHORT_VALUE
+        ):
+            for key in in_reading_order(old.keys() | new.keys()):
+                part = f"{name}[{show(key)}]"
+                if key in old and key in new:
+                    yield from _changes(part, old[key], new[key])
+                else:
+                    yield Change(
+                        part,
+                        show(old[key]) if key in old else None,
+                        show(new[key]) if key in new else "gone",
+                    )
+            return
     is_long_set = type(before) is type(after) is frozenset and len(show(before)) > _SHORT_VALUE
     if is_long_set and before & after:
         edits = [("gains", after - before), ("loses", before - after)]

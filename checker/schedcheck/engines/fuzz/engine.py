@@ -1,7 +1,9 @@
 """Running the machine, and shrinking what it finds."""
 
+import math
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, islice
 from pathlib import Path
@@ -20,55 +22,74 @@ from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.trace.trace import Trace
 
-# Examples, and steps in each: for `check`, and for `fuzz`.
-_SHORT, _FULL = (40, 30), (300, 50)
+# Examples, steps in each, and seconds unless the examples are given: for `check`, and for `fuzz`.
+_SHORT, _FULL = (40, 30, 20.0), (300, 50, 60.0)
 _ROUTES_FOR_EACH_EXAMPLE = 8
 _MAX_REPLACEMENTS = 12
 
 
+class _OutOfTime(BaseException):
+    """Hypothesis lets it through, where it would take an Exception for a failure."""
+
+
 def run(check: Check, progress: Progress) -> Outcome:
     options = check.options
-    examples, steps = _FULL if options.command == "fuzz" else _SHORT
+    examples, steps, seconds = _FULL if options.command == "fuzz" else _SHORT
     examples, steps = options.examples or examples, options.steps or steps
     check.setup.evaluator.check_assumptions()
     contract = Contract(check.setup, options.driver, check.properties)
     contract.survey()
     findings = Findings()
 
+    began = time.monotonic()
+    limit = math.inf if options.examples else seconds
+
     def on_run() -> None:
         progress("shrinking" if findings.shortest else f"example {findings.runs}")
+        if time.monotonic() - began > limit and findings.runs > 1:
+            raise _OutOfTime
 
     set_hypothesis_home_dir(Path(options.cache or tempfile.gettempdir(), "hypothesis"))
-    tour = Tour(contract, _ROUTES_FOR_EACH_EXAMPLE * examples, steps)
+    tour = Tour(contract, _ROUTES_FOR_EACH_EXAMPLE * examples, steps, began + seconds / 4)
     machine = build_machine(contract, check.goal.deadlock, findings, on_run, tour.routes, steps)
-    note = ""
+    note, is_cut, examples_run = "", False, 0
     try:
         with suppress(Failed):
-            run_machine(machine, options.seed, examples, steps)
-            for route in tour.routes:
-                _follow(machine(), route)
+            if check.goal.expects != "holds" and options.command == "check":
+                _follow(machine, tour.routes)  # the quickest way to what is known to be there
+            before = findings.runs
+            try:
+                run_machine(machine, options.seed, examples, steps)
+            finally:
+                examples_run = min(findings.runs - before, examples)
+            _follow(machine, tour.routes)
+    except _OutOfTime:
+        is_cut = True
     except Flaky:
         note = "The driver does not behave the same way on the same calls."
         if findings.shortest is None:
             return Outcome("error", note)
     if findings.shortest:
         return Outcome("violated", note, _without_spare_calls(contract, check, findings.shortest))
-    edges = "every edge" if tour.is_complete else "part"
+    edges = "every edge" if tour.is_complete and not is_cut else "part"
     message = (
-        f"Nothing found in {count(examples, 'example')} of up to {count(steps, 'step')} (seed "
+        f"Nothing found in {count(examples_run, 'example')} of up to {count(steps, 'step')} (seed "
         f"{options.seed}), or in paths over {edges} of the state graph."
     )
+    message += f" Stopped after {seconds:.0f} s: give --examples to go on." if is_cut else ""
     if idle := [name for name in contract.driven if not findings.calls[name]]:
         message += f" Never fired: {', '.join(idle)}."
     return Outcome("bounded", message + check.liveness_note())
 
 
-def _follow(machine: SpecMachine, route: Route) -> None:
-    try:
-        machine.follow(route)
-        machine.try_forbidden_calls()
-    finally:
-        machine.teardown()
+def _follow(machine: type[SpecMachine], routes: Sequence[Route]) -> None:
+    for route in routes:
+        run = machine()
+        try:
+            run.follow(route)
+            run.try_forbidden_calls()
+        finally:
+            run.teardown()
 
 
 def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, steps: int) -> None:

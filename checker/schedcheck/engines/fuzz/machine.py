@@ -9,8 +9,9 @@ from typing import Any
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
+from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.follower import Departed, Follower
+from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import counterexample
 from schedcheck.engines.fuzz.tour import Route
 from schedcheck.tla.evaluation.evaluator import Action

@@ -1,5 +1,6 @@
 """Paths through the spec's state graph, which take a driver where chance would seldom go."""
 
+import time
 from collections import deque
 from collections.abc import Hashable
 from contextlib import suppress
@@ -24,7 +25,7 @@ class _Edge(NamedTuple):
 class Tour:
     """Every edge of a small graph. Of a large one, an edge of each kind that was seen."""
 
-    def __init__(self, contract: Contract, most_routes: int, longest: int) -> None:
+    def __init__(self, contract: Contract, most_routes: int, longest: int, deadline: float) -> None:
         self._contract, self._longest = contract, longest
         self._arrivals: dict[State, tuple[Route, _Edge | None]] = dict.fromkeys(
             contract.initial_states, ((), None)
@@ -33,18 +34,21 @@ class Tour:
         self._kinds: dict[Hashable, _Edge] = {}
         self.is_complete = False
         with suppress(EvalError):  # for a run to find, with the steps that lead to it
-            self._explore(_STATES_FOR_EACH_ROUTE * most_routes)
+            self._explore(_STATES_FOR_EACH_ROUTE * most_routes, deadline)
         every_edge = [edge for edges in self._edges.values() for edge in edges]
         self.routes = self._covering(every_edge) if self.is_complete else []
         if not self.is_complete or len(self.routes) > most_routes:
             self.is_complete = False
             self.routes = self._covering(list(self._kinds.values()))[:most_routes]
 
-    def _explore(self, most_states: int) -> None:
+    def _explore(self, most_states: int, deadline: float) -> None:
         """Breadth first, except that a new kind of step is followed up at once."""
         pending, is_cut = deque(self._arrivals), False
         while pending and len(self._edges) < most_states:
-            if len(self._arrivals) > _EDGES_FOR_EACH_STATE * most_states:
+            if (
+                len(self._arrivals) > _EDGES_FOR_EACH_STATE * most_states
+                or time.monotonic() > deadline
+            ):
                 return
             state = pending.popleft()
             route, arrival = self._arrivals[state]

@@ -5,11 +5,11 @@ yields that together with the named operators that `Next` went through to get th
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from schedcheck.tla.evaluation.expressions import ExpressionCompiler, Mode, Scope
 from schedcheck.tla.evaluation.program import indented
-from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op
+from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op, walk
 
 _MAX_LOOPS = 12  # Python allows 20 nested blocks
 
@@ -27,8 +27,8 @@ class Compiler(ExpressionCompiler):
                 return [self._delegate(arg, mode, scope) for arg in node.args]
             case Op(name="if", args=(condition, then, otherwise)):
                 test = self.code(condition, "test", scope)
-                branches = [self._delegate(branch, mode, scope) for branch in (then, otherwise)]
-                return [f"if {test}: {branches[0]}", f"else: {branches[1]}"]
+                ways = [self._delegate(branch, mode, scope) for branch in (then, otherwise)]
+                return [f"if {test}: {ways[0]}", f"else: {ways[1]}"]
             case Op(name="implies", args=(condition, then)):
                 test = self.code(condition, "test", scope)
                 return [f"if {test}: {self._delegate(then, mode, scope)}", "else: yield t"]
@@ -54,7 +54,7 @@ class Compiler(ExpressionCompiler):
         args = "".join(
             f"argument({', '.join(self.function(arg, 'value', scope))}), " for arg in node.written
         )
-        label = f"({node.definition.name!r}, ({args}), {_branches(node.definition.body)})"
+        label = f"({node.definition.name!r}, ({args}), {branches(node.definition.body)})"
         return [f"for t, inner in {self.call(node, 'labelled', scope)}: yield t, ({label}, *inner)"]
 
     def _conjunction(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:
@@ -104,13 +104,19 @@ class Compiler(ExpressionCompiler):
 
 def is_choice(node: Node) -> bool:
     """`Next` reaches its actions through these nodes."""
-    return isinstance(node, Call | Let) or _branches(node)
+    return isinstance(node, Call | Let) or branches(node)
 
 
-def _branches(node: Node) -> bool:
+def branches(node: Node) -> bool:
     while isinstance(node, Let):
         node = node.body
     return is_op(node, "or", "square") or (isinstance(node, Bind) and node.name == "exists")
+
+
+def changed_variables(actions: Iterable[Node]) -> set[int]:
+    """The indexes of those that the actions can give a new value."""
+    targets = (assigned_variable(node) for node in walk(*actions) if not _kept(node))
+    return {target.index for target in targets if target}
 
 
 def _is_forall(node: Node) -> bool:

@@ -28,10 +28,13 @@ class Action(NamedTuple):
         return f"{self.name}({', '.join(map(show, self.args))})" if self.args else self.name
 
 
+# The named operators from `Next` inward: name, arguments, and whether it offers a choice.
+Path = tuple[tuple[str, tuple[Value, ...], bool], ...]
+
+
 class Step(NamedTuple):
     state: State
-    # The named operators from `Next` inward: name, arguments, and whether it offers a choice.
-    path: tuple[tuple[str, tuple[Value, ...], bool], ...]
+    path: Path
 
     @property
     def action(self) -> Action:
@@ -121,7 +124,7 @@ class Evaluator:
         init = self.spec.behaviour.init
         try:
             for partial in self._call(init, "action", None, given or self._blank, _NO_BINDINGS):
-                yield self._complete(partial, init, "the initial predicate")
+                yield self.complete(partial, init, "the initial predicate")
         except _FAILURES as error:
             self._raise_located(error, init)
 
@@ -131,9 +134,18 @@ class Evaluator:
         try:
             for partial, path in self._call(step, "labelled", state, given or self._blank, {}):
                 name = Step((), path).action.name if None in partial else ""
-                yield Step(self._complete(partial, step, name), path)
+                yield Step(self.complete(partial, step, name), path)
         except _FAILURES as error:
             self._raise_located(error, step)
+
+    def ways(
+        self, action: Node, state: State, partial: Partial, bindings: Bindings
+    ) -> list[tuple[Partial, Path]]:
+        """Each way in which a part of an action assigns more of the next state."""
+        try:
+            return list(self._call(action, "labelled", state, partial, bindings))
+        except _FAILURES as error:
+            self._raise_located(error, action)
 
     def successors(self, state: State) -> Iterator[State]:
         """`steps` without the labels, which is faster."""
@@ -146,7 +158,7 @@ class Evaluator:
         except _FAILURES as error:
             self._raise_located(error, step)
 
-    def _complete(self, partial: Partial, formula: Node, name: str) -> State:
+    def complete(self, partial: Partial, formula: Node, name: str) -> State:
         if None in partial:
             symbol = self.spec.parsed.root_scope.get(name)
             variable = self.spec.variables[partial.index(None)]

@@ -29,6 +29,12 @@ def broken_by(
     )
 
 
+def names_broken_by(
+    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+) -> frozenset[str]:
+    return frozenset(p.name for p in properties if broken_by(evaluator, [p], before, state))
+
+
 def _broken_in_state(
     evaluator: Evaluator, properties: Sequence[Property], state: State
 ) -> Property | None:

@@ -4,8 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial, reduce
-from operator import or_
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, CircuitTooLarge, Lit
@@ -183,7 +182,7 @@ class Expressions:
         return int(max(sizes))
 
     def _call(self, body: Node, inner: Scope) -> Symbolic:
-        reads = _own_reads(body)
+        reads = body.own_reads
         states = id(inner.now) if reads & CURRENT else 0, id(inner.next) if reads & NEXT else 0
         key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
         return self._once(key, partial(self._unrolled, body, inner), inner)
@@ -193,7 +192,7 @@ class Expressions:
         symbolic = [b for b in body.free if not is_concrete(held[b]) or type(held[b]) is Deferred]
         argument: Symbolic = held[symbolic[0]] if len(symbolic) == 1 else None
         is_long = type(argument) is Table and len(argument.entries) > _LONG
-        if is_long and argument.sources and not _own_reads(body) and _is_arithmetic(body, set()):
+        if is_long and argument.sources and not body.own_reads and _is_arithmetic(body, set()):
             # A total of one of several rows is one of their totals. Those are known already,
             # with their ranges, and Z3 would find it hard to see through the sum.
             rows = [(guard, inner.binding([(symbolic[0], row)])) for guard, row in argument.sources]
@@ -416,12 +415,6 @@ class Expressions:
 
         rule = Rule(domain, remembered if is_recursive else point)
         return rule
-
-
-@cache
-def _own_reads(node: Node) -> int:
-    """What it reads by itself, and not through its parameters."""
-    return reduce(or_, (part.reads for part in walk(node) if isinstance(part, Var | Enabled)), 0)
 
 
 def _is_arithmetic(node: Node, seen: set[Node]) -> bool:

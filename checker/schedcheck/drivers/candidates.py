@@ -1,0 +1,131 @@
+"""Every state of the spec that agrees with what has been observed of a run."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from schedcheck.tla.errors import OutOfResources
+from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.tla.spec import Property
+from schedcheck.tla.values import State
+from schedcheck.trace.shapes import differences, matches
+from schedcheck.trace.trace import CONFORMANCE, Departure, Trace
+
+MAX_INTERNAL_STEPS = 16  # before a call, and again after it
+_MAX_CANDIDATES = 100_000
+
+Steps = Callable[[State], Iterable[Step]]
+Observation = Mapping[int, Any]  # by the variable's index
+
+
+class Route(NamedTuple):
+    """One way to have reached a state, and the properties that it broke on the way."""
+
+    step: Step
+    before: "Route | None"
+    broken: frozenset[str]
+
+    def steps(self) -> tuple[Step, ...]:
+        steps, route = [self.step], self.before
+        while route is not None:
+            steps.append(route.step)
+            route = route.before
+        return tuple(reversed(steps))
+
+    def recent(self, length: int) -> "Route":
+        first, *later = self.steps()[-length - 1 :]
+        route = Route(first, None, self.broken)
+        for step in later:
+            route = Route(step, route, self.broken)
+        return route
+
+
+Candidates = dict[State, Route]
+
+
+class Departed(Exception):
+    """The code or the log left the spec."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__(trace.departure)
+        self.trace = trace
+
+
+class Tracker:
+    def __init__(
+        self,
+        variables: Sequence[str],
+        properties: Sequence[Property],
+        broken: Callable[[State | None, State], frozenset[str]],
+        internal: Steps | None,
+        calls: list[Action] | None = None,
+    ) -> None:
+        self._variables, self._broken, self._internal = variables, broken, internal
+        self._names = [item.name for item in properties]
+        self._calls = calls
+
+    def start(self, states: Iterable[State]) -> Candidates:
+        return {state: Route(Step(state, ()), None, self._broken(None, state)) for state in states}
+
+    def advanced(self, before: Candidates, steps: Steps) -> Candidates:
+        after: Candidates = {}
+        for state, route in before.items():
+            for step in steps(state):
+                self._add(after, route, step)
+        return self.with_internal_steps(after)
+
+    def _add(self, candidates: Candidates, route: Route, step: Step) -> bool:
+        broken = route.broken | self._broken(route.step.state, step.state)
+        known = candidates.get(step.state)
+        if known is not None and known.broken <= broken:
+            return False
+        candidates[step.state] = Route(step, route, broken & known.broken if known else broken)
+        if len(candidates) > _MAX_CANDIDATES:
+            cause = f"over {_MAX_CANDIDATES:,} states agree with what was observed. Observe more."
+            raise OutOfResources(cause)
+        return True
+
+    def with_internal_steps(self, candidates: Candidates) -> Candidates:
+        if self._internal is None:
+            return candidates
+        reached, frontier = dict(candidates), list(candidates)
+        for _ in range(MAX_INTERNAL_STEPS):
+            frontier = [
+                step.state
+                for state in frontier
+                for step in self._internal(state)
+                if self._add(reached, reached[state], step)
+            ]
+        return reached
+
+    def agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
+        return {
+            state: route
+            for state, route in candidates.items()
+            if all(matches(state[index], data) for index, data in seen.items())
+        }
+
+    def observed(
+        self, candidates: Candidates, seen: Observation, cause: str, refused: Action | None = None
+    ) -> Candidates:
+        """Those that agree. If none does, raises `Departed` with the nearest."""
+        if agreeing := self.agreeing(candidates, seen):
+            return agreeing
+        nearest = min(candidates, key=lambda s: sum(not matches(s[i], seen[i]) for i in seen))
+        found = (d for i in seen for d in differences(self._variables[i], nearest[i], seen[i]))
+        raise self.departed(candidates[nearest], refused, Departure(cause, tuple(found)))
+
+    def departed(self, route: Route, refused: Action | None, departure: Departure) -> Departed:
+        steps = route.steps()
+        if refused is not None:
+            steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)
+        calls = None if self._calls is None else tuple(self._calls)
+        return Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
+
+    def violation(self, candidates: Candidates) -> tuple[str, Route] | None:
+        """A property that every candidate has broken, and one run that shows it."""
+        broken = frozenset.intersection(*[route.broken for route in candidates.values()])
+        return (
+            (min(broken, key=self._names.index), next(iter(candidates.values())))
+            if broken
+            else None
+        )

@@ -1,0 +1,5 @@
+"""Is a recorded run allowed by the spec?"""
+
+from schedcheck.engines.logs.engine import run
+
+__all__ = ["run"]

@@ -1,0 +1,1 @@
+"""All-or-nothing binding of executors to sessions, after Flame."""

@@ -1,0 +1,1 @@
+"""Releasing part of a job in a resource tree, after Fluxion."""

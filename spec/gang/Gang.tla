@@ -1,0 +1,307 @@
+-------------------------------- MODULE Gang --------------------------------
+(* All-or-nothing binding, after Flame.
+
+   Creating a session and creating its first task are two calls. A scheduler
+   cycle takes one snapshot, and runs Dispatch, Allocate and Shuffle on it.
+   Other steps can land at any point of a cycle, but it notices them only when a
+   bind fails. So they come between cycles, and a close or a loss also comes
+   while a Statement is open: any other order ends in one of the same states. *)
+EXTENDS Integers, FiniteSets, Sequences
+
+CONSTANTS
+    Requests,       \* for each session, what its client may ask for
+    Slots,          \* the cluster has an idle executor in each at first
+    Orders,         \* of the plugins: "priority", "drf", or either
+    ApplicationMax,
+    KeepsWarm,      \* the fix: a gang with a minimum is a gang before it has a task
+    Validates,
+    SubmitsAtOnce,  \* a session's tasks arrive together
+    MaxLosses,      \* of an executor with its slot
+    MaxFailedBinds
+
+Sessions == DOMAIN Requests
+Executors == 1..Slots
+Unset == -1
+
+Request(batch, min, max, tasks, priority) ==
+    [batch |-> batch, min |-> min, max |-> max, tasks |-> tasks, priority |-> priority]
+Single == Request(1, 0, Unset, 1, 0)
+Warm(size) == Request(size, size, Unset, 1, 0)
+Cold(size) == Request(size, 0, Unset, size, 0)
+Lukewarm(size) == Request(size, size - 1, Unset, 1, 0)   \* which validation rejects
+Gangs(sizes) == UNION {{Warm(size), Lukewarm(size)} : size \in sizes}
+SmallRequests == [gang |-> {Warm(2), Warm(3), Lukewarm(2)}, single |-> {Single}]
+
+VARIABLES
+    order,
+    open,       \* the open sessions, oldest first
+    closed,
+    spec,       \* of each open session
+    unsent, pending,   \* its tasks
+    state,      \* of each executor; "none" if it was released or never created
+    owned,      \* each session's executors, from Binding to Unbinding
+    busy, interrupted,
+    losses, failedBinds,
+    stage,      \* of the cycle
+    seen,       \* Its snapshot: the open sessions, and what it counts of each,
+    pool,       \* the idle executors,
+    coming,     \* and how many are Void or Unbinding.
+    staged,     \* the executors in the Statement
+    skipped     \* the sessions for which the pool ran out
+
+clients == <<open, closed, spec, unsent, pending>>
+executors == <<state, owned, busy, interrupted>>
+faults == <<losses, failedBinds>>
+cycle == <<stage, seen, pool, coming, staged, skipped>>
+vars == <<order, clients, executors, faults, cycle>>
+
+Min(a, b) == IF a < b THEN a ELSE b
+Max(a, b) == IF a > b THEN a ELSE b
+Lowest(count, set) == {e \in set : Cardinality({other \in set : other < e}) < count}
+IsOpen(s) == \E i \in DOMAIN open : open[i] = s
+InState(states) == {e \in Executors : state[e] \in states}
+Become(chosen, next) == [e \in Executors |-> IF e \in chosen THEN next ELSE state[e]]
+Held(s) == Cardinality(owned[s])
+Running(s) == Cardinality(owned[s] \cap busy)
+Capacity == Slots - losses
+
+NoSpec == Request(1, 0, Unset, 0, 0)
+Unseen == [age |-> 0, spec |-> NoSpec, pending |-> 0, running |-> 0, held |-> 0, leaving |-> 0]
+NothingSeen == [s \in Sessions |-> Unseen]
+
+Init ==
+    /\ order = "unset" /\ open = <<>> /\ closed = {} /\ spec = [s \in Sessions |-> NoSpec]
+    /\ unsent = [s \in Sessions |-> 0] /\ pending = [s \in Sessions |-> 0]
+    /\ state = [e \in Executors |-> "idle"] /\ owned = [s \in Sessions |-> {}]
+    /\ busy = {} /\ interrupted = {} /\ losses = 0 /\ failedBinds = 0
+    /\ stage = "paused" /\ seen = NothingSeen /\ pool = {} /\ coming = 0 /\ staged = {} /\ skipped = {}
+
+-----------------------------------------------------------------------------
+\* The plugins, on the snapshot
+
+Cap(r) == IF r.max = Unset THEN ApplicationMax ELSE Min(r.max, ApplicationMax)
+GangSize(s) == IF seen[s].spec.batch > 1 /\ seen[s].pending > 0 THEN seen[s].spec.batch ELSE 0
+Demand(s) == Max(seen[s].pending + seen[s].running, Max(seen[s].spec.min, GangSize(s)))
+Wanted(s) == Min(Demand(s), Cap(seen[s].spec))
+Need(s) == Max(GangSize(s), IF KeepsWarm /\ seen[s].spec.batch > 1 THEN seen[s].spec.min ELSE 0)
+
+IsBlocked(s) ==
+    order = "priority" /\ \E o \in Sessions : seen[o].pending > 0 /\ seen[o].spec.priority > seen[s].spec.priority
+
+\* A session that is underused is never ready, since its demand covers its minimum and its gang.
+Underused == {s \in Sessions : seen[s].held < Wanted(s) /\ ~IsBlocked(s)}
+IsSatisfied(s) == seen[s].held + Cardinality(staged) >= Min(Need(s), Cap(seen[s].spec))
+
+Rank(s) == IF order = "priority" THEN -seen[s].spec.priority ELSE seen[s].held
+IsBefore(s, o) == Rank(s) < Rank(o) \/ (Rank(s) = Rank(o) /\ seen[s].age <= seen[o].age)
+IsNext(s) == s \in Underused \ skipped /\ \A o \in Underused \ skipped : IsBefore(s, o)
+
+RECURSIVE Shared(_, _)
+Shared(sessions, level) ==
+    IF sessions = {} THEN 0
+    ELSE LET s == CHOOSE any \in sessions : TRUE IN Min(Demand(s), level) + Shared(sessions \ {s}, level)
+
+\* With `count` executors that are not leaving. DRF's floor is the minimum, not the gang's size.
+IsOverused(s, count) ==
+    \/ count > Wanted(s)
+    \/ order = "drf" /\ count > seen[s].spec.min /\ Shared(Sessions, count - 1) >= Capacity
+
+-----------------------------------------------------------------------------
+\* The environment
+
+Configure(chosen) ==
+    order = "unset" /\ order' = chosen /\ UNCHANGED <<clients, executors, faults, cycle>>
+
+IsValid(r) ==
+    IF r.batch > 1
+    THEN r.min \in {0, r.batch} /\ r.max \in {Unset, r.batch} /\ ApplicationMax >= r.batch
+    ELSE r.max = Unset \/ r.max >= r.min
+
+CreateSession(s, request) ==
+    /\ stage = "paused" /\ order # "unset" /\ ~IsOpen(s) /\ s \notin closed
+    /\ Validates => IsValid(request)
+    /\ open' = Append(open, s) /\ spec' = [spec EXCEPT ![s] = request]
+    /\ unsent' = [unsent EXCEPT ![s] = request.tasks]
+    /\ UNCHANGED <<order, closed, pending, executors, faults, cycle>>
+
+CreateTask(s) ==
+    /\ stage = "paused" /\ unsent[s] > 0
+    /\ LET count == IF SubmitsAtOnce THEN unsent[s] ELSE 1
+       IN  unsent' = [unsent EXCEPT ![s] = @ - count] /\ pending' = [pending EXCEPT ![s] = @ + count]
+    /\ UNCHANGED <<order, open, closed, spec, executors, faults, cycle>>
+
+CloseSession(s) ==
+    /\ IsOpen(s) /\ (stage = "paused" \/ (staged # {} /\ IsNext(s)))
+    /\ open' = SelectSeq(open, LAMBDA other : other # s) /\ closed' = closed \cup {s}
+    /\ spec' = [spec EXCEPT ![s] = NoSpec] /\ busy' = busy \ owned[s]
+    /\ unsent' = [unsent EXCEPT ![s] = 0] /\ pending' = [pending EXCEPT ![s] = 0]
+    /\ UNCHANGED <<order, state, owned, interrupted, faults, cycle>>
+
+Disown(e) == owned' = [s \in Sessions |-> owned[s] \ {e}] /\ interrupted' = interrupted \ {e}
+
+\* Its task is pending again. The survivors stay bound.
+LoseExecutor(e) ==
+    /\ losses < MaxLosses /\ state[e] # "none" /\ (stage = "paused" \/ e \in staged)
+    /\ losses' = losses + 1 /\ state' = Become({e}, "none") /\ Disown(e) /\ busy' = busy \ {e}
+    /\ pending' = [s \in Sessions |-> pending[s] + Cardinality({e} \cap owned[s] \cap busy)]
+    /\ UNCHANGED <<order, open, closed, spec, unsent, failedBinds, cycle>>
+
+-----------------------------------------------------------------------------
+\* Executors
+
+Move(e, from, to) ==
+    /\ stage = "paused" /\ state[e] = from /\ state' = Become({e}, to)
+    /\ UNCHANGED <<order, clients, busy, faults, cycle>>
+
+Register(e) == Move(e, "void", "idle") /\ UNCHANGED <<owned, interrupted>>
+FinishBinding(e) == Move(e, "binding", "bound") /\ UNCHANGED <<owned, interrupted>>
+Unbind(e) == e \in interrupted \ busy /\ Move(e, "bound", "unbinding") /\ UNCHANGED <<owned, interrupted>>
+FinishUnbinding(e) == Move(e, "unbinding", "idle") /\ Disown(e)
+FinishReleasing(e) == Move(e, "releasing", "none") /\ UNCHANGED <<owned, interrupted>>
+
+StartTask(e) ==
+    /\ stage = "paused" /\ state[e] = "bound" /\ e \notin busy \cup interrupted
+    /\ \E s \in Sessions : e \in owned[s] /\ pending[s] > 0 /\ pending' = [pending EXCEPT ![s] = @ - 1]
+    /\ busy' = busy \cup {e}
+    /\ UNCHANGED <<order, open, closed, spec, unsent, state, owned, interrupted, faults, cycle>>
+
+Executor(e) ==
+    Register(e) \/ FinishBinding(e) \/ StartTask(e) \/ Unbind(e) \/ FinishUnbinding(e) \/ FinishReleasing(e)
+
+\* A gang's tasks work together: they end together, and only on a whole gang.
+FinishTasks(s) ==
+    /\ stage = "paused" /\ Running(s) > 0
+    /\ spec[s].batch > 1 => Held(s) >= spec[s].batch /\ unsent[s] + pending[s] = 0
+    /\ busy' = busy \ owned[s]
+    /\ UNCHANGED <<order, clients, state, owned, interrupted, faults, cycle>>
+
+-----------------------------------------------------------------------------
+\* The cycle
+
+TakeSnapshot ==
+    /\ stage = "paused" /\ order # "unset" /\ stage' = "dispatch"
+    /\ seen' = [s \in Sessions |->
+                  [age |-> IF IsOpen(s) THEN CHOOSE i \in DOMAIN open : open[i] = s ELSE 0,
+                   spec |-> spec[s], pending |-> pending[s], running |-> Running(s),
+                   held |-> Held(s), leaving |-> Cardinality(owned[s] \cap interrupted)]]
+    /\ pool' = InState({"idle"}) /\ coming' = Cardinality(InState({"void", "unbinding"}))
+    /\ UNCHANGED <<order, clients, executors, faults, staged, skipped>>
+
+IsServing(s) == stage = "dispatch" /\ IsNext(s)
+MayCommit(s) == staged # {} /\ IsSatisfied(s)
+
+Stage(s) ==
+    /\ IsServing(s) /\ ~MayCommit(s) /\ pool # staged
+    /\ staged' = staged \cup {CHOOSE e \in pool \ staged : TRUE}
+    /\ UNCHANGED <<order, clients, executors, faults, stage, seen, pool, coming, skipped>>
+
+Discard(s) ==
+    /\ IsServing(s) /\ ~MayCommit(s) /\ pool = staged
+    /\ staged' = {} /\ skipped' = skipped \cup {s}
+    /\ UNCHANGED <<order, clients, executors, faults, stage, seen, pool, coming>>
+
+\* A commit is a series of binds. It stops at one that fails, and the earlier ones remain.
+Bind(s, wanted) ==
+    LET bound == {e \in wanted : IsOpen(s) /\ \A other \in wanted : other <= e => state[other] = "idle"}
+    IN  /\ state' = Become(bound, "binding") /\ owned' = [owned EXCEPT ![s] = @ \cup bound]
+        /\ seen' = [seen EXCEPT ![s].held = @ + Cardinality(staged)]
+        /\ pool' = pool \ staged /\ staged' = {}
+        /\ UNCHANGED <<order, clients, busy, interrupted, losses, stage, coming, skipped>>
+
+Commit(s) == IsServing(s) /\ MayCommit(s) /\ Bind(s, staged) /\ UNCHANGED failedBinds
+
+FailCommit(s, count) ==
+    /\ IsServing(s) /\ MayCommit(s) /\ failedBinds < MaxFailedBinds /\ count < Cardinality(staged)
+    /\ Bind(s, Lowest(count, staged)) /\ failedBinds' = failedBinds + 1
+
+\* One step for each underused session. It knows nothing of gangs.
+Allocate ==
+    /\ stage = "dispatch" /\ Underused \subseteq skipped /\ stage' = "shuffle"
+    /\ LET room == Capacity - (Slots - Cardinality(InState({"none"})))
+       IN  state' = Become(Lowest(Min(Cardinality(Underused) - coming, room), InState({"none"})), "void")
+    /\ coming' = 0 /\ skipped' = {}
+    /\ UNCHANGED <<order, clients, owned, busy, interrupted, faults, seen, pool, staged>>
+
+Interrupts(s) ==
+    LET bound == (owned[s] \cap InState({"bound"})) \ interrupted
+        \* Those without a task go first.
+        IsEarlier(a, b) == IF (a \in busy) = (b \in busy) THEN a < b ELSE b \in busy
+    IN  {e \in bound : IsOverused(s, seen[s].held - seen[s].leaving - Cardinality({o \in bound : IsEarlier(o, e)}))}
+
+\* An executor stays idle long enough to be released only while no session is underused.
+Shuffle(releases) ==
+    /\ stage = "shuffle" /\ stage' = "paused"
+    /\ releases => Underused = {} /\ pool # {}
+    /\ interrupted' = interrupted \cup UNION {Interrupts(s) : s \in Sessions}
+    /\ state' = IF releases THEN Become(pool \cap InState({"idle"}), "releasing") ELSE state
+    /\ seen' = NothingSeen /\ pool' = {}
+    /\ UNCHANGED <<order, clients, owned, busy, faults, coming, staged, skipped>>
+
+-----------------------------------------------------------------------------
+
+Environment ==
+    \/ \E chosen \in Orders : Configure(chosen)
+    \/ \E s \in Sessions : \/ \E request \in Requests[s] : CreateSession(s, request)
+                           \/ CreateTask(s) \/ CloseSession(s)
+                           \/ \E count \in 0..(Slots - 1) : FailCommit(s, count)
+    \/ \E e \in Executors : LoseExecutor(e)
+
+Cycle ==
+    \/ TakeSnapshot \/ Allocate \/ \E releases \in BOOLEAN : Shuffle(releases)
+    \/ \E s \in Sessions : Stage(s) \/ Commit(s) \/ Discard(s)
+
+Work == (\E e \in Executors : Executor(e)) \/ (\E s \in Sessions : FinishTasks(s))
+
+Next == Environment \/ Cycle \/ Work
+
+Spec == Init /\ [][Next]_vars /\ WF_vars(Cycle) /\ SF_vars(Work)
+
+-----------------------------------------------------------------------------
+\* Properties
+
+OneOwner ==
+    \A e \in Executors : /\ \A s, o \in Sessions : e \in owned[s] \cap owned[o] => s = o
+                         /\ (\E s \in Sessions : e \in owned[s]) <=> state[e] \in {"binding", "bound", "unbinding"}
+
+WithinCapacity ==
+    /\ Slots - Cardinality(InState({"none"})) <= Capacity
+    /\ \A s \in Sessions : IsOpen(s) => Held(s) <= Cap(spec[s])
+
+OnlyValidSessions == \A s \in Sessions : IsValid(spec[s])
+
+IsGang(s) == spec[s].batch > 1
+IsWhole(s) == Held(s) >= spec[s].batch
+
+WholeBind ==
+    [][\A s \in Sessions : (IsGang(s) /\ owned'[s] \ owned[s] # {}) =>
+          Cardinality(owned'[s]) >= Min(spec[s].batch, Cap(spec[s]))]_vars
+
+WarmKept ==
+    [][\A s \in Sessions : (IsGang(s) /\ spec[s].min = spec[s].batch /\ owned[s] \cap (interrupted' \ interrupted) # {}) =>
+          Cardinality(owned[s] \ interrupted') >= spec[s].batch]_vars
+
+Fits(s) == spec[s].batch <= Capacity
+IsServed(s) == IsOpen(s) /\ IsWhole(s)
+
+\* A gang that cannot fit never starves a session that can.
+IsStarved(s) == /\ ~IsGang(s) /\ Fits(s) /\ pending[s] > 0
+                /\ \A o \in Sessions \ {s} : IsOpen(o) => ~Fits(o)
+SmallSessionRuns == []<>(\A s \in Sessions : ~IsStarved(s))
+
+\* Of the gangs that fit, one forms unless another session is being served.
+GangForms == []<>((\E s \in Sessions : IsGang(s) /\ Fits(s) /\ (spec[s].min > 0 \/ pending[s] > 0))
+                      => \E o \in Sessions : IsServed(o))
+
+\* A closed session counts as a gang that should hold nothing.
+IsPartial(s) == Held(s) > 0 /\ (s \in closed \/ ~IsWhole(s))
+NoLastingPartialGang == []<>(\A s \in Sessions : ~IsPartial(s))
+
+\* Predicates to reach
+
+WholeGang == \E s \in Sessions : IsGang(s) /\ IsWhole(s) /\ Running(s) > 0
+TrimmedGang == \E s \in Sessions : /\ IsGang(s) /\ IsWhole(s) /\ unsent[s] + pending[s] > 0
+                                   /\ owned[s] \cap interrupted # {}
+TwoHalfGangs == \E s, o \in Sessions : /\ s # o /\ IsGang(s) /\ IsGang(o) /\ IsPartial(s) /\ IsPartial(o)
+                                      /\ Held(s) + Held(o) = Capacity /\ Fits(s)
+SevenHoldSix == \E s \in Sessions : spec[s].batch = 7 /\ Held(s) = 6 /\ pending[s] > 0
+=============================================================================
