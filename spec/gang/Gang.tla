@@ -254,7 +254,7 @@ Work == (\E e \in Executors : Executor(e)) \/ (\E s \in Sessions : FinishTasks(s
 
 Next == Environment \/ Cycle \/ Work
 
-Spec == Init /\ [][Next]_vars /\ WF_vars(Cycle) /\ SF_vars(Work)
+Spec == Init /\ [][Next]_vars /\ WF_vars(Cycle) /\ SF_vars(Work \/ \E s \in Sessions : CreateTask(s))
 
 -----------------------------------------------------------------------------
 \* Properties

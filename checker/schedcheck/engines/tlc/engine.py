@@ -90,9 +90,12 @@ class _Run:
             arguments.append("-deadlock")
         if setup.jar.writes_trace_specs:
             arguments.append("-noGenerateSpecTE")
+        # A violation that is expected comes early, so starting quickly matters most.
+        task = "check" if self._check.goal.expects == "holds" else "quick check"
+        arguments += ["-fpmem", "0.02"] if task != "check" else []
         config = setup.config.render()
         with process.start(
-            setup.jar, sources, "check", [*arguments, sources.root], config
+            setup.jar, sources, task, [*arguments, sources.root], config
         ) as child:
             while child.process.poll() is None:
                 with suppress(subprocess.TimeoutExpired):

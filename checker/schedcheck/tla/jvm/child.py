@@ -42,7 +42,7 @@ def _start_jvm(jar: str, folder: Path, task: str) -> None:
         "-XX:+ExitOnOutOfMemoryError",
         f"-Xss{_STACK_BYTES}",
     ]
-    if task == "parse":
+    if task != "check":  # it ends before the optimizing compiler would pay
         options.append("-XX:TieredStopAtLevel=1")
     jpype.startJVM(
         _jvm_path(), *options, classpath=[str(folder / "classes"), jar], convertStrings=True
