@@ -269,6 +269,23 @@ WithinCapacity ==
 
 OnlyValidSessions == \A s \in Sessions : IsValid(spec[s])
 
+\* What ties the variables together. With it, the safety properties are inductive.
+Coherent ==
+    /\ \A i, j \in DOMAIN open : open[i] = open[j] => i = j
+    /\ staged \subseteq pool /\ (stage # "dispatch" => staged = {} /\ skipped = {})
+    /\ staged # {} => \E s \in Sessions : IsNext(s)
+    /\ stage = "paused" => seen = NothingSeen /\ pool = {}
+    /\ busy \subseteq InState({"bound"}) /\ interrupted \subseteq InState({"bound", "unbinding"})
+    /\ losses = 0 => pool \subseteq InState({"idle"})
+    /\ \A s \in Sessions :
+          /\ IF IsOpen(s) THEN spec[s] \in Requests[s] /\ s \notin closed ELSE spec[s] = NoSpec
+          /\ ~IsOpen(s) /\ s \notin closed => owned[s] = {}
+          /\ unsent[s] + pending[s] + Running(s) <= spec[s].tasks
+          /\ seen[s].running <= seen[s].held /\ seen[s].held + Cardinality(pool) <= Slots
+          /\ stage # "paused" /\ IsOpen(s) /\ losses + failedBinds = 0 =>
+                /\ seen[s].spec = spec[s] /\ seen[s].held = Held(s)
+                /\ seen[s].leaving = Cardinality(owned[s] \cap interrupted)
+
 IsGang(s) == spec[s].batch > 1
 IsWhole(s) == Held(s) >= spec[s].batch
 

@@ -254,9 +254,13 @@ NoFalseRefusal ==
         free == {v \in present \ taken : (Above[v] \cup Below[v]) \cap taken = {}}
     IN  free \cap (Nodes \cup OfType["core"]) \subseteq Available
 
-\* Not in the .cfg file: a log cannot show marks, and the others imply the second.
-MarksEqualTags == marks = tags
-CleanWhenIdle == held = {} => alloc \cup tags \cup marks \cup DOMAIN spans = {}
+\* What else is true with no fault. With it, the properties are inductive.
+Coherent ==
+    Faults = {} =>
+        /\ marks = tags /\ DOMAIN spans \subseteq tags /\ VerticesIn(held) \subseteq present
+        /\ \A p \in DOMAIN spans : p[2] \in Counters /\ \E t \in Types(p[2]) : spans[p][t] > 0
+        /\ \A v \in Vertices \ present : Tree[v].rank # -1 /\ On({Tree[v].rank}) \cap present = {}
+        /\ DOMAIN used = Counters \cap present
 
 \* A predicate to reach: a job holds nodes in two racks.
 AcrossRacks == \E p, q \in held : p[1] = q[1] /\ {p[2], q[2]} \subseteq Nodes /\ Above[p[2]] # Above[q[2]]

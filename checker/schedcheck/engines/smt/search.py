@@ -74,7 +74,7 @@ class Search:
         if before is None and within.holds != YES and self.solver.example(within.holds) is None:
             cause = "no initial state within the CONSTRAINT, so nothing was checked"
             raise InputError(cause, system.spec.behaviour.init.at)
-        self._demand(system.is_live(step.state), within.holds)
+        self._demand(system.is_live(step.state, self.solver.example), within.holds)
 
     def _demand(self, verdict: Verdict, given: Lit) -> None:
         circuit, check = self.system.circuit, self.system.check

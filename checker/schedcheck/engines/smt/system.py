@@ -1,6 +1,6 @@
 """A check as a transition system over symbolic states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -53,14 +53,20 @@ class System:
         holds = translator.conjunction(partial(translator.test, item, scope) for item in formulas)
         return Verdict(holds, translator.problems.take())
 
-    def is_live(self, state: SymbolicState) -> Verdict:
-        """Not a deadlock, if those are checked."""
-        translator = self.translator
+    def is_live(self, state: SymbolicState, is_possible: Callable[[Lit], object]) -> Verdict:
+        """Not a deadlock, if those are checked. Wide choices are listed only if they are needed."""
+        translator, skipped = self.translator, self.translator.choices_skipped
         if not self.check.goal.deadlock:
             return Verdict(YES, [])
-        scope = translator.scope(state)
-        lit = translator.problems.under(YES, translator.can_act, self.spec.behaviour.next, scope)
-        return Verdict(lit or NO, translator.problems.take())
+
+        def verdict(skips_wide_choices: bool) -> Verdict:
+            question = self.spec.behaviour.next, translator.scope(state), skips_wide_choices
+            lit = translator.problems.under(YES, translator.can_act, *question)
+            return Verdict(lit or NO, translator.problems.take())
+
+        quick = verdict(True)
+        is_enough = translator.choices_skipped == skipped or not is_possible(-self.is_sound(quick))
+        return quick if is_enough else verdict(False)
 
     def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Verdict:
         of_state = self.judge(self.spec.constraints, state)

@@ -94,9 +94,7 @@ class _Run:
         task = "check" if self._check.goal.expects == "holds" else "quick check"
         arguments += ["-fpmem", "0.02"] if task != "check" else []
         config = setup.config.render()
-        with process.start(
-            setup.jar, sources, task, [*arguments, sources.root], config
-        ) as child:
+        with process.start(setup.jar, sources, task, [*arguments, sources.root], config) as child:
             while child.process.poll() is None:
                 with suppress(subprocess.TimeoutExpired):
                     child.process.wait(0.5)

@@ -1,5 +1,6 @@
 """Translating actions: the next state as a symbolic function of this one and of fresh choices."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -31,6 +32,7 @@ from schedcheck.tla.tree import (
 
 # Copying an action for each element keeps values concrete, which pays if few or structured.
 _COPIED_SCALARS, _COPIED_STRUCTURES = 3, 48
+_WIDE_CHOICE = 500
 _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
@@ -45,6 +47,7 @@ class Mode(NamedTuple):
 
     is_exhaustive: bool = False
     read_later: frozenset[int] = frozenset()  # the variables that later conjuncts mention
+    skips_wide_choices: bool = False  # so that it may miss a step, but never invents one
 
 
 class Translator(Expressions):
@@ -52,6 +55,7 @@ class Translator(Expressions):
         super().__init__(evaluator, unrolling)
         self._blank: SymbolicState = (None,) * len(evaluator.spec.variables)
         self._primed: dict[Node, frozenset[int]] = {}
+        self.choices_skipped = 0
 
     def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
         return Scope(now, after or self._blank, {})
@@ -80,8 +84,8 @@ class Translator(Expressions):
         )
         return choices, Outcome(guard, tuple(merged))
 
-    def can_act(self, action: Node, scope: Scope) -> Lit:
-        outcomes = self._act(action, scope, Mode(is_exhaustive=True))
+    def can_act(self, action: Node, scope: Scope, skips_wide_choices: bool = False) -> Lit:
+        outcomes = self._act(action, scope, Mode(True, frozenset(), skips_wide_choices))
         return self.circuit.any([outcome.guard for outcome in outcomes])
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
@@ -153,6 +157,13 @@ class Translator(Expressions):
         domains = [
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
         ]
+        if (
+            mode.skips_wide_choices
+            and node.name == "exists"
+            and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE
+        ):
+            self.choices_skipped += 1
+            return []
         is_picked = node.name == "exists" and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
         scopes = (
@@ -180,7 +191,12 @@ class Translator(Expressions):
         outcomes: list[Outcome] = []
         for guard, node, scope in cases:
             outcomes += self._under(guard, node, scope, mode)
-            if mode == Mode(is_exhaustive=True) and outcomes and outcomes[-1].guard == YES:
+            if (
+                mode.is_exhaustive
+                and not mode.read_later
+                and outcomes
+                and outcomes[-1].guard == YES
+            ):
                 break
         return outcomes
 
@@ -190,8 +206,8 @@ class Translator(Expressions):
         """Each part applies where its guard is true."""
         modes = [mode] * len(parts)
         for index in reversed(range(len(parts) - 1 if mode.is_exhaustive else 0)):
-            modes[index] = Mode(
-                True, modes[index + 1].read_later | self._primed_in(parts[index + 1][1])
+            modes[index] = mode._replace(
+                read_later=modes[index + 1].read_later | self._primed_in(parts[index + 1][1])
             )
         outcomes = [Outcome(YES, scope.next)]
         for (applies, node, inner), part_mode in zip(parts, modes, strict=True):

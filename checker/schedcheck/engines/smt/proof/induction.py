@@ -131,7 +131,7 @@ class Induction:
         step = system.transition(before)
         self.frames.append(after := self._frame(step))
         within = system.is_within_constraints(before, after.state)
-        live = system.is_live(before)
+        live = system.is_live(before, self.solver.example)
         self.goes_on = both(step.taken, within.holds)
         self.obligations = [
             *self._problems(step.problems + live.problems, YES),
@@ -186,6 +186,13 @@ class Induction:
             if example := self.base_solver.example(reached, -self._circuit.all(lits)):
                 return frame, example
         return None
+
+    def further_escape(self, families: Sequence[Family], index: int) -> Assignment | None:
+        """A step out of a shape that has been widened since the translation."""
+        fits = ShapeEncoder(self.system.translator.values).fits(
+            self.frames[-1].state[index], self._shapes[index]
+        )
+        return self.example(families, self._circuit.both(self.goes_on, -fits))
 
     def breaks(self, family: Family) -> Lit:
         return self._circuit.both(self.goes_on, -self.frames[-1].family(family, False))

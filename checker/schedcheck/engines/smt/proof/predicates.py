@@ -14,6 +14,7 @@ from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, known
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.sets import cardinality, elements
+from schedcheck.tla.spec import Behaviour
 from schedcheck.tla.tree import (
     CURRENT,
     Bind,
@@ -21,6 +22,7 @@ from schedcheck.tla.tree import (
     Call,
     Const,
     Enabled,
+    Except,
     Let,
     Lets,
     Node,
@@ -102,6 +104,17 @@ def landmarks(evaluator: Evaluator, formulas: Iterable[Node]) -> list[int]:
     return sorted(found)
 
 
+def field_names(behaviour: Behaviour) -> set[Value]:
+    """The keys of the spec's records, as opposed to strings that name nodes."""
+    keys: list[Node] = []
+    for node in walk(behaviour.init, behaviour.next):
+        if isinstance(node, Except):
+            keys += node.path
+        elif isinstance(node, Op) and node.name in ("record", "apply") and not node.is_constant:
+            keys += node.args[::2] if node.name == "record" else node.args[1:]
+    return {key.value for key in keys if isinstance(key, Const) and type(key.value) is str}
+
+
 class Vocabulary:
     def __init__(
         self, evaluator: Evaluator, samples: Sequence[State], landmarks: Sequence[int]
@@ -109,15 +122,8 @@ class Vocabulary:
         self._evaluator = evaluator
         self._samples = samples
         self._landmarks = landmarks
-        behaviour = evaluator.spec.behaviour
-        self._at = behaviour.next.at
-        self._fields = {
-            field.value
-            for node in walk(behaviour.init, behaviour.next)
-            if isinstance(node, Op) and node.name in ("record", "record_set")
-            for field in node.args[::2]
-            if isinstance(field, Const)
-        }
+        self._at = evaluator.spec.behaviour.next.at
+        self._fields = field_names(evaluator.spec.behaviour)
 
     def templates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Template]:
         """In the order in which they are tried."""
@@ -136,7 +142,7 @@ class Vocabulary:
         ]
         room, kept = _MAX_PREDICATES, set()
         for template in sorted(templates, key=lambda item: item.size):
-            if template.size <= min(room, _MAX_INSTANCES):
+            if 0 < template.size <= min(room, _MAX_INSTANCES):
                 room -= template.size
                 kept.add(template)
         return [template for template in templates if template in kept]
@@ -187,8 +193,8 @@ class Vocabulary:
 
     def _places(self, place: _Place) -> Iterator[_Place]:
         yield place
-        entries, alike = place.shape.entries or {}, place.shape.alike_entries()
-        if alike and not entries.keys() <= self._fields:
+        entries, alike = place.shape.entries or {}, place.shape.alike_entries(self._fields)
+        if alike:
             key = Bound("key")
             node = self._op("apply", place.node, self._ref(key))
             yield from self._places(_Place(node, place.domains | {key: list(entries)}, alike))
@@ -224,6 +230,13 @@ class Vocabulary:
         if optional := [key for key in shape.entries or () if key not in shape.required]:
             has_key = self._op("in", ref, self._op("domain", node))
             yield self._template(has_key, domains | {value: optional})
+            other = Bound("other")
+            items = (self._op("apply", node, index) for index in (ref, self._ref(other)))
+            is_repeat = self._op(
+                "and", self._op("lt", ref, self._ref(other)), self._op("eq", *items)
+            )
+            keys = list(shape.entries or ()) * shape.is_sequence
+            yield self._template(is_repeat, domains | {value: keys, other: keys})
 
     def _measure(self, place: _Place) -> Node | None:
         node, _, shape = place

@@ -13,9 +13,16 @@ from typing import NamedTuple
 
 from schedcheck.engines.smt.encoding.circuit import Assignment, Lit
 from schedcheck.engines.smt.encoding.problems import Problem
+from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.induction import Family, Frame, Induction, Obligation
 from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
-from schedcheck.engines.smt.proof.predicates import Predicate, Template, Vocabulary, landmarks
+from schedcheck.engines.smt.proof.predicates import (
+    Predicate,
+    Template,
+    Vocabulary,
+    field_names,
+    landmarks,
+)
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.search import NeedsMoreUnrolling
@@ -28,6 +35,7 @@ from schedcheck.tla.values import State
 
 _EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
 _MAX_WIDENINGS = 12
+_MAX_PARTS_WIDENED = 20  # of one variable, before the next translation
 _CLAUSES_TO_WEIGH = 12
 _MAX_HASTY_DEPTH, _MAX_SHELVED = 2, 12
 _MAX_CONFLICTS = 5_000  # in weighing a clause
@@ -64,6 +72,7 @@ class Prover:
         self._hints = {
             frozenset({(Predicate(Template(node)), True)}): name for name, node in hints.items()
         }
+        self._fields = field_names(spec.behaviour)
         self._shapes = [Shape() for _ in spec.variables]
         self._widenings: Counter[int] = Counter()
         self._families: list[Family] = []
@@ -90,7 +99,7 @@ class Prover:
         for index, shape in enumerate(self._shapes):
             for value in dict.fromkeys(state[index] for state in samples):
                 shape.include(value)
-            shape.level()
+            shape.level(self._fields)
 
     def learn_from(self, samples: Sequence[State]) -> None:
         for index, times in self._widenings.items():
@@ -253,11 +262,24 @@ class Prover:
     def _widen(
         self, induction: Induction, frame: Frame, example: Assignment, variables: list[int]
     ) -> bool | None:
-        encoder, state = ShapeEncoder(induction.system.translator.values), frame.value(example)
-        for index in variables:
-            self._widenings[index] += 1
+        encoder, shapes = ShapeEncoder(induction.system.translator.values), self._shapes
+        # Translating again is slow, so every variable that may still be widened freely is.
+        is_a_step = frame is induction.frames[-1]
+        eager = [
+            i for i in range(len(shapes)) if is_a_step and self._widenings[i] < _EAGER_WIDENINGS
+        ]
+        for index in dict.fromkeys(variables + eager):
+            found = (
+                example if index in variables else induction.further_escape(self._families, index)
+            )
+            self._widenings[index] += found is not None
             if self._widenings[index] > _MAX_WIDENINGS:
                 return False
-            encoder.widen(self._shapes[index], state[index], frame.state[index], self._landmarks)
-            self._shapes[index].level()
+            for _ in range(_MAX_PARTS_WIDENED):
+                if found is None:
+                    break
+                value = concrete(frame.state[index], found)
+                encoder.widen(shapes[index], value, frame.state[index], self._landmarks)
+                shapes[index].level(self._fields)
+                found = induction.further_escape(self._families, index) if is_a_step else None
         return None

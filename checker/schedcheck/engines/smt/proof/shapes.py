@@ -1,6 +1,6 @@
 """The values that a variable is guessed to take. The guess is one more thing to prove."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
@@ -31,10 +31,6 @@ class Shape:
     @property
     def is_unbounded(self) -> bool:
         return self.times_widened > _BOUNDS_TO_TRY
-
-    @property
-    def is_record(self) -> bool:
-        return all(type(key) is str for key in self.entries or ())
 
     def include(self, value: Value) -> None:
         if type(value) is int:
@@ -69,25 +65,25 @@ class Shape:
             for key, shape in other.entries.items():
                 self.entries.setdefault(key, Shape()).absorb(shape)
 
-    def alike_entries(self) -> "Shape | None":
+    def alike_entries(self, fields: Set[Value]) -> "Shape | None":
         """What any entry can be, unless the entries are fields that each mean something else."""
         shapes = list((self.entries or {}).values())
         kinds = {(bool(s.integers), s.universe is None, s.entries is None) for s in shapes}
         is_tuple = len(shapes) <= 4 and len(self.required) == len(shapes) and len(kinds) > 1
-        if not shapes or is_tuple or (self.is_record and len(kinds) > 1):
+        if is_tuple or not shapes or not fields.isdisjoint(self.entries or ()):
             return None
         merged = Shape()
         for shape in shapes:
             merged.absorb(shape)
         return merged
 
-    def level(self) -> None:
+    def level(self, fields: Set[Value]) -> None:
         """What one node was seen to do, any node is taken to do."""
-        merged = self.alike_entries()
+        merged = self.alike_entries(fields)
         for shape in (self.entries or {}).values():
             if merged:
                 shape.absorb(merged)
-            shape.level()
+            shape.level(fields)
 
     def has_integer(self, value: int) -> bool:
         if self.is_unbounded or value in self.integers:
