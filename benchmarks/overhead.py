@@ -46,7 +46,8 @@ def against_hypothesis() -> tuple[str, ...]:
         began = time.monotonic()
         run_machine(machine, 0, _EXAMPLES, _STEPS)
         seconds.append(time.monotonic() - began)
-    ours, empty = findings.calls.total() / seconds[0], Empty.steps / seconds[1]
+    steps = findings.calls.total() + findings.forbidden_calls
+    ours, empty = steps / seconds[0], Empty.steps / seconds[1]
     work = "Steps a second in fuzzing pin, against an empty Hypothesis machine"
     return work, f"{ours:,.0f} against {empty:,.0f}", f"{ours / empty:.2f}"
 

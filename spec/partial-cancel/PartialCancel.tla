@@ -262,6 +262,10 @@ Coherent ==
         /\ \A v \in Vertices \ present : Tree[v].rank # -1 /\ On({Tree[v].rank}) \cap present = {}
         /\ DOMAIN used = Counters \cap present
 
-\* A predicate to reach: a job holds nodes in two racks.
+\* Predicates to reach
+
 AcrossRacks == \E p, q \in held : p[1] = q[1] /\ {p[2], q[2]} \subseteq Nodes /\ Above[p[2]] # Above[q[2]]
+
+\* The shortest way to break UsedExact is fault I, which hits one job. B2 hits two at once.
+TwoJobsMiscounted == ~UsedExact /\ Cardinality(JobsIn(tags \ ShouldBeTagged)) > 1
 =============================================================================

@@ -22,6 +22,7 @@ from schedcheck.tla.values import (
 from schedcheck.trace.trace import Difference
 
 _SHORT_VALUE = 60
+_ONLY_INTEGERS = frozenset({int})
 _ABSENT = ModelValue("nothing")
 
 
@@ -33,7 +34,12 @@ def matches(value: Value, data: Any) -> bool:
     if type(data) not in (list, tuple, set, frozenset, bool, int, str):
         data = plain(data)
     if kind is tuple and isinstance(data, list | tuple) and type(data) is not Members:
-        return len(value) == len(data) and all(map(matches, value, data))
+        is_row = _ONLY_INTEGERS.issuperset(map(type, data))
+        return (
+            value == tuple(data)
+            if is_row
+            else len(value) == len(data) and all(map(matches, value, data))
+        )
     if kind is Boolean:
         return data is bool(value)
     if kind is int:
@@ -55,6 +61,8 @@ class Pairs:
 
 
 def plain(data: Any) -> Any:
+    if type(data) is dict and (len(data) != 1 or data.keys().isdisjoint(_ITF_TAGS)):
+        return data
     if isinstance(data, Enum):
         return plain(data.value)
     if is_dataclass(data) and not isinstance(data, type):

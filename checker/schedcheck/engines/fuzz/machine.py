@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hypothesis import strategies
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
@@ -30,6 +30,7 @@ class Failed(Exception):
 class Findings:
     runs: int = 0
     calls: Counter[str] = field(default_factory=Counter)
+    forbidden_calls: int = 0
     shortest: Trace | None = None
 
     def record(self, trace: Trace) -> None:
@@ -91,11 +92,19 @@ class SpecMachine(RuleBasedStateMachine):
                 self.follower.take(call)
 
     def take(self, name: str, pick: int) -> None:
-        self._call(self.enabled[name][pick % len(self.enabled[name])])
+        """A disabled action gives way to another, since preconditions cost more than a step."""
+        if name not in self.enabled:
+            pick, is_odd = divmod(pick, 2)
+            if not self.enabled or (name in self.contract.guarded and is_odd):
+                return self.try_a_forbidden_call(pick)
+            pick, position = divmod(pick, len(self.enabled))
+            name = list(self.enabled)[position]
+        return self._call(self.enabled[name][pick % len(self.enabled[name])])
 
     def try_a_forbidden_call(self, pick: int) -> None:
         with self._judged():
             if calls := self.follower.forbidden():
+                self.findings.forbidden_calls += 1
                 self.follower.take(calls[pick % len(calls)], is_allowed=False)
 
     def try_forbidden_calls(self) -> None:
@@ -110,18 +119,12 @@ class SpecMachine(RuleBasedStateMachine):
             raise Failed from None
 
 
-def _rule(
-    name: str, is_ready: Callable[[SpecMachine], bool], act: Callable[[SpecMachine, int], None]
-) -> Any:
+def _rule(name: str) -> Any:
     def step(self: SpecMachine, pick: int) -> None:
-        act(self, pick)
+        self.take(name, pick)
 
     step.__name__ = name
-    return precondition(is_ready)(rule(pick=_PICK)(step))
-
-
-def _action_rule(name: str) -> Any:
-    return _rule(name, lambda self: name in self.enabled, lambda self, pick: self.take(name, pick))
+    return rule(pick=_PICK)(step)
 
 
 def build_machine(
@@ -132,13 +135,7 @@ def build_machine(
     routes: Sequence[Route],
     most_calls: int,
 ) -> type[SpecMachine]:
-    rules = {f"action_{name}": _action_rule(name) for name in contract.methods}
-    # Hypothesis needs some rule at every point, so this one also fills in at a dead end.
-    rules["forbidden"] = _rule(
-        "forbidden",
-        lambda self: bool(contract.guarded) or not self.enabled,
-        SpecMachine.try_a_forbidden_call,
-    )
+    rules = {f"action_{name}": _rule(name) for name in contract.driven or ["none"]}
     shared = {"contract": contract, "check_deadlock": check_deadlock, "findings": findings}
     return type(
         "SpecMachine",
