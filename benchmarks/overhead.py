@@ -40,7 +40,7 @@ def against_hypothesis() -> tuple[str, ...]:
     planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
     check, findings = planner.checks("exact-match")[-1], Findings()
     contract = Contract(check.setup, None, check.properties)
-    seconds = []
+    seconds, Empty.steps = [], 0
     # With no routes, so that every step is one that Hypothesis chose.
     for machine in (build_machine(contract, True, findings, lambda: None, [], _STEPS), Empty):
         began = time.monotonic()

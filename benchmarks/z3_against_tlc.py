@@ -8,7 +8,7 @@ from benchmarks.measure import ROOT, Measured, plain_tlc, print_table, schedchec
 
 _CASES = ROOT / "tests/cases"
 _RESIZE = _CASES / "scale/Resize.tla"
-_TLC_SECONDS = 300
+_TLC_SECONDS = 120
 
 
 def _row(work: str, ours: Measured, tlc: Measured) -> tuple[str, ...]:
@@ -63,7 +63,7 @@ def rows() -> Iterator[tuple[str, ...]]:
     deep = ROOT / "benchmarks/Drift.tla"
     yield _row(
         "A bug 60 steps deep",
-        *_same_files("search", deep, deep.with_suffix(".cfg"), "--depth", 60, "--timeout", 120),
+        *_same_files("search", deep, deep.with_suffix(".cfg"), "--depth", 60, "--timeout", 60),
     )
 
 

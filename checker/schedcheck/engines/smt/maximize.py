@@ -1,6 +1,5 @@
 """How bad can it get? The largest value of an expression, and a shortest run that reaches it."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.engines.smt.encoding.circuit import Assignment
@@ -21,6 +20,7 @@ from schedcheck.trace.confirm import NotConfirmed, follow
 from schedcheck.trace.trace import Trace
 
 _PROOF_SECONDS = 30.0
+_PROVED, _UNDECIDED = "Proved: no deeper run is worse.", "A deeper run may be worse."
 
 
 def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) -> Outcome:
@@ -28,37 +28,45 @@ def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) ->
     if formula.reads & (NEXT | TEMPORAL):
         raise InputError("this must be an integer in each state, with no primes", measure.at)
     climb = _Climb(Search(System(check, unrolling)), formula, measure)
+    constraints = ", ".join(check.setup.spec.constraint_names)
+    ending = _UNDECIDED
     for depth in range(check.depth + 1):
         progress(f"depth {depth}" + (f", {climb.best} so far" if depth else ""))
         climb.deepen()
+        # A value that has stood for a step is worth a proof, which spares the deeper search.
+        age = depth + 1 - len(climb.run)
+        if not constraints and (age == 1 or (age == 0 and depth == check.depth)):
+            bound = Op(formula.at, "le", (formula, Const(formula.at, climb.best)))
+            limit = Property(f"({text}) <= {climb.best}", formula.at, always=(bound,))
+            ending = _beyond(replace(check, given=(limit,)), unrolling, progress)
+            if ending == _PROVED:
+                break
+    if not constraints and ending != _PROVED and climb.is_at_the_end():
+        ending = _PROVED
     evaluator, best = check.setup.evaluator, climb.best
     steps = follow(evaluator, climb.run)
-    if best is None or evaluator.value(formula, climb.run[-1]) != best:
+    if evaluator.value(formula, climb.run[-1]) != best:
         raise NotConfirmed(f"its last state does not give {best}")
-    bound = Op(formula.at, "le", (formula, Const(formula.at, best)))
-    limited = replace(check, given=(Property(f"({text}) <= {best}", formula.at, always=(bound,)),))
-    constraints = ", ".join(check.setup.spec.constraint_names)
-    within = f"within depth {check.depth}" + (
-        f" and CONSTRAINT {constraints}" if constraints else ""
-    )
-    ending = "A deeper run may be worse."
-    try:
-        if not constraints and (climb.is_at_the_end() or _is_proved(limited, unrolling, progress)):
-            within, ending = "", "Proved: no deeper run is worse."
-    except Found as found:
-        ending = f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
-    message = f"The maximum of {text} {within}{' ' * bool(within)}is {best}. {ending}"
+    within = "" if ending == _PROVED else f" within depth {check.depth}"
+    within += f" and CONSTRAINT {constraints}" if constraints else ""
     # Named so that a replay of the trace asks whether the value is still reached.
     trace = Trace(f"({text}) < {best}", steps)
+    message = f"The maximum of {text}{within} is {best}. {ending}"
     return Outcome("bounded" if within else "holds", message, trace, maximum=best)
 
 
-def _is_proved(check: Check, unrolling: int, progress: Progress) -> bool:
+def _beyond(check: Check, unrolling: int, progress: Progress) -> str:
+    """What is known of runs of any length."""
     timeout = check.options.timeout
-    with suppress(CheckerError, NeedsMoreUnrolling):
-        seconds = timeout / 4 if timeout else _PROOF_SECONDS
-        return Proof(check, unrolling, progress, seconds).attempt() is not None
-    return False
+    seconds = timeout / 4 if timeout else _PROOF_SECONDS
+    # With no depth, a run that is worse is not made the shortest.
+    check = replace(check, options=replace(check.options, depth=0))
+    try:
+        return _PROVED if Proof(check, unrolling, progress, seconds).attempt() else _UNDECIDED
+    except Found as found:
+        return f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
+    except (CheckerError, NeedsMoreUnrolling):
+        return _UNDECIDED
 
 
 class _Climb:
