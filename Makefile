@@ -18,7 +18,7 @@ lint: $(INSTALLED)
 
 reports: $(INSTALLED)
 	rm -rf reports
-	$(BIN)/schedcheck check spec --engine tlc --no-cache --out reports
+	$(BIN)/schedcheck check pin --engine tlc --no-cache --out reports
 
 $(INSTALLED): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

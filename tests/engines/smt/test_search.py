@@ -2,6 +2,7 @@ import pytest
 
 from support import summary
 
+NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")
 CLIMB = """
 VARIABLE x
 Init == x = -5
@@ -53,6 +54,7 @@ def test_a_choice_among_two_to_the_64_stays_symbolic(ask, spec):
     [
         ("Cardinality({s \\in SUBSET (1..40) : x \\in s})", "too large"),
         ('TLCGet("level")', "TLCGet"),
+        (f"IF {NESTED} x + a # b + c + d + 999 THEN 1 ELSE 2", "nested quantifiers"),
     ],
 )
 def test_what_cannot_be_translated_is_named_with_its_line(ask, spec, step, said):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, CircuitTooLarge, Lit
+from schedcheck.engines.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.operators import Operators
 from schedcheck.engines.smt.encoding.problems import NoValue, Problem, Reports
@@ -87,6 +87,7 @@ class Expressions:
         self._results: dict[Hashable, tuple[Deferred, object]] = {}
         self._recursions: dict[Node, _Recursion] = {}
         self._bodies: dict[Node, frozenset[Node]] = {}
+        self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
         self._call_depth = 0
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
@@ -358,6 +359,15 @@ class Expressions:
         for row in itertools.product(*columns):
             yield self.circuit.all([lit for lit, _ in row]), [item for _, item in row]
 
+    def _refuse_if_too_nested(self, node: Bind, columns: list[list[Option]]) -> None:
+        """At the first of its expansions, and not after all of them."""
+        outer = [self._widths[bound] for bound in node.free if bound in self._widths]
+        total = math.prod(outer) * math.prod(map(len, columns))
+        if outer and total > MAX_GATES:
+            raise CircuitTooLarge(f"nested quantifiers over {total:,} combinations are too large")
+        for binder, column in zip(node.binders, columns, strict=True):
+            self._widths[binder.names[0]] = len(column)
+
     def _binding(self, node: Bind, scope: Scope) -> Symbolic:
         values = self.values
         domains = [self.value(binder.domain, scope) for binder in node.binders]
@@ -377,7 +387,9 @@ class Expressions:
             is_lazy = isinstance(rule.domain, LazySet)
             is_huge = is_lazy and values.size_bound(rule.domain) > MAX_ELEMENTS
             return rule if node.itself or is_huge else values.table(values.entries(rule))
-        instances = self.instances([self.in_order(domain) for domain in domains])
+        columns = [self.in_order(domain) for domain in domains]
+        self._refuse_if_too_nested(node, columns)
+        instances = self.instances(columns)
         if node.name == "map":
             images = [(lit, self.problems.under(lit, body, *row)) for lit, row in instances]
             return values.set_of((lit, image) for lit, image in images if image is not None)
