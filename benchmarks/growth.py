@@ -33,7 +33,7 @@ def validation() -> Iterator[tuple[str, ...]]:
                 file.writelines(log_lines(steps))
             run = schedcheck("validate", _RESIZE, log, "--config", _RESIZE.with_name("fixed.cfg"))
         assert (run.results[0]["verdict"], run.results[0]["steps"]) == ("holds", steps)
-        runs.append((run.results[0]["seconds"], run.megabytes))
+        runs.append((run.seconds, run.megabytes))
     for name, unit, (few, many) in zip(
         ("time", "memory"), ("s", "MB"), zip(*runs, strict=True), strict=True
     ):
@@ -45,7 +45,7 @@ def validation() -> Iterator[tuple[str, ...]]:
         )
 
 
-def microseconds_to_release_a_node(nodes: int) -> float:
+def microseconds_to_release_nodes(nodes: int) -> Iterator[float]:
     vertices = [Vertex("cluster", None, "cluster")]
     vertices += [Vertex(f"rack{k}", "cluster", "rack") for k in range(nodes // _NODES_IN_A_RACK)]
     for rank in range(nodes):
@@ -53,16 +53,16 @@ def microseconds_to_release_a_node(nodes: int) -> float:
         vertices += [Vertex(f"node{rank}/core{c}", f"node{rank}", "core", rank) for c in range(4)]
     tree = ResourceTree(vertices, {"core", "node"})
     assert tree.allocate(1, [vertex.name for vertex in vertices if vertex.rank >= 0], 0, 3600)
-    times = []
     for rank in range(0, nodes, nodes // 500):
         began = time.perf_counter()
         assert tree.partial_cancel(1, [rank])
-        times.append(time.perf_counter() - began)
-    return 1e6 * statistics.median(times)
+        yield 1e6 * (time.perf_counter() - began)
 
 
 if __name__ == "__main__":
-    few, many = map(microseconds_to_release_a_node, (1_000, 10_000))
+    # In turns, so that the machine's noise falls on both alike.
+    turns = zip(*map(microseconds_to_release_nodes, (1_000, 10_000)), strict=True)
+    few, many = map(statistics.median, zip(*turns, strict=True))
     work = "Releasing one node of a job on 1,000 and 10,000 nodes"
     release = work, f"{few:.0f} µs", f"{many:.0f} µs", f"{many / few:.2f}"
     print_table(["Work", "Small", "Ten times as large", "Ratio"], [*validation(), release])

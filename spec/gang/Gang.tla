@@ -320,5 +320,5 @@ TrimmedGang == \E s \in Sessions : /\ IsGang(s) /\ IsWhole(s) /\ unsent[s] + pen
                                    /\ owned[s] \cap interrupted # {}
 TwoHalfGangs == \E s, o \in Sessions : /\ s # o /\ IsGang(s) /\ IsGang(o) /\ IsPartial(s) /\ IsPartial(o)
                                       /\ Held(s) + Held(o) = Capacity /\ Fits(s)
-SevenHoldSix == \E s \in Sessions : spec[s].batch = 7 /\ Held(s) = 6 /\ pending[s] > 0
+SevenHoldSix == \E s \in Sessions : spec[s].batch = 7 /\ Held(s) = 6 /\ unsent[s] > 0
 =============================================================================

@@ -68,9 +68,8 @@ def test_the_cycle_that_lands_between_the_two_calls(ask, tmp_path):
     result = ask("search", "gang", *options).only
     states = json.loads((tmp_path / result["trace"]).read_text())["states"]
     actions = [state["#meta"]["action"] for state in states]
-    assert (
-        actions.index("CreateSession") < actions.index("TakeSnapshot") < actions.index("CreateTask")
-    )
+    assert actions[2:4] == ["CreateSession", "TakeSnapshot"]
+    assert "CreateTask" not in actions
     assert len(states[-1]["owned"]["gang"]["#set"]) == 6
     assert result["confirmed_by"] == ["evaluator", "driver"]
 

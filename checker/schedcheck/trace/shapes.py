@@ -63,6 +63,8 @@ class Pairs:
 def plain(data: Any) -> Any:
     if type(data) is dict and (len(data) != 1 or data.keys().isdisjoint(_ITF_TAGS)):
         return data
+    if isinstance(data, float) and data.is_integer():  # many languages have no other number
+        return int(data)
     if isinstance(data, Enum):
         return plain(data.value)
     if is_dataclass(data) and not isinstance(data, type):

@@ -66,7 +66,7 @@ def read_vertices(text: str) -> list[Vertex]:
             names[key],
             next((names[p] for p in edges.pred[key]), None),
             str(node["type"]),
-            _rank(key, node),
+            node.get("rank", NO_RANK),
         )
         for key, node in nodes.items()
     ]
@@ -88,10 +88,3 @@ def _contains(edge: dict[str, Any]) -> bool:
     if isinstance(metadata.get("name"), dict):
         return bool(metadata["name"].get("containment") == "contains")
     return bool(metadata.get("subsystem", "containment") == "containment")
-
-
-def _rank(key: str, node: dict[str, Any]) -> int:
-    rank = node.get("rank", NO_RANK)
-    if type(rank) is not int or not NO_RANK <= rank < 2**31:
-        raise ValueError(f"the vertex with the id {key} has no usable rank: {rank!r}")
-    return rank

@@ -23,6 +23,8 @@ def as_tree(vertices: Iterable[Vertex]) -> networkx.DiGraph:
     for vertex in listed:
         if vertex.name in tree or not vertex.name:
             raise ValueError(f"two vertices are named {vertex.name!r}, or one has no name")
+        if type(vertex.rank) is not int or not NO_RANK <= vertex.rank < 2**31:
+            raise ValueError(f"the vertex {vertex.name} has no usable rank: {vertex.rank!r}")
         tree.add_node(vertex.name, vertex=vertex)
     for vertex in listed:
         if vertex.parent is not None and vertex.parent not in tree:

@@ -54,7 +54,7 @@ def test_logged_values_are_bound_before_any_choice(validate):
         },
         "",
         {"action": "Reset", "state": {"up": [8], "owner": {"a": "Spare"}}},
-        {"action": "Jump", "state": {"epoch": 2_000_000_000}},
+        {"action": "Jump", "state": {"epoch": 2e9, "view": None}},
     )
     assert (ran.status, *summary(ran.only), ran.only["engine"]) == (0, "holds", None, 4, "log")
 

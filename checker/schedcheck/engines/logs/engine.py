@@ -123,7 +123,11 @@ class _Validation:
         return Clue(
             action,
             {index: data for index, data in enumerate(args or ()) if data is not None},
-            {self._variables[name]: data for name, data in (state or {}).items()},
+            {
+                self._variables[name]: data
+                for name, data in (state or {}).items()
+                if data is not None
+            },
         )
 
     def _start(self, clue: Clue) -> None:

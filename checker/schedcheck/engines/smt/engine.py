@@ -1,15 +1,21 @@
 """The Z3 engine's commands."""
 
+import time
+from contextlib import suppress
+from dataclasses import replace
+
 from schedcheck.engines.smt.maximize import maximize
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
 from schedcheck.engines.smt.system import System
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
+from schedcheck.tla.errors import CheckerError
 from schedcheck.trace.confirm import NotConfirmed
 
 _UNROLLINGS = (1, 2, 4, 16, 64)
 _PROOF_SECONDS = 180.0
+_SLOW_SECONDS, _SHORTCUT_SECONDS = 8.0, 45.0
 
 
 def run(check: Check, progress: Progress) -> Outcome:
@@ -30,18 +36,40 @@ def _answer(check: Check, unrolling: int, progress: Progress) -> Outcome:
     if check.measure:
         return maximize(check, check.measure, unrolling, progress)
     if check.options.command != "prove" or check.goal.expects != "holds":
-        return _search(System(check, unrolling), progress)
+        return _search(check, unrolling, progress)
     timeout = check.options.timeout
     proof = Proof(check, unrolling, progress, 0.85 * timeout if timeout else _PROOF_SECONDS)
     return proof.attempt() or proof.failure()
 
 
-def _search(system: System, progress: Progress) -> Outcome:
-    check, search = system.check, Search(system)
+def _is_inductive(check: Check, unrolling: int, progress: Progress) -> bool:
+    proof = Proof(
+        replace(check, options=replace(check.options, depth=0)),
+        unrolling,
+        progress,
+        _SHORTCUT_SECONDS,
+    )
+    with suppress(Found, CheckerError, NeedsMoreUnrolling):  # for the search to find
+        return proof.attempt(learns=False) is not None
+    return False
+
+
+def _search(check: Check, unrolling: int, progress: Progress) -> Outcome:
+    search, began = Search(System(check, unrolling)), time.monotonic()
+    may_be_inductive = check.goal.expects == "holds"
     while search.depth < check.depth:
+        # Each depth costs more than the last, and one induction step covers them all.
+        if (
+            may_be_inductive
+            and time.monotonic() - began > _SLOW_SECONDS
+            and search.depth + 1 < check.depth
+        ):
+            may_be_inductive = False
+            if _is_inductive(check, unrolling, progress):
+                break
         progress(f"depth {search.depth + 1}")
         search.deepen()
-    names = system.spec.constraint_names
+    names = check.setup.spec.constraint_names
     within = f" and CONSTRAINT {', '.join(names)}" if names else ""
     return Outcome(
         "bounded", f"Nothing found within depth {check.depth}{within}.{check.liveness_note()}"

@@ -47,7 +47,7 @@ class Proof:
     def _after(self, share: float) -> float:
         return self._began + share * self._seconds
 
-    def attempt(self) -> Outcome | None:
+    def attempt(self, learns: bool = True) -> Outcome | None:
         """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
         self._search.deepen()
         sampler, prover = Sampler(self._check, self._initial_states()), self._prover
@@ -57,6 +57,8 @@ class Proof:
             self._report(sampler.counterexample)
             if self._is_inductive(1, self._after(0.6), partial(study, sampler.states)):
                 return self._proved(1)
+            if not learns:
+                return None
             lost = (gap for name, gap in prover.lost_hints.items() if name in self._lemmas)
             self._gap = next(filter(None, lost), prover.last_gap)
         deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, self._after(0.75)))
