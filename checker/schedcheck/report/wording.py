@@ -72,8 +72,12 @@ def notes(results: Sequence[Result]) -> list[str]:
     """What bounds each pass, once for all the results that share it."""
     clean = [r for r in results if r.ok and r.story is None]
     several = len({result.subject() for result in results}) > 1
-    shown = (r for r in clean if r.verdict == "bounded" or not several)
-    return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in shown))
+    if several:  # the rest of a message is about its own design
+        bounds = (r for r in clean if r.verdict == "bounded")
+        return list(
+            dict.fromkeys(f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds)
+        )
+    return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in clean))
 
 
 def _cross_check(result: Result) -> str:
