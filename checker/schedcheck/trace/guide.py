@@ -1,13 +1,11 @@
 """The steps that fit one line of a log. Logged values are bound before any choice is listed."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedcheck.tla.evaluation.actions import branches
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Path, Step, known
-from schedcheck.tla.evaluation.operators import components
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Path, Step, each_binding, known
 from schedcheck.tla.evaluation.runtime import Partial, argument, assign
 from schedcheck.tla.tree import (
     NEXT,
@@ -139,12 +137,7 @@ class Guide:
             else:
                 members = evaluator.value(binder.domain, self._state, partial, names)
                 columns.append(evaluator.spec.order.listed(members))
-        for row in itertools.product(*columns):
-            inner = dict(names)
-            for binder, member in zip(node.binders, row, strict=True):
-                parts = components(member, len(binder.names)) if binder.is_tuple else [member]
-                inner.update(zip(binder.names, map(known, parts), strict=True))
-            yield inner
+        yield from each_binding(node, columns, names)
 
     def _matching(self, members: Node, data: Any, partial: Partial, names: Bindings) -> list[Value]:
         evaluator, step, inner, scope = self._evaluator, (self._state, partial), members, names

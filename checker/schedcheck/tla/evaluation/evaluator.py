@@ -1,7 +1,7 @@
 """Running a spec on concrete states."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded
@@ -48,6 +48,18 @@ def known(value: Value) -> Lazy:
     held = Lazy()
     held.value = value
     return held
+
+
+def each_binding(
+    node: Bind, columns: Iterable[Iterable[Value]], bindings: Bindings
+) -> Iterator[Bindings]:
+    """For each choice of a member from each binder's column."""
+    for choice in itertools.product(*columns):
+        inner = dict(bindings)
+        for binder, member in zip(node.binders, choice, strict=True):
+            parts = components(member, len(binder.names)) if binder.is_tuple else [member]
+            inner.update(zip(binder.names, map(known, parts), strict=True))
+        yield inner
 
 
 class Evaluator:
@@ -107,12 +119,7 @@ class Evaluator:
     ) -> Iterator[Bindings]:
         """The bindings under which a quantifier's body is evaluated, in TLC's order."""
         domains = [self.value(binder.domain, state, after, bindings) for binder in node.binders]
-        for choice in itertools.product(*map(self.spec.order.listed, domains)):
-            inner = dict(bindings)
-            for binder, member in zip(node.binders, choice, strict=True):
-                parts = components(member, len(binder.names)) if binder.is_tuple else [member]
-                inner.update(zip(binder.names, map(known, parts), strict=True))
-            yield inner
+        yield from each_binding(node, map(self.spec.order.listed, domains), bindings)
 
     def check_assumptions(self) -> None:
         for assumption in self.spec.assumptions:
