@@ -8,8 +8,9 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from benchmarks.measure import ROOT, plain_tlc, print_table, schedcheck
 from schedcheck.drivers.contract import Contract
+from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.engine import run_machine
-from schedcheck.engines.fuzz.machine import Findings, build_machine
+from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -39,14 +40,18 @@ def against_tlc() -> tuple[str, ...]:
 def against_hypothesis() -> tuple[str, ...]:
     planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
     check, findings = planner.checks("exact-match")[-1], Findings()
-    contract = Contract(check.setup, None, check.properties)
+    contract = Contract(check.setup, check.options, check.properties)
+    findings = Findings(Hits(check, contract, counts_branches=True))
     seconds, Empty.steps = [], 0
     # With no routes, so that every step is one that Hypothesis chose.
-    for machine in (build_machine(contract, True, findings, lambda: None, [], _STEPS), Empty):
+    for machine in (
+        build_machine(SpecMachine, contract, True, findings, lambda: None, [], _STEPS),
+        Empty,
+    ):
         began = time.monotonic()
         run_machine(machine, 0, _EXAMPLES, _STEPS)
         seconds.append(time.monotonic() - began)
-    steps = findings.calls.total() + findings.forbidden_calls
+    steps = findings.calls + findings.forbidden_calls
     ours, empty = steps / seconds[0], Empty.steps / seconds[1]
     work = "Steps a second in fuzzing pin, against an empty Hypothesis machine"
     return work, f"{ours:,.0f} against {empty:,.0f}", f"{ours / empty:.2f}"

@@ -1,10 +1,31 @@
 """A model checker for cluster schedulers and autoscalers.
 
-The public Python surface is `Refused`. Everything else is private and may change.
+The public surface is what `__all__` lists, here and in `schedcheck.threads`.
 """
 
-__all__ = ["Refused"]
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from schedcheck.api import Machine, Result, Spec, load
+
+__all__ = ["Error", "Machine", "Refused", "Result", "Spec", "Violation", "load"]
 
 
 class Refused(Exception):
     """Raised by a driver's method when the code declines a `guarded` action."""
+
+
+class Error(Exception):
+    """Bad input. The message has the file, the line and the cause."""
+
+
+class Violation(AssertionError):
+    """The code broke a property, or left the spec. The message tells how."""
+
+
+def __getattr__(name: str) -> Any:
+    # A driver that only wants `Refused` does not wait for the whole checker to load.
+    if name in __all__:
+        return getattr(importlib.import_module("schedcheck.api"), name)
+    raise AttributeError(f"module 'schedcheck' has no attribute {name!r}")

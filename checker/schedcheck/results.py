@@ -1,16 +1,26 @@
 """What an engine finds, and what the user is told."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from itertools import takewhile
 from typing import Any, Literal
 
-from schedcheck.tla.errors import CheckerError, OutOfResources, Unsupported
+from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported
 from schedcheck.trace.story import Story
 from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
 CrossCheck = Literal["full", "partial", "none"]
 Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Whether a fuzz run hit each."""
+
+    actions: dict[str, bool]
+    branches: dict[str, bool]  # by file, line and column
+    reaches: dict[str, bool]
 
 
 @dataclass(frozen=True)
@@ -23,17 +33,30 @@ class Outcome:
     maximum: int | None = None
     steps: int | None = None  # of a log, whose trace may have more or fewer
     finder: str | None = None  # if the trace is not the engine's own
+    coverage: Coverage | None = None
+    at: Location | None = None  # of an error
 
     @classmethod
     def of_failure(cls, error: CheckerError) -> "Outcome":
         if isinstance(error, OutOfResources):
             return cls("unknown", str(error))
-        return cls("unsupported" if isinstance(error, Unsupported) else "error", str(error))
+        return cls(
+            "unsupported" if isinstance(error, Unsupported) else "error", str(error), at=error.at
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """What it takes to ask a check's question again."""
+
+    target: str
+    invariant: str | None
+    settings: dict[str, Any]  # as `schedcheck.load` takes them
 
 
 @dataclass(frozen=True)
 class Result:
-    """The fields up to `message` are those of the JSON format."""
+    """The fields up to `coverage` are those of the JSON format."""
 
     model: str
     design: str | None = None
@@ -51,13 +74,20 @@ class Result:
     seconds: float = 0.0
     cached: bool = False
     message: str = ""
+    warnings: tuple[str, ...] = ()
+    coverage: Coverage | None = None
 
+    at: Location | None = None  # of the property, or of what went wrong
     story: Story | None = None
     itf: str | None = None
     about: str = ""
     finder: str | None = None
     log: str | None = None
     note: str = ""  # the part of the message that the story does not tell
+    calls: tuple[tuple[Any, ...], ...] | None = None  # that fail on the driver, as plain JSON
+    request: Request | None = None
+    page: str | None = None
+    test: str | None = None
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))
@@ -66,10 +96,11 @@ class Result:
         return " ".join(filter(None, (self.subject(), self.engine, self.property)))
 
     def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in _NOT_IN_JSON}
+        document = {key: getattr(self, key) for key in _IN_JSON}
+        return document | {"coverage": self.coverage and asdict(self.coverage)}
 
 
-_NOT_IN_JSON = ("story", "itf", "about", "finder", "log", "note")
+_IN_JSON = tuple(takewhile("at".__ne__, (item.name for item in fields(Result))))
 _STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
 
 

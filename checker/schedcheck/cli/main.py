@@ -4,7 +4,8 @@ import inspect
 import json
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ import typer
 from schedcheck.cli import options as o
 from schedcheck.model import targets
 from schedcheck.model.options import Options
-from schedcheck.report.files import SUMMARY
+from schedcheck.report.files import INDEX
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
 from schedcheck.run import runner
-from schedcheck.tla.errors import InputError
+from schedcheck.run.workers import PLANNING_RECURSION
+from schedcheck.scaffold.folder import start_a_model
+from schedcheck.tla.errors import CheckerError
 
 app = typer.Typer(
     help="A model checker for cluster schedulers and autoscalers.",
@@ -29,7 +32,6 @@ app = typer.Typer(
 )
 
 _RESULTS_FORMAT = 1
-_RECURSION_LIMIT = 10_000
 
 
 def _run(
@@ -51,11 +53,15 @@ def _run(
     jar: o.Jar = None,
     lib: o.Lib = None,
     driver: o.Driver = None,
+    driver_command: o.DriverCommand = None,
+    cluster: o.Cluster = None,
 ) -> None:
     """The keyword arguments are the options of every command that runs checks."""
     files = own.pop("files", ())
     if invariant is not None and own.get("maximize") is not None:
         raise typer.BadParameter("it cannot be given with --maximize", param_hint="--invariant")
+    if driver and driver_command:
+        raise typer.BadParameter("it cannot be given with --driver", param_hint="--driver-command")
     options = Options(
         command=command,
         designs=tuple(dict.fromkeys(design or ())),
@@ -70,6 +76,8 @@ def _run(
         jar=jar,
         libraries=tuple(lib or ()),
         driver=driver,
+        driver_command=o.command(driver_command),
+        cluster=cluster,
         **own,
     )
     results = runner.run(target_names, options, files)
@@ -79,7 +87,7 @@ def _run(
     elif any(item.verdict != "error" for item in results):
         is_too_strict = strict and any(item.ok and item.verdict == "violated" for item in results)
         remark = "--strict fails the run for its expected violations. " * is_too_strict
-        Terminal().report(results, f"{remark}Report: {out / SUMMARY}")
+        Terminal().report(results, f"{remark}Report: {out / INDEX}")
     Terminal(stderr=True).problems(results)
     raise typer.Exit(exit_status(results, strict))
 
@@ -109,9 +117,12 @@ def check(
     seed: o.Seed = 0,
     examples: o.Examples = None,
     steps: o.Steps = None,
+    seeds: o.Seeds = 1,
+    require_actions: o.RequireActions = False,
 ) -> _Request:
     """The gate: TLC, Z3 and a short fuzz on each design of a model, or TLC on a .tla file."""
     fuzzing = {"seed": seed, "examples": examples, "steps": steps}
+    fuzzing |= {"seeds": seeds, "requires_actions": require_actions}
     return target or ["."], {"engine": engine and engine.value, "depth": depth, **fuzzing}
 
 
@@ -129,10 +140,16 @@ def prove(target: o.Target, using: o.Using = None, depth: o.Depth = None) -> _Re
 
 @_checking_command
 def fuzz(
-    target: o.Target, seed: o.Seed = 0, examples: o.Examples = None, steps: o.Steps = None
+    target: o.Target,
+    seed: o.Seed = 0,
+    examples: o.Examples = None,
+    steps: o.Steps = None,
+    seeds: o.Seeds = 1,
+    require_actions: o.RequireActions = False,
 ) -> _Request:
     """Hypothesis drives an implementation and holds it against the spec."""
-    return [target], {"engine": "fuzz", "seed": seed, "examples": examples, "steps": steps}
+    budget = {"seed": seed, "seeds": seeds, "examples": examples, "steps": steps}
+    return [target], {"engine": "fuzz", "requires_actions": require_actions, **budget}
 
 
 @_checking_command
@@ -147,15 +164,43 @@ def validate(target: o.Target, logs: o.Logs) -> _Request:
     return [target], {"files": logs}
 
 
+@_checking_command
+def mutate(target: o.Target) -> _Request:
+    """Break the spec in small ways, and list the changes that no property notices."""
+    return [target], {"engine": "tlc"}
+
+
+@contextmanager
+def _exit_on_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except CheckerError as error:
+        Terminal(stderr=True).line(("error: ", "bold red"), str(error))
+        raise typer.Exit(2) from None
+
+
+@app.command()
+def init(
+    folder: o.NewFolder,
+    source: o.From = None,
+    config: o.Config = None,
+    jar: o.Jar = None,
+    lib: o.Lib = None,
+) -> None:
+    """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
+    options = Options(config=config, jar=jar, libraries=tuple(lib or ()), use_cache=False)
+    with _exit_on_bad_input():
+        written, advice = start_a_model(folder, source, options)
+    for line in [*(f"wrote {path}" for path in written), advice]:
+        Terminal().line(line)
+
+
 @app.command("list")
 def list_models(target: o.Targets = None, as_json: o.Json = False) -> None:
     """Models, designs and sizes. The default is the built-in models."""
-    try:
+    with _exit_on_bad_input():
         paths: list[Path] = [path for name in target or () for path in targets.find(name)]
         models = [targets.load(path) for path in paths or targets.built_in_models().values()]
-    except InputError as error:
-        Terminal(stderr=True).line(("error: ", "bold red"), str(error))
-        raise typer.Exit(2) from None
     if as_json:
         listed = [
             {"model": m.name, "designs": [*m.manifest.designs], "sizes": [*m.manifest.sizes]}
@@ -177,5 +222,5 @@ def main() -> None:
     # Being told to stop is like Ctrl-C: workers are ended and their files removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.setrecursionlimit(_RECURSION_LIMIT)
+    sys.setrecursionlimit(PLANNING_RECURSION)
     app(prog_name="schedcheck")

@@ -1,5 +1,6 @@
 """The command line's options, declared once for all the commands that take them."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -35,7 +36,7 @@ Timeout = Annotated[float | None, Option(metavar="SECONDS", min=0, help="For eac
 Out = Annotated[Path, Option(metavar="DIR", help="Where reports go.")]
 Json = Annotated[bool, Option("--json", help="Print the results alone, as JSON.")]
 Strict = Annotated[bool, Option("--strict", help="An expected violation fails the run too.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Parse even what is unchanged.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Run even what is unchanged.")]
 Jar = Annotated[
     Path | None, Option(metavar="FILE", help="Another tla2tools.jar (also TLA2TOOLS_JAR).")
 ]
@@ -50,6 +51,20 @@ Using = Annotated[
 Driver = Annotated[
     str | None, Option(metavar="MODULE:CLASS", help="The code to hold against the spec.")
 ]
+DriverCommand = Annotated[
+    str | None, Option(metavar="CMD", help="A program to hold against the spec, over JSON Lines.")
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+NewFolder = Annotated[Path, Argument(metavar="DIR", help="Where the files go.")]
+From = Annotated[
+    str | None, Option("--from", metavar="TARGET", help="A model to copy, or your own .tla file.")
+]
+Seeds = Annotated[
+    int, Option(metavar="N", min=1, help="Fuzz with this many seeds, from --seed on.")
+]
+RequireActions = Annotated[
+    bool, Option("--require-actions", help="Fail a fuzz run in which some action never fired.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The fuzzer's seed.")]
 Examples = Annotated[int | None, Option(metavar="N", min=1, help="How many runs to fuzz.")]
 Steps = Annotated[int | None, Option(metavar="N", min=1, help="The most steps in a fuzzed run.")]
@@ -61,3 +76,13 @@ def constants(given: list[str] | None) -> dict[str, str]:
         if not equals or not name.strip():
             raise BadParameter(f"expected NAME=VALUE, but got {name!r}", param_hint="--const")
     return {name.strip(): value for name, _, value in parts}
+
+
+def command(given: str | None) -> tuple[str, ...]:
+    try:
+        words = tuple(shlex.split(given or ""))
+    except ValueError as error:
+        raise BadParameter(str(error), param_hint="--driver-command") from None
+    if given is not None and not words:
+        raise BadParameter("it is empty", param_hint="--driver-command")
+    return words

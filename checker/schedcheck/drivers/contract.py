@@ -1,15 +1,18 @@
-"""How one driver class lines up with one spec: which actions it takes, and with what."""
+"""How one driver lines up with one spec: which actions it takes, and with what."""
 
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from pathlib import Path
 
-from schedcheck.drivers.session import load_class, method_name
+from schedcheck.drivers.program import Program
+from schedcheck.drivers.session import DriverRaised, Session, load_class, method_name, to_python
+from schedcheck.drivers.watchdog import Stacks, Watchdog
 from schedcheck.model.checks import Setup
-from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported
+from schedcheck.model.options import Options
+from schedcheck.tla.errors import EvalError, InputError, Location
 from schedcheck.tla.evaluation.evaluator import Action, Bindings, Step
 from schedcheck.tla.evaluation.explore import names_broken_by
 from schedcheck.tla.spec import Property
@@ -30,16 +33,16 @@ class Moves:
 
 
 class Contract:
-    def __init__(self, setup: Setup, reference: str | None, properties: Sequence[Property]) -> None:
+    def __init__(self, setup: Setup, options: Options, properties: Sequence[Property]) -> None:
         self.setup = setup
         self.evaluator = evaluator = setup.evaluator
         self.properties = properties
         manifest = setup.model.manifest
         self._settings = settings = manifest.driver
-        self.at = Location("--driver") if reference else manifest.place("driver", "class")
-        self.driver = self._load(reference)
+        self._driver, self.at = self._load(options)
+        self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
         self.constants = {
-            symbol.name: evaluator.value(setup.spec.elaborator.symbol(symbol))
+            symbol.name: to_python(evaluator.value(setup.spec.elaborator.symbol(symbol)))
             for symbol in setup.parsed.constants
             if not symbol.arity and not symbol.module.startswith("Schedcheck")
         }
@@ -50,12 +53,7 @@ class Contract:
         manifest.check_actions(self._places)
         self.has_internal_actions = bool(settings.internal)
         self.guarded = frozenset(settings.guarded)
-        self.methods = {
-            name: method_name(name)
-            for name in self._places
-            if name not in settings.internal
-            and callable(getattr(self.driver, method_name(name), None))
-        }
+        self.methods = {n: m for n, m in self._methods().items() if n not in settings.internal}
         self.moves = lru_cache(_REMEMBERED_STATES)(self._moves)
         self.broken = lru_cache(_REMEMBERED_STATES)(partial(names_broken_by, evaluator, properties))
         self.offers = lru_cache(_REMEMBERED_STATES)(self._offers)
@@ -65,17 +63,44 @@ class Contract:
                 "no initial state, so nothing was checked", setup.spec.behaviour.init.at
             )
 
-    def _load(self, reference: str | None) -> type:
-        model = self.setup.model
-        if reference:
-            return load_class(reference, [model.folder, Path()], self.at)
-        if self._settings.class_:
-            return load_class(self._settings.class_, [model.folder], self.at)
-        if self._settings.command:
-            at = model.manifest.place("driver", "command")
-            raise Unsupported("a driver command is not supported. Name a Python class.", at)
+    def _load(self, options: Options) -> tuple[type | Program, Location]:
+        model, settings = self.setup.model, self._settings
+        if options.driver:
+            at = Location("--driver")
+            return load_class(options.driver, [model.folder, options.folder], at), at
+        if options.driver_command:
+            at = Location("--driver-command")
+            return Program(options.driver_command, options.folder, at), at
+        at = model.manifest.place("driver", "command" if settings.command else "class")
+        if settings.class_:
+            return load_class(settings.class_, [model.folder], at), at
+        if settings.command:
+            return Program(settings.command, model.folder, at), at
         cause = f"{model.name} has no driver. Name one with --driver MODULE:CLASS."
         raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
+
+    def _methods(self) -> dict[str, str]:
+        driver = self._driver
+        if not isinstance(driver, Program):
+            named = {name: method_name(name) for name in self._places}
+            return {name: m for name, m in named.items() if callable(getattr(driver, m, None))}
+
+        def on_hang(cause: str, stacks: Stacks) -> InputError:
+            return InputError(f"the program's {cause}. {driver.hung(stacks)}", self.at)
+
+        begin = partial(self.watchdog.timed, "answer to new", on_hang, driver.begin, self.constants)
+        try:
+            self.watchdog.watch(begin)
+        except DriverRaised as error:
+            raise InputError(f"{error}. {error.stack}", self.at) from None
+        return driver.methods_among([*self._places])
+
+    def new_session(self) -> Session | Program:
+        return self._driver if isinstance(self._driver, Program) else Session(self._driver)
+
+    @property
+    def actions(self) -> Collection[str]:
+        return self._places.keys()
 
     @property
     def driven(self) -> list[str]:
@@ -130,9 +155,12 @@ class Contract:
                 moves.internal.append(step)
             elif step.state != state:
                 name = step.action.name
+                lack = f"driver has no method {method_name(name)}()"
+                if isinstance(self._driver, Program):
+                    lack = "program lists no such action"
                 raise InputError(
-                    f"action {name} can happen, but the driver has no method "
-                    f"{method_name(name)}(). Add one, or list the action under `internal`.",
+                    f"action {name} can happen, but the {lack}. "
+                    "Add one, or list the action under `internal`.",
                     self._places.get(name, self.at),
                 )
         return moves

@@ -1,16 +1,16 @@
 """Following running code through the spec: every state that agrees with what was observed."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.session import DriverRaised, Session, to_python
+from schedcheck.drivers.session import DriverRaised, to_python
+from schedcheck.drivers.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.evaluation.evaluator import Action, Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
-from schedcheck.tla.files import shown
 from schedcheck.tla.values import State
 from schedcheck.trace.shapes import as_value, matches
 from schedcheck.trace.trace import Departure
@@ -25,7 +25,9 @@ class Follower:
         self.calls: list[Action] = []
         self._once_enabled: dict[Action, None] = {}
         self._enabled: dict[str, list[Action]] | None = None
-        self._session: Session | None = None
+        self._session = contract.new_session()
+        self._is_open = False
+        self._taking: Action | None = None
         internal = (lambda s: contract.moves(s).internal) if contract.has_internal_actions else None
         self._tracker = Tracker(
             [*self._variables], contract.properties, contract.broken, internal, self.calls
@@ -34,22 +36,42 @@ class Follower:
 
     def start(self) -> None:
         try:
-            self._session = Session(self._contract.driver, self._contract.constants)
+            self._timed("__init__", self._session.begin, self._contract.constants)
+            self._is_open = True
             self._observe(self._tracker.with_internal_steps(self.candidates), None)
         except DriverRaised as error:
             raise self._raised(error, None) from None
 
     def close(self) -> None:
-        session, self._session = self._session, None
+        is_open, self._is_open = self._is_open, False
         try:
-            if session:
-                session.close()
+            if is_open:
+                self._timed("close", self._session.close)
         except DriverRaised as error:
             raise self._raised(error, None) from None
 
-    def _driver(self) -> Session:
-        assert self._session is not None
-        return self._session
+    @property
+    def driver(self) -> Any:
+        return self._session.instance
+
+    def _timed(self, method: str, function: Callable[..., Any], *args: Any) -> Any:
+        return self._contract.watchdog.timed(method, self._hung, function, *args)
+
+    def _ask(self, method: str, *args: Any) -> Any:
+        return self._timed(method, self._session.call, method, *args)
+
+    def _hung(self, cause: str, stacks: Stacks) -> Departed:
+        departure = Departure(
+            f"a call did not return: {cause}", (), self._session.hung(stacks), True
+        )
+        return self._tracker.departed(next(iter(self.candidates.values())), self._taking, departure)
+
+    def diagnosis(self) -> str:
+        """The driver's own account of a failure, such as a wait-for cycle."""
+        if self._session.has("diagnose") and "diagnose" not in self._contract.methods.values():
+            with suppress(DriverRaised):
+                return str(self._ask("diagnose") or "")
+        return ""
 
     def _possible(self, state: State) -> Iterable[Action]:
         moves = self._contract.moves
@@ -60,7 +82,7 @@ class Follower:
 
     def _is_willing(self, name: str) -> bool:
         try:
-            return not self._driver().has("enabled") or bool(self._driver().call("enabled", name))
+            return not self._session.has("enabled") or bool(self._ask("enabled", name))
         except DriverRaised as error:
             raise self._raised(error, None) from None
 
@@ -90,7 +112,7 @@ class Follower:
 
     def take(self, call: Action, is_allowed: bool = True) -> None:
         self.calls.append(call)
-        self._enabled = None
+        self._enabled, self._taking = None, call
         before = self._tracker.with_internal_steps(self.candidates)
         try:
             report = self._call(call, is_allowed)
@@ -103,14 +125,13 @@ class Follower:
                     before, lambda state: self._contract.moves(state).by_call.get(call, ())
                 )
             self._observe(after, call, is_allowed)
+            self._taking = None
         except DriverRaised as error:
             raise self._raised(error, call) from None
 
     def _call(self, call: Action, is_allowed: bool) -> Any:
         try:
-            return self._driver().call(
-                self._contract.methods[call.name], *map(to_python, call.args)
-            )
+            return self._ask(self._contract.methods[call.name], *map(to_python, call.args))
         except DriverRaised as error:
             if is_allowed or not error.is_refusal:
                 raise
@@ -140,7 +161,7 @@ class Follower:
     def _observe(
         self, candidates: Candidates, call: Action | None, is_allowed: bool = True
     ) -> None:
-        observed = self._driver().call("observe")
+        observed = self._ask("observe")
         if not isinstance(observed, Mapping) or not observed:
             cause = f"observe() must return a mapping with at least one variable, not {observed!r}"
             raise InputError(cause, self._contract.at)
@@ -168,8 +189,7 @@ class Follower:
         return self._tracker.observed(candidates, seen, cause, None if is_allowed else call)
 
     def _raised(self, error: DriverRaised, call: Action | None) -> Departed:
-        frames = [f"{shown(Path(f.filename))}:{f.lineno} in {f.name}" for f in error.frames[-8:]]
-        departure = Departure(str(error), stack="\n".join(frames))
+        departure = Departure(str(error), stack=error.stack)
         return self._tracker.departed(next(iter(self.candidates.values())), call, departure)
 
     def violation(self, check_deadlock: bool) -> tuple[str, list[State]] | None:

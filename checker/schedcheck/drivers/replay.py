@@ -1,9 +1,10 @@
 """Running a fixed list of calls on a new driver."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
@@ -11,6 +12,7 @@ from schedcheck.drivers.follower import Follower
 from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
+from schedcheck.trace.shapes import matches
 from schedcheck.trace.trace import Trace
 
 Wanted = Callable[[Action], bool]
@@ -20,14 +22,23 @@ class Replayed(NamedTuple):
     trace: Trace | None  # of a broken property, or of the code leaving the spec
     calls_made: int
     end_states: Iterable[State] = ()
+    diagnosis: str = ""
+    skipped: tuple[int, ...] = ()  # the positions of the calls that were not made
 
 
 def replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
     """A call that is neither enabled nor guarded when its turn comes is skipped."""
-    follower = Follower(contract)
+    try:
+        return contract.watchdog.watch(partial(_replay, contract, calls, check_deadlock))
+    except Departed as hang:
+        return Replayed(hang.trace, len(hang.trace.calls or ()))
+
+
+def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
+    follower, skipped = Follower(contract), []
     try:
         follower.start()
-        for is_wanted in calls:
+        for position, is_wanted in enumerate(calls):
             if follower.violation(check_deadlock):
                 break
             enabled = (call for group in follower.enabled().values() for call in group)
@@ -35,14 +46,25 @@ def replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) ->
                 follower.take(call)
             elif call := next(filter(is_wanted, follower.forbidden()), None):
                 follower.take(call, is_allowed=False)
+            else:
+                skipped.append(position)
         trace = counterexample(contract, follower, check_deadlock)
+        diagnosis = trace.diagnosis if trace else follower.diagnosis()
         follower.close()
     except Departed as departed:
         return Replayed(departed.trace, len(follower.calls))
     finally:
         with suppress(Departed):
             follower.close()
-    return Replayed(trace, len(follower.calls), follower.candidates)
+    return Replayed(trace, len(follower.calls), follower.candidates, diagnosis, tuple(skipped))
+
+
+def is_call(name: str | None, args: Sequence[Any] | None, action: Action) -> bool:
+    """Whether a saved call, whose arguments are plain data, is this one."""
+    same_args = args is None or (
+        len(args) == len(action.args) and all(map(matches, action.args, args))
+    )
+    return name == action.name and same_args
 
 
 def exactly(calls: Iterable[Action]) -> list[Wanted]:
@@ -56,4 +78,4 @@ def counterexample(contract: Contract, follower: Follower, check_deadlock: bool)
     name, states = violation
     broken = [item for item in contract.properties if item.name == name]
     trace = confirm(contract.evaluator, states, broken, check_deadlock)
-    return replace(trace, calls=tuple(follower.calls))
+    return replace(trace, calls=tuple(follower.calls), diagnosis=follower.diagnosis())

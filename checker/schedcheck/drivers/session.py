@@ -1,42 +1,49 @@
-"""Loading a driver class, and calling one instance of it."""
+"""Loading a driver class, and calling instances of it."""
 
 import asyncio
 import inspect
 import keyword
 import os
 import re
+import threading
 import traceback
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
-from schedcheck import Refused
+import schedcheck
+from schedcheck.drivers.watchdog import Stacks
 from schedcheck.model.readers import load
 from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.files import shown
 from schedcheck.tla.printing import show
 from schedcheck.tla.sets import elements, is_finite
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
 
 _RESERVED = ("observe", "enabled", "close")
+_PLUMBING = (
+    *(os.path.join(schedcheck.__path__[0], part) for part in ("drivers", "engines", "threads.py")),
+    *(asyncio.__path__[0], threading.__file__, "<"),
+)
 
 
 class DriverRaised(Exception):
-    def __init__(self, method: str, error: BaseException) -> None:
-        super().__init__(f"{method}() raised {type(error).__name__}: {error}".removesuffix(": "))
-        self.is_refusal = isinstance(error, Refused)
-        self.frames = _own_frames(error)
+    def __init__(self, cause: str, stack: str = "", is_refusal: bool = False) -> None:
+        super().__init__(cause)
+        self.stack, self.is_refusal = stack, is_refusal
 
 
-def _own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+def _shown_stack(frames: Sequence[traceback.FrameSummary]) -> str:
     """The frames of the user's code."""
-    plumbing = __file__, os.path.dirname(asyncio.__file__), "<"
-    frames = traceback.extract_tb(error.__traceback__)
-    return [frame for frame in frames if not frame.filename.startswith(plumbing)]
+    own = [frame for frame in frames if not frame.filename.startswith(_PLUMBING)]
+    return "\n".join(f"{shown(Path(f.filename))}:{f.lineno} in {f.name}" for f in own[-8:])
 
 
-def load_class(reference: str, folders: Sequence[Path], at: Location) -> type:
-    found = load(reference, folders, at)
+def load_class(reference: str | type, folders: Sequence[Path], at: Location) -> type:
+    found = load(reference, folders, at) if isinstance(reference, str) else reference
     if not callable(getattr(found, "observe", None)):
         raise InputError(f"{reference} has no observe() method", at)
     driver: type = found
@@ -71,20 +78,23 @@ def to_python(value: Value) -> Any:
 
 
 class Session:
-    """One driver instance. Whatever it raises comes out as `DriverRaised`."""
+    """One instance of a driver class. Whatever it raises comes out as `DriverRaised`."""
 
-    def __init__(self, driver: type, constants: Mapping[str, Value]) -> None:
+    def __init__(self, driver: type) -> None:
+        self._driver = driver
         self._loop: asyncio.Runner | None = None
-        given = {name: to_python(value) for name, value in constants.items()}
+        self.instance: Any = None
+
+    def begin(self, constants: Mapping[str, Any]) -> None:
         # The constructor of an async driver may start tasks, so it runs in the loop too.
-        construct = partial(_construct, driver) if _is_async(driver) else driver
-        self._instance = self._guarded("__init__", construct, given)
+        construct = partial(_construct, self._driver) if _is_async(self._driver) else self._driver
+        self.instance = self._guarded("__init__", construct, dict(constants))
 
     def has(self, method: str) -> bool:
-        return hasattr(self._instance, method)
+        return hasattr(self.instance, method)
 
     def call(self, method: str, *args: Any) -> Any:
-        return self._guarded(method, getattr(self._instance, method), *args)
+        return self._guarded(method, getattr(self.instance, method), *args)
 
     def _guarded(self, method: str, function: Any, *args: Any) -> Any:
         try:
@@ -94,7 +104,21 @@ class Session:
                 return self._loop.run(_awaited(result))
             return result
         except (Exception, SystemExit, asyncio.CancelledError) as error:
-            raise DriverRaised(method, error) from None
+            cause = f"{method}() raised {type(error).__name__}: {error}".removesuffix(": ")
+            stack = _shown_stack(traceback.extract_tb(error.__traceback__))
+            raise DriverRaised(cause, stack, isinstance(error, schedcheck.Refused)) from None
+
+    def hung(self, stacks: Stacks) -> str:
+        """Where the call is stuck, and where the driver's other threads are."""
+        call, *others = stacks
+        parts = [_shown_stack(stacks[call])]
+        with suppress(RuntimeError):
+            for task in asyncio.all_tasks(self._loop.get_loop()) if self._loop else ():
+                parts.append(
+                    _shown_stack(traceback.StackSummary.extract(_awaiting(task.get_coro())))
+                )
+        parts += [f"Thread {name}:\n{s}" for name in others if (s := _shown_stack(stacks[name]))]
+        return "\n".join(filter(None, parts))
 
     def close(self) -> None:
         try:
@@ -103,6 +127,12 @@ class Session:
         finally:
             if self._loop:
                 self._loop.close()
+
+
+def _awaiting(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = coroutine.cr_await
 
 
 @cache

@@ -1,6 +1,6 @@
 """A check: one question about one model, at one design and size, for one engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,7 +13,7 @@ from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Property, Spec
-from schedcheck.tla.tree import Node
+from schedcheck.tla.tree import Node, Rewrite
 
 DEFAULT_DEPTH = 20
 
@@ -50,10 +50,11 @@ class Setup:
     parsed: Parsed
     config: Config
     jar: Jar
+    rewrite: Rewrite | None = None  # of a mutant
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec(self.parsed, self.config, self.jar.compares_domains_first)
+        return Spec(self.parsed, self.config, self.jar.compares_domains_first, self.rewrite)
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -66,7 +67,16 @@ class Setup:
         properties = [Claim(n.text, "PROPERTY", n) for n in self.config.all("PROPERTY")]
         return tuple({claim.label: claim for claim in invariants + properties}.values())
 
+    @cached_property
+    def _properties(self) -> dict[Claim, Property]:
+        return {}
+
     def property(self, claim: Claim) -> Property:
+        if claim not in self._properties:
+            self._properties[claim] = self._property(claim)
+        return self._properties[claim]
+
+    def _property(self, claim: Claim) -> Property:
         split = self.spec.invariant if claim.keyword == "INVARIANT" else self.spec.temporal
         found = replace(split(claim.name), name=claim.label)
         symbol = self.parsed.root_scope.get(claim.label)
@@ -74,7 +84,7 @@ class Setup:
 
     def __getstate__(self) -> dict[str, Any]:
         # Compiled code cannot be sent to a worker.
-        return {key: value for key, value in vars(self).items() if key not in ("spec", "evaluator")}
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,8 @@ class Check:
     measure: Name | None = None  # to maximize
     lemmas: tuple[Claim, ...] = ()
     given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
+    others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
+    reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
 
     def lemma_formulas(self) -> dict[str, Node]:
         return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}
@@ -108,7 +120,7 @@ class Check:
     @property
     def has_driver(self) -> bool:
         settings = self.setup.model.manifest.driver
-        return bool(self.options.driver or settings.class_ or settings.command)
+        return bool(self.options.names_a_driver or settings.class_ or settings.command)
 
     def liveness_note(self) -> str:
         """For the engines that check safety only."""

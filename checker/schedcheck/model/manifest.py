@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
@@ -13,6 +13,7 @@ from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
 Engine = Literal["tlc", "z3", "fuzz"]
+ENGINES = get_args(Engine)
 
 
 def _as_expression(value: Any) -> Any:
@@ -34,6 +35,7 @@ class DriverSettings(_Table):
     internal: list[str] = []
     chosen: list[str] = []
     guarded: list[str] = []
+    timeout: float = Field(20, gt=0)  # for each call, in seconds
 
 
 class Size(_Table):
@@ -55,6 +57,20 @@ class Design(Expectations):
     sizes: dict[str, Expectations] = {}  # what is added at one size
 
 
+class Telling(_Table):
+    """How reports tell an action. Both may name its parameters, as in `node {n} dies`."""
+
+    actor: str | None = None
+    says: str | None = None
+
+
+class Survivors(_Table):
+    """Changes to the spec that no property notices, and why that is right."""
+
+    why: str = Field(min_length=1)
+    changes: list[str]
+
+
 class Manifest(_Table):
     format: Literal[1]
     module: str
@@ -63,6 +79,11 @@ class Manifest(_Table):
     depth: Depth | None = None
     log_reader: str | None = None
     constants_reader: str | None = None
+    clock: str | None = None
+    picture: str | None = None
+    actions: dict[str, Telling] = {}
+    properties: dict[str, str] = {}  # what each means, in words
+    survivors: list[Survivors] = []
     driver: DriverSettings = DriverSettings.model_validate({})
     sizes: dict[str, Size] = {}
     designs: dict[str, Design] = {}
@@ -85,6 +106,10 @@ class Manifest(_Table):
         manifest._file, manifest._text = file, text
         manifest._check_references()
         return manifest
+
+    @property
+    def text(self) -> str:
+        return self._text
 
     def place(self, *keys: str) -> Location:
         return Location(self._file, _line_of(self._text, keys))
@@ -127,7 +152,7 @@ def _complaint(error: ValidationError, file: str, text: str) -> InputError:
     keys = tuple(str(key) for key in problem["loc"] if not isinstance(key, int))
     name = ".".join(keys)
     if problem["type"] == "extra_forbidden":
-        tables = (Manifest, DriverSettings, Size, Design)
+        tables = (Manifest, DriverSettings, Size, Design, Telling, Survivors)
         known = {info.alias or key for table in tables for key, info in table.model_fields.items()}
         cause = f"unknown key {name}.{suggestion(keys[-1], known - {keys[-1]})}"
     elif problem["type"] == "missing":

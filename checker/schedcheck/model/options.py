@@ -24,10 +24,19 @@ class Options:
     depth: int | None = None
     maximize: str | None = None
     lemmas: tuple[str, ...] = ()
-    driver: str | None = None
+    driver: str | type | None = None
+    driver_command: tuple[str, ...] = ()
+    folder: Path = Path()  # where those two are looked for
+    cluster: str | None = None
+    requires_actions: bool = False
     seed: int = 0
+    seeds: int = 1
     examples: int | None = None
     steps: int | None = None
+
+    @property
+    def names_a_driver(self) -> bool:
+        return bool(self.driver or self.driver_command)
 
     @property
     def cache(self) -> Path | None:

@@ -1,6 +1,9 @@
 """Turning a model and the options into checks."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from schedcheck.model.checks import Check, Claim, Goal, Setup
@@ -53,6 +56,7 @@ class Planner:
         model_values = {name for config in self._configs.values() for name in config.model_values()}
         self._expressions = Expressions(sources, constants, self._predicates(), model_values)
         self._parsed = self._expressions.parse(self._jar, options.cache)
+        self.setup = cache(self._setup)
 
     def _add_constants(self, file: Path, constants: dict[str, str]) -> None:
         at = Location(shown(file))
@@ -125,7 +129,7 @@ class Planner:
         given += [("--maximize", options.maximize), ("--invariant", options.invariant)]
         return predicates | {text: Location(flag) for flag, text in given if text is not None}
 
-    def setup(self, design: str | None) -> Setup:
+    def _setup(self, design: str | None) -> Setup:
         constants = self._constants(design, self._size)
         config = self._expressions.configure(self._parsed, self._configs[design], constants)
         return Setup(self._model, design, self._size, self._parsed, config, self._jar)
@@ -159,7 +163,7 @@ class Planner:
     def _implemented(self, design: str | None) -> str | None:
         """The design that the driver is held against while this one is checked."""
         options = self._options
-        is_asked_for = options.designs and (options.command == "fuzz" or options.driver)
+        is_asked_for = options.designs and (options.command == "fuzz" or options.names_a_driver)
         return design if is_asked_for else self._manifest.driver.implements or design
 
     def check(self, setup: Setup, engine: Engine, goal: Goal) -> Check:
@@ -168,7 +172,23 @@ class Planner:
         options, name = self._options, self._expressions.name
         measure = None if options.maximize is None else name(options.maximize)
         lemmas = tuple(Claim(text.strip(), "INVARIANT", name(text)) for text in options.lemmas)
-        return Check(setup, engine, goal, options, other, measure=measure, lemmas=lemmas)
+        aims = [g.claims[0] for g in self.goals(setup) if g.expects == "reached"]
+        return Check(
+            setup,
+            engine,
+            goal,
+            options,
+            other,
+            measure=measure,
+            lemmas=lemmas,
+            others=tuple(self._others(setup.design)),
+            reaches=tuple(aims),
+        )
+
+    def _others(self, design: str | None) -> Iterator[Setup]:
+        for name in self._manifest.designs:
+            with suppress(InputError):  # which is reported when that design is checked
+                yield from [self.setup(name)] if name != design else []
 
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)
@@ -176,20 +196,26 @@ class Planner:
         if spec.has_behaviour or setup.claims or spec.variables:
             _ = spec.behaviour, spec.constraints  # a wrong .cfg file fails here, once
         checks = [
-            self.check(setup, engine, goal)
+            replace(check, options=replace(self._options, seed=self._options.seed + offset))
             for engine in self._engines()
             for goal in self.goals(setup)
+            for check in [self.check(setup, engine, goal)]
+            for offset in range(self._options.seeds if engine == "fuzz" else 1)
         ]
         return [check for check in checks if _can_take(check)]
 
-    def check_of_log(self, log: Path) -> Check:
+    def only_setup(self, subject: str) -> Setup:
+        """Of the design that was picked, or else of the one that is implemented."""
         implemented = None if self._options.designs else self._manifest.driver.implements
         designs = [implemented] if implemented else self.designs
         if len(designs) > 1:
             names = ", ".join(self._manifest.designs)
-            cause = f"a log is held against one design. Pick one with --design: {names}."
+            cause = f"{subject} is held against one design. Pick one with --design: {names}."
             raise InputError(cause, self._manifest.place("designs"))
-        setup = self.setup(designs[0])
+        return self.setup(designs[0])
+
+    def check_of_log(self, log: Path) -> Check:
+        setup = self.only_setup("a log")
         goals = (goal for goal in self.goals(setup) if goal.expects != "reached")
         claims = tuple(claim for goal in goals for claim in goal.claims)
         return Check(setup, "log", Goal("holds", claims), self._options, log=log)
@@ -200,7 +226,7 @@ class Planner:
         if self._model.is_bare or self._manifest.engines:
             return list(dict.fromkeys(self._manifest.engines or ["tlc"]))
         settings = self._manifest.driver
-        has_driver = self._options.driver or settings.class_ or settings.command
+        has_driver = self._options.names_a_driver or settings.class_ or settings.command
         return ["tlc", "z3", "fuzz"] if has_driver else ["tlc", "z3"]
 
 

@@ -7,12 +7,13 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from schedcheck.model.targets import Model
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 
 MAX_LINE_LENGTH = 64 << 20
 _Reader = Callable[[Any], Any]
@@ -23,7 +24,9 @@ def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
     module, _, name = reference.partition(":")
     if not module or not name:
         raise InputError(f"code is named as MODULE:NAME, not as {reference!r}", at)
-    sys.path[:0] = [str(folder.resolve()) for folder in folders]
+    wanted = [str(folder.resolve()) for folder in folders]
+    sys.path[:] = [*wanted, *(entry for entry in sys.path if entry not in wanted)]
+    _forget_a_namesake(module.partition(".")[0], wanted)
     sys.dont_write_bytecode = True  # nothing is written beside the spec
     try:
         return getattr(importlib.import_module(module), name)
@@ -36,6 +39,15 @@ def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
         where = Location(shown(Path(places[-1][0])), places[-1][1] or 0) if places else at
         cause = f"cannot load {reference}: {type(error).__name__}: {error}"
         raise InputError(cause, where) from None
+
+
+def _forget_a_namesake(module: str, folders: Sequence[str]) -> None:
+    """Two models in one process may each have a `driver.py`."""
+    own, loaded = PathFinder.find_spec(module, folders), sys.modules.get(module)
+    file = getattr(loaded, "__file__", None)
+    if own and own.origin and file and Path(file).resolve() != Path(own.origin).resolve():
+        for name in [name for name in sys.modules if name.partition(".")[0] == module]:
+            del sys.modules[name]
 
 
 def _reader(model: Model, key: str) -> _Reader | None:
@@ -63,7 +75,7 @@ def read_constants(model: Model, path: Path) -> dict[str, str]:
     reader, file = _reader(model, "constants_reader"), shown(path)
     if reader is None:
         raise InputError(f"{model.name} has no constants_reader to read it with", Location(file))
-    text = read_text(path)
+    text = read_text(path, MAX_DATA_BYTES)
     try:
         given = reader(text)
     except Exception as error:

@@ -1,6 +1,7 @@
 """What a TARGET names: built-in models, folders of models, or a bare `.tla` file."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,14 @@ class Model:
     manifest: Manifest
     is_bare: bool = False
 
+    @property
+    def target(self) -> str:
+        """How a command names it."""
+        if self.is_bare:
+            return shown(self.folder / self.manifest.module)
+        is_built_in = built_in_models().get(self.name) == self.folder / FILE_NAME
+        return self.name if is_built_in else shown(self.folder)
+
     def file(self, relative: str, *keys: str) -> Path:
         path = self.folder / relative
         if not path.is_file():
@@ -39,7 +48,7 @@ def find(target: str) -> list[Path]:
     path = Path(target)
     if path.is_file() and (path.suffix == ".tla" or path.name == FILE_NAME):
         return [path]
-    manifests = _manifests_under(path) if path.is_dir() else []
+    manifests = [file for file in files_under(path) if file.name == FILE_NAME]
     built_in = built_in_models()
     if manifests or target in built_in:
         return manifests or [built_in[target]]
@@ -52,15 +61,13 @@ def find(target: str) -> list[Path]:
     raise InputError(cause, Location(target))
 
 
-def _manifests_under(top: Path) -> list[Path]:
-    found = []
+def files_under(top: Path) -> Iterator[Path]:
+    """Leaving out hidden folders, and those of installed packages."""
     for folder, subfolders, files in os.walk(top):
         subfolders[:] = sorted(
             name for name in subfolders if name[0] != "." and name not in _SKIPPED_FOLDERS
         )
-        if FILE_NAME in files:
-            found.append(Path(folder, FILE_NAME))
-    return found
+        yield from (Path(folder, name) for name in sorted(files))
 
 
 def name_of(path: Path) -> str:

@@ -1,1 +1,1 @@
-"""Results for people: the terminal, Markdown, and the files under `--out`."""
+"""Results for people: the terminal, and the files under `--out`."""

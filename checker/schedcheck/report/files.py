@@ -1,41 +1,60 @@
 """The files that a run leaves under `--out`."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 from schedcheck.model.options import Options
-from schedcheck.report import markdown
+from schedcheck.report import html, junit, markdown, regression, sarif
 from schedcheck.results import Result
+from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import write_text
 
-SUMMARY = "report.md"
+INDEX = "index.html"
+_JOB_SUMMARY_BYTES = 1 << 20  # GitHub's limit for a step
+_LEAST_USEFUL_BYTES = 200
+_FAILURES_IN_A_JOB_SUMMARY = 5
 
 
 class ReportFolder:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._pages: dict[str, str] = {}
+        self._stems: dict[str, str] = {}  # by trace
 
     def write(self, results: Sequence[Result]) -> list[Result]:
-        """The results, each with the path of its trace."""
-        saved = [self._save(result) for result in results]
-        write_text(self._options.out / SUMMARY, markdown.summary(saved, self._pages))
+        """The results, each with the paths of its files."""
+        saved, out = [self.save(result) for result in results], self._options.out
+        write_text(out / "report.md", markdown.summary(saved, self._pages("md")))
+        write_text(out / INDEX, html.index(saved, self._pages("html")))
+        write_text(out / "junit.xml", junit.document(saved))
+        write_text(out / "results.sarif", sarif.document(saved))
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            _add_to_job_summary(Path(path), saved)
         return saved
 
-    def _save(self, result: Result) -> Result:
-        if result.story is None or result.itf is None:
+    def _pages(self, suffix: str) -> dict[str, str]:
+        return {trace: f"{stem}.{suffix}" for trace, stem in self._stems.items()}
+
+    def save(self, result: Result) -> Result:
+        """The files of one counterexample."""
+        story, itf = result.story, result.itf
+        if story is None or itf is None:
             return result
         stem = self._free_name(result)
-        trace = self._options.out / f"{stem}.itf.json"
-        write_text(trace, result.itf)
-        write_text(
-            self._options.out / f"{stem}.md",
-            markdown.counterexample(result, result.story, trace.name),
-        )
-        self._pages[str(trace)] = f"{stem}.md"
-        return replace(result, trace=str(trace))
+        trace, page = (self._options.out / f"{stem}.{suffix}" for suffix in ("itf.json", "html"))
+        self._stems[str(trace)] = stem
+        result = replace(result, trace=str(trace), page=str(page))
+        if result.calls is not None and result.verdict == "violated":
+            test = page.with_name(f"{regression.name_for(page.stem)}.py")
+            write_text(test, regression.source(result, test.stem))
+            result = replace(result, test=str(test))
+        write_text(trace, itf)
+        write_text(page, html.counterexample(result, story))
+        write_text(page.with_suffix(".md"), markdown.counterexample(result, story))
+        return result
 
     def _free_name(self, result: Result) -> str:
         options = self._options
@@ -52,9 +71,21 @@ class ReportFolder:
             engine,
         )
         stem = f"{_safe(result.model)}/{'.'.join(_safe(part) for part in parts if part)}"
-        numbered = (f"{stem}.{number}" for number in range(2, len(self._pages) + 3))
-        return next(item for item in (stem, *numbered) if f"{item}.md" not in self._pages.values())
+        numbered = (f"{stem}.{number}" for number in range(2, len(self._stems) + 3))
+        return next(item for item in (stem, *numbered) if item not in self._stems.values())
 
 
 def _safe(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name)[:60]
+
+
+def _add_to_job_summary(path: Path, results: Sequence[Result]) -> None:
+    failures = [(r, r.story) for r in results if r.story and not r.ok][:_FAILURES_IN_A_JOB_SUMMARY]
+    parts = [markdown.summary(results, {}), *starmap(markdown.counterexample, failures)]
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            room = _JOB_SUMMARY_BYTES - file.tell() - 1
+            if room > _LEAST_USEFUL_BYTES:
+                file.write(markdown.within("\n".join(parts), room) + "\n")
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", Location(str(path))) from None

@@ -1,16 +1,25 @@
 """The reports as Markdown."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
-from schedcheck.report import wording
+from schedcheck.report import mermaid, wording
 from schedcheck.results import Result
+from schedcheck.tla.printing import clipped
 from schedcheck.trace.story import Story
+
+MAX_COMMENT = 65_536  # characters in a comment on GitHub
+_CELL_WIDTH = 200
+_CHANGES_IN_A_CELL = 12
 
 
 def _text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~#])", r"\\\1", " ".join(wording.printable(text).split("\n")))
+    """With no markup, link or mention."""
+    line = " ".join(wording.printable(text).split())
+    return re.sub(r"([\\`*_\[\]<>|&~#$]|^[-+=]|:(?=//)|(?<=www)\.)", r"\\\1", line).replace(
+        "@", "@\u2060"
+    )
 
 
 def _fence(text: str, least: int) -> str:
@@ -32,32 +41,81 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def counterexample(result: Result, story: Story, trace_file: str) -> str:
-    steps = [
-        [
-            str(number),
-            _code(scene.action),
-            "<br>".join(_code(str(c)) for c in scene.changes),
+def counterexample(result: Result, story: Story) -> str:
+    """It fits in a comment: a long trace shows fewer of its steps, and long values are cut."""
+    most = 60
+    while len((text := _counterexample(result, story, most)).encode()) > MAX_COMMENT and most:
+        most //= 2
+    return within(text, MAX_COMMENT)
+
+
+def within(text: str, most_bytes: int) -> str:
+    ending = "\n\nThe rest does not fit here. The HTML report has it.\n"
+    if len(text.encode()) <= most_bytes:
+        return text
+    return text.encode()[: most_bytes - len(ending)].rpartition(b"\n")[0].decode() + ending
+
+
+def _telling_steps(story: Story, most: int) -> list[int]:
+    """The race, then the end, then the start."""
+    last, race = len(story.scenes) - 1, story.ordering.race
+    wanted = [last, *((race.first, race.second) if race else ()), story.loop or 0]
+    wanted += [*range(last, last - 2 * most // 3, -1), *range(most)]
+    return sorted([n for n in dict.fromkeys(wanted) if 0 <= n <= last][: max(most, 1)])
+
+
+def _steps(story: Story, numbers: Sequence[int]) -> str:
+    rows = []
+    for previous, number in zip([-1, *numbers], numbers, strict=False):
+        rows += [["...", f"{number - previous - 1} more", ""]] * (number > previous + 1)
+        scene = story.scenes[number]
+        changes = [_code(clipped(str(c), _CELL_WIDTH)) for c in scene.changes[:_CHANGES_IN_A_CELL]]
+        changes += ["..."] * (len(scene.changes) > _CHANGES_IN_A_CELL)
+        action = [
+            _text(clipped(scene.sentence, _CELL_WIDTH)),
+            _code(clipped(scene.action, _CELL_WIDTH)),
         ]
-        for number, scene in enumerate(story.scenes)
-    ]
-    parts = [
-        f"# {_text(wording.headline(result))}",
-        *map(_text, (result.about, wording.provenance(result), result.note)),
-        _table(["Step", "Action", "What changed"], steps),
-        _text(story.ending),
-    ]
-    if story.blame:
-        parts += [_text(wording.blame(story.blame)), _block(story.blame.text, "tla")]
-    if departure := story.departure:
-        parts.append(_text(f"It left the spec: {departure.cause}"))
-        if departure.differences:
-            rows = [[*map(_code, difference)] for difference in departure.differences]
-            parts.append(_table(["Variable", "Expected", "Observed"], rows))
-        parts.append(departure.stack and _block(departure.stack))
-    parts.append(
-        f"`schedcheck replay` runs the saved trace, [{_text(trace_file)}]({quote(trace_file)})."
+        rows.append([str(number), "<br>".join(filter(None, action)), "<br>".join(changes)])
+    return _table(["Step", "Action", "What changed"], rows)
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(clipped(item, 10 * _CELL_WIDTH))}" for item in items)
+
+
+def _counterexample(result: Result, story: Story, most_steps: int) -> str:
+    numbers, room = _telling_steps(story, most_steps), 20 * _CELL_WIDTH
+    sentences = (
+        result.about,
+        wording.provenance(result),
+        wording.meaning(result),
+        result.note,
+        wording.ordering(story),
     )
+    parts = [
+        f"# {_text(clipped(wording.headline(result), room))}",
+        *(_text(clipped(sentence, room)) for sentence in sentences),
+        _block(mermaid.sequence_diagram(result, story, numbers), "mermaid"),
+        _text(clipped(story.ending, room)),
+    ]
+    if blame := story.blame:
+        parts += [
+            _text(clipped(wording.blame(blame), room)),
+            _block(clipped(blame.text, room), "tla"),
+        ]
+        parts += [_bullets(wording.fact(item, story) for item in blame.facts)]
+        parts += [_text(clipped(wording.culprit(story), room))]
+    if departure := story.departure:
+        parts.append(_text(clipped(f"It left the spec: {departure.cause}", room)))
+        if departure.differences:
+            shown = departure.differences[:_CHANGES_IN_A_CELL]
+            rows = [[_code(clipped(text, _CELL_WIDTH)) for text in row] for row in shown]
+            parts.append(_table(["Variable", "Expected", "Observed"], rows))
+        parts.append(departure.stack and _block(departure.stack[-room:]))
+    if others := wording.contrasts(story):
+        rows = [[_text(clipped(text, room)) for text in row] for row in others]
+        parts.append(_table(["Other design", "On the same steps"], rows))
+    parts += [_steps(story, numbers), "To run it again:", _block(wording.command(result))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -66,7 +124,11 @@ def summary(results: Sequence[Result], pages: Mapping[str, str]) -> str:
 
     def cell(result: Result | None) -> str:
         text = _text(wording.cell(result)) if result else ""
-        return f"[{text}]({quote(pages[result.trace])})" if result and result.trace else text
+        return (
+            f"[{text}]({quote(pages[result.trace or ''])})"
+            if result and result.trace in pages
+            else text
+        )
 
     engines, rows = wording.overview(results)
     table = [
@@ -74,11 +136,15 @@ def summary(results: Sequence[Result], pages: Mapping[str, str]) -> str:
         for row in rows
     ]
     problems = [f"{r.title()}: {r.message}" for r in results if not r.ok]
-    remarks = "\n".join(f"- {_text(remark)}" for remark in problems + wording.notes(results))
+    problems += [f"Warning: {text}" for text in wording.warnings(results)]
+    if wording.is_of_mutants(results):
+        survivors = (r.message for r in results if r.verdict != "violated")
+        return f"# Mutants\n\n{wording.tally(results)}\n\n{_bullets(survivors)}\n"
     parts = [
         "# Results",
         wording.tally(results),
+        _bullets(problems),
         _table(["Model", "Property", *engines], table),
-        remarks,
+        _bullets(wording.notes(results)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

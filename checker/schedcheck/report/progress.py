@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from schedcheck.report.wording import printable
+
 _FIRST_LINE_SECONDS = 3.0
 _LINE_SECONDS = 10.0
 
@@ -15,8 +17,8 @@ _LINE_SECONDS = 10.0
 class ProgressDisplay:
     """A line that is redrawn on a terminal, and a line now and then in a log."""
 
-    def __init__(self) -> None:
-        self._console = Console(stderr=True, highlight=False)
+    def __init__(self, is_quiet: bool = False) -> None:
+        self._console = Console(stderr=True, highlight=False, quiet=is_quiet)
         self._began = time.monotonic()
         self._next_line = _FIRST_LINE_SECONDS
         # No refresh thread, since workers are forked from this process.
@@ -41,7 +43,9 @@ class ProgressDisplay:
         head = f"[{elapsed:.0f} s] {done}/{total} checks" if total else f"[{elapsed:.0f} s]"
         if self._console.is_interactive:
             lines = "\n  ".join([head, *running])
-            self._live.update(Text(lines, "dim", no_wrap=True, overflow="ellipsis"), refresh=True)
+            self._live.update(
+                Text(printable(lines), "dim", no_wrap=True, overflow="ellipsis"), refresh=True
+            )
         elif elapsed >= self._next_line and running:
             self._next_line = elapsed + _LINE_SECONDS
-            self._console.print(Text(f"{head}: {'; '.join(running)}"), soft_wrap=True)
+            self._console.print(Text(printable(f"{head}: {'; '.join(running)}")), soft_wrap=True)

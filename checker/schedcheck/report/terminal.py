@@ -1,6 +1,8 @@
 """The report on the terminal."""
 
+import io
 from collections.abc import Sequence
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -15,8 +17,8 @@ _CHANGE_WIDTH = 400  # the report has the rest
 
 
 class Terminal:
-    def __init__(self, stderr: bool = False) -> None:
-        self._console = Console(stderr=stderr, soft_wrap=True, highlight=False)
+    def __init__(self, stderr: bool = False, file: TextIO | None = None) -> None:
+        self._console = Console(stderr=stderr, file=file, soft_wrap=True, highlight=False)
 
     def line(self, *parts: str | tuple[str, str]) -> None:
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
@@ -26,18 +28,21 @@ class Terminal:
 
     def table(self, rows: Sequence[Sequence[tuple[str, str]]]) -> None:
         # Padded here, because rich would cut or fold a row that is too wide.
-        widths = [max(len(text) for text, _ in column) for column in zip(*rows, strict=True)]
+        widths = [
+            max(len(wording.printable(text)) for text, _ in column)
+            for column in zip(*rows, strict=True)
+        ]
         for row in rows:
             self.line(
                 *((text.ljust(w + 2), style) for (text, style), w in zip(row, widths, strict=True))
             )
 
     def report(self, results: Sequence[Result], summary: str) -> None:
-        self._overview(results)
+        (self._survivors if wording.is_of_mutants(results) else self._overview)(results)
         for result in _worth_telling(results):
             assert result.story is not None
             self.line()
-            self._counterexample(result, result.story)
+            self.counterexample(result, result.story)
         self.line()
         self.line(
             (wording.tally(results), "green" if all(r.ok for r in results) else "red"),
@@ -46,12 +51,22 @@ class Terminal:
 
     def problems(self, results: Sequence[Result]) -> None:
         """The failures that have no counterexample to speak for them."""
-        by_message = {
-            (r.verdict, r.message): r for r in reversed(results) if not r.ok and not r.story
-        }
+        for warning in wording.warnings(results):
+            self.line(("warning: ", "bold yellow"), warning)
+        failures = [r for r in results if not (r.ok or r.story or wording.is_of_mutants([r]))]
+        by_message = {(r.verdict, r.message): r for r in reversed(failures)}
         for result in reversed(by_message.values()):
             label = result.verdict if result.verdict in ("error", "unsupported") else result.title()
             self.line((f"{label}: ", "bold red"), result.message)
+
+    def _survivors(self, results: Sequence[Result]) -> None:
+        by_reason: dict[tuple[bool, str], list[Result]] = {}
+        for result in results:
+            if result.verdict != "violated" and result.about:
+                by_reason.setdefault((not result.ok, result.note), []).append(result)
+        for (is_open, reason), alike in sorted(by_reason.items(), key=lambda item: item[0][0]):
+            self.line((reason, "bold red" if is_open else "bold"))
+            self.table([[(f"  {result.at}", "dim"), (result.about, "")] for result in alike])
 
     def _overview(self, results: Sequence[Result]) -> None:
         engines, rows = wording.overview(results)
@@ -69,10 +84,12 @@ class Terminal:
             for note in notes:
                 self.line((note, "dim"))
 
-    def _counterexample(self, result: Result, story: Story) -> None:
+    def counterexample(self, result: Result, story: Story) -> None:
         expected = " (expected)" if result.ok and result.maximum is None else ""
         self.line((wording.headline(result), "bold" if result.ok else "bold red"), expected)
-        for sentence in filter(None, (result.about, wording.provenance(result), result.note)):
+        for sentence in filter(
+            None, (result.about, wording.provenance(result), wording.meaning(result), result.note)
+        ):
             self.line((sentence, "dim"))
         self.line()
         width = min(max(len(scene.action) for scene in story.scenes), _ACTION_WIDTH)
@@ -81,16 +98,21 @@ class Terminal:
                 "(no change)"
             ]
             lines = _packed(changes, 96 - width - 6)
-            if len(scene.action) > width:
+            if len(scene.action) > width or scene.sentence:
                 lines.insert(0, "")
             self.line(
-                (f"{number:>3} ", "dim"), (scene.action.ljust(width), "cyan"), f"  {lines[0]}"
+                (f"{number:>3} ", "dim"),
+                (scene.action.ljust(width), "cyan"),
+                f"  {lines[0]}",
+                (scene.sentence, "bold"),
             )
             for more in lines[1:]:
                 self.line(" " * (width + 6) + more)
         self.line()
         self._ending(story)
-        self.line((f"Trace: {result.trace}", "dim"))
+        for label, path in (("Trace", result.trace), ("Page", result.page), ("Test", result.test)):
+            if path:
+                self.line((f"{label}: {path}", "dim"))
 
     def _ending(self, story: Story) -> None:
         if story.ending:
@@ -99,6 +121,8 @@ class Terminal:
             self.line(wording.blame(story.blame))
             for line in story.blame.text.split("\n"):
                 self.line((f"    {line}", "yellow"))
+            for item in story.blame.facts:
+                self.line(f"  {wording.fact(item, story)}")
         if story.departure:
             self.line((f"It left the spec: {story.departure.cause}", "red"))
             for variable, expected, observed in story.departure.differences:
@@ -106,6 +130,20 @@ class Terminal:
                 self.line(f"    {' ' * len(variable)}  observed {observed}")
             for frame in story.departure.stack.splitlines():
                 self.line(f"    {frame}")
+        for sentence in filter(None, (wording.culprit(story), wording.ordering(story))):
+            self.line(sentence)
+        for designs, what in wording.contrasts(story):
+            self.line((f"On the same steps, {designs}: ", "dim"), f"{what}.")
+
+
+def as_text(result: Result) -> str:
+    """For a test's failure."""
+    text = io.StringIO()
+    if result.story:
+        Terminal(file=text).counterexample(result, result.story)
+    return text.getvalue() or wording.printable(
+        f"{result.title()}: {result.verdict}. {result.message}"
+    )
 
 
 def _packed(items: Sequence[str], width: int) -> list[str]:

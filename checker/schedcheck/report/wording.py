@@ -1,18 +1,22 @@
-"""The phrases and the overview that the terminal and Markdown share."""
+"""The phrases and the overview that the formats share."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedcheck.results import Result, count
-from schedcheck.trace.blame import Blame
+from schedcheck.trace.story import Blame, Contrast, Fact, Story
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_LISTED_STEPS = 20
 _ENGINE_NAMES = {"tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
 
 
 def printable(text: str) -> str:
-    """Text from a spec or a driver must not steer the terminal."""
+    """Text from a spec or a driver must not steer the terminal, or break XML."""
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -33,6 +37,96 @@ def provenance(result: Result) -> str:
 def blame(item: Blame) -> str:
     where = f", where {', '.join(item.where)}" if item.where else ""
     return f"{'True' if item.is_true else 'False'} at {item.at}{where}:"
+
+
+def meaning(result: Result) -> str:
+    text = result.story.meaning if result.story else ""
+    return text and f"{'Reached' if result.verdict == 'reached' else 'Broken rule'}: {text}"
+
+
+def step(story: Story, number: int) -> str:
+    scene = story.scenes[number]
+    return f"step {number} ({scene.sentence or scene.action})" if number else "the start"
+
+
+def fact(item: Fact, story: Story) -> str:
+    return f"{item.text} is {item.value}, since {step(story, item.since)}"
+
+
+def culprit(story: Story) -> str:
+    if story.blame is None or story.blame.step is None:
+        return ""
+    truth = "true" if story.blame.is_true else "false"
+    if not story.blame.step:
+        return f"It is {truth} from the start."
+    return f"It was made {truth} by {step(story, story.blame.step)}."
+
+
+def ordering(story: Story) -> str:
+    race = story.ordering.race
+    if race is None:
+        return {
+            "sequential": "The fault is sequential: no swap of two steps avoids it.",
+            "undecided": "No race was found, but not every swap of two steps could be tried.",
+        }.get(story.ordering.kind, "")
+    order = ", ".join(map(str, race.order)) if len(race.order) <= _LISTED_STEPS else ""
+    lost = ", ".join(map(str, race.impossible[:_LISTED_STEPS]))
+    lost += ", ..." * (len(race.impossible) > _LISTED_STEPS)
+    return (
+        f"The race: {step(story, race.first)} comes before {step(story, race.second)}, "
+        f"and both touch {', '.join(race.over)}. Run with the two swapped"
+        f"{f' ({order})' if order else ''}, the trace does not fail"
+        + (
+            f": {'steps' if race.impossible[1:] else 'step'} {lost} can no longer happen."
+            if lost
+            else "."
+        )
+    )
+
+
+def contrast(item: Contrast, story: Story) -> str:
+    if item.fails is None:
+        return "cannot be run on these steps"
+    if item.fails:
+        return "fails too"
+    avoids = "avoids it" if item.is_correct else "avoids it here, but not in every run"
+    if item.step is None:
+        return f"{avoids}, with the same steps"
+    where = (
+        step(story, item.step) if item.step < len(story.scenes) else "the step back into the loop"
+    )
+    return f"{avoids}: " + (
+        f"after {where}, {item.instead}" if item.instead else f"{where} cannot happen"
+    )
+
+
+def contrasts(story: Story) -> list[tuple[str, str]]:
+    """The designs that do the same thing together, with the correct ones first."""
+    alike: dict[str, list[str]] = {}
+    for item in sorted(story.contrasts, key=lambda c: (not c.is_correct, c.fails is not False)):
+        alike.setdefault(contrast(item, story), []).append(item.design)
+    return [(", ".join(designs), what) for what, designs in alike.items()]
+
+
+def command(result: Result) -> str:
+    """That reproduces the counterexample."""
+    if result.request is None or result.trace is None:
+        return ""
+    words, settings = (
+        ["schedcheck", "replay", result.request.target, result.trace],
+        result.request.settings,
+    )
+    words += [
+        word for key in ("driver", "jar") if key in settings for word in (f"--{key}", settings[key])
+    ]
+    words += [word for folder in settings.get("lib", ()) for word in ("--lib", folder)]
+    if "driver_command" in settings:
+        words += ["--driver-command", shlex.join(settings["driver_command"])]
+    return shlex.join(words)
+
+
+def is_of_mutants(results: Sequence[Result]) -> bool:
+    return any(result.engine == "evaluator" and result.about for result in results)
 
 
 def cell(result: Result) -> str:
@@ -74,10 +168,27 @@ def notes(results: Sequence[Result]) -> list[str]:
     several = len({result.subject() for result in results}) > 1
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
-        return list(
-            dict.fromkeys(f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds)
-        )
+        firsts = [f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
+        return [*dict.fromkeys(firsts), *_never_fired(clean)]
     return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in clean))
+
+
+def _never_fired(results: Sequence[Result]) -> list[str]:
+    fired: dict[str, dict[str, bool]] = {}
+    for result in results:
+        for name, is_hit in result.coverage.actions.items() if result.coverage else ():
+            own = fired.setdefault(result.model, {})
+            own[name] = own.get(name, False) or is_hit
+    idle = {model: [name for name in own if not own[name]] for model, own in fired.items()}
+    return [
+        f"fuzz: Never fired in {model}: {', '.join(names)}."
+        for model, names in idle.items()
+        if names
+    ]
+
+
+def warnings(results: Sequence[Result]) -> list[str]:
+    return [*dict.fromkeys(text for result in results for text in result.warnings)]
 
 
 def _cross_check(result: Result) -> str:
@@ -86,5 +197,11 @@ def _cross_check(result: Result) -> str:
 
 def tally(results: Sequence[Result]) -> str:
     failed = sum(not result.ok for result in results)
+    if is_of_mutants(results):
+        noticed = sum(result.verdict == "violated" for result in results)
+        return (
+            f"{count(len(results), 'mutant')}: {noticed} noticed, "
+            f"{len(results) - noticed - failed} explained, {failed} not."
+        )
     total = count(len(results), "check")
     return f"{total}, {failed} not as expected." if failed else f"{total}, all as expected."

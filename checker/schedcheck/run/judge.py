@@ -3,20 +3,23 @@
 import importlib
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import exactly, replay
+from schedcheck.drivers import files
+from schedcheck.drivers.program import as_json
+from schedcheck.drivers.session import to_python
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, Result
+from schedcheck.results import Outcome, Progress, Request, Result
+from schedcheck.run.cache import Kept
+from schedcheck.run.on_the_driver import reordering, replay_on_driver
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.files import shown
 from schedcheck.trace import itf
-from schedcheck.trace.confirm import step_between
-from schedcheck.trace.story import tell
+from schedcheck.trace.explain import explain, shortened
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 Search = Callable[[Check, Progress], Outcome]
@@ -33,12 +36,14 @@ def blank_result(check: Check) -> Result:
     setup = check.setup
     design = setup.model.manifest.designs.get(setup.design or "")
     about = design.about if design else ""
+    symbol, sources = setup.parsed.root_scope.get(check.goal.label or ""), setup.parsed.sources
     return Result(
         setup.model.name,
         setup.design,
         setup.size,
         check.engine,
         property=check.goal.label,
+        at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
         about=about,
         log=shown(check.log) if check.log else None,
     )
@@ -57,15 +62,54 @@ def describe_failure(error: BaseException) -> Outcome:
     )
 
 
-def judge(check: Check, search: Search, progress: Progress) -> Result:
+def judge(
+    check: Check, search: Search, kept: Kept | None, progress: Progress
+) -> tuple[Result, Kept | None]:
+    """The result, and what can be kept of it. With `kept`, only the driver's part is run."""
+    was_kept = kept is not None
     try:
-        outcome = search(check, progress)
-        if outcome.trace is None:
-            return _without_trace(check, outcome)
+        if kept:
+            result, trace = kept.result, kept.trace(check.setup)
+        else:
+            outcome = search(check, progress)
+            if outcome.trace is None:
+                result = _without_trace(check, outcome)
+                return result, Kept.of(result, None)
+            progress("explaining the counterexample")
+            trace = outcome.trace
+            # A breadth-first search leaves no step to drop, and a replay keeps what it is given.
+            is_roundabout = trace.loop is not None or check.options.command == "prove"
+            if is_roundabout and check.options.command != "replay":
+                trace = shortened(check, trace)
+            result = with_trace(check, outcome, trace)
+            kept = Kept.of(result, trace)
+        if not check.has_driver or trace.calls is not None or check.log:
+            return result, kept
         progress("replaying the counterexample")
-        return _with_trace(check, outcome, outcome.trace)
+        result, digest = _replayed(check, result, trace), files.digest(check)
+        is_same = kept is not None and was_kept and kept.driver_digest == digest
+        return replace(result, cached=is_same), kept and replace(kept, driver_digest=digest)
     except Exception as error:
-        return _without_trace(check, describe_failure(error))
+        return _without_trace(check, describe_failure(error)), None
+
+
+def _replayed(check: Check, result: Result, trace: Trace) -> Result:
+    note, calls, failure = replay_on_driver(check, trace)
+    if failure:
+        check = replace(check, setup=check.implemented or check.setup, implemented=None, others=())
+        outcome = Outcome("violated", f"{result.note} {note}".strip())
+        return with_trace(check, outcome, failure, may_be_expected=False)
+    return replace(
+        result,
+        confirmed_by=result.confirmed_by + ("driver",) * (calls is not None),
+        calls=None if calls is None or trace.loop is not None else _plain(calls),
+        message=f"{result.message} {note}".strip(),
+        note=f"{result.note} {note}".strip(),
+    )
+
+
+def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
+    return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
 
 
 def _without_trace(check: Check, outcome: Outcome) -> Result:
@@ -78,8 +122,14 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
     ok = is_clean and (goal.expects == "holds" or may_miss)
     if is_clean and not ok:
         message = f"{goal.label} was expected to be {goal.expects}, and is not. {message}"
+    fired = outcome.coverage.actions if outcome.coverage and goal.expects == "holds" else {}
+    if check.options.requires_actions and not all(fired.values()):
+        ok, message = False, f"--require-actions wants every action to fire. {message}"
+    blank = blank_result(check)
     return replace(
-        blank_result(check),
+        blank,
+        at=outcome.at or blank.at,
+        coverage=outcome.coverage,
         verdict=outcome.verdict,
         ok=ok,
         steps=outcome.steps,
@@ -89,86 +139,69 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
     )
 
 
-def _with_trace(check: Check, outcome: Outcome, trace: Trace) -> Result:
-    message, is_on_driver = outcome.message, trace.calls is not None
-    is_regression = False
-    if check.has_driver and not is_on_driver and not check.log:
-        failure, is_on_driver, note = _replay_on_driver(check, trace)
-        message = f"{message} {note}".strip()
-        if failure:
-            trace, is_regression = failure, True
-            check = replace(check, setup=check.implemented or check.setup, implemented=None)
-    is_expected = trace.property == check.goal.label and not is_regression
+def with_trace(
+    check: Check, outcome: Outcome, trace: Trace, may_be_expected: bool = True
+) -> Result:
+    setup, note = check.setup, f"{outcome.message} {trace.diagnosis}".strip()
+    is_expected = trace.property == check.goal.label and may_be_expected
     is_reached = check.goal.expects == "reached" and is_expected
-    setup = check.setup
-    story = tell(setup.evaluator, trace, check.properties)
-    if trace.departure:
-        differences = (
-            f"{d.variable}: expected {d.expected}, observed {d.observed}"
-            for d in trace.departure.differences
-        )
-        summary = "; ".join([trace.departure.cause, *differences]) + "."
-    else:
-        where = f" ({story.blame.at})" if story.blame else ""
-        summary = f"{trace.property} is {'reached' if is_reached else 'violated'}{where}."
-    is_worst_case = outcome.maximum is not None and not is_regression
+    is_worst_case = outcome.maximum is not None
+    story = explain(check, trace, reordering(check, trace))
     origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
+    broken = (item.at for item in check.properties if item.name == trace.property)
+    last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
     result = replace(
         blank_result(check),
         steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
-        confirmed_by=("evaluator", "driver") if is_on_driver else ("evaluator",),
+        confirmed_by=("evaluator",) if trace.calls is None else ("evaluator", "driver"),
+        at=next(broken, last_action.at if last_action else setup.spec.behaviour.next.at),
         finder=outcome.finder,
-        note=message,
+        note=note,
         story=story,
         itf=itf.dumps(trace, setup.spec.variables, origin),
+        calls=None if trace.calls is None else _plain(trace.calls),
     )
     if is_worst_case:
         return replace(
-            result, verdict=outcome.verdict, ok=True, maximum=outcome.maximum, message=message
+            result, verdict=outcome.verdict, ok=True, maximum=outcome.maximum, message=note
         )
+    stack = ""
+    if departure := trace.departure:
+        differences = (
+            f"{name}: expected {a}, observed {b}" for name, a, b in departure.differences
+        )
+        summary, stack = "; ".join([departure.cause, *differences]) + ".", departure.stack
+    else:
+        where = f" ({story.blame.at})" if story.blame else ""
+        summary = f"{trace.property} is {'reached' if is_reached else 'violated'}{where}."
     return replace(
         result,
         verdict="reached" if is_reached else "violated",
         property=trace.property,
         ok=is_expected,
-        message=f"{summary} {message}".strip(),
+        message=f"{f'{summary} {note}'.strip()}\n{stack}".strip(),
     )
 
 
-def _replay_on_driver(check: Check, trace: Trace) -> tuple[Trace | None, bool, str]:
-    """What the driver did wrong, whether it showed a failure, and a note for the user."""
-    other = check.implemented
-    steps = list(trace.steps[1:])
-    if trace.loop is not None:
-        closing = step_between(
-            check.setup.evaluator, trace.steps[-1].state, trace.steps[trace.loop].state
-        )
-        steps += [closing] if closing else []
-    is_regression_test = other is not None and check.goal.expects == "violated"
-    if other and is_regression_test:
-        design = other.model.manifest.designs[other.design or ""]
-        is_regression_test = trace.property not in design.violates
-    properties = (
-        [other.property(claim) for claim in check.goal.claims]
-        if other and is_regression_test
-        else []
-    )
-    contract = Contract(other or check.setup, check.options.driver, properties)
-    for state in trace.states()[:-1] if other is None else ():
-        contract.moves(state)  # raises if a method is missing
-    calls = [call for step in steps if (call := contract.call_for(step))]
-    replayed = replay(contract, exactly(calls), is_regression_test and trace.property == DEADLOCK)
-    if replayed.trace:
-        source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
-        how = "left the spec" if replayed.trace.property == CONFORMANCE else "broke it too"
-        return replayed.trace, True, f"The driver {how} while replaying {source}."
-    if other:
-        note = f"Its inputs do not break the driver, which implements {other.design}."
-        return None, False, note if is_regression_test else ""
-    end = trace.steps[-1 if trace.loop is None else trace.loop].state
-    if replayed.calls_made == len(calls) and end in replayed.end_states:
-        return None, True, ""
-    return None, False, "On the same calls, the driver took another path that the spec allows."
+def request_of(check: Check, result: Result) -> Request:
+    model, options = check.setup.model, check.options
+    driver = options.driver
+    if isinstance(driver, type):
+        driver = f"{driver.__module__}:{driver.__qualname__}"
+    settings = {
+        # A test follows the manifest to the design that the code is mended to.
+        "design": None if result.design == model.manifest.driver.implements else result.design,
+        "size": result.size,
+        "config": options.config and shown(options.config),
+        "constants": options.constants,
+        "constants_from": options.constants_from and shown(options.constants_from),
+        "driver": driver,
+        "driver_command": [*options.driver_command],
+        "jar": options.jar and shown(options.jar),
+        "lib": [*map(shown, options.libraries)],
+    }
+    invariant = None if result.property == CONFORMANCE else result.property
+    return Request(model.target, invariant, {key: item for key, item in settings.items() if item})
 
 
 def _origin(check: Check) -> dict[str, Any]:

@@ -1,24 +1,25 @@
 """A whole run: from targets to results."""
 
+import importlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from schedcheck.model import targets
-from schedcheck.model.checks import Check
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Result
-from schedcheck.run.judge import Search, blank_result, describe_failure, engine_of, judge
+from schedcheck.run.execution import Job, execute
+from schedcheck.run.judge import describe_failure
+from schedcheck.run.mutation import mutate
+from schedcheck.run.pool import Pool
 from schedcheck.run.saved_traces import plan_replay
-from schedcheck.run.workers import Lost, run_all
 from schedcheck.tla.errors import InputError, Location
-
-Job = tuple[Check, Search]
+from schedcheck.trace.narration import Narrator
 
 
 class _Plan:
@@ -37,7 +38,13 @@ class _Plan:
             outcome, options = describe_failure(error), self._options
             engine = "log" if options.command == "validate" else options.engine or "tlc"
             failure = Result(
-                model, design, options.size, engine, outcome.verdict, message=outcome.message
+                model,
+                design,
+                options.size,
+                engine,
+                outcome.verdict,
+                message=outcome.message,
+                at=outcome.at,
             )
             self.entries.append(failure)
 
@@ -55,7 +62,9 @@ class _Plan:
         planned = len(self.entries)
         for design in planner.designs:
             with self._attempt(model.name, design):
-                self.entries += [(check, engine_of(check)) for check in planner.checks(design)]
+                checks = planner.checks(design)
+                Narrator(planner.setup(design))  # a mistake in how steps are told fails here, early
+                self.entries += map(Job, checks)
         if len(self.entries) == planned:
             cause = (
                 f"nothing to check: the driver implements {model.manifest.driver.implements} alone"
@@ -67,43 +76,55 @@ class _Plan:
             self._display.update(0, 0, [f"reading {log}"])
             with self._attempt(model.name, next(iter(self._options.designs), None)):
                 check = Planner(model, self._options, log).check_of_log(log)
-                self.entries.append((check, engine_of(check)))
+                self.entries.append(Job(check))
 
     def replay(self, traces: Sequence[Path], model: targets.Model) -> None:
         if self.entries:
             raise InputError("replay needs a target with one model", Location(str(model.folder)))
-        self.entries.append(plan_replay(model, traces[0], self._options))
+        self.entries.append(Job(*plan_replay(model, traces[0], self._options)))
 
 
-def run(target_names: Sequence[str], options: Options, files: Sequence[Path] = ()) -> list[Result]:
+def plan(
+    target_names: Sequence[str],
+    options: Options,
+    display: ProgressDisplay,
+    files: Sequence[Path] = (),
+) -> list[Job | Result]:
     """`files` are the logs to validate, or the trace to replay."""
-    with ProgressDisplay() as display:
-        plan, seen = _Plan(options, display), set[Path]()
-        with_files = plan.validate if options.command == "validate" else plan.replay
+    found, seen = _Plan(options, display), set[Path]()
+    with_files = found.validate if options.command == "validate" else found.replay
+    with _loading_ahead(options):
         for target in target_names:
-            plan.add(target, partial(with_files, files) if files else plan.search, seen)
-        return _execute(plan.entries, options, display)
+            found.add(target, partial(with_files, files) if files else found.search, seen)
+    return found.entries
 
 
-def _execute(
-    entries: list[Job | Result], options: Options, display: ProgressDisplay
+@contextmanager
+def _loading_ahead(options: Options) -> Iterator[None]:
+    """With nothing cached a JVM parses first, and slow imports can go on meanwhile."""
+    is_cold = options.cache is None or not options.cache.exists()
+    names = ["networkx", "jinja2", *(["z3"] if options.engine == "z3" else [])] * is_cold
+    thread = threading.Thread(target=lambda: [*map(importlib.import_module, names)])
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
+def run(
+    target_names: Sequence[str],
+    options: Options,
+    files: Sequence[Path] = (),
+    is_quiet: bool = False,
 ) -> list[Result]:
-    jobs = {index: entry for index, entry in enumerate(entries) if not isinstance(entry, Result)}
-    results = [entry if isinstance(entry, Result) else blank_result(entry[0]) for entry in entries]
-    positions, done = list(jobs), 0
-
-    def on_tick(details: dict[int, str]) -> None:
-        running = [(results[positions[index]], detail) for index, detail in details.items()]
-        display.update(done, len(jobs), [f"{r.title()} {detail}".strip() for r, detail in running])
-
-    with closing(
-        run_all([partial(judge, *job) for job in jobs.values()], options.timeout, on_tick)
-    ) as answers:
-        for index, answer, seconds in answers:
-            position, done = positions[index], done + 1
-            if isinstance(answer, Lost):
-                answer = replace(results[position], verdict="unknown", message=answer.cause)
-            results[position] = replace(answer, seconds=round(seconds, 2))
+    with ProgressDisplay(is_quiet) as display:
+        entries = plan(target_names, options, display, files)
+        try:
+            with Pool(options, display) as pool:
+                results = (mutate if options.command == "mutate" else execute)(entries, pool)
+        except InputError as error:  # the cluster
+            results = [Result("cluster", message=str(error), at=error.at)]
     try:
         return ReportFolder(options).write(results)
     except InputError as error:

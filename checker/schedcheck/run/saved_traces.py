@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import replay
+from schedcheck.drivers.replay import is_call, replay
 from schedcheck.model.checks import Check, Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -14,7 +14,7 @@ from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.run.judge import Search, engine_of
 from schedcheck.tla.errors import InputError, Location, suggestion
-from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.tla.evaluation.evaluator import Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.files import shown
 from schedcheck.tla.values import State
@@ -84,23 +84,17 @@ def _replay(
     calls = saved.meta.calls
     is_about_code = saved.meta.property == CONFORMANCE
     if calls is not None and (is_about_code or (check.has_driver and not check.implemented)):
-        contract = Contract(check.setup, check.options.driver, check.properties)
+        contract = Contract(check.setup, check.options, check.properties)
         replayed = replay(
-            contract, [partial(_is_call, call) for call in calls], check.goal.deadlock
+            contract,
+            [partial(is_call, call.action, call.args) for call in calls],
+            check.goal.deadlock,
         )
         if replayed.trace:
             return Outcome("violated", trace=replayed.trace)
         made = f"{replayed.calls_made} of its {count(len(calls), 'call')}"
         return Outcome("bounded", f"The trace no longer fails: the driver took {made}.")
     return _on_the_spec(saved, at, is_elsewhere, check)
-
-
-def _is_call(saved: itf.SavedAction, action: Action) -> bool:
-    args = saved.args
-    same_args = args is None or (
-        len(args) == len(action.args) and all(map(matches, action.args, args))
-    )
-    return saved.action == action.name and same_args
 
 
 def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
@@ -115,7 +109,7 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
 
     def fits(entry: itf.SavedState) -> Callable[[Step], bool]:
         if is_elsewhere:
-            return lambda step: _is_call(entry.meta, step.action)
+            return lambda step: is_call(entry.meta.action, entry.meta.args, step.action)
         return lambda step: agrees(step.state, entry)
 
     starts = list(evaluator.initial_states())

@@ -18,9 +18,10 @@ from schedcheck.results import Progress
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 
 T = TypeVar("T")
-_MAX_WORKERS = 4  # each may hold a JVM
+_BYTES_FOR_A_WORKER = 1 << 30  # each may hold a JVM
 _STACK_BYTES = 1 << 30
 _RECURSION_LIMIT = 200_000
+PLANNING_RECURSION = 10_000  # in the process that starts the workers, whose stack is small
 _TICK_SECONDS = 0.1
 
 
@@ -109,19 +110,28 @@ class _Worker(Generic[T]):
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
+def local_workers() -> int:
+    """One a core, as far as the memory goes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(AttributeError, ValueError, OSError):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return max(1, min(cores or 1, memory // _BYTES_FOR_A_WORKER))
+    return cores or 1
+
+
 def run_all(
     jobs: Sequence[Callable[[Progress], T]],
     timeout: float | None,
     on_tick: Callable[[dict[int, str]], None],
 ) -> Generator[tuple[int, T | Lost, float], None, None]:
     """Each job's index, answer and seconds, as they end. Closing it ends those still running."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    most = local_workers()
     waiting = deque(enumerate(jobs))
     running: list[_Worker[T]] = []
     adopt_orphans()
     try:
         while waiting or running:
-            while waiting and len(running) < min(cores or 1, _MAX_WORKERS):
+            while waiting and len(running) < most:
                 running.append(_Worker(*waiting.popleft()))
                 running[-1].start()
             wait([worker.pipe for worker in running], _TICK_SECONDS)

@@ -37,6 +37,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Rewrite,
     Var,
 )
 
@@ -48,7 +49,8 @@ class _PassByName(Exception):
 
 
 class Elaborator:
-    def __init__(self, parsed: Parsed, config: Config) -> None:
+    def __init__(self, parsed: Parsed, config: Config, rewrite: Rewrite | None = None) -> None:
+        self._rewrite = rewrite
         self._root = Names(is_module=True)
         self._overrides = overrides(parsed, config, self._root)
         self._variables = {symbol: index for index, symbol in enumerate(parsed.variables)}
@@ -84,6 +86,10 @@ class Elaborator:
         return node
 
     def node(self, expression: Expression, place: Place) -> Node:
+        node = self._node(expression, place)
+        return self._rewrite(expression.at, node) if self._rewrite else node
+
+    def _node(self, expression: Expression, place: Place) -> Node:
         at = expression.at
         if place.moment.shifts > _MAX_SHIFTS:
             return unsupported(at, "recursion through ENABLED or a temporal operator")

@@ -2,17 +2,25 @@
 
 import codecs
 import os
+import uuid
 from pathlib import Path
 
 from schedcheck.tla.errors import InputError, Location
 
+MAX_SOURCE_BYTES = 4 << 20  # of a module, a .cfg file or a manifest
+MAX_DATA_BYTES = 256 << 20  # of a trace or a file of constants
+MIRROR = "SCHEDCHECK_MIRROR"  # where a cluster's worker keeps its copy of the user's files
 
-def read_text(path: Path) -> str:
+
+def read_text(path: Path, most_bytes: int = MAX_SOURCE_BYTES) -> str:
     """The file's text, without a byte-order mark and with Unix line ends."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", Location(shown(path))) from None
+    if len(data) > most_bytes:
+        raise InputError(f"is larger than {most_bytes >> 20} MB", Location(shown(path)))
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -23,7 +31,7 @@ def read_text(path: Path) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Replace the file in one step, so that an interrupted run leaves no half of it."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -39,4 +47,6 @@ def shown(path: Path) -> str:
     """The path as messages give it: relative, if it is under the working folder."""
     absolute = Path(os.path.abspath(path))
     here = Path.cwd()
-    return str(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)
+    if absolute.is_relative_to(here):
+        return str(absolute.relative_to(here))
+    return str(absolute).removeprefix(os.environ.get(MIRROR, ""))

@@ -9,7 +9,7 @@ from schedcheck.tla.elaborate import Elaborator
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed
-from schedcheck.tla.tree import NEXT, TEMPORAL, Call, Let, Lets, Node, Op, is_op, under
+from schedcheck.tla.tree import NEXT, TEMPORAL, Call, Let, Lets, Node, Op, Rewrite, is_op, under
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,18 @@ class Behaviour:
 
 
 class Spec:
-    def __init__(self, parsed: Parsed, config: Config, domains_first: bool = False) -> None:
+    def __init__(
+        self,
+        parsed: Parsed,
+        config: Config,
+        domains_first: bool = False,
+        rewrite: Rewrite | None = None,
+    ) -> None:
         self.parsed = parsed
         self.config = config
         self.variables = tuple(symbol.name for symbol in parsed.variables)
         self.order = Order([*config.names_in_order(), *parsed.names], domains_first)
-        self.elaborator = Elaborator(parsed, config)
+        self.elaborator = Elaborator(parsed, config, rewrite)
 
     def formula(self, name: Name, *, primed: bool = False, acting: bool = False) -> Node:
         symbol = self.parsed.root_scope.get(name.text)

@@ -4,7 +4,7 @@ It is first-order and has no modules: `tla.elaborate` has applied the `.cfg` fil
 `INSTANCE` and every operator argument, and has pushed primes down to the variables.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -236,6 +236,9 @@ class Enabled(Node):
         state = NEXT if self.primed else CURRENT
         self.reads = self.reads & ~(CURRENT | NEXT) | state
         self.own_reads = self.own_reads & ~(CURRENT | NEXT) | state
+
+
+Rewrite = Callable[[Location, Node], Node]  # given the span of an expression, and its node
 
 
 def is_op(node: Node, *names: str) -> bool:

@@ -1,26 +1,66 @@
-"""Narrowing a false formula down to the conjunct that is false."""
+"""Narrowing a broken property down to its false part, with the values in it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from schedcheck.tla.errors import EvalError, Location
+from schedcheck.tla.errors import CheckerError, EvalError
 from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
 from schedcheck.tla.evaluation.runtime import Lazy, Partial
 from schedcheck.tla.printing import brief
-from schedcheck.tla.tree import Bind, Call, Let, Node, Op
-from schedcheck.tla.values import State
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, Ref, Var, is_op, walk
+from schedcheck.tla.values import Boolean, State
+from schedcheck.trace.lasso import Lasso
+from schedcheck.trace.story import Blame, Fact
+from schedcheck.trace.trace import Trace
+
+_CONNECTIVES = ("and", "or", "not", "implies", "iff", "square", "if")
+_RELATIONS = ("eq", "in", "lt", "le", "gt", "ge", "subseteq")
+_MAX_FACTS = 8
 
 
-@dataclass(frozen=True)
-class Blame:
-    at: Location
-    text: str
-    is_true: bool  # it is under a negation
-    where: tuple[str, ...]  # the quantified names, as `x = 1`
+def blame(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | None:
+    states, whole = trace.states(), Blame(broken.at, broken.name, False, ())
+    if trace.loop is not None:
+        text = evaluator.spec.parsed.sources.quote(broken.at) or broken.name
+        return replace(
+            whole, text=text, facts=_InTheLoop(evaluator, states, trace.loop).facts(broken)
+        )
+    last = states[-1], ()
+    formulas: list[tuple[Node, tuple[State, State]]] = [(item, last) for item in broken.always]
+    if len(states) > 1:
+        formulas += [(formula, (states[-2], states[-1])) for formula in broken.each_step]
+    else:
+        formulas += [(formula, last) for formula in broken.initially]
+    for formula, step in formulas:
+        if not evaluator.holds(formula, *step):
+            found = _Narrowing(evaluator, states, *step).narrow(formula, False, {})
+            return replace(found or whole, step=len(states) - 1)
+    return None
+
+
+def _since(evaluator: Evaluator, node: Node, bindings: Bindings, states: Sequence[State]) -> int:
+    """The last step that changed the node's value."""
+    step = len(states) - 1
+    with suppress(CheckerError):
+        value = evaluator.value(node, states[step], (), bindings)
+        while step and evaluator.value(node, states[step - 1], (), bindings) == value:
+            step -= 1
+    return step
+
+
+def _text(evaluator: Evaluator, node: Node) -> str:
+    if isinstance(node, Var):
+        return node.name + "'" * node.primed
+    return " ".join((evaluator.spec.parsed.sources.quote(node.at) or "").split())
 
 
 class _Narrowing:
-    def __init__(self, evaluator: Evaluator, state: State, after: Partial) -> None:
-        self._evaluator = evaluator
+    def __init__(
+        self, evaluator: Evaluator, states: Sequence[State], state: State, after: Partial
+    ) -> None:
+        self._evaluator, self._states = evaluator, states
         self._step = state, after
         self._sources = evaluator.spec.parsed.sources
 
@@ -32,7 +72,27 @@ class _Narrowing:
         if text is None:
             return found
         names = [bound for bound in bindings if bound in node.free]
-        return Blame(node.at, text, truth, tuple(self._named(n.name, bindings[n]) for n in names))
+        where = tuple(self._named(n.name, bindings[n]) for n in names)
+        facts = tuple(dict.fromkeys(self._facts(node, bindings)))[:_MAX_FACTS]
+        return Blame(node.at, text, truth, where, facts)
+
+    def _facts(self, node: Node, bindings: Bindings) -> Iterator[Fact]:
+        if is_op(node, *_CONNECTIVES, *_RELATIONS):
+            yield from (fact for part in node.children() for fact in self._facts(part, bindings))
+            return
+        evaluator, text = self._evaluator, _text(self._evaluator, node)
+        if isinstance(node, Ref) or not text:
+            return
+        with suppress(CheckerError):
+            value = evaluator.value(node, *self._step, bindings)
+            if brief(value) != text and not (isinstance(node, Bind) and type(value) is Boolean):
+                states = self._states[:-1] if self._step[1] else self._states
+                is_new = node.reads & NEXT
+                since = len(states) if is_new else _since(evaluator, node, bindings, states)
+                yield Fact(text, brief(value), since)
+            if type(value) is Boolean and isinstance(node, Bind | Call | Let):
+                variables = {(v.index, v.primed): v for v in walk(node) if isinstance(v, Var)}
+                yield from (f for key in sorted(variables) for f in self._facts(variables[key], {}))
 
     def _named(self, name: str, held: Lazy) -> str:
         try:
@@ -68,8 +128,35 @@ class _Narrowing:
         return None
 
 
-def blame(evaluator: Evaluator, formula: Node, state: State, after: Partial = ()) -> Blame | None:
-    """None if the formula is true, or if none of it was written in a file."""
-    if evaluator.holds(formula, state, after):
-        return None
-    return _Narrowing(evaluator, state, after).narrow(formula, False, {})
+class _InTheLoop:
+    """The conditions in a temporal formula that stay the same for good."""
+
+    def __init__(self, evaluator: Evaluator, states: Sequence[State], loop: int) -> None:
+        self._evaluator, self._states, self._loop = evaluator, states, loop
+        self._lasso = Lasso(evaluator, states, loop)
+
+    def facts(self, broken: Property) -> tuple[Fact, ...]:
+        failed = (item for item in broken.liveness if not self._lasso.satisfies(item))
+        return tuple(dict.fromkeys(f for item in failed for f in self._within(item, {})))[
+            :_MAX_FACTS
+        ]
+
+    def _within(self, node: Node, bindings: Bindings, where: str = "") -> Iterator[Fact]:
+        evaluator, first = self._evaluator, (self._states[0], ())
+        if not node.reads & TEMPORAL:
+            truths = set(self._lasso.truths(node, bindings)[self._loop :])
+            if len(truths) == 1 and node.reads and not node.reads & NEXT:
+                since = _since(evaluator, node, bindings, self._states)
+                yield Fact(_text(evaluator, node) + where, str(truths.pop()).upper(), since)
+        elif isinstance(node, Call | Let):
+            yield from self._within(node.body, evaluator.entered(node, *first, bindings), where)
+        elif isinstance(node, Bind):
+            for scope in evaluator.instances(node, *first, bindings):
+                if not all(self._lasso.truths(node.body, scope)):
+                    named = "".join(
+                        f", for {n.name} = {brief(scope[n].value)}" for n in node.binds()
+                    )
+                    yield from self._within(node.body, scope, where + named)
+                    return
+        elif not is_op(node, "fair"):
+            yield from (f for part in node.children() for f in self._within(part, bindings, where))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.evaluation.evaluator import Action
-from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 from schedcheck.tla.printing import in_reading_order, show
 from schedcheck.tla.sets import elements, is_finite
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
@@ -99,7 +99,7 @@ class SavedTrace(BaseModel):
 def load(path: Path) -> SavedTrace:
     file = shown(path)
     try:
-        saved = SavedTrace.model_validate(json.loads(read_text(path)))
+        saved = SavedTrace.model_validate(json.loads(read_text(path, MAX_DATA_BYTES)))
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", Location(file, error.lineno)) from None
     except RecursionError:
@@ -108,6 +108,8 @@ def load(path: Path) -> SavedTrace:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"])) or "the top level"
         raise InputError(f"not an ITF trace: {key}: {problem['msg']}", Location(file, 1)) from None
+    except ValueError as error:  # a number with thousands of digits
+        raise InputError(f"not an ITF trace: {error}", Location(file, 1)) from None
     if saved.loop is not None and saved.loop >= len(saved.states):
         raise InputError(f"the loop goes to state {saved.loop}, past the end", Location(file, 1))
     return saved

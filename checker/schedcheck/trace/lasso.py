@@ -15,9 +15,9 @@ class Lasso:
         self._loop = loop
 
     def satisfies(self, formula: Node) -> bool:
-        return self._truths(formula, {})[0]
+        return self.truths(formula, {})[0]
 
-    def _truths(self, node: Node, bindings: Bindings) -> list[bool]:
+    def truths(self, node: Node, bindings: Bindings) -> list[bool]:
         """Whether the formula holds from each position on."""
         evaluator = self._evaluator
         if not node.reads & TEMPORAL:
@@ -25,28 +25,28 @@ class Lasso:
         first = self._steps[0]
         match node:
             case Call() | Let():
-                return self._truths(node.body, evaluator.entered(node, *first, bindings))
+                return self.truths(node.body, evaluator.entered(node, *first, bindings))
             case Bind(name="forall" | "exists"):
                 cases = evaluator.instances(node, *first, bindings)
-                return self._combine(node.name, [self._truths(node.body, each) for each in cases])
+                return self._combine(node.name, [self.truths(node.body, each) for each in cases])
             case Op(name="fair", args=(Const(value=is_strong), enabled, taken)):
-                in_loop = self._truths(enabled, bindings)[self._loop :]
+                in_loop = self.truths(enabled, bindings)[self._loop :]
                 is_owed = any(in_loop) if is_strong else all(in_loop)
-                is_fair = not is_owed or any(self._truths(taken, bindings)[self._loop :])
+                is_fair = not is_owed or any(self.truths(taken, bindings)[self._loop :])
                 return [is_fair] * len(self._steps)
             case Op(name="implies" | "if", args=(condition, *branches)):
                 return self._conditional(condition, branches, bindings)
             case Op(name="and" | "or" | "not" | "iff" | "always" | "eventually"):
-                return self._combine(node.name, [self._truths(arg, bindings) for arg in node.args])
+                return self._combine(node.name, [self.truths(arg, bindings) for arg in node.args])
         raise Unsupported("this form of temporal formula is not supported", node.at)
 
     def _conditional(self, condition: Node, branches: list[Node], bindings: Bindings) -> list[bool]:
-        tests = self._truths(condition, bindings)
+        tests = self.truths(condition, bindings)
         # A branch that is never taken may have no value.
-        then = self._truths(branches[0], bindings) if any(tests) else tests
+        then = self.truths(branches[0], bindings) if any(tests) else tests
         otherwise = [True] * len(tests)
         if len(branches) > 1 and not all(tests):
-            otherwise = self._truths(branches[1], bindings)
+            otherwise = self.truths(branches[1], bindings)
         return [then[i] if test else otherwise[i] for i, test in enumerate(tests)]
 
     def _combine(self, name: str, parts: list[list[bool]]) -> list[bool]:

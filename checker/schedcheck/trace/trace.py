@@ -22,6 +22,7 @@ class Departure:
     cause: str
     differences: tuple[Difference, ...] = ()
     stack: str = ""
+    is_hang: bool = False  # so that running it again is slow
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Trace:
     loop: int | None = None  # the state that follows the last one, again and again
     departure: Departure | None = None
     calls: tuple[Action, ...] | None = None  # what a driver was asked, if one was running
+    diagnosis: str = ""  # that driver's own account of the last state
 
     def states(self) -> list[State]:
         return [step.state for step in self.steps]

@@ -1,9 +1,8 @@
 """Running the machine, and shrinking what it finds."""
 
-import math
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import combinations, islice
 from pathlib import Path
@@ -13,9 +12,11 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
+from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
-from schedcheck.engines.fuzz.machine import Failed, Findings, SpecMachine, build_machine
+from schedcheck.engines.fuzz.coverage import Hits
+from schedcheck.engines.fuzz.machine import Failed, Findings, SpecMachine, build_machine, follow
 from schedcheck.engines.fuzz.tour import Route, Tour
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
@@ -25,6 +26,7 @@ from schedcheck.trace.trace import Trace
 # Examples, steps in each, and seconds unless the examples are given: for `check`, and for `fuzz`.
 _SHORT, _FULL = (40, 30, 20.0), (300, 50, 60.0)
 _ROUTES_FOR_EACH_EXAMPLE = 8
+_STATES_TO_STEER_BY = 50  # for each example
 _MAX_REPLACEMENTS = 12
 
 
@@ -33,63 +35,97 @@ class _OutOfTime(BaseException):
 
 
 def run(check: Check, progress: Progress) -> Outcome:
-    options = check.options
-    examples, steps, seconds = _FULL if options.command == "fuzz" else _SHORT
-    examples, steps = options.examples or examples, options.steps or steps
     check.setup.evaluator.check_assumptions()
-    contract = Contract(check.setup, options.driver, check.properties)
+    contract = Contract(check.setup, check.options, check.properties)
     contract.survey()
-    findings = Findings()
+    set_hypothesis_home_dir(Path(check.options.cache or tempfile.gettempdir(), "hypothesis"))
+    try:
+        return contract.watchdog.watch(_Campaign(check, contract, progress).outcome)
+    except Departed as hang:
+        return Outcome("violated", trace=hang.trace)
 
-    began = time.monotonic()
-    limit = math.inf if options.examples else seconds
 
-    def on_run() -> None:
-        progress("shrinking" if findings.shortest else f"example {findings.runs}")
-        if time.monotonic() - began > limit and findings.runs > 1:
+class _Campaign:
+    def __init__(self, check: Check, contract: Contract, progress: Progress) -> None:
+        self._check, self._contract, self._progress = check, contract, progress
+        options = check.options
+        examples, steps, self._seconds = _FULL if options.command == "fuzz" else _SHORT
+        self._examples, self._steps = options.examples or examples, options.steps or steps
+        self._began = time.monotonic()
+        self._is_a_hunt = check.goal.expects != "holds"  # for what is known to be there
+        self._findings = findings = Findings(
+            Hits(check, contract, counts_branches=not self._is_a_hunt)
+        )
+        self._tour = Tour(
+            contract, _ROUTES_FOR_EACH_EXAMPLE * self._examples, self._steps, self._after(0.25)
+        )
+        self._machine = build_machine(
+            SpecMachine,
+            contract,
+            check.goal.deadlock,
+            findings,
+            self._on_run,
+            self._tour.routes,
+            self._steps,
+        )
+        self._examples_run = 0
+        self._covers_every_edge = False
+
+    def _after(self, share: float) -> float:
+        return self._began + share * self._seconds
+
+    def _on_run(self) -> None:
+        findings = self._findings
+        self._progress("shrinking" if findings.shortest else f"example {findings.runs}")
+        if (
+            not self._check.options.examples
+            and time.monotonic() > self._after(1)
+            and findings.runs > 1
+        ):
             raise _OutOfTime
 
-    set_hypothesis_home_dir(Path(options.cache or tempfile.gettempdir(), "hypothesis"))
-    tour = Tour(contract, _ROUTES_FOR_EACH_EXAMPLE * examples, steps, began + seconds / 4)
-    machine = build_machine(contract, check.goal.deadlock, findings, on_run, tour.routes, steps)
-    note, is_cut, examples_run = "", False, 0
-    try:
-        with suppress(Failed):
-            if check.goal.expects != "holds" and options.command == "check":
-                _follow(machine, tour.routes)  # the quickest way to what is known to be there
-            before = findings.runs
-            try:
-                run_machine(machine, options.seed, examples, steps)
-            finally:
-                examples_run = min(findings.runs - before, examples)
-            _follow(machine, tour.routes)
-    except _OutOfTime:
-        is_cut = True
-    except Flaky:
-        note = "The driver does not behave the same way on the same calls."
-        if findings.shortest is None:
-            return Outcome("error", note)
-    if findings.shortest:
-        return Outcome("violated", note, _without_spare_calls(contract, check, findings.shortest))
-    edges = "every edge" if tour.is_complete and not is_cut else "part"
-    message = (
-        f"Nothing found in {count(examples_run, 'example')} of up to {count(steps, 'step')} (seed "
-        f"{options.seed}), or in paths over {edges} of the state graph."
-    )
-    message += f" Stopped after {seconds:.0f} s: give --examples to go on." if is_cut else ""
-    if idle := [name for name in contract.driven if not findings.calls[name]]:
-        message += f" Never fired: {', '.join(idle)}."
-    return Outcome("bounded", message + check.liveness_note())
-
-
-def _follow(machine: type[SpecMachine], routes: Sequence[Route]) -> None:
-    for route in routes:
-        run = machine()
+    def _fuzz(self) -> None:
+        findings, options, tour = self._findings, self._check.options, self._tour
+        if self._is_a_hunt and options.command == "check":
+            self._follow(tour.routes)
+        before = findings.runs
         try:
-            run.follow(route)
-            run.try_forbidden_calls()
+            run_machine(self._machine, options.seed, self._examples, self._steps)
         finally:
-            run.teardown()
+            self._examples_run = min(findings.runs - before, self._examples)
+        self._covers_every_edge = self._follow(tour.routes) and tour.is_complete
+        states = _STATES_TO_STEER_BY * self._examples
+        self._follow(
+            findings.hits.routes_to_the_rest(
+                states, self._steps, time.monotonic() + self._seconds / 8
+            )
+        )
+
+    def _follow(self, routes: Iterable[Route]) -> bool:
+        return all([follow(self._machine, route) for route in routes])  # noqa: C419  (each is run)
+
+    def outcome(self) -> Outcome:
+        check, findings, note = self._check, self._findings, ""
+        try:
+            with suppress(Failed):
+                self._fuzz()
+        except _OutOfTime:
+            note = f" Stopped after {self._seconds:.0f} s: give --examples to go on."
+        except Flaky:
+            note = "The driver does not behave the same way on the same calls."
+            if findings.shortest is None:
+                return Outcome("error", note)
+            return Outcome("violated", note, findings.shortest)
+        if findings.shortest:
+            trace = _without_spare_calls(self._contract, check, findings.shortest)
+            return Outcome("violated", trace=trace)
+        message = (
+            f"Nothing found in {count(self._examples_run, 'example')} of up to "
+            f"{count(self._steps, 'step')} (seed {check.options.seed}), or in paths over "
+            f"{'every edge' if self._covers_every_edge else 'part'} of the state graph.{note} "
+            f"{findings.hits.summary()}{check.liveness_note()}"
+        )
+        return Outcome("bounded", message, coverage=findings.hits.coverage())
 
 
 def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, steps: int) -> None:
@@ -115,7 +151,11 @@ def _without_spare_calls(contract: Contract, check: Check, trace: Trace) -> Trac
             replay(contract, exactly(c), check.goal.deadlock).trace
             for c in _fewer_calls(contract, trace)
         )
-        is_shorter = (t for t in tried if t and t.property == trace.property)
+        is_shorter = (
+            t
+            for t in tried
+            if t and t.property == trace.property and len(t.calls or ()) < len(trace.calls or ())
+        )
         if (shorter := next(is_shorter, None)) is None:
             return trace
         trace = shorter

@@ -1,10 +1,10 @@
 """The Hypothesis state machine of a spec: one rule an action."""
 
-from collections import Counter
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
 
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -13,6 +13,7 @@ from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import counterexample
+from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.tour import Route
 from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.trace.trace import CONFORMANCE, Trace
@@ -20,6 +21,7 @@ from schedcheck.trace.trace import CONFORMANCE, Trace
 # Which of a rule's possible calls to make, modulo their number.
 _PICK = strategies.integers(0, 2**16 - 1)
 _FORBIDDEN_CALLS = 8  # at the end of a route
+M = TypeVar("M", bound="SpecMachine")
 
 
 class Failed(Exception):
@@ -28,8 +30,9 @@ class Failed(Exception):
 
 @dataclass
 class Findings:
+    hits: Hits
     runs: int = 0
-    calls: Counter[str] = field(default_factory=Counter)
+    calls: int = 0
     forbidden_calls: int = 0
     shortest: Trace | None = None
 
@@ -40,23 +43,25 @@ class Findings:
 
 
 class SpecMachine(RuleBasedStateMachine):
-    contract: Contract
-    check_deadlock: bool
-    findings: Findings
-    on_run: Callable[[], None]
-    routes: Sequence[Route]
-    most_calls: int
+    """Its names are private, since users subclass it."""
+
+    _contract: Contract
+    _check_deadlock: bool
+    _findings: Findings
+    _on_run: Callable[[], None]
+    _routes: Sequence[Route]
+    _most_calls: int
 
     def __init__(self) -> None:
         super().__init__()
-        self.findings.runs += 1
-        type(self).on_run()
-        self.follower = Follower(self.contract)
-        self.enabled: dict[str, list[Action]] = {}
+        self._findings.runs += 1
+        type(self)._on_run()
+        self._follower = Follower(self._contract)
+        self._enabled: dict[str, list[Action]] = {}
         try:
             with self._judged():
-                self.follower.start()
-        except Failed:
+                self._follower.start()
+        except Exception:
             self.teardown()
             raise
 
@@ -64,81 +69,96 @@ class SpecMachine(RuleBasedStateMachine):
     def _judged(self) -> Iterator[None]:
         try:
             yield
-            trace = counterexample(self.contract, self.follower, self.check_deadlock)
+            trace = counterexample(self._contract, self._follower, self._check_deadlock)
             if trace is None:
-                self.enabled = self.follower.enabled()
+                self._enabled = self._follower.enabled()
                 return
         except Departed as departed:
             trace = departed.trace
-        self.findings.record(trace)
+        self._fail(trace)
+
+    def _fail(self, trace: Trace) -> NoReturn:
+        self._findings.record(trace)
         raise Failed
 
     @initialize(pick=_PICK)
     def set_out(self, pick: int) -> None:
         """Half of the runs start with the first part of a route."""
-        if pick % 2 and self.routes:
-            route = self.routes[pick // 2 % len(self.routes)]
-            self.follow(route[: self.most_calls // 2])
+        if pick % 2 and self._routes:
+            route = self._routes[pick // 2 % len(self._routes)]
+            self._follow(route[: self._most_calls // 2])
 
-    def follow(self, route: Route) -> None:
+    def _follow(self, route: Route) -> bool:
+        """Whether the driver could take every call."""
+        before = len(self._follower.calls)
         for call in route:
-            if call in self.enabled.get(call.name, ()):
+            if call in self._enabled.get(call.name, ()):
                 self._call(call)
+        return len(self._follower.calls) - before == len(route)
 
     def _call(self, call: Action) -> None:
-        if len(self.follower.calls) < self.most_calls:
-            self.findings.calls[call.name] += 1
+        if len(self._follower.calls) < self._most_calls:
+            self._findings.calls += 1
             with self._judged():
-                self.follower.take(call)
+                self._follower.take(call)
+            self._findings.hits.record(call, self._follower.candidates)
 
-    def take(self, name: str, pick: int) -> None:
+    def _take(self, name: str, pick: int) -> None:
         """A disabled action gives way to another, since preconditions cost more than a step."""
-        if name not in self.enabled:
+        if name not in self._enabled:
             pick, is_odd = divmod(pick, 2)
-            if not self.enabled or (name in self.contract.guarded and is_odd):
-                return self.try_a_forbidden_call(pick)
-            pick, position = divmod(pick, len(self.enabled))
-            name = list(self.enabled)[position]
-        return self._call(self.enabled[name][pick % len(self.enabled[name])])
+            if not self._enabled or (name in self._contract.guarded and is_odd):
+                return self._try_a_forbidden_call(pick)
+            pick, position = divmod(pick, len(self._enabled))
+            name = list(self._enabled)[position]
+        return self._call(self._enabled[name][pick % len(self._enabled[name])])
 
-    def try_a_forbidden_call(self, pick: int) -> None:
+    def _try_a_forbidden_call(self, pick: int) -> None:
         with self._judged():
-            if calls := self.follower.forbidden():
-                self.findings.forbidden_calls += 1
-                self.follower.take(calls[pick % len(calls)], is_allowed=False)
+            if calls := self._follower.forbidden():
+                self._findings.forbidden_calls += 1
+                self._follower.take(calls[pick % len(calls)], is_allowed=False)
 
-    def try_forbidden_calls(self) -> None:
-        for pick in range(_FORBIDDEN_CALLS if self.contract.guarded else 0):
-            self.try_a_forbidden_call(pick + self.findings.runs * _FORBIDDEN_CALLS)
+    def _try_forbidden_calls(self) -> None:
+        for pick in range(_FORBIDDEN_CALLS if self._contract.guarded else 0):
+            self._try_a_forbidden_call(pick + self._findings.runs * _FORBIDDEN_CALLS)
 
     def teardown(self) -> None:
         try:
-            self.follower.close()
+            self._follower.close()
         except Departed as departed:
-            self.findings.record(departed.trace)
-            raise Failed from None
+            self._fail(departed.trace)
 
 
 def _rule(name: str) -> Any:
     def step(self: SpecMachine, pick: int) -> None:
-        self.take(name, pick)
+        self._take(name, pick)
 
-    step.__name__ = name
+    step.__name__ = f"action_{name}"
     return rule(pick=_PICK)(step)
 
 
 def build_machine(
+    base: type[M],
     contract: Contract,
     check_deadlock: bool,
     findings: Findings,
     on_run: Callable[[], None],
     routes: Sequence[Route],
-    most_calls: int,
-) -> type[SpecMachine]:
-    rules = {f"action_{name}": _rule(name) for name in contract.driven or ["none"]}
-    shared = {"contract": contract, "check_deadlock": check_deadlock, "findings": findings}
-    return type(
-        "SpecMachine",
-        (SpecMachine,),
-        {**rules, **shared, "on_run": on_run, "routes": routes, "most_calls": most_calls},
-    )
+    most_calls: int = sys.maxsize,
+) -> type[M]:
+    rules = {name: _rule(name) for name in contract.driven or ["none"]}
+    shared = {"_contract": contract, "_check_deadlock": check_deadlock, "_findings": findings}
+    shared |= {"_on_run": on_run, "_routes": routes, "_most_calls": most_calls}
+    return type(base.__name__, (base,), {f"action_{n}": r for n, r in rules.items()} | shared)
+
+
+def follow(machine: type[SpecMachine], route: Route) -> bool:
+    """One run along the route. Whether the driver could take every call of it."""
+    run = machine()
+    try:
+        is_taken = run._follow(route)
+        run._try_forbidden_calls()
+        return is_taken
+    finally:
+        run.teardown()

@@ -71,13 +71,24 @@ class Evaluator:
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
         self._blank = (None,) * len(spec.variables)
 
+    def _compile(self, node: Node, mode: Mode) -> tuple[Callable[..., Any], tuple[Bound, ...]]:
+        free = tuple(node.free)
+        scope = dict.fromkeys(free, Slot(is_lazy=True, may_be_unsettled=True))
+        name = self._compiler.function(node, mode, scope, free)[0]
+        entry = self._compiled[node, mode] = self._program.load(name), free
+        return entry
+
+    def precompile(self, tests: Iterable[Node]) -> None:
+        """Evaluates nothing. The processes that are forked later share the work."""
+        behaviour = self.spec.behaviour
+        wanted: list[tuple[Node, Mode]] = [(behaviour.init, "action"), (behaviour.next, "labelled")]
+        wanted += [(node, "test") for node in tests]
+        for key in wanted:
+            if key not in self._compiled:
+                self._compile(*key)
+
     def _call(self, node: Node, mode: Mode, state: Any, after: Any, bindings: Bindings) -> Any:
-        entry = self._compiled.get((node, mode))
-        if entry is None:
-            free = tuple(node.free)
-            scope = dict.fromkeys(free, Slot(is_lazy=True, may_be_unsettled=True))
-            name = self._compiler.function(node, mode, scope, free)[0]
-            entry = self._compiled[node, mode] = self._program.load(name), free
+        entry = self._compiled.get((node, mode)) or self._compile(node, mode)
         try:
             if not entry[1]:
                 return entry[0](state, after)
@@ -154,9 +165,9 @@ class Evaluator:
         except _FAILURES as error:
             self._raise_located(error, action)
 
-    def successors(self, state: State) -> Iterator[State]:
-        """`steps` without the labels, which is faster."""
-        step = self.spec.behaviour.next
+    def successors(self, state: State, action: Node | None = None) -> Iterator[State]:
+        """`steps` without the labels, which is faster. `action` is a part of `Next`."""
+        step = action or self.spec.behaviour.next
         try:
             for partial in self._call(step, "action", state, self._blank, _NO_BINDINGS):
                 if None in partial:

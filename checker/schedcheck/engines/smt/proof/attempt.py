@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.prover import Gap, Prover
@@ -19,8 +20,8 @@ from schedcheck.tla.evaluation.evaluator import Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
+from schedcheck.trace.changes import changes
 from schedcheck.trace.confirm import confirm, step_between
-from schedcheck.trace.story import scenes
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
@@ -148,9 +149,11 @@ class Proof:
                 fault = f"cannot be translated ({gap.broken.at}: {gap.broken.cause})"
         else:
             fault = "is a deadlock" if gap.broken == DEADLOCK else f"breaks {gap.broken}"
-        start, *later = scenes(evaluator.spec.variables, steps)
-        lines = [f"  /\\ {change}" for change in start.changes]
-        lines += [f"  {s.action}: {'; '.join(map(str, s.changes)) or 'no change'}" for s in later]
+        names = evaluator.spec.variables
+        lines = [f"  /\\ {change}" for change in changes(names, None, steps[0].state)]
+        for before, step in pairwise(steps):
+            changed = "; ".join(map(str, changes(names, before.state, step.state)))
+            lines.append(f"  {step.action}: {changed or 'no change'}")
         return (
             f"\nThis counterexample to induction {fault}. If no run reaches its first state, "
             "say why with --using LEMMA.\n" + "\n".join(lines)

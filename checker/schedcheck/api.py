@@ -1,0 +1,211 @@
+"""Checking a spec from Python."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from schedcheck import Error, Violation
+from schedcheck.drivers.contract import Contract
+from schedcheck.drivers.replay import is_call, replay
+from schedcheck.engines.fuzz.coverage import Hits
+from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
+from schedcheck.engines.fuzz.tour import Tour
+from schedcheck.model import targets
+from schedcheck.model.checks import Check, Goal
+from schedcheck.model.manifest import ENGINES, Engine
+from schedcheck.model.options import Options
+from schedcheck.model.plan import Planner
+from schedcheck.report.terminal import as_text
+from schedcheck.results import Outcome, Verdict
+from schedcheck.run import runner
+from schedcheck.run.judge import with_trace
+from schedcheck.run.workers import PLANNING_RECURSION
+from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.trace.trace import Trace
+
+__all__ = ["Machine", "Result", "Spec", "load"]
+
+_Path = str | os.PathLike[str]
+_ROUTES, _ROUTE_STEPS = 300, 50
+
+
+@dataclass(frozen=True)
+class Result:
+    """The fields of a JSON result."""
+
+    model: str
+    design: str | None
+    size: str | None
+    engine: str | None
+    verdict: Verdict
+    property: str | None
+    ok: bool
+    steps: int | None
+    distinct_states: int | None
+    confirmed_by: tuple[str, ...]
+    trace: str | None
+    seconds: float
+    cached: bool
+    message: str
+    warnings: tuple[str, ...]
+
+
+class Machine(SpecMachine):
+    """A Hypothesis state machine with a rule for each action. Subclass `Spec.machine()`."""
+
+    _check: Check
+
+    @property
+    def driver(self) -> Any:
+        """This run's instance of the driver class."""
+        return self._follower.driver
+
+    def _fail(self, trace: Trace) -> NoReturn:
+        __tracebackhide__ = True
+        raise _violation(self._check, trace, explains_order=False) from None
+
+
+@contextmanager
+def _public_errors() -> Iterator[None]:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
+    try:
+        yield
+    except CheckerError as error:
+        raise Error(str(error)) from None
+
+
+def _violation(check: Check, trace: Trace, explains_order: bool = True) -> Violation:
+    # Swapping steps would run the driver again, many times in each step of shrinking.
+    told = trace if explains_order else replace(trace, calls=None)
+    result = with_trace(replace(check, others=()), Outcome("violated"), told, may_be_expected=False)
+    return Violation(as_text(replace(result, confirmed_by=("evaluator", "driver"))))
+
+
+class Spec:
+    """A model or a `.tla` file, as `load` returns it."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self._path, self._options = path, options
+
+    def check(
+        self,
+        engine: Engine | None = None,
+        *,
+        invariant: str | None = None,
+        depth: int | None = None,
+        seed: int = 0,
+        examples: int | None = None,
+        steps: int | None = None,
+        timeout: float | None = None,
+    ) -> list[Result]:
+        """What `schedcheck check` does. A failure is a result that is not `ok`."""
+        if engine not in (None, *ENGINES):
+            raise Error(f"there is no engine {engine}.{suggestion(str(engine), ENGINES)}")
+        options = replace(
+            self._options,
+            engine=engine,
+            invariant=invariant,
+            depth=depth,
+            seed=seed,
+            examples=examples,
+            steps=steps,
+            timeout=timeout,
+        )
+        with _public_errors():
+            found = runner.run([str(self._path)], options, is_quiet=True)
+        return [Result(*(getattr(item, field.name) for field in fields(Result))) for item in found]
+
+    def _on_the_driver(self, invariant: str | None) -> tuple[Check, Contract]:
+        is_deadlock = invariant == DEADLOCK
+        options = replace(
+            self._options, command="fuzz", invariant=None if is_deadlock else invariant
+        )
+        planner = Planner(targets.load(self._path), options)
+        setup = planner.only_setup("a driver")
+        goal = Goal("holds", deadlock=True) if is_deadlock else planner.goals(setup)[-1]
+        check = Check(setup, "fuzz", goal, options)
+        setup.evaluator.check_assumptions()
+        return check, Contract(setup, options, check.properties)
+
+    def machine(self, invariant: str | None = None) -> type[Machine]:
+        """It checks conformance, and the properties that should hold or else `invariant`."""
+        with _public_errors():
+            check, contract = self._on_the_driver(invariant)
+            contract.survey()
+            # With no deadline the routes are always the same, as the example database needs.
+            routes = Tour(contract, _ROUTES, _ROUTE_STEPS, float("inf")).routes
+            findings = Findings(Hits(check, contract, counts_branches=False))
+        name = "_".join(filter(None, (check.setup.model.name, check.setup.design, "machine")))
+        base = type(name.replace("-", "_"), (Machine,), {"_check": check})
+        return build_machine(base, contract, check.goal.deadlock, findings, lambda: None, routes)
+
+    def replay(self, calls: Iterable[Sequence[Any]], invariant: str | None = None) -> None:
+        """Makes calls such as `("Join", 3)` on a new driver. Raises `Violation` if that fails."""
+        __tracebackhide__ = True
+        with _public_errors():
+            check, contract = self._on_the_driver(invariant)
+            wanted = []
+            for name, *args in calls:
+                if name not in contract.methods:
+                    hint = suggestion(name, contract.methods)
+                    raise InputError(f"the driver takes no action {name}.{hint}", contract.at)
+                wanted.append(partial(is_call, name, args))
+            replayed = replay(contract, wanted, check.goal.deadlock)
+            if replayed.trace:
+                raise _violation(check, replayed.trace)
+            if wanted and not replayed.calls_made:
+                raise InputError(
+                    "none of the calls was possible, so nothing was checked", contract.at
+                )
+
+
+def load(
+    target: _Path,
+    *,
+    design: str | None = None,
+    size: str | None = None,
+    config: _Path | None = None,
+    constants: Mapping[str, str] | None = None,
+    constants_from: _Path | None = None,
+    driver: str | type | None = None,
+    driver_command: str | Sequence[str] = (),
+    jar: _Path | None = None,
+    lib: Iterable[_Path] = (),
+    out: _Path = Options.out,
+    near: _Path | None = None,
+) -> Spec:
+    """As the options of these names. Paths start at the folder above `near` with the target."""
+    folders = Path(near).resolve().parents if near else ()
+    base = next((folder for folder in folders if (folder / target).exists()), Path())
+
+    def path(given: _Path | None) -> Path | None:
+        return None if given is None else base / given
+
+    options = Options(
+        designs=(design,) if design else (),
+        size=size,
+        config=path(config),
+        constants={name: str(text) for name, text in (constants or {}).items()},
+        constants_from=path(constants_from),
+        driver=driver,
+        driver_command=tuple(
+            shlex.split(driver_command) if isinstance(driver_command, str) else driver_command
+        ),
+        jar=path(jar),
+        libraries=tuple(base / folder for folder in lib),
+        out=Path(out),
+        folder=base,
+    )
+    with _public_errors():
+        found = targets.find(str(base / target))
+        if len(found) > 1:
+            raise InputError("there are several models here. Name one.", Location(str(target)))
+        Planner(targets.load(found[0]), options)
+    return Spec(found[0], options)

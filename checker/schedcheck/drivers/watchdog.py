@@ -1,0 +1,81 @@
+"""Noticing a driver call that does not return, at no cost to the calls that do."""
+
+import ctypes
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.2
+
+
+class Abandoned(BaseException):
+    """Ends a thread whose call came back too late."""
+
+
+Stacks = dict[str, list[traceback.FrameSummary]]  # by thread; the stuck call's comes first
+OnHang = Callable[[str, Stacks], Exception]  # given what happened, in words
+
+
+class Watchdog:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._call: tuple[str, float, OnHang] | None = None  # what is running, and since when
+        self._is_watching = False
+        self.has_given_up = False
+
+    def timed(self, what: str, on_hang: OnHang, function: Callable[..., T], *args: Any) -> T:
+        """One call, under `watch`."""
+        if self.has_given_up:
+            raise Abandoned
+        self._call = what, time.monotonic(), on_hang
+        try:
+            return function(*args)
+        finally:
+            self._call = None
+
+    def watch(self, work: Callable[[], T]) -> T:
+        """A blocked thread cannot be interrupted, so the work gets one that can be left behind."""
+        if self._is_watching:
+            return work()
+        answer, earlier = Future[T](), set(threading.enumerate())
+
+        def run() -> None:
+            try:
+                answer.set_result(work())
+            except BaseException as error:
+                answer.set_exception(error)
+
+        thread = threading.Thread(target=run, name="driver", daemon=True)
+        self._is_watching = True
+        thread.start()
+        try:
+            while not wait([answer], _POLL_SECONDS).done:
+                if (call := self._call) and time.monotonic() - call[1] > self._seconds:
+                    stacks = _stacks(
+                        [thread, *(t for t in threading.enumerate() if t not in earlier)]
+                    )
+                    self.has_given_up = True
+                    error = call[2](f"{call[0]} took over {self._seconds:g} s", stacks)
+                    self._abandon(thread)
+                    raise error
+            return answer.result()
+        finally:
+            self._is_watching = False
+
+    def _abandon(self, thread: threading.Thread) -> None:
+        # A call that spins would otherwise keep a core busy.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abandoned)
+        )
+
+
+def _stacks(threads: list[threading.Thread]) -> Stacks:
+    frames = sys._current_frames()
+    return {
+        t.name: list(traceback.extract_stack(frames[t.ident])) for t in threads if t.ident in frames
+    }

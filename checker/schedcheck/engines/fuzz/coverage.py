@@ -1,0 +1,120 @@
+"""Which actions, branches and `reaches` predicates a driver has been through, and how to get on."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from schedcheck.drivers.candidates import Candidates
+from schedcheck.drivers.contract import Contract
+from schedcheck.engines.fuzz.tour import Route
+from schedcheck.model.checks import Check
+from schedcheck.results import Coverage
+from schedcheck.tla.errors import EvalError, Location
+from schedcheck.tla.evaluation.dissection import Dissection, branches_of
+from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.tla.tree import named_actions
+from schedcheck.tla.values import State
+
+_LISTED_LINES = 12
+
+
+class Hits:
+    def __init__(self, check: Check, contract: Contract, counts_branches: bool) -> None:
+        self._contract, self._evaluator = contract, contract.evaluator
+        self._actions = dict.fromkeys(contract.driven, False)
+        self._predicates = {c.label: check.setup.property(c).always[0] for c in check.reaches}
+        self._reached: set[str] = set()
+        calls = [*named_actions(check.setup.spec.behaviour.next)] if counts_branches else []
+        self._branches = {
+            name: branches_of(self._evaluator, [c for c in calls if c.definition.name == name])
+            for name in contract.driven
+        }
+        self._taken: set[Location] = set()
+        self._dissected: dict[tuple[State, State, Action], set[Location]] = {}
+
+    def record(self, call: Action, candidates: Candidates) -> None:
+        """Counts only what is so in every state that fits the driver."""
+        self._actions[call.name] = True
+        if self._branches.get(call.name, set()) - self._taken:
+            each = []
+            for route in candidates.values():
+                while route.before and self._contract.call_for(route.step) is None:
+                    route = route.before
+                is_own = route.before and self._contract.call_for(route.step) == call
+                before = route.before.step.state if route.before else ()
+                each.append(self._branches_in(before, route.step) if is_own else set())
+            self._taken |= set.intersection(*each)
+        self._reached.update(
+            n for n in self._unreached() if all(self._is_so(n, s) for s in candidates)
+        )
+
+    def _unreached(self) -> list[str]:
+        return [name for name in self._predicates if name not in self._reached]
+
+    def _is_so(self, predicate: str, state: State) -> bool:
+        return not self._evaluator.holds(self._predicates[predicate], state)
+
+    def _branches_in(self, before: State, step: Step) -> set[Location]:
+        key = before, step.state, step.action
+        if key not in self._dissected:
+            self._dissected[key] = Dissection(self._evaluator, before, step).branches
+        return self._dissected[key]
+
+    def _is_new(self, before: State, call: Action, step: Step) -> bool:
+        missed = self._branches.get(call.name, set()) - self._taken
+        return (
+            not self._actions.get(call.name, True)
+            or any(self._is_so(name, step.state) for name in self._unreached())
+            or bool(missed and missed & self._branches_in(before, step))
+        )
+
+    def _is_done(self) -> bool:
+        has_branches = any(places - self._taken for places in self._branches.values())
+        return all(self._actions.values()) and not has_branches and not self._unreached()
+
+    def routes_to_the_rest(
+        self, most_states: int, longest: int, deadline: float
+    ) -> Iterator[Route]:
+        """Each is to be followed before the next is asked for."""
+        routes: dict[State, Route] = dict.fromkeys(self._contract.initial_states, ())
+        pending = deque(routes)
+        with suppress(EvalError):  # for a run to find, with the steps that lead to it
+            for _ in range(most_states):
+                if not pending or self._is_done() or time.monotonic() > deadline:
+                    return
+                state = pending.popleft()
+                for step in self._contract.moves(state).steps:
+                    call = self._contract.call_for(step)
+                    route = (*routes[state], call) if call else routes[state]
+                    if step.state not in routes and len(route) < longest:
+                        routes[step.state] = route
+                        pending.append(step.state)
+                    if call and self._is_new(state, call, step):
+                        yield route
+
+    def _places(self) -> list[Location]:
+        return sorted(
+            set().union(*self._branches.values()), key=lambda p: (p.file, p.line, p.column)
+        )
+
+    def coverage(self) -> Coverage:
+        branches = {f"{place}:{place.column}": place in self._taken for place in self._places()}
+        return Coverage(self._actions, branches, {n: n in self._reached for n in self._predicates})
+
+    def summary(self) -> str:
+        hit = self.coverage()
+        kinds = {"actions": hit.actions, "branches": hit.branches, "predicates": hit.reaches}
+        counts = [
+            f"{sum(each.values())} of {len(each)} {kind}" for kind, each in kinds.items() if each
+        ]
+        missed = [
+            *dict.fromkeys(str(place) for place in self._places() if place not in self._taken)
+        ]
+        lists = {
+            "Never fired": [name for name, is_hit in hit.actions.items() if not is_hit],
+            "Never reached": self._unreached(),
+            "Branches not taken": missed[:_LISTED_LINES] + ["more"] * (len(missed) > _LISTED_LINES),
+        }
+        told = (f" {label}: {', '.join(names)}." for label, names in lists.items() if names)
+        return f"Hit {', '.join(counts) or 'nothing'}.{''.join(told)}"

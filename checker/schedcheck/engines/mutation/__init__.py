@@ -1,0 +1,1 @@
+"""Do the properties notice a broken spec?"""

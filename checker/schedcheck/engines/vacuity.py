@@ -1,0 +1,115 @@
+"""Parts of a spec that never come into play, so that a pass says less than it seems to."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+
+from schedcheck.model.checks import Check
+from schedcheck.results import Progress, count
+from schedcheck.tla.errors import CheckerError, Location
+from schedcheck.tla.evaluation.evaluator import Bindings
+from schedcheck.tla.evaluation.symmetry import identity_of
+from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, is_op, named_actions
+from schedcheck.tla.values import State
+
+SECONDS = 10.0
+
+
+def warnings(checks: Sequence[Check], progress: Progress) -> list[str]:
+    """What comes into play in none of the checks' designs."""
+    by_design: dict[str | None, list[Check]] = {}
+    for check in checks:
+        by_design.setdefault(check.setup.design, []).append(check)
+    idle: dict[Location, str] = {}
+    searches = deque(_Search(own, idle).states() for own in by_design.values())
+    deadline, states, is_whole = time.monotonic() + SECONDS, 0, True
+    while searches and idle and time.monotonic() < deadline:
+        progress("looking for what never happens")
+        try:
+            next(searches[0])
+            states += 1
+            searches.rotate()
+        except (StopIteration, CheckerError) as end:
+            searches.popleft()
+            is_whole &= isinstance(end, StopIteration)
+    scope = " in any design that was checked" if any(by_design) else ""
+    if searches or not is_whole:
+        scope = f" in the {count(states, 'state')} searched, which are not all"
+    places = sorted(idle, key=lambda at: (at.file, at.line, at.column))
+    return [*dict.fromkeys(f"{at}: {idle[at]}{scope}" for at in places)]
+
+
+class _Search:
+    """Adds a design's actions and implications to `idle`, and takes out those that it meets."""
+
+    def __init__(self, checks: Sequence[Check], idle: dict[Location, str]) -> None:
+        self._evaluator, self._idle = checks[0].setup.evaluator, idle
+        self._implications = cache(self._find_implications)
+        calls = named_actions(self._evaluator.spec.behaviour.next)
+        self._actions = {call.definition.name: call.definition.at for call in calls}
+        idle.update({at: f"action {name} is never enabled" for name, at in self._actions.items()})
+        goals = (check for check in checks if check.goal.expects != "reached")
+        self._formulas: dict[Node, None] = {}
+        for item in (item for check in goals for item in check.properties):
+            for formula in (*item.always, *item.each_step, *item.liveness):
+                self._formulas[formula] = None
+                cause = f"in {item.name}, the left side of an implication is never true"
+                idle.update(dict.fromkeys(self._implications(formula), cause))
+
+    def states(self) -> Iterator[None]:
+        evaluator, identity = self._evaluator, identity_of(self._evaluator)
+        pending = deque(s for s in evaluator.initial_states() if evaluator.allows(None, s))
+        seen, is_deep = set(map(identity, pending)), False
+        while pending:
+            is_deep = not is_deep  # what needs a long run would be found late otherwise
+            state = pending.pop() if is_deep else pending.popleft()
+            steps = list(evaluator.steps(state))
+            for step in steps:
+                for name, _, _ in step.path:
+                    self._idle.pop(self._actions.get(name, Location("")), None)
+                if identity(step.state) not in seen and evaluator.allows(state, step.state):
+                    seen.add(identity(step.state))
+                    pending.append(step.state)
+            for formula in self._formulas:
+                for after in [state, *(step.state for step in steps if formula.reads & NEXT)]:
+                    with suppress(CheckerError):
+                        self._visit(formula, (state, after), {})
+            yield None
+
+    def _find_implications(
+        self, node: Node, outer: frozenset[Node] = frozenset()
+    ) -> frozenset[Location]:
+        if node in outer:
+            return frozenset()
+        own = [node.at] if is_op(node, "implies") and not _parts(node)[0].reads & TEMPORAL else []
+        return frozenset(own).union(*(self._implications(p, outer | {node}) for p in _parts(node)))
+
+    def _visit(self, node: Node, step: tuple[State, State], names: Bindings) -> None:
+        evaluator, parts = self._evaluator, _parts(node)
+        if self._idle.keys().isdisjoint(self._implications(node)):
+            return
+        scopes = [names]
+        if isinstance(node, Call | Let):
+            scopes = [evaluator.entered(node, *step, names)]
+        elif isinstance(node, Bind):
+            scopes = list(evaluator.instances(node, *step, names))
+        elif is_op(node, "implies") and not parts[0].reads & TEMPORAL:
+            if evaluator.holds(parts[0], *step, names):
+                self._idle.pop(node.at, None)
+            else:
+                parts = parts[:1]
+        for scope in scopes:
+            for part in parts:
+                with suppress(CheckerError):
+                    self._visit(part, step, scope)
+
+
+def _parts(node: Node) -> Sequence[Node]:
+    if isinstance(node, Call | Let) or (
+        isinstance(node, Bind) and node.name in ("forall", "exists")
+    ):
+        return [node.body]
+    connectives = ("and", "or", "implies", "if", "square", "always", "eventually")
+    return node.args if isinstance(node, Op) and node.name in connectives else ()

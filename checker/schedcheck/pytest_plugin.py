@@ -1,0 +1,96 @@
+"""Collects each `schedcheck.toml` as tests, one a check.
+
+Every pytest run loads this file, so the checker itself is imported only when it is needed.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from schedcheck.model.options import Options
+    from schedcheck.run.execution import Job
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("schedcheck")
+    group.addoption("--schedcheck-size", metavar="NAME", help="The default is small.")
+    group.addoption("--schedcheck-out", metavar="DIR", help="The default is .schedcheck.")
+    group.addoption("--schedcheck-timeout", metavar="SECONDS", type=float, help="For each check.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "schedcheck: a check of a schedcheck.toml")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Manifest | None":
+    is_manifest = file_path.name == "schedcheck.toml"
+    return Manifest.from_parent(parent, path=file_path) if is_manifest else None
+
+
+def _options(config: pytest.Config) -> "Options":
+    import hypothesis
+
+    from schedcheck.model.options import Options
+
+    # What a Hypothesis profile changes applies to the fuzzer too.
+    chosen, usual = hypothesis.settings(), hypothesis.settings.get_profile("default")
+    seed = str(config.getoption("hypothesis_seed", None) or 0)
+    return Options(
+        size=config.getoption("schedcheck_size"),
+        out=Path(config.getoption("schedcheck_out") or config.rootpath / Options.out),
+        timeout=config.getoption("schedcheck_timeout"),
+        seed=int(seed) if seed.isdecimal() else int.from_bytes(seed.encode()),
+        examples=chosen.max_examples if chosen.max_examples != usual.max_examples else None,
+        steps=chosen.stateful_step_count
+        if chosen.stateful_step_count != usual.stateful_step_count
+        else None,
+    )
+
+
+class Manifest(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        from schedcheck.report.progress import ProgressDisplay
+        from schedcheck.run import runner
+        from schedcheck.run.execution import Job
+        from schedcheck.run.workers import PLANNING_RECURSION
+
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
+        entries = runner.plan([str(self.path)], _options(self.config), ProgressDisplay(True))
+        if errors := [entry.message for entry in entries if not isinstance(entry, Job)]:
+            raise self.CollectError("\n".join(dict.fromkeys(errors)))
+        repeats = Counter[str]()
+        for job in (entry for entry in entries if isinstance(entry, Job)):
+            check = job.check
+            name = "-".join(filter(None, (check.setup.design, check.engine, check.goal.label)))
+            repeats[name] += 1
+            item = CheckItem.from_parent(self, name=name + "+" * (repeats[name] - 1), job=job)
+            item.add_marker("schedcheck")
+            yield item
+
+
+class CheckItem(pytest.Item):
+    def __init__(self, *, job: "Job", **named: Any) -> None:
+        super().__init__(**named)
+        self._job = job
+
+    def runtest(self) -> None:
+        from schedcheck.report.files import ReportFolder
+        from schedcheck.report.progress import ProgressDisplay
+        from schedcheck.report.terminal import as_text
+        from schedcheck.run.execution import execute
+        from schedcheck.run.pool import Pool
+
+        options = self._job.check.options
+        with Pool(options, ProgressDisplay(True)) as pool:
+            (result,) = execute([self._job], pool, warns=False)
+        result = ReportFolder(options).save(result)
+        if not result.ok:
+            pytest.fail(as_text(result), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

@@ -1,0 +1,86 @@
+"""The reports as pages that need nothing but themselves."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from schedcheck.report import wording
+from schedcheck.results import Result
+from schedcheck.tla.printing import clipped
+from schedcheck.trace.story import Story
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS = 30, 150
+_MAX_ARROWS = 60  # of happens-before; more would only hide the steps
+
+
+@cache
+def _environment() -> Any:
+    import jinja2  # slow to load
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+    )
+    script, style = (
+        (_TEMPLATES / n).read_text(encoding="utf-8") for n in ("stepper.js", "page.css")
+    )
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(wording=wording, script=script, style=style, script_digest=digest)
+    environment.filters.update(clipped=clipped, link=quote)
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    page: str = _environment().get_template(template).render(**values)
+    return page
+
+
+def index(results: Sequence[Result], pages: Mapping[str, str]) -> str:
+    """`pages` gives the page of each trace, relative to this one."""
+    models = {
+        name: wording.overview([result for result in results if result.model == name])
+        for name in dict.fromkeys(result.model for result in results)
+    }
+    return render("index.html", results=results, models=models, pages=pages)
+
+
+def counterexample(result: Result, story: Story) -> str:
+    scenes, race = story.scenes, story.ordering.race
+    longest = max(scene.seconds for scene in scenes) or 1
+    crossing = [(a, b) for a, b in story.ordering.edges if scenes[a].actor != scenes[b].actor]
+    data = {
+        "steps": [
+            {
+                "title": wording.printable(scene.sentence or scene.action),
+                "name": scene.name,
+                "values": [[name, wording.printable(text)] for name, text in scene.values],
+                "changes": [wording.printable(str(change)) for change in scene.changes],
+                "picture": scene.picture and asdict(scene.picture),
+            }
+            for scene in scenes
+        ],
+        "race": race and [race.first, race.second],
+        "order": crossing if len(crossing) <= _MAX_ARROWS else [],
+    }
+    return render(
+        "counterexample.html",
+        result=result,
+        story=story,
+        race=race,
+        lanes=[*dict.fromkeys(scene.actor for scene in scenes[1:])],
+        times=[*accumulate(scene.seconds for scene in scenes)],
+        heights=[max(_LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS * s.seconds // longest) for s in scenes],
+        data=data,
+    )

@@ -1,0 +1,51 @@
+"""A counterexample as a Mermaid sequence diagram."""
+
+import re
+from collections.abc import Sequence
+
+from schedcheck.report import wording
+from schedcheck.results import Result
+from schedcheck.tla.printing import clipped
+from schedcheck.trace.story import Story
+
+_WIDTH = 70
+
+
+def _text(text: str) -> str:
+    """Anything that could be syntax becomes an entity."""
+    line = clipped(" ".join(wording.printable(text).split()), _WIDTH)
+    return re.sub(r"[^\w .,()'=/?-]", lambda match: f"#{ord(match[0])};", line) or "?"
+
+
+def sequence_diagram(result: Result, story: Story, numbers: Sequence[int]) -> str:
+    steps = [number for number in numbers if number]
+    actors = [*dict.fromkeys(story.scenes[number].actor for number in steps)] or ["start"]
+    lanes = {actor: f"a{index}" for index, actor in enumerate(actors)}
+    everyone = ",".join(dict.fromkeys(("a0", f"a{len(actors) - 1}")))
+    lines = ["sequenceDiagram", *(f"participant {lanes[a]} as {_text(a)}" for a in actors)]
+    race, is_in_loop = story.ordering.race, False
+    for previous, number in zip([0, *steps], steps, strict=False):
+        scene = story.scenes[number]
+        if story.loop is not None and number > story.loop and not is_in_loop:
+            lines.append("loop forever")
+            is_in_loop = True
+        if number > previous + 1:
+            lines.append(f"Note over {everyone}: {number - previous - 1} more steps")
+        words = _text(f"{number}. {scene.sentence or scene.action}")
+        if scene.seconds:
+            lines += [
+                "rect rgba(255, 190, 60, 0.3)",
+                f"Note over {everyone}: {words} ({scene.seconds} s)",
+                "end",
+            ]
+        else:
+            lines.append(f"Note over {lanes[scene.actor]}: {words}")
+        if race and number == race.second and race.first in steps:
+            first = lanes[story.scenes[race.first].actor]
+            lines.append(
+                f"{first}-x{lanes[scene.actor]}: the race, step {race.first} before step {number}"
+            )
+    lines += ["end"] * is_in_loop
+    if result.maximum is None:
+        lines.append(f"Note over {everyone}: {_text(f'{result.property} is {result.verdict}')}")
+    return "\n  ".join(lines)

@@ -1,0 +1,26 @@
+"""A counterexample on a driver, as a pytest file."""
+
+import re
+
+from schedcheck.results import Result
+
+
+def name_for(stem: str) -> str:
+    return "test_" + re.sub(r"\W", "_", stem, flags=re.ASCII)
+
+
+def source(result: Result, name: str) -> str:
+    assert result.request is not None and result.calls is not None
+    request = result.request
+    settings = "".join(f"        {key}={value!r},\n" for key, value in request.settings.items())
+    calls = "".join(f"    {call!r},\n" for call in result.calls)
+    invariant = f", invariant={request.invariant!r}" if request.invariant else ""
+    return (
+        '"""Calls that schedcheck saw the code fail on. Copy this file into your tests."""\n\n'
+        "import schedcheck\n\n"
+        f"CALLS = [\n{calls}]\n\n\n"
+        f"def {name}():\n"
+        f"    spec = schedcheck.load(\n        {request.target!r},\n"
+        f"        near=__file__,\n{settings}    )\n"
+        f"    spec.replay(CALLS{invariant})\n"
+    )

@@ -1,0 +1,127 @@
+"""Answers kept by the content of all that they depend on. No answer of a driver is kept."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import TypeAdapter
+
+import schedcheck
+from schedcheck.model.checks import Check, Setup
+from schedcheck.results import Result
+from schedcheck.tla.errors import CheckerError, InputError
+from schedcheck.tla.files import write_text
+from schedcheck.tla.literals import Reader
+from schedcheck.tla.printing import show
+from schedcheck.trace.confirm import follow
+from schedcheck.trace.trace import Trace
+
+T = TypeVar("T")
+_READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An engine's result before any driver has seen it, and its trace as text."""
+
+    result: Result
+    states: tuple[tuple[str, ...], ...] = ()
+    property: str = ""
+    loop: int | None = None
+    driver_digest: str = ""  # of the code that last replayed it
+
+    @classmethod
+    def of(cls, result: Result, trace: Trace | None) -> Self | None:
+        """None for what must be asked again."""
+        if result.verdict not in ("holds", "bounded", "violated", "reached"):
+            return None
+        if trace is None:
+            return cls(result)
+        states = tuple(tuple(map(show, state)) for state in trace.states())
+        with suppress(CheckerError):  # an infinite set cannot be read back
+            if _read(states) == trace.states():
+                return cls(result, states, trace.property, trace.loop)
+        return None
+
+    def trace(self, setup: Setup) -> Trace:
+        return Trace(self.property, follow(setup.evaluator, _read(self.states)), self.loop)
+
+
+def _read(states: Sequence[Sequence[str]]) -> list[tuple[Any, ...]]:
+    return [tuple(Reader(text, "the cache").value() for text in state) for state in states]
+
+
+@cache
+def own_digest() -> str:
+    """Our version, down to the code, so that a checkout never trusts another's results."""
+    files = sorted(Path(schedcheck.__path__[0]).rglob("*.py"))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _digest(parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()
+
+
+class Cache(Generic[T]):
+    """A file for each answer, written in one step. One that cannot be read is not there."""
+
+    def __init__(self, folder: Path | None, kind: type[T], name: str) -> None:
+        self._folder = folder and folder / name
+        self._adapter = TypeAdapter(kind)
+        self._setups: dict[int, str | None] = {}
+
+    def _of_setup(self, setup: Setup) -> str | None:
+        if id(setup) not in self._setups:
+            sources = setup.parsed.sources
+            inputs = sources, setup.config, setup.jar.digest, setup.model.manifest.text
+            is_closed = sources.words().isdisjoint(_READ_OTHER_FILES)
+            named = setup.model.name, setup.design, setup.size
+            self._setups[id(setup)] = _digest((inputs, named)) if is_closed else None
+        return self._setups[id(setup)]
+
+    def key(self, checks: Sequence[Check]) -> str | None:
+        if self._folder is None:
+            return None
+        parts: list[object] = [own_digest(), _solver_version()]
+        for check in checks:
+            setups = [self._of_setup(setup) for setup in (check.setup, *check.others)]
+            if None in setups:
+                return None
+            # Left out: what only picks the checks, places the reports, or concerns a driver.
+            options = replace(
+                check.options,
+                **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
+            )
+            parts += [setups, check.engine, check.goal, options]
+        return _digest(parts)
+
+    def get(self, key: str | None) -> T | None:
+        if self._folder and key:
+            with suppress(OSError, ValueError):
+                digest, _, text = (self._folder / key).read_text(encoding="utf-8").partition("\n")
+                if digest == _digest(text):
+                    return self._adapter.validate_python(json.loads(text))
+        return None
+
+    def put(self, key: str | None, answer: T) -> None:
+        if self._folder and key:
+            with suppress(InputError, ValueError):  # the answer itself is not lost
+                text = self._adapter.dump_json(answer).decode()
+                write_text(self._folder / key, f"{_digest(text)}\n{text}")
+
+
+_NOT_IN_THE_KEY = (
+    *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder"),
+    *("seed", "seeds", "examples", "steps", "requires_actions"),
+)
+
+
+@cache
+def _solver_version() -> str:
+    return version("z3-solver")

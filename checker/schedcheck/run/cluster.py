@@ -1,0 +1,110 @@
+"""Jobs on a Dask cluster. Each goes with its files, and runs there in a process of its own."""
+
+import importlib
+import logging
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from schedcheck.model.checks import Check
+from schedcheck.results import Progress
+from schedcheck.run import parcels
+from schedcheck.run.cache import own_digest
+from schedcheck.run.workers import Lost
+from schedcheck.tla.errors import InputError, Location
+
+T = TypeVar("T")
+_AT = Location("--cluster")
+_PATIENCE_SECONDS = 10  # for the scheduler to answer
+_IDLE_SECONDS = 60  # with no worker at all
+_TICK_SECONDS = 0.1
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            dask = importlib.import_module("distributed")
+        except ImportError:
+            raise InputError("it needs the extra: install schedcheck[dask]", _AT) from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self._client: Any = dask.Client(
+                address, timeout=_PATIENCE_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}", _AT) from None
+        self._files: dict[int, Any] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    @property
+    def size(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def _files_of(self, check: Check) -> Any:
+        """As a task, not as scattered data, so that it outlives the worker that holds it."""
+        key = id(check.log or check.setup.model)
+        if key not in self._files:
+            self._files[key] = self._client.submit(bytes, parcels.files_of(check), pure=False)
+        return self._files[key]
+
+    def run_all(
+        self,
+        works: Sequence[Callable[[Progress], T]],
+        checks: Sequence[Check],
+        timeout: float | None,
+        on_tick: Callable[[dict[int, str]], None],
+    ) -> Generator[tuple[int, T | Lost, float], None, None]:
+        waiting = {
+            index: self._client.submit(
+                _on_a_worker,
+                own_digest(),
+                self._files_of(check),
+                parcels.pack(work, timeout),
+                pure=False,
+            )
+            for index, (work, check) in enumerate(zip(works, checks, strict=True))
+        }
+        last_seen = time.monotonic()
+        while waiting:
+            for index in [index for index, future in waiting.items() if future.done()]:
+                yield index, *_answer(waiting.pop(index))
+            on_tick(dict.fromkeys([*waiting][:2], "on the cluster"))
+            time.sleep(_TICK_SECONDS)
+            if self._client.status == "running" and self._client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _IDLE_SECONDS:
+                lost = Lost(f"The cluster has had no worker for {_IDLE_SECONDS} s.")
+                yield from ((index, lost, 0.0) for index in waiting)
+                return
+
+
+def _answer(future: Any) -> tuple[Any, float]:
+    try:
+        return parcels.unpack_answer(future.result())
+    except InputError:
+        raise
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        return Lost(f"The cluster lost the check: {type(error).__name__}: {error}"), 0.0
+
+
+def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:
+    if digest != own_digest():
+        raise InputError("a worker has another version of schedcheck", _AT)
+    with tempfile.TemporaryDirectory(prefix="schedcheck-") as temporary:
+        folder = Path(temporary)
+        (folder / "files.tar").write_bytes(files)
+        (folder / "work").write_bytes(work)
+        # Dask's workers may not fork.
+        command = [sys.executable, "-m", parcels.__name__, temporary]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if not (folder / "answer").exists():
+            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
+        return (folder / "answer").read_bytes()

@@ -1,0 +1,69 @@
+"""Replaying an engine's counterexample on the driver."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from schedcheck.drivers.contract import Contract
+from schedcheck.drivers.replay import exactly, replay
+from schedcheck.model.checks import Check
+from schedcheck.tla.errors import OutOfResources
+from schedcheck.tla.evaluation.evaluator import Action
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.trace.order import Reorder
+from schedcheck.trace.rerun import Attempt, steps_with_closing
+from schedcheck.trace.trace import CONFORMANCE, Trace
+
+
+class Replay(NamedTuple):
+    note: str = ""
+    calls: Sequence[Action] | None = None  # if the driver went the counterexample's way
+    failure: Trace | None = None  # if it did something else that is wrong
+
+
+def replay_on_driver(check: Check, trace: Trace) -> Replay:
+    other = check.implemented
+    is_regression_test = other is not None and check.goal.expects == "violated"
+    if other and is_regression_test:
+        design = other.model.manifest.designs[other.design or ""]
+        is_regression_test = trace.property not in design.violates
+    properties = [*map(other.property, check.goal.claims)] if other and is_regression_test else []
+    contract = Contract(other or check.setup, check.options, properties)
+    for state in trace.states()[:-1] if other is None else ():
+        contract.moves(state)  # raises if a method is missing
+    steps = steps_with_closing(check.setup.evaluator, trace)[1:]
+    calls = [call for step in steps if (call := contract.call_for(step))]
+    replayed = replay(contract, exactly(calls), is_regression_test and trace.property == DEADLOCK)
+    if replayed.trace:
+        source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
+        how = "left the spec" if replayed.trace.property == CONFORMANCE else "broke it too"
+        return Replay(f"The driver {how} while replaying {source}.", failure=replayed.trace)
+    if other:
+        note = f"Its inputs do not break the driver, which implements {other.design}."
+        return Replay(note if is_regression_test else "")
+    end = trace.steps[-1 if trace.loop is None else trace.loop].state
+    if replayed.calls_made == len(calls) and end in replayed.end_states:
+        return Replay(replayed.diagnosis, calls)
+    return Replay("On the same calls, the driver took another path that the spec allows.")
+
+
+def reordering(check: Check, trace: Trace) -> Reorder | None:
+    """Runs a `Conformance` failure's steps on the driver, in any order."""
+    if trace.calls is None or trace.departure is None or trace.departure.is_hang:
+        return None
+    contract = cache(lambda: Contract(check.setup, check.options, ()))
+
+    def run(order: Sequence[int]) -> Attempt:
+        steps = [trace.steps[number] for number in order]
+        calls = {i: call for i, step in enumerate(steps) if (call := contract().call_for(step))}
+        replayed = replay(contract(), exactly(calls.values()), check_deadlock=False)
+        return Attempt(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
+
+    fails_again = cache(lambda: run(range(1, len(trace.steps))).fails)
+
+    def reorder(order: Sequence[int]) -> Attempt:
+        if not fails_again():
+            raise OutOfResources("the trace's own order does not fail again")
+        return run(order)
+
+    return reorder

@@ -1,0 +1,1 @@
+"""`schedcheck init`: the first files of a model."""

@@ -1,0 +1,85 @@
+"""Which files a new model has, and writing them without touching any that exist."""
+
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from schedcheck.model import targets
+from schedcheck.model.manifest import FILE_NAME
+from schedcheck.model.options import Options
+from schedcheck.model.plan import Planner
+from schedcheck.scaffold import skeleton
+from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.files import read_text, shown, write_text
+
+_HERE = Path(__file__).parent
+_WORKFLOW = ".github/workflows/schedcheck.yml"
+
+Files = dict[str, str]
+
+
+def start_a_model(folder: Path, source: str | None, options: Options) -> tuple[list[str], str]:
+    """The files that were written, and what to do next."""
+    advice, design = f"Next: schedcheck check {folder}", None
+    if source is None:
+        files = {
+            path.name.removesuffix(".in"): read_text(path) for path in _files_in(_HERE / "starter")
+        }
+    else:
+        path, *others = targets.find(source)
+        if others:
+            raise InputError("there are several models here. Name one.", Location(source))
+        model = targets.load(path)
+        files = _for_a_spec(model, options) if model.is_bare else _copy_of(model)
+        design = (
+            None if model.manifest.driver.implements else next(iter(model.manifest.designs), None)
+        )
+        if model.is_bare:
+            advice = f"Next: fill in {folder / 'driver.py'}, then run: schedcheck check {folder}"
+    if "[driver]" in files[FILE_NAME]:
+        name = re.sub(r"\W", "_", folder.resolve().name, flags=re.ASCII)
+        files[f"test_{name}.py"] = skeleton.test_for(design)
+    files[_WORKFLOW] = read_text(_HERE / "workflow.yml")
+    new = {folder / name: text for name, text in files.items()}
+    for path, text in new.items():
+        if path.exists() and not (path.is_file() and read_text(path) == text):
+            raise InputError("exists already, so nothing was written", Location(shown(path)))
+    new.setdefault(folder / ".gitignore", ".schedcheck/\n.hypothesis/\n__pycache__/\n")
+    missing = {path: text for path, text in new.items() if not path.exists()}
+    for path, text in missing.items():
+        write_text(path, text)
+    return [*map(shown, missing)], advice
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [path for path in targets.files_under(folder) if path.name[0] != "."]
+
+
+def _copy_of(model: targets.Model) -> Files:
+    """A built-in model's driver is copied too, so that it can be changed."""
+    files = {str(p.relative_to(model.folder)): read_text(p) for p in _files_in(model.folder)}
+    module, _, name = (model.manifest.driver.class_ or "").partition(":")
+    if module.startswith("schedref."):
+        found = find_spec(module)
+        assert found is not None and found.origin is not None
+        files["driver.py"] = read_text(Path(found.origin))
+        files[FILE_NAME] = files[FILE_NAME].replace(f"{module}:{name}", f"driver:{name}")
+    return files
+
+
+def _for_a_spec(model: targets.Model, options: Options) -> Files:
+    setup = Planner(model, options).setup(None)
+    config = Path(setup.config.file)
+    modules = setup.parsed.sources.modules
+    manifest = (
+        f"format = 1\nmodule = {json.dumps(model.manifest.module)}\n"
+        f"config = {json.dumps(config.name, ensure_ascii=False)}\n\n"
+        '[driver]\nclass = "driver:Driver"\n'
+    )
+    return {
+        **{f"{name}.tla": module.text for name, module in modules.items()},
+        config.name: read_text(config),
+        FILE_NAME: manifest,
+        "driver.py": skeleton.driver_for(setup),
+    }

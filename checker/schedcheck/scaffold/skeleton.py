@@ -1,0 +1,72 @@
+"""The Python files that `init` writes for a spec."""
+
+import keyword
+
+from schedcheck.drivers.session import method_name
+from schedcheck.model.checks import Setup
+from schedcheck.tla.evaluation.actions import branches
+from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
+
+
+def _actions(node: Node, outer: frozenset[Node] = frozenset()) -> list[Call]:
+    """The innermost names that `Next` chooses between, without the helpers that they call."""
+    inner = (
+        []
+        if node in outer
+        else [c for part in choices_in(node) for c in _actions(part, outer | {node})]
+    )
+    if not isinstance(node, Call) or not node.definition.name:
+        return inner
+    is_group = (branches(node.body) or not outer) and any(named_actions(node.body))
+    return inner if is_group else [node] * bool(node.reads & NEXT)
+
+
+def _parameters(setup: Setup, call: Call) -> str:
+    declared = setup.parsed.root_scope.get(call.definition.name) or call.definition
+    names = [parameter.name for parameter in declared.parameters]
+    usable = [
+        n if n.isidentifier() and not keyword.iskeyword(n) and n != "self" else f"_{n}"
+        for n in names
+    ]
+    return "".join(f", {name}" for name in usable)
+
+
+def driver_for(setup: Setup) -> str:
+    calls = {call.definition.name: call for call in _actions(setup.spec.behaviour.next)}
+    constants = [s.name for s in setup.parsed.constants if not s.module.startswith("Schedcheck")]
+    methods = "".join(
+        f"\n    def {method_name(name)}(self{_parameters(setup, call)}):\n"
+        f'        raise NotImplementedError("make your code take the step {name}")\n'
+        for name, call in calls.items()
+    )
+    variables = "".join(f'        #     "{name}": ...,\n' for name in setup.spec.variables)
+    return (
+        '"""Ties your code to the spec: a method for each action, and what can be seen."""\n\n\n'
+        "class Driver:\n"
+        "    def __init__(self, constants):\n"
+        f"        self.constants = constants  # {', '.join(constants) or 'the spec has none'}\n"
+        f"{methods}\n"
+        "    def observe(self):\n"
+        "        # Any of the variables will do, but the more you give, the more is checked.\n"
+        f"        # return {{\n{variables}        # }}\n"
+        '        raise NotImplementedError("return what your code holds for these variables")\n'
+    )
+
+
+def test_for(design: str | None) -> str:
+    picked = f", design={design!r}" if design else ""
+    return f'''"""pytest runs each check of schedcheck.toml. This file is for your own tests."""
+
+from pathlib import Path
+
+import schedcheck
+
+spec = schedcheck.load(Path(__file__).parent{picked})
+
+
+class Machine(spec.machine()):
+    """It has a rule for each action. Add Hypothesis rules and invariants that use self.driver."""
+
+
+TestDriver = Machine.TestCase
+'''

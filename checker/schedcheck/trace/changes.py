@@ -1,0 +1,51 @@
+"""What a step changed, in as few words as will do."""
+
+from collections.abc import Iterator, Sequence
+
+from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.values import State, Value, is_function, pairs
+from schedcheck.trace.story import Change
+
+_SHORT_VALUE = 24
+
+
+def changes(names: Sequence[str], before: State | None, after: State) -> tuple[Change, ...]:
+    if before is None:
+        return tuple(Change(name, None, show(v)) for name, v in zip(names, after, strict=True))
+    return tuple(c for part in zip(names, before, after, strict=True) for c in _changes(*part))
+
+
+def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
+    if before == after:
+        return
+    if is_function(before) and is_function(after):
+        old, new = dict(pairs(before)), dict(pairs(after))
+        # A short row of numbers reads best whole.
+        is_row = len(new) > 1 and all(type(item) is int for item in (*new, *new.values()))
+        if old.keys() == new.keys() and not (is_row and len(show(after)) <= _SHORT_VALUE):
+            for key in in_reading_order(old):
+                part = f".{key}" if type(key) is str and key.isidentifier() else f"[{show(key)}]"
+                yield from _changes(name + part, old[key], new[key])
+            return
+        if (
+            old.keys() != new.keys()
+            and type(after) is not tuple
+            and len(show(after)) > _SHORT_VALUE
+        ):
+            for key in in_reading_order(old.keys() | new.keys()):
+                part = f"{name}[{show(key)}]"
+                if key in old and key in new:
+                    yield from _changes(part, old[key], new[key])
+                else:
+                    yield Change(
+                        part,
+                        show(old[key]) if key in old else None,
+                        show(new[key]) if key in new else "gone",
+                    )
+            return
+    is_long_set = type(before) is type(after) is frozenset and len(show(before)) > _SHORT_VALUE
+    if is_long_set and before & after:
+        edits = [("gains", after - before), ("loses", before - after)]
+        yield from (Change(f"{name} {verb}", None, show(part)) for verb, part in edits if part)
+    else:
+        yield Change(name, show(before), show(after))

@@ -1,0 +1,66 @@
+"""What the model's other designs do on a counterexample's actions."""
+
+from collections.abc import Sequence
+
+from schedcheck.model.checks import Claim, Setup
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.evaluation.evaluator import Step
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.tree import variables_of
+from schedcheck.tla.values import State
+from schedcheck.trace.changes import changes
+from schedcheck.trace.confirm import is_initial
+from schedcheck.trace.rerun import Attempt, Rerun
+from schedcheck.trace.story import Contrast
+from schedcheck.trace.trace import Trace
+
+_SHOWN_CHANGES = 3
+
+
+def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None) -> Contrast:
+    """`claim` is None for a deadlock."""
+    name = other.design or ""
+    design = other.model.manifest.designs[name]
+    at_size = design.sizes.get(other.size or "")
+    expected = [*design.violates, *design.reaches]
+    expected += [*at_size.violates, *at_size.reaches] if at_size else []
+    is_correct = trace.property not in expected
+    try:
+        evaluator, properties = other.evaluator, [other.property(claim)] if claim else []
+        start = steps[0].state
+        if not is_initial(evaluator, start):
+            start = next(evaluator.initial_states())
+        rerun = Rerun(evaluator, properties, trace.property == DEADLOCK)
+        attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)
+    except (CheckerError, StopIteration):
+        return Contrast(name, is_correct, None)
+    formulas = [part for item in properties for part in item.safety + item.liveness]
+    watched = {index for formula in formulas for index in variables_of(formula)}
+    own = [step.state for step in steps]
+    run = max(attempt.runs, key=lambda run: sum(a == b for a, b in zip(run, own, strict=False)))
+    number = _parting(own, run, attempt, watched) or _parting(
+        own, run, attempt, set(range(len(start)))
+    )
+    if number is None or number - 1 in attempt.skipped:
+        return Contrast(name, is_correct, attempt.fails, number)
+    differing = [i for i in range(len(start)) if _differs(own, run, number, i)]
+    shown = [i for i in differing if i in watched] or differing
+    names = [other.spec.variables[i] for i in shown]
+    found = changes(names, *(tuple(states[number][i] for i in shown) for states in (own, run)))
+    told = (f"{c.name} is {c.after}, not {c.before}" if c.before else str(c) for c in found)
+    return Contrast(name, is_correct, attempt.fails, number, "; ".join([*told][:_SHOWN_CHANGES]))
+
+
+def _differs(own: Sequence[State], run: Sequence[State], number: int, index: int) -> bool:
+    """Designs may differ from the start. Only what the step brings about counts."""
+    is_changed = any(states[number][index] != states[number - 1][index] for states in (own, run))
+    return is_changed and own[number][index] != run[number][index]
+
+
+def _parting(
+    own: Sequence[State], run: Sequence[State], attempt: Attempt, watched: set[int]
+) -> int | None:
+    for number in range(1, len(run)):
+        if number - 1 in attempt.skipped or any(_differs(own, run, number, i) for i in watched):
+            return number
+    return None

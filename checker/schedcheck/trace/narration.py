@@ -1,0 +1,152 @@
+"""Each step as a scene: who took it, what it did in words, how long it took, and its picture."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from schedcheck.model.checks import Setup
+from schedcheck.tla.config import Name
+from schedcheck.tla.errors import EvalError, InputError, Location, suggestion
+from schedcheck.tla.evaluation.evaluator import Step
+from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.printing import brief, in_reading_order, show
+from schedcheck.tla.sets import elements
+from schedcheck.tla.tree import named_actions
+from schedcheck.tla.values import State, Value, is_function, is_set, pairs
+from schedcheck.trace.changes import changes
+from schedcheck.trace.story import Box, Excerpt, Scene
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_MARKS = ("", "good", "bad", "busy", "faded")
+_MAX_LANES = 6  # that are guessed
+
+
+class Narrator:
+    """Raises `InputError` for a manifest that names what the spec does not have."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._manifest = setup, setup.model.manifest
+        spec, manifest = setup.spec, setup.model.manifest
+        calls = named_actions(spec.behaviour.next) if spec.has_behaviour else ()
+        self._definitions = {call.definition.name: call.definition for call in calls}
+        for action, telling in manifest.actions.items():
+            at = manifest.place("actions", action)
+            _require(action, self._definitions, "an action of the spec", at)
+            for name in _PLACEHOLDER.findall(f"{telling.actor} {telling.says}"):
+                _require(name, self._parameters(action), f"a parameter of {action}", at)
+        for name in manifest.properties:
+            known = [*setup.parsed.root_scope, DEADLOCK]
+            _require(name, known, "defined in the spec", manifest.place("properties", name))
+        if manifest.clock:
+            _require(
+                manifest.clock, spec.variables, "a variable of the spec", manifest.place("clock")
+            )
+        self._picture = None
+        if manifest.picture:
+            self._picture = spec.formula(Name(manifest.picture, manifest.place("picture")))
+
+    def _parameters(self, action: str) -> list[str]:
+        found = self._setup.parsed.root_scope.get(action) or self._definitions.get(action)
+        return [item.name for item in found.parameters] if found else []
+
+    def scenes(self, steps: Sequence[Step]) -> tuple[Scene, ...]:
+        guessed = self._guessed_actors(steps[1:])
+        return (
+            self._scene(None, steps[0], ""),
+            *(self._scene(steps[i].state, step, guessed[i]) for i, step in enumerate(steps[1:])),
+        )
+
+    def excerpts(self, steps: Sequence[Step]) -> dict[str, Excerpt]:
+        quote = self._setup.parsed.sources.quote
+        used = (self._definitions.get(step.action.name) for step in steps[1:])
+        return {d.name: Excerpt(d.at, quote(d.at) or "") for d in dict.fromkeys(used) if d}
+
+    def _scene(self, before: State | None, step: Step, guessed_actor: str) -> Scene:
+        names, action = self._setup.spec.variables, step.action
+        changed = [i for i, value in enumerate(step.state) if before is None or before[i] != value]
+        return Scene(
+            action="Init" if before is None else str(action),
+            changes=changes(names, before, step.state),
+            name="Init" if before is None else action.name,
+            actor=self._told(step, "actor") or guessed_actor,
+            sentence=self._told(step, "says"),
+            seconds=0 if before is None else self._seconds(before, step.state),
+            values=tuple((names[i], show(step.state[i])) for i in changed),
+            picture=self._drawn(step.state),
+        )
+
+    def _told(self, step: Step, key: str) -> str:
+        """From the innermost operator on the way to the action that the manifest tells."""
+        for name, args, _ in reversed(step.path):
+            if template := getattr(self._manifest.actions.get(name), key, None):
+                given = dict(zip(self._parameters(name), map(_words, args), strict=False))
+                return _filled(template, given)
+        return ""
+
+    def _guessed_actors(self, steps: Sequence[Step]) -> list[str]:
+        """A process by its first argument, else a group of actions by name, else the action."""
+
+        def by_argument(step: Step) -> str:
+            name, args = step.action
+            parameters = self._parameters(name)
+            return f"{parameters[0]} = {_words(args[0])}" if args and parameters else by_group(step)
+
+        def by_group(step: Step) -> str:
+            groups = [name for name, _, is_choice in step.path[1:-1] if is_choice]
+            return groups[0] if groups else step.action.name
+
+        guesses = ([*map(guess, steps)] for guess in (by_argument, by_group))
+        return next((g for g in guesses if len(set(g)) <= _MAX_LANES), ["system"] * len(steps))
+
+    def _seconds(self, before: State, after: State) -> int:
+        """The most that any number in the clock grew, so that timers which start over will do."""
+        if not self._manifest.clock:
+            return 0
+        index = self._setup.spec.variables.index(self._manifest.clock)
+        return max([0, *_growth(before[index], after[index])])
+
+    def _drawn(self, state: State) -> Box | None:
+        if self._picture is None:
+            return None
+        try:
+            return _box(self._setup.evaluator.value(self._picture, state))
+        except EvalError as error:  # a counterexample matters more than its picture
+            return Box(f"No picture: {error}", "faded")
+
+
+def _require(
+    name: str, known: Sequence[str] | Mapping[str, object], what: str, at: Location
+) -> None:
+    if name not in known:
+        raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
+
+
+def _filled(template: str, given: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda match: given.get(match[1], "?"), template)
+
+
+def _words(value: Value) -> str:
+    return value if type(value) is str else brief(value)
+
+
+def _growth(before: Value, after: Value) -> Iterator[int]:
+    if type(before) is type(after) is int:
+        yield after - before
+    elif is_function(before) and is_function(after):
+        old = dict(pairs(before))
+        yield from (n for key, new in pairs(after) if key in old for n in _growth(old[key], new))
+
+
+def _box(value: Value) -> Box:
+    fields = dict(pairs(value)) if is_function(value) else {}
+    if "label" not in fields or fields.get("mark", "") not in _MARKS:
+        raise EvalError(
+            f"a box needs a label, and may have a mark among {_MARKS[1:]}: {brief(value)}"
+        )
+    label, parts = fields["label"], fields.get("parts", ())
+    if is_function(parts):
+        by_key = dict(pairs(parts))
+        parts = [by_key[key] for key in in_reading_order(by_key)]
+    else:
+        parts = in_reading_order(elements(parts)) if is_set(parts) else [parts]
+    words = "".join(map(_words, label)) if type(label) is tuple else _words(label)
+    return Box(words, fields.get("mark", ""), tuple(map(_box, parts)))

@@ -1,0 +1,115 @@
+"""Running a trace's actions again on a spec: in another order, with one left out, or elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from schedcheck.tla.errors import CheckerError, OutOfResources
+from schedcheck.tla.evaluation.evaluator import Action, Evaluator, Step
+from schedcheck.tla.evaluation.explore import broken_by
+from schedcheck.tla.spec import Property
+from schedcheck.tla.values import State
+from schedcheck.trace.confirm import NotConfirmed, confirm, step_between
+from schedcheck.trace.guide import Clue, Guide
+from schedcheck.trace.itf import encode
+from schedcheck.trace.trace import Trace
+
+_MAX_RUNS = 500  # that fit the same actions
+
+
+class Attempt(NamedTuple):
+    fails: bool
+    skipped: tuple[int, ...]  # the positions of the actions that were not possible
+    runs: Sequence[Sequence[State]] = ()  # a skipped action repeats the state
+
+
+class _Link(NamedTuple):
+    state: State
+    before: "_Link | None"
+
+    def states(self) -> list[State]:
+        states, link = [self.state], self.before
+        while link:
+            states.append(link.state)
+            link = link.before
+        return states[::-1]
+
+
+def steps_with_closing(evaluator: Evaluator, trace: Trace) -> tuple[Step, ...]:
+    """The trace's steps, and the one that leads back into its loop."""
+    if trace.loop is None or trace.loop == len(trace.steps) - 1:
+        return trace.steps
+    closing = step_between(evaluator, trace.steps[-1].state, trace.steps[trace.loop].state)
+    return (*trace.steps, closing) if closing else trace.steps
+
+
+class Rerun:
+    def __init__(
+        self, evaluator: Evaluator, properties: Sequence[Property], deadlock: bool
+    ) -> None:
+        self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
+        self._guide = Guide(evaluator)
+        self._after = lru_cache(50_000)(self._successors)
+        self._breaks = lru_cache(50_000)(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
+
+    def _successors(self, state: State, action: Action) -> list[State]:
+        if not action.args:
+            steps = list(self._evaluator.steps(state))
+        else:  # binding the arguments first spares listing a large choice
+            steps = self._guide.steps(
+                state, Clue(action.name, dict(enumerate(map(encode, action.args))))
+            )
+        return list(dict.fromkeys(step.state for step in steps if step.action == action))
+
+    def attempt(self, start: State, actions: Sequence[Action], loop: int | None = None) -> Attempt:
+        """Every run with these actions. It fails if any of them does."""
+        links, skipped = [_Link(start, None)], list[int]()
+        for position, action in enumerate(actions):
+            longer = {}
+            for link in links:
+                for state in self._after(link.state, action):
+                    longer[state] = _Link(state, link)
+                    if self._breaks(link.state, state):
+                        return Attempt(True, tuple(skipped), [longer[state].states()])
+            if len(longer) > _MAX_RUNS:
+                raise OutOfResources("too many runs fit these actions")
+            skipped += [] if longer else [position]
+            links = [*longer.values()] or [_Link(link.state, link) for link in links]
+        runs = [link.states() for link in links]
+        failing = [run for run in runs if self._ends_badly(run, loop)]
+        return Attempt(bool(failing), tuple(skipped), failing or runs)
+
+    def _ends_badly(self, run: list[State], loop: int | None) -> bool:
+        if loop is None:
+            return self._deadlock and next(self._evaluator.successors(run[-1]), None) is None
+        return run[-1] == run[loop] and self.confirmed(run, loop) is not None
+
+    def confirmed(self, run: Sequence[State], loop: int | None) -> Trace | None:
+        """`run` ends with the state at `loop`, if there is one."""
+        is_closed = loop is not None and loop < len(run) - 1
+        states = [*run[: -1 if is_closed else None]]
+        for index in range(len(states) - 1, 0, -1):
+            if states[index] == states[index - 1]:
+                del states[index]
+                loop = loop - 1 if loop is not None and loop >= index else loop
+        with suppress(NotConfirmed):
+            return confirm(self._evaluator, states, self._properties, self._deadlock, loop)
+        return None
+
+    def shortened(self, trace: Trace) -> Trace:
+        """Drops steps until the trace would not fail without any one of the rest."""
+        with suppress(CheckerError):
+            while shorter := next(self._without_a_step(trace), None):
+                trace = shorter
+        return trace
+
+    def _without_a_step(self, trace: Trace) -> Iterator[Trace]:
+        steps = steps_with_closing(self._evaluator, trace)
+        actions = [step.action for step in steps[1:]]
+        for index in reversed(range(len(actions))):
+            loop = trace.loop - 1 if trace.loop is not None and index < trace.loop else trace.loop
+            attempt = self.attempt(steps[0].state, actions[:index] + actions[index + 1 :], loop)
+            found = self.confirmed(attempt.runs[0], loop) if attempt.fails else None
+            if found and found.property == trace.property and len(found.steps) < len(trace.steps):
+                yield found

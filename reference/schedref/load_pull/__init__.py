@@ -1,0 +1,1 @@
+"""Polling nodes for their load from a second thread, after Ray's GCS."""

@@ -1,0 +1,1 @@
+"""Deleting cloud nodes in parallel, after Ray's GCP node provider."""
