@@ -39,7 +39,7 @@ def against_tlc() -> tuple[str, ...]:
 
 def against_hypothesis() -> tuple[str, ...]:
     planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
-    check, findings = planner.checks("exact-match")[-1], Findings()
+    check = planner.checks("exact-match")[-1]
     contract = Contract(check.setup, check.options, check.properties)
     findings = Findings(Hits(check, contract, counts_branches=True))
     seconds, Empty.steps = [], 0

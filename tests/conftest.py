@@ -1,8 +1,11 @@
+import os
 from functools import partial
 
 import pytest
 
 import support
+
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
 
 
 @pytest.fixture
@@ -20,3 +23,10 @@ def ask(cli):
 @pytest.fixture
 def spec(tmp_path):
     return partial(support.write_spec, tmp_path)
+
+
+@pytest.fixture
+def starter(tmp_path):
+    """The test's folder, with the model that `init` writes."""
+    support.copy_starter(tmp_path)
+    return tmp_path

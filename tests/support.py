@@ -1,9 +1,12 @@
 """What the tests share: running the command, and small specs written on the spot."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ from schedcheck.model.plan import Planner
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"
+STARTER = ROOT / "checker" / "schedcheck" / "scaffold" / "starter"
 COMMAND = [sys.executable, "-m", "schedcheck"]
 
 
@@ -31,13 +35,43 @@ class Ran(NamedTuple):
         return result
 
 
+@cache
+def _forker():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, ROOT / "tests" / "forker.py"], **pipes)
+
+
 def run(folder, *arguments, env=None):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], cwd=folder, capture_output=True, text=True, env=env
-    )
-    assert "Traceback" not in done.stdout + done.stderr
-    assert "A fault in schedcheck itself" not in done.stdout + done.stderr
-    return Ran(done.returncode, done.stdout, done.stderr)
+    """With `env`, in a process that starts from nothing."""
+    words = [*map(str, arguments)]
+    if env is None:
+        print(json.dumps([str(folder), words]), file=_forker().stdin, flush=True)
+        ran = Ran(*json.loads(_forker().stdout.readline()))
+    else:
+        done = subprocess.run(
+            [*COMMAND, *words], cwd=folder, capture_output=True, text=True, env=env
+        )
+        ran = Ran(done.returncode, done.stdout, done.stderr)
+    assert "Traceback" not in ran.out + ran.err
+    assert "A fault in schedcheck itself" not in ran.out + ran.err
+    return ran
+
+
+def with_path(*folders, **variables):
+    """An environment in which Python finds modules in these folders."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders)), **variables}
+
+
+def copy_starter(folder):
+    """The model that `init` writes."""
+    for file in STARTER.glob("*.*"):
+        shutil.copy(file, folder / file.name.removesuffix(".in"))
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
 
 
 def write_spec(folder, body, config="INIT Init NEXT Next INVARIANT Inv", name="M"):

@@ -321,4 +321,14 @@ TrimmedGang == \E s \in Sessions : /\ IsGang(s) /\ IsWhole(s) /\ unsent[s] + pen
 TwoHalfGangs == \E s, o \in Sessions : /\ s # o /\ IsGang(s) /\ IsGang(o) /\ IsPartial(s) /\ IsPartial(o)
                                       /\ Held(s) + Held(o) = Capacity /\ Fits(s)
 SevenHoldSix == \E s \in Sessions : spec[s].batch = 7 /\ Held(s) = 6 /\ unsent[s] > 0
+
+\* The picture in reports
+
+Picture ==
+    LET Boxes(some, mark) == [e \in some |-> [label |-> <<"executor ", e, ": ", state[e]>>, mark |-> mark]]
+        Session(s) == [label |-> <<"session ", s, ": holds ", Held(s), ", needs ", spec[s].batch, " at once, ", pending[s], " pending">>,
+                       mark |-> IF IsPartial(s) \/ IsStarved(s) THEN "bad" ELSE "", parts |-> Boxes(owned[s], "busy")]
+        free == Executors \ UNION {owned[s] : s \in Sessions}
+    IN  [label |-> "", parts |-> <<[label |-> "sessions", parts |-> [s \in {s \in Sessions : IsOpen(s) \/ Held(s) > 0} |-> Session(s)]],
+                                   [label |-> "unowned", parts |-> Boxes(free, "faded")]>>]
 =============================================================================

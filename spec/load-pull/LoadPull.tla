@@ -259,4 +259,17 @@ ChangeApplied == \E n \in Nodes : table[n] > 0
 LateReport == \E p \in ReportsIn(mainQueue) : p.node \in dead
 
 RoundWork == IF work[0] > work[1] THEN work[0] ELSE work[1]
+
+\* The picture in reports
+
+Picture ==
+    LET Reports(some) == {[label |-> <<"node ", p.node, ": load ", p.load>>, mark |-> IF p.load < table[p.node] THEN "bad" ELSE "busy"] : p \in some}
+        Queue(name, queue) == [label |-> name, parts |-> [i \in DOMAIN queue |-> [label |-> queue[i].job, parts |-> Reports(queue[i].reports)]]]
+        Entry(n) == [label |-> <<"node ", n, ": ", table[n], ", truly ", load[n]>>, mark |-> IF table[n] = load[n] THEN "good" ELSE "bad"]
+        Object(name, exists) == [label |-> <<name, IF exists THEN "" ELSE IF name \in misused THEN ": used while not there" ELSE ": not there">>,
+                                 mark |-> IF name \in misused THEN "bad" ELSE IF exists THEN "" ELSE "faded"]
+    IN  [label |-> "", parts |-> <<[label |-> "network", parts |-> Reports(network)], Queue("pull queue", pullQueue),
+                                   [label |-> "buffer", parts |-> Reports(buffer)], Queue("main queue", mainQueue),
+                                   [label |-> "load table", parts |-> [n \in {n \in Nodes : table[n] # Absent} |-> Entry(n)]],
+                                   [label |-> "objects", parts |-> <<Object("puller", ~IsGone("puller")), Object("managers", initLeft = 0)>>]>>]
 =============================================================================

@@ -268,4 +268,18 @@ AcrossRacks == \E p, q \in held : p[1] = q[1] /\ {p[2], q[2]} \subseteq Nodes /\
 
 \* The shortest way to break UsedExact is fault I, which hits one job. B2 hits two at once.
 TwoJobsMiscounted == ~UsedExact /\ Cardinality(JobsIn(tags \ ShouldBeTagged)) > 1
+
+\* The picture in reports
+
+RECURSIVE Drawn(_)
+Drawn(v) ==
+    LET truth == CountIn(VerticesIn(held), v)
+        wrong == IF v \in Counters \cap present THEN {t \in Types(v) : used[v][t] # truth[t]} ELSE {}
+        Notes(pairs, noun, mark) == {[label |-> <<noun, p[1]>>, mark |-> mark] : p \in {p \in pairs : p[2] = v}}
+        notes == {[label |-> <<"counts ", used[v][t], " ", t, " in use, truly ", truth[t]>>, mark |-> "bad"] : t \in wrong}
+                     \cup Notes(held, "held by job ", "busy")
+                     \cup Notes(tags \ ShouldBeTagged, "stale tag of job ", "bad")
+                     \cup Notes(ShouldBeTagged \ tags, "lacks the tag of job ", "bad")
+    IN  [label |-> v, mark |-> IF v \in present THEN "" ELSE "faded", parts |-> notes \cup {Drawn(c) : c \in Children[v]}]
+Picture == Drawn(Root)
 =============================================================================

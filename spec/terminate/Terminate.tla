@@ -261,9 +261,11 @@ Coherent ==
          /\ (node[t] # 0) = (op[t] \in {"create", "lookup", "delete"})
          /\ client[t] = IF at[t] = "cloud" THEN ClientOf(t) ELSE Nobody
          /\ (at[t] = "join" \/ op[t] = "batch") => (t = "main" /\ op[t] = "batch")
-         /\ at[t] = "node lock" => Locking \in {"node", "two-phase"}
-         /\ Locking \in {"provider", "batch"} =>
-                (owner = t) = (at[t] = "join" \/ (at[t] = "cloud" /\ t \notin Workers))
+         /\ at[t] = "node lock" => Locking \in {"node", "two-phase"} /\ op[t] \in {"create", "delete"}
+         /\ IF Locking \in {"provider", "batch"}
+              THEN (owner = t) = (at[t] = "join" \/ (at[t] = "cloud" /\ t \notin Workers))
+              ELSE owner = t => at[t] = "cloud" \/ (at[t] = "node lock" /\ Locking = "two-phase")
+         /\ \A n \in Nodes : nodeLock[n] = t => at[t] = "cloud"
     /\ \A w \in Workers : at[w] # "idle" =>
          /\ node[w] <= NodeCount - queued
          /\ op[w] = "delete" \/ (op[w] = "lookup" /\ LooksUpFirst /\ at[w] = "lock")
@@ -284,4 +286,21 @@ DeletesOverlap == \E t, u \in Workers : t # u /\ Changes(t) /\ Changes(u)
 
 \* A node that was already gone ends the batch, and later nodes stay up.
 GoneSparesTheRest == batch = "raised" /\ ~excused /\ spared # {}
+
+\* The picture in reports
+
+Picture ==
+    LET Thread(t) ==
+            [label |-> IF at[t] = "idle" THEN <<t, ": idle">>
+                       ELSE <<t, ": ", op[t], IF node[t] = 0 THEN "" ELSE " ", IF node[t] = 0 THEN "" ELSE node[t],
+                              ", waits for the ", IF at[t] = "join" THEN "pool" ELSE at[t],
+                              IF owner = t THEN ", holds the lock" ELSE "",
+                              IF t \in Calling THEN ", on the client of " ELSE "", IF t \in Calling THEN client[t] ELSE "">>,
+             mark |-> IF at[t] = "idle" THEN "faded" ELSE IF IsLive THEN "busy" ELSE "bad"]
+        Node(n) == [label |-> <<"node ", n, IF n \in up THEN ": up" ELSE ": gone">>,
+                    mark |-> IF (n \in spared /\ batch # "running") \/ \E t, u \in Threads : t # u /\ Changes(t) /\ Changes(u) /\ node[t] = n /\ node[u] = n
+                               THEN "bad" ELSE IF n \in up THEN "" ELSE "faded"]
+    IN  [label |-> <<"the batch: ", batch>>,
+         parts |-> <<[label |-> "threads", parts |-> [t \in Threads |-> Thread(t)]],
+                     [label |-> "cloud", parts |-> [n \in Nodes |-> Node(n)]]>>]
 =============================================================================

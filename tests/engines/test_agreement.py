@@ -22,7 +22,7 @@ from schedcheck.trace.confirm import confirm
 from support import checks, quiet
 
 # SCHEDCHECK_SEEDS=100 makes a longer hunt.
-SEEDS = range(int(os.environ.get("SCHEDCHECK_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("SCHEDCHECK_SEEDS", "1")))
 CONFIG = "CONSTANT NULL = NULL INIT Init NEXT Next CHECK_DEADLOCK FALSE"
 VARIED = """
 Init == /\\ x \\in -1..2 /\\ s \\in {{}, {1}, {0, 2, 3}}

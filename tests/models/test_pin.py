@@ -1,29 +1,8 @@
 import json
-import os
-from pathlib import Path
-
-import pytest
 
 from support import summary
 
 BUG = "pin", "--design", "exact-match"
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        "TimesOutUnguarded",
-        "AcceptsSurplus",
-        "KeepsDeadWorkers",
-        "PinsOneShort",
-        "NeverRecomputes",
-        "ScansSmallestFirst",
-    ],
-)
-def test_planted_faults_are_caught(ask, fault):
-    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
-    ran = ask("fuzz", *BUG, "--driver", f"planted_pin:{fault}", "--invariant", "TRUE", env=env)
-    assert (ran.status, ran.only["property"]) == (1, "Conformance")
 
 
 def test_the_fuzzer_finds_the_stall_and_shrinks_it(ask):

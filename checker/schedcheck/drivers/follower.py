@@ -116,10 +116,10 @@ class Follower:
         before = self._tracker.with_internal_steps(self.candidates)
         try:
             report = self._call(call, is_allowed)
-            if not is_allowed:
-                after = before
-            elif _is_a_list_of_steps(report):
+            if _is_a_list_of_steps(report):
                 after = self._through(report, before, call)
+            elif not is_allowed:
+                after = before
             else:
                 after = self._tracker.advanced(
                     before, lambda state: self._contract.moves(state).by_call.get(call, ())

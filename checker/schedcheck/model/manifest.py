@@ -12,6 +12,7 @@ from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
+_LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
 Engine = Literal["tlc", "z3", "fuzz"]
 ENGINES = get_args(Engine)
 
@@ -93,6 +94,9 @@ class Manifest(_Table):
     @classmethod
     def load(cls, path: Path) -> Self:
         file, text = shown(path), read_text(path)
+        if long_key := _LONG_KEY.search(text):  # which tomllib takes quadratic time over
+            at = Location(file, text.count("\n", 0, long_key.start()) + 1)
+            raise InputError("not valid TOML: nested too deeply", at)
         try:
             manifest = cls.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
@@ -103,6 +107,8 @@ class Manifest(_Table):
             raise InputError("not valid TOML: nested too deeply", Location(file, 1)) from None
         except ValidationError as error:
             raise _complaint(error, file, text) from None
+        except ValueError as error:  # a number with thousands of digits
+            raise InputError(f"not valid TOML: {error}", Location(file, 1)) from None
         manifest._file, manifest._text = file, text
         manifest._check_references()
         return manifest

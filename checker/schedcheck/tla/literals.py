@@ -65,6 +65,7 @@ class Reader:
         self._tokens = _tokenize(text, file)
         self._position = 0
         self._depth = 0
+        self._builds_intervals = True
 
     @property
     def next(self) -> Token:
@@ -102,13 +103,17 @@ class Reader:
         return value
 
     def value_with_tokens(self) -> tuple[Value, tuple[Token, ...]]:
-        start = self._position
+        """For a `.cfg` file, which refuses an interval by its tokens. So none is built."""
+        start, self._builds_intervals = self._position, False
         return self.value(), tuple(self._tokens[start : self._position])
 
     def _term(self) -> Value:
         if self.next.kind == "number":
             low = self._number()
-            return elements(interval(low, self._number())) if self.accept("..") else low
+            if not self.accept(".."):
+                return low
+            high = self._number()
+            return elements(interval(low, high)) if self._builds_intervals else frozenset()
         if self.next.kind == "string":
             quoted = self.take().text[1:-1]
             return re.sub(r"\\(.)", lambda escape: _UNESCAPED.get(escape[1], escape[1]), quoted)

@@ -15,7 +15,7 @@ from schedcheck.trace.confirm import NotConfirmed
 
 _UNROLLINGS = (1, 2, 4, 16, 64)
 _PROOF_SECONDS = 180.0
-_SLOW_SECONDS, _SHORTCUT_SECONDS = 8.0, 45.0
+_SLOW_SECONDS, _SHORTCUT_SECONDS = 4.0, 45.0
 
 
 def run(check: Check, progress: Progress) -> Outcome:

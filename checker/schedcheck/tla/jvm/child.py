@@ -6,10 +6,12 @@ import signal
 import sys
 from pathlib import Path
 
-import jpype
+sys.modules["numpy"] = None  # type: ignore[assignment]  # JPype would load it, to no use
 
-from schedcheck.tla.jvm.lifetime import die_with
-from schedcheck.tla.jvm.sany import export
+import jpype  # noqa: E402
+
+from schedcheck.tla.jvm.lifetime import die_with  # noqa: E402
+from schedcheck.tla.jvm.sany import export  # noqa: E402
 
 _STACK_BYTES = 256 << 20  # recursive operators recurse in Java too
 

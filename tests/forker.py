@@ -1,0 +1,40 @@
+"""Runs command after command, each in a forked process, to spare the tests a second of imports."""
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+import traceback
+
+from schedcheck.cli.main import main
+
+for name in ("networkx", "jinja2", *(f"schedcheck.engines.{e}" for e in ("tlc", "smt", "fuzz"))):
+    importlib.import_module(name)
+sys.path.pop(0)
+
+
+def command(folder, arguments, out, err):
+    status = 1
+    try:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(out.fileno(), 1)
+        os.dup2(err.fileno(), 2)
+        os.chdir(folder)
+        sys.argv = ["schedcheck", *arguments]
+        main()
+    except SystemExit as end:
+        status = end.code or 0
+    except BaseException:
+        traceback.print_exc()
+    sys.stdout.flush()
+    os._exit(status)
+
+
+for line in sys.stdin:
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        child = os.fork() or command(*json.loads(line), out, err)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        out.seek(0)
+        err.seek(0)
+        print(json.dumps([status, out.read(), err.read()]), flush=True)

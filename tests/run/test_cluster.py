@@ -1,0 +1,82 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from support import edit
+
+distributed = pytest.importorskip("distributed", reason="the extra `dask` is not installed")
+
+WORKER = """
+import asyncio, sys
+from distributed import Worker
+
+async def main():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with Worker(sys.argv[1], nthreads=1, memory_limit=0, **local) as worker:
+        await worker.finished()
+
+asyncio.run(main())
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler, and two workers in a folder of their own."""
+    elsewhere = tmp_path_factory.mktemp("workers")
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(n_workers=0, processes=False, **settings) as local,
+        distributed.Client(local) as client,
+    ):
+        command = [sys.executable, "-c", WORKER, local.scheduler_address]
+        workers = [
+            subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in "ab"
+        ]
+        try:
+            client.wait_for_workers(2, timeout=90)
+            yield client, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def comparable(ran):
+    return ran.status, [{**result, "seconds": 0} for result in ran.results]
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(ask, starter, cluster):
+    client, workers = cluster
+    edit(starter / "quota.py", "self.used -= 1", "raise KeyError(job)")
+    question = "check", "--design", "recheck", "--seeds", 2, "--examples", 5, "--no-cache"
+    remote = "--cluster", client.scheduler.address
+    was_busy = []
+
+    def kill_one_midway():
+        deadline = time.monotonic() + 60
+        while not all(client.processing().values()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        was_busy.append(all(client.processing().values()))
+        workers[0].kill()
+
+    assert comparable(ask("mutate", ".", *remote)) == comparable(ask("mutate", "."))
+    killer = threading.Thread(target=kill_one_midway)
+    killer.start()
+    there = ask(*question, *remote)
+    killer.join()
+    assert was_busy == [True]
+    assert comparable(there) == comparable(ask(*question))
+    assert "quota.py" in json.dumps(there.results)
+
+
+def test_an_address_where_no_scheduler_answers_is_an_error(ask, starter):
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+        ran = ask("check", "--cluster", f"tcp://127.0.0.1:{own.getsockname()[1]}")
+    assert ran.status == 2
+    assert "no Dask scheduler answers" in ran.only["message"]

@@ -1,0 +1,72 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support import ROOT, edit, with_path
+
+
+def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
+    """A command after which the page says `# fails` must fail, and any other must not."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    env = with_path()
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    folder, failures = tmp_path, 0
+    for line in (line for block in blocks for line in block.splitlines()):
+        if line.startswith("cd "):
+            folder /= line.removeprefix("cd ")
+            continue
+        done = subprocess.run(line, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == line.endswith("# fails"), line + done.stdout + done.stderr
+        failures += done.returncode
+    assert failures == 2
+
+
+def test_a_skeleton_has_a_method_for_each_action(cli, ask, spec, tmp_path):
+    body = """
+        VARIABLE x
+        Init == x = 0
+        Set(n) == x' = n
+        Raise(by) == x + by < 4 /\\ Set(x + by)
+        Close == Set(0)
+        Client == Close \\/ \\E by \\in 1..2 : Raise(by)
+        Next == Client
+        Inv == x < 4
+    """
+    assert cli("init", "new", "--from", spec(body)).status == 0
+    driver = tmp_path / "new/driver.py"
+    assert re.findall(r"def (.*):", driver.read_text()) == [
+        "__init__(self, constants)",
+        "close_(self)",
+        "raise_(self, by)",
+        "observe(self)",
+    ]
+    assert "NotImplementedError" in ask("fuzz", "new").only["message"]
+    edit(driver, "self.constants = constants", "self.x = 0")
+    for old, new in (
+        ("step Close", "self.x = 0"),
+        ("step Raise", "self.x += by"),
+        ("variables", 'return {"x": self.x}'),
+    ):
+        driver.write_text(
+            re.sub(rf'raise NotImplementedError\(.*{old}"\)', new, driver.read_text())
+        )
+    assert ask("fuzz", "new", "--examples", 5, "--require-actions").status == 0
+
+
+def test_a_built_in_model_is_copied_with_its_driver(cli, ask, tmp_path):
+    assert cli("init", "mine", "--from", "terminate").status == 0
+    edit(
+        tmp_path / "mine/driver.py",
+        "self.up.remove(node)\n\n    def _resume",
+        "pass\n\n    def _resume",
+    )
+    ran = ask("search", "mine", "--design", "serial", "--invariant", "GoneIsSuccess")
+    assert ran.only["property"] == "Conformance"
+
+
+def test_no_file_is_overwritten(cli, tmp_path):
+    (tmp_path / "driver.py").write_text("mine")
+    ran = cli("init", ".")
+    assert (ran.status, [path.name for path in tmp_path.iterdir()]) == (2, ["driver.py"])
+    assert "driver.py: exists already" in ran.err

@@ -1,0 +1,102 @@
+import pytest
+
+from schedcheck.tla.evaluation.explore import Exploration
+from schedcheck.trace.confirm import confirm
+from schedcheck.trace.explain import explain, shortened
+from schedcheck.trace.story import Fact, Race
+from support import checks, edit
+
+LOST_UPDATE = """
+    VARIABLES x, seen, pc, noise
+    P == {1, 2}
+    Init == x = 0 /\\ seen = [p \\in P |-> 0] /\\ pc = [p \\in P |-> "read"] /\\ noise = 0
+    Read(p) == /\\ pc[p] = "read" /\\ seen' = [seen EXCEPT ![p] = x]
+               /\\ pc' = [pc EXCEPT ![p] = "write"] /\\ UNCHANGED <<x, noise>>
+    Write(p) == /\\ pc[p] = "write" /\\ x' = seen[p] + 1
+                /\\ pc' = [pc EXCEPT ![p] = "done"] /\\ UNCHANGED <<seen, noise>>
+    Noise == noise' = 1 - noise /\\ UNCHANGED <<x, seen, pc>>
+    Next == Noise \\/ \\E p \\in P : Read(p) \\/ Write(p)
+    Inv == (\\A p \\in P : pc[p] = "done") => x = 2
+    Spec == Init /\\ [][Next]_<<x, seen, pc, noise>>
+    Counts == <>(x = 2)
+"""
+
+
+def run_of(check, *actions, loop=None):
+    evaluator = check.setup.evaluator
+    states = [next(evaluator.initial_states())]
+    for action in actions:
+        states.append(next(s.state for s in evaluator.steps(states[-1]) if str(s.action) == action))
+    return confirm(evaluator, states, check.properties, False, loop)
+
+
+def story_of(check):
+    found = Exploration(check.setup.evaluator, check.properties, False).run().violation
+    return explain(check, confirm(check.setup.evaluator, found.states, check.properties, False))
+
+
+def test_a_padded_trace_is_shortened_and_its_race_is_named(spec):
+    (check,) = checks(spec(LOST_UPDATE))
+    padded = run_of(check, "Noise", "Read(1)", "Read(2)", "Noise", "Write(1)", "Noise", "Write(2)")
+    story = explain(check, shortened(check, padded))
+    assert [scene.action for scene in story.scenes[1:]] == [
+        "Read(1)",
+        "Read(2)",
+        "Write(1)",
+        "Write(2)",
+    ]
+    assert [scene.actor for scene in story.scenes[1:3]] == ["p = 1", "p = 2"]
+    assert story.ordering.race == Race(2, 3, ("x",), (1, 3, 2, 4), ())
+    assert story.ordering.edges == ((1, 3), (2, 3), (3, 4))  # the two reads are independent
+    assert Fact("x", "1", 3) in story.blame.facts
+    assert story.blame.step == 4
+
+
+def test_a_lasso_is_shortened_and_says_what_never_comes(spec):
+    (check,) = checks(spec(LOST_UPDATE, "SPECIFICATION Spec PROPERTY Counts"))
+    trace = shortened(check, run_of(check, "Read(1)", "Write(1)", "Noise", loop=2))
+    assert len(trace.steps) <= 2
+    assert explain(check, trace).blame.facts == (Fact("x = 2", "FALSE", 0),)
+
+
+@pytest.mark.parametrize(("second", "kind"), [("x + 2", "sequential"), ("x * 3", "race")])
+def test_a_race_is_named_only_where_the_swap_helps(spec, second, kind):
+    body = f"""
+        VARIABLES x, a, b
+        Init == x = 0 /\\ a = 0 /\\ b = 0
+        A == a = 0 /\\ a' = 1 /\\ x' = x + 1 /\\ UNCHANGED b
+        B == b = 0 /\\ b' = 1 /\\ x' = {second} /\\ UNCHANGED a
+        Next == A \\/ B
+        Inv == x < 3
+    """
+    assert story_of(checks(spec(body))[0]).ordering.kind == kind
+
+
+def test_the_correct_design_parts_at_the_step_that_matters(starter):
+    story = story_of(checks(starter / "schedcheck.toml", designs=("trust-the-pick",))[0])
+    (other,) = story.contrasts
+    assert (other.design, other.is_correct, other.fails, other.step) == ("recheck", True, False, 6)
+    assert other.instead == "running is {1, 2}, not {1, 2, 3}"
+    assert story.scenes[1].sentence == "job 1 is picked"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (
+            "Pick =",
+            "Pik =",
+            "schedcheck.toml:18: Pik is not an action of the spec. Did you mean Pick?",
+        ),
+        ("{j} is picked", "{job} is picked", "job is not a parameter of Pick"),
+        (
+            "depth = 8",
+            'clock = "use"',
+            "schedcheck.toml:3: use is not a variable of the spec. Did you mean used?",
+        ),
+    ],
+)
+def test_a_mistake_in_the_telling_is_an_error(ask, starter, old, new, cause):
+    edit(starter / "schedcheck.toml", old, new)
+    ran = ask("check")
+    assert (ran.status, cause in ran.err) == (2, True), ran.err
