@@ -117,8 +117,9 @@ def main() -> None:
         (_OUT / name).unlink()
     lines = [
         "# Gallery\n",
-        "`make reports` writes this folder. Every result is TLC's, at size `small`, and every counterexample",
-        "was replayed on the reference implementation. The last column says where else it has been seen.",
+        "`make reports` writes this folder. Every result is TLC's, at size `small`.",
+        "Every counterexample was replayed on the reference implementation.",
+        "The last column says where else it has been seen.",
     ]
     for model, exhibits in _EXHIBITS.items():
         lines += [

@@ -50,7 +50,8 @@ def test_the_fault_is_ray_s(offline, tmp_path, example, broken, environment, men
     assert offline("replay", example, found["trace"], *fixed).only["verdict"] == "bounded"
     conforms = offline("fuzz", example, *fixed, "--invariant", broken, "--examples", 30)
     assert conforms.only["verdict"] == "bounded"
-    unmended = offline("replay", example, found["trace"], "--design", design)
+    released = mended.replace("mended", "driver")
+    unmended = offline("replay", example, found["trace"], "--design", design, "--driver", released)
     assert unmended.only["property"] == "Conformance"
 
 

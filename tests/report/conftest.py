@@ -2,7 +2,7 @@ import pytest
 
 import support
 
-HOSTILE = "</script><img src=x onerror=document.title=1> `|` ]]> @me; end %%\\f"
+HOSTILE = "</script><img src=x onerror=document.title=1> | ]]> @me; end %%\\f"
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,7 @@ def hostile(tmp_path_factory):
     support.write_spec(folder, body)
     (folder / "schedcheck.toml").write_text(
         'format = 1\nmodule = "M.tla"\npicture = "Picture"\n'
-        'actions.Say = { actor = "{s}", says = "\\u001b[2J\\n# {s}" }\n'
+        'actions.Say = { actor = "{s}", says = "`\\u001b[2J\\n# {s}" }\n'
     )
     env = support.with_path(GITHUB_STEP_SUMMARY=str(folder / "summary.md"))
     ran = support.run(folder, "check", "--engine", "z3", env=env)

@@ -52,7 +52,7 @@ PIECES = [
     "1..2000000000",
     "é",
 ]
-PIECES += [opener * 20_000 for opener in ("[", "{", "(*", "<<", "-", "a.", " ")]
+PIECES += [opener * 3_000 for opener in ("[", "{", "(*", "<<", "-", "a.", " ")]
 EDITS = st.lists(
     st.tuples(
         st.floats(0, 1),
@@ -96,6 +96,9 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, kind):
         ("config", " " * (5 << 20), "larger than 4 MB"),
         ("config", "CONSTANT x = " + "{" * 9_999, "nested more than"),
         ("config", "CONSTANT x = 1..2000000000", "cannot hold"),
+        ("config", "-" * 300_000, "not a keyword"),
+        ("config", '"' + '\\"' * 300_000, "never closed"),
+        ("module", "-" * 999_000, "no `---- MODULE"),
         ("manifest", "a = " + "[" * 99_999, "nested too deeply"),
         ("manifest", "depth = " + "9" * 9_999, "not valid TOML"),
         ("manifest", "a." * 99_999 + "a = 1", "nested too deeply"),

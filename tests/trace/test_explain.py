@@ -4,7 +4,7 @@ from schedcheck.tla.evaluation.explore import Exploration
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.explain import explain, shortened
 from schedcheck.trace.story import Fact, Race
-from support import checks, edit
+from support import ROOT, checks, edit
 
 LOST_UPDATE = """
     VARIABLES x, seen, pc, noise
@@ -46,7 +46,7 @@ def test_a_padded_trace_is_shortened_and_its_race_is_named(spec):
         "Write(2)",
     ]
     assert [scene.actor for scene in story.scenes[1:3]] == ["p = 1", "p = 2"]
-    assert story.ordering.race == Race(2, 3, ("x",), (1, 3, 2, 4), ())
+    assert story.ordering.race == Race(2, 3, ("x",), ())
     assert story.ordering.edges == ((1, 3), (2, 3), (3, 4))  # the two reads are independent
     assert Fact("x", "1", 3) in story.blame.facts
     assert story.blame.step == 4
@@ -100,3 +100,13 @@ def test_a_mistake_in_the_telling_is_an_error(ask, starter, old, new, cause):
     edit(starter / "schedcheck.toml", old, new)
     ran = ask("check")
     assert (ran.status, cause in ran.err) == (2, True), ran.err
+
+
+def test_a_step_that_was_due_can_be_the_other_side_of_a_race():
+    options = {"designs": ("task-gated",), "invariant": "WholeBind", "engine": "tlc"}
+    story = story_of(checks(ROOT / "spec/gang/schedcheck.toml", **options)[0])
+    race = story.ordering.race
+    assert (story.scenes[race.first].action, race.due.action) == (
+        "TakeSnapshot",
+        'CreateTask("gang")',
+    )

@@ -17,7 +17,11 @@ def loaded_modules() -> Iterator[tuple[str, Path]]:
     """Those that are not part of Python's installation."""
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and not file.startswith(_INSTALLED) and "__main__" not in name:
+        if (
+            isinstance(file, str)
+            and not file.startswith(_INSTALLED)
+            and not name.endswith("main__")
+        ):
             yield name, Path(file)
 
 

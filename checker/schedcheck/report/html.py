@@ -71,7 +71,7 @@ def counterexample(result: Result, story: Story) -> str:
             }
             for scene in scenes
         ],
-        "race": race and [race.first, race.second],
+        "race": race and [race.first, race.second or "due"],
         "order": crossing if len(crossing) <= _MAX_ARROWS else [],
     }
     return render(
@@ -79,7 +79,7 @@ def counterexample(result: Result, story: Story) -> str:
         result=result,
         story=story,
         race=race,
-        lanes=[*dict.fromkeys(scene.actor for scene in scenes[1:])],
+        lanes=[*dict.fromkeys(scene.actor for scene in (*scenes[1:], race and race.due) if scene)],
         times=[*accumulate(scene.seconds for scene in scenes)],
         heights=[max(_LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS * s.seconds // longest) for s in scenes],
         data=data,

@@ -59,7 +59,7 @@ def within(text: str, most_bytes: int) -> str:
 def _telling_steps(story: Story, most: int) -> list[int]:
     """The race, then the end, then the start."""
     last, race = len(story.scenes) - 1, story.ordering.race
-    wanted = [last, *((race.first, race.second) if race else ()), story.loop or 0]
+    wanted = [last, *((race.first, race.second or last) if race else ()), story.loop or 0]
     wanted += [*range(last, last - 2 * most // 3, -1), *range(most)]
     return sorted([n for n in dict.fromkeys(wanted) if 0 <= n <= last][: max(most, 1)])
 

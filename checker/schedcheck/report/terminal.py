@@ -133,7 +133,7 @@ class Terminal:
         for sentence in filter(None, (wording.culprit(story), wording.ordering(story))):
             self.line(sentence)
         for designs, what in wording.contrasts(story):
-            self.line((f"On the same steps, {designs}: ", "dim"), f"{what}.")
+            self.line((f"In {designs}: ", "dim"), f"{what}.")
 
 
 def as_text(result: Result) -> str:

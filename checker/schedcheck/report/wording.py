@@ -11,7 +11,7 @@ from schedcheck.trace.story import Blame, Contrast, Fact, Story
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_LISTED_STEPS = 20
+_LISTED_STEPS = 5
 _ENGINE_NAMES = {"tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
 
 
@@ -69,34 +69,36 @@ def ordering(story: Story) -> str:
             "sequential": "The fault is sequential: no swap of two steps avoids it.",
             "undecided": "No race was found, but not every swap of two steps could be tried.",
         }.get(story.ordering.kind, "")
-    order = ", ".join(map(str, race.order)) if len(race.order) <= _LISTED_STEPS else ""
+    due = race.due and f"{race.due.sentence or race.due.action}"
+    second = step(story, race.second) if race.second else f"a step that was due ({due})"
     lost = ", ".join(map(str, race.impossible[:_LISTED_STEPS]))
     lost += ", ..." * (len(race.impossible) > _LISTED_STEPS)
+    ending = (
+        f": {'steps' if race.impossible[1:] else 'step'} {lost} cannot happen." if lost else "."
+    )
     return (
-        f"The race: {step(story, race.first)} comes before {step(story, race.second)}, "
-        f"and both touch {', '.join(race.over)}. Run with the two swapped"
-        f"{f' ({order})' if order else ''}, the trace does not fail"
-        + (
-            f": {'steps' if race.impossible[1:] else 'step'} {lost} can no longer happen."
-            if lost
-            else "."
-        )
+        f"The race: {step(story, race.first)} comes before {second}. Both touch "
+        f"{', '.join(race.over[:_LISTED_STEPS])}. "
+        f"Run the other way round, these steps do not fail{ending}"
     )
 
 
 def contrast(item: Contrast, story: Story) -> str:
     if item.fails is None:
-        return "cannot be run on these steps"
+        return "these steps could not be run"
     if item.fails:
-        return "fails too"
-    avoids = "avoids it" if item.is_correct else "avoids it here, but not in every run"
+        return "the same failure"
+    if not item.is_correct:
+        return "no failure on these steps, though there is on others"
     if item.step is None:
-        return f"{avoids}, with the same steps"
+        return "no failure, in the same states"
     where = (
         step(story, item.step) if item.step < len(story.scenes) else "the step back into the loop"
     )
-    return f"{avoids}: " + (
-        f"after {where}, {item.instead}" if item.instead else f"{where} cannot happen"
+    return (
+        f"no failure. After {where}, {item.instead}"
+        if item.instead
+        else f"no failure, as {where} cannot happen"
     )
 
 

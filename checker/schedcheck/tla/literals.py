@@ -14,10 +14,11 @@ _TOKEN = re.compile(
     r"""(?P<blank>\s+|\\\*[^\n]*)
       | (?P<comment>\(\*)
       | (?P<string>"(?:[^"\\\n]|\\.)*")
+      | (?P<unclosed>")
       | (?P<name>\w*[A-Za-z_]\w*(?:!\w+)*)
       | (?P<number>-?[0-9]+)
       | (?P<symbol><<|>>|<-|\|->|:>|@@|\.\.|/\\|\\[a-zA-Z]+|\(\S\)(?=\s*<-)
-                   |[-+*^|&%$?\#/]+(?=\s*<-)|\S)""",
+                   |[-+*^|&%$?\#/]{1,4}(?=\s*<-)|\S)""",
     re.VERBOSE,
 )
 _COMMENT_EDGE = re.compile(r"\(\*|\*\)")
@@ -51,6 +52,8 @@ def _tokenize(text: str, file: str) -> list[Token]:
         end = comment_end(text, position) if match.lastgroup == "comment" else match.end()
         if end is None:
             raise InputError("this comment is never closed", Location(file, line))
+        if match.lastgroup == "unclosed":
+            raise InputError("this string is never closed", Location(file, line))
         if match.lastgroup not in ("blank", "comment"):
             tokens.append(Token(match.lastgroup or "", match[0], Location(file, line)))
         line += text.count("\n", position, end)

@@ -56,6 +56,9 @@ def _complaint(log: str, sources: Sources) -> InputError:
         line = min(int(lexical[1]), sources.modules[module].text.rstrip().count("\n") + 1)
         cause = f"syntax error: {' '.join(lexical[3].split())}"
         return InputError(cause, sources.locate(module, line))
+    if unclosed := re.search(r"EOF reached, possibly open comment starting around line (\d+)", log):
+        cause = "syntax error: a comment or a string is not closed, or has a character not allowed"
+        return InputError(cause, sources.locate(module, int(unclosed[1])))
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
         cause = " ".join(syntax[1].split())
         place = re.search(r"line (\d+)", log[syntax.start() :])

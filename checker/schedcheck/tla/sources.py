@@ -10,8 +10,8 @@ from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.literals import comment_end
 
 _OWN_MODULES = Path(__file__).parent / "modules"
-_HEADER = re.compile(r"-{4,}\s*MODULE\s+(\w+)")
-_NOT_CODE = re.compile(r'\(\*|\\\*[^\n]*|"(?:[^"\\\n]|\\.)*"')
+_HEADER = re.compile(r"(?<!-)-{4,}+\s*MODULE\s+(\w+)")
+_NOT_CODE = re.compile(r'\(\*|\\\*[^\n]*|"(?:[^"\\\n]|\\.)*"?')
 _STRUCTURE = re.compile(
     rf"{_HEADER.pattern}|(={{4,}})|\bEXTENDS\s+(\w+(?:\s*,\s*\w+)*)|\bINSTANCE\s+(\w+)"
 )

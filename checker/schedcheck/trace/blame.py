@@ -73,8 +73,12 @@ class _Narrowing:
             return found
         names = [bound for bound in bindings if bound in node.free]
         where = tuple(self._named(n.name, bindings[n]) for n in names)
-        facts = tuple(dict.fromkeys(self._facts(node, bindings)))[:_MAX_FACTS]
-        return Blame(node.at, text, truth, where, facts)
+        facts = [*dict.fromkeys(self._facts(node, bindings))]
+        is_opaque = all(fact.value in ("TRUE", "FALSE") for fact in facts)
+        if is_opaque or any(isinstance(part, Bind) for part in node.children()):
+            variables = {(v.index, v.primed): v for v in walk(node) if isinstance(v, Var)}
+            facts += [fact for key in sorted(variables) for fact in self._facts(variables[key], {})]
+        return Blame(node.at, text, truth, where, tuple(dict.fromkeys(facts))[:_MAX_FACTS])
 
     def _facts(self, node: Node, bindings: Bindings) -> Iterator[Fact]:
         if is_op(node, *_CONNECTIVES, *_RELATIONS):
@@ -90,9 +94,6 @@ class _Narrowing:
                 is_new = node.reads & NEXT
                 since = len(states) if is_new else _since(evaluator, node, bindings, states)
                 yield Fact(text, brief(value), since)
-            if type(value) is Boolean and isinstance(node, Bind | Call | Let):
-                variables = {(v.index, v.primed): v for v in walk(node) if isinstance(v, Var)}
-                yield from (f for key in sorted(variables) for f in self._facts(variables[key], {}))
 
     def _named(self, name: str, held: Lazy) -> str:
         try:

@@ -6,6 +6,7 @@ from schedcheck.model.checks import Claim, Setup
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.evaluation.evaluator import Step
 from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
 from schedcheck.tla.values import State
 from schedcheck.trace.changes import changes
@@ -14,7 +15,7 @@ from schedcheck.trace.rerun import Attempt, Rerun
 from schedcheck.trace.story import Contrast
 from schedcheck.trace.trace import Trace
 
-_SHOWN_CHANGES = 3
+_SHOWN_CHANGES, _WIDTH = 2, 40
 
 
 def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None) -> Contrast:
@@ -47,7 +48,12 @@ def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | N
     shown = [i for i in differing if i in watched] or differing
     names = [other.spec.variables[i] for i in shown]
     found = changes(names, *(tuple(states[number][i] for i in shown) for states in (own, run)))
-    told = (f"{c.name} is {c.after}, not {c.before}" if c.before else str(c) for c in found)
+    told = (
+        f"{c.name} is {clipped(c.after, _WIDTH)}, not {clipped(c.before, _WIDTH)}"
+        if c.before
+        else clipped(str(c))
+        for c in found
+    )
     return Contrast(name, is_correct, attempt.fails, number, "; ".join([*told][:_SHOWN_CHANGES]))
 
 

@@ -1,5 +1,7 @@
 """From a counterexample to its story."""
 
+import math
+import time
 from collections.abc import Sequence
 
 from schedcheck.model.checks import Check
@@ -10,9 +12,12 @@ from schedcheck.trace.blame import blame
 from schedcheck.trace.contrast import contrast
 from schedcheck.trace.narration import Narrator
 from schedcheck.trace.order import Reorder, examine
+from schedcheck.trace.overtaking import overtaken
 from schedcheck.trace.rerun import Attempt, Rerun, steps_with_closing
-from schedcheck.trace.story import Ordering, Story
+from schedcheck.trace.story import Ordering, Race, Story
 from schedcheck.trace.trace import Trace
+
+_SECONDS = 5.0  # for each of the two ways to look for a race
 
 
 def _rerun(check: Check, trace: Trace) -> Rerun | None:
@@ -45,8 +50,24 @@ def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) ->
 
     ordering = Ordering()
     if len(trace.steps) > 1:
-        actors = [scene.actor for scene in scenes]
-        ordering = examine(evaluator, trace.steps, actors, on_the_spec if rerun else on_the_driver)
+        # Explaining must not use up the time that finding has left.
+        seconds = min(_SECONDS, (check.options.timeout or math.inf) / 20)
+
+        def due() -> Race | None:
+            deadline = time.monotonic() + seconds
+            return (
+                overtaken(evaluator, narrator, rerun, steps, trace.loop, deadline)
+                if rerun
+                else None
+            )
+
+        ordering = examine(
+            evaluator,
+            trace.steps,
+            on_the_spec if rerun else on_the_driver,
+            due,
+            time.monotonic() + seconds,
+        )
     return Story(
         scenes=scenes,
         meaning=check.setup.model.manifest.properties.get(trace.property, ""),
@@ -57,7 +78,6 @@ def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) ->
         ordering=ordering,
         contrasts=tuple(contrast(other, trace, steps, claim) for other in check.others if rerun),
         excerpts=narrator.excerpts(trace.steps),
-        has_clock=bool(check.setup.model.manifest.clock),
     )
 
 

@@ -51,8 +51,8 @@ class Narrator:
     def scenes(self, steps: Sequence[Step]) -> tuple[Scene, ...]:
         guessed = self._guessed_actors(steps[1:])
         return (
-            self._scene(None, steps[0], ""),
-            *(self._scene(steps[i].state, step, guessed[i]) for i, step in enumerate(steps[1:])),
+            self.scene(None, steps[0], ""),
+            *(self.scene(steps[i].state, step, guessed[i]) for i, step in enumerate(steps[1:])),
         )
 
     def excerpts(self, steps: Sequence[Step]) -> dict[str, Excerpt]:
@@ -60,21 +60,21 @@ class Narrator:
         used = (self._definitions.get(step.action.name) for step in steps[1:])
         return {d.name: Excerpt(d.at, quote(d.at) or "") for d in dict.fromkeys(used) if d}
 
-    def _scene(self, before: State | None, step: Step, guessed_actor: str) -> Scene:
+    def scene(self, before: State | None, step: Step, guessed_actor: str) -> Scene:
         names, action = self._setup.spec.variables, step.action
         changed = [i for i, value in enumerate(step.state) if before is None or before[i] != value]
         return Scene(
             action="Init" if before is None else str(action),
             changes=changes(names, before, step.state),
             name="Init" if before is None else action.name,
-            actor=self._told(step, "actor") or guessed_actor,
-            sentence=self._told(step, "says"),
+            actor=self.told(step, "actor") or guessed_actor,
+            sentence=self.told(step, "says"),
             seconds=0 if before is None else self._seconds(before, step.state),
             values=tuple((names[i], show(step.state[i])) for i in changed),
             picture=self._drawn(step.state),
         )
 
-    def _told(self, step: Step, key: str) -> str:
+    def told(self, step: Step, key: str) -> str:
         """From the innermost operator on the way to the action that the manifest tells."""
         for name, args, _ in reversed(step.path):
             if template := getattr(self._manifest.actions.get(name), key, None):

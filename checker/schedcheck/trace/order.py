@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.evaluation.dissection import Cell, Dissection
@@ -14,7 +14,6 @@ from schedcheck.trace.rerun import Attempt
 from schedcheck.trace.story import Ordering, Race
 
 Reorder = Callable[[Sequence[int]], Attempt]  # runs the steps with these numbers
-_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -66,42 +65,56 @@ def _swaps(graph: Any, first: int, second: int) -> Iterator[list[int]]:
 
 
 def examine(
-    evaluator: Evaluator, steps: Sequence[Step], actors: Sequence[str], reorder: Reorder | None
+    evaluator: Evaluator,
+    steps: Sequence[Step],
+    reorder: Reorder | None,
+    overtaken: Callable[[], Race | None],
+    deadline: float,
 ) -> Ordering:
-    """A race is named only after its swapped order has been run, and has not failed."""
+    """A race is named only after its swapped order has been run, and has not failed.
+
+    Best is a swap that leaves every step possible, and next a step that was due but never came.
+    """
     import networkx
 
     graph = happens_before(evaluator, steps)
-    direct = networkx.transitive_reduction(graph)
-    edges = tuple(sorted(direct.edges))
+    edges = tuple(sorted(networkx.transitive_reduction(graph).edges))
     if reorder is None:
         return Ordering("unexamined", edges)
-    deadline = time.monotonic() + _SECONDS
-    kind: Literal["sequential", "undecided"] = "sequential"
+    is_cut = False
     races: list[Race] = []
     pairs = [(a, b) for a, b in graph.edges if b - a > 1 or steps[a].action != steps[b].action]
-    pairs.sort(
-        key=lambda p: (actors[p[0]] == actors[p[1]], not direct.has_edge(*p), p[1] - p[0], -p[1])
-    )
-    for first, second in pairs:
-        for order in _swaps(graph, first, second):
-            if time.monotonic() > deadline:
-                return Ordering("race", edges, races[0]) if races else Ordering("undecided", edges)
-            try:
-                attempt = reorder(order)
-            except CheckerError:
-                kind = "undecided"
-                continue
-            impossible = tuple(order[position] for position in attempt.skipped)
-            if not attempt.fails and not {first, second} & set(impossible):
-                over = _names(evaluator, graph.edges[first, second]["cells"], steps[second])
-                races.append(Race(first, second, over, tuple(order), impossible))
-                if not impossible:
-                    return Ordering("race", edges, races[-1])
-    return Ordering("race", edges, races[0]) if races else Ordering(kind, edges)
+    nearest_the_failure = sorted(pairs, key=lambda pair: (-pair[1], -pair[0]))
+    for first, second, order in ((*p, o) for p in nearest_the_failure for o in _swaps(graph, *p)):
+        if time.monotonic() > deadline:
+            is_cut = True
+            break
+        try:
+            attempt = reorder(order)
+        except CheckerError:
+            is_cut = True
+            continue
+        # A step that is lost before the swap is complete was lost to the shuffling.
+        if not attempt.fails and all(position > order.index(first) for position in attempt.skipped):
+            over = cell_names(evaluator, graph.edges[first, second]["cells"], steps[second])
+            races.append(Race(first, second, over, tuple(order[i] for i in attempt.skipped)))
+            if not attempt.skipped:
+                return Ordering("race", edges, races[-1])
+    race = overtaken() or min(races, key=lambda race: len(race.impossible), default=None)
+    return Ordering("race" if race else "undecided" if is_cut else "sequential", edges, race)
 
 
-def _names(evaluator: Evaluator, cells: set[Cell], step: Step) -> tuple[str, ...]:
+def shared_cells(one: Dissection, other: Dissection) -> set[Cell]:
+    return {
+        touched if written.key is None else written
+        for writer, toucher in ((one, other), (other, one))
+        for written in writer.writes
+        for touched in toucher.reads | toucher.writes
+        if written.overlaps(touched)
+    }
+
+
+def cell_names(evaluator: Evaluator, cells: set[Cell], step: Step) -> tuple[str, ...]:
     def name(cell: Cell) -> str:
         variable = evaluator.spec.variables[cell.variable]
         is_whole = cell.key is None or type(step.state[cell.variable]) is frozenset

@@ -61,10 +61,10 @@ class Blame:
 @dataclass(frozen=True)
 class Race:
     first: int
-    second: int
+    second: int | None  # None for a step that was due, and is not in the trace
     over: tuple[str, ...]  # what both steps touch
-    order: tuple[int, ...]  # of the run that does not fail
-    impossible: tuple[int, ...]  # the steps that cannot happen in that run
+    impossible: tuple[int, ...]  # the steps that cannot happen once the two are swapped
+    due: Scene | None = None
 
 
 @dataclass(frozen=True)
@@ -101,4 +101,3 @@ class Story:
     ordering: Ordering = Ordering()
     contrasts: tuple[Contrast, ...] = ()
     excerpts: dict[str, Excerpt] = field(default_factory=dict)  # by action
-    has_clock: bool = False

@@ -70,7 +70,7 @@ addEventListener("keydown", (event) => {
 });
 byId("timeline").addEventListener("click", (event) => {
   const row = event.target.closest(".step");
-  if (row) show(row.sectionRowIndex, false);
+  if (row) show(Number(row.id.split("-")[1]), false);
 });
 byId("back").addEventListener("click", () => show(current - 1, true));
 byId("forward").addEventListener("click", () => show(current + 1, true));
