@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Arguments of `schedcheck check`, one quoted set for each run.
+GATE ?= spec
 
 .PHONY: check test lint reports
 
 check: $(INSTALLED)
-	$(BIN)/schedcheck check spec
+	for arguments in $(GATE); do $(BIN)/schedcheck check $$arguments || exit; done
 
-test: check
+test: check .venv/tests-installed
 	$(BIN)/pytest -n auto
 
 lint: $(INSTALLED)
@@ -17,11 +19,15 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 reports: $(INSTALLED)
-	rm -rf reports
-	$(BIN)/schedcheck check pin --engine tlc --no-cache --out reports
+	$(BIN)/python -m tools.gallery
 
 $(INSTALLED): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q checker reference
+	touch $@
+
+.venv/tests-installed: requirements-test.txt $(INSTALLED)
+	$(BIN)/pip install --quiet --requirement requirements-test.txt
 	touch $@

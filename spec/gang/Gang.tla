@@ -297,6 +297,21 @@ WarmKept ==
     [][\A s \in Sessions : (IsGang(s) /\ spec[s].min = spec[s].batch /\ owned[s] \cap (interrupted' \ interrupted) # {}) =>
           Cardinality(owned[s] \ interrupted') >= spec[s].batch]_vars
 
+Lifecycle == {<<"none", "void">>, <<"void", "idle">>, <<"idle", "binding">>, <<"binding", "bound">>,
+              <<"bound", "unbinding">>, <<"unbinding", "idle">>, <<"idle", "releasing">>, <<"releasing", "none">>}
+FollowsLifecycle ==
+    [][\A e \in Executors : state'[e] # state[e] =>
+          <<state[e], state'[e]>> \in Lifecycle \/ (state'[e] = "none" /\ losses' > losses)]_vars
+
+\* An open session's task leaves the books only by running to its end, and none appears from nowhere.
+TasksKept ==
+    [][\A s \in Sessions : (spec'[s] = spec[s]) =>
+          LET waiting == unsent[s] + pending[s]
+              after == unsent'[s] + pending'[s]
+              running == Cardinality(owned'[s] \cap busy')
+          IN  /\ unsent'[s] >= 0 /\ pending'[s] >= 0
+              /\ after + running = waiting + Running(s) \/ (after = waiting /\ running = 0)]_vars
+
 Fits(s) == spec[s].batch <= Capacity
 IsServed(s) == IsOpen(s) /\ IsWhole(s)
 

@@ -5,7 +5,7 @@
    runs itself or hands to a pool. The thread "other" creates, lists, looks up
    and terminates nodes meanwhile. Each step takes one thread from one place
    where it can block to the next. *)
-EXTENDS Integers
+EXTENDS Integers, FiniteSets
 
 CONSTANTS
     NodeCount,
@@ -247,6 +247,13 @@ ClientNotShared == \A t, u \in Calling : t # u => client[t] # client[u]
 
 BatchReturns == []<>IsQuiet
 
+\* What per-node locks do achieve.
+DeleteHoldsNodeLock ==
+    \A t \in Calling : (Locking = "node" /\ op[t] = "delete") => nodeLock[node[t]] = t
+
+\* At worst, every call has its turn alone.
+TeardownBounded == elapsed <= CallSeconds * (NodeCount + MaxCalls + MaxFaults)
+
 \* What each variable says about the others. It makes the properties inductive.
 Coherent ==
     /\ (owner = Nobody) = (depth = 0)
@@ -255,7 +262,12 @@ Coherent ==
     /\ (op["main"] = "batch") = (at["main"] # "idle" /\ Workers # {})
     /\ op["main"] \in {"none", "batch", "delete"} /\ at["main"] # "node lock"
     /\ op["main"] = "batch" => at["main"] \in {"lock", "join"}
-    /\ due \subseteq Calling
+    /\ due \subseteq Calling /\ (due # {} => elapsed > 0) /\ elapsed >= 0
+    /\ batch = "waiting" => elapsed = 0
+    /\ at["other"] # "idle" => calls > 0
+    /\ LET begun == IF at["main"] = "join" THEN NodeCount - queued ELSE node["main"]
+           untimed == {t \in Threads \ due : op[t] \notin {"none", "batch"}}
+       IN  batch = "running" => elapsed <= CallSeconds * (begun + calls + faults - Cardinality(untimed))
     /\ \A t \in Threads :
          /\ (at[t] = "idle") = (op[t] = "none")
          /\ (node[t] # 0) = (op[t] \in {"create", "lookup", "delete"})

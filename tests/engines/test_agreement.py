@@ -16,6 +16,7 @@ from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import EvalError, Location
 from schedcheck.tla.evaluation.explore import Exploration
+from schedcheck.tla.evaluation.liveness import LoopSearch
 from schedcheck.tla.jvm import process
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import confirm
@@ -178,11 +179,19 @@ def test_liveness(spec, seed):
 
     module = small_spec(spec, seed, properties)
     (check,) = checks(spec(module, CONFIG.replace("INIT Init NEXT Next", "SPECIFICATION Spec")))
+    evaluator, graph = check.setup.evaluator, {}
+    pending = [*evaluator.initial_states()]
+    for state in pending:
+        if state not in graph:
+            graph[state] = [*evaluator.successors(state)]
+            pending += graph[state]
+    loops = LoopSearch(evaluator, [*evaluator.initial_states()], graph)
     for index in range(6):
         question = asking(check, "PROPERTY", f"L{index}")
         search = Exploration(check.setup.evaluator, question.properties, False)
         search.include_liveness()
         found = search.run().violation
+        assert any(loops.is_broken(f, list) for f in question.properties[0].liveness) == bool(found)
         if found:
             trace = confirm(
                 check.setup.evaluator, found.states, question.properties, False, found.loop

@@ -77,7 +77,7 @@ def _fates(
 ) -> dict[Mutant, tuple[Fate, str | None]]:
     """Liveness is slow, so it waits until safety has had its turn in every design."""
     fates: dict[Mutant, tuple[Fate, str | None]] = dict.fromkeys(mutants, (Fate("same"), None))
-    unchanged: set[tuple[Mutant, str | None]] = set()
+    settled: set[tuple[Mutant, str | None]] = set()  # where liveness has nothing to add
     has_liveness = any(item.liveness for own in designs for c in own for item in c.properties)
     width = pool.size
     for with_liveness, first in product(
@@ -87,7 +87,7 @@ def _fates(
         for checks, part in product(wave, range(width // len(wave))):
             design = checks[0].setup.design
             alive = [
-                m for m in mutants if fates[m][0].kind != "noticed" and (m, design) not in unchanged
+                m for m in mutants if fates[m][0].kind != "noticed" and (m, design) not in settled
             ]
             if share := alive[part :: width // len(wave)]:
                 work = partial(try_mutants, checks, share, with_liveness)
@@ -103,7 +103,7 @@ def _fates(
             if isinstance(answer, Lost):
                 answer = [Fate("undecided", None, answer.cause)] * len(share)
             for mutant, fate in zip(share, answer, strict=True):
-                unchanged.update([(mutant, design)] if fate.kind == "same" else [])
+                settled.update([(mutant, design)] if fate.kind in ("same", "undecided") else [])
                 if _WORST_LAST.index(fate.kind) > _WORST_LAST.index(fates[mutant][0].kind):
                     fates[mutant] = fate, design
     return fates

@@ -18,7 +18,7 @@ from schedcheck.tla.values import State
 
 _SECONDS = 300.0  # for one mutant in one design, without --timeout
 _MAX_STATES = 500_000
-_GROWTH, _LEAST_ROOM = 20, 20_000  # how many more states than the spec a mutant may have
+_GROWTH, _LEAST_ROOM = 4, 5_000  # how many more states than the spec a mutant may have
 _START = -1  # leads to the initial states
 
 Graph = dict[int, set[int]]
@@ -232,11 +232,4 @@ class _Trial:
         states = self._states
         whole = {states[n]: [states[m] for m in after] for n, after in graph.items() if n != _START}
         search = LoopSearch(evaluator, [states[n] for n in graph[_START]], whole)
-        for name, formula in formulas:
-            work = search.breaking(formula)
-            try:
-                while True:
-                    next(work)
-                    self._keep_to_the_limits()
-            except StopIteration as end:
-                yield from [name] if end.value else []
+        yield from (name for name, f in formulas if search.is_broken(f, self._keep_to_the_limits))

@@ -26,10 +26,10 @@ _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
 def run(check: Check, progress: Progress) -> Outcome:
-    return _Run(_as_tlc_should_see_it(check), progress).outcome()
+    return _Run(as_tlc_should_see_it(check), progress).outcome()
 
 
-def _as_tlc_should_see_it(check: Check) -> Check:
+def as_tlc_should_see_it(check: Check) -> Check:
     config = check.setup.config
     sections = {k: v for k, v in config.sections.items() if k not in ("INVARIANT", "PROPERTY")}
     for claim in check.goal.claims:

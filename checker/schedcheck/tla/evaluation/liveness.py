@@ -46,7 +46,7 @@ class LoopSearch:
             sorted({numbers[s], *map(numbers.__getitem__, graph[s])}) for s in graph
         ]
         self._grounding = grounding = Grounding(evaluator, self._states[0])
-        self._holds = cache(self._evaluate)
+        self._holds, self._reads_next = cache(self._evaluate), cache(self._any_reads_next)
         parts = [*conjuncts(grounding.ground(f, {}) for f in evaluator.spec.behaviour.fairness)]
         self._fairness = [part for part in parts if part.kind in ("weak", "strong")]
         self._assumed = [part for part in parts if part not in self._fairness]
@@ -54,6 +54,14 @@ class LoopSearch:
     def _evaluate(self, test: int, before: int, after: int) -> bool:
         node, bindings = self._grounding.tests[test - 1]
         return self._evaluator.holds(node, self._states[before], self._states[after], bindings)
+
+    def _any_reads_next(self, formulas: Iterable[Formula]) -> bool:
+        return any(
+            self._grounding.tests[abs(f.test) - 1][0].reads & NEXT
+            if f.test
+            else self._any_reads_next(f.parts)
+            for f in formulas
+        )
 
     def _truth(self, before: int, after: int, test: int) -> bool:
         reads_next = self._grounding.tests[abs(test) - 1][0].reads & NEXT
@@ -71,12 +79,29 @@ class LoopSearch:
                 return self._through(starts, edges, *needed)
         return None
 
+    def is_broken(self, formula: Node, on_edge: Callable[[], None]) -> bool:
+        """Quicker than `breaking`. A run that only has to end badly may start in any state."""
+        for part in conjuncts([self._grounding.ground(formula, {})]):
+            wanted, firsts = [*self._assumed, *conjuncts([negation(part)])], self._initial
+            if all(f.kind == "eventually" and f.parts[0].kind == "always" for f in wanted):
+                wanted, firsts = [f.parts[0] for f in wanted], [*range(len(self._states))]
+            edges = []
+            for edge in self._product([(number, frozenset(wanted)) for number in firsts]):
+                edges.append(edge)
+                on_edge()
+            if self._fair_cycle(edges):
+                return True
+        return False
+
     def _product(self, starts: list[Position]) -> Iterator[_Edge]:
         seen, pending = set(starts), list(starts)
         for position in pending:
             before, obligations = position
+            options = None
             for after in self._successors[before]:
-                for option in advances(obligations, partial(self._truth, before, after)):
+                if options is None or self._reads_next(obligations):
+                    options = advances(obligations, partial(self._truth, before, after))
+                for option in options:
                     target = after, option.remaining
                     if target not in seen:
                         seen.add(target)
