@@ -1,7 +1,10 @@
 """Writes `reports/`: for each protocol the reported bug, the fix, and what the fix leaves open."""
 
+import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -128,6 +131,25 @@ def main() -> None:
         ]
         lines += ["|---|---|---|---|---|", *(_row(exhibit, next(saved)) for exhibit in exhibits)]
     (_OUT / "README.md").write_text("\n".join(lines) + "\n")
+    _photograph(
+        next(_OUT.glob("pin/exact-match.*.NoAvoidableStall.*.html")), Path("docs/stall.png")
+    )
+
+
+def _photograph(page: Path, picture: Path) -> None:
+    """For the README. Without Chromium the old picture stays."""
+    if browser := shutil.which("chromium"):
+        flags = [
+            "--headless",
+            "--hide-scrollbars",
+            "--window-size=1280,1000",
+            f"--screenshot={picture}",
+        ]
+        flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags += ["--no-sandbox"] * (os.geteuid() == 0)
+        with tempfile.TemporaryDirectory() as profile:
+            command = [browser, *flags, f"--user-data-dir={profile}", page.resolve().as_uri()]
+            subprocess.run(command, check=True, capture_output=True)
 
 
 if __name__ == "__main__":

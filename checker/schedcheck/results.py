@@ -95,6 +95,9 @@ class Result:
     def title(self) -> str:
         return " ".join(filter(None, (self.subject(), self.engine, self.property)))
 
+    def fails(self, strict: bool) -> bool:
+        return not self.ok or (strict and self.verdict == "violated" and self.story is not None)
+
     def as_json(self) -> dict[str, Any]:
         document = {key: getattr(self, key) for key in _IN_JSON}
         return document | {"coverage": self.coverage and asdict(self.coverage)}
@@ -105,7 +108,7 @@ _STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
 
 
 def exit_status(results: Iterable[Result], strict: bool) -> int:
-    failed = (item for item in results if not item.ok or (strict and item.verdict == "violated"))
+    failed = (item for item in results if item.fails(strict))
     return min((_STATUS.get(item.verdict, 1) for item in failed), default=0)
 
 

@@ -219,6 +219,8 @@ MainThreadOnly == writer = "main"
 
 NoResurrection == \A n \in dead : table[n] = Absent
 
+DeathsRecorded == [][dead' = dead \cup (alive \ alive')]_vars
+
 ClientsEvicted == clients = polled
 
 NoStaleOverwrite == [][\A n \in Nodes : table'[n] # Absent => table'[n] >= table[n]]_vars
@@ -226,7 +228,8 @@ NoStaleOverwrite == [][\A n \in Nodes : table'[n] # Absent => table'[n] >= table
 LoadConverges == <>[](stopped > 0 \/ \A n \in alive : table[n] = load[n])
 
 \* What each variable says about the others. It makes the properties inductive.
-InOrder(earlier, later) == \A p \in earlier, q \in later : p.node = q.node => p.load <= q.load
+About(n, reports) == {p \in reports : p.node = n}
+InOrder(earlier, later) == \A n \in Nodes : \A p \in About(n, earlier), q \in About(n, later) : p.load <= q.load
 IsInOrder(queue) == \A i, j \in DOMAIN queue : i <= j => InOrder(queue[i].reports, queue[j].reports)
 
 Coherent ==
@@ -244,10 +247,10 @@ Coherent ==
                 mainQueue # <<>> /\ Head(mainQueue).job = "init"
     /\ \A n \in Nodes : table[n] <= load[n] /\ (table[n] # Absent => n \in alive)
     /\ LET pending == Pending
-       IN  \A p \in pending :
-             /\ p.load <= load[p.node]
-             /\ \A q \in pending : (p.node = q.node /\ p.age >= q.age) => p.load <= q.load
-             /\ (IF Batches THEN p.age < tableAge[p.node] ELSE ~Reorders) => table[p.node] <= p.load
+       IN  \A n \in Nodes : LET own == About(n, pending) IN \A p \in own :
+             /\ p.load <= load[n]
+             /\ \A q \in own : p.age >= q.age => p.load <= q.load
+             /\ (IF Batches THEN p.age < tableAge[n] ELSE ~Reorders) => table[n] <= p.load
     /\ (~Reorders /\ ~Batches) =>
           /\ IsInOrder(mainQueue) /\ IsInOrder(pullQueue)
           /\ InOrder(ReportsIn(mainQueue), ReportsIn(pullQueue) \cup network)
@@ -256,6 +259,7 @@ Coherent ==
 \* Predicates to reach
 
 ChangeApplied == \E n \in Nodes : table[n] > 0
+JoinedAndShutDown == stopped = 4 /\ alive = Nodes
 LateReport == \E p \in ReportsIn(mainQueue) : p.node \in dead
 
 RoundWork == IF work[0] > work[1] THEN work[0] ELSE work[1]

@@ -264,6 +264,7 @@ Coherent ==
 
 \* Predicates to reach
 
+Shrunk == present # Vertices
 AcrossRacks == \E p, q \in held : p[1] = q[1] /\ {p[2], q[2]} \subseteq Nodes /\ Above[p[2]] # Above[q[2]]
 
 \* The shortest way to break UsedExact is fault I, which hits one job. B2 hits two at once.

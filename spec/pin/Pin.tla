@@ -323,6 +323,22 @@ PinsMatchDecision ==
           /\ Total(pins'[r]) = size'[r]
           /\ Within(pins'[r], reserved'[r]) \/ Within(pins'[r], cached[r])]_vars
 
+ReservedInView == \A r \in Runs, n \in Nodes : reserved[r][n] > 0 => n \in view
+
+\* Each change of phase has its cause, and keeps its books.
+FollowsLifecycle ==
+    [][\A r \in Runs :
+          LET was == phase[r]
+              is == phase'[r]
+          IN  CASE is = was -> IsStarting(r) => waited'[r] >= waited[r]
+                [] is = "away" -> was = "idle"
+                [] is = "idle" -> was \in {"away", "timedOut"} \/ IsOnADeadNode(IF was = "running" THEN workers[r] ELSE pins[r])
+                [] is = "running" -> was = "placing" /\ (PinRule # "none" => workers'[r] = pins[r])
+                [] is = "timedOut" -> IsStarting(r) /\ waited[r] = StartTimeout /\ retries'[r] = Min(retries[r] + 1, CountedRetries)
+                [] is = "placing" /\ was = "pinning" -> size'[r] = size[r]
+                [] OTHER -> /\ MayDecide(r) /\ size'[r] # size[r] /\ formerSize'[r] = size[r]
+                            /\ ~nodeLost'[r] /\ room'[r] = {}]_vars
+
 SizeInBounds == \A r \in Runs : phase[r] \notin {"away", "idle"} => size[r] \in Least..MaxWorkers
 
 NoAvoidableStall == \A r \in Runs : phase[r] = "timedOut" => nodeLost[r]

@@ -73,6 +73,7 @@ def _run(
         timeout=timeout,
         out=out,
         use_cache=not no_cache,
+        is_strict=strict,
         jar=jar,
         libraries=tuple(lib or ()),
         driver=driver,
@@ -85,7 +86,7 @@ def _run(
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
         print(json.dumps(document, indent=2))
     elif any(item.verdict != "error" for item in results):
-        is_too_strict = strict and any(item.ok and item.verdict == "violated" for item in results)
+        is_too_strict = any(item.ok and item.fails(strict) for item in results)
         remark = "--strict fails the run for its expected violations. " * is_too_strict
         Terminal().report(results, f"{remark}Report: {out / INDEX}")
     Terminal(stderr=True).problems(results)

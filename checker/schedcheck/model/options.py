@@ -19,6 +19,7 @@ class Options:
     timeout: float | None = None
     out: Path = Path(".schedcheck")
     use_cache: bool = True
+    is_strict: bool = False
     jar: Path | None = None
     libraries: tuple[Path, ...] = ()
     depth: int | None = None

@@ -29,8 +29,9 @@ class ReportFolder:
         saved, out = [self.save(result) for result in results], self._options.out
         write_text(out / "report.md", markdown.summary(saved, self._pages("md")))
         write_text(out / INDEX, html.index(saved, self._pages("html")))
-        write_text(out / "junit.xml", junit.document(saved))
-        write_text(out / "results.sarif", sarif.document(saved))
+        judged = [replace(r, ok=not r.fails(self._options.is_strict)) for r in saved]
+        write_text(out / "junit.xml", junit.document(judged))
+        write_text(out / "results.sarif", sarif.document(judged))
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _add_to_job_summary(Path(path), saved)
         return saved

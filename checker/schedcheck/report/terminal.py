@@ -159,7 +159,7 @@ def _packed(items: Sequence[str], width: int) -> list[str]:
 def _worth_telling(results: Sequence[Result]) -> list[Result]:
     """Every surprise. Of the expected ones, a model's first if many designs ran."""
     told: dict[object, Result] = {}
-    for result in results:
+    for result in sorted(results, key=lambda result: result.verdict == "reached"):
         if result.story is not None:
             is_one_of_many = any(
                 r.model == result.model and r.design != result.design for r in results

@@ -79,7 +79,9 @@ class Cache(Generic[T]):
     def _of_setup(self, setup: Setup) -> str | None:
         if id(setup) not in self._setups:
             sources = setup.parsed.sources
-            inputs = sources, setup.config, setup.jar.digest, setup.model.manifest.text
+            config = setup.config
+            asked = config.render(), config.sections, config.check_deadlock
+            inputs = sources, asked, setup.jar.digest, setup.model.manifest.text
             is_closed = sources.words().isdisjoint(_READ_OTHER_FILES)
             named = setup.model.name, setup.design, setup.size
             self._setups[id(setup)] = _digest((inputs, named)) if is_closed else None
@@ -118,7 +120,7 @@ class Cache(Generic[T]):
 
 _NOT_IN_THE_KEY = (
     *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder"),
-    *("seed", "seeds", "examples", "steps", "requires_actions"),
+    *("seed", "seeds", "examples", "steps", "requires_actions", "is_strict"),
 )
 
 

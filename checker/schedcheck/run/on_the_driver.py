@@ -7,7 +7,6 @@ from typing import NamedTuple
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
 from schedcheck.model.checks import Check
-from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.trace.order import Reorder
@@ -59,11 +58,4 @@ def reordering(check: Check, trace: Trace) -> Reorder | None:
         replayed = replay(contract(), exactly(calls.values()), check_deadlock=False)
         return Attempt(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
 
-    fails_again = cache(lambda: run(range(1, len(trace.steps))).fails)
-
-    def reorder(order: Sequence[int]) -> Attempt:
-        if not fails_again():
-            raise OutOfResources("the trace's own order does not fail again")
-        return run(order)
-
-    return reorder
+    return run

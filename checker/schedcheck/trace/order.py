@@ -81,6 +81,12 @@ def examine(
     edges = tuple(sorted(networkx.transitive_reduction(graph).edges))
     if reorder is None:
         return Ordering("unexamined", edges)
+    try:
+        is_repeatable = reorder(range(1, len(steps))).fails
+    except CheckerError:
+        is_repeatable = False
+    if not is_repeatable:  # so that any other order would seem to help
+        return Ordering("undecided", edges)
     is_cut = False
     races: list[Race] = []
     pairs = [(a, b) for a, b in graph.edges if b - a > 1 or steps[a].action != steps[b].action]

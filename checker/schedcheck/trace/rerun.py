@@ -9,6 +9,7 @@ from schedcheck.tla.errors import CheckerError, OutOfResources
 from schedcheck.tla.evaluation.evaluator import Action, Evaluator, Step
 from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, confirm, step_between
 from schedcheck.trace.guide import Clue, Guide
@@ -50,13 +51,16 @@ class Rerun:
     ) -> None:
         self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
         self._guide = Guide(evaluator)
+        self._named = {
+            call.definition.name for call in named_actions(evaluator.spec.behaviour.next)
+        }
         self._after = lru_cache(50_000)(self._successors)
         self._breaks = lru_cache(50_000)(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
 
     def _successors(self, state: State, action: Action) -> list[State]:
-        if not action.args:
+        if action.name not in self._named:
             steps = list(self._evaluator.steps(state))
-        else:  # binding the arguments first spares listing a large choice
+        else:  # it lists no other action, and binds the arguments before any choice
             steps = self._guide.steps(
                 state, Clue(action.name, dict(enumerate(map(encode, action.args))))
             )

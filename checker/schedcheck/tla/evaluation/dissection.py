@@ -1,12 +1,13 @@
 """What one step read and wrote, and which branches of its action it took."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from schedcheck.tla.errors import CheckerError, Location
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Step
+from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Step, each_binding
+from schedcheck.tla.sets import cardinality, member
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
@@ -27,6 +28,7 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import State, Value, is_function, pairs
 
 _MAX_CALLS = 400  # that are followed in one step; later ones count as reading all that they can
+_MAX_CHOICES = 500
 _REMEMBERED_NODES = 10_000
 _variables_of = lru_cache(_REMEMBERED_NODES)(variables_of)
 
@@ -91,12 +93,24 @@ class Dissection:
         if isinstance(node, Call | Let):
             scopes = iter([evaluator.entered(node, *self._step, names)])
         elif isinstance(node, Bind):
-            scopes = evaluator.instances(node, *self._step, names)
+            scopes = self._instances(node, names)
         for scope in scopes:
             if any(self._find(part, scope, outer | {node}) for part in choices_in(node)):
                 self._read_bindings(node, names, scope)
                 return True
         return False
+
+    def _instances(self, node: Bind, names: Bindings) -> Iterator[Bindings]:
+        """Of a large choice, only those that the step's arguments or its new state suggest."""
+        columns: list[Iterable[Value]] = []
+        for binder in node.binders:
+            members = self._evaluator.value(binder.domain, *self._step, names)
+            if _is_small(members):
+                columns.append(self._evaluator.spec.order.listed(members))
+            else:
+                hints = dict.fromkeys((*self._action.args, *self._step[1]))
+                columns.append([hint for hint in hints if _is_member(hint, members)])
+        return each_binding(node, columns, names)
 
     def _read_bindings(self, node: Node, names: Bindings, scope: Bindings) -> None:
         if isinstance(node, Call | Let):
@@ -126,11 +140,19 @@ class Dissection:
         elif isinstance(node, Call | Let):
             self._read_bindings(node, names, names)
             self._act(node.body, evaluator.entered(node, *step, names))
-        elif isinstance(node, Bind) and node.name in ("exists", "forall"):
+        elif isinstance(node, Bind) and node.name == "forall":
+            self._read_bindings(node, names, names)
             for scope in evaluator.instances(node, *step, names):
-                if node.name == "forall" or evaluator.holds(node.body, *step, scope):
-                    self._read_bindings(node, names, scope if node.name == "exists" else names)
-                    self._act(node.body, scope)
+                self._act(node.body, scope)
+        elif isinstance(node, Bind) and node.name == "exists":
+            witnesses = (
+                s for s in self._instances(node, names) if evaluator.holds(node.body, *step, s)
+            )
+            if scope := next(witnesses, {}):
+                self._read_bindings(node, names, scope)
+                self._act(node.body, scope)
+            else:
+                self._read(node, names)
         elif isinstance(node, Op) and node.name == "if":
             for arm in self._arms(node, names):
                 self._act(arm, names)
@@ -209,6 +231,18 @@ class Dissection:
             case _:
                 for part in node.children():
                     self._read(part, names)
+
+
+def _is_small(members: Value) -> bool:
+    with suppress(CheckerError):
+        return cardinality(members) <= _MAX_CHOICES
+    return False
+
+
+def _is_member(value: Value, members: Value) -> bool:
+    with suppress(CheckerError):
+        return member(value, members)
+    return False
 
 
 def _is(node: Node, index: int) -> bool:

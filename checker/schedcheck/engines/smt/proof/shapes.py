@@ -1,6 +1,8 @@
 """The values that a variable is guessed to take. The guess is one more thing to prove."""
 
-from collections.abc import Iterator, Sequence, Set
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
@@ -10,11 +12,12 @@ from schedcheck.engines.smt.encoding.symbolic import Symbolic, by_kind, kind_of
 from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.sets import elements
-from schedcheck.tla.values import Value, is_function, is_set, pairs
+from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 
 _MAX_SPARSE = 8  # more integers than this are taken as a range
 _BOUNDS_TO_TRY = 4  # for an integer, before it is taken to have none
 _MAX_UNIVERSE = 5_000
+_MAX_COMBINATIONS = 100
 
 
 @dataclass
@@ -176,7 +179,8 @@ class ShapeEncoder:
                     self.widen(shape.entries[key], item, sources.get(key, (NO, item))[1], landmarks)
         elif is_set(value):
             if not elements(value) <= (shape.universe or {}).keys():
-                shape.include(frozenset(self._listed(source)))
+                shape.include(frozenset(self._listed(source)) | elements(value))
+                shape.include(_every_combination(shape.universe or {}))
         elif value not in shape.scalars:
             shape.scalars.update((item, None) for _, item in self._values.alternatives(source, 0))
         shape.include(value)
@@ -189,6 +193,21 @@ class ShapeEncoder:
                 yield from (item for _, item in self._values.alternatives(element, _MAX_UNIVERSE))
             except LimitExceeded:
                 continue
+
+
+def _every_combination(members: Iterable[Value]) -> frozenset[Value]:
+    """Of the fields of some records, so that they need not be met one translation at a time."""
+    columns: dict[frozenset[Value], dict[Value, set[Value]]] = {}
+    for record in members:
+        if type(record) is Fcn and all(type(key) is str for key in record):
+            for key, item in record.items():
+                columns.setdefault(frozenset(record), {}).setdefault(key, set()).add(item)
+    return frozenset(
+        Fcn(zip(fields, row, strict=True))
+        for fields in columns.values()
+        if math.prod(map(len, fields.values())) <= _MAX_COMBINATIONS
+        for row in itertools.product(*fields.values())
+    )
 
 
 def _widen_integers(shape: Shape, value: int, source: Integer, landmarks: Sequence[int]) -> None:
