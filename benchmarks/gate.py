@@ -24,6 +24,7 @@ def _plain_tlc_runs() -> Iterator[Measured]:
                 flags = [] if check.goal.deadlock else ["-deadlock"]
                 ran = plain_tlc(module, setup.config.render(), "auto", 600, flags=flags)
             assert ("No error has been found" in ran.output) == (check.goal.expects == "holds")
+            print(f"{setup.model.name} {setup.design}: {ran}", file=sys.stderr)
             yield ran
 
 

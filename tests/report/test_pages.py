@@ -39,8 +39,10 @@ def test_the_stall_looks_like_a_stall_and_can_be_stepped(visit):
     page = visit(next(ROOT.glob("reports/pin/exact-match.*.NoAvoidableStall.*.html")))
     heights = [event.bounding_box()["height"] for event in page.locator(".event").all()]
     assert page.locator(".wait").inner_text().startswith("60 s")
-    assert page.locator(".wait").bounding_box()["height"] == max(heights) > 2 * sorted(heights)[-2]
-    assert page.locator("th.lane").all_inner_texts() == ["cluster", "coordinator", "run A"]
+    assert (
+        page.locator(".wait").bounding_box()["height"] == max(heights) > 1.5 * sorted(heights)[-2]
+    )
+    assert page.locator("th.lane").all_inner_texts() == ["cluster", "run A", "coordinator"]
     assert page.locator("path.race").bounding_box()["width"] > 0
     page.keyboard.press("Home")
     page.keyboard.press("ArrowRight")

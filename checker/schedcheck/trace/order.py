@@ -111,13 +111,15 @@ def examine(
 
 
 def shared_cells(one: Dissection, other: Dissection) -> set[Cell]:
+    """Or else the variables of which both write a part."""
+    in_both = {cell.variable for cell in one.writes} & {cell.variable for cell in other.writes}
     return {
         touched if written.key is None else written
         for writer, toucher in ((one, other), (other, one))
         for written in writer.writes
         for touched in toucher.reads | toucher.writes
         if written.overlaps(touched)
-    }
+    } or set(map(Cell, in_both))
 
 
 def cell_names(evaluator: Evaluator, cells: set[Cell], step: Step) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ def _rivals(
 ) -> Iterator[tuple[int, Step]]:
     fairness = walk(*evaluator.spec.behaviour.fairness)
     fair = {node.definition.name for node in fairness if isinstance(node, Call)}
-    for number in range(1, len(steps)):
+    for number in reversed(range(1, len(steps))):
         before, actor = steps[number - 1].state, narrator.told(steps[number], "actor")
         for rival in islice(evaluator.steps(before), _MAX_RIVALS) if actor and fair else ():
             is_another_s = narrator.told(rival, "actor") not in ("", actor)
