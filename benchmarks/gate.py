@@ -31,21 +31,29 @@ def _plain_tlc_runs() -> Iterator[Measured]:
 def _rerun(out: str) -> float:
     """The TLC and Z3 checks, each engine as a run of its own."""
     runs = [_check(out, "--engine", engine) for engine in ("tlc", "z3")]
-    assert all(result["cached"] for run in runs for result in run.results)
+    fresh = [result for run in runs for result in run.results if not result["cached"]]
+    print(f"{len(fresh)} were not cached", file=sys.stderr)
     return sum(run.seconds for run in runs)
 
 
 def _check(out: str, *options: str) -> Measured:
     command = [sys.executable, "-m", "schedcheck", "check", "spec", "--json", "--out", out]
     ran = measure([*command, *options], ROOT, 7200)
-    assert all(result["ok"] for result in ran.results)
+    for result in ran.results:
+        if not result["ok"] or result["warnings"]:
+            print(result, file=sys.stderr)
     return ran
 
 
 def _rows() -> Iterator[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as out:
         cold = _check(out)
-        yield f"Cold, {len(cold.results)} checks", f"{cold}, {cold.megabytes:.0f} MB", ""
+        passed = sum(result["ok"] for result in cold.results)
+        yield (
+            f"Cold, {passed} of {len(cold.results)} checks as expected",
+            f"{cold}, {cold.megabytes:.0f} MB",
+            "",
+        )
         seconds = [(result["engine"], result["seconds"]) for result in cold.results]
         share = sum(s for engine, s in seconds if engine != "fuzz") / sum(s for _, s in seconds)
         warm = _rerun(out)

@@ -110,3 +110,15 @@ def test_a_step_that_was_due_can_be_the_other_side_of_a_race():
         "TakeSnapshot",
         'CreateTask("gang")',
     )
+
+
+def test_an_explanation_that_cannot_finish_costs_no_counterexample(ask, spec):
+    body = """
+        VARIABLES up, n
+        Init == up = {} /\\ n = 0
+        Churn == up' \\in SUBSET (1..64) /\\ n' = n + 1
+        Count == n' = n + 5 /\\ UNCHANGED up
+        Next == Churn \\/ Count
+        Inv == n # 6
+    """
+    assert ask("search", spec(body), "--timeout", 20).only["steps"] == 2

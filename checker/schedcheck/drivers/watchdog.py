@@ -1,6 +1,5 @@
 """Noticing a driver call that does not return, at no cost to the calls that do."""
 
-import ctypes
 import sys
 import threading
 import time
@@ -8,6 +7,8 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
+
+from schedcheck.trace.time_limit import interrupt
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
@@ -61,17 +62,13 @@ class Watchdog:
                     )
                     self.has_given_up = True
                     error = call[2](f"{call[0]} took over {self._seconds:g} s", stacks)
-                    self._abandon(thread)
+                    interrupt(
+                        thread.ident or 0, Abandoned
+                    )  # or a call that spins keeps a core busy
                     raise error
             return answer.result()
         finally:
             self._is_watching = False
-
-    def _abandon(self, thread: threading.Thread) -> None:
-        # A call that spins would otherwise keep a core busy.
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abandoned)
-        )
 
 
 def _stacks(threads: list[threading.Thread]) -> Stacks:

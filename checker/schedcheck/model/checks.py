@@ -82,6 +82,11 @@ class Setup:
         symbol = self.parsed.root_scope.get(claim.label)
         return replace(found, at=symbol.at) if symbol else found
 
+    def forget(self) -> None:
+        """Drops all that has been built from the syntax tree."""
+        for name in vars(self).keys() - self.__getstate__().keys():
+            del vars(self)[name]
+
     def __getstate__(self) -> dict[str, Any]:
         # Compiled code cannot be sent to a worker.
         return {item.name: getattr(self, item.name) for item in fields(self)}

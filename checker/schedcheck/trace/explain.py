@@ -2,7 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 from schedcheck.model.checks import Check
 from schedcheck.tla.evaluation.evaluator import Step
@@ -15,9 +17,11 @@ from schedcheck.trace.order import Reorder, examine
 from schedcheck.trace.overtaking import overtaken
 from schedcheck.trace.rerun import Attempt, Rerun, steps_with_closing
 from schedcheck.trace.story import Ordering, Race, Story
+from schedcheck.trace.time_limit import within
 from schedcheck.trace.trace import Trace
 
-_SECONDS = 5.0  # for each of the two ways to look for a race
+T = TypeVar("T")
+_SECONDS = 3.0  # for each of the two ways to look for a race
 
 
 def _rerun(check: Check, trace: Trace) -> Rerun | None:
@@ -30,55 +34,68 @@ def _rerun(check: Check, trace: Trace) -> Rerun | None:
     return Rerun(check.setup.evaluator, broken, is_deadlock) if broken or is_deadlock else None
 
 
+def _seconds(check: Check) -> float:
+    """Explaining must not use up the time that finding has left."""
+    return min(_SECONDS, (check.options.timeout or math.inf) / 20)
+
+
+def _if_in_time(check: Check, work: Callable[[], T]) -> T | None:
+    """Running one action again can mean listing a choice that Z3 kept symbolic."""
+    answer = within(3 * _seconds(check), work)
+    for setup in (check.setup, *check.others) if answer is None else ():
+        setup.forget()
+    return answer
+
+
 def shortened(check: Check, trace: Trace) -> Trace:
     rerun = _rerun(check, trace)
-    return rerun.shortened(trace) if rerun else trace
+    return (_if_in_time(check, partial(rerun.shortened, trace)) or trace) if rerun else trace
 
 
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
     evaluator, narrator = check.setup.evaluator, Narrator(check.setup)
     steps = steps_with_closing(evaluator, trace)
-    scenes, rerun = narrator.scenes(trace.steps), _rerun(check, trace)
     broken = next((item for item in check.properties if item.name == trace.property), None)
     claim = next((item for item in check.goal.claims if item.label == trace.property), None)
-
-    def on_the_spec(order: Sequence[int]) -> Attempt:
-        assert rerun is not None
-        actions = [steps[number].action for number in (*order, *range(len(order) + 1, len(steps)))]
-        attempt = rerun.attempt(steps[0].state, actions, trace.loop)
-        return attempt._replace(skipped=tuple(i for i in attempt.skipped if i < len(order)))
-
-    ordering = Ordering()
-    if len(trace.steps) > 1:
-        # Explaining must not use up the time that finding has left.
-        seconds = min(_SECONDS, (check.options.timeout or math.inf) / 20)
-
-        def due() -> Race | None:
-            deadline = time.monotonic() + seconds
-            return (
-                overtaken(evaluator, narrator, rerun, steps, trace.loop, deadline)
-                if rerun
-                else None
-            )
-
-        ordering = examine(
-            evaluator,
-            trace.steps,
-            on_the_spec if rerun else on_the_driver,
-            due,
-            time.monotonic() + seconds,
-        )
+    others = check.others if _rerun(check, trace) else ()
     return Story(
-        scenes=scenes,
+        scenes=narrator.scenes(trace.steps),
         meaning=check.setup.model.manifest.properties.get(trace.property, ""),
         ending=_ending(trace, steps),
         loop=trace.loop,
         blame=blame(evaluator, trace, broken) if broken else None,
         departure=trace.departure,
-        ordering=ordering,
-        contrasts=tuple(contrast(other, trace, steps, claim) for other in check.others if rerun),
         excerpts=narrator.excerpts(trace.steps),
+        ordering=_if_in_time(check, partial(_ordering, check, trace, steps, on_the_driver))
+        or Ordering("undecided"),
+        contrasts=_if_in_time(
+            check, lambda: tuple(contrast(o, trace, steps, claim) for o in others)
+        )
+        or (),
     )
+
+
+def _ordering(
+    check: Check, trace: Trace, steps: Sequence[Step], on_the_driver: Reorder | None
+) -> Ordering:
+    evaluator, rerun = check.setup.evaluator, _rerun(check, trace)
+    if len(trace.steps) == 1:
+        return Ordering()
+    if rerun is None:
+        return examine(
+            evaluator, trace.steps, on_the_driver, lambda: None, time.monotonic() + _seconds(check)
+        )
+
+    def on_the_spec(order: Sequence[int]) -> Attempt:
+        actions = [steps[number].action for number in (*order, *range(len(order) + 1, len(steps)))]
+        attempt = rerun.attempt(steps[0].state, actions, trace.loop)
+        return attempt._replace(skipped=tuple(i for i in attempt.skipped if i < len(order)))
+
+    def due() -> Race | None:
+        deadline = time.monotonic() + _seconds(check)
+        return overtaken(evaluator, Narrator(check.setup), rerun, steps, trace.loop, deadline)
+
+    return examine(evaluator, trace.steps, on_the_spec, due, time.monotonic() + _seconds(check))
 
 
 def _ending(trace: Trace, steps: Sequence[Step]) -> str:

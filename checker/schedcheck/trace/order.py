@@ -82,7 +82,7 @@ def examine(
     if reorder is None:
         return Ordering("unexamined", edges)
     try:
-        is_repeatable = reorder(range(1, len(steps))).fails
+        is_repeatable = not edges or reorder(range(1, len(steps))).fails
     except CheckerError:
         is_repeatable = False
     if not is_repeatable:  # so that any other order would seem to help

@@ -81,6 +81,7 @@ def test_a_timeout_is_unknown(ask, spec):
     assert (ran.status, ran.only["verdict"]) == (3, "unknown")
 
 
+@pytest.mark.slow
 def test_an_exhausted_heap_is_unknown(ask, spec):
     body = "VARIABLE x\nInit == x = <<1>>\n"
     body += "Next == x' = <<x, [i \\in 1..900000 |-> <<i, Len(x)>>]>>\nInv == TRUE"

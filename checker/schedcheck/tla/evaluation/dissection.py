@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Step, each_binding
-from schedcheck.tla.sets import cardinality, member
+from schedcheck.tla.sets import member
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
@@ -105,7 +105,7 @@ class Dissection:
         columns: list[Iterable[Value]] = []
         for binder in node.binders:
             members = self._evaluator.value(binder.domain, *self._step, names)
-            if _is_small(members):
+            if type(members) is frozenset and len(members) <= _MAX_CHOICES:
                 columns.append(self._evaluator.spec.order.listed(members))
             else:
                 hints = dict.fromkeys((*self._action.args, *self._step[1]))
@@ -231,12 +231,6 @@ class Dissection:
             case _:
                 for part in node.children():
                     self._read(part, names)
-
-
-def _is_small(members: Value) -> bool:
-    with suppress(CheckerError):
-        return cardinality(members) <= _MAX_CHOICES
-    return False
 
 
 def _is_member(value: Value, members: Value) -> bool:
