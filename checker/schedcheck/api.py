@@ -18,7 +18,7 @@ from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.engines.fuzz.tour import Tour
 from schedcheck.model import targets
 from schedcheck.model.checks import Check, Goal
-from schedcheck.model.manifest import ENGINES, Engine
+from schedcheck.model.manifest import ENGINES, FILE_NAME, Engine
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.report.terminal import as_text
@@ -166,6 +166,14 @@ class Spec:
                 )
 
 
+def _base_of(target: Path, near: _Path | None) -> Path:
+    if near is None or target.is_absolute():
+        return Path()
+    folders = Path(near).resolve(), *Path(near).resolve().parents
+    has_it = (f for f in folders if (f / target).is_file() or (f / target / FILE_NAME).is_file())
+    return next(has_it, Path())
+
+
 def load(
     target: _Path,
     *,
@@ -182,8 +190,7 @@ def load(
     near: _Path | None = None,
 ) -> Spec:
     """As the options of these names. Paths start at the folder above `near` with the target."""
-    folders = Path(near).resolve().parents if near else ()
-    base = next((folder for folder in folders if (folder / target).exists()), Path())
+    base = _base_of(Path(target), near)
 
     def path(given: _Path | None) -> Path | None:
         return None if given is None else base / given

@@ -93,3 +93,23 @@ def test_a_manifest_is_collected_as_one_item_a_check_under_xdist(starter):
 def test_a_bad_manifest_is_a_collection_error(starter):
     edit(starter / "schedcheck.toml", "depth", "depht")
     assert "schedcheck.toml:3: unknown key depht. Did you mean depth?" in run_pytest(starter)
+
+
+def test_a_written_test_runs_where_it_lies(cli, starter, tmp_path_factory):
+    edit(starter / "quota.py", "self.used -= 1", "pass")
+    outs = starter / ".schedcheck", tmp_path_factory.mktemp("out")
+    for out in outs:
+        cli(
+            "search",
+            ".",
+            "--design",
+            "recheck",
+            "--invariant",
+            "[][used' >= used]_used",
+            "--out",
+            out,
+        )
+    inside, outside = (next(out.glob("*/test_*.py")) for out in outs)
+    assert "schedcheck.Violation" in run_pytest(inside.parent)
+    edit(starter / "quota.py", "pass", "self.used -= 1")
+    assert "1 passed" in run_pytest(outside.parent)

@@ -50,7 +50,7 @@ class ReportFolder:
         result = replace(result, trace=str(trace), page=str(page))
         if result.calls is not None and result.verdict == "violated":
             test = page.with_name(f"{regression.name_for(page.stem)}.py")
-            write_text(test, regression.source(result, test.stem))
+            write_text(test, regression.source(result, test))
             result = replace(result, test=str(test))
         write_text(trace, itf)
         write_text(page, html.counterexample(result, story))

@@ -1,6 +1,7 @@
 """A counterexample on a driver, as a pytest file."""
 
 import re
+from pathlib import Path
 
 from schedcheck.results import Result
 
@@ -9,9 +10,11 @@ def name_for(stem: str) -> str:
     return "test_" + re.sub(r"\W", "_", stem, flags=re.ASCII)
 
 
-def source(result: Result, name: str) -> str:
+def source(result: Result, file: Path) -> str:
     assert result.request is not None and result.calls is not None
-    request = result.request
+    request, name = result.request, file.stem
+    # Its paths start at the working folder, which a file outside it cannot find by itself.
+    near = "__file__" if file.resolve().is_relative_to(Path.cwd()) else repr(str(Path.cwd()))
     settings = "".join(f"        {key}={value!r},\n" for key, value in request.settings.items())
     calls = "".join(f"    {call!r},\n" for call in result.calls)
     invariant = f", invariant={request.invariant!r}" if request.invariant else ""
@@ -21,6 +24,6 @@ def source(result: Result, name: str) -> str:
         f"CALLS = [\n{calls}]\n\n\n"
         f"def {name}():\n"
         f"    spec = schedcheck.load(\n        {request.target!r},\n"
-        f"        near=__file__,\n{settings}    )\n"
+        f"        near={near},\n{settings}    )\n"
         f"    spec.replay(CALLS{invariant})\n"
     )
