@@ -169,7 +169,7 @@ class Spec:
 def _base_of(target: Path, near: _Path | None) -> Path:
     if near is None or target.is_absolute():
         return Path()
-    folders = Path(near).resolve(), *Path(near).resolve().parents
+    folders = filter(Path.is_dir, (Path(near).resolve(), *Path(near).resolve().parents))
     has_it = (f for f in folders if (f / target).is_file() or (f / target / FILE_NAME).is_file())
     return next(has_it, Path())
 
