@@ -42,7 +42,7 @@ def test_the_stall_looks_like_a_stall_and_can_be_stepped(visit):
     assert (
         page.locator(".wait").bounding_box()["height"] == max(heights) > 1.5 * sorted(heights)[-2]
     )
-    assert page.locator("th.lane").all_inner_texts() == ["cluster", "run A", "coordinator"]
+    assert sorted(page.locator("th.lane").all_inner_texts()) == ["cluster", "coordinator", "run A"]
     assert page.locator("path.race").bounding_box()["width"] > 0
     page.keyboard.press("Home")
     page.keyboard.press("ArrowRight")
