@@ -1,5 +1,6 @@
 """A cold `check` of every built-in model against plain TLC on the same checks, and a rerun."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from schedcheck.engines.tlc.engine import as_tlc_should_see_it
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.run.workers import local_workers
 
 
 def _plain_tlc_runs() -> Iterator[Measured]:
@@ -22,8 +24,11 @@ def _plain_tlc_runs() -> Iterator[Measured]:
                 setup.parsed.sources.stage(Path(folder))
                 module = Path(folder, f"{setup.parsed.sources.root}.tla")
                 flags = [] if check.goal.deadlock else ["-deadlock"]
-                ran = plain_tlc(module, setup.config.render(), "auto", 600, flags=flags)
-            assert ("No error has been found" in ran.output) == (check.goal.expects == "holds")
+                ran = plain_tlc(module, setup.config.render(), local_workers(), 600, flags=flags)
+            wanted = (
+                "No error has" if check.goal.expects == "holds" else "violated|Deadlock reached"
+            )
+            assert re.search(wanted, ran.output), ran.output
             print(f"{setup.model.name} {setup.design}: {ran}", file=sys.stderr)
             yield ran
 

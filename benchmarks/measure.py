@@ -61,7 +61,7 @@ def schedcheck(*arguments: object, limit: float = 3600) -> Measured:
 def plain_tlc(
     module: Path,
     config: str,
-    workers: int | str,
+    workers: int,
     limit: float,
     wrapper: str = "",
     flags: Sequence[str] = (),
