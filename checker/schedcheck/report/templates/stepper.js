@@ -40,7 +40,11 @@ function arrow(from, to, kind) {
   const centre = (box) => box.left + box.width / 2 - origin.left;
   const [rightward, leftward] = [b.left > a.right, b.right < a.left];
   const path = document.createElementNS(byId("arrows").namespaceURI, "path");
-  if (rightward || leftward) {
+  if ((rightward || leftward) && kind === "race") {
+    // From the side, since other steps may lie above the target.
+    const x = (rightward ? b.left : b.right) - origin.left;
+    path.setAttribute("d", `M${centre(a)},${a.bottom - origin.top} Q${centre(a)},${middle(b)} ${x},${middle(b)}`);
+  } else if (rightward || leftward) {
     const x = (rightward ? a.right : a.left) - origin.left;
     path.setAttribute("d", `M${x},${middle(a)} Q${centre(b)},${middle(a)} ${centre(b)},${b.top - origin.top}`);
   } else if (kind === "race") {
