@@ -16,18 +16,18 @@ from schedcheck.drivers.replay import is_call, replay
 from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.engines.fuzz.tour import Tour
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import targets
 from schedcheck.model.checks import Check, Goal
 from schedcheck.model.manifest import ENGINES, FILE_NAME, Engine
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.report.terminal import as_text
-from schedcheck.results import Outcome, Verdict
+from schedcheck.results import Explorer, Outcome, Verdict
 from schedcheck.run import runner
 from schedcheck.run.judge import with_trace
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.trace.trace import Trace
 
 __all__ = ["Machine", "Result", "Spec", "load"]
@@ -55,6 +55,7 @@ class Result:
     cached: bool
     message: str
     warnings: tuple[str, ...]
+    explored_by: Explorer | None = None
 
 
 class Machine(SpecMachine):
@@ -104,6 +105,7 @@ class Spec:
         examples: int | None = None,
         steps: int | None = None,
         timeout: float | None = None,
+        workers: int | None = None,
     ) -> list[Result]:
         """What `schedcheck check` does. A failure is a result that is not `ok`."""
         if engine not in (None, *ENGINES):
@@ -117,6 +119,7 @@ class Spec:
             examples=examples,
             steps=steps,
             timeout=timeout,
+            workers=workers,
         )
         with _public_errors():
             found = runner.run([str(self._path)], options, is_quiet=True)

@@ -66,7 +66,9 @@ class Manifest(pytest.File):
         repeats = Counter[str]()
         for job in (entry for entry in entries if isinstance(entry, Job)):
             check = job.check
-            name = "-".join(filter(None, (check.setup.design, check.engine, check.goal.label)))
+            name = "-".join(
+                filter(None, (check.setup.design, check.reported_engine, check.goal.label))
+            )
             repeats[name] += 1
             item = CheckItem.from_parent(self, name=name + "+" * (repeats[name] - 1), job=job)
             item.add_marker("schedcheck")

@@ -11,6 +11,7 @@ from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
 CrossCheck = Literal["full", "partial", "none"]
+Explorer = Literal["native", "tlc", "evaluator"]
 Progress = Callable[[str], None]
 
 
@@ -21,6 +22,14 @@ class Coverage:
     actions: dict[str, bool]
     branches: dict[str, bool]  # by file, line and column
     reaches: dict[str, bool]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Which of a design's actions and implications came into play."""
+
+    used: tuple[Location, ...]
+    idle: tuple[tuple[Location, str], ...]  # each with the words for it
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Outcome:
     finder: str | None = None  # if the trace is not the engine's own
     coverage: Coverage | None = None
     at: Location | None = None  # of an error
+    explored_by: Explorer | None = None
+    usage: Usage | None = None  # if every state was explored
 
     @classmethod
     def of_failure(cls, error: CheckerError) -> "Outcome":
@@ -56,7 +67,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Result:
-    """The fields up to `coverage` are those of the JSON format."""
+    """The fields up to `explored_by` are those of the JSON format."""
 
     model: str
     design: str | None = None
@@ -76,6 +87,7 @@ class Result:
     message: str = ""
     warnings: tuple[str, ...] = ()
     coverage: Coverage | None = None
+    explored_by: Explorer | None = None
 
     at: Location | None = None  # of the property, or of what went wrong
     story: Story | None = None
@@ -88,6 +100,7 @@ class Result:
     request: Request | None = None
     page: str | None = None
     test: str | None = None
+    usage: Usage | None = None
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))

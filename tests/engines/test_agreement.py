@@ -11,12 +11,12 @@ from schedcheck.engines.smt.encoding.circuit import YES
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System
+from schedcheck.explore.liveness import LoopSearch
+from schedcheck.explore.reference import Exploration
 from schedcheck.model.checks import Claim, Goal
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import EvalError, Location
-from schedcheck.tla.evaluation.explore import Exploration
-from schedcheck.tla.evaluation.liveness import LoopSearch
 from schedcheck.tla.jvm import process
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import confirm

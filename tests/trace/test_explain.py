@@ -1,6 +1,6 @@
 import pytest
 
-from schedcheck.tla.evaluation.explore import Exploration
+from schedcheck.explore.reference import Exploration
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.explain import explain, shortened
 from schedcheck.trace.story import Fact, Race

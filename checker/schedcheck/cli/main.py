@@ -46,6 +46,7 @@ def _run(
     constants_from: o.ConstantsFrom = None,
     invariant: o.Invariant = None,
     timeout: o.Timeout = None,
+    workers: o.Workers = None,
     out: o.Out = Options.out,
     as_json: o.Json = False,
     strict: o.Strict = False,
@@ -71,6 +72,7 @@ def _run(
         constants_from=constants_from,
         invariant=invariant,
         timeout=timeout,
+        workers=workers,
         out=out,
         use_cache=not no_cache,
         is_strict=strict,
@@ -121,7 +123,7 @@ def check(
     seeds: o.Seeds = 1,
     require_actions: o.RequireActions = False,
 ) -> _Request:
-    """The gate: TLC, Z3 and a short fuzz on each design of a model, or TLC on a .tla file."""
+    """The gate: explore, Z3 and a short fuzz on each design of a model. A .tla file is explored."""
     fuzzing = {"seed": seed, "examples": examples, "steps": steps}
     fuzzing |= {"seeds": seeds, "requires_actions": require_actions}
     return target or ["."], {"engine": engine and engine.value, "depth": depth, **fuzzing}

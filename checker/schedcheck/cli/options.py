@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Option
 
 
 class EngineName(StrEnum):
+    EXPLORE = "explore"
     TLC = "tlc"
     Z3 = "z3"
     FUZZ = "fuzz"
@@ -33,6 +34,10 @@ Const = Annotated[
 ]
 Invariant = Annotated[str | None, Option(metavar="EXPR", help="Check only this.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", min=0, help="For each check.")]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Threads for one search. The default is every free core."),
+]
 Out = Annotated[Path, Option(metavar="DIR", help="Where reports go.")]
 Json = Annotated[bool, Option("--json", help="Print the results alone, as JSON.")]
 Strict = Annotated[bool, Option("--strict", help="An expected violation fails the run too.")]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.tla.errors import OutOfResources
-from schedcheck.tla.evaluation.evaluator import Action, Step
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.shapes import differences, matches

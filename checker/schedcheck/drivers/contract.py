@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
+from schedcheck.backends.python.evaluator import Action, Bindings, Step
 from schedcheck.drivers.program import Program
 from schedcheck.drivers.session import DriverRaised, Session, load_class, method_name, to_python
 from schedcheck.drivers.watchdog import Stacks, Watchdog
+from schedcheck.explore.reference import names_broken_by
 from schedcheck.model.checks import Setup
 from schedcheck.model.options import Options
 from schedcheck.tla.errors import EvalError, InputError, Location
-from schedcheck.tla.evaluation.evaluator import Action, Bindings, Step
-from schedcheck.tla.evaluation.explore import names_broken_by
+from schedcheck.tla.operators import Quantifier
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import Bind, Call, Let, Node, choices_in, named_actions
 from schedcheck.tla.values import State
@@ -186,7 +187,7 @@ class Contract:
                 return
         if isinstance(node, Call | Let):
             scopes = [evaluator.entered(node, state, (), bindings)]
-        elif isinstance(node, Bind) and node.name == "exists":
+        elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
             scopes = list(evaluator.instances(node, state, (), bindings))
         for part in choices_in(node):
             if any(call.definition.name in self.guarded for call in named_actions(part)):

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.session import DriverRaised, to_python
 from schedcheck.drivers.watchdog import Stacks
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.tla.errors import InputError, suggestion
-from schedcheck.tla.evaluation.evaluator import Action, Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.values import State
 from schedcheck.trace.shapes import as_value, matches
 from schedcheck.trace.trace import Departure

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.shapes import matches

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
+from schedcheck.backends.python.evaluator import Bindings
+from schedcheck.explore.symmetry import identity_of
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress, count
 from schedcheck.tla.errors import CheckerError, Location
-from schedcheck.tla.evaluation.evaluator import Bindings
-from schedcheck.tla.evaluation.symmetry import identity_of
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, is_op, named_actions
 from schedcheck.tla.values import State
 
@@ -83,7 +84,11 @@ class _Search:
     ) -> frozenset[Location]:
         if node in outer:
             return frozenset()
-        own = [node.at] if is_op(node, "implies") and not _parts(node)[0].reads & TEMPORAL else []
+        own = (
+            [node.at]
+            if is_op(node, Operator.IMPLIES) and not _parts(node)[0].reads & TEMPORAL
+            else []
+        )
         return frozenset(own).union(*(self._implications(p, outer | {node}) for p in _parts(node)))
 
     def _visit(self, node: Node, step: tuple[State, State], names: Bindings) -> None:
@@ -95,7 +100,7 @@ class _Search:
             scopes = [evaluator.entered(node, *step, names)]
         elif isinstance(node, Bind):
             scopes = list(evaluator.instances(node, *step, names))
-        elif is_op(node, "implies") and not parts[0].reads & TEMPORAL:
+        elif is_op(node, Operator.IMPLIES) and not parts[0].reads & TEMPORAL:
             if evaluator.holds(parts[0], *step, names):
                 self._idle.pop(node.at, None)
             else:
@@ -108,8 +113,16 @@ class _Search:
 
 def _parts(node: Node) -> Sequence[Node]:
     if isinstance(node, Call | Let) or (
-        isinstance(node, Bind) and node.name in ("forall", "exists")
+        isinstance(node, Bind) and node.name in (Quantifier.FORALL, Quantifier.EXISTS)
     ):
         return [node.body]
-    connectives = ("and", "or", "implies", "if", "square", "always", "eventually")
+    connectives = (
+        Operator.AND,
+        Operator.OR,
+        Operator.IMPLIES,
+        Operator.IF,
+        Operator.SQUARE,
+        Operator.ALWAYS,
+        Operator.EVENTUALLY,
+    )
     return node.args if isinstance(node, Op) and node.name in connectives else ()

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.model.manifest import Engine
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name
-from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Property, Spec
@@ -107,6 +107,11 @@ class Check:
     others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
     reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
 
+    @property
+    def reported_engine(self) -> str:
+        """Programs match on this name, so every exhaustive search goes by TLC's."""
+        return "tlc" if self.engine == "explore" else self.engine
+
     def lemma_formulas(self) -> dict[str, Node]:
         return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}
 
@@ -133,4 +138,4 @@ class Check:
         if self.options.invariant is not None:
             claims = self.goal.claims
         left = dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness)
-        return f" Liveness is left to TLC: {', '.join(left)}." if left else ""
+        return f" Liveness is left to the explorer: {', '.join(left)}." if left else ""

@@ -13,7 +13,7 @@ from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
 _LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
-Engine = Literal["tlc", "z3", "fuzz"]
+Engine = Literal["explore", "tlc", "z3", "fuzz"]
 ENGINES = get_args(Engine)
 
 

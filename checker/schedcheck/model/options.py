@@ -17,6 +17,7 @@ class Options:
     constants_from: Path | None = None
     invariant: str | None = None
     timeout: float | None = None
+    workers: int | None = None  # the threads of one search
     out: Path = Path(".schedcheck")
     use_cache: bool = True
     is_strict: bool = False

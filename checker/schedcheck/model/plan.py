@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check, Claim, Goal, Setup
 from schedcheck.model.expressions import Expressions
 from schedcheck.model.manifest import Design, Engine, Expectations
@@ -14,9 +15,8 @@ from schedcheck.model.readers import Log, read_constants
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name, parse_config
 from schedcheck.tla.errors import InputError, Location, suggestion
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.files import read_text, shown
-from schedcheck.tla.jvm.jar import find_jar
+from schedcheck.tla.jvm.jar import chosen_jar, find_jar
 from schedcheck.tla.sources import gather
 from schedcheck.tla.tree import NEXT, TEMPORAL
 
@@ -223,11 +223,13 @@ class Planner:
     def _engines(self) -> list[Engine]:
         if self._options.engine:
             return [self._options.engine]
-        if self._model.is_bare or self._manifest.engines:
-            return list(dict.fromkeys(self._manifest.engines or ["tlc"]))
         settings = self._manifest.driver
         has_driver = self._options.names_a_driver or settings.class_ or settings.command
-        return ["tlc", "z3", "fuzz"] if has_driver else ["tlc", "z3"]
+        usual: list[Engine] = ["explore", "z3", "fuzz"] if has_driver else ["explore", "z3"]
+        engines = self._manifest.engines or (usual[:1] if self._model.is_bare else usual)
+        if chosen_jar(self._options.jar):
+            engines = ["tlc" if engine == "explore" else engine for engine in engines]
+        return list(dict.fromkeys(engines))
 
 
 def _never(predicate: Name) -> str:
@@ -244,4 +246,5 @@ def _can_take(check: Check) -> bool:
     if check.engine == "fuzz" and check.implemented:
         return False
     is_asked_for = check.options.invariant is not None
-    return check.engine == "tlc" or check.goal.expects == "holds" or has_safety or is_asked_for
+    is_exhaustive = check.engine in ("explore", "tlc")
+    return is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for

@@ -34,7 +34,11 @@ def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> 
     jobs = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Job)}
     tasks, pending = [], []
     for position, (check, search) in jobs.items():
-        key = cache.key([check]) if search is None and check.engine in ("tlc", "z3") else None
+        key = (
+            cache.key([check])
+            if search is None and check.engine in ("explore", "tlc", "z3")
+            else None
+        )
         kept = cache.get(key)
         if kept and not (kept.states and check.has_driver):
             results[position] = replace(kept.result, cached=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers import files
 from schedcheck.drivers.program import as_json
 from schedcheck.drivers.session import to_python
@@ -16,18 +17,19 @@ from schedcheck.results import Outcome, Progress, Request, Result
 from schedcheck.run.cache import Kept
 from schedcheck.run.on_the_driver import reordering, replay_on_driver
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.files import shown
 from schedcheck.trace import itf
 from schedcheck.trace.explain import explain, shortened
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 Search = Callable[[Check, Progress], Outcome]
-_ENGINES = {"tlc": "tlc", "z3": "smt", "fuzz": "fuzz", "log": "logs"}
+_ENGINES = {"explore": "explore", "tlc": "tlc", "z3": "smt", "fuzz": "fuzz", "log": "logs"}
 
 
 def engine_of(check: Check) -> Search:
     """Imported on demand, since Z3 and Hypothesis are slow to load."""
+    if check.engine == "explore":
+        check = replace(check, engine="tlc")
     search: Search = importlib.import_module(f"schedcheck.engines.{_ENGINES[check.engine]}").run
     return search
 
@@ -41,7 +43,7 @@ def blank_result(check: Check) -> Result:
         setup.model.name,
         setup.design,
         setup.size,
-        check.engine,
+        check.reported_engine,
         property=check.goal.label,
         at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
         about=about,
@@ -135,6 +137,8 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
         steps=outcome.steps,
         distinct_states=outcome.distinct_states,
         cross_checked=outcome.cross_checked,
+        explored_by=outcome.explored_by,
+        usage=outcome.usage,
         message=message,
     )
 
@@ -156,6 +160,7 @@ def with_trace(
         confirmed_by=("evaluator",) if trace.calls is None else ("evaluator", "driver"),
         at=next(broken, last_action.at if last_action else setup.spec.behaviour.next.at),
         finder=outcome.finder,
+        explored_by=outcome.explored_by,
         note=note,
         story=story,
         itf=itf.dumps(trace, setup.spec.variables, origin),
@@ -211,7 +216,7 @@ def _origin(check: Check) -> dict[str, Any]:
         "model": setup.model.name,
         "design": setup.design,
         "size": setup.size,
-        "engine": check.engine,
+        "engine": check.reported_engine,
         "config": options.config and os.path.relpath(options.config, setup.model.folder),
         "constants_from": options.constants_from
         and os.path.relpath(options.constants_from, setup.model.folder),

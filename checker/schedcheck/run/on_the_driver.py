@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
-from schedcheck.tla.evaluation.evaluator import Action
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.trace.order import Reorder
 from schedcheck.trace.rerun import Attempt, steps_with_closing
 from schedcheck.trace.trace import CONFORMANCE, Trace

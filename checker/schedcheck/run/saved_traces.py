@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from schedcheck.backends.python.evaluator import Step
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import is_call, replay
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check, Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -14,8 +16,6 @@ from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.run.judge import Search, engine_of
 from schedcheck.tla.errors import InputError, Location, suggestion
-from schedcheck.tla.evaluation.evaluator import Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.files import shown
 from schedcheck.tla.values import State
 from schedcheck.trace import itf

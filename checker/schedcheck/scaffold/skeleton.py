@@ -2,9 +2,9 @@
 
 import keyword
 
+from schedcheck.backends.python.actions import branches
 from schedcheck.drivers.session import method_name
 from schedcheck.model.checks import Setup
-from schedcheck.tla.evaluation.actions import branches
 from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
 
 

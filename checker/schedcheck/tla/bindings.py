@@ -57,7 +57,7 @@ class LetValue:
     bound: Bound | None = None
 
 
-class Operator(NamedTuple):
+class Closure(NamedTuple):
     symbol: Symbol
     names: "Names"
 
@@ -66,7 +66,7 @@ class Literal(NamedTuple):
     value: Value
 
 
-Binding: TypeAlias = ByValue | ByName | LetValue | Operator | Literal
+Binding: TypeAlias = ByValue | ByName | LetValue | Closure | Literal
 
 
 @dataclass(eq=False)
@@ -110,7 +110,7 @@ def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expr
                 raise InputError(f"{assignment.replacement} is not defined.{hint}", at)
             if other.arity != symbol.arity:
                 raise InputError(f"{name} and {other.name} differ in their parameters", at)
-            binding = Operator(other, root)
+            binding = Closure(other, root)
         # TLC attaches a module's override to the body, which that module's instances share.
         found[symbol.body if assignment.module and symbol.body else symbol] = binding
     for constant in parsed.constants:

@@ -3,8 +3,9 @@
 from typing import Final
 
 from schedcheck.tla import sets
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Symbol
-from schedcheck.tla.values import FALSE, TRUE, Value
+from schedcheck.tla.values import FALSE, TRUE, LazySet, Value
 
 CONSTANTS: Final[dict[str, Value]] = {
     "TRUE": TRUE,
@@ -17,36 +18,41 @@ CONSTANTS: Final[dict[str, Value]] = {
 }
 
 OPERATORS: Final = {
-    "=": "eq",
-    "\\in": "in",
-    "\\lnot": "not",
-    "\\equiv": "iff",
-    "\\subseteq": "subseteq",
-    "\\union": "union",
-    "\\intersect": "intersection",
-    "\\": "difference",
-    "SUBSET": "powerset",
-    "UNION": "big_union",
-    "DOMAIN": "domain",
-    "$SetEnumerate": "set",
-    "$Tuple": "tuple",
-    "$FcnApply": "apply",
-    "$RcdSelect": "apply",
-    "$SetOfFcns": "function_set",
-    "$CartesianProd": "product",
+    "=": Operator.EQ,
+    "\\in": Operator.IN,
+    "\\lnot": Operator.NOT,
+    "\\equiv": Operator.IFF,
+    "\\subseteq": Operator.SUBSETEQ,
+    "\\union": Operator.UNION,
+    "\\intersect": Operator.INTERSECTION,
+    "\\": Operator.DIFFERENCE,
+    "SUBSET": Operator.POWERSET,
+    "UNION": Operator.BIG_UNION,
+    "DOMAIN": Operator.DOMAIN,
+    "$SetEnumerate": Operator.SET,
+    "$Tuple": Operator.TUPLE,
+    "$FcnApply": Operator.APPLY,
+    "$RcdSelect": Operator.APPLY,
+    "$SetOfFcns": Operator.FUNCTION_SET,
+    "$CartesianProd": Operator.PRODUCT,
 }
-NEGATED: Final = {"/=": "eq", "\\notin": "in"}
-JUNCTIONS: Final = {"\\land": "and", "$ConjList": "and", "\\lor": "or", "$DisjList": "or"}
-RECORDS: Final = {"$RcdConstructor": "record", "$SetOfRcds": "record_set"}
+NEGATED: Final = {"/=": Operator.EQ, "\\notin": Operator.IN}
+JUNCTIONS: Final = {
+    "\\land": Operator.AND,
+    "$ConjList": Operator.AND,
+    "\\lor": Operator.OR,
+    "$DisjList": Operator.OR,
+}
+RECORDS: Final = {"$RcdConstructor": Operator.RECORD, "$SetOfRcds": Operator.RECORD_SET}
 BINDERS: Final = {
-    "$BoundedForall": "forall",
-    "$BoundedExists": "exists",
-    "$BoundedChoose": "choose",
-    "$SubsetOf": "filter",
-    "$SetOfAll": "map",
-    "$FcnConstructor": "function",
-    "$NonRecursiveFcnSpec": "function",
-    "$RecursiveFcnSpec": "function",
+    "$BoundedForall": Quantifier.FORALL,
+    "$BoundedExists": Quantifier.EXISTS,
+    "$BoundedChoose": Quantifier.CHOOSE,
+    "$SubsetOf": Quantifier.FILTER,
+    "$SetOfAll": Quantifier.MAP,
+    "$FcnConstructor": Quantifier.FUNCTION,
+    "$NonRecursiveFcnSpec": Quantifier.FUNCTION,
+    "$RecursiveFcnSpec": Quantifier.FUNCTION,
 }
 UNBOUNDED: Final = {
     "$UnboundedForall": "\\A",
@@ -56,45 +62,48 @@ UNBOUNDED: Final = {
 UNSUPPORTED: Final = {"$TemporalExists": "\\EE", "$TemporalForall": "\\AA"}
 
 
-def _same(names: str) -> dict[str, str]:
-    return {name: name for name in names.split()}
+def _same(names: str) -> dict[str, Operator]:
+    return {name: Operator(name) for name in names.split()}
 
 
 # What TLC computes in Java in place of the module's text. The rest of Bags runs as written.
 _NATIVE: Final = {
     "Naturals": {
-        **_same("Nat"),
-        "+": "add",
-        "-": "subtract",
-        "*": "multiply",
-        "^": "power",
-        "..": "interval",
-        "<": "lt",
-        ">": "gt",
-        "\\leq": "le",
-        "\\geq": "ge",
-        "%": "modulo",
-        "\\div": "divide",
+        "+": Operator.ADD,
+        "-": Operator.SUBTRACT,
+        "*": Operator.MULTIPLY,
+        "^": Operator.POWER,
+        "..": Operator.INTERVAL,
+        "<": Operator.LT,
+        ">": Operator.GT,
+        "\\leq": Operator.LE,
+        "\\geq": Operator.GE,
+        "%": Operator.MODULO,
+        "\\div": Operator.DIVIDE,
     },
-    "Integers": {**_same("Int"), "-.": "negate"},
+    "Integers": {"-.": Operator.NEGATE},
     "FiniteSets": _same("Cardinality IsFiniteSet"),
-    "Sequences": {**_same("Seq Len Append Head Tail SubSeq SelectSeq"), "\\o": "concatenate"},
+    "Sequences": {
+        **_same("Seq Len Append Head Tail SubSeq SelectSeq"),
+        "\\o": Operator.CONCATENATE,
+    },
     "Bags": _same("SubBag"),
     "Randomization": _same("RandomSubset RandomSetOfSubsets"),
     "TLC": {
         **_same("Print PrintT Assert JavaTime TLCGet TLCSet Permutations SortSeq"),
-        **_same("RandomElement Any ToString TLCEval"),
-        ":>": "maplet",
-        "@@": "merge",
+        **_same("RandomElement ToString TLCEval"),
+        ":>": Operator.MAPLET,
+        "@@": Operator.MERGE,
     },
 }
+_NATIVE_SETS: Final = {("Naturals", "Nat"), ("Integers", "Int"), ("TLC", "Any")}
 # Their text is a placeholder for Java code, so running it would give wrong answers.
 _OPAQUE_MODULES: Final = frozenset({"Reals", "Json", "IOUtils", "CSV", "TLCExt", "Toolbox"})
 _FAITHFUL: Final = frozenset({"AssertEq", "TLCNoOp", "TLCCache"})
 
 
-def native_name(symbol: Symbol) -> str | None:
-    """The operator that stands for a standard module's definition, or `unsupported`."""
+def native_meaning(symbol: Symbol) -> Operator | LazySet | None:
+    """The operator or the set that stands for a standard module's definition."""
     body = symbol.body
     while body is not None and body.op == "substitute":
         body = body.body
@@ -102,5 +111,8 @@ def native_name(symbol: Symbol) -> str | None:
         return None
     name = symbol.name.rpartition("!")[2]
     if body.module in _OPAQUE_MODULES and name not in _FAITHFUL:
-        return "unsupported"
+        return Operator.UNSUPPORTED
+    if (body.module, name) in _NATIVE_SETS:
+        members: LazySet = CONSTANTS[name]
+        return members
     return _NATIVE.get(body.module, {}).get(name)

@@ -12,17 +12,18 @@ from schedcheck.tla.bindings import (
     Binding,
     ByName,
     ByValue,
+    Closure,
     LetValue,
     Literal,
     Moment,
     Names,
-    Operator,
     Place,
     overrides,
 )
 from schedcheck.tla.config import Config
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.forms import built_in, unsupported
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.tree import (
     CURRENT,
@@ -115,7 +116,7 @@ class Elaborator:
         values = []
         for symbol in expression.symbols:
             if symbol.arity or symbol.recursive or symbol.body is None:
-                names.bindings[symbol] = Operator(symbol, names)
+                names.bindings[symbol] = Closure(symbol, names)
             else:
                 values.append(LetValue(symbol, ByName(symbol.body, names), inside))
                 names.bindings[symbol] = values[-1]
@@ -141,9 +142,9 @@ class Elaborator:
         if binding is not None:
             return binding
         binding = self._override(symbol)
-        if isinstance(binding, Operator) and binding.symbol.kind == "constant":
+        if isinstance(binding, Closure) and binding.symbol.kind == "constant":
             return self._override(binding.symbol) or binding
-        return binding or Operator(symbol, names if symbol.name == "LAMBDA" else names.module)
+        return binding or Closure(symbol, names if symbol.name == "LAMBDA" else names.module)
 
     def _override(self, symbol: Symbol) -> Binding | None:
         binding = self._overrides.get(symbol)
@@ -175,13 +176,13 @@ class Elaborator:
             return built_in(self.node, _application(target, args, at), place)
         if target.body is None:
             raise InputError(f"{target.name} has no value", at)
-        native = builtins.native_name(target)
+        native = builtins.native_meaning(target)
         if native is None:
             return self._call(binding, args, at, place)
-        if native == "unsupported":
+        if native is Operator.UNSUPPORTED:
             return unsupported(at, f"{target.name}, of module {target.body.module},")
-        if native in builtins.CONSTANTS:
-            return Const(at, builtins.CONSTANTS[native])
+        if not isinstance(native, Operator):
+            return Const(at, native)
         return Op(at, native, tuple(self._native_argument(arg, place.as_value) for arg in args))
 
     def _native_argument(self, argument: Expression, place: Place) -> Node:
@@ -243,7 +244,7 @@ class Elaborator:
         return self._by_name(binding.by_name, at, place, binding.symbol.name)
 
     def _call(
-        self, operator: Operator, args: Sequence[Expression], at: Location, place: Place
+        self, operator: Closure, args: Sequence[Expression], at: Location, place: Place
     ) -> Node:
         symbol = operator.symbol
         modes: list[Binding | int] = []  # what a by-value argument reads, or its binding
@@ -285,7 +286,7 @@ class Elaborator:
         return ByName(argument, place.names, is_argument=True)
 
     def _define(
-        self, key: Hashable, operator: Operator, modes: list[Binding | int], place: Place
+        self, key: Hashable, operator: Closure, modes: list[Binding | int], place: Place
     ) -> None:
         symbol = operator.symbol
         assert symbol.body is not None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from schedcheck.tla import builtins
 from schedcheck.tla.bindings import ByValue, Names, Place
 from schedcheck.tla.errors import Location
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Expression, Symbol
 from schedcheck.tla.tree import (
     Bind,
@@ -25,11 +26,11 @@ Elaborate = Callable[[Expression, Place], Node]
 
 
 def unsupported(at: Location, what: str) -> Node:
-    return Op(at, "unsupported", (Const(at, f"{what} is not supported"),))
+    return Op(at, Operator.UNSUPPORTED, (Const(at, f"{what} is not supported"),))
 
 
 def _failure(at: Location, cause: str) -> Node:
-    return Op(at, "fail", (Const(at, cause),))
+    return Op(at, Operator.FAIL, (Const(at, cause),))
 
 
 def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
@@ -43,7 +44,7 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
         if name in ("=", "\\in") and isinstance(target := unaliased(operands[0]), Var):
             operands[0] = target
         if name in builtins.NEGATED:
-            return Op(at, "not", (Op(at, builtins.NEGATED[name], tuple(operands)),))
+            return Op(at, Operator.NOT, (Op(at, builtins.NEGATED[name], tuple(operands)),))
         return Op(at, builtins.OPERATORS[name], tuple(operands))
     if name in builtins.JUNCTIONS:
         return _junction(at, builtins.JUNCTIONS[name], [node(arg, place) for arg in args])
@@ -55,9 +56,11 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
     if name in builtins.UNBOUNDED:
         return _failure(at, f"{builtins.UNBOUNDED[name]} without a set cannot be evaluated")
     if name == "=>":
-        return Op(at, "implies", (node(args[0], value), node(args[1], place)))
+        return Op(at, Operator.IMPLIES, (node(args[0], value), node(args[1], place)))
     if name == "$IfThenElse":
-        return Op(at, "if", (node(args[0], value), node(args[1], place), node(args[2], place)))
+        return Op(
+            at, Operator.IF, (node(args[0], value), node(args[1], place), node(args[2], place))
+        )
     if name == "$Case":
         return _case(node, expression, place)
     if name == "$Except":
@@ -78,7 +81,7 @@ def unaliased(node: Node) -> Node:
     return node
 
 
-def _junction(at: Location, name: str, parts: list[Node]) -> Node:
+def _junction(at: Location, name: Operator, parts: list[Node]) -> Node:
     flat = [item for part in parts for item in (part.children() if is_op(part, name) else [part])]
     return flat[0] if len(flat) == 1 else Op(at, name, tuple(flat))
 
@@ -100,7 +103,7 @@ def _binding(node: Elaborate, form: str, expression: Expression, place: Place) -
     itself = None
     if form.endswith("FcnSpec"):
         itself = bind(expression.symbols[0]) if expression.symbols else Bound("_")
-    acting = place.acting and name in ("exists", "forall")
+    acting = place.acting and name in (Quantifier.EXISTS, Quantifier.FORALL)
     body = node(expression.args[0], Place(names, place.moment, acting))
     return Bind(expression.at, name, tuple(binders), body, itself)
 
@@ -110,7 +113,9 @@ def _case(node: Elaborate, expression: Expression, place: Place) -> Node:
     for arm in reversed(expression.args):
         outcome = node(arm.args[-1], place)
         if len(arm.args) == 2:
-            outcome = Op(expression.at, "if", (node(arm.args[0], place.as_value), outcome, result))
+            outcome = Op(
+                expression.at, Operator.IF, (node(arm.args[0], place.as_value), outcome, result)
+            )
         result = outcome
     return result
 
@@ -136,10 +141,14 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
 
     def unchanged(operand: Expression, here: Place) -> Node:
         equalities = _equalities(at, primed(operand, here.as_value), node(operand, here.as_value))
-        return _junction(at, "and", equalities) if equalities else Const(at, TRUE)
+        return _junction(at, Operator.AND, equalities) if equalities else Const(at, TRUE)
 
     def changing(action: Expression, subscript: Expression, here: Place) -> Node:
-        return Op(at, "and", (node(action, here), Op(at, "not", (unchanged(subscript, here),))))
+        return Op(
+            at,
+            Operator.AND,
+            (node(action, here), Op(at, Operator.NOT, (unchanged(subscript, here),))),
+        )
 
     later = place.shifted(acting=False)
     match name:
@@ -148,29 +157,31 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
         case "UNCHANGED":
             return unchanged(args[0], place)
         case "$SquareAct":
-            return Op(at, "square", (node(args[0], place), unchanged(args[1], place)))
+            return Op(at, Operator.SQUARE, (node(args[0], place), unchanged(args[1], place)))
         case "$AngleAct":
             return changing(args[0], args[1], place)
         case "ENABLED":
             return Enabled(at, node(args[0], place.shifted(acting=True)), place.moment.primed)
         case "[]":
-            return Op(at, "always", (node(args[0], place.shifted(place.acting)),))
+            return Op(at, Operator.ALWAYS, (node(args[0], place.shifted(place.acting)),))
         case "<>":
-            return Op(at, "eventually", (node(args[0], later),))
+            return Op(at, Operator.EVENTUALLY, (node(args[0], later),))
         case "~>":
-            response = Op(at, "eventually", (node(args[1], later),))
-            return Op(at, "always", (Op(at, "implies", (node(args[0], later), response)),))
+            response = Op(at, Operator.EVENTUALLY, (node(args[1], later),))
+            return Op(
+                at, Operator.ALWAYS, (Op(at, Operator.IMPLIES, (node(args[0], later), response)),)
+            )
         case "$WF" | "$SF":
             possible = Enabled(at, changing(args[1], args[0], later.shifted(acting=True)), False)
             is_strong = Const(at, boolean(name == "$SF"))
-            return Op(at, "fair", (is_strong, possible, changing(args[1], args[0], later)))
+            return Op(at, Operator.FAIR, (is_strong, possible, changing(args[1], args[0], later)))
     return unsupported(at, builtins.UNSUPPORTED.get(name, name))
 
 
 def _equalities(at: Location, after: Node, before: Node) -> list[Node]:
     """`after = before`, split over tuples so that each variable can be assigned."""
     new, old = unaliased(after), unaliased(before)
-    if is_op(new, "tuple") and is_op(old, "tuple"):
+    if is_op(new, Operator.TUPLE) and is_op(old, Operator.TUPLE):
         parts = zip(new.children(), old.children(), strict=True)
         return [equality for pair in parts for equality in _equalities(at, *pair)]
-    return [Op(at, "eq", (new, old) if isinstance(new, Var) else (after, before))]
+    return [Op(at, Operator.EQ, (new, old) if isinstance(new, Var) else (after, before))]

@@ -7,6 +7,7 @@ from functools import cached_property
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.elaborate import Elaborator
 from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.tree import NEXT, TEMPORAL, Call, Let, Lets, Node, Op, Rewrite, is_op, under
@@ -109,7 +110,7 @@ class Spec:
                 f"{name.text} must have the form Init /\\ [][Next]_vars, with one [][Next]_vars",
                 formula.at,
             )
-        init = starts[0] if len(starts) == 1 else Op(formula.at, "and", tuple(starts))
+        init = starts[0] if len(starts) == 1 else Op(formula.at, Operator.AND, tuple(starts))
         return Behaviour(init, steps[0], tuple(fairness))
 
     def invariant(self, name: Name) -> Property:
@@ -123,7 +124,7 @@ class Spec:
         formula = self.formula(name)
         initially, always, each_step, liveness = [], [], [], []
         for part, lets in _conjuncts(formula, ()):
-            inside = next(iter(part.children())) if is_op(part, "always") else None
+            inside = next(iter(part.children())) if is_op(part, Operator.ALWAYS) else None
             if not part.reads & TEMPORAL:
                 _refuse_bare_action(part, name)
                 initially.append(under(lets, part))
@@ -155,7 +156,7 @@ def _opened(node: Node, lets: Lets) -> tuple[Node, Lets]:
 def _conjuncts(node: Node, lets: Lets) -> Iterator[tuple[Node, Lets]]:
     if node.reads & TEMPORAL:
         node, lets = _opened(node, lets)
-    if node.reads & TEMPORAL and is_op(node, "and"):
+    if node.reads & TEMPORAL and is_op(node, Operator.AND):
         for child in node.children():
             yield from _conjuncts(child, lets)
     else:
@@ -164,7 +165,7 @@ def _conjuncts(node: Node, lets: Lets) -> Iterator[tuple[Node, Lets]]:
 
 def _boxed_action(node: Node, lets: Lets) -> tuple[Op, Lets] | None:
     """The `[A]_v` of `[][A]_v`."""
-    if not is_op(node, "always"):
+    if not is_op(node, Operator.ALWAYS):
         return None
     inside, lets = _opened(next(iter(node.children())), lets)
-    return (inside, lets) if isinstance(inside, Op) and inside.name == "square" else None
+    return (inside, lets) if isinstance(inside, Op) and inside.name is Operator.SQUARE else None

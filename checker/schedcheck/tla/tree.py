@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from schedcheck.tla.errors import Location
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.values import Value
 
 # What a node depends on, besides its free names. A node that reads nothing is constant.
@@ -18,11 +19,13 @@ TEMPORAL: Final = 4
 RUN: Final = 8  # TLC's registers, counters or clock
 RANDOM: Final = 16
 
-TEMPORAL_OPERATORS: Final = frozenset({"always", "eventually", "fair"})
+TEMPORAL_OPERATORS: Final = frozenset({Operator.ALWAYS, Operator.EVENTUALLY, Operator.FAIR})
 _OPERATOR_READS: Final = {
     **dict.fromkeys(TEMPORAL_OPERATORS, TEMPORAL),
-    **dict.fromkeys(("TLCGet", "TLCSet", "JavaTime"), RUN),
-    **dict.fromkeys(("RandomElement", "RandomSubset", "RandomSetOfSubsets"), RANDOM),
+    **dict.fromkeys((Operator.TLC_GET, Operator.TLC_SET, Operator.JAVA_TIME), RUN),
+    **dict.fromkeys(
+        (Operator.RANDOM_ELEMENT, Operator.RANDOM_SUBSET, Operator.RANDOM_SET_OF_SUBSETS), RANDOM
+    ),
 }
 
 
@@ -97,7 +100,7 @@ class Ref(Node):
 class Op(Node):
     """A built-in operator, or one of a standard module."""
 
-    name: str
+    name: Operator
     args: tuple[Node, ...]
 
     def children(self) -> Iterable[Node]:
@@ -180,7 +183,7 @@ class Binder:
 class Bind(Node):
     """`forall`, `exists`, `choose`, `filter`, `map` or `function`, over the binders' sets."""
 
-    name: str
+    name: Quantifier
     binders: tuple[Binder, ...]
     body: Node
     itself: Bound | None = None  # in `f[x \in S] == ...`, which is lazy and may be recursive
@@ -241,13 +244,13 @@ class Enabled(Node):
 Rewrite = Callable[[Location, Node], Node]  # given the span of an expression, and its node
 
 
-def is_op(node: Node, *names: str) -> bool:
+def is_op(node: Node, *names: Operator) -> bool:
     return isinstance(node, Op) and node.name in names
 
 
 def assigned_variable(node: Node) -> Var | None:
     """`x'`, if the node is `x' = e` or `x' \\in S` and so can give it a value."""
-    if isinstance(node, Op) and node.name in ("eq", "in"):
+    if isinstance(node, Op) and node.name in (Operator.EQ, Operator.IN):
         target = node.args[0]
         if isinstance(target, Var) and target.primed:
             return target
@@ -286,9 +289,9 @@ def under(lets: Lets, node: Node) -> Node:
 
 def choices_in(node: Node) -> Sequence[Node]:
     """The parts through which `Next` reaches its actions."""
-    if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == "exists"):
+    if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == Quantifier.EXISTS):
         return [node.body]
-    return list(node.children()) if is_op(node, "or", "square") else []
+    return list(node.children()) if is_op(node, Operator.OR, Operator.SQUARE) else []
 
 
 def named_actions(node: Node, seen: set[Node] | None = None) -> Iterator[Call]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.backends.python.runtime import Lazy, Partial
 from schedcheck.tla.errors import CheckerError, EvalError
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
-from schedcheck.tla.evaluation.runtime import Lazy, Partial
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import brief
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, Ref, Var, is_op, walk
@@ -15,8 +16,24 @@ from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.story import Blame, Fact
 from schedcheck.trace.trace import Trace
 
-_CONNECTIVES = ("and", "or", "not", "implies", "iff", "square", "if")
-_RELATIONS = ("eq", "in", "lt", "le", "gt", "ge", "subseteq")
+_CONNECTIVES = (
+    Operator.AND,
+    Operator.OR,
+    Operator.NOT,
+    Operator.IMPLIES,
+    Operator.IFF,
+    Operator.SQUARE,
+    Operator.IF,
+)
+_RELATIONS = (
+    Operator.EQ,
+    Operator.IN,
+    Operator.LT,
+    Operator.LE,
+    Operator.GT,
+    Operator.GE,
+    Operator.SUBSETEQ,
+)
 _MAX_FACTS = 8
 
 
@@ -112,18 +129,21 @@ class _Narrowing:
         match node:
             case Call() | Let():
                 return node.body, truth, evaluator.entered(node, *step, bindings)
-            case Bind() if node.name == ("exists" if truth else "forall"):
+            case Bind() if node.name == (Quantifier.EXISTS if truth else Quantifier.FORALL):
                 cases = evaluator.instances(node, *step, bindings)
                 return node.body, truth, next(each for each in cases if decides(node.body, each))
-            case Op() if node.name == ("or" if truth else "and"):
+            case Op() if node.name == (Operator.OR if truth else Operator.AND):
                 return next(filter(decides, node.args)), truth, bindings
-            case Op(name="square"):
+            case Op(name=Operator.SQUARE):
                 return (node.args[0], truth, bindings) if not truth else None
-            case Op(name="not", args=(operand,)) if self._sources.quote(node.at) is None:
+            case Op(name=Operator.NOT, args=(operand,)) if self._sources.quote(node.at) is None:
                 return operand, not truth, bindings
-            case Op(name="implies", args=(_, Op(name="and") | Bind() | Call() | Let() as then)):
+            case Op(
+                name=Operator.IMPLIES,
+                args=(_, Op(name=Operator.AND) | Bind() | Call() | Let() as then),
+            ):
                 return (then, truth, bindings) if not truth else None
-            case Op(name="if", args=(condition, then, otherwise)):
+            case Op(name=Operator.IF, args=(condition, then, otherwise)):
                 is_met = evaluator.holds(condition, *step, bindings)
                 return then if is_met else otherwise, truth, bindings
         return None
@@ -159,5 +179,5 @@ class _InTheLoop:
                     )
                     yield from self._within(node.body, scope, where + named)
                     return
-        elif not is_op(node, "fair"):
+        elif not is_op(node, Operator.FAIR):
             yield from (f for part in node.children() for f in self._within(part, bindings, where))

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.explore.reference import DEADLOCK, broken_by
+from schedcheck.explore.symmetry import identity_of
 from schedcheck.tla.errors import CheckerError, EvalError
-from schedcheck.tla.evaluation.evaluator import Evaluator, Step
-from schedcheck.tla.evaluation.explore import DEADLOCK, broken_by
-from schedcheck.tla.evaluation.symmetry import identity_of
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.lasso import Lasso

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Claim, Setup
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
 from schedcheck.tla.values import State

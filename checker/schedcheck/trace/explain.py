@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
-from schedcheck.tla.evaluation.evaluator import Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.blame import blame
 from schedcheck.trace.contrast import contrast

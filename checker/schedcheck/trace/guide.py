@@ -4,9 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from schedcheck.tla.evaluation.actions import branches
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Path, Step, each_binding, known
-from schedcheck.tla.evaluation.runtime import Partial, argument, assign
+from schedcheck.backends.python.actions import branches
+from schedcheck.backends.python.evaluator import (
+    Bindings,
+    Evaluator,
+    Path,
+    Step,
+    each_binding,
+    known,
+)
+from schedcheck.backends.python.runtime import Partial, argument, assign
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
@@ -77,10 +85,10 @@ class Guide:
             yield from self._ways(
                 node.body, partial, evaluator.entered(node, state, partial, names), sought
             )
-        elif isinstance(node, Bind) and node.name == "exists":
+        elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
             for inner in self._instances(node, partial, names, sought):
                 yield from self._ways(node.body, partial, inner, sought)
-        elif is_op(node, "or", "square"):
+        elif is_op(node, Operator.OR, Operator.SQUARE):
             for part in node.children():
                 yield from self._ways(part, partial, names, sought)
         else:
@@ -107,15 +115,15 @@ class Guide:
         parts = list(node.children())
         if (
             target
-            and is_op(node, "in")
+            and is_op(node, Operator.IN)
             and partial[target.index] is None
             and target.index in self._clue.state
         ):
             values = self._matching(parts[1], self._clue.state[target.index], partial, names)
             return [after for value in values if (after := assign(partial, target.index, value))]
-        if is_op(node, "if"):
+        if is_op(node, Operator.IF):
             parts = [parts[1 if evaluator.holds(parts[0], state, partial, names) else 2]]
-        elif not is_op(node, "and"):
+        elif not is_op(node, Operator.AND):
             return [after for after, _ in evaluator.ways(node, state, partial, names)]
         found = [partial]
         for part in parts:
@@ -147,7 +155,11 @@ class Guide:
             scope = evaluator.entered(inner, *step, scope)
             inner = inner.body
         # The evaluator would build `{s \in SUBSET S : ...}`, however large.
-        if isinstance(inner, Bind) and inner.name == "filter" and not inner.binders[0].is_tuple:
+        if (
+            isinstance(inner, Bind)
+            and inner.name == Quantifier.FILTER
+            and not inner.binders[0].is_tuple
+        ):
             name, test = inner.binders[0].names[0], inner.body
             found = self._matching(inner.binders[0].domain, data, partial, scope)
             return [x for x in found if evaluator.holds(test, *step, {**scope, name: known(x)})]
@@ -175,25 +187,25 @@ class Guide:
         if isinstance(node, Call | Let):
             aliases = [name, *(bound for bound, value in node.passed if is_name(value))]
             return found.union(*(inside(node.body, alias) for alias in aliases))
-        if isinstance(node, Bind) and node.name == "exists":
+        if isinstance(node, Bind) and node.name == Quantifier.EXISTS:
             return inside(node.body)
         parts = list(node.children())
-        if is_op(node, "or", "square", "if"):
+        if is_op(node, Operator.OR, Operator.SQUARE, Operator.IF):
             ways = [
                 p for p in choices_in(node) or parts[1:] if not sought or sought in self._actions(p)
             ]
             return frozenset.intersection(*map(inside, ways)) if ways else found
-        if (target := assigned_variable(node)) and is_op(node, "eq") and is_name(parts[1]):
+        if (target := assigned_variable(node)) and is_op(node, Operator.EQ) and is_name(parts[1]):
             return frozenset({(False, target.index)})
-        return found.union(*map(inside, parts)) if is_op(node, "and") else found
+        return found.union(*map(inside, parts)) if is_op(node, Operator.AND) else found
 
 
 def _has_a_choice(node: Node) -> bool:
     return any(
         part.reads & NEXT
         and (
-            (isinstance(part, Bind) and part.name == "exists")
-            or (isinstance(part, Op) and part.name == "in")
+            (isinstance(part, Bind) and part.name == Quantifier.EXISTS)
+            or (isinstance(part, Op) and part.name == Operator.IN)
         )
         for part in walk(node)
     )

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 from schedcheck.tla.printing import in_reading_order, show
 from schedcheck.tla.sets import elements, is_finite

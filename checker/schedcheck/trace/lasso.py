@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.tla.errors import Unsupported
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
 
@@ -26,17 +27,24 @@ class Lasso:
         match node:
             case Call() | Let():
                 return self.truths(node.body, evaluator.entered(node, *first, bindings))
-            case Bind(name="forall" | "exists"):
+            case Bind(name=Quantifier.FORALL | Quantifier.EXISTS):
                 cases = evaluator.instances(node, *first, bindings)
                 return self._combine(node.name, [self.truths(node.body, each) for each in cases])
-            case Op(name="fair", args=(Const(value=is_strong), enabled, taken)):
+            case Op(name=Operator.FAIR, args=(Const(value=is_strong), enabled, taken)):
                 in_loop = self.truths(enabled, bindings)[self._loop :]
                 is_owed = any(in_loop) if is_strong else all(in_loop)
                 is_fair = not is_owed or any(self.truths(taken, bindings)[self._loop :])
                 return [is_fair] * len(self._steps)
-            case Op(name="implies" | "if", args=(condition, *branches)):
+            case Op(name=Operator.IMPLIES | Operator.IF, args=(condition, *branches)):
                 return self._conditional(condition, branches, bindings)
-            case Op(name="and" | "or" | "not" | "iff" | "always" | "eventually"):
+            case Op(
+                name=Operator.AND
+                | Operator.OR
+                | Operator.NOT
+                | Operator.IFF
+                | Operator.ALWAYS
+                | Operator.EVENTUALLY
+            ):
                 return self._combine(node.name, [self.truths(arg, bindings) for arg in node.args])
         raise Unsupported("this form of temporal formula is not supported", node.at)
 
@@ -49,13 +57,13 @@ class Lasso:
             otherwise = self.truths(branches[1], bindings)
         return [then[i] if test else otherwise[i] for i, test in enumerate(tests)]
 
-    def _combine(self, name: str, parts: list[list[bool]]) -> list[bool]:
+    def _combine(self, name: Operator | Quantifier, parts: list[list[bool]]) -> list[bool]:
         positions = range(len(self._steps))
-        fold = all if name in ("and", "forall", "always") else any
-        if name in ("always", "eventually"):
+        fold = all if name in (Operator.AND, Quantifier.FORALL, Operator.ALWAYS) else any
+        if name in (Operator.ALWAYS, Operator.EVENTUALLY):
             return [fold(parts[0][min(i, self._loop) :]) for i in positions]
-        if name == "not":
+        if name == Operator.NOT:
             return [not truth for truth in parts[0]]
-        if name == "iff":
+        if name == Operator.IFF:
             return [parts[0][i] == parts[1][i] for i in positions]
         return [fold(part[i] for part in parts) for i in positions]

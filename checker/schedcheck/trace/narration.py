@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Setup
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import EvalError, InputError, Location, suggestion
-from schedcheck.tla.evaluation.evaluator import Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.printing import brief, in_reading_order, show
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import named_actions

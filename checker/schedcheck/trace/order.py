@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from schedcheck.backends.python.dissection import Cell, Dissection
+from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.dissection import Cell, Dissection
-from schedcheck.tla.evaluation.evaluator import Evaluator, Step
 from schedcheck.tla.printing import show
 from schedcheck.trace.rerun import Attempt
 from schedcheck.trace.story import Ordering, Race

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from schedcheck.backends.python.dissection import Dissection
+from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.dissection import Dissection
-from schedcheck.tla.evaluation.evaluator import Evaluator, Step
 from schedcheck.tla.tree import Call, walk
 from schedcheck.trace.narration import Narrator
 from schedcheck.trace.order import cell_names, shared_cells

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Action, Evaluator, Step
+from schedcheck.explore.reference import broken_by
 from schedcheck.tla.errors import CheckerError, OutOfResources
-from schedcheck.tla.evaluation.evaluator import Action, Evaluator, Step
-from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State

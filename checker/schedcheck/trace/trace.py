@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from schedcheck.tla.evaluation.evaluator import Action, Step
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.tla.values import State
 
 CONFORMANCE = "Conformance"

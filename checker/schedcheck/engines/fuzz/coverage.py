@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
+from schedcheck.backends.python.dissection import Dissection, branches_of
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates
 from schedcheck.drivers.contract import Contract
 from schedcheck.engines.fuzz.tour import Route
 from schedcheck.model.checks import Check
 from schedcheck.results import Coverage
 from schedcheck.tla.errors import EvalError, Location
-from schedcheck.tla.evaluation.dissection import Dissection, branches_of
-from schedcheck.tla.evaluation.evaluator import Action, Step
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 

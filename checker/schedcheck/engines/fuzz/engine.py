@@ -12,6 +12,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
@@ -20,7 +21,6 @@ from schedcheck.engines.fuzz.machine import Failed, Findings, SpecMachine, build
 from schedcheck.engines.fuzz.tour import Route, Tour
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.trace.trace import Trace
 
 # Examples, steps in each, and seconds unless the examples are given: for `check`, and for `fuzz`.

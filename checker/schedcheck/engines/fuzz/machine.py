@@ -9,13 +9,13 @@ from typing import Any, NoReturn, TypeVar
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import counterexample
 from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.tour import Route
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 # Which of a rule's possible calls to make, modulo their number.

@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.tla.errors import EvalError
-from schedcheck.tla.evaluation.evaluator import Action
 from schedcheck.tla.values import State
 
 Route = tuple[Action, ...]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+from schedcheck.backends.python.actions import changed_variables
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
+from schedcheck.explore.reference import names_broken_by
 from schedcheck.model.checks import Check
 from schedcheck.model.readers import Log
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import InputError, suggestion
-from schedcheck.tla.evaluation.actions import changed_variables
-from schedcheck.tla.evaluation.evaluator import Action, Step
-from schedcheck.tla.evaluation.explore import names_broken_by
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.guide import Clue, Guide

@@ -4,14 +4,20 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from schedcheck.backends.python.actions import changed_variables
 from schedcheck.tla.errors import Location
-from schedcheck.tla.evaluation.actions import changed_variables
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import NEXT, Call, Const, Node, Op, Var, assigned_variable, is_op
 from schedcheck.tla.values import TRUE
 
-_BOUNDARIES = {"lt": ("le", "<="), "le": ("lt", "<"), "gt": ("ge", ">="), "ge": ("gt", ">")}
+_BOUNDARIES = {
+    Operator.LT: (Operator.LE, "<="),
+    Operator.LE: (Operator.LT, "<"),
+    Operator.GT: (Operator.GE, ">="),
+    Operator.GE: (Operator.GT, ">"),
+}
 _NAME_WIDTH = 60
 
 
@@ -27,11 +33,11 @@ class Mutant:
         if self.kind == "drop":
             return Const(at, TRUE)
         if self.kind == "negate":
-            return Op(at, "not", (node,))
+            return Op(at, Operator.NOT, (node,))
         if self.kind == "shift" and isinstance(node, Op):
             return Op(at, _BOUNDARIES[node.name][0], node.args)
         if target := assigned_variable(node):
-            return Op(at, "eq", (target, Var(at, target.index, target.name, primed=False)))
+            return Op(at, Operator.EQ, (target, Var(at, target.index, target.name, primed=False)))
         return node
 
 
@@ -57,14 +63,14 @@ def mutants_of(spec: Spec) -> list[Mutant]:
             if changed_variables([node]):
                 add(node, "skip", owner, f"skip the update of {target.name}")
             return visit(parts[1], owner, False)
-        if is_op(node, "eq", *_BOUNDARIES):
+        if is_op(node, Operator.EQ, *_BOUNDARIES):
             add(node, "negate", owner, "negate {}")
             if isinstance(node, Op) and node.name in _BOUNDARIES:
                 add(node, "shift", owner, f"use {_BOUNDARIES[node.name][1]} in {{}}")
         if isinstance(node, Call):
             visit(node.body, node.definition.name or owner, is_required)
         for part in parts:
-            is_conjunct = is_required and is_op(node, "and")
+            is_conjunct = is_required and is_op(node, Operator.AND)
             if is_conjunct and not part.reads & NEXT and not part.is_constant:
                 add(part, "drop", owner, "drop {}")
             visit(part, owner, is_conjunct or bool(is_required and part.reads & NEXT))

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from schedcheck.backends.python.actions import branches
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.mutation.mutants import Mutant
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded, OutOfResources
-from schedcheck.tla.evaluation.actions import branches
-from schedcheck.tla.evaluation.evaluator import Evaluator
-from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import Bind, Call, Let, Node, is_op, under, walk
 from schedcheck.tla.values import State
@@ -54,10 +55,13 @@ def _alternatives(node: Node, outer: frozenset[Node] = frozenset()) -> list[Node
     """Actions whose disjunction is the node."""
     if node in outer:
         return [node]
-    if is_op(node, "or"):
+    if is_op(node, Operator.OR):
         return [part for child in node.children() for part in _alternatives(child, outer)]
-    if isinstance(node, Bind) and node.name == "exists":
-        return [Bind(node.at, "exists", node.binders, p) for p in _alternatives(node.body, outer)]
+    if isinstance(node, Bind) and node.name == Quantifier.EXISTS:
+        return [
+            Bind(node.at, Quantifier.EXISTS, node.binders, p)
+            for p in _alternatives(node.body, outer)
+        ]
     if isinstance(node, Call | Let) and branches(node.body):
         return [under(node.passed, part) for part in _alternatives(node.body, outer | {node})]
     return [node]
@@ -227,7 +231,7 @@ class _Trial:
         formulas = [(item.name, formula) for item in properties for formula in item.liveness]
         if not formulas or not graph[_START]:
             return
-        from schedcheck.tla.evaluation.liveness import LoopSearch  # networkx is slow to load
+        from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
 
         states = self._states
         whole = {states[n]: [states[m] for m in after] for n, after in graph.items() if n != _START}

@@ -12,6 +12,7 @@ from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import CheckerError, InputError
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import brief
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, TEMPORAL, Const, Node, Op
@@ -36,7 +37,7 @@ def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) ->
         # A value that has stood for a step is worth a proof, which spares the deeper search.
         age = depth + 1 - len(climb.run)
         if not constraints and (age == 1 or (age == 0 and depth == check.depth)):
-            bound = Op(formula.at, "le", (formula, Const(formula.at, climb.best)))
+            bound = Op(formula.at, Operator.LE, (formula, Const(formula.at, climb.best)))
             limit = Property(f"({text}) <= {climb.best}", formula.at, always=(bound,))
             ending = _beyond(replace(check, given=(limit,)), unrolling, progress)
             if ending == _PROVED:

@@ -9,8 +9,8 @@ from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Verdict
 from schedcheck.engines.smt.trimming import trimmed
+from schedcheck.explore.reference import broken_by
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
-from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow
 from schedcheck.trace.trace import Trace

@@ -8,10 +8,10 @@ from dataclasses import replace
 from schedcheck.engines.tlc.faults import Risk, known_risk
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import SecondOpinion
+from schedcheck.explore.reference import Violation
 from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, OutOfResources
-from schedcheck.tla.evaluation.explore import Violation
 from schedcheck.tla.jvm import process
 from schedcheck.tla.tree import RANDOM, RUN, Node
 from schedcheck.tla.values import Fcn

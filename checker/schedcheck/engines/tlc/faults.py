@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from schedcheck.tla.errors import Location
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import (
     Bind,
@@ -22,7 +23,13 @@ from schedcheck.tla.tree import (
 )
 
 # TLC leaves these sets symbolic, and leaves a function on one of them lazy.
-_SYMBOLIC_SETS = ("powerset", "function_set", "record_set", "product", "Seq")
+_SYMBOLIC_SETS = (
+    Operator.POWERSET,
+    Operator.FUNCTION_SET,
+    Operator.RECORD_SET,
+    Operator.PRODUCT,
+    Operator.SEQ,
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,9 @@ class _Flow:
         for node in nodes:
             for target, source in _flows(node):
                 self._sources[target].append(source)
-        operands = [node.args[0] for node in nodes if isinstance(node, Op) and node.name == "apply"]
+        operands = [
+            node.args[0] for node in nodes if isinstance(node, Op) and node.name == Operator.APPLY
+        ]
         # TLC builds no function while it evaluates the f of f[x].
         self._kept_lazy = _closure(operands, self._evaluated_with)
 
@@ -77,22 +86,22 @@ class _Flow:
                 return self._sources[node.bound]
             case Var():
                 return self._sources[node.index] if node.primed else []  # stored values are built
-            case Call() | Let() | Bind(name="function" | "map"):
+            case Call() | Let() | Bind(name=Quantifier.FUNCTION | Quantifier.MAP):
                 return [node.body]
             case Bind():
                 return [binder.domain for binder in node.binders]
             case Except():
                 return [node.base, node.value]
-            case Op(name="if"):
+            case Op(name=Operator.IF):
                 return node.args[1:]
-            case Op(name="apply" | "difference"):
+            case Op(name=Operator.APPLY | Operator.DIFFERENCE):
                 return node.args[:1]
-            case Op(name="Cardinality" | "Len" | "interval"):
+            case Op(name=Operator.CARDINALITY | Operator.LEN | Operator.INTERVAL):
                 return []
         return node.children()
 
     def _is_lazy_function(self, node: Node) -> bool:
-        if not isinstance(node, Bind) or node.name != "function":
+        if not isinstance(node, Bind) or node.name != Quantifier.FUNCTION:
             return False
         if node in self._kept_lazy or node.itself in node.body.free:
             return True

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from schedcheck.explore.reference import Exploration, Violation
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, LimitExceeded, Unsupported
-from schedcheck.tla.evaluation.explore import Exploration, Violation
 
 # One evaluation cannot be interrupted, so a thread that overruns by this much is left behind.
 _PATIENCE = 4

@@ -44,11 +44,14 @@ def _pool_entry(name: bytes) -> bytes:
     return b"\x01" + len(name).to_bytes(2, "big") + name
 
 
-def find_jar(chosen: Path | None = None) -> Jar:
-    """The jar named by the option, else by `TLA2TOOLS_JAR`, else the embedded one."""
-    if chosen is None and os.environ.get("TLA2TOOLS_JAR"):
-        chosen = Path(os.environ["TLA2TOOLS_JAR"])
-    return _inspect(chosen or embedded_jar())
+def chosen_jar(option: Path | None) -> Path | None:
+    """The jar that the user gave: by the option, else by `TLA2TOOLS_JAR`."""
+    variable = os.environ.get("TLA2TOOLS_JAR")
+    return option or (Path(variable) if variable else None)
+
+
+def find_jar(option: Path | None = None) -> Jar:
+    return _inspect(chosen_jar(option) or embedded_jar())
 
 
 def embedded_jar() -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.engines.smt.encoding.expressions import (
     FAILURES,
@@ -16,7 +17,7 @@ from schedcheck.engines.smt.encoding.expressions import (
 from schedcheck.engines.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
 from schedcheck.engines.smt.encoding.values import identity
 from schedcheck.tla.errors import LimitExceeded
-from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
@@ -114,16 +115,16 @@ class Translator(Expressions):
 
     def _outcomes(self, node: Node, scope: Scope, mode: Mode) -> list[Outcome]:
         match node:
-            case Op(name="and"):
+            case Op(name=Operator.AND):
                 return self._conjunction([(YES, arg, scope) for arg in node.args], scope, mode)
-            case Op(name="or" | "square"):
+            case Op(name=Operator.OR | Operator.SQUARE):
                 return self._disjunction(((YES, arg, scope) for arg in node.args), mode)
-            case Op(name="if" | "implies", args=(condition, then, *rest)):
+            case Op(name=Operator.IF | Operator.IMPLIES, args=(condition, then, *rest)):
                 lit = self.test(condition, scope)
                 skipped = [Outcome(-lit, scope.next)] if lit != YES else []
                 otherwise = self._under(-lit, rest[0], scope, mode) if rest else skipped
                 return self._under(lit, then, scope, mode) + otherwise
-            case Bind(name="exists" | "forall"):
+            case Bind(name=Quantifier.EXISTS | Quantifier.FORALL):
                 return self._quantified(node, scope, mode)
             case Let():
                 return self._act(node.body, self.entered(node, scope), mode)
@@ -139,10 +140,10 @@ class Translator(Expressions):
     def _assignment(self, target: Var, node: Op, scope: Scope, mode: Mode) -> list[Outcome]:
         is_forgotten = mode.is_exhaustive and target.index not in mode.read_later
         options: list[Option]
-        if node.name == "eq" and mode.is_exhaustive:
+        if node.name == Operator.EQ and mode.is_exhaustive:
             value = Deferred(partial(self.value, node.args[1], scope))
             options = [(YES, _FORGOTTEN if is_forgotten else value)]
-        elif node.name == "eq":
+        elif node.name == Operator.EQ:
             options = [(YES, self.values.stored(self.value(node.args[1], scope)))]
         elif is_forgotten:
             options = [(self.values.is_inhabited(self.value(node.args[1], scope)), _FORGOTTEN)]
@@ -159,19 +160,19 @@ class Translator(Expressions):
         ]
         if (
             mode.skips_wide_choices
-            and node.name == "exists"
+            and node.name == Quantifier.EXISTS
             and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE
         ):
             self.choices_skipped += 1
             return []
-        is_picked = node.name == "exists" and not mode.is_exhaustive
+        is_picked = node.name == Quantifier.EXISTS and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
         scopes = (
             (lit, self.problems.under(lit, self.at, node, scope, row))
             for lit, row in self.instances(columns)
         )
         cases = ((lit, node.body, inner) for lit, inner in scopes if inner is not None)
-        if node.name == "exists":
+        if node.name == Quantifier.EXISTS:
             return self._disjunction(cases, mode)
         return self._conjunction(list(cases), scope, mode)
 

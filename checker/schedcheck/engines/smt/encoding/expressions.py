@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, NoReturn
 
+from schedcheck.backends.python import operators
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.operators import Operators
@@ -23,9 +25,8 @@ from schedcheck.engines.smt.encoding.symbolic import (
 )
 from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, identity
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
-from schedcheck.tla.evaluation import operators
-from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.forms import unaliased
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
     CURRENT,
     NEXT,
@@ -129,7 +130,7 @@ class Expressions:
             for inner in walk(node):
                 if isinstance(inner, Call):
                     bodies.add(inner.body)
-                elif is_op(inner, "apply") and isinstance(
+                elif is_op(inner, Operator.APPLY) and isinstance(
                     target := next(iter(inner.children())), Ref
                 ):
                     bodies.update(
@@ -205,7 +206,7 @@ class Expressions:
     def _constant(self, node: Node) -> Symbolic:
         # The evaluator would build `{f \in [S -> T] : ...}`, however large.
         inner = unaliased(node)
-        if isinstance(inner, Bind) and inner.name == "filter":
+        if isinstance(inner, Bind) and inner.name == Quantifier.FILTER:
             return self._value(inner, Scope((), (), {}))
         return self._evaluator.value(node)
 
@@ -282,20 +283,20 @@ class Expressions:
 
     def _operator(self, node: Op, scope: Scope) -> Symbolic:
         name, args = node.name, node.args
-        if name in ("and", "or", "square", "implies"):
-            sign = 1 if name == "and" else -1
-            signs = [1, -1] if name == "implies" else [sign] * len(args)
+        if name in (Operator.AND, Operator.OR, Operator.SQUARE, Operator.IMPLIES):
+            sign = 1 if name == Operator.AND else -1
+            signs = [1, -1] if name == Operator.IMPLIES else [sign] * len(args)
             parts = (
                 partial(self._signed, s, arg, scope) for s, arg in zip(signs, args, strict=True)
             )
             return from_lit(sign * self.conjunction(parts))
-        if name == "not":
+        if name == Operator.NOT:
             return from_lit(-self.test(args[0], scope))
-        if name == "iff":
+        if name == Operator.IFF:
             return from_lit(
                 -self.circuit.differ(self.test(args[0], scope), self.test(args[1], scope))
             )
-        if name == "if":
+        if name == Operator.IF:
             condition = self.test(args[0], scope)
             if abs(condition) == YES:
                 return self.value(args[1 if condition == YES else 2], scope)
@@ -303,7 +304,7 @@ class Expressions:
             return self.values.merge(
                 [(g, self.problems.under(g, self.value, arg, scope)) for g, arg in branches]
             )
-        first = self._applied if name in ("apply", "domain") else self.value
+        first = self._applied if name in (Operator.APPLY, Operator.DOMAIN) else self.value
         values = [(self.value if i else first)(arg, scope) for i, arg in enumerate(args)]
         are_concrete = all(map(is_concrete, values)) and not any(map(callable, values))
         if name in self._tests:
@@ -313,7 +314,7 @@ class Expressions:
         if are_concrete and name in operators.FUNCTIONS:
             return operators.FUNCTIONS[name](*values)
         if name not in self._functions:
-            raise Unsupported(f"{name} is not supported by the Z3 encoding")
+            raise Unsupported(f"{name.value} is not supported by the Z3 encoding")
         return self._functions[name](*values)
 
     def _applied(self, node: Node, scope: Scope) -> Symbolic:
@@ -329,7 +330,7 @@ class Expressions:
             seen.add(inner)
             scope = self.entered(inner, scope)
             inner = inner.body
-        if isinstance(inner, Bind) and inner.name == "function":
+        if isinstance(inner, Bind) and inner.name == Quantifier.FUNCTION:
             del self.problems.reports[start:]
             return self._rule(inner, scope, [self.value(b.domain, scope) for b in inner.binders])
         if whole is None:
@@ -378,11 +379,11 @@ class Expressions:
         def test(*elements: Symbolic) -> Lit:
             return self.test(node.body, self.at(node, scope, elements))
 
-        if node.name == "filter":
+        if node.name == Quantifier.FILTER:
             return values.where(domains[0], test)
-        if node.name == "choose":
+        if node.name == Quantifier.CHOOSE:
             return values.choose(domains[0], test)
-        if node.name == "function":
+        if node.name == Quantifier.FUNCTION:
             rule = self._rule(node, scope, domains)
             is_lazy = isinstance(rule.domain, LazySet)
             is_huge = is_lazy and values.size_bound(rule.domain) > MAX_ELEMENTS
@@ -390,10 +391,10 @@ class Expressions:
         columns = [self.in_order(domain) for domain in domains]
         self._refuse_if_too_nested(node, columns)
         instances = self.instances(columns)
-        if node.name == "map":
+        if node.name == Quantifier.MAP:
             images = [(lit, self.problems.under(lit, body, *row)) for lit, row in instances]
             return values.set_of((lit, image) for lit, image in images if image is not None)
-        sign = 1 if node.name == "forall" else -1
+        sign = 1 if node.name == Quantifier.FORALL else -1
 
         def passes(inside: Lit, row: list[Symbolic]) -> Lit:
             return self.circuit.either(
@@ -409,7 +410,7 @@ class Expressions:
         domain = (
             values.narrowed(domains[0], "set")
             if len(domains) == 1
-            else self._functions["product"](*domains)
+            else self._functions[Operator.PRODUCT](*domains)
         )
         is_recursive = node.itself in node.body.free
 
@@ -435,6 +436,6 @@ def _is_arithmetic(node: Node, seen: set[Node]) -> bool:
     seen.add(node)
     if isinstance(node, Call | Let):
         return _is_arithmetic(node.body, seen)
-    if isinstance(node, Op) and node.name == "if":
+    if isinstance(node, Op) and node.name == Operator.IF:
         return any(_is_arithmetic(branch, seen) for branch in node.args[1:])
-    return is_op(node, "add", "subtract", "Cardinality")
+    return is_op(node, Operator.ADD, Operator.SUBTRACT, Operator.CARDINALITY)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from schedcheck.backends.python import operators
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.engines.smt.encoding.numbers import Integer, Num
 from schedcheck.engines.smt.encoding.sets import Sets
 from schedcheck.engines.smt.encoding.symbolic import Atom, Option, Rule, Symbolic, is_concrete
-from schedcheck.tla.evaluation import operators
 from schedcheck.tla.values import Value
 
 

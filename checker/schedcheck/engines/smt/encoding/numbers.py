@@ -4,12 +4,13 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from schedcheck.backends.python.operators import FUNCTIONS, MAX_INT, MIN_INT
 from schedcheck.engines.smt.encoding import words
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.engines.smt.encoding.problems import Problems
 from schedcheck.engines.smt.encoding.words import Word
 from schedcheck.tla.errors import EvalError, LimitExceeded
-from schedcheck.tla.evaluation.operators import FUNCTIONS, MAX_INT, MIN_INT
+from schedcheck.tla.operators import Operator
 
 _MAX_TABLE = 64  # pairs of values for which a table beats an adder
 _MAX_MERGED_CASES = 40  # past this, adding and comparing tables costs far more than bits
@@ -257,12 +258,16 @@ class Numbers:
     def count(self, lits: Iterable[Lit]) -> Integer:
         return self.total([self.from_cases([(1, lit), (0, -lit)]) for lit in lits])
 
-    def arithmetic(self, name: str, a: Integer, b: Integer) -> Integer:
-        if name in ("add", "subtract"):
-            return self.add(a, b, 1 if name == "add" else -1)
-        if name == "power" or _table_size(a) * _table_size(b) <= 4 * _MAX_TABLE:
+    def arithmetic(self, name: Operator, a: Integer, b: Integer) -> Integer:
+        if name in (Operator.ADD, Operator.SUBTRACT):
+            return self.add(a, b, 1 if name == Operator.ADD else -1)
+        if name == Operator.POWER or _table_size(a) * _table_size(b) <= 4 * _MAX_TABLE:
             return self.from_cases(self._table(a, b, FUNCTIONS[name]))
-        return self._multiply(a, b) if name == "multiply" else self._divide(a, b, name == "modulo")
+        return (
+            self._multiply(a, b)
+            if name == Operator.MULTIPLY
+            else self._divide(a, b, name == Operator.MODULO)
+        )
 
     def _multiply(self, a: Integer, b: Integer) -> Integer:
         corners = [x * y for x in bounds(a) for y in bounds(b)]

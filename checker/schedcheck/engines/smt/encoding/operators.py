@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import assert_never
 
+from schedcheck.backends.python.operators import FUNCTIONS
 from schedcheck.engines.smt.encoding.circuit import YES, Lit
 from schedcheck.engines.smt.encoding.functions import Functions
 from schedcheck.engines.smt.encoding.symbolic import Atom, Family, Symbolic, to_lit
 from schedcheck.tla.errors import Unsupported
-from schedcheck.tla.evaluation.operators import FUNCTIONS
+from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import show
 
-_ALSO_ON_STRINGS = ("Len", "Tail", "SubSeq", "concatenate")
+_ALSO_ON_STRINGS = (Operator.LEN, Operator.TAIL, Operator.SUB_SEQ, Operator.CONCATENATE)
 
 
 class Operators(Functions):
@@ -21,7 +23,7 @@ class Operators(Functions):
     def _less(self, left: Symbolic, right: Symbolic) -> Lit:
         return self.numbers.less(self.narrowed(left, "integer"), self.narrowed(right, "integer"))
 
-    def _arithmetic(self, name: str, left: Symbolic, right: Symbolic) -> Symbolic:
+    def _arithmetic(self, name: Operator, left: Symbolic, right: Symbolic) -> Symbolic:
         return self.numbers.arithmetic(
             name, self.narrowed(left, "integer"), self.narrowed(right, "integer")
         )
@@ -40,72 +42,147 @@ class Operators(Functions):
             "functions", ({k: (lit, self.narrowed(s, "set")) for k, (lit, s) in ranges.items()},)
         )
 
-    def tests(self) -> dict[str, Callable[..., Lit]]:
-        return {
-            "eq": self.compare,
-            "in": lambda element, members: self.contains(members, element),
-            "subseteq": lambda inner, outer: self.subset(inner, self.narrowed(outer, "set")),
-            "lt": self._less,
-            "gt": lambda left, right: self._less(right, left),
-            "le": lambda left, right: -self._less(right, left),
-            "ge": lambda left, right: -self._less(left, right),
-            "IsFiniteSet": self._is_finite,
-            "Assert": self._assert,
-            "PrintT": lambda _: YES,
-        }
+    def tests(self) -> dict[Operator, Callable[..., Lit]]:
+        return {name: meaning for name in PREDICATES if (meaning := self._meaning(name))}
 
-    def functions(self) -> dict[str, Callable[..., Symbolic]]:
-        def fields(parts: tuple[Symbolic, ...]) -> dict[Symbolic, tuple[Lit, Symbolic]]:
-            return {key: (YES, part) for key, part in zip(parts[::2], parts[1::2], strict=True)}
-
-        arithmetic = ("add", "subtract", "multiply", "divide", "modulo", "power")
-        table: dict[str, Callable[..., Symbolic]] = {
-            **{name: partial(self._arithmetic, name) for name in arithmetic},
-            "negate": partial(self._arithmetic, "subtract", 0),
-            "interval": lambda *ends: Family(
-                "interval", tuple(self.narrowed(e, "integer") for e in ends)
-            ),
-            "set": self.literal_set,
-            "union": self.union,
-            "intersection": self.intersection,
-            "difference": self.difference,
-            "powerset": lambda base: Family("powerset", (self.narrowed(base, "set"),)),
-            "big_union": self.big_union,
-            "function_set": lambda keys, part: self._functions(
-                {k: (lit, part) for k, lit in self.listed(keys).items()}
-            ),
-            "record_set": lambda *parts: self._functions(fields(parts)),
-            "product": lambda *parts: self._functions(
-                {i: (YES, s) for i, s in enumerate(parts, 1)}
-            ),
-            "Cardinality": self.cardinality,
-            "tuple": lambda *items: self.sequence([(YES, item) for item in items]),
-            "record": lambda *parts: self.table(fields(parts)),
-            "apply": self.apply,
-            "domain": self.domain,
-            "maplet": self.maplet,
-            "merge": self.overlay,
-            "Seq": lambda base: Family("sequences", (self.narrowed(base, "set"),)),
-            "Len": self.length,
-            "Append": self.append,
-            "Head": self.head,
-            "Tail": self.tail,
-            "concatenate": self.concatenate,
-            "SubSeq": self.subsequence,
-            "SelectSeq": self.select,
-            "SortSeq": self.sort,
-            "Permutations": partial(self.pointwise, FUNCTIONS["Permutations"]),
-            "SubBag": partial(self.pointwise, FUNCTIONS["SubBag"]),
-            "ToString": partial(self.pointwise, partial(show, order=self.order.sort)),
-            "Print": FUNCTIONS["Print"],
-            "TLCEval": FUNCTIONS["TLCEval"],
-        }
+    def functions(self) -> dict[Operator, Callable[..., Symbolic]]:
+        others = (name for name in Operator if name not in PREDICATES)
+        table = {name: meaning for name in others if (meaning := self._meaning(name))}
         return table | {
             name: partial(self._or_on_strings, name, table[name]) for name in _ALSO_ON_STRINGS
         }
 
+    def _meaning(self, name: Operator) -> Callable[..., Symbolic] | None:
+        match name:
+            case (
+                Operator.ADD
+                | Operator.SUBTRACT
+                | Operator.MULTIPLY
+                | Operator.DIVIDE
+                | Operator.MODULO
+                | Operator.POWER
+            ):
+                return partial(self._arithmetic, name)
+            case Operator.EQ:
+                return self.compare
+            case Operator.IN:
+                return lambda element, members: self.contains(members, element)
+            case Operator.SUBSETEQ:
+                return lambda inner, outer: self.subset(inner, self.narrowed(outer, "set"))
+            case Operator.LT:
+                return self._less
+            case Operator.GT:
+                return lambda left, right: self._less(right, left)
+            case Operator.LE:
+                return lambda left, right: -self._less(right, left)
+            case Operator.GE:
+                return lambda left, right: -self._less(left, right)
+            case Operator.IS_FINITE_SET:
+                return self._is_finite
+            case Operator.ASSERT:
+                return self._assert
+            case Operator.PRINT_T:
+                return lambda _: YES
+            case Operator.NEGATE:
+                return partial(self._arithmetic, Operator.SUBTRACT, 0)
+            case Operator.INTERVAL:
+                return lambda *ends: Family(
+                    "interval", tuple(self.narrowed(e, "integer") for e in ends)
+                )
+            case Operator.SET:
+                return self.literal_set
+            case Operator.UNION:
+                return self.union
+            case Operator.INTERSECTION:
+                return self.intersection
+            case Operator.DIFFERENCE:
+                return self.difference
+            case Operator.POWERSET:
+                return lambda base: Family("powerset", (self.narrowed(base, "set"),))
+            case Operator.BIG_UNION:
+                return self.big_union
+            case Operator.FUNCTION_SET:
+                return lambda keys, part: self._functions(
+                    {k: (lit, part) for k, lit in self.listed(keys).items()}
+                )
+            case Operator.RECORD_SET:
+                return lambda *parts: self._functions(_fields(parts))
+            case Operator.PRODUCT:
+                return lambda *parts: self._functions({i: (YES, s) for i, s in enumerate(parts, 1)})
+            case Operator.CARDINALITY:
+                return self.cardinality
+            case Operator.TUPLE:
+                return lambda *items: self.sequence([(YES, item) for item in items])
+            case Operator.RECORD:
+                return lambda *parts: self.table(_fields(parts))
+            case Operator.APPLY:
+                return self.apply
+            case Operator.DOMAIN:
+                return self.domain
+            case Operator.MAPLET:
+                return self.maplet
+            case Operator.MERGE:
+                return self.overlay
+            case Operator.SEQ:
+                return lambda base: Family("sequences", (self.narrowed(base, "set"),))
+            case Operator.LEN:
+                return self.length
+            case Operator.APPEND:
+                return self.append
+            case Operator.HEAD:
+                return self.head
+            case Operator.TAIL:
+                return self.tail
+            case Operator.CONCATENATE:
+                return self.concatenate
+            case Operator.SUB_SEQ:
+                return self.subsequence
+            case Operator.SELECT_SEQ:
+                return self.select
+            case Operator.SORT_SEQ:
+                return self.sort
+            case Operator.PERMUTATIONS:
+                return partial(self.pointwise, FUNCTIONS[Operator.PERMUTATIONS])
+            case Operator.SUB_BAG:
+                return partial(self.pointwise, FUNCTIONS[Operator.SUB_BAG])
+            case Operator.TO_STRING:
+                return partial(self.pointwise, partial(show, order=self.order.sort))
+            case Operator.PRINT:
+                return FUNCTIONS[Operator.PRINT]
+            case Operator.TLC_EVAL:
+                return FUNCTIONS[Operator.TLC_EVAL]
+            case (
+                Operator.AND
+                | Operator.OR
+                | Operator.NOT
+                | Operator.IMPLIES
+                | Operator.IFF
+                | Operator.IF
+                | Operator.SQUARE
+            ):
+                return None  # translated in line
+            case (
+                Operator.ALWAYS
+                | Operator.EVENTUALLY
+                | Operator.FAIR
+                | Operator.TLC_GET
+                | Operator.TLC_SET
+                | Operator.JAVA_TIME
+                | Operator.RANDOM_ELEMENT
+                | Operator.RANDOM_SUBSET
+                | Operator.RANDOM_SET_OF_SUBSETS
+                | Operator.FAIL
+                | Operator.UNSUPPORTED
+            ):
+                return None
+        assert_never(name)
+
     def _or_on_strings(
-        self, name: str, on_sequences: Callable[..., Symbolic], *args: Symbolic
+        self, name: Operator, on_sequences: Callable[..., Symbolic], *args: Symbolic
     ) -> Symbolic:
         is_string = type(args[0]) in (str, Atom)
         return self.pointwise(FUNCTIONS[name], *args) if is_string else on_sequences(*args)
+
+
+def _fields(parts: tuple[Symbolic, ...]) -> dict[Symbolic, tuple[Lit, Symbolic]]:
+    return {key: (YES, part) for key, part in zip(parts[::2], parts[1::2], strict=True)}

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
+from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
-from schedcheck.tla.evaluation.operators import LazyFunction
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, boolean, function
 
 Symbolic: TypeAlias = Any

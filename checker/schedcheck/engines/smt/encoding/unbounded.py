@@ -6,9 +6,10 @@ from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, name_of
 from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers
 from schedcheck.engines.smt.encoding.words import Word
 from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.operators import Operator
 
 _INFINITY = 2**200  # as a bound, it makes any set of such numbers too large to list
-_OPERATORS = {"multiply": "*", "divide": "div", "modulo": "mod"}
+_OPERATORS = {Operator.MULTIPLY: "*", Operator.DIVIDE: "div", Operator.MODULO: "mod"}
 
 
 def _has_term(*numbers: Integer) -> bool:
@@ -62,10 +63,10 @@ class UnboundedNumbers(Numbers):
             return self.unbounded(*self._applied("+" if sign > 0 else "-", a, b))
         return super().add(a, b, sign)
 
-    def arithmetic(self, name: str, a: Integer, b: Integer) -> Integer:
+    def arithmetic(self, name: Operator, a: Integer, b: Integer) -> Integer:
         if name not in _OPERATORS or not _has_term(a, b):
             return super().arithmetic(name, a, b)
-        if name != "multiply":
+        if name != Operator.MULTIPLY:
             self._problems.report(self.less(b, 1))  # Z3 rounds as TLC does only above 0
         return self.unbounded(*self._applied(_OPERATORS[name], a, b))
 

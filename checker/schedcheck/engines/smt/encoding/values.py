@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.problems import NoValue, Problems
@@ -23,7 +24,6 @@ from schedcheck.engines.smt.encoding.symbolic import (
 )
 from schedcheck.engines.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.tla.errors import EvalError, LimitExceeded
-from schedcheck.tla.evaluation.operators import LazyFunction
 from schedcheck.tla.order import Order
 from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs
 

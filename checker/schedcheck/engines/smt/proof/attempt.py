@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
+from schedcheck.backends.python.evaluator import Step
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.prover import Gap, Prover
 from schedcheck.engines.smt.proof.sampling import Sampler
 from schedcheck.engines.smt.search import Found, Search
 from schedcheck.engines.smt.solver import OutOfTime
 from schedcheck.engines.smt.system import System
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Step
-from schedcheck.tla.evaluation.explore import DEADLOCK
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
 from schedcheck.trace.changes import changes

@@ -15,7 +15,7 @@ from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.search import raise_untranslated
 from schedcheck.engines.smt.solver import NO_LIMIT, Solver
 from schedcheck.engines.smt.system import System, Transition
-from schedcheck.tla.evaluation.explore import DEADLOCK
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.tla.tree import Node, variables_of
 from schedcheck.tla.values import State
 

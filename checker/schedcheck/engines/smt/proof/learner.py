@@ -5,9 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
 from schedcheck.tla.values import Fcn, State, Value, function
 
 Literal = tuple[Predicate, bool]

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, known
 from schedcheck.engines.smt.proof.relations import linear_equalities
 from schedcheck.engines.smt.proof.shapes import Shape
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, known
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.sets import cardinality, elements
 from schedcheck.tla.spec import Behaviour
@@ -40,7 +41,15 @@ _FEW_INSTANCES = 12
 _MAX_PREDICATES = 12_000
 _MAX_TEMPLATES = 600
 _MAX_LISTED_VALUES = 10
-_CONNECTIVES = ("and", "or", "not", "implies", "iff", "if", "square")
+_CONNECTIVES = (
+    Operator.AND,
+    Operator.OR,
+    Operator.NOT,
+    Operator.IMPLIES,
+    Operator.IFF,
+    Operator.IF,
+    Operator.SQUARE,
+)
 
 Domains = dict[Bound, Sequence[Value]]
 
@@ -94,7 +103,11 @@ def landmarks(evaluator: Evaluator, formulas: Iterable[Node]) -> list[int]:
     """The integers that the spec mentions, which are the likely bounds."""
     found = {0}
     for node in walk(*formulas):
-        is_arithmetic = isinstance(node, Op) and node.name in ("add", "subtract", "multiply")
+        is_arithmetic = isinstance(node, Op) and node.name in (
+            Operator.ADD,
+            Operator.SUBTRACT,
+            Operator.MULTIPLY,
+        )
         if isinstance(node, Const) or (is_arithmetic and node.is_constant):
             with suppress(CheckerError):
                 value = node.value if isinstance(node, Const) else evaluator.value(node)
@@ -110,8 +123,12 @@ def field_names(behaviour: Behaviour) -> set[Value]:
     for node in walk(behaviour.init, behaviour.next):
         if isinstance(node, Except):
             keys += node.path
-        elif isinstance(node, Op) and node.name in ("record", "apply") and not node.is_constant:
-            keys += node.args[::2] if node.name == "record" else node.args[1:]
+        elif (
+            isinstance(node, Op)
+            and node.name in (Operator.RECORD, Operator.APPLY)
+            and not node.is_constant
+        ):
+            keys += node.args[::2] if node.name == Operator.RECORD else node.args[1:]
     return {key.value for key in keys if isinstance(key, Const) and type(key.value) is str}
 
 
@@ -147,7 +164,7 @@ class Vocabulary:
                 kept.add(template)
         return [template for template in templates if template in kept]
 
-    def _op(self, name: str, *args: Node) -> Node:
+    def _op(self, name: Operator, *args: Node) -> Node:
         return Op(self._at, name, args)
 
     def _template(self, node: Node, domains: Domains, values: Domains | None = None) -> Template:
@@ -158,12 +175,12 @@ class Vocabulary:
     def _conditions(
         self, node: Node, lets: Lets, domains: Domains, outer: frozenset[Node]
     ) -> Iterator[Template]:
-        if isinstance(node, Op) and node.name == "if" and node.args[0].is_constant:
+        if isinstance(node, Op) and node.name == Operator.IF and node.args[0].is_constant:
             with suppress(CheckerError):
                 taken = node.args[1 if self._evaluator.holds(node.args[0]) else 2]
                 yield from self._conditions(taken, lets, domains, outer)
             return
-        is_negation = isinstance(node, Op) and node.name == "not"
+        is_negation = isinstance(node, Op) and node.name == Operator.NOT
         if node.reads == CURRENT and not is_negation and not isinstance(node, Call | Let | Enabled):
             closed = under(lets, node)
             if closed.reads == CURRENT and closed.free <= domains.keys():
@@ -173,7 +190,7 @@ class Vocabulary:
         elif isinstance(node, Op) and node.name in _CONNECTIVES:
             for part in node.args:
                 yield from self._conditions(part, lets, domains, outer)
-        elif isinstance(node, Bind) and node.name in ("exists", "forall"):
+        elif isinstance(node, Bind) and node.name in (Quantifier.EXISTS, Quantifier.FORALL):
             inner = {
                 b.names[0]: self._seen(under(lets, b.domain))
                 for b in node.binders
@@ -196,11 +213,11 @@ class Vocabulary:
         entries, alike = place.shape.entries or {}, place.shape.alike_entries(self._fields)
         if alike:
             key = Bound("key")
-            node = self._op("apply", place.node, self._ref(key))
+            node = self._op(Operator.APPLY, place.node, self._ref(key))
             yield from self._places(_Place(node, place.domains | {key: list(entries)}, alike))
             return
         for name, shape in entries.items():
-            node = self._op("apply", place.node, Const(self._at, name))
+            node = self._op(Operator.APPLY, place.node, Const(self._at, name))
             yield from self._places(_Place(node, place.domains, shape))
 
     def _ref(self, bound: Bound) -> Node:
@@ -211,7 +228,7 @@ class Vocabulary:
         value = Bound("value")
         ref, integers = self._ref(value), sorted(shape.integers)
         # As a set's member, since `=` fails on values of different kinds.
-        is_value = self._op("in", node, self._op("set", ref))
+        is_value = self._op(Operator.IN, node, self._op(Operator.SET, ref))
         named = [TRUE] if shape.scalars.keys() == {TRUE, FALSE} else list(shape.scalars)
         if integers:
             span = range(integers[0], integers[-1] + 1)
@@ -220,20 +237,22 @@ class Vocabulary:
             named += listed if is_small else [0]
             bounds = {span[0] - 1, span[-1], *(n for n in self._landmarks if n in span)}
             bounds |= {n - 1 for n in self._landmarks if n in span} if not domains else set()
-            yield self._template(self._op("le", node, ref), domains, {value: sorted(bounds)})
+            yield self._template(self._op(Operator.LE, node, ref), domains, {value: sorted(bounds)})
         if named:
             yield self._template(is_value, domains, {value: named})
         if shape.universe is not None:
-            yield self._template(self._op("eq", node, Const(self._at, frozenset())), domains)
+            yield self._template(self._op(Operator.EQ, node, Const(self._at, frozenset())), domains)
             members = {value: in_reading_order(shape.universe)}
-            yield self._template(self._op("in", ref, node), domains | members)
+            yield self._template(self._op(Operator.IN, ref, node), domains | members)
         if optional := [key for key in shape.entries or () if key not in shape.required]:
-            has_key = self._op("in", ref, self._op("domain", node))
+            has_key = self._op(Operator.IN, ref, self._op(Operator.DOMAIN, node))
             yield self._template(has_key, domains | {value: optional})
             other = Bound("other")
-            items = (self._op("apply", node, index) for index in (ref, self._ref(other)))
+            items = (self._op(Operator.APPLY, node, index) for index in (ref, self._ref(other)))
             is_repeat = self._op(
-                "and", self._op("lt", ref, self._ref(other)), self._op("eq", *items)
+                Operator.AND,
+                self._op(Operator.LT, ref, self._ref(other)),
+                self._op(Operator.EQ, *items),
             )
             keys = list(shape.entries or ()) * shape.is_sequence
             yield self._template(is_repeat, domains | {value: keys, other: keys})
@@ -243,9 +262,9 @@ class Vocabulary:
         if shape.integers:
             return node
         if shape.universe:
-            return self._op("Cardinality", node)
+            return self._op(Operator.CARDINALITY, node)
         is_queue = shape.entries and shape.is_sequence and len(shape.required) < len(shape.entries)
-        return self._op("Len", node) if is_queue else None
+        return self._op(Operator.LEN, node) if is_queue else None
 
     def _conservation_laws(self, places: Sequence[_Place]) -> Iterator[Template]:
         totals = [node for place in places if not place.domains and (node := self._measure(place))]
@@ -261,16 +280,19 @@ class Vocabulary:
                 b = under(tuple(zip(of_b, map(self._ref, of_a), strict=True)), b)
             for left, right in ((a, b), (b, a)):
                 yield replace(
-                    self._template(self._op("le", left, right), of_a or of_b), is_comparison=True
+                    self._template(self._op(Operator.LE, left, right), of_a or of_b),
+                    is_comparison=True,
                 )
             if not of_a and not of_b:
-                yield from self._greatest(self._op("add", a, b))
+                yield from self._greatest(self._op(Operator.ADD, a, b))
 
     def _greatest(self, total: Node) -> Iterator[Template]:
         with suppress(CheckerError):
             most = max(self._evaluator.value(total, state) for state in self._samples)
             for bound in {most, min((n for n in self._landmarks if n >= most), default=most)}:
-                yield Template(self._op("le", total, Const(self._at, bound)), is_comparison=True)
+                yield Template(
+                    self._op(Operator.LE, total, Const(self._at, bound)), is_comparison=True
+                )
 
     def _totals(self, place: _Place) -> Iterator[Node]:
         """Over all the nodes: the sum of a number, or how many are in each phase."""
@@ -283,11 +305,18 @@ class Vocabulary:
         one, zero = Const(self._at, 1), Const(self._at, 0)
         for scalar in place.shape.scalars if len(place.shape.scalars) <= _MAX_LISTED_VALUES else ():
             only = Const(self._at, frozenset({scalar}))
-            yield _sum([self._op("if", self._op("in", item, only), one, zero) for item in each])
+            yield _sum(
+                [
+                    self._op(Operator.IF, self._op(Operator.IN, item, only), one, zero)
+                    for item in each
+                ]
+            )
 
 
 def _sum(terms: Sequence[Node]) -> Node:
     middle = len(terms) // 2
     return (
-        Op(terms[0].at, "add", (_sum(terms[:middle]), _sum(terms[middle:]))) if middle else terms[0]
+        Op(terms[0].at, Operator.ADD, (_sum(terms[:middle]), _sum(terms[middle:])))
+        if middle
+        else terms[0]
     )

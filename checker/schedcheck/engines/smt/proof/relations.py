@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.tla.errors import CheckerError
-from schedcheck.tla.evaluation.evaluator import Evaluator
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Const, Node, Op
 from schedcheck.tla.values import State
 
@@ -43,11 +44,11 @@ def _equality(offset: int, terms: list[tuple[int, Node]]) -> Node:
 
     def side(sign: int) -> Node:
         parts = [
-            node if factor == sign else Op(at, "multiply", (Const(at, abs(factor)), node))
+            node if factor == sign else Op(at, Operator.MULTIPLY, (Const(at, abs(factor)), node))
             for factor, node in terms
             if factor * sign > 0
         ]
         start: Node = Const(at, max(sign * offset, 0))
-        return reduce(lambda total, part: Op(at, "add", (total, part)), parts, start)
+        return reduce(lambda total, part: Op(at, Operator.ADD, (total, part)), parts, start)
 
-    return Op(at, "eq", (side(1), side(-1)))
+    return Op(at, Operator.EQ, (side(1), side(-1)))

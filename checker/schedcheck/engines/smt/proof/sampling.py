@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.explore.reference import broken_by
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import LimitExceeded, Unsupported
-from schedcheck.tla.evaluation.evaluator import Evaluator
-from schedcheck.tla.evaluation.explore import broken_by
 from schedcheck.tla.values import State
 
 _MAX_SUCCESSORS = 2_000

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from schedcheck.tla.evaluation.evaluator import Evaluator
-from schedcheck.tla.evaluation.symmetry import identity_of
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.explore.symmetry import identity_of
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 
@@ -88,7 +88,7 @@ class Exploration:
             self._work, self.is_finished = chain(self._work, self._search_loops()), False
 
     def _search_loops(self) -> Iterator[None]:
-        from schedcheck.tla.evaluation.liveness import LoopSearch  # networkx is slow to load
+        from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
 
         evaluator, identity = self._evaluator, self._identity
         if self.violation or not self._parents:

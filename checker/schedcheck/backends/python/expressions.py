@@ -7,10 +7,11 @@ free in its node. So nothing is a closure, and no Python nesting limit is ever n
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, NamedTuple
 
-from schedcheck.tla.evaluation.operators import TESTS
-from schedcheck.tla.evaluation.program import Program, indented
-from schedcheck.tla.evaluation.strictness import Strictness
+from schedcheck.backends.python.operators import TESTS
+from schedcheck.backends.python.program import Program, indented
 from schedcheck.tla.forms import unaliased
+from schedcheck.tla.operators import Operator, Quantifier
+from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
     RANDOM,
     TEMPORAL_OPERATORS,
@@ -31,7 +32,9 @@ from schedcheck.tla.tree import (
 
 # A `test` is a Python bool. An `applied` value may be a lazy function. See actions.py for the rest.
 Mode = Literal["value", "test", "applied", "action", "labelled"]
-_CONNECTIVES = frozenset({"and", "or", "square", "not", "implies", "iff"})
+_CONNECTIVES = frozenset(
+    {Operator.AND, Operator.OR, Operator.SQUARE, Operator.NOT, Operator.IMPLIES, Operator.IFF}
+)
 _MAX_DEPTH = 24
 
 
@@ -67,7 +70,7 @@ class ExpressionCompiler:
             return [binding, *self.statements(node.body, mode, inner)]
         if isinstance(node, Bind) and mode == _natural_mode(node, mode):
             return self._binding(node, mode, scope)
-        if isinstance(node, Op) and node.name == "if":
+        if isinstance(node, Op) and node.name == Operator.IF:
             condition, then, otherwise = node.args
             test = f"if {self.code(condition, 'test', scope)}:"
             branch = f" return {self.code(then, mode, scope)}"
@@ -166,21 +169,26 @@ class ExpressionCompiler:
 
     def _operator(self, node: Op, mode: Mode, scope: Scope) -> str:
         name, args = node.name, node.args
-        if name == "if":
+        if name == Operator.IF:
             then, otherwise = (self.code(arg, mode, scope) for arg in args[1:])
             return f"({then} if {self.code(args[0], 'test', scope)} else {otherwise})"
         if name in _CONNECTIVES:
             tests = [self.code(arg, "test", scope) for arg in args]
-            joiner = {"and": " and ", "iff": " == "}.get(name, " or ")
-            return f"({'not ' if name in ('not', 'implies') else ''}{joiner.join(tests)})"
+            joiner = {Operator.AND: " and ", Operator.IFF: " == "}.get(name, " or ")
+            prefix = "not " if name in (Operator.NOT, Operator.IMPLIES) else ""
+            return f"({prefix}{joiner.join(tests)})"
         if name in TEMPORAL_OPERATORS:
             cause = repr("a temporal formula has no value in a state or a step")
             return self.program.call(node.at, "op_fail", cause)
         values = [
-            self.code(arg, "applied" if name in ("apply", "domain") and not i else "value", scope)
+            self.code(
+                arg,
+                "applied" if name in (Operator.APPLY, Operator.DOMAIN) and not i else "value",
+                scope,
+            )
             for i, arg in enumerate(args)
         ]
-        code = self.program.call(node.at, f"op_{name}", *values)
+        code = self.program.call(node.at, f"op_{name.value}", *values)
         return code if name in TESTS else self._convert(node, code, mode)
 
     def _except(self, node: Except, scope: Scope) -> str:
@@ -230,7 +238,7 @@ class ExpressionCompiler:
     def loops(self, node: Bind, scope: Scope, body: list[str]) -> list[str]:
         """The body for each choice of the binders, whose sets are `d0`, `d1` and so on."""
         # Where every element is visited whatever happens, their order cannot show.
-        lister = "elements" if node.name in ("filter", "map") else "each"
+        lister = "elements" if node.name in (Quantifier.FILTER, Quantifier.MAP) else "each"
         for index, binder in reversed(list(enumerate(node.binders))):
             members = self.program.call(binder.domain.at, lister, f"d{index}")
             body = [
@@ -246,7 +254,7 @@ class ExpressionCompiler:
     def pointwise(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
         """A function of one element of the binders' product, as `function` returns one."""
         point = Bound("point")
-        given = [node.itself or Bound("_"), point] if node.name == "function" else [point]
+        given = [node.itself or Bound("_"), point] if node.name == Quantifier.FUNCTION else [point]
 
         def body(inner: Scope) -> list[str]:
             lines = []
@@ -267,24 +275,28 @@ class ExpressionCompiler:
         return {**scope, **{bound: Slot(False, bound is node.itself) for bound in node.binds()}}
 
     def _binding(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
-        if node.name == "function":
+        if node.name == Quantifier.FUNCTION:
             return self._function(node, mode, scope)
         body = self.code(
-            node.body, "value" if node.name == "map" else "test", self.inside(node, scope)
+            node.body, "value" if node.name == Quantifier.MAP else "test", self.inside(node, scope)
         )
         before, each, after = {
-            "forall": ([], f"if not {body}: return False", "True"),
-            "exists": ([], f"if {body}: return True", "False"),
-            "choose": (
+            Quantifier.FORALL: ([], f"if not {body}: return False", "True"),
+            Quantifier.EXISTS: ([], f"if {body}: return True", "False"),
+            Quantifier.CHOOSE: (
                 [],
                 f"if {body}: return e0",
                 self.program.call(node.at, "nothing_to_choose", "d0"),
             ),
-            "map": (["r = []"], f"r.append({body})", self.program.call(node.at, "frozenset", "r")),
-            "filter": (["r = []"], f"if {body}: r.append(e0)", "frozenset(r)"),
+            Quantifier.MAP: (
+                ["r = []"],
+                f"r.append({body})",
+                self.program.call(node.at, "frozenset", "r"),
+            ),
+            Quantifier.FILTER: (["r = []"], f"if {body}: r.append(e0)", "frozenset(r)"),
         }[node.name]
         lines = [*before, *self.loops(node, scope, [each]), f"return {after}"]
-        if node.name == "filter":
+        if node.name == Quantifier.FILTER:
             subset = f"infinite_subset(d0, {', '.join(self.pointwise(node, 'test', scope))})"
             lines.insert(
                 2, f"if not {self.program.call(node.at, 'is_finite', 'd0')}: return {subset}"
@@ -306,9 +318,9 @@ class ExpressionCompiler:
 def _natural_mode(node: Node, wanted: Mode) -> Mode:
     """The mode in which the node's own code comes out."""
     if isinstance(node, Bind):
-        if node.name in ("forall", "exists"):
+        if node.name in (Quantifier.FORALL, Quantifier.EXISTS):
             return "test"
-        return "applied" if wanted == "applied" and node.name == "function" else "value"
+        return "applied" if wanted == "applied" and node.name == Quantifier.FUNCTION else "value"
     if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
         return "test"
     return "test" if isinstance(node, Enabled) else wanted

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn
 
+from schedcheck.backends.python.actions import Compiler
+from schedcheck.backends.python.expressions import Mode, Slot
+from schedcheck.backends.python.operators import components
+from schedcheck.backends.python.program import Program
+from schedcheck.backends.python.runtime import Lazy, Partial, Run
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded
-from schedcheck.tla.evaluation.actions import Compiler
-from schedcheck.tla.evaluation.expressions import Mode, Slot
-from schedcheck.tla.evaluation.operators import components
-from schedcheck.tla.evaluation.program import Program
-from schedcheck.tla.evaluation.runtime import Lazy, Partial, Run
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bind, Bound, Call, Let, Node

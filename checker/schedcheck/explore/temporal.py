@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.tla.errors import Unsupported
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
 
@@ -20,7 +21,7 @@ class Formula(NamedTuple):
 Obligations = frozenset[Formula]
 Truth = Callable[[int], bool]
 _DUALS = {"and": "or", "or": "and", "always": "eventually", "eventually": "always"}
-_QUANTIFIERS = {"forall": "and", "exists": "or"}
+_QUANTIFIERS = {Quantifier.FORALL: "and", Quantifier.EXISTS: "or"}
 
 
 def _make(kind: str, *parts: Formula) -> Formula:
@@ -70,17 +71,19 @@ class Grounding:
         if isinstance(node, Op):
             parts = [self.ground(arg, bindings) for arg in node.args]
             match node.name, parts:
-                case (("and" | "or" | "always" | "eventually"), _):
-                    return _make(node.name, *parts)
-                case "not", [operand]:
+                case ((Operator.AND | Operator.OR | Operator.ALWAYS | Operator.EVENTUALLY), _):
+                    return _make(node.name.value, *parts)
+                case Operator.NOT, [operand]:
                     return negation(operand)
-                case "implies", [condition, then]:
+                case Operator.IMPLIES, [condition, then]:
                     return _make("or", negation(condition), then)
-                case "iff", [condition, then]:
+                case Operator.IFF, [condition, then]:
                     return _conditional(condition, then, negation(then))
-                case "if", [condition, then, otherwise]:
+                case Operator.IF, [condition, then, otherwise]:
                     return _conditional(condition, then, otherwise)
-                case "fair", [_, enabled, taken] if isinstance(strength := node.args[0], Const):
+                case Operator.FAIR, [_, enabled, taken] if isinstance(
+                    strength := node.args[0], Const
+                ):
                     return _make("strong" if strength.value else "weak", enabled, taken)
         raise Unsupported("this form of temporal formula is not supported", node.at)
 

@@ -7,8 +7,9 @@ yields that together with the named operators that `Next` went through to get th
 import itertools
 from collections.abc import Iterable, Sequence
 
-from schedcheck.tla.evaluation.expressions import ExpressionCompiler, Mode, Scope
-from schedcheck.tla.evaluation.program import indented
+from schedcheck.backends.python.expressions import ExpressionCompiler, Mode, Scope
+from schedcheck.backends.python.program import indented
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op, walk
 
 _MAX_LOOPS = 12  # Python allows 20 nested blocks
@@ -23,19 +24,19 @@ class Compiler(ExpressionCompiler):
         if mode == "action" and not node.reads & NEXT:
             return [f"if {self.code(node, 'test', scope)}: yield t"]
         match node:
-            case Op(name="or" | "square"):
+            case Op(name=Operator.OR | Operator.SQUARE):
                 return [self._delegate(arg, mode, scope) for arg in node.args]
-            case Op(name="if", args=(condition, then, otherwise)):
+            case Op(name=Operator.IF, args=(condition, then, otherwise)):
                 test = self.code(condition, "test", scope)
                 ways = [self._delegate(branch, mode, scope) for branch in (then, otherwise)]
                 return [f"if {test}: {ways[0]}", f"else: {ways[1]}"]
-            case Op(name="implies", args=(condition, then)):
+            case Op(name=Operator.IMPLIES, args=(condition, then)):
                 test = self.code(condition, "test", scope)
                 return [f"if {test}: {self._delegate(then, mode, scope)}", "else: yield t"]
-            case Bind(name="exists"):
+            case Bind(name=Quantifier.EXISTS):
                 each = self._delegate(node.body, mode, self.inside(node, scope))
                 return self.loops(node, scope, [each])
-            case Bind(name="forall"):
+            case Bind(name=Quantifier.FORALL):
                 members = self.program.call(node.at, "listed", self.product(node, scope))
                 each = ", ".join(self.pointwise(node, "action", scope))
                 return [f"yield from for_all({members}, {each})"]
@@ -43,7 +44,7 @@ class Compiler(ExpressionCompiler):
                 return self._label(node, scope)
             case Call():
                 return [f"yield from {self.call(node, mode, scope)}"]
-            case Op(name="and"):
+            case Op(name=Operator.AND):
                 return self._conjunction(node.args, scope, 0)
         return self._conjunction([node], scope, 0)
 
@@ -84,11 +85,13 @@ class Compiler(ExpressionCompiler):
     def _rest(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:
         if loops < _MAX_LOOPS or not parts:
             return indented(self._conjunction(parts, scope, loops + 1))
-        return indented([self._delegate(Op(parts[0].at, "and", tuple(parts)), "action", scope)])
+        return indented(
+            [self._delegate(Op(parts[0].at, Operator.AND, tuple(parts)), "action", scope)]
+        )
 
     def _assignment(self, node: Node, scope: Scope) -> str | None:
         target = assigned_variable(node)
-        if target is None or not is_op(node, "eq") or _random_choice(node):
+        if target is None or not is_op(node, Operator.EQ) or _random_choice(node):
             return None
         value = self.code([*node.children()][1], "value", scope)
         return self.program.call(node.at, "assign", "t", str(target.index), value)
@@ -98,7 +101,9 @@ class Compiler(ExpressionCompiler):
         if target := assigned_variable(node):
             members = self.code(_random_choice(node) or [*node.children()][1], "value", scope)
             return self.program.call(node.at, "choices", "t", str(target.index), members)
-        can_assign = is_choice(node) or is_op(node, "if", "implies") or _is_forall(node)
+        can_assign = (
+            is_choice(node) or is_op(node, Operator.IF, Operator.IMPLIES) or _is_forall(node)
+        )
         return self.outlined(node, "action", scope) if can_assign and node.reads & NEXT else None
 
 
@@ -110,7 +115,9 @@ def is_choice(node: Node) -> bool:
 def branches(node: Node) -> bool:
     while isinstance(node, Let):
         node = node.body
-    return is_op(node, "or", "square") or (isinstance(node, Bind) and node.name == "exists")
+    return is_op(node, Operator.OR, Operator.SQUARE) or (
+        isinstance(node, Bind) and node.name == Quantifier.EXISTS
+    )
 
 
 def changed_variables(actions: Iterable[Node]) -> set[int]:
@@ -120,13 +127,13 @@ def changed_variables(actions: Iterable[Node]) -> set[int]:
 
 
 def _is_forall(node: Node) -> bool:
-    return isinstance(node, Bind) and node.name == "forall"
+    return isinstance(node, Bind) and node.name == Quantifier.FORALL
 
 
 def _kept(node: Node) -> Var | None:
     """The variable of `x' = x`."""
     target = assigned_variable(node)
-    if target is None or not is_op(node, "eq"):
+    if target is None or not is_op(node, Operator.EQ):
         return None
     source = [*node.children()][1]
     is_same = isinstance(source, Var) and not source.primed and source.index == target.index
@@ -138,6 +145,6 @@ def _random_choice(node: Node) -> Node | None:
     value = [*node.children()][1]
     return (
         next(iter(value.children()))
-        if is_op(node, "eq") and is_op(value, "RandomElement")
+        if is_op(node, Operator.EQ) and is_op(value, Operator.RANDOM_ELEMENT)
         else None
     )

@@ -1,8 +1,9 @@
 """Which bound names an expression is sure to evaluate. Those need no thunk."""
 
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Bind, Bound, Call, Enabled, Except, Lambda, Let, Node, Op, Ref
 
-_SHORT_CIRCUITS = frozenset({"and", "or", "square", "implies"})
+_SHORT_CIRCUITS = frozenset({Operator.AND, Operator.OR, Operator.SQUARE, Operator.IMPLIES})
 _NONE = frozenset[Bound]()
 
 
@@ -23,7 +24,7 @@ class Strictness:
         match node:
             case Ref():
                 return node.free
-            case Op(name="if", args=(condition, then, otherwise)):
+            case Op(name=Operator.IF, args=(condition, then, otherwise)):
                 return self.needed(condition) | (self.needed(then) & self.needed(otherwise))
             case Op() if node.name in _SHORT_CIRCUITS:
                 return self.needed(node.args[0])

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import networkx
 
-from schedcheck.tla.evaluation.evaluator import Evaluator
-from schedcheck.tla.evaluation.temporal import (
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.explore.temporal import (
     Formula,
     Grounding,
     Obligations,

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
+from schedcheck.backends.python import operators
 from schedcheck.tla import sets
 from schedcheck.tla.errors import EvalError, Unsupported
-from schedcheck.tla.evaluation import operators
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
 from schedcheck.tla.values import FALSE, TRUE, LazySet, State, Value, function
@@ -135,13 +136,13 @@ class Run:
         table = {
             **operators.TESTS,
             **operators.FUNCTIONS,
-            "ToString": lambda value: show(value, self._order.sort),
-            "TLCGet": self._get,
-            "TLCSet": self._set,
-            "JavaTime": lambda: int(time.time()) & operators.MAX_INT,
-            "RandomElement": self._random_element,
-            "RandomSubset": self._random_subset,
-            "RandomSetOfSubsets": self._random_subsets,
+            Operator.TO_STRING: lambda value: show(value, self._order.sort),
+            Operator.TLC_GET: self._get,
+            Operator.TLC_SET: self._set,
+            Operator.JAVA_TIME: lambda: int(time.time()) & operators.MAX_INT,
+            Operator.RANDOM_ELEMENT: self._random_element,
+            Operator.RANDOM_SUBSET: self._random_subset,
+            Operator.RANDOM_SET_OF_SUBSETS: self._random_subsets,
         }
         helpers: list[Any] = [
             *(Lazy, assign, keep, for_all, unassigned, argument, nothing_to_choose),
@@ -150,7 +151,7 @@ class Run:
             *(operators.components, sets.elements, self._order.each),
         ]
         return {
-            **{f"op_{name}": implementation for name, implementation in table.items()},
+            **{f"op_{name.value}": implementation for name, implementation in table.items()},
             **{helper.__name__: helper for helper in helpers},
             "TRUE": TRUE,
             "FALSE": FALSE,

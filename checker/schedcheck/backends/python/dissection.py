@@ -5,8 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, each_binding
 from schedcheck.tla.errors import CheckerError, Location
-from schedcheck.tla.evaluation.evaluator import Bindings, Evaluator, Step, each_binding
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.sets import member
 from schedcheck.tla.tree import (
     NEXT,
@@ -140,11 +141,11 @@ class Dissection:
         elif isinstance(node, Call | Let):
             self._read_bindings(node, names, names)
             self._act(node.body, evaluator.entered(node, *step, names))
-        elif isinstance(node, Bind) and node.name == "forall":
+        elif isinstance(node, Bind) and node.name == Quantifier.FORALL:
             self._read_bindings(node, names, names)
             for scope in evaluator.instances(node, *step, names):
                 self._act(node.body, scope)
-        elif isinstance(node, Bind) and node.name == "exists":
+        elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
             witnesses = (
                 s for s in self._instances(node, names) if evaluator.holds(node.body, *step, s)
             )
@@ -153,15 +154,15 @@ class Dissection:
                 self._act(node.body, scope)
             else:
                 self._read(node, names)
-        elif isinstance(node, Op) and node.name == "if":
+        elif isinstance(node, Op) and node.name == Operator.IF:
             for arm in self._arms(node, names):
                 self._act(arm, names)
-        elif is_op(node, "and", "or", "square"):
+        elif is_op(node, Operator.AND, Operator.OR, Operator.SQUARE):
             for part in node.children():
-                if is_op(node, "and") or evaluator.holds(part, *step, names):
-                    self.branches.update(() if is_op(node, "and") else [part.at])
+                if is_op(node, Operator.AND) or evaluator.holds(part, *step, names):
+                    self.branches.update(() if is_op(node, Operator.AND) else [part.at])
                     self._act(part, names)
-        elif isinstance(node, Op) and node.name == "implies":
+        elif isinstance(node, Op) and node.name == Operator.IMPLIES:
             self._read(node.args[0], names)
             if self._value(node.args[0], names):
                 self._act(node.args[1], names)
@@ -181,7 +182,7 @@ class Dissection:
         """Carrying the rest of a variable over is no read of it."""
         if isinstance(value, Var) and value.index == index:
             return
-        if isinstance(value, Op) and value.name == "if":
+        if isinstance(value, Op) and value.name == Operator.IF:
             for arm in self._arms(value, names):
                 self._assign(index, arm, names)
         elif isinstance(value, Except) and index in _variables_of(value.base):
@@ -193,7 +194,7 @@ class Dissection:
                 self._read(part, names)
         elif (
             isinstance(value, Op)
-            and value.name in ("union", "difference")
+            and value.name in (Operator.UNION, Operator.DIFFERENCE)
             and _is(value.args[0], index)
         ):
             self._read(value.args[1], names)
@@ -208,18 +209,20 @@ class Dissection:
             case Var():
                 self.reads.update(() if node.primed else [Cell(node.index)])
             case (
-                Op(name="apply", args=(Var(primed=False) as whole, key))
-                | Op(name="in", args=(key, Var(primed=False) as whole))
+                Op(name=Operator.APPLY, args=(Var(primed=False) as whole, key))
+                | Op(name=Operator.IN, args=(key, Var(primed=False) as whole))
             ):
                 self.reads.add(Cell(whole.index, self._value(key, names)))
                 self._read(key, names)
-            case Op(name="if"):
+            case Op(name=Operator.IF):
                 for arm in self._arms(node, names):
                     self._read(arm, names)
-            case Op(name="and" | "or" | "implies"):
+            case Op(name=Operator.AND | Operator.OR | Operator.IMPLIES):
                 for part in node.args:
                     self._read(part, names)
-                    if part.is_constant and bool(self._value(part, {})) == (node.name == "or"):
+                    if part.is_constant and bool(self._value(part, {})) == (
+                        node.name == Operator.OR
+                    ):
                         break
             case Call() | Let():
                 self._calls += 1
@@ -262,19 +265,21 @@ def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:
     while pending:
         node = pending.pop()
         is_opaque = isinstance(node, Bind) and not (
-            node.reads & NEXT and node.name in ("exists", "forall")
+            node.reads & NEXT and node.name in (Quantifier.EXISTS, Quantifier.FORALL)
         )
         if node in seen or node.is_constant or is_opaque or _is_recursive(node):
             continue
         seen.add(node)
         parts = [*node.children(), *([node.body] if isinstance(node, Call) else ())]
-        if is_op(node, "if") and parts[0].is_constant:
+        if is_op(node, Operator.IF) and parts[0].is_constant:
             parts = [parts[1 if evaluator.holds(parts[0]) else 2]]
-        elif is_op(node, "if") and all(name.name != "@" for name in parts[0].free):
+        elif is_op(node, Operator.IF) and all(name.name != "@" for name in parts[0].free):
             found.update(arm.at for arm in parts[1:] if arm.at != node.at)
-        elif is_op(node, "or") and node.reads & NEXT:
+        elif is_op(node, Operator.OR) and node.reads & NEXT:
             found.update(part.at for part in parts)
-        elif is_op(node, "and", "implies") and any(_is_false(evaluator, p) for p in parts[:1]):
+        elif is_op(node, Operator.AND, Operator.IMPLIES) and any(
+            _is_false(evaluator, p) for p in parts[:1]
+        ):
             continue
         pending += parts
     return found

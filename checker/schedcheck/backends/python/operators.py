@@ -4,10 +4,11 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable
-from typing import Any, Final
+from typing import Any, Final, assert_never
 
 from schedcheck.tla import sets
 from schedcheck.tla.errors import EvalError, Unsupported
+from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import brief
 from schedcheck.tla.sets import elements, wrong_kind
 from schedcheck.tla.values import (
@@ -253,60 +254,136 @@ def storable(value: Value) -> Value:
     return value.build() if isinstance(value, LazySet) and value.is_finite() else value
 
 
-# These return Python's bool.
-TESTS: Final[dict[str, Callable[..., bool]]] = {
-    "eq": equal,
-    "in": sets.member,
-    "subseteq": sets.subseteq,
-    "lt": _less,
-    "gt": lambda left, right: _less(right, left),
-    "le": lambda left, right: not _less(right, left),
-    "ge": lambda left, right: not _less(left, right),
-    "IsFiniteSet": sets.is_finite,
-    "Assert": _assert,
-    "PrintT": lambda _: True,
-}
-
 _subtract = _arithmetic(operator.sub)
 
-FUNCTIONS: Final[dict[str, Callable[..., Value]]] = {
-    "add": _arithmetic(operator.add),
-    "subtract": _subtract,
-    "multiply": _arithmetic(operator.mul),
-    "divide": _arithmetic(_divide),
-    "modulo": _arithmetic(_modulo),
-    "power": _arithmetic(_power),
-    "negate": functools.partial(_subtract, 0),
-    "interval": sets.interval,
-    "set": lambda *members: frozenset(members),
-    "union": sets.union,
-    "intersection": sets.intersection,
-    "difference": sets.difference,
-    "powerset": sets.Powerset,
-    "big_union": sets.big_union,
-    "function_set": sets.function_set,
-    "record_set": sets.record_set,
-    "product": sets.product,
-    "Cardinality": sets.cardinality,
-    "tuple": lambda *items: items,
-    "record": _record,
-    "apply": apply,
-    "domain": domain,
-    "maplet": lambda key, value: function({key: value}),
-    "merge": _merge,
-    "Seq": sets.Sequences,
-    "Len": lambda items: len(_sequence(items, or_string=True)),
-    "Append": lambda items, item: (*_sequence(items), item),
-    "Head": lambda items: _nonempty(items, "Head")[0],
-    "Tail": lambda items: _nonempty(items, "Tail")[1:],
-    "concatenate": _concatenate,
-    "SubSeq": _subsequence,
-    "SelectSeq": _select,
-    "SortSeq": _sort,
-    "Permutations": _permutations,
-    "SubBag": _sub_bags,
-    "Print": lambda _, value: value,
-    "TLCEval": lambda value: value,
-    "fail": functools.partial(_raise, EvalError),
-    "unsupported": functools.partial(_raise, Unsupported),
-}
+
+def _meaning(name: Operator) -> Callable[..., Value] | None:
+    match name:
+        case Operator.EQ:
+            return equal
+        case Operator.IN:
+            return sets.member
+        case Operator.SUBSETEQ:
+            return sets.subseteq
+        case Operator.LT:
+            return _less
+        case Operator.GT:
+            return lambda left, right: _less(right, left)
+        case Operator.LE:
+            return lambda left, right: not _less(right, left)
+        case Operator.GE:
+            return lambda left, right: not _less(left, right)
+        case Operator.IS_FINITE_SET:
+            return sets.is_finite
+        case Operator.ASSERT:
+            return _assert
+        case Operator.PRINT_T:
+            return lambda _: True
+        case Operator.ADD:
+            return _arithmetic(operator.add)
+        case Operator.SUBTRACT:
+            return _subtract
+        case Operator.MULTIPLY:
+            return _arithmetic(operator.mul)
+        case Operator.DIVIDE:
+            return _arithmetic(_divide)
+        case Operator.MODULO:
+            return _arithmetic(_modulo)
+        case Operator.POWER:
+            return _arithmetic(_power)
+        case Operator.NEGATE:
+            return functools.partial(_subtract, 0)
+        case Operator.INTERVAL:
+            return sets.interval
+        case Operator.SET:
+            return lambda *members: frozenset(members)
+        case Operator.UNION:
+            return sets.union
+        case Operator.INTERSECTION:
+            return sets.intersection
+        case Operator.DIFFERENCE:
+            return sets.difference
+        case Operator.POWERSET:
+            return sets.Powerset
+        case Operator.BIG_UNION:
+            return sets.big_union
+        case Operator.FUNCTION_SET:
+            return sets.function_set
+        case Operator.RECORD_SET:
+            return sets.record_set
+        case Operator.PRODUCT:
+            return sets.product
+        case Operator.CARDINALITY:
+            return sets.cardinality
+        case Operator.TUPLE:
+            return lambda *items: items
+        case Operator.RECORD:
+            return _record
+        case Operator.APPLY:
+            return apply
+        case Operator.DOMAIN:
+            return domain
+        case Operator.MAPLET:
+            return lambda key, value: function({key: value})
+        case Operator.MERGE:
+            return _merge
+        case Operator.SEQ:
+            return sets.Sequences
+        case Operator.LEN:
+            return lambda items: len(_sequence(items, or_string=True))
+        case Operator.APPEND:
+            return lambda items, item: (*_sequence(items), item)
+        case Operator.HEAD:
+            return lambda items: _nonempty(items, "Head")[0]
+        case Operator.TAIL:
+            return lambda items: _nonempty(items, "Tail")[1:]
+        case Operator.CONCATENATE:
+            return _concatenate
+        case Operator.SUB_SEQ:
+            return _subsequence
+        case Operator.SELECT_SEQ:
+            return _select
+        case Operator.SORT_SEQ:
+            return _sort
+        case Operator.PERMUTATIONS:
+            return _permutations
+        case Operator.SUB_BAG:
+            return _sub_bags
+        case Operator.PRINT:
+            return lambda _, value: value
+        case Operator.TLC_EVAL:
+            return lambda value: value
+        case Operator.FAIL:
+            return functools.partial(_raise, EvalError)
+        case Operator.UNSUPPORTED:
+            return functools.partial(_raise, Unsupported)
+        case (
+            Operator.AND
+            | Operator.OR
+            | Operator.NOT
+            | Operator.IMPLIES
+            | Operator.IFF
+            | Operator.IF
+            | Operator.SQUARE
+            | Operator.ALWAYS
+            | Operator.EVENTUALLY
+            | Operator.FAIR
+        ):
+            return None  # compiled in line
+        case (
+            Operator.TO_STRING
+            | Operator.TLC_GET
+            | Operator.TLC_SET
+            | Operator.JAVA_TIME
+            | Operator.RANDOM_ELEMENT
+            | Operator.RANDOM_SUBSET
+            | Operator.RANDOM_SET_OF_SUBSETS
+        ):
+            return None  # `runtime.Run` has these
+    assert_never(name)
+
+
+_MEANINGS = {name: meaning for name in Operator if (meaning := _meaning(name))}
+# These return Python's bool.
+TESTS: Final[dict[Operator, Callable[..., bool]]] = {name: _MEANINGS[name] for name in PREDICATES}
+FUNCTIONS: Final = {name: meaning for name, meaning in _MEANINGS.items() if name not in TESTS}

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.tla.errors import InputError
-from schedcheck.tla.evaluation.evaluator import Evaluator
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import Fcn, ModelValue, State, Value, is_set

@@ -1,0 +1,1 @@
+"""Exhaustive search: every state, and every fair loop."""
