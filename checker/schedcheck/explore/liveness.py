@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import networkx
 
-from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.system import TransitionSystem
 from schedcheck.explore.temporal import (
     Formula,
     Grounding,
@@ -35,9 +35,12 @@ class Loop(NamedTuple):
 
 class LoopSearch:
     def __init__(
-        self, evaluator: Evaluator, initial: Sequence[State], graph: Mapping[State, Iterable[State]]
+        self,
+        system: TransitionSystem,
+        initial: Sequence[State],
+        graph: Mapping[State, Iterable[State]],
     ) -> None:
-        self._evaluator = evaluator
+        self._system = system
         self._states = list(graph)
         numbers = {state: number for number, state in enumerate(self._states)}
         self._initial = [numbers[state] for state in initial]
@@ -45,31 +48,31 @@ class LoopSearch:
         self._successors = [
             sorted({numbers[s], *map(numbers.__getitem__, graph[s])}) for s in graph
         ]
-        self._grounding = grounding = Grounding(evaluator, self._states[0])
+        self._grounding = grounding = Grounding(system)
         self._holds, self._reads_next = cache(self._evaluate), cache(self._any_reads_next)
-        parts = [*conjuncts(grounding.ground(f, {}) for f in evaluator.spec.behaviour.fairness)]
+        parts = [*conjuncts(grounding.ground(f) for f in system.spec.behaviour.fairness)]
         self._fairness = [part for part in parts if part.kind in ("weak", "strong")]
         self._assumed = [part for part in parts if part not in self._fairness]
 
     def _evaluate(self, test: int, before: int, after: int) -> bool:
-        node, bindings = self._grounding.tests[test - 1]
-        return self._evaluator.holds(node, self._states[before], self._states[after], bindings)
+        node = self._grounding.tests[test - 1]
+        return self._system.holds(node, self._states[before], self._states[after])
 
     def _any_reads_next(self, formulas: Iterable[Formula]) -> bool:
         return any(
-            self._grounding.tests[abs(f.test) - 1][0].reads & NEXT
+            self._grounding.tests[abs(f.test) - 1].reads & NEXT
             if f.test
             else self._any_reads_next(f.parts)
             for f in formulas
         )
 
     def _truth(self, before: int, after: int, test: int) -> bool:
-        reads_next = self._grounding.tests[abs(test) - 1][0].reads & NEXT
+        reads_next = self._grounding.tests[abs(test) - 1].reads & NEXT
         return self._holds(abs(test), before, after if reads_next else before) == (test > 0)
 
     def breaking(self, formula: Node) -> Generator[None, None, Loop | None]:
         """Yields now and then, so that the search can be paused."""
-        for part in conjuncts([self._grounding.ground(formula, {})]):
+        for part in conjuncts([self._grounding.ground(formula)]):
             starts = [(n, frozenset([*self._assumed, negation(part)])) for n in self._initial]
             edges: list[_Edge] = []
             for edge in self._product(starts):
@@ -81,7 +84,7 @@ class LoopSearch:
 
     def is_broken(self, formula: Node, on_edge: Callable[[], None]) -> bool:
         """Quicker than `breaking`. A run that only has to end badly may start in any state."""
-        for part in conjuncts([self._grounding.ground(formula, {})]):
+        for part in conjuncts([self._grounding.ground(formula)]):
             wanted, firsts = [*self._assumed, *conjuncts([negation(part)])], self._initial
             if all(f.kind == "eventually" and f.parts[0].kind == "always" for f in wanted):
                 wanted, firsts = [f.parts[0] for f in wanted], [*range(len(self._states))]

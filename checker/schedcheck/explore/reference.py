@@ -1,11 +1,11 @@
-"""Breadth-first search with the evaluator alone: the second opinion on TLC."""
+"""Breadth-first search in plain Python: the second opinion on the kernel's search and on TLC."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.system import TransitionSystem
 from schedcheck.explore.symmetry import identity_of
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
@@ -21,38 +21,40 @@ class Violation:
 
 
 def broken_by(
-    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+    system: TransitionSystem, properties: Sequence[Property], before: State | None, state: State
 ) -> Property | None:
     """The first property that the step, or the initial state, breaks."""
-    return _broken_in_state(evaluator, properties, state) or _broken_on_arrival(
-        evaluator, properties, before, state
+    return _broken_in_state(system, properties, state) or broken_on_arrival(
+        system, properties, before, state
     )
 
 
 def names_broken_by(
-    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+    system: TransitionSystem, properties: Sequence[Property], before: State | None, state: State
 ) -> frozenset[str]:
-    return frozenset(p.name for p in properties if broken_by(evaluator, [p], before, state))
+    return frozenset(p.name for p in properties if broken_by(system, [p], before, state))
 
 
 def _broken_in_state(
-    evaluator: Evaluator, properties: Sequence[Property], state: State
+    system: TransitionSystem, properties: Sequence[Property], state: State
 ) -> Property | None:
     for item in properties:
         for formula in item.always:
-            if not evaluator.holds(formula, state):
+            if not system.holds(formula, state):
                 return item
     return None
 
 
-def _broken_on_arrival(
-    evaluator: Evaluator, properties: Sequence[Property], before: State | None, state: State
+def broken_on_arrival(
+    system: TransitionSystem, properties: Sequence[Property], before: State | None, state: State
 ) -> Property | None:
-    states = (state,) if before is None else (before, state)
     for item in properties:
-        for formula in item.initially if before is None else item.each_step:
-            if not evaluator.holds(formula, *states):
-                return item
+        if before is None:
+            is_kept = all(system.holds(formula, state) for formula in item.initially)
+        else:
+            is_kept = all(system.holds_on_arrival(f, before, state) for f in item.each_step)
+        if not is_kept:
+            return item
     return None
 
 
@@ -60,12 +62,12 @@ class Exploration:
     """Counts states as TLC does. It can be paused and resumed."""
 
     def __init__(
-        self, evaluator: Evaluator, properties: Sequence[Property], check_deadlock: bool
+        self, system: TransitionSystem, properties: Sequence[Property], check_deadlock: bool
     ) -> None:
-        self._evaluator = evaluator
+        self._system = system
         self._properties = properties
         self._check_deadlock = check_deadlock
-        self._identity = identity_of(evaluator)
+        self._identity = identity_of(system)
         self._parents: dict[Hashable, State | None] = {}
         self._work = self._search()
         self.is_finished = False
@@ -90,7 +92,7 @@ class Exploration:
     def _search_loops(self) -> Iterator[None]:
         from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
 
-        evaluator, identity = self._evaluator, self._identity
+        system, identity = self._system, self._identity
         if self.violation or not self._parents:
             return
         first_seen: dict[Hashable, State] = {}
@@ -99,12 +101,12 @@ class Exploration:
         for before in pending:
             graph[before] = []
             for state in self._after(before):
-                if evaluator.allows(before, state):
+                if system.allows(before, state):
                     if identity(state) not in first_seen:
                         pending.append(first_seen.setdefault(identity(state), state))
                     graph[before].append(first_seen[identity(state)])
             yield None
-        search = LoopSearch(evaluator, graph[None], {s: graph[s] for s in first_seen.values()})
+        search = LoopSearch(system, graph[None], {s: graph[s] for s in first_seen.values()})
         for item in self._properties:
             for formula in item.liveness:
                 if loop := (yield from search.breaking(formula)):
@@ -112,31 +114,32 @@ class Exploration:
                     return
 
     def _after(self, state: State | None) -> Iterator[State]:
-        evaluator = self._evaluator
-        return evaluator.initial_states() if state is None else evaluator.successors(state)
+        system = self._system
+        return system.initial_states() if state is None else system.successors(state)
 
     def _search(self) -> Iterator[None]:
-        evaluator, properties = self._evaluator, self._properties
-        is_constrained = bool(evaluator.spec.constraint_names)
+        system, properties = self._system, self._properties
+        is_constrained = bool(system.spec.constraint_names)
         queue: deque[tuple[State | None, int]] = deque([(None, 0)])
         while queue:
             before, level = queue.popleft()
-            evaluator.run.registers["level"] = level
+            system.level = level
             is_stuck = before is not None
             for state in self._after(before):
-                is_stuck = False
-                is_allowed = not is_constrained or evaluator.allows(before, state)
+                is_stuck, system.level = False, level + 1
+                is_allowed = not is_constrained or system.allows(before, state)
                 identity = self._identity(state)
                 is_new = not is_allowed or identity not in self._parents
                 if is_new and is_allowed:
                     self._parents[identity] = before
                     queue.append((state, level + 1))
                 # Like TLC, this checks a state that a constraint then drops.
-                broken = _broken_in_state(evaluator, properties, state) if is_new else None
-                broken = broken or _broken_on_arrival(evaluator, properties, before, state)
+                broken = _broken_in_state(system, properties, state) if is_new else None
+                broken = broken or broken_on_arrival(system, properties, before, state)
                 if broken:
                     self.violation = Violation(broken.name, [*self._path_to(before), state])
                     return
+                system.level = level
                 yield None
             if is_stuck and self._check_deadlock:
                 self.violation = Violation(DEADLOCK, self._path_to(before))

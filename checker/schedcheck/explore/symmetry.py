@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 
-from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import Node
@@ -12,10 +12,9 @@ from schedcheck.tla.values import Fcn, ModelValue, State, Value, is_set
 Permutation = dict[ModelValue, ModelValue]
 
 
-def identity_of(evaluator: Evaluator) -> Callable[[State], Hashable]:
-    spec = evaluator.spec
-    views, symmetries = spec.section("VIEW"), spec.section("SYMMETRY")
-    group = _group(evaluator, symmetries[0]) if symmetries else []
+def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
+    spec = system.spec
+    views, group = spec.section("VIEW"), permutations_of(system)
 
     @lru_cache(maxsize=1 << 17)
     def renamed(value: Value, index: int) -> Value:
@@ -40,25 +39,37 @@ def identity_of(evaluator: Evaluator) -> Callable[[State], Hashable]:
             state = min(
                 (item for item in orbit if views or hash(item) == least), key=spec.order.key
             )
-        return evaluator.value(views[0], state) if views else state
+        return system.value(views[0], state) if views else state
 
     return identity if group or views else lambda state: state
 
 
-def _group(evaluator: Evaluator, formula: Node) -> list[Permutation]:
+def permutations_of(system: TransitionSystem) -> list[Permutation]:
+    """None without a SYMMETRY. All have the same keys."""
+    symmetries = system.spec.section("SYMMETRY")
+    return _group(system, symmetries[0]) if symmetries else []
+
+
+def _group(system: TransitionSystem, formula: Node) -> list[Permutation]:
     """Every composition of the given permutations."""
-    given = list(elements(evaluator.value(formula)))
+    given = list(elements(system.value(formula)))
     for item in given:
-        if item and (type(item) is not Fcn or any(type(key) is not ModelValue for key in item)):
+        is_of_model_values = type(item) is Fcn and all(type(key) is ModelValue for key in item)
+        if item and not (is_of_model_values and item.keys() == set(item.values())):
             raise InputError("SYMMETRY needs a set of permutations of model values", formula.at)
     generators = [item for item in given if item]
     start = Fcn({key: key for item in generators for key in item})
-    group, pending = {start}, [start]
-    while pending:
-        current = pending.pop()
-        for generator in generators:
-            composed = Fcn({key: generator.get(image, image) for key, image in current.items()})
-            if composed not in group:
-                group.add(composed)
-                pending.append(composed)
+    group, pending = {start}, list[Fcn]()
+    needed: list[Permutation] = []  # few, where `Permutations(S)` has them all
+    for item in generators:
+        if Fcn({**start, **item}) not in group:
+            needed.append(item)
+            pending = [*group]
+        while pending:
+            current = pending.pop()
+            for generator in needed:
+                composed = Fcn({key: generator.get(image, image) for key, image in current.items()})
+                if composed not in group:
+                    group.add(composed)
+                    pending.append(composed)
     return list(group)

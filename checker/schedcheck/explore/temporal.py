@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.backends.python.evaluator import each_binding
+from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
-from schedcheck.tla.values import State
+from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Lets, Node, Op, is_op, under
 
 
 class Formula(NamedTuple):
@@ -53,23 +53,27 @@ def conjuncts(formulas: Iterable[Formula]) -> Iterator[Formula]:
 class Grounding:
     """Expands quantifiers and definitions, and numbers the tests of states and steps."""
 
-    def __init__(self, evaluator: Evaluator, any_state: State) -> None:
-        self._evaluator = evaluator
-        self._step = any_state, any_state  # what is bound around a temporal formula is constant
-        self.tests: list[tuple[Node, Bindings]] = []
+    def __init__(self, system: TransitionSystem) -> None:
+        self._system = system
+        self.tests: list[Node] = []  # with no free names
 
-    def ground(self, node: Node, bindings: Bindings) -> Formula:
+    def ground(self, node: Node, lets: Lets = ()) -> Formula:
         if not node.reads & TEMPORAL:
-            self.tests.append((node, bindings))
+            self.tests.append(under(lets, node))
             return Formula("test", test=len(self.tests))
-        evaluator = self._evaluator
         if isinstance(node, Call | Let):
-            return self.ground(node.body, evaluator.entered(node, *self._step, bindings))
+            # Each value is closed, so that a recursive call can bind the same names again.
+            passed = tuple((bound, under(lets, value)) for bound, value in node.passed)
+            return self.ground(node.body, lets + passed)
         if isinstance(node, Bind) and node.name in _QUANTIFIERS:
-            cases = evaluator.instances(node, *self._step, bindings)
-            return _make(_QUANTIFIERS[node.name], *(self.ground(node.body, c) for c in cases))
+            cases = [self.ground(node.body, lets + case) for case in self._instances(node, lets)]
+            return _make(_QUANTIFIERS[node.name], *cases)
+        if is_op(node, Operator.IF):
+            test, *arms = node.children()
+            if (closed := under(lets, test)).is_constant:
+                return self.ground(arms[not self._system.holds(closed)], lets)
         if isinstance(node, Op):
-            parts = [self.ground(arg, bindings) for arg in node.args]
+            parts = [self.ground(arg, lets) for arg in node.args]
             match node.name, parts:
                 case ((Operator.AND | Operator.OR | Operator.ALWAYS | Operator.EVENTUALLY), _):
                     return _make(node.name.value, *parts)
@@ -81,11 +85,19 @@ class Grounding:
                     return _conditional(condition, then, negation(then))
                 case Operator.IF, [condition, then, otherwise]:
                     return _conditional(condition, then, otherwise)
-                case Operator.FAIR, [_, enabled, taken] if isinstance(
-                    strength := node.args[0], Const
-                ):
-                    return _make("strong" if strength.value else "weak", enabled, taken)
+                case Operator.FAIR, [_, enabled, taken] if isinstance(flag := node.args[0], Const):
+                    return _make("strong" if flag.value else "weak", enabled, taken)
         raise Unsupported("this form of temporal formula is not supported", node.at)
+
+    def _instances(self, node: Bind, lets: Lets) -> Iterator[Lets]:
+        columns = []
+        for binder in node.binders:
+            domain = under(lets, binder.domain)
+            if not domain.is_constant:
+                raise Unsupported("a temporal formula must range over a constant set", domain.at)
+            columns.append(self._system.spec.order.listed(self._system.value(domain)))
+        for bindings in each_binding(node, columns, {}):
+            yield tuple((bound, Const(node.at, held.value)) for bound, held in bindings.items())
 
 
 def _conditional(condition: Formula, then: Formula, otherwise: Formula) -> Formula:

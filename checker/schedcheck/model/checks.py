@@ -82,6 +82,11 @@ class Setup:
         symbol = self.parsed.root_scope.get(claim.label)
         return replace(found, at=symbol.at) if symbol else found
 
+    def without(self, keyword: str) -> "Setup":
+        """The same, less a section of the `.cfg` file."""
+        sections = {key: names for key, names in self.config.sections.items() if key != keyword}
+        return replace(self, config=replace(self.config, sections=sections))
+
     def forget(self) -> None:
         """Drops all that has been built from the syntax tree."""
         for name in vars(self).keys() - self.__getstate__().keys():

@@ -43,6 +43,10 @@ class LimitExceeded(EvalError):
     """A set is too large or a recursion too deep. TLC's own limits may differ."""
 
 
+class RecursionTooDeep(LimitExceeded):
+    """It most likely never ends."""
+
+
 class Unsupported(CheckerError):
     """Valid TLA+ that this part of the checker cannot take."""
 

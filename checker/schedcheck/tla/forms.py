@@ -81,6 +81,12 @@ def unaliased(node: Node) -> Node:
     return node
 
 
+def is_defined_function(node: Node) -> bool:
+    """`f[x \\in S] == ...`, which is computed a point at a time."""
+    target = unaliased(node)
+    return isinstance(target, Bind) and target.itself is not None
+
+
 def _junction(at: Location, name: Operator, parts: list[Node]) -> Node:
     flat = [item for part in parts for item in (part.children() if is_op(part, name) else [part])]
     return flat[0] if len(flat) == 1 else Op(at, name, tuple(flat))

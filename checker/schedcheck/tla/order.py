@@ -14,7 +14,8 @@ class Order:
     """TLC orders names by when it first read them, so each spec has an order of its own."""
 
     def __init__(self, names: Sequence[str], domains_first: bool) -> None:
-        self._rank = {name: rank for rank, name in enumerate(dict.fromkeys(names))}
+        self.names = [*dict.fromkeys(names)]
+        self._rank = {name: rank for rank, name in enumerate(self.names)}
         # Newer jars compare two functions' domains before any value; older ones interleave.
         self.domains_first = domains_first
         self._sorted = lru_cache(maxsize=1 << 14)(self.sort)

@@ -1,7 +1,7 @@
 """Which bound names an expression is sure to evaluate. Those need no thunk."""
 
 from schedcheck.tla.operators import Operator
-from schedcheck.tla.tree import Bind, Bound, Call, Enabled, Except, Lambda, Let, Node, Op, Ref
+from schedcheck.tla.tree import Bind, Bound, Call, Except, Let, Node, Op, Ref
 
 _SHORT_CIRCUITS = frozenset({Operator.AND, Operator.OR, Operator.SQUARE, Operator.IMPLIES})
 _NONE = frozenset[Bound]()
@@ -38,5 +38,4 @@ class Strictness:
                 return self._all(*(binder.domain for binder in node.binders))
             case Except():
                 return self._all(node.base, *node.path)
-        assert isinstance(node, Enabled | Lambda)
         return _NONE

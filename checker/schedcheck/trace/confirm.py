@@ -29,7 +29,7 @@ def confirm(
     if loop is not None:
         return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
     for index, state in enumerate(states):
-        evaluator.run.registers["level"] = index + 1
+        evaluator.level = index + 1
         if broken := broken_by(evaluator, properties, states[index - 1] if index else None, state):
             return Trace(broken.name, steps[: index + 1])
     if check_deadlock and next(evaluator.successors(states[-1]), None) is None:
@@ -39,23 +39,17 @@ def confirm(
 
 def follow(evaluator: Evaluator, states: Sequence[State]) -> tuple[Step, ...]:
     """Recovers each step's action and arguments."""
-    if not is_initial(evaluator, states[0]):
+    evaluator.level = 0
+    if not evaluator.is_initial(states[0]):
         raise NotConfirmed("the run does not start in an initial state")
     steps = [Step(states[0], ())]
     for number, state in enumerate(states[1:], 1):
-        evaluator.run.registers["level"] = number
+        evaluator.level = number
         step = step_between(evaluator, steps[-1].state, state)
         if step is None:
             raise NotConfirmed(f"step {number} is not a step of the spec")
         steps.append(step)
     return tuple(steps)
-
-
-def is_initial(evaluator: Evaluator, state: State) -> bool:
-    try:
-        return state in evaluator.initial_states(given=state)
-    except EvalError:  # the given values may not compare with those of another branch
-        return state in evaluator.initial_states()
 
 
 def step_between(evaluator: Evaluator, before: State, after: State) -> Step | None:

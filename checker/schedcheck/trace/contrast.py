@@ -10,7 +10,6 @@ from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
 from schedcheck.tla.values import State
 from schedcheck.trace.changes import changes
-from schedcheck.trace.confirm import is_initial
 from schedcheck.trace.rerun import Attempt, Rerun
 from schedcheck.trace.story import Contrast
 from schedcheck.trace.trace import Trace
@@ -29,7 +28,7 @@ def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | N
     try:
         evaluator, properties = other.evaluator, [other.property(claim)] if claim else []
         start = steps[0].state
-        if not is_initial(evaluator, start):
+        if not evaluator.is_initial(start):
             start = next(evaluator.initial_states())
         rerun = Rerun(evaluator, properties, trace.property == DEADLOCK)
         attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)

@@ -9,7 +9,8 @@ from schedcheck.backends.python.expressions import Mode, Slot
 from schedcheck.backends.python.operators import components
 from schedcheck.backends.python.program import Program
 from schedcheck.backends.python.runtime import Lazy, Partial, Run
-from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded
+from schedcheck.backends.system import TransitionSystem
+from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
@@ -62,10 +63,10 @@ def each_binding(
         yield inner
 
 
-class Evaluator:
+class Evaluator(TransitionSystem):
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.run = Run(spec.order)
+        self.run = Run(spec.order, lambda: self.level)
         self._program = Program(self.run.namespace())
         self._compiler = Compiler(self._program, len(spec.variables))
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
@@ -102,7 +103,7 @@ class Evaluator:
         at = next((place for place in reversed(places) if place.file in files), node.at)
         if isinstance(error, CheckerError):
             raise type(error)(error.cause, error.at or at) from None
-        raise LimitExceeded("the recursion is too deep, or never ends", at) from None
+        raise RecursionTooDeep("the recursion is too deep, or never ends", at) from None
 
     def value(
         self, node: Node, state: State = (), after: Partial = (), bindings: Bindings = _NO_BINDINGS
@@ -146,6 +147,12 @@ class Evaluator:
         except _FAILURES as error:
             self._raise_located(error, init)
 
+    def is_initial(self, state: State) -> bool:
+        try:
+            return state in self.initial_states(given=state)
+        except EvalError:  # the given values may not compare with those of another branch
+            return state in self.initial_states()
+
     def steps(self, state: State, given: Partial = ()) -> Iterator[Step]:
         """Each way that `Next` leads on from the state, with the action that does it."""
         step = self.spec.behaviour.next
@@ -182,10 +189,3 @@ class Evaluator:
             variable = self.spec.variables[partial.index(None)]
             raise EvalError(f"{name} gives {variable} no value", (symbol or formula).at)
         return tuple(partial)
-
-    def allows(self, state: State | None, after: State) -> bool:
-        """Whether the `.cfg` file's constraints let the search go on from this step's end."""
-        if not all(self.holds(constraint, after) for constraint in self.spec.constraints):
-            return False
-        actions = self.spec.action_constraints
-        return state is None or all(self.holds(action, state, after) for action in actions)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.program import Program, indented
-from schedcheck.tla.forms import unaliased
+from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
@@ -102,7 +102,7 @@ class ExpressionCompiler:
 
     def code(self, node: Node, mode: Mode, scope: Scope) -> str:
         if _is_computed_once(node):
-            return self._convert(node, self._fold(node), mode, _is_defined_function(node))
+            return self._convert(node, self._fold(node), mode, is_defined_function(node))
         if self._depth > _MAX_DEPTH:
             return self.outlined(node, mode, scope)
         self._depth += 1
@@ -116,7 +116,7 @@ class ExpressionCompiler:
             node = node.definition.body
         if node not in self._folded:
             name = self._folded[node] = self.program.fresh("c")
-            mode: Mode = "applied" if _is_defined_function(node) else "value"
+            mode: Mode = "applied" if is_defined_function(node) else "value"
             compute = self.function(node, mode, {})[0]
             # Through a lambda, because a recursive function is not defined yet.
             self.program.add(f"{name} = Lazy(lambda: {compute}(None, None))")
@@ -220,7 +220,7 @@ class ExpressionCompiler:
             if slot.is_lazy and is_needed:
                 return f"{self.name(node.bound)}.value", slot._replace(is_lazy=False)
             return self.name(node.bound), slot
-        is_function = _is_defined_function(node)
+        is_function = is_defined_function(node)
         mode: Mode = "applied" if is_function else "value"
         if is_needed or isinstance(node, Const) or (isinstance(node, Var) and not node.primed):
             return self.code(node, mode, scope), Slot(False, is_function)
@@ -324,11 +324,6 @@ def _natural_mode(node: Node, wanted: Mode) -> Mode:
     if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
         return "test"
     return "test" if isinstance(node, Enabled) else wanted
-
-
-def _is_defined_function(node: Node) -> bool:
-    target = unaliased(node)
-    return isinstance(target, Bind) and target.itself is not None
 
 
 def _is_computed_once(node: Node) -> bool:

@@ -89,8 +89,8 @@ def infinite_subset(members: LazySet, test: Callable[..., bool], *context: Any) 
 class Run:
     """The operators that depend on the spec's order of values, or on the run itself."""
 
-    def __init__(self, order: Order) -> None:
-        self._order = order
+    def __init__(self, order: Order, level: Callable[[], int | None]) -> None:
+        self._order, self._level = order, level
         self._random = random.Random(0)
         self.registers: dict[Value, Value] = {}
 
@@ -106,6 +106,8 @@ class Run:
             yield copy
 
     def _get(self, key: Value) -> Value:
+        if key == "level" and (level := self._level()) is not None:
+            return level
         if key in self.registers:
             return self.registers[key]
         if type(key) is int:

@@ -1,10 +1,26 @@
-"""Answering a design's exhaustive checks."""
+"""Answering a design's exhaustive checks with as few searches as can be."""
 
+import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from schedcheck.backends.native import machine
+from schedcheck.backends.native.system import Halted, Kernel
+from schedcheck.engines.explore.monitor import Monitor
+from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
+from schedcheck.engines.vacuity import Witnesses
+from schedcheck.explore.cross_check import cross_check
+from schedcheck.explore.reference import Violation
+from schedcheck.explore.search import Answer, Question, Search
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress
-from schedcheck.tla.errors import CheckerError, Unsupported
+from schedcheck.results import Outcome, Progress, count
+from schedcheck.tla.errors import CheckerError, LimitExceeded, RecursionTooDeep, Unsupported
+from schedcheck.tla.tree import RANDOM, RUN
+from schedcheck.trace.confirm import NotConfirmed, confirm
+
+_SHARE_OF_THE_TIMEOUT = 0.9  # the rest is for saying how far the search came
+
+Answers = Iterator[tuple[int, Outcome | CheckerError]]
 
 
 def run(check: Check, progress: Progress) -> Outcome:
@@ -14,9 +30,99 @@ def run(check: Check, progress: Progress) -> Outcome:
     return answer
 
 
-def run_together(
-    checks: Sequence[Check], progress: Progress
-) -> Iterator[tuple[int, Outcome | CheckerError]]:
-    """Each check's index and answer. `Unsupported` leaves that check to TLC."""
-    for index in range(len(checks)):
-        yield index, Unsupported("there is no kernel")
+def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
+    """Each check's index and answer, as they are settled. `Unsupported` leaves one to TLC."""
+    groups: dict[bool, list[int]] = {}
+    for index, check in enumerate(checks):
+        drops_symmetry = bool(check.setup.config.one("SYMMETRY")) and not may_use_symmetry(check)
+        groups.setdefault(drops_symmetry, []).append(index)
+    for drops_symmetry, indexes in groups.items():
+        setup = checks[0].setup.without("SYMMETRY") if drops_symmetry else checks[0].setup
+        own = [replace(checks[index], setup=setup) for index in indexes]
+        for position, answer in _each_answer(own, progress):
+            if isinstance(answer, LimitExceeded) and not isinstance(answer, RecursionTooDeep):
+                answer = Unsupported(answer.cause, answer.at)  # TLC builds fewer sets
+            yield indexes[position], answer
+
+
+def _each_answer(checks: Sequence[Check], progress: Progress) -> Answers:
+    """A failure of one check's formula is not the others'."""
+    pending = set(range(len(checks)))
+    try:
+        for index, answer in _search(checks, progress):
+            pending.remove(index)
+            yield index, answer
+    except CheckerError as error:
+        for index in sorted(pending):
+            if len(checks) == 1 or isinstance(error, Halted):
+                yield index, error
+            else:
+                yield index, next(_each_answer([checks[index]], progress))[1]
+
+
+def _search(checks: Sequence[Check], progress: Progress) -> Answers:
+    setup, options, began = checks[0].setup, checks[0].options, time.monotonic()
+    for assumption in setup.spec.assumptions:
+        if assumption.reads & (RANDOM | RUN):
+            raise Unsupported("this ASSUME depends on the run", assumption.at)
+    setup.evaluator.check_assumptions()
+    if not setup.spec.has_behaviour:
+        for index, check in enumerate(checks):
+            outcome = nothing_found(check, Totals(0, 0, 0))
+            yield index, replace(outcome, cross_checked="none", explored_by="evaluator")
+        return
+    if not setup.spec.variables:
+        raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
+    deadline = None if options.timeout is None else began + _SHARE_OF_THE_TIMEOUT * options.timeout
+    questions = [Question(check.properties, check.goal.deadlock) for check in checks]
+    witnesses = Witnesses(checks)
+    with Kernel(setup.spec, options.workers or machine.cores()) as kernel:
+        search = Search(kernel, setup.evaluator, questions, witnesses.formulas)
+        with Monitor(search, deadline, progress):
+            for index, answer in search.answers():
+                try:
+                    outcome = _outcome(checks[index], search, answer, witnesses)
+                except Halted as halt:
+                    outcome = _cut_short(checks[index], search, halt)
+                except CheckerError as error:
+                    yield index, error
+                    continue
+                finally:
+                    setup.evaluator.level = None
+                yield index, replace(outcome, explored_by="native")
+
+
+def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses) -> Outcome:
+    if isinstance(answer, CheckerError):
+        raise answer
+    if isinstance(answer, Violation):
+        return _confirmed(check, answer)
+    counts = search.graph.counts
+    extent = cross_check(search, Question(check.properties, check.goal.deadlock))
+    outcome = nothing_found(check, Totals(counts.distinct, counts.generated, counts.depth + 1))
+    usage = witnesses.usage(search.graph.has_taken, search.was_ever_true)
+    return replace(outcome, cross_checked=extent, usage=usage)
+
+
+def _confirmed(check: Check, violation: Violation) -> Outcome:
+    evaluator, deadlock = check.setup.evaluator, check.goal.deadlock
+    try:
+        trace = confirm(evaluator, violation.states, check.properties, deadlock, violation.loop)
+    except NotConfirmed as error:
+        doubt = f"The evaluator cannot confirm that {violation.name} is violated: {error}."
+        if check.setup.config.one("VIEW"):
+            return Outcome("unknown", f"{doubt} The VIEW may hide something that matters.")
+        return Outcome("error", f"{doubt} That is a fault in schedcheck.")
+    return Outcome("violated", trace=trace)
+
+
+def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
+    counts = search.graph.counts
+    reached = f"at {count(counts.distinct, 'state')} and depth {counts.depth}"
+    if halt.is_out_of_memory:
+        message = (
+            f"Out of memory {reached}. {machine.MEMORY_LIMIT} sets how much a search may take."
+        )
+    else:
+        message = f"Timed out after {check.options.timeout:g} s, {reached}."
+    return Outcome("unknown", message, distinct_states=counts.distinct)

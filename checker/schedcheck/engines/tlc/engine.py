@@ -5,16 +5,16 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
 from schedcheck.engines.tlc.faults import Risk, known_risk
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import SecondOpinion
 from schedcheck.explore.reference import Violation
 from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError, EvalError, InputError, OutOfResources
+from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources
 from schedcheck.tla.jvm import process
 from schedcheck.tla.tree import RANDOM, RUN, Node
-from schedcheck.tla.values import Fcn
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _CROSS_CHECK_SECONDS = 3.0
@@ -26,7 +26,8 @@ _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
 def run(check: Check, progress: Progress) -> Outcome:
-    return _Run(as_tlc_should_see_it(check), progress).outcome()
+    outcome = _Run(as_tlc_should_see_it(check), progress).outcome()
+    return replace(outcome, explored_by=outcome.explored_by or "tlc")
 
 
 def as_tlc_should_see_it(check: Check) -> Check:
@@ -34,9 +35,7 @@ def as_tlc_should_see_it(check: Check) -> Check:
     sections = {k: v for k, v in config.sections.items() if k not in ("INVARIANT", "PROPERTY")}
     for claim in check.goal.claims:
         sections.setdefault(claim.keyword, []).append(claim.name)
-    # Symmetry is unsound for liveness, and for a formula that singles out a model value.
-    is_foreign = any(claim not in check.setup.claims for claim in check.goal.claims)
-    if is_foreign or any(item.liveness for item in check.properties):
+    if not may_use_symmetry(check):
         sections.pop("SYMMETRY", None)
     return replace(check, setup=replace(check.setup, config=replace(config, sections=sections)))
 
@@ -107,7 +106,7 @@ class _Run:
     def _confirmed(self, violation: Violation, message: str) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
-        return Outcome("violated", message, trace, finder="the evaluator")
+        return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")
 
     def _violation(self, output: Output) -> Outcome:
         states = output.states(self._spec.variables)
@@ -167,7 +166,8 @@ class _Run:
                 f"TLC counts {count(states, 'state')}, but the evaluator counts {counted}.{hint}"
             )
             return Outcome("error", cause)
-        extent: CrossCheck = "full" if opinion.is_finished else "partial" if found else "none"
+        is_whole = opinion.is_finished and not any(item.liveness for item in self._properties)
+        extent: CrossCheck = "full" if is_whole else "partial" if found else "none"
         return self._nothing_found(output, states, extent)
 
     def _overruled(self) -> Outcome | None:
@@ -194,52 +194,14 @@ class _Run:
             return overruled
         is_checked = opinion.is_finished or not (self._spec.has_behaviour or opinion.error)
         if is_checked and self._is_repeatable:
-            return self._nothing_found(output, opinion.distinct_states, "full")
+            outcome = self._nothing_found(output, opinion.distinct_states, "full")
+            return replace(outcome, explored_by="evaluator")
         doubt = f"This jar can be wrong about {risk}"
         return Outcome(
             "unknown", f"{doubt}, and the evaluator could not finish in its place. {_NEWER_JAR}"
         )
 
     def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
-        spec = self._spec
-        if not spec.has_behaviour:
-            if self._setup.spec.variables or not spec.assumptions:
-                _ = spec.behaviour  # raises: nothing at all was checked
-            return Outcome(
-                "holds", "No behaviour is named, so only the ASSUMEs were checked.", None, 0, "none"
-            )
-        if not states:
-            within = " within the CONSTRAINT" if spec.constraints else ""
-            raise InputError(
-                f"no initial state{within}, so nothing was checked", spec.behaviour.init.at
-            )
-        self._check_postconditions(output, states)
-        explored = count(states, "state")
-        if spec.constraint_names:
-            names = ", ".join(spec.constraint_names)
-            message = f"Nothing found in the {explored} within CONSTRAINT {names}."
-            return Outcome("bounded", message, None, states, extent)
-        if self._is_random:
-            return Outcome(
-                "bounded", f"Nothing found in a random sample of {explored}.", None, states, extent
-            )
-        checked = [item.name for item in self._properties] + [
-            "no deadlock"
-        ] * self._check.goal.deadlock
-        return Outcome(
-            "holds",
-            f"{explored}: {', '.join(checked) or 'no property was named'}.",
-            None,
-            states,
-            extent,
-        )
-
-    def _check_postconditions(self, output: Output, states: int) -> None:
-        figures = {"distinct": states, "generated": output.generated_states or 0}
-        figures |= {"diameter": output.depth or 0, "queue": 0}
-        evaluator = self._setup.evaluator
-        evaluator.run.registers.update(figures, stats=Fcn(figures))
-        for name in self._setup.config.all("POSTCONDITION"):
-            formula = self._spec.formula(name)
-            if not evaluator.holds(formula):
-                raise EvalError(f"POSTCONDITION {name.text} is false", formula.at)
+        totals = Totals(states, output.generated_states or 0, output.depth or 0)
+        outcome = nothing_found(self._check, totals, self._is_random)
+        return replace(outcome, cross_checked=extent if self._spec.has_behaviour else "none")

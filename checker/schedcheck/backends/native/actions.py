@@ -1,0 +1,155 @@
+"""Compiling an action's parts for the kernel. Each node leads on to the one that follows it."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import assert_never
+
+from schedcheck.backends.native.assembly import Scope
+from schedcheck.backends.native.expressions import UNNAMED, ExpressionCompiler
+from schedcheck.backends.native.library import Opcode
+from schedcheck.backends.native.memos import WORTH_A_MEMO
+from schedcheck.backends.native.values import Codec
+from schedcheck.ir.actions import (
+    Access,
+    Assign,
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Guard,
+    Invoke,
+    Keep,
+    Local,
+    Part,
+    Pick,
+)
+from schedcheck.ir.lowering import Lowering
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.tree import Bound, Definition, Node, named_actions
+from schedcheck.tla.values import TRUE
+
+
+class Compiler(ExpressionCompiler):
+    """A part `is_first` if no variable has been assigned when it starts."""
+
+    def __init__(self, spec: Spec, codec: Codec) -> None:
+        super().__init__(spec, codec)
+        self._lowering = Lowering(self.reads)
+        self._return = self.add(Opcode.RETURN)
+        self.invocations: dict[Definition, list[int]] = {}
+
+    def action(self, node: Node, is_repeated: bool = True) -> int:
+        """A procedure for an action with no free names. Init is not repeated, so has no memo."""
+        body = partial(self._part, self._lowering.lower(node), self._return, is_repeated)
+        return self.procedure(("action", node), [], body)
+
+    def enabling(self, action: Node, scope: Scope) -> int:
+        return self._part(self._lowering.lower(action), self._return, True, scope)
+
+    def _part(self, part: Part, then: int, is_first: bool, scope: Scope) -> int:
+        parts = part.parts if isinstance(part, Conjunction) else (part,)
+        return self._sequence(parts, then, is_first, scope)
+
+    def _sequence(self, parts: Sequence[Part], then: int, is_first: bool, scope: Scope) -> int:
+        if not parts:
+            return then
+        head = parts[0]
+        if is_first and (remembered := self._remembered(parts, then, scope)) is not None:
+            return remembered
+        is_blank = is_first and not head.access.writes | head.access.keeps
+        return self._node(head, self._sequence(parts[1:], then, is_blank, scope), is_first, scope)
+
+    def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:
+        """The parts under one memo, unless they do better with their own."""
+        head, memos = parts[0], self.memos
+        is_cheap_guard = isinstance(head, Guard) and memos.cost(head.source) < WORTH_A_MEMO
+        # A named action stays outside, where the kernel notes that it was taken.
+        is_choice = not parts[1:] and (isinstance(head, Invoke) or any(named_actions(head.source)))
+        access = reduce(Access.then, (part.access for part in parts))
+        cost = sum(memos.cost(part.source) for part in parts)
+        if is_cheap_guard or is_choice or cost < WORTH_A_MEMO or not access.writes:
+            return None
+        # It starts blank, so a primed variable has a value of its own or else the one that is kept.
+        unprimed = self.reads.unprimed
+        reads = access.reads & ~(unprimed << 1) | access.reads >> 1 & access.keeps
+        key = memos.key(reads, frozenset[Bound]().union(*(p.source.free for p in parts)), scope)
+        if not unprimed & ~key.reads or not memos.is_useful(key, scope):
+            return None
+        body = self._sequence(parts, self._return, True, scope._replace(remembered=key))
+        return self.add(Opcode.REMEMBER, then, body, *memos.reading(key), a=cost)
+
+    def _node(self, part: Part, then: int, is_first: bool, scope: Scope) -> int:
+        add = self.add
+        match part:
+            case Guard():
+                return add(Opcode.GUARD, then, self.value(part.source, scope))
+            case Assign():
+                return add(Opcode.ASSIGN, then, self.value(part.value, scope), a=part.target.index)
+            case Pick():
+                return add(Opcode.PICK, then, self.value(part.members, scope), a=part.target.index)
+            case Keep():
+                return add(Opcode.KEEP, then, *(self.value(item, scope) for item in part.variables))
+            case Conjunction():
+                return self._part(part, then, is_first, scope)
+            case Choice():
+                ways = [self._part(way.part, then, is_first, scope) for way in part.branches]
+                return add(Opcode.EITHER, *ways)
+            case Conditional():
+                arms = [
+                    self._part(a.part, then, is_first, scope) for a in (part.then, part.otherwise)
+                ]
+                return add(Opcode.BRANCH, self.value(part.test, scope), *arms)
+            case Local():
+                argument, inner = self.let(part.source, scope)
+                body = self._part(part.body, then, is_first, inner)
+                return self._setting(argument, inner.names[part.source.bound].slot, body)
+            case Exists():
+                return self._some(part, then, is_first, scope)
+            case ForAll():
+                return self._every(part, then, scope)
+            case Invoke():
+                slots, arguments = self.arguments(part.source, scope)
+                write = partial(self._part, part.procedure.body, self._return, is_first)
+                procedure = self.procedure((part.procedure, is_first), slots, write)
+                code = add(Opcode.INVOKE, then, procedure, *arguments)
+                self.invocations.setdefault(part.source.definition, []).append(code)
+                return code
+        assert_never(part)
+
+    def _setting(self, argument: int, slot: int, then: int) -> int:
+        """A slot keeps its value after the expression that set it."""
+        return self.add(
+            Opcode.GUARD, then, self.add(Opcode.LET, argument, self.constant(TRUE), a=slot)
+        )
+
+    def _some(self, part: Exists, then: int, is_first: bool, scope: Scope) -> int:
+        binders, (domains, hoisted), slots = (
+            part.source.binders,
+            self.domains(part.source, scope),
+            [],
+        )
+        for binder in binders:
+            slot, scope = self.bind(binder, scope)
+            slots.append(slot)
+        code = self._part(part.body, then, is_first, scope)
+        for binder, domain, slot in reversed([*zip(binders, domains, slots, strict=True)]):
+            if binder.is_tuple:
+                code = self.add(
+                    Opcode.GUARD, code, self.unpacking(binder, slot, self.constant(TRUE))
+                )
+            code = self.add(Opcode.SOME, domain, code, a=slot)
+        for argument, slot in hoisted:
+            code = self._setting(argument, slot, code)
+        return code
+
+    def _every(self, part: ForAll, then: int, scope: Scope) -> int:
+        node = part.source
+
+        def conjunct(inner: Scope) -> int:
+            naming, inner = self.at_point(node, 0, inner, lambda _: self.constant(TRUE))
+            return self.add(Opcode.GUARD, self._part(part.body, self._return, False, inner), naming)
+
+        slots, arguments = self.captures(node.body.free.difference(node.binds()), scope)
+        procedure = self.procedure(part, [(UNNAMED, False), *slots], conjunct)
+        return self.add(Opcode.EVERY, then, self.product(node, scope), procedure, *arguments)

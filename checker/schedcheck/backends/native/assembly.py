@@ -1,0 +1,81 @@
+"""The program that is being written, and the frames of its procedures."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedcheck.backends.native.library import Opcode
+from schedcheck.tla.tree import Bound, Node
+
+# These keep no notes and own no slot, so one node serves for all that are alike.
+_SHARED = frozenset(
+    {Opcode.CONSTANT, Opcode.NAME, Opcode.VARIABLE, Opcode.PRIMED, Opcode.FORWARD, Opcode.RETURN}
+)
+
+
+class Assembly:
+    """A node goes by its number. kernel/program.h says what each opcode takes."""
+
+    def __init__(self) -> None:
+        self._nodes: list[list[int]] = []
+        self._shared: dict[tuple[Opcode, int], int] = {}
+        self._loaded = 0
+
+    @property
+    def next_number(self) -> int:
+        return len(self._nodes)
+
+    def add(self, opcode: Opcode, *children: int, a: int = 0, b: int = 0) -> int:
+        number = len(self._nodes)
+        if opcode in _SHARED and self._shared.setdefault((opcode, a), number) != number:
+            return self._shared[opcode, a]
+        self._nodes.append([opcode, a, b, len(children), *children])
+        return number
+
+    def define(self, procedure: int, body: int, frame: "Frame") -> None:
+        """A procedure is numbered before its body is written, since that may call it."""
+        self._nodes[procedure] = [Opcode.PROCEDURE, max(frame.size, 1), 0, 1, body]
+
+    def take_new(self) -> tuple["array[int]", int]:
+        """The words of the nodes that the kernel does not have yet, and their number."""
+        fresh, self._loaded = self._nodes[self._loaded :], len(self._nodes)
+        return array("I", [word for node in fresh for word in node]), len(fresh)
+
+
+@dataclass
+class Frame:
+    """No slot is used twice: what follows an action runs while its names are still bound."""
+
+    size: int = 0
+
+    def reserve(self, count: int = 1) -> int:
+        self.size += count
+        return self.size - count
+
+
+class Key(NamedTuple):
+    """All that a value depends on."""
+
+    reads: int  # in the bits of `ir.reads`
+    slots: frozenset[int] = frozenset()
+
+    def covers(self, other: "Key") -> bool:
+        return not other.reads & ~self.reads and other.slots <= self.slots
+
+
+class Place(NamedTuple):
+    """Where a bound name's value is."""
+
+    slot: int
+    may_be_unsettled: bool = False  # it may be a function that is computed a point at a time
+    deferred: "tuple[Node, Scope] | None" = None  # of a LET that may not have been computed
+
+
+class Scope(NamedTuple):
+    frame: Frame
+    names: Mapping[Bound, Place]
+    remembered: Key | None = None  # of the innermost memo around this point
+
+    def binding(self, names: Mapping[Bound, Place]) -> "Scope":
+        return self._replace(names={**self.names, **names})

@@ -1,0 +1,270 @@
+"""Compiling expressions for the kernel.
+
+An argument is lazy, and a function is computed a point at a time, exactly where the evaluator's
+is. So the two fail on the same expressions.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from schedcheck.backends.native import operators
+from schedcheck.backends.native.assembly import Assembly, Frame, Key, Place, Scope
+from schedcheck.backends.native.library import Opcode
+from schedcheck.backends.native.memos import WORTH_A_MEMO, Memos
+from schedcheck.backends.native.values import Codec
+from schedcheck.ir.reads import Reads
+from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.forms import is_defined_function
+from schedcheck.tla.operators import Operator, Quantifier
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.strictness import Strictness
+from schedcheck.tla.tree import (
+    Bind,
+    Binder,
+    Bound,
+    Call,
+    Const,
+    Enabled,
+    Except,
+    Let,
+    Node,
+    Op,
+    Ref,
+    Var,
+)
+from schedcheck.tla.values import Value
+
+Writer = Callable[[Scope], int]  # of a node, given the names that it may use
+UNNAMED = Bound("_")  # for a slot that no name reads
+_LOOPS = {
+    Quantifier.FORALL: Opcode.FORALL,
+    Quantifier.EXISTS: Opcode.EXISTS,
+    Quantifier.CHOOSE: Opcode.CHOOSE,
+    Quantifier.MAP: Opcode.MAP,
+}
+
+
+@dataclass(eq=False)
+class Attempt(Node):
+    """A test that is false where it has no value. Only the kernel takes it."""
+
+    test: Node
+
+    def children(self) -> Iterable[Node]:
+        return (self.test,)
+
+
+class ExpressionCompiler(ABC):
+    def __init__(self, spec: Spec, codec: Codec) -> None:
+        self.order, self.codec = spec.order, codec
+        self.assembly = Assembly()
+        self.add = self.assembly.add
+        self.reads = Reads(len(spec.variables))
+        self.memos = Memos(self.assembly, self.reads)
+        self._strictness = Strictness()
+        self._procedures: dict[Hashable, int] = {}
+        self._constants: dict[Node, int] = {}
+        self._ranks: dict[Bound, int] = {}
+
+    @abstractmethod
+    def enabling(self, action: Node, scope: Scope) -> int:
+        """The action, with nothing after it."""
+
+    def expression(self, node: Node) -> int:
+        """A procedure for an expression with no free names."""
+        return self.procedure(node, [], partial(self.value, node))
+
+    def procedure(self, key: Hashable, slots: Sequence[tuple[Bound, bool]], body: Writer) -> int:
+        """Its first slots hold these names. Each comes with whether it may be unsettled."""
+        key = key, *slots
+        if key not in self._procedures:
+            number = self._procedures[key] = self.add(Opcode.PROCEDURE)
+            names = {bound: Place(slot, flag) for slot, (bound, flag) in enumerate(slots)}
+            scope = Scope(Frame(len(slots)), names)
+            self.assembly.define(number, body(scope), scope.frame)
+        return self._procedures[key]
+
+    def constant(self, value: Value) -> int:
+        try:
+            return self.add(Opcode.CONSTANT, a=self.codec.encode(value))
+        except Unsupported:  # which matters only if it is reached
+            return self.add(Opcode.FAIL)
+
+    def value(self, node: Node, scope: Scope, is_applied: bool = False) -> int:
+        """A function that is only applied may be left unsettled."""
+        if isinstance(node, Const):
+            return self.constant(node.value)
+        if node.is_constant:
+            return self._settled(self._once(node), is_defined_function(node) and not is_applied)
+        # A call's body has a memo of its own.
+        parts = node.args if isinstance(node, Call) else [node]
+        if sum(map(self.memos.cost, parts)) >= WORTH_A_MEMO:
+            needed = self._strictness.needed(node) & node.free
+            key = self.memos.key(self.reads.of(node), node.free, scope, needed)
+            if self.memos.is_useful(key, scope):
+                body = self._plain(node, scope._replace(remembered=key), is_applied)
+                keys = self.memos.reading(key, (scope.names[bound].slot for bound in needed))
+                return self.add(Opcode.MEMO, body, *keys, a=self.memos.cost(node))
+        return self._plain(node, scope, is_applied)
+
+    def _once(self, node: Node) -> int:
+        if isinstance(node, Call) and not node.args:
+            node = node.body
+        if isinstance(node, Const):
+            return self.constant(node.value)
+        if node not in self._constants:
+            body = partial(self._plain, node, is_applied=is_defined_function(node))
+            call = self.add(Opcode.CALL, self.procedure(("once", node), [], body))
+            self._constants[node] = self.add(Opcode.ONCE, call)
+        return self._constants[node]
+
+    def _settled(self, code: int, may_be_unsettled: bool) -> int:
+        return self.add(Opcode.SETTLE, code) if may_be_unsettled else code
+
+    def _plain(self, node: Node, scope: Scope, is_applied: bool) -> int:
+        match node:
+            case Op(name=Operator.IF, args=(test, *arms)):
+                results = [self.value(arm, scope, is_applied) for arm in arms]
+                return self.add(Opcode.IF, self.value(test, scope), *results)
+            case Op():
+                return operators.compiled(self, node, scope)
+            case Var():
+                return self.add(Opcode.PRIMED if node.primed else Opcode.VARIABLE, a=node.index)
+            case Ref():
+                place = scope.names[node.bound]
+                name = self.add(Opcode.NAME, a=place.slot)
+                return self._settled(name, place.may_be_unsettled and not is_applied)
+            case Call():
+                slots, arguments = self.arguments(node, scope)
+                body = partial(self.value, node.body, is_applied=is_applied)
+                procedure = self.procedure((node.body, is_applied), slots, body)
+                return self.add(Opcode.CALL, procedure, *arguments)
+            case Let():
+                argument, inner = self.let(node, scope)
+                result = self.value(node.body, inner, is_applied)
+                return self.add(Opcode.LET, argument, result, a=inner.names[node.bound].slot)
+            case Bind(name=Quantifier.FILTER | Quantifier.FUNCTION):
+                return self._pointwise(node, scope, is_applied)
+            case Bind():
+                return self._loops(node, scope)
+            case Except():
+                old = Place(scope.frame.reserve())
+                base, *path = (self.value(part, scope) for part in (node.base, *node.path))
+                new = self.value(node.value, scope.binding({node.old: old}))
+                return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot)
+            case Enabled():
+                action = self.enabling(node.action, scope._replace(remembered=None))
+                return self.add(Opcode.ENABLED, action, a=node.primed)
+        assert isinstance(node, Attempt)
+        return self.add(Opcode.ATTEMPT, self.value(node.test, scope))
+
+    def captures(
+        self, names: Iterable[Bound], scope: Scope
+    ) -> tuple[list[tuple[Bound, bool]], list[int]]:
+        """The slots of a procedure that uses these names, and the arguments that pass them on."""
+        names = set(names)
+        for bound in sorted(names.difference(self._ranks), key=lambda b: scope.names[b].slot):
+            self._ranks[bound] = len(self._ranks)
+        places = [
+            (bound, scope.names[bound]) for bound in sorted(names, key=self._ranks.__getitem__)
+        ]
+        slots = [(bound, place.may_be_unsettled) for bound, place in places]
+        return slots, [self.add(Opcode.FORWARD, a=place.slot) for _, place in places]
+
+    def arguments(self, call: Call, scope: Scope) -> tuple[list[tuple[Bound, bool]], list[int]]:
+        slots, arguments = self.captures(call.definition.captures, scope)
+        needed = self._strictness.needed(call.body)
+        for parameter, node in call.passed:
+            argument, may_be_unsettled, _ = self._passed(node, parameter in needed, scope)
+            slots.append((parameter, may_be_unsettled))
+            arguments.append(argument)
+        return slots, arguments
+
+    def let(self, node: Let, scope: Scope) -> tuple[int, Scope]:
+        """The argument for its slot, and the scope of its body."""
+        is_needed = node.bound in self._strictness.needed(node.body)
+        argument, may_be_unsettled, is_lazy = self._passed(node.value, is_needed, scope)
+        place = Place(
+            scope.frame.reserve(), may_be_unsettled, (node.value, scope) if is_lazy else None
+        )
+        return argument, scope.binding({node.bound: place})
+
+    def _passed(self, node: Node, is_needed: bool, scope: Scope) -> tuple[int, bool, bool]:
+        """An argument, whether it may be unsettled, and whether it is lazy."""
+        if isinstance(node, Ref):
+            place = scope.names[node.bound]
+            code = self.add(Opcode.NAME if is_needed else Opcode.FORWARD, a=place.slot)
+            return code, place.may_be_unsettled, not is_needed
+        is_function = is_defined_function(node)
+        code = self.value(node, scope, is_function)
+        if is_needed or isinstance(node, Const) or (isinstance(node, Var) and not node.primed):
+            return code, is_function, False
+        return self.add(Opcode.DEFER, code), is_function, True
+
+    def domains(self, node: Bind, scope: Scope) -> tuple[list[int], list[tuple[int, int]]]:
+        """Each binder's set, and what to put in which slots before the first loop starts."""
+        first, *later = (self.value(binder.domain, scope) for binder in node.binders)
+        hoisted = [(code, scope.frame.reserve()) for code in later]
+        return [first, *(self.add(Opcode.NAME, a=slot) for _, slot in hoisted)], hoisted
+
+    def bind(self, binder: Binder, scope: Scope) -> tuple[int, Scope]:
+        """The slot for a member. The names of a tuple's items follow it."""
+        slot = scope.frame.reserve(len(binder.names) + binder.is_tuple)
+        places = {name: Place(slot + binder.is_tuple + i) for i, name in enumerate(binder.names)}
+        return slot, scope.binding(places)
+
+    def unpacking(self, binder: Binder, slot: int, body: int) -> int:
+        if not binder.is_tuple:
+            return body
+        return self.add(Opcode.UNPACK, body, a=slot, b=len(binder.names))
+
+    def _loops(self, node: Bind, scope: Scope) -> int:
+        (domains, hoisted), slots = self.domains(node, scope), []
+        for binder in node.binders:
+            slot, scope = self.bind(binder, scope)
+            slots.append(slot)
+        code = self.value(node.body, scope)
+        for depth, index in enumerate(reversed(range(len(slots)))):
+            body = self.unpacking(node.binders[index], slots[index], code)
+            code = self.add(_LOOPS[node.name], domains[index], body, a=slots[index], b=depth > 0)
+        for argument, slot in hoisted:
+            code = self.add(Opcode.LET, argument, code, a=slot)
+        return code
+
+    def product(self, node: Bind, scope: Scope) -> int:
+        factors = tuple(binder.domain for binder in node.binders)
+        return self.value(
+            Op(node.at, Operator.PRODUCT, factors) if factors[1:] else factors[0], scope
+        )
+
+    def at_point(self, node: Bind, point: int, scope: Scope, body: Writer) -> tuple[int, Scope]:
+        """`body` once the binders' names are taken from a member of their product."""
+        if len(node.binders) == 1 and not node.binders[0].is_tuple:
+            scope = scope.binding({node.binders[0].names[0]: Place(point)})
+            return body(scope), scope
+        whole, slots = self.add(Opcode.NAME, a=point), []
+        for binder in node.binders:
+            slot, scope = self.bind(binder, scope)
+            slots.append(slot)
+        code = body(scope)
+        for number, (binder, slot) in enumerate(zip(node.binders, slots, strict=True), 1):
+            part = self.add(Opcode.APPLY, whole, self.constant(number)) if slots[1:] else whole
+            code = self.add(Opcode.LET, part, self.unpacking(binder, slot, code), a=slot)
+        return code, scope
+
+    def _pointwise(self, node: Bind, scope: Scope, is_applied: bool) -> int:
+        def rule(inner: Scope) -> int:
+            return self.at_point(node, 1, inner, partial(self.value, node.body))[0]
+
+        slots, arguments = self.captures(node.body.free.difference(node.binds()), scope)
+        own = [(node.itself or UNNAMED, True), (UNNAMED, False)]
+        procedure = self.procedure(("point", node), own + slots, rule)
+        variables = self.memos.reading(Key(self.reads.of(node.body)))
+        is_lazy = node.name is Quantifier.FUNCTION and (is_applied or node.itself in node.body.free)
+        opcode = Opcode.FILTER if node.name is Quantifier.FILTER else Opcode.FUNCTION
+        children = self.product(node, scope), procedure, *arguments, *variables
+        itself = self.assembly.next_number
+        self.add(Opcode.LAZY_FUNCTION if is_lazy else opcode, *children, a=itself, b=len(arguments))
+        return self._settled(itself, is_lazy and not is_applied)

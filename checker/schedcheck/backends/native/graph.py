@@ -1,0 +1,239 @@
+"""The kernel's search: what it is to compute on the way, and the graph that it leaves."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from schedcheck.backends.native import library as c
+from schedcheck.backends.native.library import NO_ROW, ProbeKind, words
+from schedcheck.backends.native.system import Kernel
+from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.forms import unaliased
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.tree import NEXT, Definition, Node, Op, is_op
+from schedcheck.tla.values import ModelValue, State
+
+_WANTS_DEADLOCK, _IS_INCIDENTAL = 1, 2
+_FAILURE = 2
+TOO_INVOLVED = "a temporal formula has too many parts for the kernel"
+
+# An automaton's moves from a node on an edge's label: each target, and the promises put off.
+Automaton = Callable[[int, int], Sequence[tuple[int, int]]]
+
+
+class Counts(NamedTuple):
+    distinct: int
+    expanded: int
+    generated: int
+    depth: int  # the steps to the deepest state
+    initial: int
+    initial_picks: int  # how many values Init tried
+
+
+class Event(NamedTuple):
+    """A probe was false, or had no value. States are numbered in the order that they were found."""
+
+    is_failure: bool
+    source: int | None  # None for an initial state
+    ordinal: int  # which of the source's steps
+    probe: int
+    handles: Sequence[int]  # of the state that the step led to
+
+
+class Pair(NamedTuple):
+    """A fair loop with a trigger on it has a response on it too. Each is a mask of label bits."""
+
+    trigger_has: int = 0
+    trigger_lacks: int = 0
+    response_has: int = 0  # any one of them
+    response_lacks: int = 0
+
+
+class Probes:
+    """A goal is some probes of which only the first event is wanted."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self.goals: list[int] = []
+        self.rows: list[tuple[int, ...]] = []
+        self.formulas: list[tuple[Node, ...]] = []  # of each row
+        self.label_bits = 0
+
+    def goal(self, wants_deadlock: bool = False, is_incidental: bool = False) -> int:
+        """An incidental one does not keep the search going."""
+        self.goals.append(wants_deadlock * _WANTS_DEADLOCK | is_incidental * _IS_INCIDENTAL)
+        return len(self.goals) - 1
+
+    def require(self, kind: ProbeKind, goal: int, formula: Node) -> None:
+        self.rows.append((kind, goal, self._kernel.compiler.expression(formula), 0, 0, 0))
+        self.formulas.append((formula,))
+
+    def label(self, goal: int, test: Node) -> int:
+        """The bit that says of each edge whether the test is true."""
+        kind = ProbeKind.STEP_LABEL if test.reads & NEXT else ProbeKind.STATE_LABEL
+        procedure = self._kernel.compiler.expression(test)
+        self.rows.append((kind, goal, procedure, self.label_bits, procedure, 0))
+        self.formulas.append((test,))
+        self.label_bits += 1
+        return self.label_bits - 1
+
+    def label_fairness(self, goal: int, enabled: Node, taken: Node, action: Node) -> int:
+        """The bit for `enabled`, which is ENABLED of the action. The next one is for `taken`."""
+        compiler = self._kernel.compiler
+        procedures = compiler.expression(enabled), compiler.action(action)
+        row = ProbeKind.FAIR, goal, compiler.expression(taken), self.label_bits, *procedures
+        self.rows.append(row)
+        self.formulas.append((enabled, taken))
+        self.label_bits += 2
+        return self.label_bits - 2
+
+
+class Graph:
+    def __init__(
+        self,
+        kernel: Kernel,
+        probes: Probes,
+        permutations: Sequence[Mapping[ModelValue, ModelValue]],
+        keeps_edges: bool,
+    ) -> None:
+        self._kernel, self._library, self._address = kernel, kernel.library, kernel.address
+        spec, codec = kernel.spec, kernel.codec
+        self._width, self._goal_count = len(spec.variables), len(probes.goals)
+        self._label_words = probes.label_bits // 32 + 1 if keeps_edges else 0
+        views = [kernel.compiler.expression(part) for part in _view(spec.section("VIEW"))]
+        moved = {codec.rank(value): value for item in permutations[:1] for value in item}
+        ranks = range(max(moved, default=-1) + 1)
+        images = [
+            codec.encode(p[moved[r]]) if r in moved else 0 for p in permutations for r in ranks
+        ]
+        plan = c.Plan(
+            init=kernel.action(spec.behaviour.init),
+            next=kernel.action(spec.behaviour.next),
+            constraint=self._conjunction(spec.constraints),
+            action_constraint=self._conjunction(spec.action_constraints),
+            probe_count=len(probes.rows),
+            goal_count=len(probes.goals),
+            view_count=len(views),
+            label_words=self._label_words,
+            permutation_count=len(permutations) if moved else 0,
+            permutation_width=len(ranks),
+            probes=words(word for row in probes.rows for word in row),
+            goals=words(probes.goals),
+            views=words(views),
+            permutations=words(images),
+        )
+        kernel.load()
+        if not self._library.kernel_plan(self._address, plan):
+            kernel.fail()
+
+    def _conjunction(self, formulas: Sequence[Node]) -> int:
+        if not formulas:
+            return NO_ROW
+        return self._kernel.compiler.expression(Op(formulas[0].at, Operator.AND, tuple(formulas)))
+
+    def grow(self, most_states: int) -> None:
+        """Until every goal is decided, or the level ends in which that many are expanded."""
+        if not self._library.kernel_search(self._address, most_states):
+            self._kernel.fail()
+
+    @property
+    def counts(self) -> Counts:
+        """From any thread."""
+        numbers = (ctypes.c_uint64 * len(Counts._fields))()
+        self._library.kernel_count(self._address, numbers)
+        return Counts(*numbers)
+
+    def event(self, goal: int) -> Event | None:
+        kind, source, ordinal, probe, *state = self._library.kernel_event(self._address, goal)[
+            : 4 + self._width
+        ]
+        return (
+            Event(kind == _FAILURE, None if source == NO_ROW else source, ordinal, probe, state)
+            if kind
+            else None
+        )
+
+    @property
+    def deadlock(self) -> Event | None:
+        return self.event(self._goal_count)
+
+    @property
+    def failure(self) -> Event | None:
+        """Of Init, Next, a constraint or the view."""
+        return self.event(self._goal_count + 1)
+
+    def close_goal(self, goal: int) -> None:
+        self._library.kernel_close_goal(self._address, goal)
+
+    def _row(self, number: int) -> tuple[int, Any]:
+        handles = words([0] * self._width)
+        return self._library.kernel_state(self._address, number, handles), handles
+
+    def state(self, number: int) -> State:
+        return self._kernel.decode(self._row(number)[1])
+
+    def path_to(self, number: int | None) -> list[int]:
+        """A shortest one, from an initial state."""
+        path = []
+        while number is not None and number != NO_ROW:
+            path.append(number)
+            number = self._row(number)[0]
+        return path[::-1]
+
+    def find(self, state: State) -> int | None:
+        """The state that stands for this one under the VIEW and the SYMMETRY."""
+        kernel = self._kernel
+        number: int = self._library.kernel_find(
+            self._address, kernel.encode(state), kernel.level or 0
+        )
+        return None if number == NO_ROW else number
+
+    def edges(self, source: int) -> Iterator[tuple[int, int]]:
+        """Each one's target and label. The first stutters, and no other does."""
+        label, index = words([0] * self._label_words), 0
+        while (target := self._library.kernel_edge(self._address, source, index, label)) != NO_ROW:
+            yield target, int.from_bytes(label, "little")
+            index += 1
+
+    def has_taken(self, action: Definition) -> bool:
+        invocations = self._kernel.compiler.invocations.get(action, ())
+        return any(self._library.kernel_has_led_to_a_step(self._address, n) for n in invocations)
+
+    def lasso(
+        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]
+    ) -> tuple[list[int], int] | None:
+        """The states of a fair run that the automaton accepts, and which the last repeats."""
+        errors: list[Exception] = []
+
+        def moves_on(node: int, label: Any, moves: Any, most: int) -> int:
+            try:
+                bits = sum(word << 32 * i for i, word in enumerate(label[: self._label_words]))
+                found = automaton(node, bits)
+                if len(found) > most:
+                    raise Unsupported(TOO_INVOLVED)
+            except Exception as error:  # nothing may be raised into C
+                errors.append(error)
+                return -1
+            for index, (target, postponed) in enumerate(found):
+                moves[index] = c.Move(postponed, target)
+            return len(found)
+
+        masks = self._masks([automaton_bits]), self._masks([m for pair in pairs for m in pair])
+        question, states = c.LassoQuestion(c.Automaton(moves_on), *masks, len(pairs)), c.Words()
+        count = self._library.kernel_lasso(self._address, question, ctypes.byref(states))
+        if errors:
+            raise errors[0]
+        if count < 0:
+            self._kernel.fail()
+        return (states[:count], question.loop_start) if count else None
+
+    def _masks(self, masks: Sequence[int]) -> Any:
+        return words(
+            mask >> 32 * i & 0xFFFFFFFF for mask in masks for i in range(self._label_words)
+        )
+
+
+def _view(views: Sequence[Node]) -> Sequence[Node]:
+    """A tuple's items tell states apart as well as it does, and need not be interned."""
+    whole = unaliased(views[0]) if views else None
+    return [*whole.children()] or views if whole and is_op(whole, Operator.TUPLE) else views

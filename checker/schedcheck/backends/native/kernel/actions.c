@@ -1,0 +1,145 @@
+/* Running an action from left to right, as TLC does. Each part assigns some of `w->next`, calls
+ * what follows it, and takes its assignments back. */
+#include "kernel.h"
+
+bool act_return(Worker *w, Node *node, Slot *frame, Rest *rest) { return rest->resume(w, rest); }
+
+bool act_guard(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    return holds(w, node->child[1], frame) && act(w, node->child[THEN], frame, rest);
+}
+
+static inline bool with_value(Worker *w, Node *node, Slot *frame, Rest *rest, Value v) {
+    w->next[node->a] = v;
+    bool is_over = act(w, node->child[THEN], frame, rest);
+    w->next[node->a] = NONE;
+    return is_over;
+}
+
+/* An assignment the first time, and a test after that. */
+bool act_assign(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    Value v = operand(w, node, 1, frame);
+    if (w->next[node->a])
+        return equal(w, w->next[node->a], v) && act(w, node->child[THEN], frame, rest);
+    return with_value(w, node, frame, rest, comparable(w, v));
+}
+
+bool act_pick(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    Value set = operand(w, node, 1, frame);
+    if (w->next[node->a])
+        return contains(w, set, w->next[node->a]) && act(w, node->child[THEN], frame, rest);
+    Cursor cursor = cursor_over(w, set);
+    for (Value v; (v = advance(w, &cursor)); w->picks++)
+        if (with_value(w, node, frame, rest, v))
+            return true;
+    return false;
+}
+
+bool act_keep(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    uint32_t assigned[node->count], count = 0;
+    bool is_possible = true;
+    for (uint32_t i = 1; is_possible && i < node->count; i++) {
+        uint32_t variable = node->child[i]->a;
+        if (w->next[variable]) {
+            is_possible = equal(w, w->next[variable], w->state[variable]);
+        } else {
+            w->next[variable] = w->state[variable];
+            assigned[count++] = variable;
+        }
+    }
+    bool is_over = is_possible && act(w, node->child[THEN], frame, rest);
+    while (count)
+        w->next[assigned[--count]] = NONE;
+    return is_over;
+}
+
+bool act_either(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    for (uint32_t i = 0; i < node->count; i++)
+        if (act(w, node->child[i], frame, rest))
+            return true;
+    return false;
+}
+
+bool act_branch(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    return act(w, node->child[holds(w, node->child[0], frame) ? 1 : 2], frame, rest);
+}
+
+bool act_some(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    Cursor cursor = cursor_over(w, operand(w, node, 0, frame));
+    for (Value v; (v = advance(w, &cursor)); w->picks++) {
+        frame[node->a].value = v;
+        if (act(w, node->child[1], frame, rest))
+            return true;
+    }
+    return false;
+}
+
+static bool resume_caller(Worker *w, Rest *rest) {
+    return act(w, rest->node, rest->frame, rest->outer);
+}
+
+bool act_invoke(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    Node *procedure = node->child[1];
+    Slot inner[procedure->a];
+    Rest caller = {resume_caller, node->child[THEN], frame, rest};
+    uint64_t found = w->steps_found;
+    check_limits(w);
+    for (uint32_t i = 2; i < node->count; i++)
+        pass(w, node->child[i], frame, &inner[i - 2]);
+    bool is_last = caller.node->opcode == OP_RETURN;
+    bool is_over = act(w, procedure->child[0], inner, is_last ? rest : &caller);
+    node->b |= w->steps_found != found;
+    return is_over;
+}
+
+/* \A is a conjunction with a part for each member, and each part may assign and branch. */
+typedef struct {
+    Rest rest;
+    Cursor members;
+} Conjuncts;
+
+static bool next_conjunct(Worker *w, Rest *rest) {
+    Conjuncts later = *(Conjuncts *)rest;
+    Node *node = rest->node, *procedure = node->child[2];
+    Slot inner[procedure->a];
+    check_limits(w);
+    if (!(inner[0].value = advance(w, &later.members)))
+        return act(w, node->child[THEN], rest->frame, rest->outer);
+    for (uint32_t i = 3; i < node->count; i++)
+        pass(w, node->child[i], rest->frame, &inner[i - 2]);
+    return act(w, procedure->child[0], inner, &later.rest);
+}
+
+bool act_every(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    Conjuncts all = {{next_conjunct, node, frame, rest},
+                     cursor_over(w, built(w, operand(w, node, 1, frame)))};
+    return next_conjunct(w, &all.rest);
+}
+
+static bool stop(Worker *w, Rest *rest) { return true; }
+
+Value evaluate_enabled(Worker *w, Node *node, Slot *frame) {
+    const Value *state = w->state;
+    Value blank[w->variables + 1], *next = w->next;
+    memset(blank, 0, sizeof blank);
+    w->state = node->a ? next : state;
+    w->next = blank;
+    bool is_enabled = act(w, node->child[0], frame, &(Rest){.resume = stop});
+    w->state = state;
+    w->next = next;
+    return boolean(is_enabled);
+}
+
+Value run_expression(Worker *w, Node *procedure) {
+    Slot frame[procedure->a];
+    return operand(w, procedure, 0, frame);
+}
+
+void run_action(Worker *w, Node *procedure, Rest *sink) {
+    Slot frame[procedure->a];
+    Value blank[w->variables + 1], *next = w->next;
+    memset(blank, 0, sizeof blank);
+    forget_outcomes_if_full(w);
+    w->next = blank;
+    act(w, procedure->child[0], frame, sink);
+    w->next = next;
+}

@@ -1,0 +1,235 @@
+/* What Python calls. Only `kernel_halt` and `kernel_count` may be called while another call runs,
+ * and `kernel_intern` from within a callback. */
+#include <stdlib.h>
+
+#include "search.h"
+
+enum { SCRATCH_WORDS = 32 << 20 };
+
+#define AS_NAME(name) #name " "
+#define AS_OPCODE_NAME(name, function) #name " "
+
+/* The names of the kinds, of the opcodes and of the probes, in the order of their numbers. */
+EXPORTED const char *kernel_names(void) {
+    return KINDS(AS_NAME) "\n" EXPRESSIONS(AS_OPCODE_NAME)
+        ACTIONS(AS_OPCODE_NAME) "\n" PROBES(AS_NAME);
+}
+
+static Worker *leader_of(const Kernel *k) { return k->workers[0]; }
+
+EXPORTED Worker *kernel_host(const Kernel *k) { return k->workers[k->settings.threads]; }
+EXPORTED const uint32_t *kernel_arena(const Kernel *k) { return k->arena; }
+
+static void set_up(Worker *first, void *unused) {
+    Kernel *k = first->kernel;
+    start_arena(first);
+    k->workers = allocate(first, (k->settings.threads + 1) * sizeof(Worker *));
+    for (uint32_t i = 0; i <= k->settings.threads; i++) {
+        Worker *w = k->workers[i] = allocate(first, sizeof(Worker));
+        *w = (Worker){.kernel = k, .arena = k->arena, .variables = k->settings.variables};
+        w->top = w->scratch = allocate_sparse(first, SCRATCH_WORDS * sizeof(Value));
+        w->ceiling = w->scratch + SCRATCH_WORDS;
+        w->cache = allocate(first, sizeof(CacheEntry) << CACHE_BITS);
+    }
+}
+
+EXPORTED void kernel_free(Kernel *k) {
+    if (k->search)
+        pthread_mutex_destroy(&k->search->events_lock);
+    release_all(k);
+    close_arena(k);
+    pthread_mutex_destroy(&k->blocks_lock);
+    free(k);
+}
+
+/* NULL if there is not the memory. */
+EXPORTED Kernel *kernel_new(const Settings *settings) {
+    Kernel *k = calloc(1, sizeof(Kernel));
+    if (k)
+        k->settings = *settings;
+    if (!k || !open_arena(k)) {
+        free(k);
+        return NULL;
+    }
+    pthread_mutex_init(&k->blocks_lock, NULL);
+    if (attempt(&(Worker){.kernel = k}, set_up, NULL))
+        return k;
+    kernel_free(k);
+    return NULL;
+}
+
+/* Asks for a halt, unless that is RUNNING. Gives the one in force. */
+EXPORTED int kernel_halt(Kernel *k, int halt) {
+    int running = RUNNING;
+    atomic_compare_exchange_strong(&k->halt, &running, halt);
+    return k->halt;
+}
+
+typedef struct {
+    uint32_t which;
+    const uint32_t *words;
+    uint32_t count;
+    Value result;
+} Request;
+
+static void make_value(Worker *w, void *argument) {
+    Request *r = argument;
+    Value *start = w->top;
+    push_all(w, r->words, r->count);
+    r->result = r->which == KIND_SET ? set_of_pushed(w, start) : intern_pushed(w, r->which, start);
+}
+
+/* A set's members may come in any order. */
+EXPORTED Value kernel_intern(Worker *w, uint32_t kind, const uint32_t *parts, uint32_t count) {
+    Request request = {kind, parts, count, NONE};
+    attempt(w, make_value, &request);
+    return request.result;
+}
+
+EXPORTED void kernel_rank_strings(Kernel *k, Value last) { k->last_ranked = last; }
+
+#define AS_EXPRESSION(name, function) [OP_##name] = evaluate_##function,
+#define AS_ACTION(name, function) [OP_##name] = act_##function,
+static Expression *const expressions[OPCODE_COUNT] = {EXPRESSIONS(AS_EXPRESSION)};
+static Action *const actions[OPCODE_COUNT] = {ACTIONS(AS_ACTION)};
+
+enum { OPCODE, A, B, CHILD_COUNT, FIRST_CHILD }; /* a node's words in a program */
+
+static void load_for(Worker *host, Worker *w, const uint32_t *program, uint32_t count) {
+    uint32_t first = w->kernel->node_count;
+    size_t bytes = 0;
+    const uint32_t *in = program;
+    for (uint32_t i = 0; i < count; i++, in += FIRST_CHILD + in[CHILD_COUNT])
+        bytes += sizeof(Node) + in[CHILD_COUNT] * sizeof(Node *);
+    w->nodes = resize(host, w->nodes, ((size_t)first + count) * sizeof(Node *));
+    char *place = allocate(host, bytes);
+    in = program;
+    for (uint32_t i = 0; i < count; i++, in += FIRST_CHILD + in[CHILD_COUNT]) {
+        Node *node = w->nodes[first + i] = (Node *)place;
+        *node = (Node){.opcode = in[OPCODE], .count = in[CHILD_COUNT], .a = in[A], .b = in[B]};
+        if (expressions[node->opcode])
+            node->evaluate = expressions[node->opcode];
+        else
+            node->act = actions[node->opcode];
+        place += sizeof(Node) + node->count * sizeof(Node *);
+    }
+    in = program;
+    for (uint32_t i = 0; i < count; i++, in += FIRST_CHILD + in[CHILD_COUNT])
+        for (uint32_t child = 0; child < in[CHILD_COUNT]; child++)
+            w->nodes[first + i]->child[child] = w->nodes[in[FIRST_CHILD + child]];
+}
+
+static void load(Worker *host, void *argument) {
+    const Request *r = argument;
+    Kernel *k = host->kernel;
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        load_for(host, k->workers[i], r->words, r->count);
+    k->node_count += r->count;
+}
+
+/* Adds that many nodes to the program. */
+EXPORTED bool kernel_load(Kernel *k, const uint32_t *program, uint32_t count) {
+    return attempt(kernel_host(k), load, &(Request){0, program, count, NONE});
+}
+
+static Worker *leader_at(Kernel *k, const Value *state, uint32_t level) {
+    Worker *w = leader_of(k);
+    w->top = w->scratch;
+    w->state = state;
+    w->level = level;
+    return w;
+}
+
+static void compute(Worker *w, void *argument) {
+    Request *r = argument;
+    r->result = stored(w, run_expression(w, w->nodes[r->which]));
+}
+
+/* NONE if it has no value. */
+EXPORTED Value kernel_evaluate(Kernel *k, uint32_t procedure, const Value *state, Value *next,
+                               uint32_t level) {
+    Request request = {procedure, NULL, 0, NONE};
+    Worker *w = leader_at(k, state, level);
+    w->next = next;
+    return on_a_deep_stack(w, compute, &request) ? request.result : NONE;
+}
+
+/* The number of words in the states, which last until the next call. Negative if it fails. */
+EXPORTED int64_t kernel_successors(Kernel *k, uint32_t procedure, const Value *state,
+                                   uint32_t level, const Value **states) {
+    Worker *w = leader_at(k, state, level);
+    *states = w->scratch;
+    return on_a_deep_stack(w, list_successors, w->nodes[procedure]) ? w->top - w->scratch : -1;
+}
+
+EXPORTED bool kernel_has_led_to_a_step(const Kernel *k, uint32_t invocation) {
+    bool has_led = false;
+    for (uint32_t i = 0; i < k->settings.threads; i++)
+        has_led |= k->workers[i]->nodes[invocation]->b;
+    return has_led;
+}
+
+/* A kernel has one search. */
+EXPORTED bool kernel_plan(Kernel *k, Plan *plan) {
+    return !k->search && attempt(kernel_host(k), open_search, plan);
+}
+
+EXPORTED bool kernel_search(Kernel *k, uint64_t most_states) {
+    return on_a_deep_stack(leader_at(k, NULL, 0), continue_search, &most_states);
+}
+
+EXPORTED void kernel_count(const Kernel *k, uint64_t counts[6]) {
+    const Counts *c = &k->search->counts;
+    uint64_t now[] = {c->distinct, c->expanded, c->generated,
+                      c->depth,    c->initial,  c->initial_picks};
+    memcpy(counts, now, sizeof now);
+}
+
+EXPORTED const Event *kernel_event(const Kernel *k, uint32_t goal) {
+    return k->search->events[goal];
+}
+
+EXPORTED void kernel_close_goal(Kernel *k, uint32_t goal) { k->search->is_open[goal] = false; }
+
+/* Gives the state's parent. */
+EXPORTED uint32_t kernel_state(const Kernel *k, uint32_t number, Value *state) {
+    read_state(k->search, number, state);
+    return k->search->parents.words[number];
+}
+
+static void find_state(Worker *w, void *argument) {
+    Request *r = argument;
+    const RowSet *known = &w->kernel->search->identities;
+    Value identity[known->rows.width + 1];
+    identify(w, r->words, identity);
+    r->result = find_row(known, identity, hash_row(known, identity));
+}
+
+/* The number of the state that stands for this one, or NO_ROW. */
+EXPORTED uint32_t kernel_find(Kernel *k, const Value *state, uint32_t level) {
+    Request request = {0, state, 0, NO_ROW};
+    Worker *w = leader_at(k, state, level);
+    if (k->search->is_reduced)
+        on_a_deep_stack(w, find_state, &request);
+    else
+        find_state(w, &request);
+    return request.result;
+}
+
+/* The target of one of a state's edges, or NO_ROW after the last. */
+EXPORTED uint32_t kernel_edge(const Kernel *k, uint32_t source, uint32_t index, uint32_t *label) {
+    const Search *s = k->search;
+    size_t edge = (size_t)(source ? s->edge_ends.words[source - 1] : 0) + index;
+    if (edge >= s->edge_ends.words[source])
+        return NO_ROW;
+    read_row(&s->labels.rows, s->edges.words[2 * edge + 1], label);
+    return s->edges.words[2 * edge];
+}
+
+/* The number of its states, which is 0 if there is no such lasso. Negative if it fails. */
+EXPORTED int64_t kernel_lasso(Kernel *k, LassoQuestion *question, const uint32_t **states) {
+    if (!on_a_deep_stack(leader_of(k), find_lasso, question))
+        return -1;
+    *states = k->search->lasso.words;
+    return (int64_t)k->search->lasso.count;
+}

@@ -1,0 +1,112 @@
+/* Names and what binds them: calls, LET and quantifiers. */
+#include "kernel.h"
+
+Value force(Worker *w, Slot *slot) {
+    check_limits(w);
+    if (!slot->thunk)
+        fail(w); /* a closure captured it, and it had no value */
+    return slot->value = slot->thunk->evaluate(w, slot->thunk, slot->frame);
+}
+
+Value evaluate_constant(Worker *w, Node *node, Slot *frame) { return evaluate(w, node, frame); }
+Value evaluate_variable(Worker *w, Node *node, Slot *frame) { return evaluate(w, node, frame); }
+Value evaluate_defer(Worker *w, Node *node, Slot *frame) { return operand(w, node, 0, frame); }
+Value evaluate_fail(Worker *w, Node *node, Slot *frame) { fail(w); }
+Value evaluate_level(Worker *w, Node *node, Slot *frame) { return integer(w, w->level); }
+
+Value evaluate_name(Worker *w, Node *node, Slot *frame) {
+    return frame[node->a].value ? frame[node->a].value : force(w, &frame[node->a]);
+}
+
+Value evaluate_primed(Worker *w, Node *node, Slot *frame) {
+    if (!w->next[node->a])
+        fail(w);
+    return w->next[node->a];
+}
+
+/* It turns into its value. */
+Value evaluate_once(Worker *w, Node *node, Slot *frame) {
+    node->a = operand(w, node, 0, frame);
+    node->opcode = OP_CONSTANT;
+    node->evaluate = evaluate_constant;
+    return node->a;
+}
+
+Value evaluate_call(Worker *w, Node *node, Slot *frame) {
+    Node *procedure = node->child[0];
+    Slot inner[procedure->a];
+    check_limits(w);
+    for (uint32_t i = 1; i < node->count; i++)
+        pass(w, node->child[i], frame, &inner[i - 1]);
+    return operand(w, procedure, 0, inner);
+}
+
+Value evaluate_let(Worker *w, Node *node, Slot *frame) {
+    pass(w, node->child[0], frame, &frame[node->a]);
+    return operand(w, node, 1, frame);
+}
+
+Value evaluate_unpack(Worker *w, Node *node, Slot *frame) {
+    Value tuple = frame[node->a].value;
+    if (kind_of(w, tuple) != KIND_SEQUENCE || length(w, tuple) != node->b)
+        fail(w);
+    for (uint32_t i = 0; i < node->b; i++)
+        frame[node->a + 1 + i].value = words(w, tuple)[i];
+    return operand(w, node, 0, frame);
+}
+
+typedef struct {
+    Node *node;
+    Slot *frame;
+    bool holds;
+} Test;
+
+static void run_test(Worker *w, void *argument) {
+    Test *test = argument;
+    test->holds = holds(w, test->node, test->frame);
+}
+
+Value evaluate_attempt(Worker *w, Node *node, Slot *frame) {
+    Test test = {node->child[0], frame, false};
+    return boolean(attempt(w, run_test, &test) && test.holds);
+}
+
+/* The first member for which the body has the wanted truth value, or NONE. */
+static inline Value first_where(Worker *w, Node *node, Slot *frame, bool wanted) {
+    Cursor cursor = cursor_over(w, operand(w, node, 0, frame));
+    for (Value v; (v = advance(w, &cursor));) {
+        frame[node->a].value = v;
+        if (holds(w, node->child[1], frame) == wanted)
+            return v;
+    }
+    return NONE;
+}
+
+Value evaluate_forall(Worker *w, Node *node, Slot *frame) {
+    return boolean(!first_where(w, node, frame, false));
+}
+
+Value evaluate_exists(Worker *w, Node *node, Slot *frame) {
+    return boolean(first_where(w, node, frame, true));
+}
+
+Value evaluate_choose(Worker *w, Node *node, Slot *frame) {
+    Value chosen = first_where(w, node, frame, true);
+    if (!chosen)
+        fail(w);
+    return chosen;
+}
+
+Value evaluate_map(Worker *w, Node *node, Slot *frame) {
+    Cursor cursor = cursor_over(w, built(w, operand(w, node, 0, frame)));
+    Value *start = w->top;
+    for (Value v; (v = advance(w, &cursor));) {
+        frame[node->a].value = v;
+        Value image = comparable(w, operand(w, node, 1, frame));
+        if (node->b)
+            push_all(w, words(w, image), length(w, image));
+        else
+            push(w, image);
+    }
+    return set_of_pushed(w, start);
+}

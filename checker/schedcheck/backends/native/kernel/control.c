@@ -1,0 +1,29 @@
+/* Leaving a computation that has no result. */
+#include "kernel.h"
+
+void fail(Worker *w) { siglongjmp(*w->escape, 1); }
+
+void out_of_memory(Worker *w) {
+    int running = RUNNING;
+    atomic_compare_exchange_strong(&w->kernel->halt, &running, OUT_OF_MEMORY);
+    fail(w);
+}
+
+bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument) {
+    sigjmp_buf here, *const outer = w->escape;
+    const Value *const state = w->state;
+    Value *const next = w->next, *const top = w->top;
+    const uint32_t level = w->level;
+    w->escape = &here;
+    if (sigsetjmp(here, 0)) {
+        w->escape = outer;
+        w->state = state;
+        w->next = next;
+        w->top = top;
+        w->level = level;
+        return false;
+    }
+    body(w, argument);
+    w->escape = outer;
+    return true;
+}

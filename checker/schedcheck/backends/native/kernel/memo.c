@@ -1,0 +1,189 @@
+/* Remembering what an expression or an action gave, by the values that it read. Most variables
+ * take few values, so most of a state's work has been done for another state. */
+#include "kernel.h"
+
+/* A direct-mapped table, whose entries are a key and then a result. It grows while it misses,
+ * and rests for a while if it does not pay. */
+struct Memo {
+    uint32_t size, hits, misses, resting, epoch;
+    Value entries[];
+};
+
+enum { FIRST_SIZE = 64, LARGEST_SIZE = 1 << 18, SIZE_ON_TRIAL = 1 << 12, COST_OF_A_LOOK = 10 };
+enum { WORKER_BYTES = 64 << 20, OUTCOME_WORDS = 4 << 20, MOST_OUTCOMES = 256 };
+
+static size_t bytes_for(uint32_t size, uint32_t keys) {
+    return sizeof(Memo) + (size_t)size * (keys + 1) * sizeof(Value);
+}
+
+static inline Value *memo_entry(Memo *memo, const Value *key, uint32_t keys) {
+    return memo->entries + (size_t)(hash_words(0, key, keys) & (memo->size - 1)) * (keys + 1);
+}
+
+static void resize_memo(Worker *w, Node *node, uint32_t keys, uint32_t size) {
+    Memo *old = node->memo, *memo = allocate(w, bytes_for(size, keys));
+    memo->size = size;
+    memo->epoch = w->epoch;
+    node->memo = memo;
+    w->memo_bytes += bytes_for(size, keys);
+    if (old) {
+        Value *end = old->entries + (size_t)old->size * (keys + 1);
+        for (Value *entry = old->entries; entry < end; entry += keys + 1)
+            if (entry[keys])
+                memcpy(memo_entry(memo, entry, keys), entry, (keys + 1) * sizeof(Value));
+        w->memo_bytes -= bytes_for(old->size, keys);
+        release(w->kernel, old);
+    }
+}
+
+static void review(Worker *w, Node *node, uint32_t keys) {
+    Memo *memo = node->memo;
+    uint64_t looks = (uint64_t)memo->hits + memo->misses;
+    bool pays = (uint64_t)memo->hits * node->a >= looks * COST_OF_A_LOOK;
+    bool has_room = memo->size < LARGEST_SIZE &&
+                    w->memo_bytes + bytes_for(4 * memo->size, keys) <= WORKER_BYTES;
+    if (has_room && (pays || memo->size < SIZE_ON_TRIAL)) {
+        resize_memo(w, node, keys, 4 * memo->size);
+    } else {
+        memo->resting = pays ? 0 : 16 * memo->size;
+        memo->hits = memo->misses = 0;
+    }
+}
+
+/* False if the memo is not to be used now. */
+static inline bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key) {
+    if (!node->memo)
+        resize_memo(w, node, keys, FIRST_SIZE);
+    if (node->memo->resting) {
+        node->memo->resting--;
+        return false;
+    }
+    Node **reads = node->child + node->count - keys;
+    for (uint32_t i = 0; i < keys; i++) {
+        if (reads[i]->opcode == OP_FORWARD) {
+            if (!(key[i] = frame[reads[i]->a].value))
+                return false; /* computing it might fail where the body would not */
+        } else {
+            key[i] = reads[i]->opcode == OP_PRIMED ? w->next[reads[i]->a]
+                                                   : evaluate(w, reads[i], frame);
+        }
+    }
+    return true;
+}
+
+static inline Value look_up(Memo *memo, const Value *key, uint32_t keys) {
+    const Value *entry = memo_entry(memo, key, keys);
+    if (!entry[keys] || !same_words(entry, key, keys))
+        return NONE;
+    memo->hits++;
+    return entry[keys];
+}
+
+static void remember(Worker *w, Node *node, const Value *key, uint32_t keys, Value result) {
+    if (++node->memo->misses > node->memo->size)
+        review(w, node, keys);
+    Value *entry = memo_entry(node->memo, key, keys);
+    memcpy(entry, key, keys * sizeof(Value));
+    entry[keys] = result;
+}
+
+Value evaluate_memo(Worker *w, Node *node, Slot *frame) {
+    uint32_t keys = node->count - 1;
+    Value key[keys + 1];
+    if (!read_key(w, node, keys, frame, key))
+        return operand(w, node, 0, frame);
+    Value result = look_up(node->memo, key, keys);
+    if (!result)
+        remember(w, node, key, keys, result = operand(w, node, 0, frame));
+    return result;
+}
+
+/* An action's result is a place in `w->outcomes`: a count, and then that many next states. */
+enum { BODY = THEN + 1, FIRST_KEY };
+enum { NO_OUTCOME = 1, NOT_RECORDED, FIRST_PLACE };
+
+typedef struct {
+    Rest rest;
+    uint32_t count;
+} Recording;
+
+static bool record_outcome(Worker *w, Rest *rest) {
+    push_all(w, w->next, w->variables);
+    return ++((Recording *)rest)->count > MOST_OUTCOMES;
+}
+
+/* The body sees only the variables of its key, so what it copies is recorded as KEPT. */
+static void run_recording(Worker *w, void *argument) {
+    Rest *rest = argument;
+    const Value *state = w->state;
+    Value seen[w->variables + 1], blank[w->variables + 1], *next = w->next;
+    for (uint32_t i = 0; i < w->variables; i++)
+        seen[i] = KEPT, blank[i] = NONE;
+    for (uint32_t i = FIRST_KEY; i < rest->node->count; i++)
+        if (rest->node->child[i]->opcode == OP_VARIABLE)
+            seen[rest->node->child[i]->a] = state[rest->node->child[i]->a];
+    w->state = seen;
+    w->next = blank;
+    act(w, rest->node->child[BODY], rest->frame, rest);
+    w->state = state;
+    w->next = next;
+}
+
+static Value record(Worker *w, Node *node, Slot *frame) {
+    Recording recording = {{record_outcome, node, frame, NULL}, 0};
+    Value *start = w->top;
+    bool is_whole = attempt(w, run_recording, &recording) && recording.count <= MOST_OUTCOMES;
+    size_t size = (size_t)(w->top - start);
+    w->top = start;
+    if (!is_whole || size >= OUTCOME_WORDS / 4 || w->outcomes_used + size >= OUTCOME_WORDS)
+        return NOT_RECORDED;
+    if (!recording.count)
+        return NO_OUTCOME;
+    if (!w->outcomes)
+        w->outcomes = allocate_sparse(w, (FIRST_PLACE + OUTCOME_WORDS) * sizeof(Value));
+    Value place = FIRST_PLACE + w->outcomes_used;
+    w->outcomes[place] = recording.count;
+    memcpy(w->outcomes + place + 1, start, size * sizeof(Value));
+    w->outcomes_used += (uint32_t)size + 1;
+    return place;
+}
+
+void forget_outcomes_if_full(Worker *w) {
+    if (w->outcomes_used > OUTCOME_WORDS / 4 * 3) {
+        w->outcomes_used = 0;
+        w->epoch++;
+    }
+}
+
+static bool resume_after(Worker *w, Rest *rest) {
+    return act(w, rest->node->child[THEN], rest->frame, rest->outer);
+}
+
+/* No variable has been assigned when this starts. */
+bool act_remember(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    uint32_t keys = node->count - FIRST_KEY, variables = w->variables;
+    Value key[keys + 1], place = NOT_RECORDED;
+    if (read_key(w, node, keys, frame, key)) {
+        Memo *memo = node->memo;
+        if (memo->epoch != w->epoch) {
+            memset(memo->entries, 0, bytes_for(memo->size, keys) - sizeof(Memo));
+            memo->epoch = w->epoch;
+        }
+        if (!(place = look_up(memo, key, keys)))
+            remember(w, node, key, keys, place = record(w, node, frame));
+    }
+    if (place == NO_OUTCOME)
+        return false;
+    if (place == NOT_RECORDED)
+        return act(w, node->child[BODY], frame, &(Rest){resume_after, node, frame, rest});
+    const Value *outcome = w->outcomes + place + 1, *state = w->state;
+    Value *next = w->next;
+    bool is_over = false;
+    for (uint32_t left = w->outcomes[place]; left && !is_over; left--, outcome += variables) {
+        for (uint32_t i = 0; i < variables; i++)
+            next[i] = outcome[i] == KEPT ? state[i] : outcome[i];
+        is_over = act(w, node->child[THEN], frame, rest);
+    }
+    memset(next, 0, variables * sizeof(Value));
+    return is_over;
+}

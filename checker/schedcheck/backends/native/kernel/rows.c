@@ -1,0 +1,121 @@
+#include "rows.h"
+
+enum { FIRST_BITS = 8, MOST_BITS = 32 };
+
+void open_rows(Worker *w, Rows *rows, uint32_t width) {
+    *rows = (Rows){.width = width, .stride = width};
+    rows->columns = allocate(w, width * sizeof(Column));
+    for (uint32_t i = 0; i < width; i++)
+        rows->columns[i] = (Column){0xff, 1};
+}
+
+/* This reads past a row's end, so there is always a spare word. */
+static inline uint32_t unpack(const uint8_t *place, Column column) {
+    uint32_t word;
+    memcpy(&word, place, sizeof word);
+    return word & column.mask;
+}
+
+void read_row(const Rows *rows, uint32_t number, uint32_t *row) {
+    const uint8_t *place = rows->bytes + (size_t)number * rows->stride;
+    for (uint32_t i = 0; i < rows->width; place += rows->columns[i++].bytes)
+        row[i] = unpack(place, rows->columns[i]);
+}
+
+static inline bool is_row(const Rows *rows, uint32_t number, const uint32_t *row) {
+    const uint8_t *place = rows->bytes + (size_t)number * rows->stride;
+    for (uint32_t i = 0; i < rows->width; place += rows->columns[i++].bytes)
+        if (row[i] != unpack(place, rows->columns[i]))
+            return false;
+    return true;
+}
+
+static void make_room(Worker *w, Rows *rows, uint32_t stride) {
+    size_t needed = ((size_t)rows->count + 1) * stride + sizeof(uint32_t);
+    if (needed > rows->capacity) {
+        needed += needed < 4 << 20 ? needed : needed / 8;
+        rows->bytes = resize(w, rows->bytes, needed);
+        rows->capacity = needed;
+    }
+}
+
+/* Gives a column one more byte, in place, from the last row to the first. */
+static void widen(Worker *w, Rows *rows, uint32_t column) {
+    size_t split = 0, stride = rows->stride;
+    for (uint32_t i = 0; i <= column; i++)
+        split += rows->columns[i].bytes;
+    make_room(w, rows, rows->stride + 1);
+    for (size_t number = rows->count; number--;) {
+        uint8_t *from = rows->bytes + number * stride, *to = from + number;
+        memmove(to + split + 1, from + split, stride - split);
+        memmove(to, from, split);
+        to[split] = 0;
+    }
+    rows->columns[column].mask = rows->columns[column].mask << 8 | 0xff;
+    rows->columns[column].bytes++;
+    rows->stride++;
+}
+
+void append_row(Worker *w, Rows *rows, const uint32_t *row) {
+    for (uint32_t i = 0; i < rows->width; i++)
+        while (row[i] > rows->columns[i].mask)
+            widen(w, rows, i);
+    make_room(w, rows, rows->stride);
+    uint8_t *place = rows->bytes + (size_t)rows->count++ * rows->stride;
+    for (uint32_t i = 0; i < rows->width; place += rows->columns[i++].bytes)
+        memcpy(place, &row[i], sizeof row[i]);
+}
+
+void open_row_set(Worker *w, RowSet *set, uint32_t width) {
+    open_rows(w, &set->rows, width);
+    set->bits = FIRST_BITS;
+    set->table = allocate(w, sizeof(uint64_t) << FIRST_BITS);
+}
+
+void close_row_set(Kernel *k, RowSet *set) {
+    release(k, set->table);
+    release(k, set->rows.bytes);
+    release(k, set->rows.columns);
+}
+
+/* The row's entry, or the empty one that it would take. */
+static inline uint64_t *entry_for(const RowSet *set, const uint32_t *row, uint32_t hash) {
+    size_t mask = ((size_t)1 << set->bits) - 1;
+    for (size_t i = hash >> (32 - set->bits);; i = (i + 1) & mask) {
+        uint64_t entry = set->table[i];
+        if (!entry || (entry >> 32 == hash && is_row(&set->rows, (uint32_t)entry - 1, row)))
+            return &set->table[i];
+    }
+}
+
+uint32_t find_row(const RowSet *set, const uint32_t *row, uint32_t hash) {
+    return (uint32_t)*entry_for(set, row, hash) - 1;
+}
+
+static void grow_table(Worker *w, RowSet *set) {
+    if (set->bits == MOST_BITS)
+        out_of_memory(w);
+    size_t size = (size_t)1 << set->bits;
+    uint64_t *table = allocate(w, 2 * size * sizeof(uint64_t));
+    set->bits++;
+    for (size_t old = 0; old < size; old++)
+        if (set->table[old]) {
+            size_t i = set->table[old] >> (64 - set->bits);
+            while (table[i])
+                i = (i + 1) & (2 * size - 1);
+            table[i] = set->table[old];
+        }
+    release(w->kernel, set->table);
+    set->table = table;
+}
+
+uint32_t add_row(Worker *w, RowSet *set, const uint32_t *row, uint32_t hash) {
+    if (set->rows.count >= ((size_t)1 << set->bits) / 8 * 5)
+        grow_table(w, set);
+    uint64_t *entry = entry_for(set, row, hash);
+    if (!*entry) {
+        append_row(w, &set->rows, row);
+        *entry = (uint64_t)hash << 32 | set->rows.count;
+    }
+    return (uint32_t)*entry - 1;
+}

@@ -1,0 +1,53 @@
+/* Numbered vectors of one length, such as states. They are stored whole, so that two are never
+ * taken for one. Each column has only as many bytes as its largest value needs. */
+#pragma once
+
+#include "kernel.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Rows are packed for a little-endian machine."
+#endif
+
+#define NO_ROW UINT32_MAX
+
+typedef struct {
+    uint32_t mask, bytes;
+} Column;
+
+typedef struct {
+    uint8_t *bytes;
+    size_t capacity;
+    uint32_t count, width, stride;
+    Column *columns;
+} Rows;
+
+/* With a table to find them by, whose entries are a hash above a row's number plus one. */
+typedef struct {
+    Rows rows;
+    uint64_t *table;
+    uint32_t bits;
+} RowSet;
+
+void open_rows(Worker *w, Rows *rows, uint32_t width);
+void append_row(Worker *w, Rows *rows, const uint32_t *row);
+void read_row(const Rows *rows, uint32_t number, uint32_t *row);
+
+void open_row_set(Worker *w, RowSet *set, uint32_t width);
+void close_row_set(Kernel *k, RowSet *set);
+uint32_t find_row(const RowSet *set, const uint32_t *row, uint32_t hash);
+uint32_t add_row(Worker *w, RowSet *set, const uint32_t *row, uint32_t hash); /* if it is new */
+
+static inline uint32_t hash_row(const RowSet *set, const uint32_t *row) {
+    return hash_words(0, row, set->rows.width);
+}
+
+static inline void prefetch_entry(const RowSet *set, uint32_t hash) {
+    __builtin_prefetch(&set->table[hash >> (32 - set->bits)]);
+}
+
+/* Once its entry has arrived. */
+static inline void prefetch_row(const RowSet *set, uint32_t hash) {
+    uint64_t entry = set->table[hash >> (32 - set->bits)];
+    if (entry && entry >> 32 == hash)
+        __builtin_prefetch(set->rows.bytes + (size_t)((uint32_t)entry - 1) * set->rows.stride);
+}

@@ -1,0 +1,200 @@
+/* The search goes a batch at a time. Threads expand the batch's states, one thread numbers the new
+ * ones in order, and threads check those. So every state has the number and the parent that one
+ * thread alone would give it. */
+#include "search.h"
+
+enum { CHUNKS_FOR_A_THREAD = 32, STEPS_IN_A_BATCH = 1 << 17, LARGEST_BATCH = 1 << 15 };
+enum { INITIAL_STATES_IN_A_CHUNK = 512, WORTH_WAKING = 32, PREFETCHED = 8 };
+
+static void *copy_of(Worker *w, const void *memory, size_t bytes) {
+    return bytes ? memcpy(allocate(w, bytes), memory, bytes) : NULL;
+}
+
+void open_search(Worker *w, void *given) {
+    Search *s = allocate(w, sizeof(Search));
+    Plan *plan = &s->plan;
+    *plan = *(Plan *)given;
+    plan->probes = copy_of(w, plan->probes, plan->probe_count * sizeof(Probe));
+    plan->goals = copy_of(w, plan->goals, plan->goal_count * sizeof(uint32_t));
+    plan->views = copy_of(w, plan->views, plan->view_count * sizeof(uint32_t));
+    plan->permutations =
+        copy_of(w, plan->permutations,
+                (size_t)plan->permutation_count * plan->permutation_width * sizeof(Value));
+    s->is_reduced = plan->view_count || plan->permutation_count;
+    open_row_set(w, &s->identities, plan->view_count ? plan->view_count : w->variables);
+    open_rows(w, &s->states, w->variables);
+    open_row_set(w, &s->labels, plan->label_words);
+    s->events = allocate(w, (plan->goal_count + 2) * sizeof(Event *));
+    for (uint32_t i = 0; i < plan->goal_count + 2; i++)
+        s->events[i] = allocate(w, sizeof(Event) + w->variables * sizeof(Value));
+    s->is_open = allocate(w, plan->goal_count * sizeof(bool));
+    for (uint32_t i = 0; i < plan->goal_count; i++)
+        s->is_open[i] = true;
+    s->chunks = allocate(w, w->kernel->settings.threads * CHUNKS_FOR_A_THREAD * sizeof(Chunk));
+    s->batch_size = WORTH_WAKING;
+    pthread_mutex_init(&s->events_lock, NULL);
+    w->kernel->search = s;
+}
+
+static void number_arrivals(Worker *w, Search *s, Chunk *chunk) {
+    size_t stride = arrival_words(w, s), count = chunk->arrivals.count;
+    for (size_t i = 0; i < count; i += stride) {
+        if (i + PREFETCHED * stride < count)
+            prefetch_entry(&s->identities,
+                           ((Arrival *)(chunk->arrivals.words + i + PREFETCHED * stride))->hash);
+        Arrival *arrival = (Arrival *)(chunk->arrivals.words + i);
+        uint32_t number = add_row(w, &s->identities, arrival->identity, arrival->hash);
+        if (number == s->parents.count) {
+            arrival->is_new = true;
+            if (s->is_reduced)
+                append_row(w, &s->states, arrival_state(s, arrival));
+            *extend(w, &s->parents, 1) = arrival->source;
+            atomic_store_explicit(&s->counts.distinct, s->parents.count, memory_order_relaxed);
+            atomic_store_explicit(&s->counts.depth, s->level, memory_order_relaxed);
+        }
+        if (chunk->edges.count)
+            chunk->edges.words[arrival->edge] = number;
+    }
+}
+
+static void keep_edges(Worker *w, Search *s, const Chunk *chunk) {
+    const uint32_t *edge = chunk->edges.words;
+    for (size_t i = 0; i < chunk->degrees.count; i++) {
+        for (uint32_t left = chunk->degrees.words[i]; left--; edge += 1 + s->plan.label_words) {
+            uint32_t label = add_row(w, &s->labels, edge + 1, hash_row(&s->labels, edge + 1));
+            memcpy(extend(w, &s->edges, 2), (uint32_t[]){edge[0], label}, 2 * sizeof(uint32_t));
+        }
+        if (s->edges.count / 2 >= UINT32_MAX)
+            out_of_memory(w);
+        *extend(w, &s->edge_ends, 1) = (uint32_t)(s->edges.count / 2);
+    }
+}
+
+/* The number of steps that the batch took. */
+static uint64_t finish_batch(Worker *w, Search *s) {
+    uint64_t generated = 0;
+    size_t known = s->parents.count;
+    check_limits(w);
+    for (uint32_t i = 0; i < s->chunk_count; i++) {
+        number_arrivals(w, s, &s->chunks[i]);
+        keep_edges(w, s, &s->chunks[i]);
+        generated += s->chunks[i].generated;
+    }
+    s->counts.generated += generated;
+    share_out(s->team, check_new_states, s->chunk_count, s,
+              s->parents.count - known >= WORTH_WAKING);
+    check_limits(w);
+    for (uint32_t i = 0; i < s->chunk_count; i++) {
+        Chunk *chunk = &s->chunks[i];
+        chunk->generated = chunk->arrivals.count = chunk->edges.count = chunk->degrees.count = 0;
+    }
+    s->chunk_count = 0;
+    if (s->parents.count - known >= WORTH_WAKING)
+        release_retired_tables(w->kernel);
+    return generated;
+}
+
+/* Closes the goals that are decided. Whether any that matters is left. */
+static bool review_goals(Search *s) {
+    bool is_any_open = false;
+    for (uint32_t i = 0; i < s->plan.goal_count; i++) {
+        bool wants_deadlock = s->plan.goals[i] & GOAL_DEADLOCK;
+        /* A deadlock in the rest of this level would be one step shorter than a violation. */
+        bool may_be_beaten = wants_deadlock && s->expanded < s->level_end;
+        EventKind kind = s->events[i]->kind;
+        if ((wants_deadlock && deadlock_event(s)->kind) || kind == FAILURE ||
+            (kind == VIOLATION && !may_be_beaten))
+            s->is_open[i] = false;
+        is_any_open |= s->is_open[i] && !(s->plan.goals[i] & GOAL_INCIDENTAL);
+    }
+    return is_any_open && !failure_event(s)->kind;
+}
+
+typedef struct {
+    Rest rest;
+    Worker *leader;
+    uint32_t count;
+} InitialStates;
+
+static void take_batch(Worker *leader, void *search) { finish_batch(leader, search); }
+
+/* Init runs on the host's worker, which leaves the others free to check what it has found. */
+static bool note_initial_state(Worker *w, Rest *rest) {
+    InitialStates *found = (InitialStates *)rest;
+    Search *s = w->kernel->search;
+    const Value *state = w->state;
+    Step step = {NO_ROW, found->count, NULL, w->next};
+    if (!is_complete(w, w->next))
+        fail(w);
+    s->chunk_count += found->count++ % INITIAL_STATES_IN_A_CHUNK == 0;
+    s->chunks[s->chunk_count - 1].generated++;
+    take_initial_state(w, &s->chunks[s->chunk_count - 1], &step);
+    w->state = state;
+    w->next = step.after;
+    w->level = 0;
+    if (found->count % (CHUNKS_FOR_A_THREAD * INITIAL_STATES_IN_A_CHUNK))
+        return failure_event(s)->kind;
+    return !attempt(found->leader, take_batch, s) || !review_goals(s);
+}
+
+static void run_init(Worker *w, void *argument) {
+    Rest *rest = argument;
+    Value nothing[w->variables + 1];
+    memset(nothing, 0, sizeof nothing);
+    w->state = nothing;
+    w->level = 0;
+    run_action(w, rest->node, rest);
+}
+
+static void start(Worker *w, Search *s) {
+    Worker *host = w->kernel->workers[w->kernel->settings.threads];
+    InitialStates found = {{note_initial_state, host->nodes[s->plan.init], NULL, NULL}, w, 0};
+    s->is_started = true;
+    host->stack_floor = w->stack_floor;
+    bool is_whole = attempt(host, run_init, &found);
+    host->stack_floor = 0;
+    if (!is_whole)
+        note_event(w, failure_event(s), FAILURE, &(Step){NO_ROW, found.count, NULL, NULL}, 0);
+    finish_batch(w, s);
+    s->counts.initial = s->parents.count;
+    s->counts.initial_picks = host->picks;
+}
+
+static void expand_batch(Worker *w, Search *s) {
+    if (s->expanded == s->level_end) {
+        s->level++;
+        s->level_end = (uint32_t)s->parents.count;
+    }
+    uint32_t left = s->level_end - s->expanded, size = left < s->batch_size ? left : s->batch_size;
+    uint32_t most = w->kernel->settings.threads * CHUNKS_FOR_A_THREAD;
+    s->chunk_count = size < WORTH_WAKING ? 1 : size < most ? size : most;
+    for (uint32_t i = 0; i < s->chunk_count; i++) {
+        s->chunks[i].first = s->expanded + (uint32_t)((uint64_t)size * i / s->chunk_count);
+        s->chunks[i].end = s->expanded + (uint32_t)((uint64_t)size * (i + 1) / s->chunk_count);
+    }
+    share_out(s->team, expand_chunk, s->chunk_count, s, size >= WORTH_WAKING);
+    uint64_t next_size = (uint64_t)STEPS_IN_A_BATCH * size / (finish_batch(w, s) + 1);
+    s->batch_size = next_size < WORTH_WAKING    ? WORTH_WAKING
+                    : next_size < LARGEST_BATCH ? (uint32_t)next_size
+                                                : LARGEST_BATCH;
+    s->counts.expanded = s->expanded += size;
+}
+
+static void run_batches(Worker *w, void *most_states) {
+    Search *s = w->kernel->search;
+    if (!s->is_started)
+        start(w, s);
+    while (review_goals(s) && s->expanded < s->parents.count &&
+           (s->expanded < *(uint64_t *)most_states || s->expanded < s->level_end))
+        expand_batch(w, s);
+}
+
+/* It pauses at the end of the level in which it has expanded that many states. */
+void continue_search(Worker *w, void *most_states) {
+    Search *s = w->kernel->search;
+    s->team = start_team(w);
+    bool is_done = attempt(w, run_batches, most_states);
+    end_team(s->team);
+    if (!is_done)
+        fail(w);
+}

@@ -1,0 +1,144 @@
+/* A breadth-first search of a spec's states. backends/native/library.py mirrors the structures
+ * that Python fills in or reads. */
+#pragma once
+
+#include "rows.h"
+
+/* A probe is a formula that is computed on the way. The first three kinds must be true. The
+ * others label each edge for liveness: with one bit, or for FAIR with ENABLED A and then A. */
+#define PROBES(X) X(INITIALLY) X(ALWAYS) X(EACH_STEP) X(STATE_LABEL) X(STEP_LABEL) X(FAIR)
+#define AS_PROBE(name) PROBE_##name,
+typedef enum { PROBES(AS_PROBE) } ProbeKind;
+
+typedef struct {
+    uint32_t kind, goal, procedure;
+    uint32_t bit, enabled, action; /* for labels. The last two are FAIR's other procedures. */
+} Probe;
+
+enum { GOAL_DEADLOCK = 1, GOAL_INCIDENTAL = 2 /* it does not keep the search going */ };
+
+typedef struct {
+    uint32_t init, next;
+    uint32_t constraint, action_constraint; /* NO_ROW if there is none */
+    uint32_t probe_count, goal_count, view_count, label_words;
+    uint32_t permutation_count, permutation_width;
+    const Probe *probes;
+    const uint32_t *goals;     /* flags */
+    const uint32_t *views;     /* the procedures whose values tell two states apart */
+    const Value *permutations; /* each is the images of the model values, by their ranks */
+} Plan;
+
+typedef enum { NO_EVENT, VIOLATION, FAILURE } EventKind;
+
+/* What happened on a state's step number `ordinal`. The source of an initial state is NO_ROW. */
+typedef struct {
+    uint32_t kind, source, ordinal, probe;
+    Value state[];
+} Event;
+
+typedef struct {
+    _Atomic uint64_t distinct, expanded, generated, depth, initial, initial_picks;
+} Counts;
+
+/* A state that the search may not have seen. Its identity follows, and then itself if reduced. */
+typedef struct {
+    uint32_t source, ordinal, hash, edge, is_new;
+    Value identity[];
+} Arrival;
+
+/* One thread's share of a batch: some consecutive states, and what came of them. */
+typedef struct {
+    uint32_t first, end;
+    uint64_t generated;
+    Vector arrivals;
+    Vector edges; /* a target and a label's words each. Stuttering starts each state's. */
+    Vector degrees;
+    char spacing[64]; /* against false sharing */
+} Chunk;
+
+struct Search {
+    Plan plan;
+    bool is_reduced; /* by a VIEW or a SYMMETRY, so that an identity is not the state itself */
+    RowSet identities;
+    Rows states;
+    Vector parents;
+    uint32_t expanded, level, level_end, batch_size;
+    bool is_started;
+    /* The first event of each goal, then the first deadlock, then the first failure of the spec. */
+    Event **events;
+    pthread_mutex_t events_lock;
+    bool *is_open; /* for each goal. It changes only between batches. */
+    Chunk *chunks;
+    uint32_t chunk_count;
+    Team *team;
+    /* The graph, if liveness needs it. */
+    Vector edges; /* a target and a label's number each */
+    Vector edge_ends;
+    RowSet labels;
+    Vector lasso;
+    Counts counts;
+};
+
+static inline uint32_t arrival_words(const Worker *w, const Search *s) {
+    return (uint32_t)(sizeof(Arrival) / sizeof(Value)) + s->identities.rows.width +
+           (s->is_reduced ? w->variables : 0);
+}
+
+static inline Value *arrival_state(const Search *s, Arrival *arrival) {
+    return arrival->identity + (s->is_reduced ? s->identities.rows.width : 0);
+}
+
+static inline void read_state(const Search *s, uint32_t number, Value *state) {
+    read_row(s->is_reduced ? &s->states : &s->identities.rows, number, state);
+}
+
+static inline Event *deadlock_event(const Search *s) { return s->events[s->plan.goal_count]; }
+static inline Event *failure_event(const Search *s) { return s->events[s->plan.goal_count + 1]; }
+
+/* One step, or with no `before`, one initial state. */
+typedef struct {
+    uint32_t source, ordinal;
+    const Value *before;
+    Value *after;
+} Step;
+
+/* search.c */
+void open_search(Worker *w, void *plan);
+void continue_search(Worker *w, void *most_states);
+
+/* expansion.c */
+bool is_complete(const Worker *w, const Value *state);
+void list_successors(Worker *w, void *procedure); /* pushes them */
+void take_initial_state(Worker *w, Chunk *chunk, Step *step);
+void expand_chunk(Worker *w, size_t index, void *search);
+void check_new_states(Worker *w, size_t index, void *search);
+
+/* probes.c */
+void note_event(Worker *w, Event *event, EventKind kind, const Step *step, uint32_t probe);
+void check_probes(Worker *w, ProbeKind kind, const Step *step);
+void label_edges(Worker *w, const Step *stutter, Value *const *targets, uint32_t count,
+                 uint32_t *edges);
+
+/* symmetry.c */
+void identify(Worker *w, const Value *state, Value *identity);
+
+/* liveness.c */
+typedef struct {
+    uint64_t postponed; /* the promises that this move puts off */
+    uint32_t target, unused;
+} Move;
+
+/* The automaton's moves from a node on an edge with this label. Negative if Python failed. */
+typedef int32_t Automaton(uint32_t node, const uint32_t *label, Move *moves, uint32_t most);
+
+typedef struct {
+    Automaton *automaton;
+    const uint32_t *automaton_bits; /* those of a label that it reads */
+    /* A pair asks that a loop with a trigger on it has a response too. It is four masks: the bits
+     * that a trigger has, and lacks; the bits of which a response has one, or lacks one. */
+    const uint32_t *pairs;
+    uint32_t pair_count;
+    uint32_t loop_start; /* of the answer, which is in `lasso` */
+} LassoQuestion;
+
+void find_lasso(Worker *w, void *question);

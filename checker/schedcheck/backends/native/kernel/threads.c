@@ -1,0 +1,125 @@
+/* Threads. A spec only runs on the kernel's own, whose stacks have room for its recursion. */
+#include "kernel.h"
+
+enum { STACK_BYTES = 256 << 20, STACK_MARGIN = 16 << 20 };
+
+typedef struct {
+    pthread_t thread;
+    Worker *worker;
+    void (*body)(Worker *, void *);
+    void *argument;
+    bool is_done;
+} Thread;
+
+static void *run_thread(void *argument) {
+    Thread *t = argument;
+    t->worker->stack_floor = (uintptr_t)__builtin_frame_address(0) - (STACK_BYTES - STACK_MARGIN);
+    t->is_done = attempt(t->worker, t->body, t->argument);
+    t->worker->stack_floor = 0;
+    return NULL;
+}
+
+static bool start_thread(Thread *t) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    bool is_started = !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
+                      !pthread_create(&t->thread, &attributes, run_thread, t);
+    pthread_attr_destroy(&attributes);
+    return is_started;
+}
+
+bool on_a_deep_stack(Worker *w, void (*body)(Worker *, void *), void *argument) {
+    Thread t = {.worker = w, .body = body, .argument = argument};
+    if (start_thread(&t))
+        pthread_join(t.thread, NULL);
+    else
+        w->kernel->halt = OUT_OF_MEMORY;
+    return t.is_done && !is_halted(w->kernel);
+}
+
+struct Team {
+    Worker *leader;
+    pthread_mutex_t lock;
+    pthread_cond_t has_jobs, is_idle;
+    Job *job;
+    void *argument;
+    size_t taken, finished, count;
+    bool is_over;
+    uint32_t helper_count;
+    Thread helpers[];
+};
+
+typedef struct {
+    Job *job;
+    size_t index;
+    void *argument;
+} Task;
+
+static void run_task(Worker *w, void *argument) {
+    Task *task = argument;
+    task->job(w, task->index, task->argument);
+}
+
+/* With the lock held. A job catches the spec's errors, so it fails only after a halt. */
+static void take_jobs(Worker *w, Team *team) {
+    while (team->taken < team->count) {
+        Task task = {team->job, team->taken++, team->argument};
+        pthread_mutex_unlock(&team->lock);
+        if (!attempt(w, run_task, &task) && !is_halted(w->kernel))
+            w->kernel->halt = STOPPED;
+        pthread_mutex_lock(&team->lock);
+        if (++team->finished == team->count)
+            pthread_cond_signal(&team->is_idle);
+    }
+}
+
+static void help(Worker *w, void *argument) {
+    Team *team = argument;
+    pthread_mutex_lock(&team->lock);
+    for (take_jobs(w, team); !team->is_over; take_jobs(w, team))
+        pthread_cond_wait(&team->has_jobs, &team->lock);
+    pthread_mutex_unlock(&team->lock);
+}
+
+/* With as many helpers as the system gives. No result depends on their number. */
+Team *start_team(Worker *leader) {
+    Kernel *k = leader->kernel;
+    Team *team = allocate(leader, sizeof(Team) + k->settings.threads * sizeof(Thread));
+    team->leader = leader;
+    pthread_mutex_init(&team->lock, NULL);
+    pthread_cond_init(&team->has_jobs, NULL);
+    pthread_cond_init(&team->is_idle, NULL);
+    for (uint32_t i = 1; i < k->settings.threads; i++) {
+        Thread *helper = &team->helpers[team->helper_count];
+        *helper = (Thread){.worker = k->workers[i], .body = help, .argument = team};
+        team->helper_count += start_thread(helper);
+    }
+    return team;
+}
+
+void share_out(Team *team, Job *job, size_t count, void *argument, bool is_worth_waking) {
+    pthread_mutex_lock(&team->lock);
+    team->job = job;
+    team->argument = argument;
+    team->taken = team->finished = 0;
+    team->count = count;
+    if (is_worth_waking)
+        pthread_cond_broadcast(&team->has_jobs);
+    take_jobs(team->leader, team);
+    while (team->finished < team->count)
+        pthread_cond_wait(&team->is_idle, &team->lock);
+    pthread_mutex_unlock(&team->lock);
+}
+
+void end_team(Team *team) {
+    pthread_mutex_lock(&team->lock);
+    team->is_over = true;
+    pthread_cond_broadcast(&team->has_jobs);
+    pthread_mutex_unlock(&team->lock);
+    for (uint32_t i = 0; i < team->helper_count; i++)
+        pthread_join(team->helpers[i].thread, NULL);
+    pthread_cond_destroy(&team->has_jobs);
+    pthread_cond_destroy(&team->is_idle);
+    pthread_mutex_destroy(&team->lock);
+    release(team->leader->kernel, team);
+}

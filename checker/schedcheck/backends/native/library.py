@@ -1,0 +1,133 @@
+"""The kernel's functions and structures, through ctypes."""
+
+import ctypes
+import os
+from array import array
+from collections.abc import Iterable
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_char_p,
+    c_int,
+    c_int32,
+    c_int64,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from enum import IntEnum
+from functools import cache
+from typing import Any, Final
+
+from schedcheck.backends.native.build import library_path
+from schedcheck.tla.errors import Unsupported
+
+OTHER_BUILD: Final = "SCHEDCHECK_KERNEL"  # such as one with sanitizers
+NO_ROW: Final = 2**32 - 1
+
+Kind = IntEnum(
+    "Kind",
+    """
+    MODEL_VALUE INTEGER STRING BOOLEAN SEQUENCE FUNCTION SET INTERVAL POWERSET FUNCTION_SET
+    SEQUENCE_SET UNION INTERSECTION DIFFERENCE NAMED_SET FILTERED_SET LAZY_FUNCTION UPDATED
+    NOTHING
+    """,
+    start=0,
+)
+Opcode = IntEnum(
+    "Opcode",
+    """
+    CONSTANT NAME VARIABLE PRIMED LEVEL FORWARD DEFER ONCE MEMO PROCEDURE CALL LET UNPACK
+    ATTEMPT FAIL FOREIGN ENABLED FORALL EXISTS CHOOSE MAP FILTER FUNCTION LAZY_FUNCTION SETTLE
+    EXCEPT RECORD RECORD_SET FIELD SELECT_SEQ SORT_SEQ IN_INTERVAL AND OR NOT IFF IF EQ IN
+    SUBSETEQ LT LE ADD SUBTRACT MULTIPLY DIVIDE MODULO POWER SET INTERVAL UNION INTERSECTION
+    DIFFERENCE POWERSET BIG_UNION FUNCTION_SET CARDINALITY IS_FINITE_SET TUPLE APPLY DOMAIN
+    MAPLET MERGE SEQ LEN APPEND HEAD TAIL CONCATENATE SUB_SEQ RETURN GUARD ASSIGN PICK KEEP
+    EITHER BRANCH SOME EVERY INVOKE REMEMBER
+    """,
+    start=0,
+)
+ProbeKind = IntEnum("ProbeKind", "INITIALLY ALWAYS EACH_STEP STATE_LABEL STEP_LABEL FAIR", start=0)
+Halt = IntEnum("Halt", "RUNNING STOPPED OUT_OF_MEMORY", start=0)
+
+Words = POINTER(c_uint32)
+
+
+def _numbers(names: str) -> list[tuple[str, Any]]:
+    return [(name, c_uint32) for name in names.split()]
+
+
+class Move(Structure):
+    _fields_ = [("postponed", c_uint64), *_numbers("target unused")]
+
+
+Foreign = ctypes.CFUNCTYPE(c_uint32, c_void_p, c_uint32, c_uint32)
+Automaton = ctypes.CFUNCTYPE(c_int32, c_uint32, Words, POINTER(Move), c_uint32)
+
+
+class Settings(Structure):
+    _fields_ = [
+        *_numbers("variables threads domains_first"),
+        *(("memory", c_uint64), ("arena_bytes", c_uint64), ("foreign", Foreign)),
+    ]
+
+
+class Plan(Structure):
+    _fields_ = [
+        *_numbers("init next constraint action_constraint probe_count goal_count view_count"),
+        *_numbers("label_words permutation_count permutation_width"),
+        *((name, Words) for name in ("probes", "goals", "views", "permutations")),
+    ]
+
+
+class LassoQuestion(Structure):
+    _fields_ = [
+        *(("automaton", Automaton), ("automaton_bits", Words), ("pairs", Words)),
+        *_numbers("pair_count loop_start"),
+    ]
+
+
+# Each one's result, and its parameters after the first, which is a pointer.
+_SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
+    "new": (c_void_p,),
+    "free": (None,),
+    "host": (c_void_p,),
+    "arena": (Words,),
+    "halt": (c_int, c_int),
+    "intern": (c_uint32, c_uint32, Words, c_uint32),
+    "rank_strings": (None, c_uint32),
+    "load": (c_bool, Words, c_uint32),
+    "evaluate": (c_uint32, c_uint32, Words, Words, c_uint32),
+    "successors": (c_int64, c_uint32, Words, c_uint32, POINTER(Words)),
+    "has_led_to_a_step": (c_bool, c_uint32),
+    "plan": (c_bool, POINTER(Plan)),
+    "search": (c_bool, c_uint64),
+    "count": (None, POINTER(c_uint64)),
+    "event": (Words, c_uint32),
+    "close_goal": (None, c_uint32),
+    "state": (c_uint32, c_uint32, Words),
+    "find": (c_uint32, Words, c_uint32),
+    "edge": (c_uint32, c_uint32, c_uint32, Words),
+    "lasso": (c_int64, POINTER(LassoQuestion), POINTER(Words)),
+}
+
+
+@cache
+def library() -> ctypes.CDLL:
+    try:
+        loaded = ctypes.CDLL(os.environ.get(OTHER_BUILD) or str(library_path()))
+    except OSError:
+        raise Unsupported("this installation has no native kernel") from None
+    loaded.kernel_names.restype = c_char_p
+    names = [line.split() for line in loaded.kernel_names().decode().split("\n")]
+    assert names == [[*kind.__members__] for kind in (Kind, Opcode, ProbeKind)]
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(loaded, f"kernel_{name}")
+        function.restype, function.argtypes = result, [c_void_p, *parameters]
+    return loaded
+
+
+def words(numbers: Iterable[int]) -> "ctypes.Array[c_uint32]":
+    packed = array("I", numbers)
+    return (c_uint32 * len(packed)).from_buffer(packed)

@@ -1,0 +1,83 @@
+"""Where remembering a result is likely to pay. The kernel rests a memo that does not."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from schedcheck.backends.native.assembly import Assembly, Key, Scope
+from schedcheck.backends.native.library import Opcode
+from schedcheck.ir.reads import LEVEL, Reads, variables_in
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.tree import Bind, Bound, Call, Enabled, Except, Node, Op
+
+# A cost is roughly a number of simple nodes.
+WORTH_A_MEMO: Final = 16
+_MOST_COST, _COST_OF_RECURSION, _COST_OF_INTERNING, _TYPICAL_SET = 10_000, 200, 6, 4
+_MOST_KEYS = 24
+_INTERNING = frozenset(
+    {
+        *(Operator.SET, Operator.UNION, Operator.INTERSECTION, Operator.DIFFERENCE, Operator.TUPLE),
+        *(Operator.BIG_UNION, Operator.RECORD, Operator.MAPLET, Operator.MERGE, Operator.APPEND),
+        *(Operator.TAIL, Operator.CONCATENATE, Operator.SUB_SEQ, Operator.SELECT_SEQ),
+        *(Operator.SORT_SEQ, Operator.FUNCTION_SET, Operator.RECORD_SET, Operator.PRODUCT),
+        *(Operator.POWERSET, Operator.SEQ),
+    }
+)
+
+
+class Memos:
+    def __init__(self, assembly: Assembly, reads: Reads) -> None:
+        self._assembly, self._reads = assembly, reads
+        self._costs: dict[Node, int] = {}
+
+    def cost(self, node: Node) -> int:
+        if node not in self._costs:
+            self._costs[node] = _COST_OF_RECURSION
+            self._costs[node] = 0 if node.is_constant else min(self._estimate(node), _MOST_COST)
+        return self._costs[node]
+
+    def _estimate(self, node: Node) -> int:
+        if isinstance(node, Call):
+            return 2 + sum(map(self.cost, (*node.args, node.body)))
+        parts = 1 + sum(map(self.cost, node.children()))
+        if isinstance(node, Bind | Enabled):
+            return _TYPICAL_SET * (1 + parts)
+        if isinstance(node, Except):
+            return parts + 2 * _COST_OF_INTERNING * len(node.path)
+        return parts + _COST_OF_INTERNING * (isinstance(node, Op) and node.name in _INTERNING)
+
+    def key(
+        self,
+        reads: int,
+        free: Iterable[Bound],
+        scope: Scope,
+        needed: frozenset[Bound] = frozenset(),
+    ) -> Key:
+        """A LET that may not be needed must not be computed, so what it reads stands for it."""
+        slots, seen = set(), set()
+        pending = [scope.names[bound] for bound in free]
+        forced = {scope.names[bound].slot for bound in needed}
+        while pending:
+            place = pending.pop()
+            if place.deferred is None or place.slot in forced:
+                slots.add(place.slot)
+            elif place.slot not in seen:
+                seen.add(place.slot)
+                value, home = place.deferred
+                reads |= self._reads.of(value)
+                pending += [home.names[bound] for bound in value.free]
+        return Key(reads, frozenset(slots))
+
+    def is_useful(self, key: Key, scope: Scope) -> bool:
+        """Within a memo that has just missed, one that reads as much would miss too."""
+        is_short = key.reads.bit_count() + len(key.slots) <= _MOST_KEYS
+        return is_short and not (scope.remembered and key.covers(scope.remembered))
+
+    def reading(self, key: Key, forced: Iterable[int] = ()) -> list[int]:
+        """The nodes that read the key."""
+        add, forced = self._assembly.add, set(forced)
+        nodes = [
+            add(Opcode.NAME if s in forced else Opcode.FORWARD, a=s) for s in sorted(key.slots)
+        ]
+        for index, primed in variables_in(key.reads):
+            nodes.append(add(Opcode.PRIMED if primed else Opcode.VARIABLE, a=index))
+        return [*nodes, add(Opcode.LEVEL)] if key.reads & LEVEL else nodes

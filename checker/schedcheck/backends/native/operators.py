@@ -1,0 +1,102 @@
+"""Each operator of the syntax tree as the kernel's nodes."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Final, assert_never
+
+from schedcheck.backends.native.assembly import Place, Scope
+from schedcheck.backends.native.library import Opcode
+from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.tree import Const, Lambda, Node, Op
+from schedcheck.tla.values import TRUE, Value
+
+if TYPE_CHECKING:
+    from schedcheck.backends.native.expressions import ExpressionCompiler
+
+# The kernel asks the evaluator for these, once for each argument.
+FOREIGN: Final = (Operator.TO_STRING, Operator.PERMUTATIONS, Operator.SUB_BAG)
+
+
+def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
+    add, name, args = compiler.add, node.name, node.args
+
+    def operands(*nodes: Node) -> list[int]:
+        return [compiler.value(item, scope) for item in nodes or args]
+
+    def after(unused: Node, result: int) -> int:
+        """A value that nothing reads must still exist."""
+        return add(Opcode.LET, *operands(unused), result, a=scope.frame.reserve())
+
+    def with_keys(opcode: Opcode, graph: Mapping[Value, Node]) -> int:
+        keys = compiler.order.sort(graph)
+        domain = compiler.codec.encode(frozenset(keys))
+        return add(opcode, *operands(*(graph[key] for key in keys)), a=domain)
+
+    match name:
+        case Operator.IN if (
+            isinstance(members := args[1], Op) and members.name is Operator.INTERVAL
+        ):
+            return add(Opcode.IN_INTERVAL, *operands(args[0], *members.args))
+        case (
+            Operator.AND | Operator.OR | Operator.NOT | Operator.IFF | Operator.IF
+            | Operator.EQ | Operator.IN | Operator.SUBSETEQ | Operator.LT | Operator.LE
+            | Operator.ADD | Operator.SUBTRACT | Operator.MULTIPLY | Operator.DIVIDE
+            | Operator.MODULO | Operator.POWER | Operator.SET | Operator.INTERVAL | Operator.UNION
+            | Operator.INTERSECTION | Operator.DIFFERENCE | Operator.POWERSET | Operator.BIG_UNION
+            | Operator.FUNCTION_SET | Operator.CARDINALITY | Operator.IS_FINITE_SET | Operator.TUPLE
+            | Operator.MAPLET | Operator.MERGE | Operator.SEQ | Operator.LEN | Operator.APPEND
+            | Operator.HEAD | Operator.TAIL | Operator.CONCATENATE | Operator.SUB_SEQ
+        ):  # fmt: skip
+            return add(Opcode[name.name], *operands())
+        case Operator.SQUARE:
+            return add(Opcode.OR, *operands())
+        case Operator.IMPLIES:
+            return add(Opcode.IF, *operands(), compiler.constant(TRUE))
+        case Operator.GT | Operator.GE:
+            return add(Opcode.LT if name is Operator.GT else Opcode.LE, *operands(*args[::-1]))
+        case Operator.NEGATE:
+            return add(Opcode.SUBTRACT, compiler.constant(0), *operands())
+        case Operator.APPLY:
+            is_field = isinstance(args[1], Const) and type(args[1].value) is str
+            function = compiler.value(args[0], scope, is_applied=True)
+            return add(Opcode.FIELD if is_field else Opcode.APPLY, function, *operands(args[1]))
+        case Operator.DOMAIN:
+            return add(Opcode.DOMAIN, compiler.value(args[0], scope, is_applied=True))
+        case Operator.RECORD | Operator.RECORD_SET:
+            fields = [field.value for field in args[::2] if isinstance(field, Const)]
+            return with_keys(Opcode[name.name], dict(zip(fields, args[1::2], strict=True)))
+        case Operator.PRODUCT:
+            return with_keys(Opcode.RECORD_SET, dict(enumerate(args, 1)))
+        case Operator.SELECT_SEQ | Operator.SORT_SEQ:
+            test = args[1]
+            assert isinstance(test, Lambda)
+            first = scope.frame.reserve(len(test.parameters))
+            places = {bound: Place(slot) for slot, bound in enumerate(test.parameters, first)}
+            body = compiler.value(test.body, scope.binding(places))
+            return add(Opcode[name.name], *operands(args[0]), body, a=first)
+        case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG:
+            return add(Opcode.FOREIGN, *operands(), a=FOREIGN.index(name))
+        case Operator.ASSERT:
+            outcomes = compiler.constant(TRUE), add(Opcode.FAIL)
+            return after(args[1], add(Opcode.IF, *operands(args[0]), *outcomes))
+        case Operator.PRINT:
+            return after(args[0], *operands(args[1]))
+        case Operator.PRINT_T:
+            return after(args[0], compiler.constant(TRUE))
+        case Operator.TLC_EVAL:
+            return operands()[0]
+        case Operator.TLC_GET if isinstance(key := args[0], Const) and key.value == "level":
+            return add(Opcode.LEVEL)
+        case Operator.TLC_GET | Operator.TLC_SET | Operator.JAVA_TIME:
+            raise Unsupported(f"{name.value} depends on the order of the search", node.at)
+        case Operator.RANDOM_ELEMENT | Operator.RANDOM_SUBSET | Operator.RANDOM_SET_OF_SUBSETS:
+            raise Unsupported(f"{name.value} is random", node.at)
+        case (
+            Operator.FAIL
+            | Operator.UNSUPPORTED
+            | Operator.ALWAYS
+            | Operator.EVENTUALLY
+            | Operator.FAIR
+        ):
+            return add(Opcode.FAIL)  # the evaluator says why
+    assert_never(name)

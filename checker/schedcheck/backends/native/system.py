@@ -1,0 +1,113 @@
+"""A spec in the kernel."""
+
+import ctypes
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NoReturn, Self
+
+from schedcheck.backends.native import machine
+from schedcheck.backends.native.actions import Compiler
+from schedcheck.backends.native.library import Foreign, Halt, Settings, Words, library, words
+from schedcheck.backends.native.operators import FOREIGN
+from schedcheck.backends.native.values import Codec
+from schedcheck.backends.python.operators import FUNCTIONS, truth
+from schedcheck.backends.system import TransitionSystem
+from schedcheck.tla.errors import EvalError, OutOfResources
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.printing import show
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import State, Value
+
+
+class NoValue(EvalError):
+    """The kernel does not say why. The evaluator does, when it is asked the same."""
+
+
+class Halted(OutOfResources):
+    def __init__(self, is_out_of_memory: bool) -> None:
+        super().__init__("out of memory" if is_out_of_memory else "stopped")
+        self.is_out_of_memory = is_out_of_memory
+
+
+class Kernel(TransitionSystem):
+    """Raises `Unsupported` where there is no kernel, or for what it cannot compile."""
+
+    def __init__(self, spec: Spec, threads: int = 1) -> None:
+        self.spec, self.library = spec, library()
+        self._foreign = Foreign(self._answer)  # kept alive here
+        sizes = len(spec.variables), threads, spec.order.domains_first, *machine.budget()
+        self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
+        if not self.address:
+            raise Halted(is_out_of_memory=True)
+        self.codec = Codec(self.address, spec.order)
+        self.compiler = Compiler(spec, self.codec)
+        self._actions: dict[Node, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.library.kernel_free(self.address)
+
+    def _answer(self, worker: int, which: int, argument: int) -> int:
+        with suppress(Exception):  # nothing may be raised into C. The evaluator meets it again.
+            value, name = self.codec.decode(argument), FOREIGN[which]
+            if name is Operator.TO_STRING:
+                return self.codec.encode(show(value, self.spec.order.sort), worker)
+            return self.codec.encode(FUNCTIONS[name](value), worker)
+        return 0
+
+    def stop(self) -> None:
+        """From any thread. The call that is running, and every later one, raises `Halted`."""
+        self.library.kernel_halt(self.address, Halt.STOPPED)
+
+    def fail(self) -> NoReturn:
+        """After a call that failed."""
+        if halt := self.library.kernel_halt(self.address, Halt.RUNNING):
+            raise Halted(halt == Halt.OUT_OF_MEMORY)
+        raise NoValue("the kernel finds no value")
+
+    def load(self) -> None:
+        """Gives the kernel what has been compiled since the last time."""
+        program, count = self.compiler.assembly.take_new()
+        if count and not self.library.kernel_load(self.address, words(program), count):
+            self.fail()
+
+    def action(self, node: Node) -> int:
+        if node not in self._actions:
+            self._actions[node] = self.compiler.action(node, node is not self.spec.behaviour.init)
+        return self._actions[node]
+
+    def encode(self, state: State) -> Any:
+        return words(map(self.codec.encode, state) if state else [0] * len(self.spec.variables))
+
+    def decode(self, handles: Iterable[int]) -> State:
+        return tuple(map(self.codec.decode, handles))
+
+    def _steps(self, action: Node, state: State) -> Iterator[State]:
+        procedure, found, width = self.action(action), Words(), len(self.spec.variables)
+        self.load()
+        size = self.library.kernel_successors(
+            self.address, procedure, self.encode(state), self.level or 0, ctypes.byref(found)
+        )
+        if size < 0:
+            self.fail()
+        handles = found[:size]
+        return (self.decode(handles[start : start + width]) for start in range(0, size, width))
+
+    def initial_states(self) -> Iterator[State]:
+        return self._steps(self.spec.behaviour.init, ())
+
+    def successors(self, state: State) -> Iterator[State]:
+        return self._steps(self.spec.behaviour.next, state)
+
+    def value(self, node: Node, state: State = (), after: State = ()) -> Value:
+        procedure = self.compiler.expression(node)
+        self.load()
+        step = self.encode(state), self.encode(after)
+        handle = self.library.kernel_evaluate(self.address, procedure, *step, self.level or 0)
+        return self.codec.decode(handle) if handle else self.fail()
+
+    def holds(self, node: Node, state: State = (), after: State = ()) -> bool:
+        return truth(self.value(node, state, after))

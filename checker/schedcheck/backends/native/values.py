@@ -1,0 +1,115 @@
+"""Between Python's values and the kernel's handles."""
+
+from collections.abc import Iterable
+from typing import Any, Final, assert_never
+
+from schedcheck.backends.native.library import Kind, library, words
+from schedcheck.backends.python.operators import MAX_INT, MIN_INT
+from schedcheck.tla import sets
+from schedcheck.tla.errors import OutOfResources, Unsupported
+from schedcheck.tla.order import Order
+from schedcheck.tla.values import FALSE, TRUE, Fcn, ModelValue, Value, is_set
+
+FALSE_HANDLE, TRUE_HANDLE = 2, 4
+_KIND_MASK, _LENGTH_SHIFT = 31, 7
+_NAMED_SETS: Final = (sets.NAT, sets.INT, sets.STRING, sets.ANY)
+
+
+def _signed(word: int) -> int:
+    return word - (word >> 31 << 32)
+
+
+class Codec:
+    def __init__(self, kernel: int, order: Order) -> None:
+        self._library, self._order = library(), order
+        self._host: int = self._library.kernel_host(kernel)
+        self._arena: Any = self._library.kernel_arena(kernel)
+        self._ranks = {name: rank for rank, name in enumerate(order.names)}
+        self._values: dict[int, Value] = {FALSE_HANDLE: FALSE, TRUE_HANDLE: TRUE}
+        self._atoms: dict[Value, int] = {FALSE: FALSE_HANDLE, TRUE: TRUE_HANDLE}
+        self._library.kernel_rank_strings(kernel, max(map(self.encode, order.names), default=0))
+
+    def rank(self, value: ModelValue) -> int:
+        return self._ranks.setdefault(value.name, len(self._ranks))
+
+    def encode(self, value: Value, worker: int | None = None) -> int:
+        """From within a callback, `worker` is the one that called."""
+        if type(value) is int and -(2**30) <= value < 2**30:
+            return (value << 1 | 1) % 2**32
+        is_atom = type(value) in (str, ModelValue, type(TRUE))
+        if is_atom and value in self._atoms:
+            return self._atoms[value]
+        kind, parts = self._taken_apart(value)
+        if kind > Kind.STRING:
+            parts = [self.encode(part, worker) for part in parts]
+        packed = words(parts)
+        handle: int = self._library.kernel_intern(worker or self._host, kind, packed, len(packed))
+        if not handle:
+            raise OutOfResources("the explorer ran out of memory")
+        if is_atom:
+            self._atoms[value] = handle
+        return handle
+
+    def _taken_apart(self, value: Value) -> tuple[Kind, Iterable[Any]]:
+        if type(value) is str:
+            return Kind.STRING, map(ord, value)
+        if type(value) is ModelValue:
+            return Kind.MODEL_VALUE, [self.rank(value)]
+        if type(value) is int and MIN_INT <= value <= MAX_INT:
+            return Kind.INTEGER, [value % 2**32]
+        if type(value) is tuple:
+            return Kind.SEQUENCE, value
+        if type(value) is Fcn:
+            return Kind.FUNCTION, [frozenset(value), *map(value.get, self._order.sort(value))]
+        for number, named in enumerate(_NAMED_SETS):
+            if value is named:
+                return Kind.NAMED_SET, [number]
+        if is_set(value) and sets.is_finite(value):
+            return Kind.SET, sets.elements(value)
+        raise Unsupported("the kernel has no form for this value")
+
+    def decode(self, handle: int) -> Value:
+        if handle & 1:
+            return _signed(handle) >> 1
+        if handle not in self._values:
+            start = (handle >> 1) + 1
+            header = self._arena[start - 1]
+            parts = self._arena[start : start + (header >> _LENGTH_SHIFT)]
+            kind = Kind(header & _KIND_MASK)
+            self._values[handle] = self._put_together(
+                kind, [*map(self.decode, parts)] if kind > Kind.STRING else parts
+            )
+        return self._values[handle]
+
+    def _put_together(self, kind: Kind, parts: list[Any]) -> Value:
+        match kind:
+            case Kind.MODEL_VALUE:
+                return ModelValue([*self._ranks][parts[0]])
+            case Kind.INTEGER:
+                return _signed(parts[0])
+            case Kind.STRING:
+                return "".join(map(chr, parts))
+            case Kind.SEQUENCE:
+                return tuple(parts)
+            case Kind.SET:
+                return frozenset(parts)
+            case Kind.FUNCTION | Kind.FUNCTION_SET:
+                graph = dict(zip(self._order.each(parts[0]), parts[1:], strict=True))
+                return Fcn(graph) if kind is Kind.FUNCTION else sets.Functions(graph)
+            case Kind.INTERVAL:
+                return sets.Interval(*parts)
+            case Kind.POWERSET:
+                return sets.Powerset(*parts)
+            case Kind.SEQUENCE_SET:
+                return sets.Sequences(*parts)
+            case Kind.UNION:
+                return sets.Union(parts)
+            case Kind.INTERSECTION | Kind.DIFFERENCE:
+                return sets.Restricted(parts[0], parts[1], inside=kind is Kind.INTERSECTION)
+            case Kind.NAMED_SET:
+                return _NAMED_SETS[parts[0]]
+            case (
+                Kind.FILTERED_SET | Kind.LAZY_FUNCTION | Kind.UPDATED | Kind.BOOLEAN | Kind.NOTHING
+            ):
+                raise Unsupported("a value that is defined by a rule cannot leave the kernel")
+        assert_never(kind)

@@ -1,0 +1,46 @@
+"""What a search needs of a backend."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import State, Value
+
+
+class TransitionSystem(ABC):
+    """Both backends give the same states in the same order, and fail on the same expressions."""
+
+    spec: Spec
+    # TLCGet("level") of the state that is being read: 1 for an initial state, and 0 before it.
+    level: int | None = None
+
+    @abstractmethod
+    def initial_states(self) -> Iterator[State]:
+        """Possibly with repeats."""
+
+    @abstractmethod
+    def successors(self, state: State) -> Iterator[State]:
+        """Possibly with repeats."""
+
+    @abstractmethod
+    def value(self, node: Node, state: State = (), after: State = ()) -> Value: ...
+
+    @abstractmethod
+    def holds(self, node: Node, state: State = (), after: State = ()) -> bool: ...
+
+    def holds_on_arrival(self, node: Node, before: State, after: State) -> bool:
+        """Of a step, while `level` is that of its end."""
+        level = self.level
+        self.level = level and level - 1
+        try:
+            return self.holds(node, before, after)
+        finally:
+            self.level = level
+
+    def allows(self, state: State | None, after: State) -> bool:
+        """Whether the `.cfg` file's constraints let the search go on from this step's end."""
+        if not all(self.holds(constraint, after) for constraint in self.spec.constraints):
+            return False
+        actions = self.spec.action_constraints
+        return state is None or all(self.holds_on_arrival(each, state, after) for each in actions)

@@ -1,0 +1,1 @@
+"""Actions taken apart once: guards, choices and assignments, with what each reads and writes."""
