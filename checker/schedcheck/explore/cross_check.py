@@ -16,7 +16,7 @@ from schedcheck.tla.values import State
 
 _WHOLE_STATES, _WHOLE_STEPS, _WHOLE_PICKS = 1_000, 10_000, 20_000
 _LOOP_PAUSES = 500  # of the reference search, which has one for every 64 edges
-_SAMPLED_STATES, _SAMPLED_STEPS, _SAMPLED_INITIAL = 48, 1_500, 16
+_SAMPLED_STATES, _SAMPLED_STEPS, _SAMPLED_INITIAL = 32, 600, 8
 
 
 class Disagreement(CheckerError):

@@ -1,11 +1,12 @@
 """Compiling an action's parts for the kernel. Each node leads on to the one that follows it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial, reduce
 from typing import assert_never
 
 from schedcheck.backends.native.assembly import Scope
-from schedcheck.backends.native.expressions import UNNAMED, ExpressionCompiler
+from schedcheck.backends.native.expressions import UNNAMED, ExpressionCompiler, Setting
 from schedcheck.backends.native.library import Opcode
 from schedcheck.backends.native.memos import WORTH_A_MEMO
 from schedcheck.backends.native.values import Codec
@@ -29,6 +30,8 @@ from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bound, Definition, Node, named_actions
 from schedcheck.tla.values import TRUE
 
+_MOST_COPIES = 3  # of an action in its callers
+
 
 class Compiler(ExpressionCompiler):
     """A part `is_first` if no variable has been assigned when it starts."""
@@ -37,7 +40,8 @@ class Compiler(ExpressionCompiler):
         super().__init__(spec, codec)
         self._lowering = Lowering(self.reads)
         self._return = self.add(Opcode.RETURN)
-        self.invocations: dict[Definition, list[int]] = {}
+        self._inlined = Counter[Definition]()
+        self.notes: dict[Definition, list[int]] = {}  # the nodes that say if each was taken
 
     def action(self, node: Node, is_repeated: bool = True) -> int:
         """A procedure for an action with no free names. Init is not repeated, so has no memo."""
@@ -101,27 +105,36 @@ class Compiler(ExpressionCompiler):
                 ]
                 return add(Opcode.BRANCH, self.value(part.test, scope), *arms)
             case Local():
-                argument, inner = self.let(part.source, scope)
-                body = self._part(part.body, then, is_first, inner)
-                return self._setting(argument, inner.names[part.source.bound].slot, body)
+                settings, inner = self.in_line(part.source, scope)
+                return self._setting(settings, self._part(part.body, then, is_first, inner))
             case Exists():
                 return self._some(part, then, is_first, scope)
             case ForAll():
                 return self._every(part, then, scope)
             case Invoke():
-                slots, arguments = self.arguments(part.source, scope)
-                write = partial(self._part, part.procedure.body, self._return, is_first)
-                procedure = self.procedure((part.procedure, is_first), slots, write)
-                code = add(Opcode.INVOKE, then, procedure, *arguments)
-                self.invocations.setdefault(part.source.definition, []).append(code)
-                return code
+                return self._invocation(part, then, is_first, scope)
         assert_never(part)
 
-    def _setting(self, argument: int, slot: int, then: int) -> int:
+    def _invocation(self, part: Invoke, then: int, is_first: bool, scope: Scope) -> int:
+        call, body, definition = part.source, part.procedure.body, part.source.definition
+        if definition.name:
+            then = self.add(Opcode.NOTE, then)
+            self.notes.setdefault(definition, []).append(then)
+        # Most calls fail at their first guard, and would cost more than it does.
+        self._inlined[definition] += 1
+        if self._inlined[definition] <= _MOST_COPIES:
+            settings, inner = self.in_line(call, scope)
+            return self._setting(settings, self._part(body, then, is_first, inner))
+        slots, arguments = self.arguments(call, scope)
+        write = partial(self._part, body, self._return, is_first)
+        procedure = self.procedure((part.procedure, is_first), slots, write)
+        return self.add(Opcode.INVOKE, then, procedure, *arguments)
+
+    def _setting(self, settings: Sequence[Setting], then: int) -> int:
         """A slot keeps its value after the expression that set it."""
-        return self.add(
-            Opcode.GUARD, then, self.add(Opcode.LET, argument, self.constant(TRUE), a=slot)
-        )
+        if not settings:
+            return then
+        return self.add(Opcode.GUARD, then, self.after(settings, self.constant(TRUE)))
 
     def _some(self, part: Exists, then: int, is_first: bool, scope: Scope) -> int:
         binders, (domains, hoisted), slots = (
@@ -139,9 +152,7 @@ class Compiler(ExpressionCompiler):
                     Opcode.GUARD, code, self.unpacking(binder, slot, self.constant(TRUE))
                 )
             code = self.add(Opcode.SOME, domain, code, a=slot)
-        for argument, slot in hoisted:
-            code = self._setting(argument, slot, code)
-        return code
+        return self._setting(hoisted, code)
 
     def _every(self, part: ForAll, then: int, scope: Scope) -> int:
         node = part.source

@@ -37,6 +37,7 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import Value
 
 Writer = Callable[[Scope], int]  # of a node, given the names that it may use
+Setting = tuple[int, int]  # an argument, and the slot for it
 UNNAMED = Bound("_")  # for a slot that no name reads
 _LOOPS = {
     Quantifier.FORALL: Opcode.FORALL,
@@ -136,15 +137,14 @@ class ExpressionCompiler(ABC):
                 place = scope.names[node.bound]
                 name = self.add(Opcode.NAME, a=place.slot)
                 return self._settled(name, place.may_be_unsettled and not is_applied)
-            case Call():
+            case Call() if self.memos.cost(node.body) >= WORTH_A_MEMO:
                 slots, arguments = self.arguments(node, scope)
                 body = partial(self.value, node.body, is_applied=is_applied)
                 procedure = self.procedure((node.body, is_applied), slots, body)
                 return self.add(Opcode.CALL, procedure, *arguments)
-            case Let():
-                argument, inner = self.let(node, scope)
-                result = self.value(node.body, inner, is_applied)
-                return self.add(Opcode.LET, argument, result, a=inner.names[node.bound].slot)
+            case Call() | Let():
+                settings, inner = self.in_line(node, scope)
+                return self.after(settings, self.value(node.body, inner, is_applied))
             case Bind(name=Quantifier.FILTER | Quantifier.FUNCTION):
                 return self._pointwise(node, scope, is_applied)
             case Bind():
@@ -182,14 +182,18 @@ class ExpressionCompiler(ABC):
             arguments.append(argument)
         return slots, arguments
 
-    def let(self, node: Let, scope: Scope) -> tuple[int, Scope]:
-        """The argument for its slot, and the scope of its body."""
-        is_needed = node.bound in self._strictness.needed(node.body)
-        argument, may_be_unsettled, is_lazy = self._passed(node.value, is_needed, scope)
-        place = Place(
-            scope.frame.reserve(), may_be_unsettled, (node.value, scope) if is_lazy else None
-        )
-        return argument, scope.binding({node.bound: place})
+    def in_line(self, node: Call | Let, scope: Scope) -> tuple[list[Setting], Scope]:
+        """What to put in which slots of this frame, and the scope of the body."""
+        settings, places, needed = [], {}, self._strictness.needed(node.body)
+        for bound, value in node.passed:
+            if isinstance(value, Ref):
+                places[bound] = scope.names[value.bound]
+                continue
+            argument, may_be_unsettled, is_lazy = self._passed(value, bound in needed, scope)
+            deferred = (value, scope) if is_lazy else None
+            places[bound] = Place(scope.frame.reserve(), may_be_unsettled, deferred)
+            settings.append((argument, places[bound].slot))
+        return settings, scope.binding(places)
 
     def _passed(self, node: Node, is_needed: bool, scope: Scope) -> tuple[int, bool, bool]:
         """An argument, whether it may be unsettled, and whether it is lazy."""
@@ -203,7 +207,7 @@ class ExpressionCompiler(ABC):
             return code, is_function, False
         return self.add(Opcode.DEFER, code), is_function, True
 
-    def domains(self, node: Bind, scope: Scope) -> tuple[list[int], list[tuple[int, int]]]:
+    def domains(self, node: Bind, scope: Scope) -> tuple[list[int], list[Setting]]:
         """Each binder's set, and what to put in which slots before the first loop starts."""
         first, *later = (self.value(binder.domain, scope) for binder in node.binders)
         hoisted = [(code, scope.frame.reserve()) for code in later]
@@ -229,7 +233,10 @@ class ExpressionCompiler(ABC):
         for depth, index in enumerate(reversed(range(len(slots)))):
             body = self.unpacking(node.binders[index], slots[index], code)
             code = self.add(_LOOPS[node.name], domains[index], body, a=slots[index], b=depth > 0)
-        for argument, slot in hoisted:
+        return self.after(hoisted, code)
+
+    def after(self, settings: Sequence[Setting], code: int) -> int:
+        for argument, slot in settings:
             code = self.add(Opcode.LET, argument, code, a=slot)
         return code
 

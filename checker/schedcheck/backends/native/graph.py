@@ -196,8 +196,8 @@ class Graph:
             index += 1
 
     def has_taken(self, action: Definition) -> bool:
-        invocations = self._kernel.compiler.invocations.get(action, ())
-        return any(self._library.kernel_has_led_to_a_step(self._address, n) for n in invocations)
+        notes = self._kernel.compiler.notes.get(action, ())
+        return any(self._library.kernel_has_led_to_a_step(self._address, n) for n in notes)
 
     def lasso(
         self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]

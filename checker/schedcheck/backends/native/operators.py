@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Final, assert_never
 from schedcheck.backends.native.assembly import Place, Scope
 from schedcheck.backends.native.library import Opcode
 from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator
-from schedcheck.tla.tree import Const, Lambda, Node, Op
-from schedcheck.tla.values import TRUE, Value
+from schedcheck.tla.tree import Const, Lambda, Node, Op, is_op
+from schedcheck.tla.values import TRUE, Boolean, ModelValue, Value
 
 if TYPE_CHECKING:
     from schedcheck.backends.native.expressions import ExpressionCompiler
@@ -33,6 +34,10 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
         return add(opcode, *operands(*(graph[key] for key in keys)), a=domain)
 
     match name:
+        case Operator.EQ if is_op(args[0], Operator.APPLY) and (atom := _atom(args[1])) is not None:
+            mapping, key = args[0].children()
+            applied = compiler.value(mapping, scope, is_applied=True), *operands(key)
+            return add(Opcode.MAPS_TO, *applied, a=compiler.codec.encode(atom))
         case Operator.IN if (
             isinstance(members := args[1], Op) and members.name is Operator.INTERVAL
         ):
@@ -100,3 +105,10 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
         ):
             return add(Opcode.FAIL)  # the evaluator says why
     assert_never(name)
+
+
+def _atom(node: Node) -> Value:
+    """Its value, if it is written as a string, a model value or a Boolean."""
+    target = unaliased(node)
+    is_atom = isinstance(target, Const) and type(target.value) in (str, ModelValue, Boolean)
+    return target.value if isinstance(target, Const) and is_atom else None

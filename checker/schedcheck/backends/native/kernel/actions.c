@@ -5,7 +5,7 @@
 bool act_return(Worker *w, Node *node, Slot *frame, Rest *rest) { return rest->resume(w, rest); }
 
 bool act_guard(Worker *w, Node *node, Slot *frame, Rest *rest) {
-    return holds(w, node->child[1], frame) && act(w, node->child[THEN], frame, rest);
+    return act(w, node, frame, rest);
 }
 
 static inline bool with_value(Worker *w, Node *node, Slot *frame, Rest *rest, Value v) {
@@ -81,12 +81,16 @@ bool act_invoke(Worker *w, Node *node, Slot *frame, Rest *rest) {
     Node *procedure = node->child[1];
     Slot inner[procedure->a];
     Rest caller = {resume_caller, node->child[THEN], frame, rest};
-    uint64_t found = w->steps_found;
     check_limits(w);
     for (uint32_t i = 2; i < node->count; i++)
         pass(w, node->child[i], frame, &inner[i - 2]);
     bool is_last = caller.node->opcode == OP_RETURN;
-    bool is_over = act(w, procedure->child[0], inner, is_last ? rest : &caller);
+    return act(w, procedure->child[0], inner, is_last ? rest : &caller);
+}
+
+bool act_note(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    uint64_t found = w->steps_found;
+    bool is_over = act(w, node->child[THEN], frame, rest);
     node->b |= w->steps_found != found;
     return is_over;
 }

@@ -24,7 +24,7 @@ Value domain_of(Worker *w, Value f) {
 }
 
 /* Among the range of a sequence or a function. */
-inline int32_t key_position(Worker *w, Value f, Value key) {
+int32_t key_position(Worker *w, Value f, Value key) {
     if (kind_of(w, f) == KIND_FUNCTION) {
         int32_t found = position(w, words(w, f)[0], key);
         return found != ABSENT ? found : position(w, words(w, f)[0], comparable(w, key));
@@ -48,7 +48,7 @@ static Value apply_lazily(Worker *w, Value f, Value key) {
     return cache(w, CACHED_POINT, f, key, call_closure(w, f, key));
 }
 
-inline Value apply(Worker *w, Value f, Value key) {
+Value apply(Worker *w, Value f, Value key) {
     if (is_lazy_function(w, f))
         return apply_lazily(w, f, key);
     int32_t index = key_position(w, f, key);
@@ -57,9 +57,24 @@ inline Value apply(Worker *w, Value f, Value key) {
     return range(w, f)[index];
 }
 
-Value evaluate_apply(Worker *w, Node *node, Slot *frame) {
-    Value f = operand(w, node, 0, frame);
-    return apply(w, f, operand(w, node, 1, frame));
+HOT Value application(Worker *w, Node *node, Slot *frame) {
+    Value f = operand(w, node, 0, frame), key = operand(w, node, 1, frame);
+    if (kind_of(w, f) == KIND_FUNCTION) {
+        int32_t index = position(w, words(w, f)[0], key);
+        if (index != ABSENT)
+            return words(w, f)[1 + index];
+    } else if (kind_of(w, f) == KIND_SEQUENCE && is_small(key) && key / 2 - 1 < length(w, f)) {
+        return words(w, f)[key / 2 - 1];
+    }
+    return apply(w, f, key);
+}
+
+Value evaluate_apply(Worker *w, Node *node, Slot *frame) { return application(w, node, frame); }
+
+/* Most guards have this form. */
+Value evaluate_maps_to(Worker *w, Node *node, Slot *frame) {
+    Value v = application(w, node, frame);
+    return boolean(v == node->a || equal(w, v, node->a));
 }
 
 /* The node notes the last domain that it met, and the key's place in that. */

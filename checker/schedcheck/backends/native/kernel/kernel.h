@@ -83,7 +83,7 @@ static inline bool is_halted(const Kernel *k) {
 }
 
 /* In anything that can go on for long, or recur. */
-static inline void check_limits(Worker *w) {
+HOT void check_limits(Worker *w) {
     if (is_halted(w->kernel) || (uintptr_t)__builtin_frame_address(0) < w->stack_floor)
         fail(w);
 }
@@ -110,14 +110,14 @@ static inline uint32_t *extend(Worker *w, Vector *vector, size_t more) {
     return vector->words + vector->count - more;
 }
 
-static inline Value *reserve(Worker *w, size_t count) {
+HOT Value *reserve(Worker *w, size_t count) {
     if (count > (size_t)(w->ceiling - w->top))
         out_of_memory(w);
     w->top += count;
     return w->top - count;
 }
 
-static inline void push(Worker *w, Value v) { *reserve(w, 1) = v; }
+HOT void push(Worker *w, Value v) { *reserve(w, 1) = v; }
 
 static inline void push_all(Worker *w, const Value *values, size_t count) {
     memcpy(reserve(w, count), values, count * sizeof(Value));
@@ -141,7 +141,7 @@ static inline uint32_t header(const Worker *w, Value v) { return w->arena[v >> 1
 static inline const Value *words(const Worker *w, Value v) { return w->arena + (v >> 1) + 1; }
 static inline uint32_t length(const Worker *w, Value v) { return header(w, v) >> LENGTH_SHIFT; }
 
-static inline Kind kind_of(const Worker *w, Value v) {
+HOT Kind kind_of(const Worker *w, Value v) {
     return is_small(v) ? KIND_INTEGER : (Kind)(header(w, v) & KIND_MASK);
 }
 
@@ -170,7 +170,7 @@ static inline Value key_at(const Worker *w, Value f, uint32_t i) {
     return kind_of(w, f) == KIND_FUNCTION ? words(w, words(w, f)[0])[i] : small((int32_t)i + 1);
 }
 
-static inline int64_t number_of(Worker *w, Value v) {
+HOT int64_t number_of(Worker *w, Value v) {
     if (is_small(v))
         return small_number(v);
     if (kind_of(w, v) != KIND_INTEGER)
@@ -178,7 +178,7 @@ static inline int64_t number_of(Worker *w, Value v) {
     return (int32_t)words(w, v)[0];
 }
 
-static inline Value integer(Worker *w, int64_t number) {
+HOT Value integer(Worker *w, int64_t number) {
     if (number >= -(1 << 30) && number < 1 << 30)
         return small((int32_t)number);
     if (number < INT32_MIN || number > INT32_MAX)
@@ -186,7 +186,7 @@ static inline Value integer(Worker *w, int64_t number) {
     return intern(w, KIND_INTEGER, &(uint32_t){(uint32_t)number}, 1);
 }
 
-static inline bool truth(Worker *w, Value v) {
+HOT bool truth(Worker *w, Value v) {
     if (v != TRUE && v != FALSE)
         fail(w);
     return v == TRUE;
@@ -206,17 +206,17 @@ typedef enum {
     CACHED_PERMUTE,
 } CacheTag;
 
-static inline CacheEntry *cache_entry(Worker *w, CacheTag tag, Value left, Value right) {
+HOT CacheEntry *cache_entry(Worker *w, CacheTag tag, Value left, Value right) {
     uint64_t hash = ((left | (uint64_t)right << 32) + tag * 0x51ed27u) * 0x9e3779b97f4a7c15u;
     return &w->cache[hash >> (64 - CACHE_BITS)];
 }
 
-static inline Value recall(Worker *w, CacheTag tag, Value left, Value right) {
+HOT Value recall(Worker *w, CacheTag tag, Value left, Value right) {
     const CacheEntry *e = cache_entry(w, tag, left, right);
     return e->left == left && e->right == right && e->tag == tag ? e->result : NONE;
 }
 
-static inline Value cache(Worker *w, CacheTag tag, Value left, Value right, Value result) {
+HOT Value cache(Worker *w, CacheTag tag, Value left, Value right, Value result) {
     *cache_entry(w, tag, left, right) = (CacheEntry){tag, left, right, result};
     return result;
 }
@@ -238,7 +238,7 @@ static inline Value built(Worker *w, Value set) {
 }
 
 /* The one form of a value, as it must be to be compared or to be a part of another. */
-static inline Value stored(Worker *w, Value v) {
+HOT Value stored(Worker *w, Value v) {
     return kind_of(w, v) <= KIND_SET ? v : store_lazy(w, v);
 }
 
@@ -258,14 +258,14 @@ typedef struct {
 Cursor lazy_cursor(Worker *w, Value set);
 Value generate(Worker *w, Cursor *cursor);
 
-static inline Cursor cursor_over(Worker *w, Value set) {
+HOT Cursor cursor_over(Worker *w, Value set) {
     check_limits(w);
     if (kind_of(w, set) != KIND_SET)
         return lazy_cursor(w, set);
     return (Cursor){words(w, set), 0, length(w, set), set, NONE};
 }
 
-static inline Value advance(Worker *w, Cursor *cursor) {
+HOT Value advance(Worker *w, Cursor *cursor) {
     if (cursor->index == cursor->count)
         return NONE;
     return cursor->members ? cursor->members[cursor->index++] : generate(w, cursor);
@@ -282,7 +282,7 @@ Value intersection(Worker *w, Value left, Value right);
 Value difference(Worker *w, Value left, Value right);
 Value members_by(Worker *w, Value set, Value other, bool inside);
 
-static inline int32_t position(Worker *w, Value set, Value v) {
+HOT int32_t position(Worker *w, Value set, Value v) {
     const Value *members = words(w, set);
     uint32_t count = length(w, set);
     if (count > LONGEST_SCAN)
@@ -294,14 +294,14 @@ static inline int32_t position(Worker *w, Value set, Value v) {
 }
 
 /* A closure cannot be compared with anything. */
-static inline Value comparable(Worker *w, Value v) {
+HOT Value comparable(Worker *w, Value v) {
     v = stored(w, v);
     if (has_flag(w, v, HAS_CLOSURE))
         fail(w);
     return v;
 }
 
-static inline bool contains(Worker *w, Value set, Value v) {
+HOT bool contains(Worker *w, Value set, Value v) {
     if (kind_of(w, set) != KIND_SET)
         return lazily_contains(w, set, v);
     return position(w, set, comparable(w, v)) != ABSENT;
@@ -309,7 +309,7 @@ static inline bool contains(Worker *w, Value set, Value v) {
 
 bool equal_objects(Worker *w, Value a, Value b);
 
-static inline bool equal(Worker *w, Value a, Value b) {
+HOT bool equal(Worker *w, Value a, Value b) {
     if (is_small(a & b))
         return a == b;
     Kind kind = kind_of(w, a);
@@ -328,7 +328,7 @@ Value call_closure(Worker *w, Value closure, Value point);
 /* The interpreter. */
 Value force(Worker *w, Slot *slot);
 
-static inline Value evaluate(Worker *w, Node *node, Slot *frame) {
+HOT Value evaluate(Worker *w, Node *node, Slot *frame) {
     if (node->opcode > OP_VARIABLE)
         return node->evaluate(w, node, frame);
     if (node->opcode == OP_NAME)
@@ -336,19 +336,22 @@ static inline Value evaluate(Worker *w, Node *node, Slot *frame) {
     return node->opcode == OP_CONSTANT ? node->a : w->state[node->a];
 }
 
-static inline Value operand(Worker *w, Node *node, uint32_t i, Slot *frame) {
+HOT Value operand(Worker *w, Node *node, uint32_t i, Slot *frame) {
     return evaluate(w, node->child[i], frame);
 }
 
-static inline bool holds(Worker *w, Node *node, Slot *frame) {
+HOT bool holds(Worker *w, Node *node, Slot *frame) {
     return truth(w, evaluate(w, node, frame));
 }
 
-static inline bool act(Worker *w, Node *node, Slot *frame, Rest *rest) {
+HOT bool act(Worker *w, Node *node, Slot *frame, Rest *rest) {
+    for (; node->opcode == OP_GUARD; node = node->child[THEN])
+        if (!truth(w, node->child[1]->evaluate(w, node->child[1], frame)))
+            return false;
     return node->act(w, node, frame, rest);
 }
 
-static inline void pass(Worker *w, Node *argument, Slot *frame, Slot *to) {
+HOT void pass(Worker *w, Node *argument, Slot *frame, Slot *to) {
     if (argument->opcode == OP_FORWARD)
         *to = (Slot){frame[argument->a].value, argument, frame};
     else if (argument->opcode == OP_DEFER)

@@ -51,7 +51,7 @@ static void review(Worker *w, Node *node, uint32_t keys) {
 }
 
 /* False if the memo is not to be used now. */
-static inline bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key) {
+HOT bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key) {
     if (!node->memo)
         resize_memo(w, node, keys, FIRST_SIZE);
     if (node->memo->resting) {
@@ -71,7 +71,7 @@ static inline bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, V
     return true;
 }
 
-static inline Value look_up(Memo *memo, const Value *key, uint32_t keys) {
+HOT Value look_up(Memo *memo, const Value *key, uint32_t keys) {
     const Value *entry = memo_entry(memo, key, keys);
     if (!entry[keys] || !same_words(entry, key, keys))
         return NONE;
@@ -155,6 +155,11 @@ void forget_outcomes_if_full(Worker *w) {
     }
 }
 
+HOT void restore_kept(Value *restrict next, const Value *outcome, const Value *state, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) /* with no branch, which would often be mispredicted */
+        next[i] = outcome[i] ^ ((state[i] ^ KEPT) & -(uint32_t)(outcome[i] == KEPT));
+}
+
 static bool resume_after(Worker *w, Rest *rest) {
     return act(w, rest->node->child[THEN], rest->frame, rest->outer);
 }
@@ -180,8 +185,7 @@ bool act_remember(Worker *w, Node *node, Slot *frame, Rest *rest) {
     Value *next = w->next;
     bool is_over = false;
     for (uint32_t left = w->outcomes[place]; left && !is_over; left--, outcome += variables) {
-        for (uint32_t i = 0; i < variables; i++)
-            next[i] = outcome[i] == KEPT ? state[i] : outcome[i];
+        restore_kept(next, outcome, state, variables);
         is_over = act(w, node->child[THEN], frame, rest);
     }
     memset(next, 0, variables * sizeof(Value));

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define HOT static inline __attribute__((always_inline))
+
 typedef uint32_t Value;
 
 /* Objects that every arena starts with. KEPT stands for a variable that an action only copies. */
@@ -46,7 +48,7 @@ static inline Value small(int32_t number) { return (uint32_t)number << 1 | 1; }
 static inline int32_t small_number(Value v) { return (int32_t)v >> 1; }
 static inline Value boolean(bool condition) { return condition ? TRUE : FALSE; }
 
-static inline uint32_t hash_words(uint32_t seed, const uint32_t *words, uint32_t count) {
+HOT uint32_t hash_words(uint32_t seed, const uint32_t *words, uint32_t count) {
     uint64_t hash = seed * 0x9e3779b97f4a7c15u;
     uint32_t i = 0;
     for (; i + 1 < count; i += 2) {
@@ -59,7 +61,7 @@ static inline uint32_t hash_words(uint32_t seed, const uint32_t *words, uint32_t
 }
 
 /* Most vectors are a few words long, too short for a call of memcmp to pay. */
-static inline bool same_words(const uint32_t *a, const uint32_t *b, uint32_t count) {
+HOT bool same_words(const uint32_t *a, const uint32_t *b, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         if (a[i] != b[i])
             return false;
