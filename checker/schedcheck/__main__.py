@@ -1,4 +1,4 @@
-from schedcheck.cli.main import main
+from schedcheck.cli.launch import main
 
 if __name__ == "__main__":
     main()

@@ -105,8 +105,12 @@ class Result:
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))
 
+    def engine_name(self) -> str:
+        """For people. In JSON, every exhaustive search goes by TLC's name."""
+        return "explore" if self.explored_by == "native" else self.engine or ""
+
     def title(self) -> str:
-        return " ".join(filter(None, (self.subject(), self.engine, self.property)))
+        return " ".join(filter(None, (self.subject(), self.engine_name(), self.property)))
 
     def fails(self, strict: bool) -> bool:
         return not self.ok or (strict and self.verdict == "violated" and self.story is not None)

@@ -20,7 +20,6 @@ from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
 from schedcheck.run import runner
 from schedcheck.run.workers import PLANNING_RECURSION
-from schedcheck.scaffold.folder import start_a_model
 from schedcheck.tla.errors import CheckerError
 
 app = typer.Typer(
@@ -191,6 +190,8 @@ def init(
     lib: o.Lib = None,
 ) -> None:
     """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
+    from schedcheck.scaffold.folder import start_a_model  # which every other command would wait for
+
     options = Options(config=config, jar=jar, libraries=tuple(lib or ()), use_cache=False)
     with _exit_on_bad_input():
         written, advice = start_a_model(folder, source, options)

@@ -1,12 +1,10 @@
 """`schedcheck.toml`."""
 
 import re
-import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
-
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
@@ -15,49 +13,68 @@ FILE_NAME = "schedcheck.toml"
 _LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
 Engine = Literal["explore", "tlc", "z3", "fuzz"]
 ENGINES = get_args(Engine)
+_NOT_EMPTY = {"min_length": 1}
 
 
-def _as_expression(value: Any) -> Any:
-    return str(value).upper() if isinstance(value, bool | int) else value
+class _Expression:
+    """A constant may be written as a TOML integer or Boolean too."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic import BeforeValidator
+
+        as_text = BeforeValidator(lambda v: str(v).upper() if isinstance(v, bool | int) else v)
+        return as_text.__get_pydantic_core_schema__(source, handler)
 
 
-Constants = dict[str, Annotated[str, BeforeValidator(_as_expression)]]
-Depth = Annotated[int, Field(ge=0)]
+Constants = dict[str, Annotated[str, _Expression()]]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+class _Table:
+    """A plain dataclass, so that a bare spec does not wait for pydantic to load."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid", "strict": True}
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        schema = handler(source)
+        handler.resolve_ref_schema(schema)["strict"] = False  # it comes as a dict
+        return schema
 
 
+@dataclass(frozen=True)
 class DriverSettings(_Table):
-    class_: str | None = Field(None, alias="class")
-    command: list[str] | None = Field(None, min_length=1)
+    class_: str | None = field(default=None, metadata={"alias": "class"})
+    command: list[str] | None = field(default=None, metadata=_NOT_EMPTY)
     implements: str | None = None
-    internal: list[str] = []
-    chosen: list[str] = []
-    guarded: list[str] = []
-    timeout: float = Field(20, gt=0)  # for each call, in seconds
+    internal: list[str] = field(default_factory=list)
+    chosen: list[str] = field(default_factory=list)
+    guarded: list[str] = field(default_factory=list)
+    timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
 
 
+@dataclass(frozen=True)
 class Size(_Table):
     about: str = ""
-    constants: Constants = {}
-    depth: Depth | None = None
+    constants: Constants = field(default_factory=dict)
+    depth: int | None = field(default=None, metadata={"ge": 0})
 
 
+@dataclass(frozen=True)
 class Expectations(_Table):
-    constants: Constants = {}
-    depth: Depth | None = None
-    violates: list[str] = []
-    reaches: list[str] = []
+    constants: Constants = field(default_factory=dict)
+    depth: int | None = field(default=None, metadata={"ge": 0})
+    violates: list[str] = field(default_factory=list)
+    reaches: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
 class Design(Expectations):
     about: str = ""
     config: str | None = None
-    sizes: dict[str, Expectations] = {}  # what is added at one size
+    sizes: dict[str, Expectations] = field(default_factory=dict)  # what is added at one size
 
 
+@dataclass(frozen=True)
 class Telling(_Table):
     """How reports tell an action. Both may name its parameters, as in `node {n} dies`."""
 
@@ -65,40 +82,45 @@ class Telling(_Table):
     says: str | None = None
 
 
+@dataclass(frozen=True)
 class Survivors(_Table):
     """Changes to the spec that no property notices, and why that is right."""
 
-    why: str = Field(min_length=1)
+    why: str = field(metadata=_NOT_EMPTY)
     changes: list[str]
 
 
+@dataclass(frozen=True)
 class Manifest(_Table):
     format: Literal[1]
     module: str
     config: str | None = None
-    engines: list[Engine] | None = Field(None, min_length=1)
-    depth: Depth | None = None
+    engines: list[Engine] | None = field(default=None, metadata=_NOT_EMPTY)
+    depth: int | None = field(default=None, metadata={"ge": 0})
     log_reader: str | None = None
     constants_reader: str | None = None
     clock: str | None = None
     picture: str | None = None
-    actions: dict[str, Telling] = {}
-    properties: dict[str, str] = {}  # what each means, in words
-    survivors: list[Survivors] = []
-    driver: DriverSettings = DriverSettings.model_validate({})
-    sizes: dict[str, Size] = {}
-    designs: dict[str, Design] = {}
-    _file: str = PrivateAttr("")
-    _text: str = PrivateAttr("")
+    actions: dict[str, Telling] = field(default_factory=dict)
+    properties: dict[str, str] = field(default_factory=dict)  # what each means, in words
+    survivors: list[Survivors] = field(default_factory=list)
+    driver: DriverSettings = field(default_factory=DriverSettings)
+    sizes: dict[str, Size] = field(default_factory=dict)
+    designs: dict[str, Design] = field(default_factory=dict)
+    _file = _text = ""  # not fields, since they are no keys
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        import tomllib
+
+        from pydantic import TypeAdapter, ValidationError
+
         file, text = shown(path), read_text(path)
         if long_key := _LONG_KEY.search(text):  # which tomllib takes quadratic time over
             at = Location(file, text.count("\n", 0, long_key.start()) + 1)
             raise InputError("not valid TOML: nested too deeply", at)
         try:
-            manifest = cls.model_validate(tomllib.loads(text))
+            manifest = TypeAdapter(cls).validate_python(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"at line (\d+)", str(error))
             at = Location(file, int(line[1]) if line else text.rstrip().count("\n") + 1)
@@ -106,10 +128,10 @@ class Manifest(_Table):
         except RecursionError:
             raise InputError("not valid TOML: nested too deeply", Location(file, 1)) from None
         except ValidationError as error:
-            raise _complaint(error, file, text) from None
+            raise _complaint(error.errors(), file, text) from None
         except ValueError as error:  # a number with thousands of digits
             raise InputError(f"not valid TOML: {error}", Location(file, 1)) from None
-        manifest._file, manifest._text = file, text
+        vars(manifest).update(_file=file, _text=text)
         manifest._check_references()
         return manifest
 
@@ -152,14 +174,14 @@ def _line_of(text: str, keys: tuple[str, ...]) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _complaint(error: ValidationError, file: str, text: str) -> InputError:
+def _complaint(problems: Sequence[Any], file: str, text: str) -> InputError:
     # A mistyped key is the cause of the missing one.
-    problem = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+    problem = min(problems, key=lambda item: item["type"] != "unexpected_keyword_argument")
     keys = tuple(str(key) for key in problem["loc"] if not isinstance(key, int))
     name = ".".join(keys)
-    if problem["type"] == "extra_forbidden":
+    if problem["type"] == "unexpected_keyword_argument":
         tables = (Manifest, DriverSettings, Size, Design, Telling, Survivors)
-        known = {info.alias or key for table in tables for key, info in table.model_fields.items()}
+        known = {key.metadata.get("alias", key.name) for table in tables for key in fields(table)}
         cause = f"unknown key {name}.{suggestion(keys[-1], known - {keys[-1]})}"
     elif problem["type"] == "missing":
         cause = f"the key {name} is missing"

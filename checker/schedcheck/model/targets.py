@@ -76,6 +76,6 @@ def name_of(path: Path) -> str:
 
 def load(path: Path) -> Model:
     if path.suffix == ".tla":
-        manifest = Manifest.model_validate({"format": 1, "module": path.name})
+        manifest = Manifest(format=1, module=path.name)
         return Model(name_of(path), path.parent, manifest, is_bare=True)
     return Model(name_of(path), path.parent, Manifest.load(path))

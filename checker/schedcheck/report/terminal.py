@@ -2,15 +2,16 @@
 
 import io
 from collections.abc import Sequence
-from typing import TextIO
-
-from rich.console import Console
-from rich.text import Text
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
 
 from schedcheck.report import wording
 from schedcheck.results import Result
 from schedcheck.tla.printing import clipped
 from schedcheck.trace.story import Story
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _ACTION_WIDTH = 28
 _CHANGE_WIDTH = 400  # the report has the rest
@@ -18,9 +19,17 @@ _CHANGE_WIDTH = 400  # the report has the rest
 
 class Terminal:
     def __init__(self, stderr: bool = False, file: TextIO | None = None) -> None:
-        self._console = Console(stderr=stderr, file=file, soft_wrap=True, highlight=False)
+        self._stderr, self._file = stderr, file
+
+    @cached_property
+    def _console(self) -> "Console":
+        from rich.console import Console  # slow to load, and --json may print nothing here
+
+        return Console(stderr=self._stderr, file=self._file, soft_wrap=True, highlight=False)
 
     def line(self, *parts: str | tuple[str, str]) -> None:
+        from rich.text import Text
+
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
         text = Text.assemble(*((wording.printable(words), style) for words, style in styled))
         text.rstrip()

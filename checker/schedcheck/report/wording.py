@@ -12,7 +12,7 @@ _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _LISTED_STEPS = 5
-_ENGINE_NAMES = {"tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
+_ENGINE_NAMES = {"explore": "the explorer", "tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
 
 
 def printable(text: str) -> str:
@@ -29,9 +29,9 @@ def headline(result: Result) -> str:
 
 def provenance(result: Result) -> str:
     size = f" at size {result.size}" if result.size else ""
-    engine = result.finder or _ENGINE_NAMES.get(result.engine or "", result.engine)
+    finder = result.finder or _ENGINE_NAMES.get(result.engine_name(), result.engine_name())
     replayed = " and replayed on the driver" if "driver" in result.confirmed_by else ""
-    return f"Found by {engine}{size}, confirmed by the evaluator{replayed}."
+    return f"Found by {finder}{size}, confirmed by the evaluator{replayed}."
 
 
 def blame(item: Blame) -> str:
@@ -154,14 +154,14 @@ def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
     rows: list[Row] = []
     with_expectations = {result.subject() for result in results if result.ok and result.property}
     for result in results:
-        subject, engine = result.subject(), result.engine or ""
+        subject, name = result.subject(), result.engine_name()
         goal = result.property or ("the rest" if subject in with_expectations else "all")
-        same = (row for row in rows if row[:2] == (subject, goal) and engine not in row.by_engine)
+        same = (row for row in rows if row[:2] == (subject, goal) and name not in row.by_engine)
         row = next(same, None)
         if row is None:
             rows.append(row := Row(subject, goal, {}))
-        row.by_engine[engine] = result
-    return list(dict.fromkeys(result.engine or "" for result in results)), rows
+        row.by_engine[name] = result
+    return list(dict.fromkeys(map(Result.engine_name, results))), rows
 
 
 def notes(results: Sequence[Result]) -> list[str]:
@@ -170,9 +170,9 @@ def notes(results: Sequence[Result]) -> list[str]:
     several = len({result.subject() for result in results}) > 1
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
-        firsts = [f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
+        firsts = [f"{r.engine_name()}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
         return [*dict.fromkeys(firsts), *_never_fired(clean)]
-    return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in clean))
+    return list(dict.fromkeys(f"{r.engine_name()}: {r.message}{_cross_check(r)}" for r in clean))
 
 
 def _never_fired(results: Sequence[Result]) -> list[str]:

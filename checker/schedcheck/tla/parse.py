@@ -26,7 +26,9 @@ def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     name = f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
     if cache is not None:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            return Parsed(json.loads((cache / name).read_text()), sources)
+            parsed = Parsed(json.loads((cache / name).read_text()), sources)
+            process.dismiss_parser()
+            return parsed
     tree = _run_sany(sources, jar)
     if cache is not None:
         write_text(cache / name, json.dumps(tree))

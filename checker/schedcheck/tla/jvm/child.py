@@ -1,17 +1,19 @@
 """The child process: it starts a JVM, runs SANY or TLC in its working folder, and exits."""
 
+import gc
 import json
 import os
 import signal
 import sys
 from pathlib import Path
 
+gc.disable()  # it makes few cycles, and does not live long
 sys.modules["numpy"] = None  # type: ignore[assignment]  # JPype would load it, to no use
 
 import jpype  # noqa: E402
 
 from schedcheck.tla.jvm.lifetime import die_with  # noqa: E402
-from schedcheck.tla.jvm.sany import export  # noqa: E402
+from schedcheck.tla.jvm.sany import export, load_classes  # noqa: E402
 
 _STACK_BYTES = 256 << 20  # recursive operators recurse in Java too
 
@@ -37,13 +39,14 @@ def _start_jvm(jar: str, folder: Path, task: str) -> None:
         "--enable-native-access=ALL-UNNAMED",
         "-XX:-UsePerfData",
         "-XX:+DisableAttachMechanism",
-        "-XX:+UseParallelGC",
-        "-XX:MaxNewSize=192m",
-        "-XX:GCTimeLimit=80",
-        "-XX:GCHeapFreeLimit=20",
         "-XX:+ExitOnOutOfMemoryError",
         f"-Xss{_STACK_BYTES}",
     ]
+    if task == "parse":
+        options += ["-XX:+UseSerialGC", "-Xmn128m"]
+    else:
+        options += ["-XX:+UseParallelGC", "-XX:MaxNewSize=192m"]
+        options += ["-XX:GCTimeLimit=80", "-XX:GCHeapFreeLimit=20"]
     if task != "check":  # it ends before the optimizing compiler would pay
         options.append("-XX:TieredStopAtLevel=1")
     jpype.startJVM(
@@ -69,9 +72,11 @@ def main() -> None:
     def work() -> None:
         try:
             if request["task"] == "parse":
-                (folder / "tree.json").write_text(json.dumps(export(request["args"][0])))
+                load_classes()
+                tree = export(*json.loads(sys.stdin.readline()))
+                (folder / "tree.json").write_text(json.dumps(tree))
             else:
-                _check(request["args"])
+                _check(json.loads(sys.stdin.readline()))
         except Exception as error:
             print(f"{type(error).__name__}: {error}", flush=True)
         jpype.JClass("java.lang.System").out.flush()

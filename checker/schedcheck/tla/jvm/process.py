@@ -6,18 +6,46 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from schedcheck.tla.jvm.jar import Jar
-from schedcheck.tla.sources import Sources
+if TYPE_CHECKING:  # this file is loaded before anything else, to start a JVM early
+    from schedcheck.tla.jvm.jar import Jar
+    from schedcheck.tla.sources import Sources
 
 
-@dataclass(frozen=True)
 class Child:
-    process: "subprocess.Popen[bytes]"
-    folder: Path
+    """It starts its JVM at once, and then waits for the task's arguments."""
+
+    def __init__(self, jar: Path, task: str) -> None:
+        self.purpose = os.getpid(), jar, task
+        self._temporary = tempfile.TemporaryDirectory(prefix="schedcheck-")
+        self.folder = folder = Path(self._temporary.name)
+        for name in ("spec", "classes", "tmp", "home/.tlaplus"):
+            (folder / name).mkdir(parents=True)
+        (folder / "home/.tlaplus/esc.txt").write_text("NO_STATISTICS\n")
+        (folder / "hosts").write_text("127.0.0.1 localhost\n")
+        request = {"parent": os.getpid(), "jar": str(jar), "task": task}
+        with self.output.open("wb") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "schedcheck.tla.jvm.child", json.dumps(request)],
+                cwd=folder / "spec",
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+
+    def begin(self, arguments: list[str]) -> None:
+        assert self.process.stdin is not None
+        with suppress(BrokenPipeError), self.process.stdin as pipe:  # its output says why
+            pipe.write(f"{json.dumps(arguments)}\n".encode())
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._temporary.cleanup()
 
     @property
     def output(self) -> Path:
@@ -30,32 +58,29 @@ class Child:
             return output.read().decode(errors="replace")
 
 
+_waiting: list[Child] = []
+
+
+def start_a_parser_early(jar: Path) -> None:
+    """For the next `start`. If that may never come, `dismiss_parser` must."""
+    _waiting.append(Child(jar, "parse"))
+
+
+def dismiss_parser() -> None:
+    while _waiting:
+        _waiting.pop().close()
+
+
 @contextmanager
 def start(
-    jar: Jar, sources: Sources, task: str, arguments: list[str], config: str = ""
+    jar: "Jar", sources: "Sources", task: str, arguments: list[str], config: str = ""
 ) -> Iterator[Child]:
     """Run `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
-    with tempfile.TemporaryDirectory(prefix="schedcheck-") as temporary:
-        folder = Path(temporary)
-        for name in ("spec", "classes", "tmp", "home/.tlaplus"):
-            (folder / name).mkdir(parents=True)
-        sources.stage(folder / "spec")
-        (folder / "spec" / f"{sources.root}.cfg").write_text(config, encoding="utf-8")
-        (folder / "home/.tlaplus/esc.txt").write_text("NO_STATISTICS\n")
-        (folder / "hosts").write_text("127.0.0.1 localhost\n")
-        jar.write_silent_classes(folder / "classes")
-        request = {"parent": os.getpid(), "jar": str(jar.path), "task": task, "args": arguments}
-        with (folder / "output").open("wb") as output:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "schedcheck.tla.jvm.child", json.dumps(request)],
-                cwd=folder / "spec",
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
-        try:
-            yield Child(process, folder)
-        finally:
-            process.kill()
-            process.wait()
+    is_waiting = _waiting and _waiting[-1].purpose == (os.getpid(), jar.path, task)
+    with closing(_waiting.pop() if is_waiting else Child(jar.path, task)) as child:
+        sources.stage(child.folder / "spec")
+        (child.folder / "spec" / f"{sources.root}.cfg").write_text(config, encoding="utf-8")
+        if task != "parse":
+            jar.write_silent_classes(child.folder / "classes")
+        child.begin(arguments)
+        yield child

@@ -1,5 +1,6 @@
 """Inside the JVM's process: walking SANY's graph into the JSON that `tla.parsed` reads."""
 
+from contextlib import suppress
 from typing import Any
 
 import jpype
@@ -12,6 +13,14 @@ _DECLARATIONS = {2: "constant", 3: "variable", 11: "parameter"}
 _USER_OPERATOR, _BUILT_IN, _OPERATOR_ARGUMENT, _APPLICATION, _LET = 5, 7, 8, 9, 10
 _SUBSTITUTIONS = (13, 30)
 _NUMERAL, _DECIMAL, _STRING, _AT, _NAMED_FACT, _LABEL = 16, 17, 18, 19, 23, 29
+
+
+def load_classes() -> None:
+    """While the spec is awaited. None is initialized, which could change the order of strings."""
+    loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
+    for name in ("parser.TLAplusParser", "parser.TLAplusParserTokenManager", "semantic.Generator"):
+        with suppress(jpype.JException):
+            loader.loadClass(f"tla2sany.{name}").getDeclaredMethods()  # which verifies it
 
 
 def export(root: str) -> Json:
