@@ -6,6 +6,7 @@ import pytest
 import support
 
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
+os.environ.pop("LD_PRELOAD", None)  # a sanitizer is for this process, and not for its JVMs
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import traceback
 
 from schedcheck.cli.main import main
 
-for name in ("networkx", "jinja2", *(f"schedcheck.engines.{e}" for e in ("tlc", "smt", "fuzz"))):
+ENGINES = [f"schedcheck.engines.{name}" for name in ("explore", "tlc", "smt", "fuzz")]
+for name in ("networkx", "jinja2", "pydantic.type_adapter", "rich.console", *ENGINES):
     importlib.import_module(name)
 sys.path.pop(0)
 

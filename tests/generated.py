@@ -1,6 +1,7 @@
 """Random TLA+, from a seed. It is well typed, but may apply a function outside its domain."""
 # ruff: noqa: E501
 
+import os
 import random
 import re
 
@@ -53,6 +54,13 @@ _LEAVES = {
     "mix": ["NULL"],
     "bag": ["{}"],
 }
+_TESTS = ["x = 0", "s = {}", "q = <<>>", "m = NULL", "f[1] = 0", "Len(q) = 2", "x > 1"]
+# P is a test of a state, and Q any formula. ACT# is one of the spec's three actions.
+_TEMPORAL_FORMS = [
+    *("<>Q", "[]<>P", "<>[]P", "P ~> Q", "<>[]P => []<>P", "[](P => <>[]P)", "<>P /\\ <>Q"),
+    *("<>P \\/ [](P => <>Q)", "WF_vars(ACT#)", "SF_vars(ACT#)", "[]<><<ACT#>>_vars \\/ <>[]P"),
+]
+SPECS, INVARIANTS, PROPERTIES = 12, 24, 6
 PRELUDE = f"""
 CONSTANT NULL
 VARIABLES {", ".join(VARIABLES.values())}
@@ -61,6 +69,20 @@ RECURSIVE Sum(_)
 Sum(S) == IF S = {{}} THEN 0 ELSE LET e == CHOOSE any \\in S : TRUE IN e + Sum(S \\ {{e}})
 Twice(F(_), n) == F(F(n))
 """
+
+# SCHEDCHECK_SEEDS=100 makes a longer hunt.
+SEEDS = range(int(os.environ.get("SCHEDCHECK_SEEDS", "4")))
+CONFIG = "CONSTANT NULL = NULL INIT Init NEXT Next CHECK_DEADLOCK FALSE"
+VARIED = """
+Init == /\\ x \\in -1..2 /\\ s \\in {{}, {1}, {0, 2, 3}}
+        /\\ q = IF x = 0 THEN <<>> ELSE IF 1 \\in s THEN <<x>> ELSE <<3, x, 1>>
+        /\\ f = [i \\in 1..3 |-> IF i \\in s THEN x ELSE i] /\\ r = [a |-> 1 - x, s |-> s]
+        /\\ m = (IF x < 1 THEN NULL ELSE x)
+        /\\ b = IF s = {} THEN {} ELSE {r, [a |-> 2, t |-> "x"]}
+Next == UNCHANGED vars
+"""
+START = "Init == x = 0 /\\ s = {} /\\ q = <<>> /\\ f = <<0, 0, 0>> /\\ m = NULL /\\ b = {}"
+START += " /\\ r = [a |-> 1, s |-> {2}]\n"
 
 
 class Writer:
@@ -102,3 +124,38 @@ class Writer:
         guard = self.expression("bool", 1, ("n",))
         parts = [f"(n = 0 \\/ {guard})", *(f"({updates[name]})" for name in changed)]
         return "\\E n \\in 0..1 : " + " /\\ ".join([*parts, f"UNCHANGED <<{kept}>>"])
+
+    def expressions(self, count):
+        """A module that defines E0, E1 and so on over a dozen states, and their texts."""
+        texts = [self.any_expression(3) for _ in range(count)]
+        return PRELUDE + VARIED + "".join(f"E{i} == {t}\n" for i, t in enumerate(texts)), texts
+
+    def temporal(self, depth):
+        pick = self.random
+        if depth == 0:
+            return f"({pick.choice(['', '~'])}({pick.choice(_TESTS)}))"
+        form = pick.choice(_TEMPORAL_FORMS).replace("#", str(pick.randrange(3)))
+        return f"({re.sub('[PQ]', lambda hole: self._part(hole[0], depth), form)})"
+
+    def _part(self, hole, depth):
+        formula = self.temporal(self.random.randrange(depth) if hole == "Q" else 0)
+        return self.temporal(0) if "ACT" in formula else formula  # TLC takes no action inside
+
+    def specs(self):
+        """A module with SPECS behaviours S0, S1..., and for each, invariants and properties."""
+        pick, lines = self.random, [PRELUDE, START]
+        for index in range(INVARIANTS):
+            a, b, c = (self.expression("bool", 2) for _ in range(3))
+            lines.append(f"I{index} == {a} \\/ {b} \\/ ~{c}")
+        for spec in range(SPECS):
+            parts = [f"A{spec}_{i}" for i in range(3)]
+            lines += [f"{name} == {self.action()}" for name in parts]
+            lines.append(f"N{spec} == " + " \\/ ".join(parts))
+            fairness = "".join(
+                f" /\\ {pick.choice('WS')}F_vars({a})" for a in pick.sample(parts, 2)
+            )
+            lines.append(f"S{spec} == Init /\\ [][N{spec}]_vars{fairness}")
+            for index in range(PROPERTIES):
+                formula = self.temporal(1 + index % 2).replace("ACT", f"A{spec}_")
+                lines.append(f"L{spec}_{index} == {formula}")
+        return "\n".join(lines)

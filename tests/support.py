@@ -6,17 +6,23 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from schedcheck.model import targets
+from schedcheck.model.checks import Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.tla.config import Name, parse_config
+from schedcheck.tla.errors import Location
+from schedcheck.tla.jvm import process
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"
 STARTER = ROOT / "checker" / "schedcheck" / "scaffold" / "starter"
+PARSES = ROOT / ".pytest_cache" / "parses"  # which are kept by their content
 COMMAND = [sys.executable, "-m", "schedcheck"]
 
 
@@ -85,8 +91,40 @@ def write_spec(folder, body, config="INIT Init NEXT Next INVARIANT Inv", name="M
 
 def checks(path, **options):
     """The checks of a spec or a manifest, to run in this process."""
-    planner = Planner(targets.load(path), Options(**{"use_cache": False, **options}))
+    planner = Planner(targets.load(path), Options(**{"out": PARSES, **options}))
     return [check for design in planner.designs for check in planner.checks(design)]
+
+
+def configured(check, config):
+    """The same module under another `.cfg` file, without parsing it again."""
+    setup = replace(check.setup, config=parse_config(config, "test.cfg"))
+    return replace(
+        check, setup=setup, goal=Goal("holds", setup.claims, setup.config.check_deadlock)
+    )
+
+
+def named(text):
+    return Name(text, Location("test"))
+
+
+def plain_tlc(setup, *flags):
+    """What TLC itself prints, with no second opinion."""
+    sources = setup.parsed.sources
+    arguments = [
+        *flags,
+        "-checkpoint",
+        "0",
+        "-fpmem",
+        "0.02",
+        "-metadir",
+        "../states",
+        sources.root,
+    ]
+    with process.start(
+        setup.jar, sources, "quick check", arguments, setup.config.render()
+    ) as child:
+        child.process.wait()
+        return child.output.read_text()
 
 
 def quiet(_detail):

@@ -12,7 +12,7 @@ from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.loops import Liveness, LoopQuestion
 from schedcheck.explore.reference import DEADLOCK, Violation
 from schedcheck.explore.symmetry import identity_of, permutations_of
-from schedcheck.tla.errors import CheckerError, Unsupported
+from schedcheck.tla.errors import CheckerError, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, Node, Op
@@ -156,8 +156,11 @@ class Search:
         if self.liveness is None or not goal.loops:
             return None
         for labels in (self.liveness.fairness_goal, goal.labels):
-            if event := self.graph.event(labels):
-                self._repeat(event, self._probes.formulas[event.probe])
+            try:
+                if event := self.graph.event(labels):
+                    self._repeat(event, self._probes.formulas[event.probe])
+            except Unassigned as error:  # TLC takes more here, as through an INSTANCE
+                raise Unsupported(f"under ENABLED, {error.cause}", error.at) from None
         for loop in goal.loops:
             if found := self.graph.lasso(loop.automaton, loop.automaton.label_bits, loop.pairs):
                 numbers, start = found

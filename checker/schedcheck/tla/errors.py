@@ -39,6 +39,10 @@ class EvalError(CheckerError):
     """An expression has no value, as when a function is applied outside its domain."""
 
 
+class Unassigned(EvalError):
+    """A primed variable is read before it is given a value."""
+
+
 class LimitExceeded(EvalError):
     """A set is too large or a recursion too deep. TLC's own limits may differ."""
 

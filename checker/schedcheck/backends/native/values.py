@@ -68,14 +68,16 @@ class Codec:
             return Kind.SET, sets.elements(value)
         raise Unsupported("the kernel has no form for this value")
 
+    def parts(self, handle: int) -> list[int]:
+        """The words that follow an object's header."""
+        start = (handle >> 1) + 1
+        return [*self._arena[start : start + (self._arena[start - 1] >> _LENGTH_SHIFT)]]
+
     def decode(self, handle: int) -> Value:
         if handle & 1:
             return _signed(handle) >> 1
         if handle not in self._values:
-            start = (handle >> 1) + 1
-            header = self._arena[start - 1]
-            parts = self._arena[start : start + (header >> _LENGTH_SHIFT)]
-            kind = Kind(header & _KIND_MASK)
+            kind, parts = Kind(self._arena[handle >> 1] & _KIND_MASK), self.parts(handle)
             self._values[handle] = self._put_together(
                 kind, [*map(self.decode, parts)] if kind > Kind.STRING else parts
             )

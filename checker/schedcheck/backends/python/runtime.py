@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from schedcheck.backends.python import operators
 from schedcheck.tla import sets
-from schedcheck.tla.errors import EvalError, Unsupported
+from schedcheck.tla.errors import EvalError, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
@@ -66,7 +66,7 @@ def for_all(
 
 
 def unassigned(name: str) -> Value:
-    raise EvalError(f"{name} is read before it is given a value")
+    raise Unassigned(f"{name} is read before it is given a value")
 
 
 def argument(compute: Callable[..., Value], *context: Any) -> Value:

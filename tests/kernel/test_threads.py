@@ -1,0 +1,92 @@
+"""Searches that are large enough to keep several threads busy."""
+
+import threading
+
+import pytest
+
+from schedcheck.backends.native import machine
+from schedcheck.backends.native.system import Halted, Kernel
+from schedcheck.explore import search as searching
+from schedcheck.explore.search import Question, Search
+from searches import natively
+from support import checks, configured, write_spec
+
+MODULE = r"""
+CONSTANT Nodes
+VARIABLES load, sent, last
+vars == <<load, sent, last>>
+Init == load = [n \in Nodes |-> 0] /\ sent = {} /\ last = ""
+Work(n) == /\ load[n] < 3 /\ load' = [load EXCEPT ![n] = @ + 1] /\ UNCHANGED last
+           /\ sent' \in {sent, sent \cup {[from |-> n, load |-> load[n]]}}
+Name == last' = ToString(Cardinality(sent) % 2) /\ UNCHANGED <<load, sent>>
+Next == Name \/ \E n \in Nodes : Work(n)
+Spec == Init /\ [][Next]_vars /\ \A n \in Nodes : WF_vars(Work(n))
+Many == load \in [Nodes -> 0..33] /\ sent = {} /\ last = ""
+Stay == UNCHANGED vars
+Grow == \E n \in Nodes : load' = [load EXCEPT ![n] = @ + 1] /\ sent' = sent \cup {load} /\ UNCHANGED last
+Count == \E n \in Nodes : load' = [load EXCEPT ![n] = @ + 1] /\ UNCHANGED <<sent, last>>
+Forever == Init /\ [][Count]_vars
+Alike == Permutations(Nodes)
+Calm == Cardinality(sent) < 7
+Mixed == Cardinality({load[n] : n \in Nodes} \cap 31..33) < 3
+Defined == 1 \div (7 - Cardinality(sent)) >= 0
+Ends == <>[](\A n \in Nodes : load[n] = 3)
+Talks == <>(sent # {})
+"""
+CONSTANTS = "CONSTANT Nodes = {a, b, c}"
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    path = write_spec(tmp_path_factory.mktemp("m"), MODULE, f"{CONSTANTS} SPECIFICATION Spec")
+    (check,) = checks(path)
+    return lambda config: configured(check, f"{CONSTANTS} {config}")
+
+
+@pytest.mark.parametrize(
+    ("config", "count", "name"),
+    [
+        ("SPECIFICATION Spec PROPERTY Ends", 10_061, None),
+        ("SPECIFICATION Spec SYMMETRY Alike", 2_020, None),
+        ("SPECIFICATION Spec INVARIANT Calm", None, "Calm"),
+        ("SPECIFICATION Spec INVARIANT Defined", None, None),
+        ("SPECIFICATION Spec PROPERTY Talks", None, "Talks"),
+        ("INIT Many NEXT Stay", 34**3, None),
+        ("INIT Many NEXT Stay INVARIANT Mixed", None, "Mixed"),
+    ],
+)
+def test_any_number_of_threads_finds_the_same(ask, config, count, name):
+    alone, *together = (natively(ask(config), threads) for threads in (1, 2, 7))
+    assert (alone.count, alone.name) == (count, name)
+    assert together == [alone, alone]
+
+
+def halted(check, stop_after=None):
+    with Kernel(check.setup.spec, 3) as kernel:
+        search = Search(kernel, check.setup.evaluator, [Question([], False)])
+        if stop_after:
+            stopper = threading.Timer(stop_after, kernel.stop)
+            stopper.start()
+        ((_, answer),) = search.answers()
+        if stop_after:
+            stopper.join()
+        assert isinstance(answer, Halted)
+        return answer, search.graph.counts
+
+
+@pytest.mark.parametrize("megabytes", [6, 9, 20])
+def test_running_out_of_memory_ends_the_search(ask, monkeypatch, megabytes):
+    monkeypatch.setenv(machine.MEMORY_LIMIT, str(megabytes))
+    answer, counts = halted(ask("INIT Init NEXT Grow"))
+    assert answer.is_out_of_memory
+    # Every run has a state of its own, but for its last step.
+    assert 3 ** (counts.depth - 1) <= counts.distinct < 3 ** (counts.depth + 1)
+
+
+def test_another_thread_can_stop_the_search(ask):
+    assert not halted(ask("INIT Init NEXT Count"), stop_after=0.2)[0].is_out_of_memory
+
+
+def test_a_loop_is_found_in_a_graph_that_never_ends(ask, monkeypatch):
+    monkeypatch.setattr(searching, "_FIRST_PAUSE", 2_000)
+    assert natively(ask("SPECIFICATION Forever PROPERTY Talks")).name == "Talks"
