@@ -107,9 +107,9 @@ def named(text):
     return Name(text, Location("test"))
 
 
-def plain_tlc(setup, *flags):
+def plain_tlc(setup, *flags, sources=None):
     """What TLC itself prints, with no second opinion."""
-    sources = setup.parsed.sources
+    sources = sources or setup.parsed.sources
     arguments = [
         *flags,
         "-checkpoint",

@@ -6,17 +6,31 @@ import pytest
 
 from support import CASES, summary
 
-FIELD = list(
-    csv.DictReader((CASES / "field/expected.tsv").read_text().splitlines(), delimiter="\t")
+FIELD, SCHEDULERS = (
+    [*csv.DictReader((CASES / name / "expected.tsv").read_text().splitlines(), delimiter="\t")]
+    for name in ("field", "schedulers")
 )
-COMMANDS = ["check", "search", "prove"]
+COMMANDS = ["check", "check --engine tlc", "search", "prove"]
+
+
+def label(row):
+    return f"{row['module']}-{row['cfg']}"
+
+
+@pytest.mark.parametrize("row", SCHEDULERS, ids=label)
+def test_scheduler_bugs(ask, row):
+    folder = CASES / "schedulers" / row["folder"]
+    result = ask("check", folder / f"{row['module']}.tla", "--config", folder / row["cfg"]).only
+    assert result["explored_by"] == "native"
+    for key in ("verdict", "property", "steps", "distinct_states"):
+        assert row[key] in ("-", str(result[key]))
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-@pytest.mark.parametrize("row", FIELD, ids=lambda row: f"{row['module']}-{row['cfg']}")
+@pytest.mark.parametrize("row", FIELD, ids=label)
 def test_field_bugs(ask, row, command):
     folder = CASES / "field" / row["folder"]
-    ran = ask(command, folder / f"{row['module']}.tla", "--config", folder / row["cfg"])
+    ran = ask(*command.split(), folder / f"{row['module']}.tla", "--config", folder / row["cfg"])
     if row["verdict"] == "violated":
         assert summary(ran.only) == ("violated", row["property"], int(row["steps"]))
         assert (ran.status, ran.only["confirmed_by"]) == (1, ["evaluator"])
@@ -25,7 +39,7 @@ def test_field_bugs(ask, row, command):
             0,
             "bounded" if command == "search" else "holds",
         )
-    if (command, row["verdict"]) == ("check", "holds"):
+    if command.startswith("check") and row["verdict"] == "holds":
         assert ran.only["distinct_states"] == int(row["distinct_states"])
         assert ran.only["cross_checked"] == "full"
 
@@ -44,15 +58,20 @@ def test_field_bugs(ask, row, command):
     ],
 )
 def test_false_passes(ask, command, name, verdict, steps, said):
-    result = ask(command, CASES / f"false-pass/{name}.tla").only
+    result = ask(*command.split(), CASES / f"false-pass/{name}.tla").only
     assert (result["verdict"], result["steps"]) == (verdict, steps)
     assert said in result["message"]
 
 
-@pytest.mark.parametrize("command", ["check", "prove"])
+@pytest.mark.parametrize("command", ["check --engine tlc", "prove"])
 def test_a_deep_violation_that_the_jar_misses_is_never_a_pass(ask, command):
-    result = ask(command, CASES / "false-pass/DeepLazySlots.tla", "--timeout", 8).only
+    result = ask(*command.split(), CASES / "false-pass/DeepLazySlots.tla", "--timeout", 8).only
     assert result["verdict"] in ("violated", "unknown")
+
+
+def test_the_explorer_finds_that_deep_violation(ask):
+    result = ask("check", CASES / "false-pass/DeepLazySlots.tla").only
+    assert (result["verdict"], result["explored_by"]) == ("violated", "native")
 
 
 def test_z3_finds_the_bug_and_proves_the_fix_at_96_nodes(ask):

@@ -57,6 +57,10 @@ WeakJoin == Blinking /\ \A n \in Nodes : WF_vars(Join(n))
 StrongJoin == Blinking /\ \A n \in Nodes : SF_vars(Join(n))
 Promised == Unfair /\ \A n \in Nodes : (n \notin up) ~> (n \in up)
 Flipping == Init /\ [][Endless]_vars /\ WF_vars(Endless)
+Turn == clock' = (clock + 1) % 3 /\ UNCHANGED <<at, up>>
+Back == clock = 1 /\ clock' = 0 /\ UNCHANGED <<at, up>>
+Exit == clock = 2 /\ up' = Nodes /\ UNCHANGED <<at, clock>>
+Dodging == Init /\ [][Turn \/ Back \/ Exit]_vars /\ WF_vars(Turn \/ Back) /\ SF_vars(Exit)
 AllUp == <>(up = Nodes)
 Recurs == []<>(up = {})
 Settles == <>[](clock = 0)
@@ -105,6 +109,7 @@ CASES = {
     "SPECIFICATION WeakEach PROPERTY Either": ("Either", None),
     "SPECIFICATION WeakJoin PROPERTY AllUp": ("AllUp", None),
     "SPECIFICATION StrongJoin PROPERTY AllUp": 16,
+    "SPECIFICATION Dodging PROPERTY AllUp": ("AllUp", None),
     "SPECIFICATION Promised PROPERTY AllUp": 54,
     "SPECIFICATION Promised PROPERTY Recurs": ("Recurs", None),
     "SPECIFICATION Flipping PROPERTY AllUp CONSTRAINT Few": 8,

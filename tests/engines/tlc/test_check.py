@@ -25,6 +25,12 @@ ENDLESS = "VARIABLES x, y\nInit == x = 0 /\\ y = <<>>\nInv == TRUE\n"
 ENDLESS += "Next == \\E i \\in 0..9 : x' = x + 1 /\\ y' = Append(y, i)"
 
 
+@pytest.fixture(params=["explore", "tlc"])
+def check(request, ask):
+    """The two exhaustive engines answer alike."""
+    return lambda *arguments, **named: ask("check", *arguments, "--engine", request.param, **named)
+
+
 @pytest.mark.parametrize(
     ("config", "expected"),
     [
@@ -38,14 +44,16 @@ ENDLESS += "Next == \\E i \\in 0..9 : x' = x + 1 /\\ y' = Append(y, i)"
         ("SPECIFICATION Spec POSTCONDITION Five", ("error", None, None)),
     ],
 )
-def test_each_kind_of_property(ask, spec, config, expected):
-    assert summary(ask("check", spec(COUNTER, config)).only) == expected
+def test_each_kind_of_property(check, spec, config, expected):
+    assert summary(check(spec(COUNTER, config)).only) == expected
 
 
 @pytest.mark.parametrize(("behaviour", "broken"), [("Spec", "Returns"), ("Fair", "Settles")])
-def test_a_liveness_failure_is_a_named_lasso_that_replays(ask, spec, tmp_path, behaviour, broken):
+def test_a_liveness_failure_is_a_named_lasso_that_replays(
+    check, ask, spec, tmp_path, behaviour, broken
+):
     path = spec(COUNTER, f"SPECIFICATION {behaviour} INVARIANT Inv PROPERTY {broken}")
-    result = ask("check", path).only
+    result = check(path).only
     assert result["property"] == broken
     assert "loop" in json.loads((tmp_path / result["trace"]).read_text())
     assert summary(ask("replay", path, result["trace"]).only) == summary(result)
@@ -60,10 +68,12 @@ def test_the_evaluator_checks_liveness_where_the_jar_is_unsafe(ask, spec, fairne
     Spec == Init /\\ [][Next]_f /\\ {fairness}
     Set == <>(f[{{}}] = 1)
     """
-    assert ask("check", spec(body, "SPECIFICATION Spec PROPERTY Set")).only["verdict"] == verdict
+    result = ask("check", spec(body, "SPECIFICATION Spec PROPERTY Set"), "--engine", "tlc").only
+    assert result["verdict"] == verdict
+    assert verdict == "violated" or result["explored_by"] == "evaluator"
 
 
-def test_symmetry_does_not_hide_a_pasted_state(ask, spec):
+def test_symmetry_does_not_hide_a_pasted_state(check, spec):
     body = """
     CONSTANT Nodes
     VARIABLE up
@@ -72,26 +82,34 @@ def test_symmetry_does_not_hide_a_pasted_state(ask, spec):
     Alike == Permutations(Nodes)
     """
     path = spec(body, "CONSTANT Nodes = {a, b, c} INIT Init NEXT Next SYMMETRY Alike")
-    assert ask("check", path).only["distinct_states"] == 4
-    assert ask("check", path, "--invariant", "up # {c}").only["steps"] == 1
+    assert check(path).only["distinct_states"] == 4
+    assert check(path, "--invariant", "up # {c}").only["steps"] == 1
 
 
-def test_a_timeout_is_unknown(ask, spec):
-    ran = ask("check", spec(ENDLESS), "--timeout", 2)
+def test_tlc_s_liveness_is_not_called_fully_cross_checked(ask, spec):
+    path = spec(COUNTER, "SPECIFICATION Fair INVARIANT Inv PROPERTY Returns")
+    extents = [
+        ask("check", path, "--engine", "tlc", *only).only["cross_checked"]
+        for only in ((), ("--invariant", "Inv"))
+    ]
+    assert extents == ["partial", "full"]
+
+
+def test_a_timeout_is_unknown(check, spec):
+    ran = check(spec(ENDLESS), "--timeout", 2)
     assert (ran.status, ran.only["verdict"]) == (3, "unknown")
 
 
-@pytest.mark.slow
 def test_an_exhausted_heap_is_unknown(ask, spec):
     body = "VARIABLE x\nInit == x = <<1>>\n"
     body += "Next == x' = <<x, [i \\in 1..900000 |-> <<i, Len(x)>>]>>\nInv == TRUE"
     small_heap = {**os.environ, "JAVA_TOOL_OPTIONS": "-Xmx48m"}
-    ran = ask("check", spec(body), "--timeout", 60, env=small_heap)
+    ran = ask("check", spec(body), "--engine", "tlc", "--timeout", 60, env=small_heap)
     assert (ran.status, ran.only["verdict"]) == (3, "unknown")
     assert "memory" in ran.only["message"]
 
 
-def test_no_java_is_needed_and_nothing_is_left_beside_the_spec(ask, spec, tmp_path):
+def test_no_java_is_needed_and_nothing_is_left_beside_the_spec(check, spec, tmp_path):
     path = spec(COUNTER, "SPECIFICATION Spec PROPERTY Grows")
-    assert ask("check", path, env={"PATH": ""}).only["verdict"] == "violated"
+    assert check(path, env={"PATH": ""}).only["verdict"] == "violated"
     assert {item.name for item in tmp_path.iterdir()} == {"M.tla", "M.cfg", ".schedcheck"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).with_name("kernel")
 FLAGS = ("-std=c11", "-D_DEFAULT_SOURCE", "-D_DARWIN_C_SOURCE", "-pthread", "-fPIC", "-shared")
-_RELEASE = ("-O3", "-fvisibility=hidden", "-s")
+_RELEASE = ("-O2", "-fvisibility=hidden", "-s")
 
 
 class NotBuilt(Exception):

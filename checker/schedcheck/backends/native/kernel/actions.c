@@ -4,9 +4,7 @@
 
 bool act_return(Worker *w, Node *node, Slot *frame, Rest *rest) { return rest->resume(w, rest); }
 
-bool act_guard(Worker *w, Node *node, Slot *frame, Rest *rest) {
-    return act(w, node, frame, rest);
-}
+bool act_guard(Worker *w, Node *node, Slot *frame, Rest *rest) { return act(w, node, frame, rest); }
 
 static inline bool with_value(Worker *w, Node *node, Slot *frame, Rest *rest, Value v) {
     w->next[node->a] = v;

@@ -96,8 +96,8 @@ static inline uint32_t arrive(Worker *w, const Search *s, Chunk *chunk, const St
     uint32_t number = find_row(&s->identities, identity, to->hash);
     if (number == NO_ROW) {
         Arrival *arrival = (Arrival *)extend(w, &chunk->arrivals, arrival_words(w, s));
-        *arrival = (Arrival){step->source, step->ordinal, to->hash,
-                             (uint32_t)chunk->edges.count, false};
+        *arrival =
+            (Arrival){step->source, step->ordinal, to->hash, (uint32_t)chunk->edges.count, false};
         memcpy(arrival->identity, identity, s->identities.rows.width * sizeof(Value));
         if (s->is_reduced)
             memcpy(arrival_state(s, arrival), step->after, w->variables * sizeof(Value));

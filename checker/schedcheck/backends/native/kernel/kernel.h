@@ -238,9 +238,7 @@ static inline Value built(Worker *w, Value set) {
 }
 
 /* The one form of a value, as it must be to be compared or to be a part of another. */
-HOT Value stored(Worker *w, Value v) {
-    return kind_of(w, v) <= KIND_SET ? v : store_lazy(w, v);
-}
+HOT Value stored(Worker *w, Value v) { return kind_of(w, v) <= KIND_SET ? v : store_lazy(w, v); }
 
 static inline Value checked_set(Worker *w, Value v) {
     if (!is_set(w, v))
@@ -340,9 +338,7 @@ HOT Value operand(Worker *w, Node *node, uint32_t i, Slot *frame) {
     return evaluate(w, node->child[i], frame);
 }
 
-HOT bool holds(Worker *w, Node *node, Slot *frame) {
-    return truth(w, evaluate(w, node, frame));
-}
+HOT bool holds(Worker *w, Node *node, Slot *frame) { return truth(w, evaluate(w, node, frame)); }
 
 HOT bool act(Worker *w, Node *node, Slot *frame, Rest *rest) {
     for (; node->opcode == OP_GUARD; node = node->child[THEN])

@@ -29,7 +29,7 @@ typedef struct {
     Worker *w;
     Search *s;
     const LassoQuestion *question;
-    uint32_t words; /* of a mask with a bit for each pair */
+    uint32_t words;                           /* of a mask with a bit for each pair */
     uint32_t *triggers, *responses, *classes; /* by label */
     uint32_t *unconditional, *unanswerable;   /* the pairs with no trigger, and with no response */
     RowSet class_labels;
@@ -319,9 +319,9 @@ static uint32_t write_lasso(Product *p) {
     for (uint32_t back = p->best, i = steps; i--; back = position_at(p, back)->parent)
         states[i] = position_at(p, back)->state;
     uint32_t *room = new_words(p, 3 * (size_t)count);
-    Walk walk = {room,     room + count, room + 2 * (size_t)count,
-                 {false, UINT64_MAX, masks[0], masks[1]},
-                 masks[2], true};
+    Walk walk = {
+        room,     room + count, room + 2 * (size_t)count, {false, UINT64_MAX, masks[0], masks[1]},
+        masks[2], true};
     memset(masks, 0, sizeof masks);
     do {
         here = walk_on(p, &walk, here);

@@ -9,7 +9,9 @@ struct Memo {
     Value entries[];
 };
 
-enum { FIRST_SIZE = 64, LARGEST_SIZE = 1 << 18, SIZE_ON_TRIAL = 1 << 12, COST_OF_A_LOOK = 10 };
+/* A look beyond the processor's cache is slower than most bodies, so few tables get large. */
+enum { FIRST_SIZE = 64, USUAL_SIZE = 1 << 12, LARGEST_SIZE = 1 << 16 };
+enum { COST_OF_A_LOOK = 10, COST_FOR_A_LARGE_TABLE = 400 };
 enum { WORKER_BYTES = 64 << 20, OUTCOME_WORDS = 4 << 20, MOST_OUTCOMES = 256 };
 
 static size_t bytes_for(uint32_t size, uint32_t keys) {
@@ -42,7 +44,7 @@ static void review(Worker *w, Node *node, uint32_t keys) {
     bool pays = (uint64_t)memo->hits * node->a >= looks * COST_OF_A_LOOK;
     bool has_room = memo->size < LARGEST_SIZE &&
                     w->memo_bytes + bytes_for(4 * memo->size, keys) <= WORKER_BYTES;
-    if (has_room && (pays || memo->size < SIZE_ON_TRIAL)) {
+    if (has_room && (memo->size < USUAL_SIZE || (pays && node->a >= COST_FOR_A_LARGE_TABLE))) {
         resize_memo(w, node, keys, 4 * memo->size);
     } else {
         memo->resting = pays ? 0 : 16 * memo->size;
@@ -64,8 +66,8 @@ HOT bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key)
             if (!(key[i] = frame[reads[i]->a].value))
                 return false; /* computing it might fail where the body would not */
         } else {
-            key[i] = reads[i]->opcode == OP_PRIMED ? w->next[reads[i]->a]
-                                                   : evaluate(w, reads[i], frame);
+            key[i] =
+                reads[i]->opcode == OP_PRIMED ? w->next[reads[i]->a] : evaluate(w, reads[i], frame);
         }
     }
     return true;
@@ -155,7 +157,8 @@ void forget_outcomes_if_full(Worker *w) {
     }
 }
 
-HOT void restore_kept(Value *restrict next, const Value *outcome, const Value *state, uint32_t count) {
+HOT void restore_kept(Value *restrict next, const Value *outcome, const Value *state,
+                      uint32_t count) {
     for (uint32_t i = 0; i < count; i++) /* with no branch, which would often be mispredicted */
         next[i] = outcome[i] ^ ((state[i] ^ KEPT) & -(uint32_t)(outcome[i] == KEPT));
 }

@@ -34,7 +34,7 @@
     X(RECORD, record)               /* values...; a: the domain */                                 \
     X(RECORD_SET, record_set)       /* sets...; a: the domain */                                   \
     X(FIELD, field)                 /* function, constant key */                                   \
-    X(MAPS_TO, maps_to)             /* function, key; a: an atom. f[key] = a. */ \
+    X(MAPS_TO, maps_to)             /* function, key; a: an atom. f[key] = a. */                   \
     X(SELECT_SEQ, select_seq)       /* sequence, test; a: the slot */                              \
     X(SORT_SEQ, sort_seq)           /* sequence, test; a: the first of two slots */                \
     X(IN_INTERVAL, in_interval)     /* element, least, greatest */                                 \
@@ -89,8 +89,8 @@ enum { THEN }; /* the child that follows an action */
     X(BRANCH, branch)     /* test, if true, if false */                                            \
     X(SOME, some)         /* set, body; a: the slot */                                             \
     X(EVERY, every)       /* then, set, procedure, arguments... */                                 \
-    X(INVOKE, invoke)     /* then, procedure, arguments... */  \
-    X(NOTE, note) /* then; b is set once this has led to a step */ \
+    X(INVOKE, invoke)     /* then, procedure, arguments... */                                      \
+    X(NOTE, note)         /* then; b is set once this has led to a step */                         \
     X(REMEMBER, remember) /* then, body, keys...; a: the body's cost */
 
 #define AS_OPCODE(name, function) OP_##name,
