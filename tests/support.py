@@ -107,9 +107,9 @@ def named(text):
     return Name(text, Location("test"))
 
 
-def plain_tlc(setup, *flags, sources=None):
+def plain_tlc(setup, *flags, sources=None, is_long=False):
     """What TLC itself prints, with no second opinion."""
-    sources = sources or setup.parsed.sources
+    sources, task = sources or setup.parsed.sources, "check" if is_long else "quick check"
     arguments = [
         *flags,
         "-checkpoint",
@@ -120,9 +120,7 @@ def plain_tlc(setup, *flags, sources=None):
         "../states",
         sources.root,
     ]
-    with process.start(
-        setup.jar, sources, "quick check", arguments, setup.config.render()
-    ) as child:
+    with process.start(setup.jar, sources, task, arguments, setup.config.render()) as child:
         child.process.wait()
         return child.output.read_text()
 

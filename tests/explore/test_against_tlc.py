@@ -34,7 +34,12 @@ def by_tlc(check, watched=()):
         "Watching", {**sources.modules, "Watching": Module("", "\n".join([*lines, "===="]))}
     )
     setup = replace(setup, config=replace(setup.config, sections=sections))
-    return plain_tlc(setup, *["-deadlock"] * (not check.goal.deadlock), sources=whole)
+    return plain_tlc(
+        setup,
+        *["-deadlock"] * (not check.goal.deadlock),
+        sources=whole,
+        is_long=check.goal.expects == "holds",
+    )
 
 
 @pytest.mark.parametrize(("manifest", "design"), DESIGNS)
@@ -56,9 +61,7 @@ def test_the_design(manifest, design):
     printed = by_tlc(rest, watched)
     assert "No error has been found" in printed, printed
     assert outcomes[len(failing)].verdict == "holds"
-    count = re.search(
-        r"(\d+) distinct states found, 0 states left on queue.$", printed, re.MULTILINE
-    )
+    count = re.search(r"^\d+ states generated, (\d+) distinct states found", printed, re.MULTILINE)
     assert int(count[1]) == outcomes[len(failing)].distinct_states
     # In an invariant, the embedded TLC gives the level of the state before: the number of steps.
     failures = sorted(

@@ -23,7 +23,8 @@ Next == Name \/ \E n \in Nodes : Work(n)
 Spec == Init /\ [][Next]_vars /\ \A n \in Nodes : WF_vars(Work(n))
 Many == load \in [Nodes -> 0..33] /\ sent = {} /\ last = ""
 Stay == UNCHANGED vars
-Grow == \E n \in Nodes : load' = [load EXCEPT ![n] = @ + 1] /\ sent' = sent \cup {load} /\ UNCHANGED last
+Grow == \E n \in Nodes : load' = [load EXCEPT ![n] = @ + 1]
+                         /\ sent' = sent \cup {load} /\ UNCHANGED last
 Count == \E n \in Nodes : load' = [load EXCEPT ![n] = @ + 1] /\ UNCHANGED <<sent, last>>
 Forever == Init /\ [][Count]_vars
 Alike == Permutations(Nodes)
