@@ -9,8 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from benchmarks.measure import ROOT, plain_tlc, print_table, schedcheck
 from schedcheck.drivers.contract import Contract
 from schedcheck.engines.fuzz.coverage import Hits
-from schedcheck.engines.fuzz.engine import run_machine
-from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
+from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -51,8 +50,7 @@ def against_hypothesis() -> tuple[str, ...]:
         began = time.monotonic()
         run_machine(machine, 0, _EXAMPLES, _STEPS)
         seconds.append(time.monotonic() - began)
-    steps = findings.calls + findings.forbidden_calls
-    ours, empty = steps / seconds[0], Empty.steps / seconds[1]
+    ours, empty = findings.calls / seconds[0], Empty.steps / seconds[1]
     work = "Steps a second in fuzzing pin, against an empty Hypothesis machine"
     return work, f"{ours:,.0f} against {empty:,.0f}", f"{ours / empty:.2f}"
 

@@ -89,15 +89,15 @@ class Conductor:
 
     def deadlock(self) -> str | None:
         """A cycle of threads that wait for each other, in words."""
-        import networkx  # slow to load
-
-        waits = ((name, t.blocker()) for name, t in self._threads.items() if t.place is not None)
-        graph = networkx.DiGraph([edge for edge in waits if isinstance(edge[1], str)])
-        try:
-            cycle = networkx.find_cycle(graph)
-        except networkx.NetworkXNoCycle:
-            return None
-        return f"Wait-for cycle: {', '.join(self._waits(name) for name, _ in cycle)}."
+        waits = {name: t.blocker() for name, t in self._threads.items() if t.place is not None}
+        for first in waits:
+            chain = [first]
+            while isinstance(other := waits.get(chain[-1]), str):
+                if other in chain:
+                    cycle = chain[chain.index(other) :]
+                    return f"Wait-for cycle: {', '.join(map(self._waits, cycle))}."
+                chain.append(other)
+        return None
 
     def close(self) -> None:
         """Unwinds every thread, wherever it is paused."""

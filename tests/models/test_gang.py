@@ -30,7 +30,6 @@ def test_validation(size, least, most, limit, is_accepted):
     assert ("a" in store.sessions) == is_accepted
 
 
-@pytest.mark.slow
 def test_the_spec_validates_alike():
     for limit in sorted({row[3] for row in VALIDATION}):
         rows = [
@@ -64,7 +63,6 @@ def test_a_gang_binds_all_at_once(uses_drf, slots, least, tasks, held, held_befo
         assert len(store.owned_by("gang")) == expected
 
 
-@pytest.mark.slow
 def test_the_cycle_that_lands_between_the_two_calls(ask, tmp_path):
     options = "--design", "task-gated", "--size", "incident", "--invariant", "~SevenHoldSix"
     result = ask("search", "gang", *options).only
@@ -79,6 +77,5 @@ def test_the_cycle_that_lands_between_the_two_calls(ask, tmp_path):
 @pytest.mark.parametrize(
     ("model", "design"), [("gang", "kept-warm"), ("partial-cancel", "repaired")]
 )
-@pytest.mark.slow
 def test_the_correct_designs_are_proved(ask, model, design):
     assert summary(ask("prove", model, "--design", design).results[-1]) == ("holds", None, None)

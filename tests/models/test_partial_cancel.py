@@ -16,7 +16,6 @@ HASH_ORDER = {"before/026-shrink.jsonl", "after/026-shrink.jsonl"}
 
 
 @pytest.mark.parametrize("design", ["repaired", "before-1406", "after-1406"])
-@pytest.mark.slow
 def test_recordings_of_fluxion(ask, design):
     folder = SHARED if SHARED.is_dir() else CASES / "fluxion"
     rows = list(csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t"))
@@ -107,7 +106,6 @@ def test_constants_from_an_rv1_file(ask, tmp_path):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["tiny-partial-cancel", "rabbit", "issue1284"])
-@pytest.mark.slow
 def test_fuzzing_real_graphs(ask, name):
     options = "--design", "repaired", "--constants-from", SHARED / f"graphs/{name}.json"
     ran = ask(

@@ -1,20 +1,16 @@
 import json
 
-import pytest
-
 from support import summary
 
 BUG = "pin", "--design", "exact-match"
 
 
-@pytest.mark.slow
 def test_the_fuzzer_finds_the_stall_and_shrinks_it(ask):
     result = ask("fuzz", *BUG, "--invariant", "NoAvoidableStall").only
     assert summary(result) == ("violated", "NoAvoidableStall", 5)
     assert result["confirmed_by"] == ["evaluator", "driver"]
 
 
-@pytest.mark.slow
 def test_z3_finds_the_reported_numbers(ask, tmp_path):
     for name, decided, room in (("Decided14WithRoomFor32", 14, 32), ("Decided12With8Left", 12, 8)):
         result = ask("search", *BUG, "--size", "incident", "--invariant", f"~{name}").only
@@ -24,7 +20,6 @@ def test_z3_finds_the_reported_numbers(ask, tmp_path):
         assert (last["waited"]["A"], result["confirmed_by"][-1]) == ({"#bigint": "60"}, "driver")
 
 
-@pytest.mark.slow
 def test_the_fix_is_proved_at_64_nodes(ask):
     options = "--design", "snapshot", "--size", "large", "--invariant", "NoAvoidableStall"
     assert ask("prove", "pin", *options).only["verdict"] == "holds"

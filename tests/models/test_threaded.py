@@ -16,7 +16,6 @@ def test_a_deadlock_comes_with_its_wait_for_cycle(ask):
 
 
 @pytest.mark.parametrize(("model", "design"), [("terminate", "repaired"), ("load-pull", "merged")])
-@pytest.mark.slow
 def test_the_correct_designs_are_proved(ask, model, design):
     assert summary(ask("prove", model, "--design", design).results[-1]) == ("holds", None, None)
 

@@ -74,7 +74,6 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(ask, starte
     assert "quota.py" in json.dumps(there.results)
 
 
-@pytest.mark.slow
 def test_an_address_where_no_scheduler_answers_is_an_error(ask, starter):
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.spec import Property
-from schedcheck.tla.values import State
+from schedcheck.tla.values import State, Value
 from schedcheck.trace.shapes import differences, matches
 from schedcheck.trace.trace import CONFORMANCE, Departure, Trace
 
@@ -58,10 +58,11 @@ class Tracker:
         broken: Callable[[State | None, State], frozenset[str]],
         internal: Steps | None,
         calls: list[Action] | None = None,
+        matches: Callable[[Value, Any], bool] = matches,
     ) -> None:
         self._variables, self._broken, self._internal = variables, broken, internal
         self._names = [item.name for item in properties]
-        self._calls = calls
+        self._calls, self._matches = calls, matches
 
     def start(self, states: Iterable[State]) -> Candidates:
         return {state: Route(Step(state, ()), None, self._broken(None, state)) for state in states}
@@ -95,13 +96,15 @@ class Tracker:
                 for step in self._internal(state)
                 if self._add(reached, reached[state], step)
             ]
+            if not frontier:
+                break
         return reached
 
     def agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
         return {
             state: route
             for state, route in candidates.items()
-            if all(matches(state[index], data) for index, data in seen.items())
+            if all(self._matches(state[index], data) for index, data in seen.items())
         }
 
     def observed(
@@ -121,9 +124,12 @@ class Tracker:
         calls = None if self._calls is None else tuple(self._calls)
         return Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
 
+    def broken_by_all(self, candidates: Candidates) -> frozenset[str]:
+        return frozenset.intersection(*[route.broken for route in candidates.values()])
+
     def violation(self, candidates: Candidates) -> tuple[str, Route] | None:
         """A property that every candidate has broken, and one run that shows it."""
-        broken = frozenset.intersection(*[route.broken for route in candidates.values()])
+        broken = self.broken_by_all(candidates)
         return (
             (min(broken, key=self._names.index), next(iter(candidates.values())))
             if broken

@@ -1,13 +1,17 @@
 """How one driver lines up with one spec: which actions it takes, and with what."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache, partial
+from typing import Self
 
+from schedcheck.backends.python.actions import changed_variables
 from schedcheck.backends.python.evaluator import Action, Bindings, Step
+from schedcheck.drivers.observations import Matcher
 from schedcheck.drivers.program import Program
 from schedcheck.drivers.session import DriverRaised, Session, load_class, method_name, to_python
 from schedcheck.drivers.watchdog import Stacks, Watchdog
@@ -17,7 +21,16 @@ from schedcheck.model.options import Options
 from schedcheck.tla.errors import EvalError, InputError, Location
 from schedcheck.tla.operators import Quantifier
 from schedcheck.tla.spec import Property
-from schedcheck.tla.tree import Bind, Call, Let, Node, choices_in, named_actions
+from schedcheck.tla.tree import (
+    Bind,
+    Call,
+    Let,
+    Node,
+    assigned_variable,
+    choices_in,
+    named_actions,
+    walk,
+)
 from schedcheck.tla.values import State
 
 _REMEMBERED_STATES = 20_000
@@ -37,7 +50,8 @@ class Contract:
     def __init__(self, setup: Setup, options: Options, properties: Sequence[Property]) -> None:
         self.setup = setup
         self.evaluator = evaluator = setup.evaluator
-        self.properties = properties
+        self._judge_by(properties)
+        self.matches = Matcher()
         manifest = setup.model.manifest
         self._settings = settings = manifest.driver
         self._driver, self.at = self._load(options)
@@ -56,13 +70,33 @@ class Contract:
         self.guarded = frozenset(settings.guarded)
         self.methods = {n: m for n, m in self._methods().items() if n not in settings.internal}
         self.moves = lru_cache(_REMEMBERED_STATES)(self._moves)
-        self.broken = lru_cache(_REMEMBERED_STATES)(partial(names_broken_by, evaluator, properties))
         self.offers = lru_cache(_REMEMBERED_STATES)(self._offers)
+        self._has_a_guarded_action = cache(
+            lambda node: any(call.definition.name in self.guarded for call in named_actions(node))
+        )
         self.initial_states = list(dict.fromkeys(evaluator.initial_states()))
         if not self.initial_states:
             raise InputError(
                 "no initial state, so nothing was checked", setup.spec.behaviour.init.at
             )
+
+    def _judge_by(self, properties: Sequence[Property]) -> None:
+        self.properties = properties
+        of_states = [replace(p, initially=(), each_step=()) for p in properties if p.always]
+        of_steps = [replace(p, always=()) for p in properties if p.initially or p.each_step]
+        remembered = lru_cache(_REMEMBERED_STATES)
+        self._broken_in = remembered(partial(names_broken_by, self.evaluator, of_states, None))
+        self._broken_on = remembered(partial(names_broken_by, self.evaluator, of_steps))
+
+    def broken(self, before: State | None, state: State) -> frozenset[str]:
+        """The names of the properties that the step, or the initial state, breaks."""
+        return self._broken_in(state) | self._broken_on(before, state)
+
+    def about(self, properties: Sequence[Property]) -> Self:
+        """For other properties, with the same driver and all that is known of the spec's steps."""
+        other = copy.copy(self)
+        other._judge_by(properties)
+        return other
 
     def _load(self, options: Options) -> tuple[type | Program, Location]:
         model, settings = self.setup.model, self._settings
@@ -103,7 +137,7 @@ class Contract:
     def actions(self) -> Collection[str]:
         return self._places.keys()
 
-    @property
+    @cached_property
     def driven(self) -> list[str]:
         """The actions that are called: those with a method, and inside no other with one."""
         return list(dict.fromkeys(self._outermost(self.setup.spec.behaviour.next, frozenset())))
@@ -135,8 +169,10 @@ class Contract:
         name = node.definition.name if isinstance(node, Call) else None
         if name in self.methods or name in self._settings.internal or node in seen:
             return True
-        choices = choices_in(node)
-        return bool(choices) and all(self._is_covered(part, seen | {node}) for part in choices)
+        if choices := choices_in(node):
+            return all(self._is_covered(part, seen | {node}) for part in choices)
+        assigned = {target.index for part in walk(node) if (target := assigned_variable(part))}
+        return len(assigned) == len(self.setup.spec.variables) and not changed_variables([node])
 
     def call_for(self, step: Step) -> Action | None:
         """The call that takes the step: its outermost action with a method."""
@@ -190,6 +226,6 @@ class Contract:
         elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
             scopes = list(evaluator.instances(node, state, (), bindings))
         for part in choices_in(node):
-            if any(call.definition.name in self.guarded for call in named_actions(part)):
+            if self._has_a_guarded_action(part):
                 for scope in scopes:
                     yield from self._offered(part, state, scope, outer | {node})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Step
@@ -9,11 +10,12 @@ from schedcheck.drivers.candidates import Candidates, Departed, Tracker
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.session import DriverRaised, to_python
 from schedcheck.drivers.watchdog import Stacks
-from schedcheck.explore.reference import DEADLOCK
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
 from schedcheck.trace.shapes import as_value, matches
 from schedcheck.trace.trace import Departure
+
+_in_words = lru_cache(10_000)(Action.__str__)
 
 
 class Follower:
@@ -30,7 +32,12 @@ class Follower:
         self._taking: Action | None = None
         internal = (lambda s: contract.moves(s).internal) if contract.has_internal_actions else None
         self._tracker = Tracker(
-            [*self._variables], contract.properties, contract.broken, internal, self.calls
+            [*self._variables],
+            contract.properties,
+            contract.broken,
+            internal,
+            self.calls,
+            contract.matches,
         )
         self.candidates = self._tracker.start(contract.initial_states)
 
@@ -107,7 +114,7 @@ class Follower:
         allowed = {call for state in self.candidates for call in self._possible(state)}
         offered = self._contract.offers(next(iter(self.candidates)))
         # `\E n \in alive : Die(n)` offers no dead node, but one that was alive is worth a try.
-        calls = dict.fromkeys([*offered, *sorted(self._once_enabled, key=str)])
+        calls = dict.fromkeys([*offered, *sorted(self._once_enabled, key=_in_words)])
         return [call for call in calls if call not in allowed and self._is_willing(call.name)]
 
     def take(self, call: Action, is_allowed: bool = True) -> None:
@@ -192,12 +199,12 @@ class Follower:
         departure = Departure(str(error), stack=error.stack)
         return self._tracker.departed(next(iter(self.candidates.values())), call, departure)
 
-    def violation(self, check_deadlock: bool) -> tuple[str, list[State]] | None:
-        """A property that every candidate has broken, and one run that shows it."""
-        found, moves = self._tracker.violation(self.candidates), self._contract.moves
-        if not found and check_deadlock and not any(moves(s).steps for s in self.candidates):
-            found = DEADLOCK, next(iter(self.candidates.values()))
-        return (found[0], [step.state for step in found[1].steps()]) if found else None
+    def broken(self) -> frozenset[str]:
+        """The names of the properties that every candidate has broken."""
+        return self._tracker.broken_by_all(self.candidates)
+
+    def is_deadlocked(self) -> bool:
+        return not any(self._contract.moves(state).steps for state in self.candidates)
 
 
 def _is_a_list_of_steps(report: Any) -> bool:

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +19,7 @@ from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.printing import clipped
 
 _STDERR_BYTES = 4_000
+_ENDINGS: list[Callable[[], object]] = []
 _REPLY = {
     "state": dict,
     "actions": list,
@@ -49,6 +50,12 @@ def _end(process: "subprocess.Popen[bytes]", stderr: IO[bytes]) -> None:
             stream.close()
 
 
+def end_programs() -> None:
+    """So that the next check's program finds its port or its lock file free."""
+    while _ENDINGS:
+        _ENDINGS.pop()()
+
+
 class Program:
     """One process serves run after run, and is started again after a failure."""
 
@@ -70,6 +77,7 @@ class Program:
             cause = f"cannot run {shlex.join(self._command)}: {error.strerror}"
             raise InputError(cause, self._at) from None
         self._end = weakref.finalize(self, _end, process, self._stderr)
+        _ENDINGS.append(self._end)
         return process
 
     def _failure(self, cause: str) -> DriverRaised:

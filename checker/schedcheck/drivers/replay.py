@@ -10,6 +10,7 @@ from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
+from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.shapes import matches
@@ -39,7 +40,7 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
     try:
         follower.start()
         for position, is_wanted in enumerate(calls):
-            if follower.violation(check_deadlock):
+            if follower.broken() or (check_deadlock and follower.is_deadlocked()):
                 break
             enabled = (call for group in follower.enabled().values() for call in group)
             if call := next(filter(is_wanted, enabled), None):
@@ -72,10 +73,17 @@ def exactly(calls: Iterable[Action]) -> list[Wanted]:
 
 
 def counterexample(contract: Contract, follower: Follower, check_deadlock: bool) -> Trace | None:
-    violation = follower.violation(check_deadlock)
-    if violation is None:
+    names = follower.broken()
+    if not names and not (check_deadlock and follower.is_deadlocked()):
         return None
-    name, states = violation
-    broken = [item for item in contract.properties if item.name == name]
+    broken = [item for item in contract.properties if item.name in names]
+    return confirmed(contract, follower, broken[:1], check_deadlock)
+
+
+def confirmed(
+    contract: Contract, follower: Follower, broken: Sequence[Property], check_deadlock: bool
+) -> Trace:
+    """One of the runs that fit the driver, all of which fail."""
+    states = [step.state for step in next(iter(follower.candidates.values())).steps()]
     trace = confirm(contract.evaluator, states, broken, check_deadlock)
     return replace(trace, calls=tuple(follower.calls), diagnosis=follower.diagnosis())

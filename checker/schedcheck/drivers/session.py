@@ -36,10 +36,23 @@ class DriverRaised(Exception):
         self.stack, self.is_refusal = stack, is_refusal
 
 
+def _place(frame: FrameType, line: int) -> traceback.FrameSummary:
+    """Without its source, which is slow to find, and a guarded call is refused very often."""
+    return traceback.FrameSummary(
+        frame.f_code.co_filename, line, frame.f_code.co_name, lookup_line=False
+    )
+
+
+@cache
+def _shown_file(name: str, _folder: str) -> str:
+    return shown(Path(name))
+
+
 def _shown_stack(frames: Sequence[traceback.FrameSummary]) -> str:
     """The frames of the user's code."""
+    folder = os.getcwd()
     own = [frame for frame in frames if not frame.filename.startswith(_PLUMBING)]
-    return "\n".join(f"{shown(Path(f.filename))}:{f.lineno} in {f.name}" for f in own[-8:])
+    return "\n".join(f"{_shown_file(f.filename, folder)}:{f.lineno} in {f.name}" for f in own[-8:])
 
 
 def load_class(reference: str | type, folders: Sequence[Path], at: Location) -> type:
@@ -105,7 +118,7 @@ class Session:
             return result
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             cause = f"{method}() raised {type(error).__name__}: {error}".removesuffix(": ")
-            stack = _shown_stack(traceback.extract_tb(error.__traceback__))
+            stack = _shown_stack([_place(*pair) for pair in traceback.walk_tb(error.__traceback__)])
             raise DriverRaised(cause, stack, isinstance(error, schedcheck.Refused)) from None
 
     def hung(self, stacks: Stacks) -> str:

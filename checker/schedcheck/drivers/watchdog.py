@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from schedcheck.trace.time_limit import interrupt
 
@@ -23,6 +23,8 @@ OnHang = Callable[[str, Stacks], Exception]  # given what happened, in words
 
 
 class Watchdog:
+    has_left_a_thread: ClassVar[bool] = False  # which may hold any lock of this process
+
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._call: tuple[str, float, OnHang] | None = None  # what is running, and since when
@@ -60,7 +62,7 @@ class Watchdog:
                     stacks = _stacks(
                         [thread, *(t for t in threading.enumerate() if t not in earlier)]
                     )
-                    self.has_given_up = True
+                    self.has_given_up = Watchdog.has_left_a_thread = True
                     error = call[2](f"{call[0]} took over {self._seconds:g} s", stacks)
                     interrupt(
                         thread.ident or 0, Abandoned

@@ -111,11 +111,16 @@ class Check:
     given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
     others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
     reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
+    is_settled: bool = False  # an exhaustive search has taken every step of this setup, and passed
 
     @property
     def reported_engine(self) -> str:
         """Programs match on this name, so every exhaustive search goes by TLC's."""
         return "tlc" if self.engine == "explore" else self.engine
+
+    @property
+    def is_exhaustive(self) -> bool:
+        return self.engine in ("explore", "tlc")
 
     def lemma_formulas(self) -> dict[str, Node]:
         return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}

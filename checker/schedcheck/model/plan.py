@@ -34,6 +34,7 @@ class Planner:
             self._size = "small"
         self._every_size: list[str | None] = [*manifest.sizes] or [None]
         self._check_selection()
+        self._place = cache(manifest.place)  # which searches the text
         self._read: dict[str, tuple[Name, str]] = {}
         if file := options.constants_from:
             self._add_constants(file, read_constants(model, file))
@@ -99,7 +100,7 @@ class Planner:
         if design and size and (both := self._design(design).sizes.get(size)):
             layers.append((("designs", design, "sizes", size), both.constants))
         found = {
-            name: (Name(name, self._manifest.place(*table, "constants", name)), text)
+            name: (Name(name, self._place(*table, "constants", name)), text)
             for table, constants in layers
             for name, text in constants.items()
         }
@@ -114,7 +115,7 @@ class Planner:
         at_size = whole.sizes.get(size or "", Expectations())
         for keys, expected in ((table, whole), ((*table, "sizes", size or ""), at_size)):
             for key, names in (("violates", expected.violates), ("reaches", expected.reaches)):
-                yield from ((key, Name(name, self._manifest.place(*keys, key))) for name in names)
+                yield from ((key, Name(name, self._place(*keys, key))) for name in names)
 
     def _predicates(self) -> dict[str, Location]:
         predicates = {
@@ -246,5 +247,4 @@ def _can_take(check: Check) -> bool:
     if check.engine == "fuzz" and check.implemented:
         return False
     is_asked_for = check.options.invariant is not None
-    is_exhaustive = check.engine in ("explore", "tlc")
-    return is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for
+    return check.is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for

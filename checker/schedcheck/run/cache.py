@@ -5,12 +5,9 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
-
-from pydantic import TypeAdapter
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import schedcheck
 from schedcheck.model.checks import Check, Setup
@@ -21,6 +18,9 @@ from schedcheck.tla.literals import Reader
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import follow
 from schedcheck.trace.trace import Trace
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 _READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
@@ -60,7 +60,8 @@ def _read(states: Sequence[Sequence[str]]) -> list[tuple[Any, ...]]:
 @cache
 def own_digest() -> str:
     """Our version, down to the code, so that a checkout never trusts another's results."""
-    files = sorted(Path(schedcheck.__path__[0]).rglob("*.py"))
+    package = Path(schedcheck.__path__[0])
+    files = sorted(file for file in package.rglob("*.*") if file.suffix in (".py", ".c", ".h"))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -73,8 +74,14 @@ class Cache(Generic[T]):
 
     def __init__(self, folder: Path | None, kind: type[T], name: str) -> None:
         self._folder = folder and folder / name
-        self._adapter = TypeAdapter(kind)
+        self._kind = kind
         self._setups: dict[int, str | None] = {}
+
+    @cached_property
+    def _adapter(self) -> "TypeAdapter[T]":
+        from pydantic import TypeAdapter  # slow to load
+
+        return TypeAdapter(self._kind)
 
     def _of_setup(self, setup: Setup) -> str | None:
         if id(setup) not in self._setups:
@@ -90,7 +97,7 @@ class Cache(Generic[T]):
     def key(self, checks: Sequence[Check]) -> str | None:
         if self._folder is None:
             return None
-        parts: list[object] = [own_digest(), _solver_version()]
+        parts: list[object] = [own_digest()]
         for check in checks:
             setups = [self._of_setup(setup) for setup in (check.setup, *check.others)]
             if None in setups:
@@ -101,6 +108,7 @@ class Cache(Generic[T]):
                 **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
             )
             parts += [setups, check.engine, check.goal, options]
+            parts += [_solver_version()] if check.engine == "z3" else []
         return _digest(parts)
 
     def get(self, key: str | None) -> T | None:
@@ -119,11 +127,13 @@ class Cache(Generic[T]):
 
 
 _NOT_IN_THE_KEY = (
-    *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder"),
+    *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder", "workers"),
     *("seed", "seeds", "examples", "steps", "requires_actions", "is_strict"),
 )
 
 
 @cache
 def _solver_version() -> str:
+    from importlib.metadata import version  # slow to load
+
     return version("z3-solver")

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from schedcheck.model.checks import Check
-from schedcheck.results import Progress
 from schedcheck.run import parcels
+from schedcheck.run.batches import Batch, Lost
 from schedcheck.run.cache import own_digest
-from schedcheck.run.workers import Lost
+from schedcheck.run.workers import Answer, Running
 from schedcheck.tla.errors import InputError, Location
 
 T = TypeVar("T")
@@ -55,44 +55,47 @@ class Cluster:
 
     def run_all(
         self,
-        works: Sequence[Callable[[Progress], T]],
+        batches: Sequence[Batch[T]],
         checks: Sequence[Check],
         timeout: float | None,
-        on_tick: Callable[[dict[int, str]], None],
-    ) -> Generator[tuple[int, T | Lost, float], None, None]:
+        on_tick: Callable[[Running], None],
+    ) -> Generator[Answer[T], None, None]:
         waiting = {
             index: self._client.submit(
                 _on_a_worker,
                 own_digest(),
                 self._files_of(check),
-                parcels.pack(work, timeout),
+                parcels.pack(batch, timeout),
                 pure=False,
             )
-            for index, (work, check) in enumerate(zip(works, checks, strict=True))
+            for index, (batch, check) in enumerate(zip(batches, checks, strict=True))
         }
         last_seen = time.monotonic()
         while waiting:
             for index in [index for index, future in waiting.items() if future.done()]:
-                yield index, *_answer(waiting.pop(index))
-            on_tick(dict.fromkeys([*waiting][:2], "on the cluster"))
+                for answer in _answers(waiting.pop(index), batches[index].size):
+                    yield index, *answer
+            on_tick({(index, 0): "on the cluster" for index in [*waiting][:2]})
             time.sleep(_TICK_SECONDS)
             if self._client.status == "running" and self._client.nthreads():
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > _IDLE_SECONDS:
                 lost = Lost(f"The cluster has had no worker for {_IDLE_SECONDS} s.")
-                yield from ((index, lost, 0.0) for index in waiting)
+                for index in waiting:
+                    yield from ((index, part, lost, 0.0) for part in range(batches[index].size))
                 return
 
 
-def _answer(future: Any) -> tuple[Any, float]:
+def _answers(future: Any, parts: int) -> list[tuple[int, Any, float]]:
     try:
-        return parcels.unpack_answer(future.result())
+        return parcels.unpack_answers(future.result())
     except InputError:
         raise
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt):
             raise
-        return Lost(f"The cluster lost the check: {type(error).__name__}: {error}"), 0.0
+        lost = Lost(f"The cluster lost the check: {type(error).__name__}: {error}")
+        return [(part, lost, 0.0) for part in range(parts)]
 
 
 def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:

@@ -1,22 +1,21 @@
 """From planned jobs to results, by way of the cache."""
 
-import importlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines import vacuity
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, Result
+from schedcheck.results import Result
+from schedcheck.run.batches import Lost
 from schedcheck.run.cache import Cache, Kept
-from schedcheck.run.judge import Search, blank_result, engine_of, judge, request_of
-from schedcheck.run.pool import Pool, Task
-from schedcheck.run.workers import Lost
-from schedcheck.tla.errors import CheckerError
+from schedcheck.run.grouping import tasks_for
+from schedcheck.run.hollow_passes import add_warnings
+from schedcheck.run.judge import blank_result, request_of
+from schedcheck.run.pool import Pool
+from schedcheck.run.searches import Search
+from schedcheck.run.together import Part, settles
 
-_SHARED_FROM = 3  # tasks: with fewer, preparing for them only holds them up
+_FOUND_NOTHING = ("bounded", "unknown", "unsupported")
 
 
 class Job(NamedTuple):
@@ -24,78 +23,61 @@ class Job(NamedTuple):
     search: Search | None = None  # in the place of the check's engine
 
 
-def _with_its_engine(check: Check, progress: Progress) -> Outcome:
-    return engine_of(check)(check, progress)
-
-
 def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> list[Result]:
+    """A result for each entry, except for Z3's searches of what is known to hold."""
     cache = Cache(pool.options.cache, Kept, "results")
-    results = [e if isinstance(e, Result) else blank_result(e.check) for e in entries]
+    results = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Result)}
     jobs = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Job)}
-    tasks, pending = [], []
+    checks = {position: job.check for position, job in jobs.items()}
+    parts, keys = {}, {}
     for position, (check, search) in jobs.items():
-        key = (
-            cache.key([check])
-            if search is None and check.engine in ("explore", "tlc", "z3")
-            else None
-        )
-        kept = cache.get(key)
+        can_be_kept = search is None and (check.is_exhaustive or check.engine == "z3")
+        keys[position] = cache.key([check]) if can_be_kept else None
+        kept = cache.get(keys[position])
         if kept and not (kept.states and check.has_driver):
             results[position] = replace(kept.result, cached=True)
-            continue
-        work = partial(judge, check, search or _with_its_engine, kept)
-        tasks.append(Task(results[position].title(), check, work))
-        pending.append((position, key, kept))
-    if len(tasks) >= _SHARED_FROM and not pool.options.cluster:
-        for task, (_, _, kept) in zip(tasks, pending, strict=True):
-            _prepare(task.check, is_searched=kept is None)
-    for index, answer, seconds in pool.run(tasks, pool.options.timeout):
-        position, key, was_kept = pending[index]
+        else:
+            parts[position] = Part(check, search, kept)
+    for position in _settled(parts, checks, results):
+        if checks[position].goal.expects == "holds":
+            del parts[position]
+        else:
+            parts[position] = parts[position]._replace(
+                check=replace(checks[position], is_settled=True)
+            )
+    tasks, positions = tasks_for(parts, pool.size)
+    for index, part, answer, seconds in pool.run(tasks, pool.options.timeout):
+        position = positions[index][part]
         if isinstance(answer, Lost):
-            answer = replace(results[position], verdict="unknown", message=answer.cause), None
-        results[position] = replace(answer[0], seconds=round(seconds, 2))
-        if answer[1] and answer[1] != was_kept:
-            cache.put(key, answer[1])
-    for position, job in jobs.items():
+            answer = _lost(checks[position], answer), None
+        if answer:
+            results[position] = replace(answer[0], seconds=round(seconds, 2))
+            if answer[1] and answer[1] != parts[position].kept:
+                cache.put(keys[position], answer[1])
+    # So that the results are the same, whatever the cache held.
+    empty_handed = [p for p in checks if p in results and results[p].verdict in _FOUND_NOTHING]
+    for position in _settled(empty_handed, checks, results):
+        if checks[position].goal.expects == "holds":
+            del results[position]
+    checks = {position: check for position, check in checks.items() if position in results}
+    for position, check in checks.items():
         if results[position].story:
-            request = request_of(job.check, results[position])
+            request = request_of(check, results[position])
             results[position] = replace(results[position], request=request)
     if warns and pool.options.command == "check":
-        _add_warnings({position: job.check for position, job in jobs.items()}, results, pool)
-    return results
+        add_warnings(checks, results, pool)
+    return [results[position] for position in sorted(results)]
 
 
-def _prepare(check: Check, is_searched: bool) -> None:
-    """What every worker would do for itself is done once, before they are forked."""
-    if is_searched:
-        engine_of(check)
-        importlib.import_module("networkx")
-    for setup in (check.setup, *(check.others if is_searched else ())):
-        with suppress(CheckerError, RecursionError):  # for the worker to report
-            properties = map(setup.property, check.goal.claims if is_searched else ())
-            setup.evaluator.precompile(part for item in properties for part in item.safety)
+def _settled(
+    positions: Iterable[int], checks: Mapping[int, Check], results: Mapping[int, Result]
+) -> list[int]:
+    passes = [(checks[p], r) for p, r in results.items() if p in checks and r.verdict == "holds"]
+    return [p for p in positions if any(settles(*known, checks[p]) for known in passes)]
 
 
-def _add_warnings(checks: dict[int, Check], results: list[Result], pool: Pool) -> None:
-    """To the last result of each model that has passed, since only a pass can be hollow."""
-    by_model: dict[int, list[int]] = {}
-    for position, check in checks.items():
-        by_model.setdefault(id(check.setup.model), []).append(position)
-    cache = Cache(pool.options.cache, list[str], "warnings")
-    tasks, pending = [], []
-    for positions in by_model.values():
-        own, last = [checks[position] for position in positions], positions[-1]
-        if not own[0].setup.spec.has_behaviour or not all(results[p].ok for p in positions):
-            continue
-        key = cache.key(own)
-        if (kept := cache.get(key)) is not None:
-            results[last] = replace(results[last], warnings=tuple(kept))
-        else:
-            tasks.append(Task(results[last].model, own[0], partial(vacuity.warnings, own)))
-            pending.append((last, key))
-    for index, answer, _ in pool.run(tasks, 1.5 * vacuity.SECONDS):
-        last, key = pending[index]
-        if isinstance(answer, Lost):
-            answer = [f"{results[last].at}: the search for what never happens did not finish"]
-        results[last] = replace(results[last], warnings=tuple(answer))
-        cache.put(key, answer)
+def _lost(check: Check, lost: Lost) -> Result:
+    result = replace(blank_result(check), verdict=lost.verdict, message=lost.cause)
+    if check.is_exhaustive:
+        return replace(result, explored_by="native" if check.engine == "explore" else "tlc")
+    return result

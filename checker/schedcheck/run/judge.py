@@ -1,37 +1,21 @@
 """From an engine's outcome to a result: replayed on the driver, explained, and judged."""
 
-import importlib
 import os
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.drivers import files
-from schedcheck.drivers.program import as_json
-from schedcheck.drivers.session import to_python
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, Request, Result
 from schedcheck.run.cache import Kept
-from schedcheck.run.on_the_driver import reordering, replay_on_driver
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.files import shown
-from schedcheck.trace import itf
-from schedcheck.trace.explain import explain, shortened
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
-Search = Callable[[Check, Progress], Outcome]
-_ENGINES = {"explore": "explore", "tlc": "tlc", "z3": "smt", "fuzz": "fuzz", "log": "logs"}
-
-
-def engine_of(check: Check) -> Search:
-    """Imported on demand, since Z3 and Hypothesis are slow to load."""
-    if check.engine == "explore":
-        check = replace(check, engine="tlc")
-    search: Search = importlib.import_module(f"schedcheck.engines.{_ENGINES[check.engine]}").run
-    return search
+# The drivers and the explanations are imported where they are used: a pass needs neither.
 
 
 def blank_result(check: Check) -> Result:
@@ -64,38 +48,43 @@ def describe_failure(error: BaseException) -> Outcome:
     )
 
 
-def judge(
-    check: Check, search: Search, kept: Kept | None, progress: Progress
-) -> tuple[Result, Kept | None]:
-    """The result, and what can be kept of it. With `kept`, only the driver's part is run."""
-    was_kept = kept is not None
+def judge(check: Check, found: Outcome | Kept, progress: Progress) -> tuple[Result, Kept | None]:
+    """The result, and what can be kept of it. Of what was kept, only the driver's part is run."""
     try:
-        if kept:
-            result, trace = kept.result, kept.trace(check.setup)
+        if isinstance(found, Kept):
+            kept: Kept | None = found
+            result, trace = found.result, found.trace(check.setup)
+        elif found.trace is None:
+            result = _without_trace(check, found)
+            return result, Kept.of(result, None)
         else:
-            outcome = search(check, progress)
-            if outcome.trace is None:
-                result = _without_trace(check, outcome)
-                return result, Kept.of(result, None)
             progress("explaining the counterexample")
-            trace = outcome.trace
-            # A breadth-first search leaves no step to drop, and a replay keeps what it is given.
-            is_roundabout = trace.loop is not None or check.options.command == "prove"
-            if is_roundabout and check.options.command != "replay":
-                trace = shortened(check, trace)
-            result = with_trace(check, outcome, trace)
+            trace = _shortest(check, found.trace)
+            result = with_trace(check, found, trace)
             kept = Kept.of(result, trace)
         if not check.has_driver or trace.calls is not None or check.log:
             return result, kept
+        from schedcheck.drivers import files
+
         progress("replaying the counterexample")
         result, digest = _replayed(check, result, trace), files.digest(check)
-        is_same = kept is not None and was_kept and kept.driver_digest == digest
+        is_same = isinstance(found, Kept) and found.driver_digest == digest
         return replace(result, cached=is_same), kept and replace(kept, driver_digest=digest)
     except Exception as error:
         return _without_trace(check, describe_failure(error)), None
 
 
+def _shortest(check: Check, trace: Trace) -> Trace:
+    from schedcheck.trace.explain import shortened
+
+    # A breadth-first search leaves no step to drop, and a replay keeps what it is given.
+    is_roundabout = trace.loop is not None or check.options.command == "prove"
+    return shortened(check, trace) if is_roundabout and check.options.command != "replay" else trace
+
+
 def _replayed(check: Check, result: Result, trace: Trace) -> Result:
+    from schedcheck.run.on_the_driver import replay_on_driver
+
     note, calls, failure = replay_on_driver(check, trace)
     if failure:
         check = replace(check, setup=check.implemented or check.setup, implemented=None, others=())
@@ -111,6 +100,9 @@ def _replayed(check: Check, result: Result, trace: Trace) -> Result:
 
 
 def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
+    from schedcheck.drivers.program import as_json
+    from schedcheck.drivers.session import to_python
+
     return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
 
 
@@ -146,6 +138,10 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
 def with_trace(
     check: Check, outcome: Outcome, trace: Trace, may_be_expected: bool = True
 ) -> Result:
+    from schedcheck.run.on_the_driver import reordering
+    from schedcheck.trace import itf
+    from schedcheck.trace.explain import explain
+
     setup, note = check.setup, f"{outcome.message} {trace.diagnosis}".strip()
     is_expected = trace.property == check.goal.label and may_be_expected
     is_reached = check.goal.expects == "reached" and is_expected

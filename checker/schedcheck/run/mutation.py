@@ -9,9 +9,9 @@ from schedcheck.engines.mutation.mutants import Mutant, mutants_of
 from schedcheck.engines.mutation.trial import Fate, try_mutants
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Result, Verdict
+from schedcheck.run.batches import Lost
 from schedcheck.run.execution import Job
-from schedcheck.run.pool import Pool, Task
-from schedcheck.run.workers import Lost
+from schedcheck.run.pool import Pool, single_task
 from schedcheck.tla.errors import CheckerError, InputError
 
 _WORST_LAST = ("same", "removes", "adds", "undecided", "noticed")
@@ -91,11 +91,10 @@ def _fates(
             ]
             if share := alive[part :: width // len(wave)]:
                 work = partial(try_mutants, checks, share, with_liveness)
-                tasks.append(
-                    Task(f"{checks[0].setup.model.name} {design or ''}".strip(), checks[0], work)
-                )
+                title = f"{checks[0].setup.model.name} {design or ''}".strip()
+                tasks.append(single_task(title, checks[0], work))
                 shares.append((share, design))
-        answers = {index: answer for index, answer, _ in pool.run(tasks, None)}
+        answers = {index: answer for index, _, answer, _ in pool.run(tasks, None)}
         for index, (share, design) in enumerate(shares):
             answer = answers[index]
             if isinstance(answer, CheckerError):

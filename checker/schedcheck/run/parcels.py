@@ -5,8 +5,9 @@ import os
 import pickle
 import sys
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from schedcheck.drivers.contract import Contract
 from schedcheck.model.checks import Check
 from schedcheck.model.targets import files_under
 from schedcheck.results import Progress
-from schedcheck.run.workers import PLANNING_RECURSION, Lost, run_all
+from schedcheck.run.batches import Batch, Lost, of_one
+from schedcheck.run.workers import PLANNING_RECURSION, run_all
 from schedcheck.tla.errors import CheckerError, InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, MIRROR, shown
 from schedcheck.tla.jvm.jar import embedded_jar
@@ -43,7 +45,8 @@ def _needed(check: Check) -> Iterator[Path]:
         yield from (file for file in files_under(model.folder) if file.name[0] != ".")
     if check.has_driver:
         yield from files.program_files(check)
-        ((_, found, _),) = run_all([partial(_imported_by_the_driver, check)], None, lambda _: None)
+        batch = of_one(partial(_imported_by_the_driver, check))
+        ((_, _, found, _),) = run_all([batch], None, lambda _: None)
         for path in () if isinstance(found, Lost) else found:
             yield from files_under(path) if path.is_dir() else [path]
 
@@ -75,15 +78,17 @@ class _Unpacker(pickle.Unpickler):
         return embedded_jar() if name == _EMBEDDED_JAR else Path(os.environ[MIRROR] + name)
 
 
-def pack(work: Callable[[Progress], Any], timeout: float | None) -> bytes:
+def pack(batch: Batch[Any], timeout: float | None) -> bytes:
     packed = io.BytesIO()
-    _Packer(packed).dump((work, timeout, Path.cwd(), [*map(Path, sys.path)]))
+    _Packer(packed).dump(
+        (replace(batch, prepare=None), timeout, Path.cwd(), [*map(Path, sys.path)])
+    )
     return packed.getvalue()
 
 
-def unpack_answer(packed: bytes) -> tuple[Any, float]:
-    answer: tuple[Any, float] = pickle.loads(packed)
-    return answer
+def unpack_answers(packed: bytes) -> list[tuple[int, Any, float]]:
+    answers: list[tuple[int, Any, float]] = pickle.loads(packed)
+    return answers
 
 
 def _main(folder: Path) -> None:
@@ -93,12 +98,13 @@ def _main(folder: Path) -> None:
     with tarfile.open(folder / "files.tar") as tar:
         tar.extractall(folder / "mirror", filter="data")
     with (folder / "work").open("rb") as packed:
-        work, timeout, here, import_path = _Unpacker(packed).load()
+        batch, timeout, here, import_path = _Unpacker(packed).load()
     here.mkdir(parents=True, exist_ok=True)
     os.chdir(here)
     sys.path[:0] = [str(path) for path in import_path if path.is_dir()]
-    ((_, answer, seconds),) = run_all([work], timeout, lambda _: None)
-    (folder / "answer").write_bytes(pickle.dumps((answer, seconds)))
+    # Each of Dask's threads stands for one core.
+    answers = [answer[1:] for answer in run_all([batch], timeout, lambda _: None, cores=1)]
+    (folder / "answer").write_bytes(pickle.dumps(answers))
 
 
 if __name__ == "__main__":

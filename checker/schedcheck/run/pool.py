@@ -8,15 +8,20 @@ from schedcheck.model.checks import Check
 from schedcheck.model.options import Options
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Progress
-from schedcheck.run.workers import Lost, local_workers, run_all
+from schedcheck.run.batches import Batch, of_one
+from schedcheck.run.workers import Answer, Running, local_workers, run_all
 
 T = TypeVar("T")
 
 
 class Task(NamedTuple, Generic[T]):
-    title: str
+    titles: Sequence[str]  # of its parts
     check: Check  # whose files it needs
-    work: Callable[[Progress], T]
+    batch: Batch[T]
+
+
+def single_task(title: str, check: Check, work: Callable[[Progress], T]) -> Task[T]:
+    return Task([title], check, of_one(work))
 
 
 class Pool:
@@ -39,23 +44,23 @@ class Pool:
     def size(self) -> int:
         return self._cluster.size if self._cluster else local_workers()
 
-    def run(
-        self, tasks: Sequence[Task[T]], timeout: float | None
-    ) -> Iterator[tuple[int, T | Lost, float]]:
-        """Each task's index, answer and seconds, as they end."""
-        done = 0
+    def run(self, tasks: Sequence[Task[T]], timeout: float | None) -> Iterator[Answer[T]]:
+        """`timeout` is for each part of a task."""
+        done, total = 0, sum(task.batch.size for task in tasks)
 
-        def on_tick(details: dict[int, str]) -> None:
+        def on_tick(details: Running) -> None:
             running = [
-                f"{tasks[index].title} {detail}".strip() for index, detail in details.items()
+                f"{tasks[index].titles[part]} {detail}".strip()
+                for (index, part), detail in details.items()
             ]
-            self._display.update(done, len(tasks), running)
+            self._display.update(done, total, running)
 
-        works = [task.work for task in tasks]
+        batches = [task.batch for task in tasks]
         if self._cluster:
-            answers = self._cluster.run_all(works, [task.check for task in tasks], timeout, on_tick)
+            checks = [task.check for task in tasks]
+            answers = self._cluster.run_all(batches, checks, timeout, on_tick)
         else:
-            answers = run_all(works, timeout, on_tick)
+            answers = run_all(batches, timeout, on_tick)
         for answer in self._stack.enter_context(closing(answers)):
             done += 1
             yield answer

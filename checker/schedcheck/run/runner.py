@@ -1,5 +1,6 @@
 """A whole run: from targets to results."""
 
+import gc
 import importlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,9 +16,7 @@ from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Result
 from schedcheck.run.execution import Job, execute
 from schedcheck.run.judge import describe_failure
-from schedcheck.run.mutation import mutate
 from schedcheck.run.pool import Pool
-from schedcheck.run.saved_traces import plan_replay
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.trace.narration import Narrator
 
@@ -79,6 +78,8 @@ class _Plan:
                 self.entries.append(Job(check))
 
     def replay(self, traces: Sequence[Path], model: targets.Model) -> None:
+        from schedcheck.run.saved_traces import plan_replay  # the drivers are slow to load
+
         if self.entries:
             raise InputError("replay needs a target with one model", Location(str(model.folder)))
         self.entries.append(Job(*plan_replay(model, traces[0], self._options)))
@@ -93,23 +94,43 @@ def plan(
     """`files` are the logs to validate, or the trace to replay."""
     found, seen = _Plan(options, display), set[Path]()
     with_files = found.validate if options.command == "validate" else found.replay
-    with _loading_ahead(options):
+    with _loading_ahead(options), _without_collecting():
         for target in target_names:
             found.add(target, partial(with_files, files) if files else found.search, seen)
     return found.entries
 
 
 @contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Planning builds trees that stay, and the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
 def _loading_ahead(options: Options) -> Iterator[None]:
     """With nothing cached a JVM parses first, and slow imports can go on meanwhile."""
     is_cold = options.cache is None or not options.cache.exists()
-    names = ["networkx", "jinja2", *(["z3"] if options.engine == "z3" else [])] * is_cold
+    names = ["jinja2", *(["z3"] if options.engine == "z3" else [])] * is_cold
     thread = threading.Thread(target=lambda: [*map(importlib.import_module, names)])
     thread.start()
     try:
         yield
     finally:
         thread.join()
+
+
+def _carry_out(entries: Sequence[Job | Result], pool: Pool) -> list[Result]:
+    if pool.options.command != "mutate":
+        return execute(entries, pool)
+    from schedcheck.run.mutation import mutate  # slow to load
+
+    return mutate(entries, pool)
 
 
 def run(
@@ -122,7 +143,7 @@ def run(
         entries = plan(target_names, options, display, files)
         try:
             with Pool(options, display) as pool:
-                results = (mutate if options.command == "mutate" else execute)(entries, pool)
+                results = _carry_out(entries, pool)
         except InputError as error:  # the cluster
             results = [Result("cluster", message=str(error), at=error.at)]
     try:

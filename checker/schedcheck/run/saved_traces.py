@@ -14,7 +14,7 @@ from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.run.judge import Search, engine_of
+from schedcheck.run.searches import Search, engine_of
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import shown
 from schedcheck.tla.values import State

@@ -1,5 +1,6 @@
-"""A process for each job, so that any job can be ended at any time and leave nothing behind."""
+"""A process for each batch, so that any work can be ended at any time and leave nothing behind."""
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -9,12 +10,13 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from schedcheck.results import Progress
+from schedcheck.run.batches import Assignment, Batch, Clocks, Lost, Retry
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 
 T = TypeVar("T")
@@ -23,12 +25,17 @@ _STACK_BYTES = 1 << 30
 _RECURSION_LIMIT = 200_000
 PLANNING_RECURSION = 10_000  # in the process that starts the workers, whose stack is small
 _TICK_SECONDS = 0.1
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
+_NEGLIGIBLE_SHARE = 0.1  # of a part's time limit
+
+Answer = tuple[int, int, T | Lost, float]  # the batch's index, the part, its answer and its seconds
+Running = dict[tuple[int, int], str]  # how far each has got, by batch and part
 
 
-class Lost(NamedTuple):
-    """In place of the answer of a job that was stopped or that died."""
-
-    cause: str
+class _Errand(NamedTuple):
+    batch: int
+    parts: Sequence[int]
 
 
 def deep_recursion() -> None:
@@ -38,24 +45,40 @@ def deep_recursion() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
 
 
-def _work(job: Callable[[Progress], Any], pipe: Connection, folder: str, parent: int) -> None:
+def _work(
+    batch: Batch[T],
+    parts: Sequence[int],
+    answered: Mapping[int, T | Lost],
+    cores: int,
+    pipe: Connection,
+    folder: str,
+    parent: int,
+) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # Ctrl-C reaches the parent alone, which then ends the whole group
     die_with(parent)
     os.dup2(2, 1)  # a driver's prints must not mix with the results
     tempfile.tempdir = folder
-    last_report = 0.0
+    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    last_report, lock = 0.0, threading.Lock()
+
+    def send(kind: str, content: object) -> None:
+        with lock:
+            pipe.send((kind, content, time.monotonic()))
 
     def progress(detail: str) -> None:
         nonlocal last_report
         if time.monotonic() - last_report > _TICK_SECONDS:
             last_report = time.monotonic()
-            pipe.send((False, detail))
+            send("detail", detail)
 
     def answer() -> None:
-        result = job(progress)
-        sys.stdout.flush()
-        pipe.send((True, result))
+        given = Assignment(parts, answered, cores, progress, lambda now: send("parts", [*now]))
+        for item in batch.work(given):
+            sys.stdout.flush()
+            send("answer", item)
+        send("end", None)
 
     deep_recursion()
     thread = threading.Thread(target=answer)
@@ -65,37 +88,67 @@ def _work(job: Callable[[Progress], Any], pipe: Connection, folder: str, parent:
 
 
 class _Worker(Generic[T]):
-    def __init__(self, index: int, job: Callable[[Progress], T]) -> None:
-        self.index = index
+    def __init__(
+        self, errand: _Errand, batch: Batch[T], answered: Mapping[int, T | Lost], cores: int
+    ) -> None:
+        self.errand, self.cores = errand, cores
         self.detail = ""
-        self.began = time.monotonic()
+        self.is_over = False
+        self.clocks = Clocks(errand.parts, time.monotonic())
+        self.unanswered = [*errand.parts]
         self._folder = tempfile.mkdtemp(prefix="schedcheck-")
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self.pipe, self._far_end = context.Pipe(duplex=False)
-        self._process = context.Process(
-            target=_work, args=(job, self._far_end, self._folder, os.getpid())
-        )
+        given = batch, errand.parts, answered, cores, self._far_end, self._folder, os.getpid()
+        self._process = context.Process(target=_work, args=given)
 
     def start(self) -> None:
         self._process.start()
         self._far_end.close()
 
-    def answer(self, timeout: float | None) -> T | Lost | None:
+    def answers(self, timeout: float | None) -> Iterator[tuple[int, T | Lost | Retry, float]]:
+        """Those that have come since it was last asked."""
+        for part, answer, when in self._news(timeout):
+            self.unanswered.remove(part)
+            self.is_over |= not self.unanswered
+            yield part, answer, self.clocks.stop(part, when)
+
+    def _news(self, timeout: float | None) -> Iterator[tuple[int, T | Lost | Retry, float]]:
         try:
-            while self.pipe.poll():
-                is_answer, content = self.pipe.recv()
-                if is_answer:
-                    answer: T = content
-                    return answer
-                self.detail = content
+            while not self.is_over and self.pipe.poll():
+                kind, content, when = self.pipe.recv()
+                if kind == "answer":
+                    yield content[0], content[1], when
+                elif kind == "parts":
+                    self.clocks.switch(content, when)
+                    self.detail = ""
+                elif kind == "detail":
+                    self.detail = content
+                else:
+                    self.is_over = True
         except (EOFError, OSError):
-            self._process.join(1)
-            status = self._process.exitcode
-            return Lost(f"The check's process died (status {status}), perhaps for lack of memory.")
-        if timeout is not None and time.monotonic() - self.began > timeout:
-            reached = f", at {self.detail}" if self.detail else ""
-            return Lost(f"Timed out after {timeout:g} s{reached}.")
-        return None
+            self.is_over, suspects = True, self.clocks.running or self.unanswered[:1]
+            answer = Retry.ALONE if suspects[1:] else self._death()
+            yield from [(part, answer, time.monotonic()) for part in suspects]
+        if timeout is not None and not self.is_over:
+            yield from self._timed_out(timeout, time.monotonic())
+
+    def _death(self) -> Lost:
+        self._process.join(1)
+        status = self._process.exitcode
+        for name in _CRASHES:
+            if status == -getattr(signal, name, signal.SIGSEGV):
+                return Lost(f"The check's process crashed ({name}).", "error")
+        return Lost(f"The check's process died (status {status}), perhaps for lack of memory.")
+
+    def _timed_out(self, limit: float, now: float) -> Iterator[tuple[int, Lost | Retry, float]]:
+        reached = f", at {self.detail}" if self.detail else ""
+        self.clocks.switch(self.clocks.running, now)
+        for part in self.clocks.overdue(limit, now):
+            self.is_over = True
+            was_held_up = self.clocks.together[part] > _NEGLIGIBLE_SHARE * limit
+            lost = Lost(f"Timed out after {limit:g} s{reached}.")
+            yield part, Retry.ALONE if was_held_up else lost, now
 
     def end(self) -> None:
         if self._process.pid:
@@ -110,38 +163,73 @@ class _Worker(Generic[T]):
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def local_workers() -> int:
-    """One a core, as far as the memory goes."""
+def local_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(AttributeError, ValueError, OSError):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        return max(1, min(cores or 1, memory // _BYTES_FOR_A_WORKER))
     return cores or 1
 
 
+def local_workers() -> int:
+    """One a core, as far as the memory goes."""
+    with suppress(AttributeError, ValueError, OSError):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return max(1, min(local_cores(), memory // _BYTES_FOR_A_WORKER))
+    return local_cores()
+
+
+def _cores_for(starting: Sequence[Batch[T]], free: int) -> int:
+    """For the first of the batches that are about to start."""
+    threaded = sum(batch.uses_threads for batch in starting)
+    spare = free - (len(starting) - threaded)
+    return max(1, spare // threaded) if starting[0].uses_threads else 1
+
+
+def _what_is_left(worker: _Worker[T]) -> list[_Errand]:
+    batch, parts = worker.errand
+    if len(worker.unanswered) == len(parts):  # the same errand would end the same way
+        return [_Errand(batch, [part]) for part in parts]
+    return [_Errand(batch, worker.unanswered)] if worker.unanswered else []
+
+
 def run_all(
-    jobs: Sequence[Callable[[Progress], T]],
+    batches: Sequence[Batch[T]],
     timeout: float | None,
-    on_tick: Callable[[dict[int, str]], None],
-) -> Generator[tuple[int, T | Lost, float], None, None]:
-    """Each job's index, answer and seconds, as they end. Closing it ends those still running."""
-    most = local_workers()
-    waiting = deque(enumerate(jobs))
+    on_tick: Callable[[Running], None],
+    cores: int | None = None,
+) -> Generator[Answer[T], None, None]:
+    """Each part's answer, as it comes. Closing this ends the processes that still run.
+
+    When a process hangs or dies at work that parts share, each of them is tried again alone.
+    """
+    cores = cores or local_cores()
+    most = min(cores, local_workers())
+    waiting = deque(_Errand(index, range(batch.size)) for index, batch in enumerate(batches))
+    answered: list[dict[int, T | Lost]] = [{} for _ in batches]
     running: list[_Worker[T]] = []
     adopt_orphans()
     try:
         while waiting or running:
             while waiting and len(running) < most:
-                running.append(_Worker(*waiting.popleft()))
+                starting = [batches[e.batch] for e in islice(waiting, most - len(running))]
+                share = _cores_for(starting, cores - sum(worker.cores for worker in running))
+                errand = waiting.popleft()
+                if prepare := starting[0].prepare:
+                    prepare()
+                running.append(_Worker(errand, starting[0], answered[errand.batch], share))
                 running[-1].start()
             wait([worker.pipe for worker in running], _TICK_SECONDS)
             for worker in list(running):
-                answer = worker.answer(timeout)
-                if answer is not None:
+                index = worker.errand.batch
+                for part, answer, seconds in worker.answers(timeout):
+                    if isinstance(answer, Retry):
+                        waiting.appendleft(_Errand(index, [part]))
+                    else:
+                        answered[index][part] = answer
+                        yield index, part, answer, seconds
+                if worker.is_over:
                     worker.end()
                     running.remove(worker)
-                    yield worker.index, answer, time.monotonic() - worker.began
-            on_tick({worker.index: worker.detail for worker in running})
+                    waiting.extendleft(_what_is_left(worker))
+            on_tick({(w.errand.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
     finally:
         for worker in running:
             worker.end()

@@ -10,15 +10,17 @@ from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
 from schedcheck.tla.values import State
 from schedcheck.trace.changes import changes
-from schedcheck.trace.rerun import Attempt, Rerun
+from schedcheck.trace.rerun import Attempt, Rerun, successors_of
 from schedcheck.trace.story import Contrast
 from schedcheck.trace.trace import Trace
 
 _SHOWN_CHANGES, _WIDTH = 2, 40
 
 
-def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None) -> Contrast:
-    """`claim` is None for a deadlock."""
+def contrast(
+    other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None, may_list: bool
+) -> Contrast:
+    """`claim` is None for a deadlock. For `may_list`, see `Successors`."""
     name = other.design or ""
     design = other.model.manifest.designs[name]
     at_size = design.sizes.get(other.size or "")
@@ -30,6 +32,7 @@ def contrast(other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | N
         start = steps[0].state
         if not evaluator.is_initial(start):
             start = next(evaluator.initial_states())
+        successors_of(evaluator).may_list |= may_list
         rerun = Rerun(evaluator, properties, trace.property == DEADLOCK)
         attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)
     except (CheckerError, StopIteration):

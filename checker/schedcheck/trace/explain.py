@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -15,13 +15,15 @@ from schedcheck.trace.contrast import contrast
 from schedcheck.trace.narration import Narrator
 from schedcheck.trace.order import Reorder, examine
 from schedcheck.trace.overtaking import overtaken
-from schedcheck.trace.rerun import Attempt, Rerun, steps_with_closing
+from schedcheck.trace.rerun import Attempt, Rerun, steps_with_closing, successors_of
 from schedcheck.trace.story import Ordering, Race, Story
 from schedcheck.trace.time_limit import within
 from schedcheck.trace.trace import Trace
 
 T = TypeVar("T")
 _SECONDS = 3.0  # for each of the two ways to look for a race
+_REMEMBERED_STORIES = 64
+_TOLD: dict[Hashable, Story] = {}
 
 
 def _rerun(check: Check, trace: Trace) -> Rerun | None:
@@ -31,6 +33,7 @@ def _rerun(check: Check, trace: Trace) -> Rerun | None:
     if any(formula.reads & (RUN | RANDOM) for formula in formulas):
         return None
     is_deadlock = trace.property == DEADLOCK
+    successors_of(check.setup.evaluator).may_list |= check.is_exhaustive or check.engine == "fuzz"
     return Rerun(check.setup.evaluator, broken, is_deadlock) if broken or is_deadlock else None
 
 
@@ -53,11 +56,25 @@ def shortened(check: Check, trace: Trace) -> Trace:
 
 
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
+    """The same run is told once, however many engines find it."""
+    if trace.departure or on_the_driver:
+        return _story(check, trace, on_the_driver)
+    claims = tuple(claim for claim in check.goal.claims if claim.label == trace.property)
+    key = check.setup.evaluator, claims, trace.property, trace.steps, trace.loop, len(check.others)
+    if key not in _TOLD:
+        if len(_TOLD) >= _REMEMBERED_STORIES:
+            _TOLD.clear()
+        _TOLD[key] = _story(check, trace, None)
+    return _TOLD[key]
+
+
+def _story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
     evaluator, narrator = check.setup.evaluator, Narrator(check.setup)
     steps = steps_with_closing(evaluator, trace)
     broken = next((item for item in check.properties if item.name == trace.property), None)
     claim = next((item for item in check.goal.claims if item.label == trace.property), None)
     others = check.others if _rerun(check, trace) else ()
+    may_list = successors_of(evaluator).may_list
     return Story(
         scenes=narrator.scenes(trace.steps),
         meaning=check.setup.model.manifest.properties.get(trace.property, ""),
@@ -69,7 +86,7 @@ def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) ->
         ordering=_if_in_time(check, partial(_ordering, check, trace, steps, on_the_driver))
         or Ordering("undecided"),
         contrasts=_if_in_time(
-            check, lambda: tuple(contrast(o, trace, steps, claim) for o in others)
+            check, lambda: tuple(contrast(o, trace, steps, claim, may_list) for o in others)
         )
         or (),
     )

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from schedcheck.backends.python.dissection import Cell, Dissection
 from schedcheck.backends.python.evaluator import Evaluator, Step
@@ -14,6 +13,7 @@ from schedcheck.trace.rerun import Attempt
 from schedcheck.trace.story import Ordering, Race
 
 Reorder = Callable[[Sequence[int]], Attempt]  # runs the steps with these numbers
+Edges = dict[tuple[int, int], set[Cell]]
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,9 @@ class _Access:
     is_write: bool
 
 
-def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Any:
-    """An edge from each step to a later one that touches the same `cells`, if either writes."""
-    import networkx  # slow to load
-
-    graph = networkx.DiGraph()
-    graph.add_nodes_from(range(1, len(steps)))
+def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
+    """An edge from each step to a later one that touches the same cells, if either writes."""
+    graph: Edges = {}
     accesses: list[_Access] = []
     for number, (before, step) in enumerate(pairwise(steps), 1):
         parts = Dissection(evaluator, before.state, step)
@@ -36,10 +33,8 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Any:
         for earlier in accesses:
             for later in own:
                 if (earlier.is_write or later.is_write) and earlier.cell.overlaps(later.cell):
-                    if not graph.has_edge(earlier.step, number):
-                        graph.add_edge(earlier.step, number, cells=set())
                     finer = later.cell if earlier.cell.key is None else earlier.cell
-                    graph.edges[earlier.step, number]["cells"].add(finer)
+                    graph.setdefault((earlier.step, number), set()).add(finer)
         # What a write hides is ordered through it, which keeps a long trace's graph sparse.
         accesses = [
             a
@@ -49,16 +44,28 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Any:
     return graph
 
 
-def _swaps(graph: Any, first: int, second: int) -> Iterator[list[int]]:
+def _reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
+    """Without the edges that follow from the others."""
+    earlier: dict[int, set[int]] = {}
+    kept = []
+    for first, second in sorted(graph, key=lambda edge: (edge[1], -edge[0])):
+        known = earlier.setdefault(second, set())
+        if first not in known:
+            kept.append((first, second))
+            known |= {first, *earlier.get(first, ())}
+    return tuple(sorted(kept))
+
+
+def _swaps(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int]]:
     """Orders with `second` before `first`, moving as little as can be."""
-    head, tail = range(1, first), range(second + 1, len(graph) + 1)
+    head, tail = range(1, first), range(second + 1, end)
     between = range(first + 1, second)
     yield [*head, *between, second, first, *tail]
     if between:
         yield [*head, second, first, *between, *tail]
         dependent: set[int] = set()
         for number in between:
-            if any(earlier == first or earlier in dependent for earlier in graph.pred[number]):
+            if any((earlier, number) in graph for earlier in (first, *dependent)):
                 dependent.add(number)
         free = [number for number in between if number not in dependent]
         yield [*head, *free, second, first, *sorted(dependent), *tail]
@@ -75,10 +82,8 @@ def examine(
 
     Best is a swap that leaves every step possible, and next a step that was due but never came.
     """
-    import networkx
-
     graph = happens_before(evaluator, steps)
-    edges = tuple(sorted(networkx.transitive_reduction(graph).edges))
+    edges = _reduced(graph)
     if reorder is None:
         return Ordering("unexamined", edges)
     try:
@@ -89,9 +94,10 @@ def examine(
         return Ordering("undecided", edges)
     is_cut = False
     races: list[Race] = []
-    pairs = [(a, b) for a, b in graph.edges if b - a > 1 or steps[a].action != steps[b].action]
+    pairs = [(a, b) for a, b in graph if b - a > 1 or steps[a].action != steps[b].action]
     nearest_the_failure = sorted(pairs, key=lambda pair: (-pair[1], -pair[0]))
-    for first, second, order in ((*p, o) for p in nearest_the_failure for o in _swaps(graph, *p)):
+    swaps = ((*p, order) for p in nearest_the_failure for order in _swaps(graph, len(steps), *p))
+    for first, second, order in swaps:
         if time.monotonic() > deadline:
             is_cut = True
             break
@@ -102,7 +108,7 @@ def examine(
             continue
         # A step that is lost before the swap is complete was lost to the shuffling.
         if not attempt.fails and all(position > order.index(first) for position in attempt.skipped):
-            over = cell_names(evaluator, graph.edges[first, second]["cells"], steps[second])
+            over = cell_names(evaluator, graph[first, second], steps[second])
             races.append(Race(first, second, over, tuple(order[i] for i in attempt.skipped)))
             if not attempt.skipped:
                 return Ordering("race", edges, races[-1])

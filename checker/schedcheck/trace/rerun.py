@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
@@ -17,6 +18,8 @@ from schedcheck.trace.itf import encode
 from schedcheck.trace.trace import Trace
 
 _MAX_RUNS = 500  # that fit the same actions
+_FEW_STEPS = 200  # from one state
+_REMEMBERED, _REMEMBERED_SPECS = 50_000, 64
 
 
 class Attempt(NamedTuple):
@@ -45,26 +48,50 @@ def steps_with_closing(evaluator: Evaluator, trace: Trace) -> tuple[Step, ...]:
     return (*trace.steps, closing) if closing else trace.steps
 
 
+class Successors:
+    """Where each action leads from each state. All the reruns on one spec share it."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._guide = Guide(evaluator)
+        self._named = {
+            call.definition.name for call in named_actions(evaluator.spec.behaviour.next)
+        }
+        self.after = lru_cache(_REMEMBERED)(self._after)
+        self._few_steps = lru_cache(_REMEMBERED)(self._list_steps)
+        # Listing every step takes no more compiling, but is safe only where a search has done so.
+        self.may_list = False
+
+    def _list_steps(self, state: State) -> list[Step] | None:
+        with suppress(CheckerError):  # which may be another action's
+            steps = list(islice(self._evaluator.steps(state), _FEW_STEPS + 1))
+            if len(steps) <= _FEW_STEPS:
+                return steps
+        return None
+
+    def _after(self, state: State, action: Action) -> list[State]:
+        steps = self._few_steps(state) if self.may_list else None
+        if steps is None and action.name not in self._named:
+            steps = list(self._evaluator.steps(state))
+        elif steps is None:  # it lists no other action, and binds the arguments before any choice
+            steps = self._guide.steps(
+                state, Clue(action.name, dict(enumerate(map(encode, action.args))))
+            )
+        return list(dict.fromkeys(step.state for step in steps if step.action == action))
+
+
+successors_of = lru_cache(_REMEMBERED_SPECS)(Successors)
+
+
 class Rerun:
     def __init__(
         self, evaluator: Evaluator, properties: Sequence[Property], deadlock: bool
     ) -> None:
         self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
-        self._guide = Guide(evaluator)
-        self._named = {
-            call.definition.name for call in named_actions(evaluator.spec.behaviour.next)
-        }
-        self._after = lru_cache(50_000)(self._successors)
-        self._breaks = lru_cache(50_000)(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
-
-    def _successors(self, state: State, action: Action) -> list[State]:
-        if action.name not in self._named:
-            steps = list(self._evaluator.steps(state))
-        else:  # it lists no other action, and binds the arguments before any choice
-            steps = self._guide.steps(
-                state, Clue(action.name, dict(enumerate(map(encode, action.args))))
-            )
-        return list(dict.fromkeys(step.state for step in steps if step.action == action))
+        self._after = successors_of(evaluator).after
+        self._breaks = lru_cache(_REMEMBERED)(
+            lambda s, t: bool(broken_by(evaluator, properties, s, t))
+        )
 
     def attempt(self, start: State, actions: Sequence[Action], loop: int | None = None) -> Attempt:
         """Every run with these actions. It fails if any of them does."""

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, each_binding
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, each_binding, known
+from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.sets import member
@@ -13,6 +14,7 @@ from schedcheck.tla.tree import (
     NEXT,
     Bind,
     Call,
+    Definition,
     Except,
     Let,
     Node,
@@ -234,6 +236,53 @@ class Dissection:
             case _:
                 for part in node.children():
                     self._read(part, names)
+
+
+class BranchFinder(Dissection):
+    """For a step that the spec allows. It looks only where one of the wanted branches lies."""
+
+    def __init__(
+        self, evaluator: Evaluator, before: State, step: Step, wanted: set[Location]
+    ) -> None:
+        self._wanted = wanted
+        super().__init__(evaluator, before, step)
+
+    def _find(self, node: Node, names: Bindings, outer: frozenset[Node]) -> bool:
+        name, args = self._action
+        definition = None if outer or UNKNOWN_ARGUMENT in args else _plain_action(node, name)
+        if definition is None:
+            return super()._find(node, names, outer)
+        self._act(definition.body, dict(zip(definition.parameters, map(known, args), strict=True)))
+        return True
+
+    def _act(self, node: Node, names: Bindings) -> None:
+        if not self._wanted.isdisjoint(_branches_under(node)):
+            super()._act(node, names)
+
+    def _read(self, node: Node, names: Bindings) -> None:
+        if not self._wanted.isdisjoint(_branches_under(node)):
+            super()._read(node, names)
+
+
+@lru_cache(_REMEMBERED_NODES)
+def _plain_action(whole: Node, name: str) -> Definition | None:
+    """Its one definition, if a step's arguments bind all its names and hide no branch."""
+    calls = [call for call in named_actions(whole) if call.definition.name == name]
+    for call in calls:
+        if (
+            call.definition is not calls[0].definition
+            or call.written != call.args
+            or not call.body.free <= set(call.definition.parameters)
+            or any(arg.reads & NEXT or _branches_under(arg) for arg in call.args)
+        ):
+            return None
+    return calls[0].definition if calls else None
+
+
+@lru_cache(_REMEMBERED_NODES)
+def _branches_under(node: Node) -> frozenset[Location]:
+    forks = (n for n in walk(node) if is_op(n, Operator.IF, Operator.OR, Operator.SQUARE))
+    return frozenset(part.at for fork in forks for part in fork.children())
 
 
 def _is_member(value: Value, members: Value) -> bool:

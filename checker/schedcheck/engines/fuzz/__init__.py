@@ -1,5 +1,5 @@
-"""Hypothesis drives an implementation, and the spec judges each step."""
+"""Routes and random runs drive an implementation, and the spec judges each step."""
 
-from schedcheck.engines.fuzz.engine import run
+from schedcheck.engines.fuzz.engine import run, run_together
 
-__all__ = ["run"]
+__all__ = ["run", "run_together"]

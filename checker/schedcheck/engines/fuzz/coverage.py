@@ -1,15 +1,18 @@
 """Which actions, branches and `reaches` predicates a driver has been through, and how to get on."""
 
+import copy
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from functools import cache
+from typing import Self
 
-from schedcheck.backends.python.dissection import Dissection, branches_of
+from schedcheck.backends.python.dissection import BranchFinder, branches_of
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates
 from schedcheck.drivers.contract import Contract
-from schedcheck.engines.fuzz.tour import Route
+from schedcheck.engines.fuzz.tour import Route, kind_of_step
 from schedcheck.model.checks import Check
 from schedcheck.results import Coverage
 from schedcheck.tla.errors import EvalError, Location
@@ -17,6 +20,28 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 
 _LISTED_LINES = 12
+_PATIENCE = 3
+
+
+class _Looks:
+    """Finding a step's branches is slow, so only so many steps of one kind are looked into."""
+
+    def __init__(self, most_alike: int) -> None:
+        self._most_alike = most_alike
+        self._counts = Counter[Hashable]()
+        self._refusals_in_a_row = 0
+
+    def allow(self, before: State, call: Action, after: State) -> bool:
+        kind = kind_of_step(before, call, after)
+        self._counts[kind] += 1
+        is_allowed = self._counts[kind] <= self._most_alike
+        self._refusals_in_a_row = 0 if is_allowed else self._refusals_in_a_row + 1
+        return is_allowed
+
+    @property
+    def are_spent(self) -> bool:
+        """Whether new kinds of step have stopped turning up."""
+        return self._refusals_in_a_row > _PATIENCE * self._most_alike
 
 
 class Hits:
@@ -24,19 +49,20 @@ class Hits:
         self._contract, self._evaluator = contract, contract.evaluator
         self._actions = dict.fromkeys(contract.driven, False)
         self._predicates = {c.label: check.setup.property(c).always[0] for c in check.reaches}
+        self._holds = cache(self._evaluator.holds)
         self._reached: set[str] = set()
         calls = [*named_actions(check.setup.spec.behaviour.next)] if counts_branches else []
         self._branches = {
             name: branches_of(self._evaluator, [c for c in calls if c.definition.name == name])
             for name in contract.driven
         }
-        self._taken: set[Location] = set()
+        self._missed = set[Location]().union(*self._branches.values())
         self._dissected: dict[tuple[State, State, Action], set[Location]] = {}
 
     def record(self, call: Action, candidates: Candidates) -> None:
         """Counts only what is so in every state that fits the driver."""
         self._actions[call.name] = True
-        if self._branches.get(call.name, set()) - self._taken:
+        if not self._missed.isdisjoint(self._branches.get(call.name, ())):
             each = []
             for route in candidates.values():
                 while route.before and self._contract.call_for(route.step) is None:
@@ -44,7 +70,7 @@ class Hits:
                 is_own = route.before and self._contract.call_for(route.step) == call
                 before = route.before.step.state if route.before else ()
                 each.append(self._branches_in(before, route.step) if is_own else set())
-            self._taken |= set.intersection(*each)
+            self._missed -= set.intersection(*each)
         self._reached.update(
             n for n in self._unreached() if all(self._is_so(n, s) for s in candidates)
         )
@@ -53,35 +79,41 @@ class Hits:
         return [name for name in self._predicates if name not in self._reached]
 
     def _is_so(self, predicate: str, state: State) -> bool:
-        return not self._evaluator.holds(self._predicates[predicate], state)
+        return not self._holds(self._predicates[predicate], state)
 
     def _branches_in(self, before: State, step: Step) -> set[Location]:
         key = before, step.state, step.action
         if key not in self._dissected:
-            self._dissected[key] = Dissection(self._evaluator, before, step).branches
+            self._dissected[key] = BranchFinder(
+                self._evaluator, before, step, self._missed
+            ).branches
         return self._dissected[key]
 
-    def _is_new(self, before: State, call: Action, step: Step) -> bool:
-        missed = self._branches.get(call.name, set()) - self._taken
+    def _is_new(self, before: State, call: Action, step: Step, looks: _Looks) -> bool:
+        missed = self._branches.get(call.name, set()) & self._missed
         return (
             not self._actions.get(call.name, True)
             or any(self._is_so(name, step.state) for name in self._unreached())
-            or bool(missed and missed & self._branches_in(before, step))
+            or bool(
+                missed
+                and looks.allow(before, call, step.state)
+                and missed & self._branches_in(before, step)
+            )
         )
 
-    def _is_done(self) -> bool:
-        has_branches = any(places - self._taken for places in self._branches.values())
+    def _is_done(self, looks: _Looks) -> bool:
+        has_branches = self._missed and not looks.are_spent
         return all(self._actions.values()) and not has_branches and not self._unreached()
 
     def routes_to_the_rest(
-        self, most_states: int, longest: int, deadline: float
+        self, most_states: int, most_alike: int, longest: int, deadline: float
     ) -> Iterator[Route]:
         """Each is to be followed before the next is asked for."""
         routes: dict[State, Route] = dict.fromkeys(self._contract.initial_states, ())
-        pending = deque(routes)
+        pending, looks = deque(routes), _Looks(most_alike)
         with suppress(EvalError):  # for a run to find, with the steps that lead to it
             for _ in range(most_states):
-                if not pending or self._is_done() or time.monotonic() > deadline:
+                if not pending or self._is_done(looks) or time.monotonic() > deadline:
                     return
                 state = pending.popleft()
                 for step in self._contract.moves(state).steps:
@@ -90,8 +122,13 @@ class Hits:
                     if step.state not in routes and len(route) < longest:
                         routes[step.state] = route
                         pending.append(step.state)
-                    if call and self._is_new(state, call, step):
+                    if call and self._is_new(state, call, step, looks):
                         yield route
+
+    def without_branches(self) -> Self:
+        other = copy.copy(self)
+        other._branches = {}
+        return other
 
     def _places(self) -> list[Location]:
         return sorted(
@@ -99,7 +136,9 @@ class Hits:
         )
 
     def coverage(self) -> Coverage:
-        branches = {f"{place}:{place.column}": place in self._taken for place in self._places()}
+        branches = {
+            f"{place}:{place.column}": place not in self._missed for place in self._places()
+        }
         return Coverage(self._actions, branches, {n: n in self._reached for n in self._predicates})
 
     def summary(self) -> str:
@@ -108,9 +147,7 @@ class Hits:
         counts = [
             f"{sum(each.values())} of {len(each)} {kind}" for kind, each in kinds.items() if each
         ]
-        missed = [
-            *dict.fromkeys(str(place) for place in self._places() if place not in self._taken)
-        ]
+        missed = [*dict.fromkeys(str(place) for place in self._places() if place in self._missed)]
         lists = {
             "Never fired": [name for name, is_hit in hit.actions.items() if not is_hit],
             "Never reached": self._unreached(),

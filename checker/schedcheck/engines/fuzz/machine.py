@@ -1,45 +1,30 @@
 """The Hypothesis state machine of a spec: one rule an action."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
+import hypothesis
 from hypothesis import strategies
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import counterexample
-from schedcheck.engines.fuzz.coverage import Hits
+from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.tour import Route
-from schedcheck.trace.trace import CONFORMANCE, Trace
+from schedcheck.engines.fuzz.walk import PICKS, Walk
+from schedcheck.trace.trace import Trace
 
-# Which of a rule's possible calls to make, modulo their number.
-_PICK = strategies.integers(0, 2**16 - 1)
-_FORBIDDEN_CALLS = 8  # at the end of a route
+__all__ = ["Failed", "Findings", "SpecMachine", "build_machine", "run_machine"]
+
+_PICK = strategies.integers(0, PICKS - 1)
 M = TypeVar("M", bound="SpecMachine")
 
 
 class Failed(Exception):
     """Makes Hypothesis shrink. The trace itself is in `Findings`."""
-
-
-@dataclass
-class Findings:
-    hits: Hits
-    runs: int = 0
-    calls: int = 0
-    forbidden_calls: int = 0
-    shortest: Trace | None = None
-
-    def record(self, trace: Trace) -> None:
-        # Code that has left the spec matters more than any property of the spec.
-        traces = [trace, self.shortest] if self.shortest else [trace]
-        self.shortest = min(traces, key=lambda t: (t.property != CONFORMANCE, len(t.calls or ())))
 
 
 class SpecMachine(RuleBasedStateMachine):
@@ -56,83 +41,40 @@ class SpecMachine(RuleBasedStateMachine):
         super().__init__()
         self._findings.runs += 1
         type(self)._on_run()
-        self._follower = Follower(self._contract)
-        self._enabled: dict[str, list[Action]] = {}
+        self._walk = Walk(self._contract, self._findings.hits, self._most_calls, self._judge)
+        self._follower = self._walk.follower
         try:
-            with self._judged():
-                self._follower.start()
+            self._attempt(self._walk.start)
         except Exception:
             self.teardown()
             raise
 
-    @contextmanager
-    def _judged(self) -> Iterator[None]:
+    def _judge(self, follower: Follower) -> None:
+        if trace := counterexample(self._contract, follower, self._check_deadlock):
+            self._fail(trace)
+
+    def _attempt(self, work: Callable[..., None], *args: Any) -> None:
         try:
-            yield
-            trace = counterexample(self._contract, self._follower, self._check_deadlock)
-            if trace is None:
-                self._enabled = self._follower.enabled()
-                return
+            work(*args)
         except Departed as departed:
-            trace = departed.trace
-        self._fail(trace)
+            self._fail(departed.trace)
 
     def _fail(self, trace: Trace) -> NoReturn:
         self._findings.record(trace)
-        raise Failed
+        raise Failed from None
 
     @initialize(pick=_PICK)
     def set_out(self, pick: int) -> None:
-        """Half of the runs start with the first part of a route."""
-        if pick % 2 and self._routes:
-            route = self._routes[pick // 2 % len(self._routes)]
-            self._follow(route[: self._most_calls // 2])
-
-    def _follow(self, route: Route) -> bool:
-        """Whether the driver could take every call."""
-        before = len(self._follower.calls)
-        for call in route:
-            if call in self._enabled.get(call.name, ()):
-                self._call(call)
-        return len(self._follower.calls) - before == len(route)
-
-    def _call(self, call: Action) -> None:
-        if len(self._follower.calls) < self._most_calls:
-            self._findings.calls += 1
-            with self._judged():
-                self._follower.take(call)
-            self._findings.hits.record(call, self._follower.candidates)
-
-    def _take(self, name: str, pick: int) -> None:
-        """A disabled action gives way to another, since preconditions cost more than a step."""
-        if name not in self._enabled:
-            pick, is_odd = divmod(pick, 2)
-            if not self._enabled or (name in self._contract.guarded and is_odd):
-                return self._try_a_forbidden_call(pick)
-            pick, position = divmod(pick, len(self._enabled))
-            name = list(self._enabled)[position]
-        return self._call(self._enabled[name][pick % len(self._enabled[name])])
-
-    def _try_a_forbidden_call(self, pick: int) -> None:
-        with self._judged():
-            if calls := self._follower.forbidden():
-                self._findings.forbidden_calls += 1
-                self._follower.take(calls[pick % len(calls)], is_allowed=False)
-
-    def _try_forbidden_calls(self) -> None:
-        for pick in range(_FORBIDDEN_CALLS if self._contract.guarded else 0):
-            self._try_a_forbidden_call(pick + self._findings.runs * _FORBIDDEN_CALLS)
+        self._attempt(self._walk.set_out, self._routes, pick)
 
     def teardown(self) -> None:
-        try:
-            self._follower.close()
-        except Departed as departed:
-            self._fail(departed.trace)
+        self._findings.calls += len(self._follower.calls)
+        self._attempt(self._follower.close)
 
 
 def _rule(name: str) -> Any:
     def step(self: SpecMachine, pick: int) -> None:
-        self._take(name, pick)
+        self._attempt(self._walk.take, name, pick)
 
     step.__name__ = f"action_{name}"
     return rule(pick=_PICK)(step)
@@ -153,12 +95,17 @@ def build_machine(
     return type(base.__name__, (base,), {f"action_{n}": r for n, r in rules.items()} | shared)
 
 
-def follow(machine: type[SpecMachine], route: Route) -> bool:
-    """One run along the route. Whether the driver could take every call of it."""
-    run = machine()
-    try:
-        is_taken = run._follow(route)
-        run._try_forbidden_calls()
-        return is_taken
-    finally:
-        run.teardown()
+def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, steps: int) -> None:
+    settings = hypothesis.settings(
+        max_examples=examples,
+        stateful_step_count=steps,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        database=None,
+        deadline=None,
+        derandomize=False,  # the seed decides, under CI's default profile too
+        report_multiple_bugs=False,
+        print_blob=False,
+        verbosity=hypothesis.Verbosity.quiet,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    run_state_machine_as_test(hypothesis.seed(seed)(machine), settings=settings)

@@ -1,5 +1,6 @@
 """Paths through the spec's state graph, which take a driver where chance would seldom go."""
 
+import operator
 import time
 from collections import deque
 from collections.abc import Hashable
@@ -41,6 +42,10 @@ class Tour:
             self.is_complete = False
             self.routes = self._covering(list(self._kinds.values()))[:most_routes]
 
+    def route_to(self, state: State) -> Route | None:
+        """A short one, if the state was seen."""
+        return self._arrivals[state][0] if state in self._arrivals else None
+
     def _explore(self, most_states: int, deadline: float) -> None:
         """Breadth first, except that a new kind of step is followed up at once."""
         pending, is_cut = deque(self._arrivals), False
@@ -57,8 +62,9 @@ class Tour:
             edges += [_Edge(state, None, step.state) for step in moves.internal]
             is_cut |= bool(edges) and len(route) >= self._longest
             self._edges[state] = edges if len(route) < self._longest else []
+            last_kind = arrival and kind_of_step(*arrival)
             for edge in self._edges[state]:
-                is_new = self._kinds.setdefault((_kind(arrival), _kind(edge)), edge) is edge
+                is_new = self._kinds.setdefault((last_kind, kind_of_step(*edge)), edge) is edge
                 if edge.target not in self._arrivals:
                     self._arrivals[edge.target] = _extended(route, edge), edge
                     (pending.appendleft if is_new else pending.append)(edge.target)
@@ -85,10 +91,6 @@ def _extended(route: Route, edge: _Edge) -> Route:
     return (*route, edge.call) if edge.call else route
 
 
-def _kind(edge: _Edge | None) -> Hashable:
+def kind_of_step(before: State, call: Action | None, after: State) -> Hashable:
     """Two branches of an action seldom change the same variables."""
-    if edge is None:
-        return None
-    return edge.call and edge.call.name, *(
-        a == b for a, b in zip(edge.source, edge.target, strict=True)
-    )
+    return call and call.name, *map(operator.eq, before, after)

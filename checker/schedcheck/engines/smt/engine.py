@@ -1,6 +1,7 @@
 """The Z3 engine's commands."""
 
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,6 +31,26 @@ def run(check: Check, progress: Progress) -> Outcome:
         except NeedsMoreUnrolling as error:
             at = error.at
     return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
+
+
+def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[int, Outcome]]:
+    """One unrolling for a design's expected violations. An error may be any one check's."""
+    checks[0].setup.evaluator.check_assumptions()
+    unbroken = dict(enumerate(checks))
+    for unrolling in _UNROLLINGS:
+        search = Search(System(checks[0], unrolling))
+        try:
+            while unbroken and search.depth < checks[0].depth:
+                progress(f"depth {search.depth + 1}")
+                for index, trace in search.deepen_for(unbroken):
+                    del unbroken[index]
+                    yield index, Outcome("violated", trace=trace)
+        except NeedsMoreUnrolling:
+            if unrolling == _UNROLLINGS[-1]:
+                raise
+        else:
+            yield from ((index, _nothing_found(check)) for index, check in unbroken.items())
+            return
 
 
 def _answer(check: Check, unrolling: int, progress: Progress) -> Outcome:
@@ -69,6 +90,10 @@ def _search(check: Check, unrolling: int, progress: Progress) -> Outcome:
                 break
         progress(f"depth {search.depth + 1}")
         search.deepen()
+    return _nothing_found(check)
+
+
+def _nothing_found(check: Check) -> Outcome:
     names = check.setup.spec.constraint_names
     within = f" and CONSTRAINT {', '.join(names)}" if names else ""
     return Outcome(

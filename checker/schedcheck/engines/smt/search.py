@@ -1,5 +1,6 @@
 """Bounded model checking: one more step at a time, so the first counterexample is a shortest."""
 
+from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
 from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
@@ -10,6 +11,7 @@ from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Verdict
 from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.explore.reference import broken_by
+from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow
@@ -51,10 +53,43 @@ class Search:
 
     def deepen(self) -> None:
         """Raises `Found` with a counterexample."""
+        for _, trace in self.deepen_for({0: self.system.check}):
+            raise Found(trace)
+
+    def deepen_for(self, checks: Mapping[int, Check]) -> Iterator[tuple[int, Trace]]:
+        """One step for all the checks, and a counterexample for each that it breaks.
+
+        They can share a solver, since it is only told of a property what it has shown itself.
+        """
+        unbroken = dict(checks)
+        self._take_a_step()
+        yield from self._broken(unbroken, self._demand_properties)
+        if unbroken:
+            self._apply_constraints()
+            yield from self._broken(unbroken, self._demand_a_next_step)
+
+    def _broken(
+        self, unbroken: dict[int, Check], demand: Callable[[], None]
+    ) -> Iterator[tuple[int, Trace]]:
+        for index, check in list(unbroken.items()):
+            self.system.turn_to(check)
+            try:
+                demand()
+            except Found as found:
+                del unbroken[index]
+                yield index, found.trace
+
+    def _take_a_step(self) -> None:
         system, before = self.system, self.states[-1] if self.states else None
         self.solver.require(self.goes_on)
         step = system.transition(before)
-        self.rule_out(step.problems)
+        if (
+            system.check.is_settled
+        ):  # showing again that no step is an error can be most of the work
+            self.rule_out([report for report in step.problems if report[0].kind != "error"])
+            self.solver.require(-system.circuit.any([lit for _, lit in step.problems]))
+        else:
+            self.rule_out(step.problems)
         self.solver.require(step.taken)
         if before is not None:
             step = step._replace(state=trimmed(step.state, before, system.circuit, self.solver))
@@ -63,18 +98,26 @@ class Search:
             raise InputError(
                 "no initial state, so nothing was checked", system.spec.behaviour.init.at
             )
-        if before is None:
-            arrival = system.judge(system.initially, step.state)
+
+    def _demand_properties(self) -> None:
+        system, state = self.system, self.states[-1]
+        if self.depth:
+            arrival = system.judge(system.each_step, self.states[-2], state)
         else:
-            arrival = system.judge(system.each_step, before, step.state)
-        self._demand(system.together(system.judge(system.always, step.state), arrival), YES)
-        within = system.is_within_constraints(before, step.state)
+            arrival = system.judge(system.initially, state)
+        self._demand(system.together(system.judge(system.always, state), arrival), YES)
+
+    def _apply_constraints(self) -> None:
+        system, before = self.system, self.states[-2] if self.depth else None
+        within = system.is_within_constraints(before, self.states[-1])
         self.rule_out(within.problems)
         self.goes_on = within.holds
         if before is None and within.holds != YES and self.solver.example(within.holds) is None:
             cause = "no initial state within the CONSTRAINT, so nothing was checked"
             raise InputError(cause, system.spec.behaviour.init.at)
-        self._demand(system.is_live(step.state, self.solver.example), within.holds)
+
+    def _demand_a_next_step(self) -> None:
+        self._demand(self.system.is_live(self.states[-1], self.solver.example), self.goes_on)
 
     def _demand(self, verdict: Verdict, given: Lit) -> None:
         circuit, check = self.system.circuit, self.system.check

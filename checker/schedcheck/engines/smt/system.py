@@ -26,11 +26,14 @@ class Verdict(NamedTuple):
 
 class System:
     def __init__(self, check: Check, unrolling: int) -> None:
-        self.check = check
         self.spec = check.setup.spec
         self.translator = Translator(check.setup.evaluator, unrolling)
         self.circuit = self.translator.circuit
-        properties = check.properties
+        self.turn_to(check)
+
+    def turn_to(self, check: Check) -> None:
+        """Judges by this check from now on. It must be of the same setup."""
+        self.check, properties = check, check.properties
         self.initially = [part for item in properties for part in item.initially]
         self.always = [part for item in properties for part in item.always]
         self.each_step = [part for item in properties for part in item.each_step]
