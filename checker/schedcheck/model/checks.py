@@ -10,6 +10,7 @@ from schedcheck.model.manifest import Engine
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name
+from schedcheck.tla.errors import Location
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Property, Spec
@@ -111,7 +112,9 @@ class Check:
     given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
     others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
     reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
-    is_settled: bool = False  # an exhaustive search has taken every step of this setup, and passed
+    # Whether an exhaustive search has passed this setup, and what it saw never come into play.
+    is_settled: bool = False
+    idle: frozenset[Location] = frozenset()
 
     @property
     def reported_engine(self) -> str:

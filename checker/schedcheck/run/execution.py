@@ -13,7 +13,7 @@ from schedcheck.run.hollow_passes import add_warnings
 from schedcheck.run.judge import blank_result, request_of
 from schedcheck.run.pool import Pool
 from schedcheck.run.searches import Search
-from schedcheck.run.together import Part, settles
+from schedcheck.run.together import Part, informed, is_needless
 
 _FOUND_NOTHING = ("bounded", "unknown", "unsupported")
 
@@ -38,13 +38,9 @@ def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> 
             results[position] = replace(kept.result, cached=True)
         else:
             parts[position] = Part(check, search, kept)
-    for position in _settled(parts, checks, results):
-        if checks[position].goal.expects == "holds":
-            del parts[position]
-        else:
-            parts[position] = parts[position]._replace(
-                check=replace(checks[position], is_settled=True)
-            )
+    for position, check in _informed(parts, checks, results).items():
+        parts[position] = parts[position]._replace(check=check)
+    parts = {position: part for position, part in parts.items() if not is_needless(part.check)}
     tasks, positions = tasks_for(parts, pool.size)
     for index, part, answer, seconds in pool.run(tasks, pool.options.timeout):
         position = positions[index][part]
@@ -56,8 +52,8 @@ def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> 
                 cache.put(keys[position], answer[1])
     # So that the results are the same, whatever the cache held.
     empty_handed = [p for p in checks if p in results and results[p].verdict in _FOUND_NOTHING]
-    for position in _settled(empty_handed, checks, results):
-        if checks[position].goal.expects == "holds":
+    for position, check in _informed(empty_handed, checks, results).items():
+        if is_needless(check):
             del results[position]
     checks = {position: check for position, check in checks.items() if position in results}
     for position, check in checks.items():
@@ -69,11 +65,11 @@ def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> 
     return [results[position] for position in sorted(results)]
 
 
-def _settled(
+def _informed(
     positions: Iterable[int], checks: Mapping[int, Check], results: Mapping[int, Result]
-) -> list[int]:
+) -> dict[int, Check]:
     passes = [(checks[p], r) for p, r in results.items() if p in checks and r.verdict == "holds"]
-    return [p for p in positions if any(settles(*known, checks[p]) for known in passes)]
+    return {position: informed(checks[position], passes) for position in positions}
 
 
 def _lost(check: Check, lost: Lost) -> Result:

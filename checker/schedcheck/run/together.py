@@ -1,6 +1,6 @@
 """A design's checks in one process, where they share what is compiled, searched and explained."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,15 +23,19 @@ class Part(NamedTuple):
     kept: Kept | None = None
 
 
-def settles(exhaustive: Check, result: Result, other: Check) -> bool:
-    """Whether the result is a full pass of the setup that `other` has Z3 search."""
-    return (
-        exhaustive.is_exhaustive
-        and exhaustive.goal.expects == result.verdict == "holds"
-        and other.engine == "z3"
-        and other.setup is exhaustive.setup
-        and (other.goal.expects != "holds" or other.goal == exhaustive.goal)
-    )
+def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:
+    """With what an exhaustive pass of the same setup has shown, if there is one."""
+    for other, result in answered:
+        is_a_pass = other.is_exhaustive and other.goal.expects == result.verdict == "holds"
+        is_another_question = check.goal.expects == "holds" and check.goal != other.goal
+        if is_a_pass and other.setup is check.setup and not is_another_question:
+            idle = frozenset(at for at, _ in result.usage.idle) if result.usage else check.idle
+            return replace(check, is_settled=True, idle=idle)
+    return check
+
+
+def is_needless(check: Check) -> bool:
+    return check.is_settled and check.engine == "z3" and check.goal.expects == "holds"
 
 
 def answer_all(
@@ -51,8 +55,7 @@ class _Sitting:
 
     def answers(self) -> Iterator[tuple[int, Judged | Retry]]:
         for numbers in self._searches():
-            check = self._informed(numbers[0])
-            if check.is_settled and check.goal.expects == "holds":
+            if is_needless(self._informed(numbers[0])):
                 yield numbers[0], None
                 continue
             if self._is_unfit():
@@ -92,9 +95,7 @@ class _Sitting:
         check = self._parts[number].check
         if check.engine == "explore" and not check.options.workers:
             return replace(check, options=replace(check.options, workers=self._given.cores))
-        if any(settles(self._parts[n].check, r, check) for n, r in self._results.items()):
-            return replace(check, is_settled=True)
-        return check
+        return informed(check, ((self._parts[n].check, r) for n, r in self._results.items()))
 
     def _is_unfit(self) -> bool:
         """Clears up after the last driver. One that hung may still hold what the next needs."""

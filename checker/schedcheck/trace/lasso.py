@@ -1,12 +1,16 @@
 """The truth of a temporal formula on a run that ends in a loop."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
+from schedcheck.tla.tree import RANDOM, RUN, TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
+
+# Looking for a race judges the same steps in many orders.
+_holds = lru_cache(10_000)(Evaluator.holds)
 
 
 class Lasso:
@@ -22,7 +26,9 @@ class Lasso:
         """Whether the formula holds from each position on."""
         evaluator = self._evaluator
         if not node.reads & TEMPORAL:
-            return [evaluator.holds(node, *step, bindings) for step in self._steps]
+            if node.free or node.reads & (RANDOM | RUN):
+                return [evaluator.holds(node, *step, bindings) for step in self._steps]
+            return [_holds(evaluator, node, *step) for step in self._steps]
         first = self._steps[0]
         match node:
             case Call() | Let():

@@ -85,7 +85,7 @@ class Campaign:
                 self._contract = self._contract.about(self._open_properties())
         except Departed as hang:
             self._found |= dict.fromkeys(self._open, hang.trace)
-            yield from ((i, Outcome("violated", trace=trace)) for i, trace in self._found.items())
+            yield from ((index, self._failure(trace)) for index, trace in self._found.items())
         else:
             yield from ((index, self._nothing_found(self._checks[index])) for index in self._open)
 
@@ -210,8 +210,12 @@ class Campaign:
         contract, deadlock = self._contract.about(check.properties), check.goal.deadlock
         self._progress("shrinking")
         if self._is_flaky or not replay(contract, exactly(trace.calls or ()), deadlock).trace:
-            return Outcome("violated", _FLAKY, trace)
-        return Outcome("violated", trace=shrunk(contract, self._tour, trace, deadlock))
+            return self._failure(trace, _FLAKY)
+        return self._failure(shrunk(contract, self._tour, trace, deadlock))
+
+    def _failure(self, trace: Trace, note: str = "") -> Outcome:
+        finder = None if self._options.command == "fuzz" else "the fuzzer"
+        return Outcome("violated", note, trace, finder=finder)
 
     def _nothing_found(self, check: Check) -> Outcome:
         if self._is_flaky:

@@ -32,6 +32,8 @@ class _Looks:
         self._refusals_in_a_row = 0
 
     def allow(self, before: State, call: Action, after: State) -> bool:
+        if self.are_spent:
+            return False
         kind = kind_of_step(before, call, after)
         self._counts[kind] += 1
         is_allowed = self._counts[kind] <= self._most_alike
@@ -51,7 +53,9 @@ class Hits:
         self._predicates = {c.label: check.setup.property(c).always[0] for c in check.reaches}
         self._holds = cache(self._evaluator.holds)
         self._reached: set[str] = set()
-        calls = [*named_actions(check.setup.spec.behaviour.next)] if counts_branches else []
+        calls = [*named_actions(check.setup.spec.behaviour.next)]
+        self._possible = {c.definition.name for c in calls if c.definition.at not in check.idle}
+        calls = calls if counts_branches else []
         self._branches = {
             name: branches_of(self._evaluator, [c for c in calls if c.definition.name == name])
             for name in contract.driven
@@ -103,7 +107,8 @@ class Hits:
 
     def _is_done(self, looks: _Looks) -> bool:
         has_branches = self._missed and not looks.are_spent
-        return all(self._actions.values()) and not has_branches and not self._unreached()
+        has_actions = any(not self._actions.get(name, True) for name in self._possible)
+        return not has_actions and not has_branches and not self._unreached()
 
     def routes_to_the_rest(
         self, most_states: int, most_alike: int, longest: int, deadline: float
