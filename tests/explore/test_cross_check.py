@@ -28,6 +28,7 @@ Bad == Keeps
 Arrives == <>AtTheEnd
 Stays == <>[]Keeps
 OnlyX == x
+Costly == y < Cardinality({s \in SUBSET (1..18) : s \subseteq {1}})
 """
 
 
@@ -57,6 +58,7 @@ def extent(check, wrong=None, value=None):
     [
         (5, "INVARIANT Inv PROPERTY Arrives", "full"),
         (5, "PROPERTY Arrives VIEW OnlyX", "partial"),
+        (5, "INVARIANT Costly", "partial"),
         (5000, "INVARIANT Inv PROPERTY Arrives", "partial"),
     ],
 )

@@ -4,9 +4,11 @@ The limits count work, so the same states are checked on every machine.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import count, islice
 from typing import Literal
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.reference import Exploration, broken_on_arrival
 from schedcheck.explore.search import Question, Search
 from schedcheck.tla.errors import CheckerError, LimitExceeded, Unsupported
@@ -29,11 +31,17 @@ class Disagreement(CheckerError):
 
 def cross_check(search: Search, question: Question) -> Literal["full", "partial", "none"]:
     """Raises `Disagreement`, or an error in the spec that only the evaluator met."""
-    counts, sample = search.graph.counts, _Sample(search, question)
+    counts, evaluator = search.graph.counts, search.evaluator
+    if costly := search.kernel.costly_constants():
+        evaluator = Evaluator(evaluator.spec)
+        for constant in costly:
+            evaluator.take_for_granted(constant, partial(search.kernel.value, constant))
+    sample = _Sample(search, evaluator, question)
     try:
         sample.check()
         is_small = counts.distinct <= _WHOLE_STATES and counts.generated <= _WHOLE_STEPS
-        if is_small and counts.initial_picks <= _WHOLE_PICKS and _repeat(search, question):
+        is_small &= counts.initial_picks <= _WHOLE_PICKS and not costly
+        if is_small and _repeat(search, question):
             return "full"
     except (LimitExceeded, Unsupported):
         pass  # the evaluator's limits are not the kernel's
@@ -58,9 +66,9 @@ def _repeat(search: Search, question: Question) -> bool:
 
 
 class _Sample:
-    def __init__(self, search: Search, question: Question) -> None:
+    def __init__(self, search: Search, evaluator: Evaluator, question: Question) -> None:
         self._search, self._question = search, question
-        self._graph, self._kernel, self._evaluator = search.graph, search.kernel, search.evaluator
+        self._graph, self._kernel, self._evaluator = search.graph, search.kernel, evaluator
         spec = search.evaluator.spec
         self._labels = [*search.liveness.labels()] if search.liveness else []
         formulas = [spec.behaviour.next, *spec.constraints, *spec.action_constraints]

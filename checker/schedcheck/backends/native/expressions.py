@@ -66,7 +66,7 @@ class ExpressionCompiler(ABC):
         self.memos = Memos(self.assembly, self.reads)
         self._strictness = Strictness()
         self._procedures: dict[Hashable, int] = {}
-        self._constants: dict[Node, int] = {}
+        self.constants: dict[Node, int] = {}
         self._ranks: dict[Bound, int] = {}
 
     @abstractmethod
@@ -115,11 +115,11 @@ class ExpressionCompiler(ABC):
             node = node.body
         if isinstance(node, Const):
             return self.constant(node.value)
-        if node not in self._constants:
+        if node not in self.constants:
             body = partial(self._plain, node, is_applied=is_defined_function(node))
             call = self.add(Opcode.CALL, self.procedure(("once", node), [], body))
-            self._constants[node] = self.add(Opcode.ONCE, call)
-        return self._constants[node]
+            self.constants[node] = self.add(Opcode.ONCE, call)
+        return self.constants[node]
 
     def _settled(self, code: int, may_be_unsettled: bool) -> int:
         return self.add(Opcode.SETTLE, code) if may_be_unsettled else code

@@ -186,6 +186,7 @@ class Graph:
         number: int = self._library.kernel_find(
             self._address, kernel.encode(state), kernel.level or 0
         )
+        kernel.raise_if_halted()
         return None if number == NO_ROW else number
 
     def edges(self, source: int) -> Iterator[tuple[int, int]]:
@@ -197,7 +198,7 @@ class Graph:
 
     def has_taken(self, action: Definition) -> bool:
         notes = self._kernel.compiler.notes.get(action, ())
-        return any(self._library.kernel_has_led_to_a_step(self._address, n) for n in notes)
+        return any(self._library.kernel_is_noted(self._address, n) for n in notes)
 
     def lasso(
         self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]

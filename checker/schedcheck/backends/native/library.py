@@ -100,7 +100,7 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "load": (c_bool, Words, c_uint32),
     "evaluate": (c_uint32, c_uint32, Words, Words, c_uint32),
     "successors": (c_int64, c_uint32, Words, c_uint32, POINTER(Words)),
-    "has_led_to_a_step": (c_bool, c_uint32),
+    "is_noted": (c_bool, c_uint32),
     "plan": (c_bool, POINTER(Plan)),
     "search": (c_bool, c_uint64),
     "count": (None, POINTER(c_uint64)),

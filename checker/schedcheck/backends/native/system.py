@@ -13,6 +13,7 @@ from schedcheck.backends.native.values import Codec
 from schedcheck.backends.python.operators import FUNCTIONS, truth
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import EvalError, OutOfResources
+from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
@@ -62,10 +63,13 @@ class Kernel(TransitionSystem):
         """From any thread. The call that is running, and every later one, raises `Halted`."""
         self.library.kernel_halt(self.address, Halt.STOPPED)
 
-    def fail(self) -> NoReturn:
-        """After a call that failed."""
+    def raise_if_halted(self) -> None:
         if halt := self.library.kernel_halt(self.address, Halt.RUNNING):
             raise Halted(halt == Halt.OUT_OF_MEMORY)
+
+    def fail(self) -> NoReturn:
+        """After a call that failed."""
+        self.raise_if_halted()
         raise NoValue("the kernel finds no value")
 
     def load(self) -> None:
@@ -78,6 +82,13 @@ class Kernel(TransitionSystem):
         if node not in self._actions:
             self._actions[node] = self.compiler.action(node, node is not self.spec.behaviour.init)
         return self._actions[node]
+
+    def costly_constants(self) -> list[Node]:
+        """Those that took so much work that the evaluator would take longer than the search."""
+        self.load()
+        noted = self.compiler.constants.items()
+        costly = (node for node, once in noted if self.library.kernel_is_noted(self.address, once))
+        return [node for node in costly if not is_defined_function(node)]
 
     def encode(self, state: State) -> Any:
         return words(map(self.codec.encode, state) if state else [0] * len(self.spec.variables))

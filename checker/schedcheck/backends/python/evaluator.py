@@ -79,6 +79,10 @@ class Evaluator(TransitionSystem):
         entry = self._compiled[node, mode] = self._program.load(name), free
         return entry
 
+    def take_for_granted(self, constant: Node, compute: Callable[[], Value]) -> None:
+        """Another way to get a constant's value, for all that is compiled after this."""
+        self._compiler.take_for_granted(constant, compute)
+
     def precompile(self, tests: Iterable[Node]) -> None:
         """Evaluates nothing. The processes that are forked later share the work."""
         behaviour = self.spec.behaviour

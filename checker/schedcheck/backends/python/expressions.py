@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.program import Program, indented
+from schedcheck.backends.python.runtime import Lazy
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.strictness import Strictness
@@ -29,6 +30,7 @@ from schedcheck.tla.tree import (
     Ref,
     Var,
 )
+from schedcheck.tla.values import Value
 
 # A `test` is a Python bool. An `applied` value may be a lazy function. See actions.py for the rest.
 Mode = Literal["value", "test", "applied", "action", "labelled"]
@@ -109,6 +111,9 @@ class ExpressionCompiler:
         code = self._unfolded(node, mode, scope)
         self._depth -= 1
         return code
+
+    def take_for_granted(self, node: Node, compute: Callable[[], Value]) -> None:
+        self._folded[node] = self.program.constant(Lazy(compute))
 
     def _fold(self, node: Node) -> str:
         """A constant is computed when first needed, and once."""

@@ -18,7 +18,7 @@ from schedcheck.tla.errors import CheckerError, LimitExceeded, RecursionTooDeep,
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
-_SHARE_OF_THE_TIMEOUT = 0.9  # the rest is for saying how far the search came
+_SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
 
 Answers = Iterator[tuple[int, Outcome | CheckerError]]
 
@@ -32,6 +32,9 @@ def run(check: Check, progress: Progress) -> Outcome:
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
     """Each check's index and answer, as they are settled. `Unsupported` leaves one to TLC."""
+    timeout, deadline = checks[0].options.timeout, None
+    if timeout is not None:
+        deadline = time.monotonic() + timeout - min(_SECONDS_TO_ANSWER, timeout / 4)
     groups: dict[bool, list[int]] = {}
     for index, check in enumerate(checks):
         drops_symmetry = bool(check.setup.config.one("SYMMETRY")) and not may_use_symmetry(check)
@@ -39,17 +42,17 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
     for drops_symmetry, indexes in groups.items():
         setup = checks[0].setup.without("SYMMETRY") if drops_symmetry else checks[0].setup
         own = [replace(checks[index], setup=setup) for index in indexes]
-        for position, answer in _each_answer(own, progress):
+        for position, answer in _each_answer(own, deadline, progress):
             if isinstance(answer, LimitExceeded) and not isinstance(answer, RecursionTooDeep):
                 answer = Unsupported(answer.cause, answer.at)  # TLC builds fewer sets
             yield indexes[position], answer
 
 
-def _each_answer(checks: Sequence[Check], progress: Progress) -> Answers:
+def _each_answer(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:
     """A failure of one check's formula is not the others'."""
     pending = set(range(len(checks)))
     try:
-        for index, answer in _search(checks, progress):
+        for index, answer in _search(checks, deadline, progress):
             pending.remove(index)
             yield index, answer
     except CheckerError as error:
@@ -57,11 +60,11 @@ def _each_answer(checks: Sequence[Check], progress: Progress) -> Answers:
             if len(checks) == 1 or isinstance(error, Halted):
                 yield index, error
             else:
-                yield index, next(_each_answer([checks[index]], progress))[1]
+                yield index, next(_each_answer([checks[index]], deadline, progress))[1]
 
 
-def _search(checks: Sequence[Check], progress: Progress) -> Answers:
-    setup, options, began = checks[0].setup, checks[0].options, time.monotonic()
+def _search(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:
+    setup, options = checks[0].setup, checks[0].options
     for assumption in setup.spec.assumptions:
         if assumption.reads & (RANDOM | RUN):
             raise Unsupported("this ASSUME depends on the run", assumption.at)
@@ -73,7 +76,6 @@ def _search(checks: Sequence[Check], progress: Progress) -> Answers:
         return
     if not setup.spec.variables:
         raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
-    deadline = None if options.timeout is None else began + _SHARE_OF_THE_TIMEOUT * options.timeout
     questions = [Question(check.properties, check.goal.deadlock) for check in checks]
     witnesses = Witnesses(checks)
     with Kernel(setup.spec, options.workers or machine.cores()) as kernel:

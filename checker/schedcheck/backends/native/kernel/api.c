@@ -162,11 +162,12 @@ EXPORTED int64_t kernel_successors(Kernel *k, uint32_t procedure, const Value *s
     return on_a_deep_stack(w, list_successors, w->nodes[procedure]) ? w->top - w->scratch : -1;
 }
 
-EXPORTED bool kernel_has_led_to_a_step(const Kernel *k, uint32_t note) {
-    bool has_led = false;
-    for (uint32_t i = 0; i < k->settings.threads; i++)
-        has_led |= k->workers[i]->nodes[note]->b;
-    return has_led;
+/* Whether any worker has set the `b` of a NOTE or a ONCE. */
+EXPORTED bool kernel_is_noted(const Kernel *k, uint32_t node) {
+    bool is_noted = false;
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        is_noted |= k->workers[i]->nodes[node]->b;
+    return is_noted;
 }
 
 /* A kernel has one search. */

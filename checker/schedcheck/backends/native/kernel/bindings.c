@@ -1,6 +1,8 @@
 /* Names and what binds them: calls, LET and quantifiers. */
 #include "kernel.h"
 
+enum { COSTLY_CONSTANT = 200000 }; /* in members of sets */
+
 Value force(Worker *w, Slot *slot) {
     check_limits(w);
     if (!slot->thunk)
@@ -26,7 +28,9 @@ Value evaluate_primed(Worker *w, Node *node, Slot *frame) {
 
 /* It turns into its value. */
 Value evaluate_once(Worker *w, Node *node, Slot *frame) {
+    uint64_t before = w->members;
     node->a = operand(w, node, 0, frame);
+    node->b = w->members - before > COSTLY_CONSTANT;
     node->opcode = OP_CONSTANT;
     node->evaluate = evaluate_constant;
     return node->a;

@@ -59,7 +59,7 @@ struct Worker {
     Value *next;          /* NONE where a variable has no value yet */
     Value *top, *ceiling; /* of the scratch stack */
     uint32_t variables, level;
-    uint64_t steps_found, picks;
+    uint64_t steps_found, picks, members; /* the last counts what quantifiers went through */
     uintptr_t stack_floor;
     Kernel *kernel;
     CacheEntry *cache;
@@ -260,6 +260,7 @@ HOT Cursor cursor_over(Worker *w, Value set) {
     check_limits(w);
     if (kind_of(w, set) != KIND_SET)
         return lazy_cursor(w, set);
+    w->members += length(w, set);
     return (Cursor){words(w, set), 0, length(w, set), set, NONE};
 }
 

@@ -147,6 +147,7 @@ static Value nth_function(Worker *w, Value set, uint64_t index) {
 Value generate(Worker *w, Cursor *cursor) {
     Value set = cursor->set, first = words(w, set)[0];
     uint64_t index = cursor->index++;
+    w->members++;
     check_limits(w);
     if (kind_of(w, set) == KIND_INTERVAL)
         return integer(w, number_of(w, first) + (int64_t)index);

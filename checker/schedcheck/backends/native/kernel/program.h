@@ -12,7 +12,7 @@
     X(LEVEL, level)                 /* TLCGet("level") */                                          \
     X(FORWARD, name)                /* a: a slot, passed on without being computed */              \
     X(DEFER, defer)                 /* an argument that is computed when first read */             \
-    X(ONCE, once)                   /* a constant expression */                                    \
+    X(ONCE, once)                   /* a constant; b is set if it was costly */                    \
     X(MEMO, memo)                   /* body, keys...; a: the body's cost */                        \
     X(PROCEDURE, fail)              /* body; a: the size of its frame */                           \
     X(CALL, call)                   /* procedure, arguments... */                                  \
