@@ -79,7 +79,7 @@ _EXHIBITS = {
 
 
 def _results() -> list[Result]:
-    options = Options(engine="tlc")
+    options = Options(engine="explore")
     with ProgressDisplay() as display, Pool(options, display) as pool:
         jobs = {
             (job.check.setup.model.name, job.check.setup.design, job.check.goal.label): job
@@ -120,7 +120,7 @@ def main() -> None:
         (_OUT / name).unlink()
     lines = [
         "# Gallery\n",
-        "`make reports` writes this folder. Every result is TLC's, at size `small`.",
+        "`make reports` writes this folder. Every result is the explorer's, at size `small`.",
         "Every counterexample was replayed on the reference implementation.",
         "The last column says where else it has been seen.",
     ]
