@@ -1,7 +1,7 @@
 import pytest
 from benchmarks.faults import FAULTS
 
-TOO_DEEP = "ignores executors on their way", "ignores round numbers"
+TOO_DEEP = ("ignores round numbers",)
 
 
 def cases():

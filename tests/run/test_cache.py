@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+import schedcheck
+from schedcheck.run.cache import own_digest
 from support import COMMAND, edit
 
 BUG = "check", "--design", "recheck", "--engine", "z3"
@@ -78,3 +80,13 @@ def test_a_timeout_is_not_kept(ask, starter):
     for _ in range(2):
         ran = ask("check", "--design", "recheck", "--engine", "tlc", "--timeout", 0.01)
         assert (ran.status, cached(ran)) == (3, [False, False])
+
+
+@pytest.mark.parametrize("name", ["cache.py", "search.c", "kernel.h"])
+def test_a_change_to_our_own_code_changes_every_key(monkeypatch, tmp_path, name):
+    monkeypatch.setattr(schedcheck, "__path__", [str(tmp_path)])
+    digests = set()
+    for text in ("old", "new"):
+        (tmp_path / name).write_text(text)
+        digests.add(own_digest.__wrapped__())
+    assert len(digests) == 2
