@@ -1,6 +1,7 @@
 """A cold `check` of every built-in model against plain TLC on MCBakery, and the same again."""
 
 import argparse
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -10,6 +11,7 @@ from pathlib import Path
 from benchmarks.measure import ROOT, Measured, measure, plain_tlc, print_table
 
 _YARDSTICK = "Bakery-Boulangerie/MCBakery.tla"
+_PROOF_MODULE = ROOT / "checker/schedcheck/tla/modules/TLAPS.tla"  # which no jar has
 
 
 def _check(out: str) -> Measured:
@@ -25,10 +27,18 @@ def _as_expected(ran: Measured) -> str:
     return f"{sum(result['ok'] for result in ran.results)} of {len(ran.results)} as expected"
 
 
+def _yardstick(module: Path, jar: Path) -> Measured:
+    with tempfile.TemporaryDirectory() as folder:
+        for path in (*module.parent.glob("*.tla"), _PROOF_MODULE):
+            shutil.copy(path, folder)
+        config = module.with_suffix(".cfg").read_text()
+        ran = plain_tlc(Path(folder, module.name), config, 2, 600, jar=jar)
+    assert "No error has been found" in ran.output, ran.output
+    return ran
+
+
 def _rows(examples: Path, jar: Path) -> Iterator[tuple[str, str, str]]:
-    module = examples / _YARDSTICK
-    plain = plain_tlc(module, module.with_suffix(".cfg").read_text(), 2, 600, jar=jar)
-    assert "No error has been found" in plain.output, plain.output
+    plain = _yardstick(examples / _YARDSTICK, jar)
     yield "TLC on MCBakery, with two workers", str(plain), "1"
     with tempfile.TemporaryDirectory() as out:
         cold = _check(out)
