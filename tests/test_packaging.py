@@ -1,24 +1,56 @@
 import json
-import os
+import shutil
 import subprocess
 import sys
 import zipfile
 
 from support import COMMAND, ROOT
 
+NO_TOOLS = {"PATH": ""}  # neither a compiler nor Java
+
+
+def build(kind, source, folder, env=None):
+    command = [sys.executable, "-m", "hatchling", "build", "-t", kind, "-d", folder]
+    subprocess.run(command, cwd=source, env=env, check=True, capture_output=True)
+
+
+def ask_the_wheel(folder, *question):
+    site = folder / "site"
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(site)
+    assert {p.name for p in site.iterdir() if "-" not in p.name} == {"schedcheck", "schedref"}
+    env = {**NO_TOOLS, "PYTHONPATH": str(site)}
+    done = subprocess.run([*COMMAND, *question, "--json"], cwd=folder, env=env, capture_output=True)
+    return json.loads(done.stdout)["results"][0]
+
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    site = tmp_path / "site"
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
-    assert {path.name for path in site.iterdir() if "-" not in path.name} == {
-        "schedcheck",
-        "schedref",
-    }
-    question = ["search", "pin", "--design", "exact-match", "--invariant", "NoStall", "--json"]
-    env = {**os.environ, "PYTHONPATH": str(site)}
-    done = subprocess.run([*COMMAND, *question], cwd=tmp_path, env=env, capture_output=True)
-    (result,) = json.loads(done.stdout)["results"]
+    build("wheel", ROOT, tmp_path)
+    result = ask_the_wheel(
+        tmp_path,
+        "check",
+        "pin",
+        "--design",
+        "exact-match",
+        "--invariant",
+        "NoStall",
+        "--engine",
+        "explore",
+    )
     assert "site/schedcheck/models/pin/Pin.tla" in result["message"]
-    assert result["confirmed_by"] == ["evaluator", "driver"]
+    assert (result["explored_by"], result["confirmed_by"]) == ("native", ["evaluator", "driver"])
+
+
+def test_with_no_compiler_at_all_it_still_builds_and_says_that_it_is_slower(tmp_path):
+    build("sdist", ROOT, tmp_path)
+    shutil.unpack_archive(next(tmp_path.glob("*.tar.gz")), tmp_path)
+    (tmp_path / "ziglang.py").write_text("raise SystemExit('no such compiler')")
+    build(
+        "wheel",
+        next(tmp_path.glob("schedcheck-*/")),
+        tmp_path,
+        {**NO_TOOLS, "PYTHONPATH": str(tmp_path)},
+    )
+    assert next(tmp_path.glob("*.whl")).name.endswith("-any.whl")
+    result = ask_the_wheel(tmp_path, "check", ROOT / "tests/cases/false-pass/NarrowType.tla")
+    assert (result["verdict"], result["explored_by"]) == ("violated", "tlc")
+    assert "slower" in result["message"]

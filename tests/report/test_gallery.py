@@ -3,10 +3,13 @@ import re
 
 import pytest
 
-from support import ROOT
+from support import CASES, ROOT
 
 GALLERY = ROOT / "reports"
 TRACES = sorted(GALLERY.glob("*/*.itf.json"))
+# What users stored with a release must open in every later one.
+RELEASED = sorted(CASES.glob("releases/*/*/*.itf.json"))
+DISTINCT = {trace.read_text(): trace for trace in (*TRACES, *RELEASED)}
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +17,7 @@ def out(tmp_path_factory):
     return tmp_path_factory.mktemp("out")
 
 
-@pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.name)
+@pytest.mark.parametrize("trace", DISTINCT.values(), ids=lambda t: f"{t.parts[-3]}-{t.name}")
 def test_every_trace_replays(ask, out, trace):
     saved = json.loads(trace.read_text())
     result = ask("replay", trace.parent.name, trace, "--out", out).only

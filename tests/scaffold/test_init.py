@@ -1,9 +1,12 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from support import ROOT, edit, with_path
+import pytest
+
+from support import CASES, ROOT, edit, with_path
 
 
 def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
@@ -20,6 +23,19 @@ def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
         assert done.returncode == line.endswith("# fails"), line + done.stdout + done.stderr
         failures += done.returncode
     assert failures == 2
+
+
+@pytest.mark.parametrize(
+    "written", CASES.glob("releases/*/written_test.py.txt"), ids=lambda p: p.parent.name
+)
+def test_a_test_that_a_release_wrote_fails_until_the_code_is_fixed(starter, written):
+    shutil.copy(written, starter / "test_written.py")
+    edit(starter / "schedcheck.toml", "[driver]", '[driver]\nguarded = ["Finish"]')
+    command = [sys.executable, "-m", "pytest", "test_written.py"]
+    failed = subprocess.run(command, cwd=starter, capture_output=True, text=True)
+    assert "the spec forbids Finish(1)" in failed.stdout
+    edit(starter / "quota.py", "self.used -= 1", "self.used = len(self.running)")
+    assert subprocess.run(command, cwd=starter, capture_output=True).returncode == 0
 
 
 def test_a_skeleton_has_a_method_for_each_action(cli, ask, spec, tmp_path):

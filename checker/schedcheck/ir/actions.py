@@ -53,11 +53,8 @@ class Pick(_Part):
 
 
 @dataclass(eq=False)
-class Keep(_Part):
-    """UNCHANGED."""
-
-    source: Node
-    variables: tuple[Var, ...]
+class Keep(Assign):
+    """`x' = x`, as UNCHANGED has it."""
 
 
 @dataclass(eq=False)
@@ -118,15 +115,5 @@ class Invoke(_Part):
 
 
 Part: TypeAlias = (
-    Guard
-    | Assign
-    | Pick
-    | Keep
-    | Conjunction
-    | Choice
-    | Conditional
-    | Exists
-    | ForAll
-    | Local
-    | Invoke
+    Guard | Assign | Pick | Conjunction | Choice | Conditional | Exists | ForAll | Local | Invoke
 )

@@ -1,7 +1,6 @@
 """From the syntax tree of an action to its parts."""
 
 import itertools
-from collections.abc import Iterable
 from functools import reduce
 
 from schedcheck.ir.actions import (
@@ -49,7 +48,8 @@ class Lowering:
             return Guard(self._reading(node), node)
         match node:
             case Op(name=Operator.AND):
-                return _conjunction(node, map(self.lower, node.args))
+                parts = tuple(map(self.lower, node.args))
+                return Conjunction(reduce(Access.then, (p.access for p in parts)), node, parts)
             case Op(name=Operator.OR | Operator.SQUARE):
                 branches = tuple(map(self._branch, node.args))
                 access = reduce(Access.beside, (branch.part.access for branch in branches))
@@ -84,7 +84,7 @@ class Lowering:
         if node.name is Operator.IN:
             return Pick(access, node, target, value)
         if isinstance(value, Var) and not value.primed and value.index == target.index:
-            return Keep(Access(keeps=bit(target.index)), node, (value,))
+            return Keep(Access(keeps=bit(target.index)), node, target, value)
         return Assign(access, node, target, value)
 
     def _invocation(self, call: Call) -> Invoke:
@@ -96,15 +96,3 @@ class Lowering:
             return Invoke(self._reading(*call.args).beside(procedure.body.access), call, procedure)
         # A recursive call is taken to touch everything.
         return Invoke(Access(reads.everything, reads.unprimed, reads.unprimed), call, procedure)
-
-
-def _conjunction(source: Node, parts: Iterable[Part]) -> Part:
-    joined: list[Part] = []
-    for part in parts:
-        if joined and isinstance(part, Keep) and isinstance(last := joined[-1], Keep):
-            variables = last.variables + part.variables
-            joined[-1] = Keep(last.access.then(part.access), last.source, variables)
-        else:
-            joined.append(part)
-    access = reduce(Access.then, (part.access for part in joined))
-    return Conjunction(access, source, tuple(joined)) if joined[1:] else joined[0]

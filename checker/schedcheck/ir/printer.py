@@ -61,12 +61,12 @@ class _Printer:
         match part:
             case Guard():
                 return [f"guard {_text(part.source)}"]
+            case Keep():
+                return [f"keep {_text(part.value)}"]
             case Assign():
                 return [f"{_text(part.target)} := {_text(part.value)}"]
             case Pick():
                 return [f"{_text(part.target)} := any of {_text(part.members)}"]
-            case Keep():
-                return [f"keep {' '.join(map(_text, part.variables))}"]
             case Conjunction():
                 return [line for inner in part.parts for line in self._lines(inner)]
             case Choice():

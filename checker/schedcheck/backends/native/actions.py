@@ -1,7 +1,7 @@
 """Compiling an action's parts for the kernel. Each node leads on to the one that follows it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import assert_never
 
@@ -61,6 +61,9 @@ class Compiler(ExpressionCompiler):
         head = parts[0]
         if is_first and (remembered := self._remembered(parts, then, scope)) is not None:
             return remembered
+        if kept := [*_leading_keeps(parts)]:
+            rest = self._sequence(parts[len(kept) :], then, False, scope)
+            return self.add(Opcode.KEEP, rest, *(self.value(item, scope) for item in kept))
         is_blank = is_first and not head.access.writes | head.access.keeps
         return self._node(head, self._sequence(parts[1:], then, is_blank, scope), is_first, scope)
 
@@ -92,8 +95,6 @@ class Compiler(ExpressionCompiler):
                 return add(Opcode.ASSIGN, then, self.value(part.value, scope), a=part.target.index)
             case Pick():
                 return add(Opcode.PICK, then, self.value(part.members, scope), a=part.target.index)
-            case Keep():
-                return add(Opcode.KEEP, then, *(self.value(item, scope) for item in part.variables))
             case Conjunction():
                 return self._part(part, then, is_first, scope)
             case Choice():
@@ -164,3 +165,10 @@ class Compiler(ExpressionCompiler):
         slots, arguments = self.captures(node.body.free.difference(node.binds()), scope)
         procedure = self.procedure(part, [(UNNAMED, False), *slots], conjunct)
         return self.add(Opcode.EVERY, then, self.product(node, scope), procedure, *arguments)
+
+
+def _leading_keeps(parts: Sequence[Part]) -> Iterator[Node]:
+    for part in parts:
+        if not isinstance(part, Keep):
+            return
+        yield part.value

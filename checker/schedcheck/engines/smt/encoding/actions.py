@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import NamedTuple, assert_never
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
@@ -16,18 +16,26 @@ from schedcheck.engines.smt.encoding.expressions import (
 )
 from schedcheck.engines.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
 from schedcheck.engines.smt.encoding.values import identity
+from schedcheck.ir.actions import (
+    Assign,
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Guard,
+    Invoke,
+    Local,
+    Part,
+    Pick,
+)
+from schedcheck.ir.lowering import Lowering
+from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import LimitExceeded
-from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
-    NEXT,
-    Bind,
-    Call,
     Enabled,
-    Let,
     Node,
-    Op,
     Var,
-    assigned_variable,
     walk,
 )
 
@@ -56,6 +64,7 @@ class Translator(Expressions):
         super().__init__(evaluator, unrolling)
         self._blank: SymbolicState = (None,) * len(evaluator.spec.variables)
         self._primed: dict[Node, frozenset[int]] = {}
+        self._lowered = cache(Lowering(Reads(len(self._blank))).lower)
         self.choices_skipped = 0
 
     def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
@@ -63,7 +72,10 @@ class Translator(Expressions):
 
     def steps(self, action: Node, now: SymbolicState) -> list[Outcome]:
         """Each way to take the action, for some value of the fresh inputs."""
-        outcomes = self.problems.under(YES, self._act, action, self.scope(now), Mode()) or []
+        outcomes = (
+            self.problems.under(YES, self._act, self._lowered(action), self.scope(now), Mode())
+            or []
+        )
         complete = []
         for outcome in outcomes:
             if any(value is None for value in outcome.state):
@@ -86,93 +98,97 @@ class Translator(Expressions):
         return choices, Outcome(guard, tuple(merged))
 
     def can_act(self, action: Node, scope: Scope, skips_wide_choices: bool = False) -> Lit:
-        outcomes = self._act(action, scope, Mode(True, frozenset(), skips_wide_choices))
+        outcomes = self._act(
+            self._lowered(action), scope, Mode(True, frozenset(), skips_wide_choices)
+        )
         return self.circuit.any([outcome.guard for outcome in outcomes])
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         now = scope.next if node.primed else scope.now
         return self.can_act(node.action, Scope(now, self._blank, scope.names))
 
-    def _act(self, node: Node, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
         try:
-            outcomes = (
-                self._outcomes(node, scope, mode) if node.reads & NEXT else self._guard(node, scope)
-            )
+            outcomes = self._outcomes(part, scope, mode)
             if len(outcomes) > _MAX_OUTCOMES:
                 raise LimitExceeded("an action has too many branches to list")
             return outcomes
         except FAILURES as error:
-            self.give_up(error, node)
+            self.give_up(error, part.source)
 
     def _guard(self, node: Node, scope: Scope) -> list[Outcome]:
         lit = self.test(node, scope)
         return [] if lit == NO else [Outcome(lit, scope.next)]
 
-    def _under(self, guard: Lit, node: Node, scope: Scope, mode: Mode) -> list[Outcome]:
-        outcomes = self.problems.under(guard, self._act, node, scope, mode) or []
+    def _under(self, guard: Lit, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
+        outcomes = self.problems.under(guard, self._act, part, scope, mode) or []
         guarded = (Outcome(self.circuit.both(guard, item.guard), item.state) for item in outcomes)
         return [outcome for outcome in guarded if outcome.guard != NO]
 
-    def _outcomes(self, node: Node, scope: Scope, mode: Mode) -> list[Outcome]:
-        match node:
-            case Op(name=Operator.AND):
-                return self._conjunction([(YES, arg, scope) for arg in node.args], scope, mode)
-            case Op(name=Operator.OR | Operator.SQUARE):
-                return self._disjunction(((YES, arg, scope) for arg in node.args), mode)
-            case Op(name=Operator.IF | Operator.IMPLIES, args=(condition, then, *rest)):
-                lit = self.test(condition, scope)
-                skipped = [Outcome(-lit, scope.next)] if lit != YES else []
-                otherwise = self._under(-lit, rest[0], scope, mode) if rest else skipped
-                return self._under(lit, then, scope, mode) + otherwise
-            case Bind(name=Quantifier.EXISTS | Quantifier.FORALL):
-                return self._quantified(node, scope, mode)
-            case Let():
-                return self._act(node.body, self.entered(node, scope), mode)
-            case Call():
-                inner = self.entered(node, scope)
-                act = partial(self._act, node.body, inner, mode)
-                outcomes: list[Outcome] = self.recur(node.body, inner.names.values(), act)
+    def _outcomes(self, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
+        match part:
+            case Conjunction():
+                return self._conjunction([(YES, inner, scope) for inner in part.parts], scope, mode)
+            case Choice():
+                return self._disjunction(((YES, way.part, scope) for way in part.branches), mode)
+            case Conditional():
+                lit = self.test(part.test, scope)
+                otherwise = self._under(-lit, part.otherwise.part, scope, mode)
+                return self._under(lit, part.then.part, scope, mode) + otherwise
+            case Exists() | ForAll():
+                return self._quantified(part, scope, mode)
+            case Local():
+                return self._act(part.body, self.entered(part.source, scope), mode)
+            case Invoke():
+                inner = self.entered(part.source, scope)
+                act = partial(self._act, part.procedure.body, inner, mode)
+                outcomes: list[Outcome] = self.recur(part.source.body, inner.names.values(), act)
                 return outcomes
-            case Op() if (target := assigned_variable(node)) and scope.next[target.index] is None:
-                return self._assignment(target, node, scope, mode)
-        return self._guard(node, scope)
+            case Assign() | Pick() if scope.next[part.target.index] is None:
+                return self._assignment(part, scope, mode)
+            case Guard() | Assign() | Pick():
+                return self._guard(part.source, scope)
+        assert_never(part)
 
-    def _assignment(self, target: Var, node: Op, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _assignment(self, part: Assign | Pick, scope: Scope, mode: Mode) -> list[Outcome]:
+        target, is_assign = part.target, isinstance(part, Assign)
+        given = part.value if isinstance(part, Assign) else part.members
         is_forgotten = mode.is_exhaustive and target.index not in mode.read_later
         options: list[Option]
-        if node.name == Operator.EQ and mode.is_exhaustive:
-            value = Deferred(partial(self.value, node.args[1], scope))
+        if is_assign and mode.is_exhaustive:
+            value = Deferred(partial(self.value, given, scope))
             options = [(YES, _FORGOTTEN if is_forgotten else value)]
-        elif node.name == Operator.EQ:
-            options = [(YES, self.values.stored(self.value(node.args[1], scope)))]
+        elif is_assign:
+            options = [(YES, self.values.stored(self.value(given, scope)))]
         elif is_forgotten:
-            options = [(self.values.is_inhabited(self.value(node.args[1], scope)), _FORGOTTEN)]
+            options = [(self.values.is_inhabited(self.value(given, scope)), _FORGOTTEN)]
         elif mode.is_exhaustive:
-            options = self.in_order(self.value(node.args[1], scope))
+            options = self.in_order(self.value(given, scope))
         else:
-            options = [self.values.pick(self.value(node.args[1], scope))]
+            options = [self.values.pick(self.value(given, scope))]
         before, after = scope.next[: target.index], scope.next[target.index + 1 :]
         return [Outcome(lit, (*before, value, *after)) for lit, value in options if lit != NO]
 
-    def _quantified(self, node: Bind, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _quantified(self, part: Exists | ForAll, scope: Scope, mode: Mode) -> list[Outcome]:
+        node, is_choice = part.source, isinstance(part, Exists)
         domains = [
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
         ]
         if (
             mode.skips_wide_choices
-            and node.name == Quantifier.EXISTS
+            and is_choice
             and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE
         ):
             self.choices_skipped += 1
             return []
-        is_picked = node.name == Quantifier.EXISTS and not mode.is_exhaustive
+        is_picked = is_choice and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
         scopes = (
             (lit, self.problems.under(lit, self.at, node, scope, row))
             for lit, row in self.instances(columns)
         )
-        cases = ((lit, node.body, inner) for lit, inner in scopes if inner is not None)
-        if node.name == Quantifier.EXISTS:
+        cases = ((lit, part.body, inner) for lit, inner in scopes if inner is not None)
+        if is_choice:
             return self._disjunction(cases, mode)
         return self._conjunction(list(cases), scope, mode)
 
@@ -188,10 +204,10 @@ class Translator(Expressions):
                 return options
         return [self.values.pick(members)]
 
-    def _disjunction(self, cases: Iterable[tuple[Lit, Node, Scope]], mode: Mode) -> list[Outcome]:
+    def _disjunction(self, cases: Iterable[tuple[Lit, Part, Scope]], mode: Mode) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for guard, node, scope in cases:
-            outcomes += self._under(guard, node, scope, mode)
+        for guard, part, scope in cases:
+            outcomes += self._under(guard, part, scope, mode)
             if (
                 mode.is_exhaustive
                 and not mode.read_later
@@ -202,7 +218,7 @@ class Translator(Expressions):
         return outcomes
 
     def _conjunction(
-        self, parts: list[tuple[Lit, Node, Scope]], scope: Scope, mode: Mode
+        self, parts: list[tuple[Lit, Part, Scope]], scope: Scope, mode: Mode
     ) -> list[Outcome]:
         """Each part applies where its guard is true."""
         modes = [mode] * len(parts)
@@ -211,23 +227,24 @@ class Translator(Expressions):
                 read_later=modes[index + 1].read_later | self._primed_in(parts[index + 1][1])
             )
         outcomes = [Outcome(YES, scope.next)]
-        for (applies, node, inner), part_mode in zip(parts, modes, strict=True):
+        for (applies, part, inner), part_mode in zip(parts, modes, strict=True):
             later = []
-            for guard, state in self._fewer(outcomes, node, part_mode):
+            for guard, state in self._fewer(outcomes, part, part_mode):
                 within = self.circuit.both(guard, applies)
-                later += self._under(within, node, inner._replace(next=state), part_mode)
+                later += self._under(within, part, inner._replace(next=state), part_mode)
                 if (skipped := self.circuit.both(guard, -applies)) != NO:
                     later.append(Outcome(skipped, state))
             outcomes = later
         return outcomes
 
-    def _primed_in(self, node: Node) -> frozenset[int]:
+    def _primed_in(self, part: Part) -> frozenset[int]:
+        node = part.source
         if node not in self._primed:
-            variables = (part for part in walk(node) if isinstance(part, Var) and part.primed)
+            variables = (item for item in walk(node) if isinstance(item, Var) and item.primed)
             self._primed[node] = frozenset(variable.index for variable in variables)
         return self._primed[node]
 
-    def _fewer(self, outcomes: list[Outcome], upcoming: Node, mode: Mode) -> list[Outcome]:
+    def _fewer(self, outcomes: list[Outcome], upcoming: Part, mode: Mode) -> list[Outcome]:
         """Joins outcomes, so that what follows a branch is not translated for each."""
         if len(outcomes) <= 1:
             return outcomes
