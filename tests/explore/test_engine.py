@@ -105,6 +105,12 @@ def test_running_out_is_unknown_with_the_true_count_and_depth(ask, spec, options
     assert ran.only["distinct_states"].bit_length() == int(depth) + 1  # it is a binary tree
 
 
+@pytest.mark.parametrize(("size", "verdict"), [(2**18, "holds"), (0, "error")])
+def test_a_costly_assume_is_checked(ask, spec, size, verdict):
+    body = f"ASSUME Cardinality({{n \\in 1..2^18 : n > 0}}) = {size}"
+    assert ask("check", spec(body, "")).only["verdict"] == verdict
+
+
 def test_a_mistyped_memory_limit_is_named(ask, spec):
     ran = ask("check", spec(COUNTER), env={**os.environ, "SCHEDCHECK_MEMORY_MB": "4G"})
     assert ran.status == 2 and "SCHEDCHECK_MEMORY_MB: expected a number" in ran.only["message"]

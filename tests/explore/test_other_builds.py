@@ -37,7 +37,7 @@ FAULTS = {
         "test_search.py",
     ),
     "symmetry settles on the first variable": (
-        *("symmetry.c", "count = tied;", "count = 1;"),
+        *("symmetry.c", "candidates->count = tied;", "candidates->count = 1;"),
         "test_threads.py",
     ),
 }

@@ -54,6 +54,7 @@ Blink == \/ clock' = 1 - clock /\ UNCHANGED <<at, up>>
 Join(n) == clock = 1 /\ up' = up \cup {n} /\ UNCHANGED <<at, clock>>
 Blinking == Init /\ [][Blink \/ \E n \in Nodes : Join(n)]_vars /\ WF_vars(Blink)
 WeakJoin == Blinking /\ \A n \in Nodes : WF_vars(Join(n))
+GuardedJoin == Blinking /\ \A n \in Nodes : SF_vars(n \notin up /\ Join(n))
 StrongJoin == Blinking /\ \A n \in Nodes : SF_vars(Join(n))
 Promised == Unfair /\ \A n \in Nodes : (n \notin up) ~> (n \in up)
 Flipping == Init /\ [][Endless]_vars /\ WF_vars(Endless)
@@ -109,6 +110,7 @@ CASES = {
     "SPECIFICATION WeakEach PROPERTY Either": ("Either", None),
     "SPECIFICATION WeakJoin PROPERTY AllUp": ("AllUp", None),
     "SPECIFICATION StrongJoin PROPERTY AllUp": 16,
+    "SPECIFICATION GuardedJoin PROPERTY AllUp": 16,
     "SPECIFICATION Dodging PROPERTY AllUp": ("AllUp", None),
     "SPECIFICATION Promised PROPERTY AllUp": 54,
     "SPECIFICATION Promised PROPERTY Recurs": ("Recurs", None),

@@ -102,7 +102,9 @@ class Compiler(ExpressionCompiler):
             members = self.code(_random_choice(node) or [*node.children()][1], "value", scope)
             return self.program.call(node.at, "choices", "t", str(target.index), members)
         can_assign = (
-            is_choice(node) or is_op(node, Operator.IF, Operator.IMPLIES) or _is_forall(node)
+            is_choice(node)
+            or is_op(node, Operator.AND, Operator.IF, Operator.IMPLIES)
+            or _is_forall(node)
         )
         return self.outlined(node, "action", scope) if can_assign and node.reads & NEXT else None
 

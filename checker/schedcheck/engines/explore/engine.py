@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.backends.native import machine
 from schedcheck.backends.native.system import Halted, Kernel
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.explore.monitor import Monitor
 from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
 from schedcheck.engines.vacuity import Witnesses
@@ -14,8 +16,13 @@ from schedcheck.explore.reference import Violation
 from schedcheck.explore.search import Answer, Question, Search
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError, LimitExceeded, RecursionTooDeep, Unsupported
-from schedcheck.tla.tree import RANDOM, RUN
+from schedcheck.tla.errors import (
+    CheckerError,
+    EvalError,
+    LimitExceeded,
+    RecursionTooDeep,
+    Unsupported,
+)
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
@@ -65,20 +72,17 @@ def _each_answer(checks: Sequence[Check], deadline: float | None, progress: Prog
 
 def _search(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:
     setup, options = checks[0].setup, checks[0].options
-    for assumption in setup.spec.assumptions:
-        if assumption.reads & (RANDOM | RUN):
-            raise Unsupported("this ASSUME depends on the run", assumption.at)
-    setup.evaluator.check_assumptions()
-    if not setup.spec.has_behaviour:
-        for index, check in enumerate(checks):
-            outcome = nothing_found(check, Totals(0, 0, 0))
-            yield index, replace(outcome, cross_checked="none", explored_by="evaluator")
-        return
-    if not setup.spec.variables:
-        raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
-    questions = [Question(check.properties, check.goal.deadlock) for check in checks]
-    witnesses = Witnesses(checks)
     with Kernel(setup.spec, options.workers or machine.cores()) as kernel:
+        _check_assumptions(kernel, setup.evaluator)
+        if not setup.spec.has_behaviour:
+            for index, check in enumerate(checks):
+                outcome = nothing_found(check, Totals(0, 0, 0))
+                yield index, replace(outcome, cross_checked="none", explored_by="native")
+            return
+        if not setup.spec.variables:
+            raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
+        questions = [Question(check.properties, check.goal.deadlock) for check in checks]
+        witnesses = Witnesses(checks)
         search = Search(kernel, setup.evaluator, questions, witnesses.formulas)
         with Monitor(search, deadline, progress):
             for index, answer in search.answers():
@@ -92,6 +96,14 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
                 finally:
                     setup.evaluator.level = None
                 yield index, replace(outcome, explored_by="native")
+
+
+def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
+    """The evaluator has the last word, unless they all hold and some took the kernel long."""
+    with suppress(EvalError):
+        if all(map(kernel.holds, kernel.spec.assumptions)) and kernel.costly_constants():
+            return
+    evaluator.check_assumptions()
 
 
 def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses) -> Outcome:

@@ -65,7 +65,7 @@ static void admit(Worker *w, void *argument) {
     to->is_allowed = meets(w, s->plan.constraint, step->after, s->level + 1) &&
                      (!step->before || meets(w, s->plan.action_constraint, step->before, s->level));
     w->level = s->level + 1;
-    if (to->is_allowed && s->is_reduced)
+    if (to->is_allowed && s->is_reduced && !to->is_stuttering)
         identify(w, step->after, to->identity);
 }
 
@@ -76,12 +76,12 @@ static const Value *identity_of(const Search *s, const Step *step, const Destina
 /* False if a constraint or the view has no value. */
 static inline bool locate(Worker *w, const Search *s, const Step *step, Destination *to) {
     to->is_allowed = true;
+    to->is_stuttering = step->before && same_words(step->before, step->after, w->variables);
     if ((s->is_reduced || (s->plan.constraint & s->plan.action_constraint) != NO_ROW) &&
         !attempt(w, admit, &(Admission){step, to})) {
         note_event(w, failure_event(s), FAILURE, step, 0);
         return false;
     }
-    to->is_stuttering = step->before && same_words(step->before, step->after, w->variables);
     if (to->is_allowed && !to->is_stuttering) {
         to->hash = hash_row(&s->identities, identity_of(s, step, to));
         prefetch_entry(&s->identities, to->hash);

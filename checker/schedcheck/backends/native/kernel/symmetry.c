@@ -52,32 +52,64 @@ static Value *orbit_of(Worker *w, Value v, uint32_t size) {
     return orbit + 1;
 }
 
-/* The least of the state's images. Each variable in turn rules out some permutations. */
-static void least_image(Worker *w, const Plan *plan, const Value *state, Value *least) {
-    uint32_t count = plan->permutation_count, *candidates = reserve(w, count);
-    for (uint32_t i = 0; i < count; i++)
-        candidates[i] = i;
-    for (uint32_t variable = 0; variable < w->variables; variable++) {
-        Value v = least[variable] = state[variable];
-        if (!has_flag(w, v, HAS_MODEL_VALUE))
-            continue;
-        Value *orbit = orbit_of(w, v, plan->permutation_count), best = NONE;
-        uint32_t tied = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            uint32_t permutation = candidates[i];
-            if (!orbit[permutation])
-                orbit[permutation] = permuted(w, v, permutation);
-            Value image = orbit[permutation];
-            /* Any fixed order will do, unless a view makes TLC's own choice matter. */
-            if (!best || (plan->view_count ? compare(w, image, best) < 0 : image < best))
-                best = image, tied = 0;
-            if (image == best)
-                candidates[tied++] = permutation;
-        }
-        least[variable] = best;
-        count = tied;
+/* The permutations that may still give a state's least image. */
+typedef struct {
+    uint32_t *each, count;
+} Candidates;
+
+HOT Value image_in(Worker *w, Value *orbit, Value v, uint32_t permutation) {
+    return orbit[permutation] ? orbit[permutation]
+                              : (orbit[permutation] = permuted(w, v, permutation));
+}
+
+/* Keeps those whose image of the set has the least hash, which spares building the others. */
+static void narrow_by_hash(Worker *w, const Plan *plan, Value set, Candidates *candidates) {
+    uint32_t count = candidates->count, *sums = reserve(w, count), least = UINT32_MAX;
+    memset(sums, 0, count * sizeof(uint32_t));
+    for (uint32_t member = 0; member < length(w, set); member++) {
+        Value v = words(w, set)[member], *orbit = orbit_of(w, v, plan->permutation_count);
+        for (uint32_t i = 0; i < count; i++)
+            sums[i] += hash_words(0, (Value[]){image_in(w, orbit, v, candidates->each[i]), 0}, 2);
     }
-    w->top = candidates;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!i || sums[i] < least)
+            least = sums[i], candidates->count = 0;
+        if (sums[i] == least)
+            candidates->each[candidates->count++] = candidates->each[i];
+    }
+    w->top = sums;
+}
+
+/* Keeps those that give the least image of the value, and gives that. */
+static Value narrow(Worker *w, const Plan *plan, Value v, Candidates *candidates) {
+    if (!has_flag(w, v, HAS_MODEL_VALUE))
+        return v;
+    if (!plan->view_count && kind_of(w, v) == KIND_SET && candidates->count > 1)
+        narrow_by_hash(w, plan, v, candidates);
+    Value *orbit = orbit_of(w, v, plan->permutation_count), best = NONE;
+    uint32_t tied = 0;
+    for (uint32_t i = 0; i < candidates->count; i++) {
+        Value image = image_in(w, orbit, v, candidates->each[i]);
+        if (!best || (plan->view_count ? compare(w, image, best) < 0 : image < best))
+            best = image, tied = 0;
+        if (image == best)
+            candidates->each[tied++] = candidates->each[i];
+    }
+    candidates->count = tied;
+    return best;
+}
+
+/* Any fixed order on the images will do, unless a view makes TLC's own matter. So sets, which tend
+ * to be large and to take many values, come last, when few candidates are left. */
+static void least_image(Worker *w, const Plan *plan, const Value *state, Value *least) {
+    Candidates candidates = {reserve(w, plan->permutation_count), plan->permutation_count};
+    for (uint32_t i = 0; i < candidates.count; i++)
+        candidates.each[i] = i;
+    for (int round = 0; round < 2; round++)
+        for (uint32_t i = 0; i < w->variables; i++)
+            if (round == (!plan->view_count && kind_of(w, state[i]) == KIND_SET))
+                least[i] = narrow(w, plan, state[i], &candidates);
+    w->top = candidates.each;
 }
 
 void identify(Worker *w, const Value *state, Value *identity) {
