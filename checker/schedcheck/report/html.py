@@ -47,6 +47,12 @@ def render(template: str, **values: Any) -> str:
     return page
 
 
+def prepare_index() -> None:
+    """Compiles its templates, for a caller that has time to spare now."""
+    for template in ("page.html", "index.html"):
+        _environment().get_template(template)
+
+
 def index(results: Sequence[Result], pages: Mapping[str, str]) -> str:
     """`pages` gives the page of each trace, relative to this one."""
     models = {

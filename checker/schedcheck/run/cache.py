@@ -1,13 +1,14 @@
 """Answers kept by the content of all that they depend on. No answer of a driver is kept."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
 
 import schedcheck
 from schedcheck.model.checks import Check, Setup
@@ -18,9 +19,6 @@ from schedcheck.tla.literals import Reader
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import follow
 from schedcheck.trace.trace import Trace
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 _READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
@@ -77,12 +75,6 @@ class Cache(Generic[T]):
         self._kind = kind
         self._setups: dict[int, str | None] = {}
 
-    @cached_property
-    def _adapter(self) -> "TypeAdapter[T]":
-        from pydantic import TypeAdapter  # slow to load
-
-        return TypeAdapter(self._kind)
-
     def _of_setup(self, setup: Setup) -> str | None:
         if id(setup) not in self._setups:
             sources = setup.parsed.sources
@@ -116,13 +108,13 @@ class Cache(Generic[T]):
             with suppress(OSError, ValueError):
                 digest, _, text = (self._folder / key).read_text(encoding="utf-8").partition("\n")
                 if digest == _digest(text):
-                    return self._adapter.validate_python(json.loads(text))
+                    return msgspec.json.decode(text, type=self._kind)
         return None
 
     def put(self, key: str | None, answer: T) -> None:
         if self._folder and key:
             with suppress(InputError, ValueError):  # the answer itself is not lost
-                text = self._adapter.dump_json(answer).decode()
+                text = msgspec.json.encode(answer).decode()
                 write_text(self._folder / key, f"{_digest(text)}\n{text}")
 
 

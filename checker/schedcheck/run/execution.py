@@ -45,7 +45,8 @@ def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> 
     for index, part, answer, seconds in pool.run(tasks, pool.options.timeout):
         position = positions[index][part]
         if isinstance(answer, Lost):
-            answer = _lost(checks[position], answer), None
+            blank = blank_result(checks[position])
+            answer = replace(blank, verdict=answer.verdict, message=answer.cause), None
         if answer:
             results[position] = replace(answer[0], seconds=round(seconds, 2))
             if answer[1] and answer[1] != parts[position].kept:
@@ -70,10 +71,3 @@ def _informed(
 ) -> dict[int, Check]:
     passes = [(checks[p], r) for p, r in results.items() if p in checks and r.verdict == "holds"]
     return {position: informed(checks[position], passes) for position in positions}
-
-
-def _lost(check: Check, lost: Lost) -> Result:
-    result = replace(blank_result(check), verdict=lost.verdict, message=lost.cause)
-    if check.is_exhaustive:
-        return replace(result, explored_by="native" if check.engine == "explore" else "tlc")
-    return result

@@ -9,13 +9,15 @@ from typing import Any
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, Request, Result
+from schedcheck.results import Explorer, Outcome, Progress, Request, Result
 from schedcheck.run.cache import Kept
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.files import shown
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 # The drivers and the explanations are imported where they are used: a pass needs neither.
+
+_EXPLORERS: dict[str, Explorer] = {"explore": "native", "tlc": "tlc"}
 
 
 def blank_result(check: Check) -> Result:
@@ -32,6 +34,7 @@ def blank_result(check: Check) -> Result:
         at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
         about=about,
         log=shown(check.log) if check.log else None,
+        explored_by=_EXPLORERS.get(check.engine),
     )
 
 
@@ -88,7 +91,9 @@ def _replayed(check: Check, result: Result, trace: Trace) -> Result:
     note, calls, failure = replay_on_driver(check, trace)
     if failure:
         check = replace(check, setup=check.implemented or check.setup, implemented=None, others=())
-        outcome = Outcome("violated", f"{result.note} {note}".strip())
+        outcome = Outcome(
+            "violated", f"{result.note} {note}".strip(), explored_by=result.explored_by
+        )
         return with_trace(check, outcome, failure, may_be_expected=False)
     return replace(
         result,
@@ -129,7 +134,7 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
         steps=outcome.steps,
         distinct_states=outcome.distinct_states,
         cross_checked=outcome.cross_checked,
-        explored_by=outcome.explored_by,
+        explored_by=outcome.explored_by or blank.explored_by,
         usage=outcome.usage,
         message=message,
     )
@@ -150,13 +155,14 @@ def with_trace(
     origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
+    blank = blank_result(check)
     result = replace(
-        blank_result(check),
+        blank,
         steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
         confirmed_by=("evaluator",) if trace.calls is None else ("evaluator", "driver"),
         at=next(broken, last_action.at if last_action else setup.spec.behaviour.next.at),
         finder=outcome.finder,
-        explored_by=outcome.explored_by,
+        explored_by=outcome.explored_by or blank.explored_by,
         note=note,
         story=story,
         itf=itf.dumps(trace, setup.spec.variables, origin),

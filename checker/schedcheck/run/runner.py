@@ -11,6 +11,7 @@ from pathlib import Path
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.report import html
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Result
@@ -116,8 +117,14 @@ def _without_collecting() -> Iterator[None]:
 def _loading_ahead(options: Options) -> Iterator[None]:
     """With nothing cached a JVM parses first, and slow imports can go on meanwhile."""
     is_cold = options.cache is None or not options.cache.exists()
-    names = ["jinja2", *(["z3"] if options.engine == "z3" else [])] * is_cold
-    thread = threading.Thread(target=lambda: [*map(importlib.import_module, names)])
+    engine = "z3" if options.engine == "z3" else "schedcheck.engines.explore"
+
+    def load() -> None:
+        for name in (engine, "rich.console"):
+            importlib.import_module(name)
+        html.prepare_index()
+
+    thread = threading.Thread(target=load if is_cold else None)
     thread.start()
     try:
         yield

@@ -40,5 +40,6 @@ def with_tlc_instead(why: Unsupported, check: Check, progress: Progress) -> Outc
     except CheckerError as error:
         outcome = Outcome.of_failure(error)
     note = f"Explored by TLC, which is slower: {str(why).removesuffix('.')}."
-    message = f"{outcome.message} {note}".strip()
+    said = outcome.message and f"{outcome.message.removesuffix('.')}."
+    message = f"{said} {note}".strip()
     return replace(outcome, message=message, explored_by=outcome.explored_by or "tlc")

@@ -16,6 +16,7 @@ from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from schedcheck.backends.native.machine import local_cores
 from schedcheck.run.batches import Assignment, Batch, Clocks, Lost, Retry
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 
@@ -161,11 +162,6 @@ class _Worker(Generic[T]):
                     os.waitpid(-self._process.pid, 0)
         self.pipe.close()
         shutil.rmtree(self._folder, ignore_errors=True)
-
-
-def local_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
 
 
 def local_workers() -> int:

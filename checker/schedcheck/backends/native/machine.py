@@ -19,7 +19,7 @@ class Budget(NamedTuple):
     arena: int  # addresses, which are reserved at the start
 
 
-def cores() -> int:
+def local_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

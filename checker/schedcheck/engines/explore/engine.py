@@ -72,7 +72,7 @@ def _each_answer(checks: Sequence[Check], deadline: float | None, progress: Prog
 
 def _search(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:
     setup, options = checks[0].setup, checks[0].options
-    with Kernel(setup.spec, options.workers or machine.cores()) as kernel:
+    with Kernel(setup.spec, options.workers or machine.local_cores()) as kernel:
         _check_assumptions(kernel, setup.evaluator)
         if not setup.spec.has_behaviour:
             for index, check in enumerate(checks):

@@ -7,6 +7,7 @@ from schedcheck.explore.search import Search
 from schedcheck.results import Progress, count
 
 _TICK_SECONDS = 0.25
+_STACK_BYTES = 1 << 20
 
 
 class Monitor:
@@ -18,7 +19,9 @@ class Monitor:
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
     def __enter__(self) -> None:
+        usual = threading.stack_size(_STACK_BYTES)  # which is huge, for the evaluator
         self._thread.start()
+        threading.stack_size(usual)
 
     def __exit__(self, *_: object) -> None:
         self._is_over.set()

@@ -83,9 +83,8 @@ class Search:
         system, before = self.system, self.states[-1] if self.states else None
         self.solver.require(self.goes_on)
         step = system.transition(before)
-        if (
-            system.check.is_settled
-        ):  # showing again that no step is an error can be most of the work
+        # Showing again that no step is an error can be most of the work.
+        if system.check.is_settled:
             self.rule_out([report for report in step.problems if report[0].kind != "error"])
             self.solver.require(-system.circuit.any([lit for _, lit in step.problems]))
         else:
