@@ -2,12 +2,13 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 
 import schedcheck
 from schedcheck.tla.jvm.jar import embedded_jar
-from support import summary
+from support import COMMAND, summary
 
 COUNTER = r"""
 VARIABLE x
@@ -109,6 +110,13 @@ def test_running_out_is_unknown_with_the_true_count_and_depth(ask, spec, options
 def test_a_costly_assume_is_checked(ask, spec, size, verdict):
     body = f"ASSUME Cardinality({{n \\in 1..2^18 : n > 0}}) = {size}"
     assert ask("check", spec(body, "")).only["verdict"] == verdict
+
+
+def test_a_limit_on_addresses_is_a_limit_on_memory(spec, tmp_path):
+    limited = ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", *COMMAND]
+    done = subprocess.run([*limited, "check", spec(GROWING)], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 3
+    assert re.search(rb"Out of memory at \d+,\d+,\d+ states", done.stderr)
 
 
 def test_a_mistyped_memory_limit_is_named(ask, spec):

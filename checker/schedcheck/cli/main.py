@@ -1,16 +1,14 @@
 """The commands."""
 
-import inspect
 import json
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
-import typer
+import click
 
 from schedcheck.cli import options as o
 from schedcheck.model import targets
@@ -22,154 +20,101 @@ from schedcheck.run import runner
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError
 
-app = typer.Typer(
+_RESULTS_FORMAT = 1
+_INTERRUPTED = 130
+_Registration = Callable[[Callable[..., None]], click.Command]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands]  # not sorted
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+
+
+app = _Commands(
     help="A model checker for cluster schedulers and autoscalers.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
 )
 
-_RESULTS_FORMAT = 1
+
+def _command(*params: click.Parameter, name: str | None = None) -> _Registration:
+    def register(function: Callable[..., None]) -> click.Command:
+        told = {"short_help": function.__doc__, "epilog": o.ABOUT_TARGETS}
+        return app.command(name, params=[*params], **told)(function)
+
+    return register
+
+
+def _checking(*own: click.Parameter) -> _Registration:
+    return _command(*own, *o.CHECKING)
 
 
 def _run(
     command: str,
     target_names: Sequence[str],
-    own: dict[str, Any],
+    files: Sequence[Path] = (),
     *,
-    design: o.Design = None,
-    size: o.Size = None,
-    config: o.Config = None,
-    const: o.Const = None,
-    constants_from: o.ConstantsFrom = None,
-    invariant: o.Invariant = None,
-    timeout: o.Timeout = None,
-    workers: o.Workers = None,
-    out: o.Out = Options.out,
-    as_json: o.Json = False,
-    strict: o.Strict = False,
-    no_cache: o.NoCache = False,
-    jar: o.Jar = None,
-    lib: o.Lib = None,
-    driver: o.Driver = None,
-    driver_command: o.DriverCommand = None,
-    cluster: o.Cluster = None,
+    as_json: bool,
+    **given: Any,
 ) -> None:
-    """The keyword arguments are the options of every command that runs checks."""
-    files = own.pop("files", ())
-    if invariant is not None and own.get("maximize") is not None:
-        raise typer.BadParameter("it cannot be given with --maximize", param_hint="--invariant")
-    if driver and driver_command:
-        raise typer.BadParameter("it cannot be given with --driver", param_hint="--driver-command")
-    options = Options(
-        command=command,
-        designs=tuple(dict.fromkeys(design or ())),
-        size=size,
-        config=config,
-        constants=o.constants(const),
-        constants_from=constants_from,
-        invariant=invariant,
-        timeout=timeout,
-        workers=workers,
-        out=out,
-        use_cache=not no_cache,
-        is_strict=strict,
-        jar=jar,
-        libraries=tuple(lib or ()),
-        driver=driver,
-        driver_command=o.command(driver_command),
-        cluster=cluster,
-        **own,
-    )
-    results = runner.run(target_names, options, files)
+    options = o.options_of(command=command, **given)
+    results, strict = runner.run(target_names, options, files), options.is_strict
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
         print(json.dumps(document, indent=2))
     elif any(item.verdict != "error" for item in results):
         is_too_strict = any(item.ok and item.fails(strict) for item in results)
         remark = "--strict fails the run for its expected violations. " * is_too_strict
-        Terminal().report(results, f"{remark}Report: {out / INDEX}")
+        Terminal().report(results, f"{remark}Report: {options.out / INDEX}")
     Terminal(stderr=True).problems(results)
-    raise typer.Exit(exit_status(results, strict))
+    sys.exit(exit_status(results, strict))
 
 
-_Request = tuple[Sequence[str], dict[str, Any]]  # the targets, and the command's own options
+@_checking(o.TARGETS, o.ENGINE, o.DEPTH, *o.FUZZING)
+def check(target: tuple[str, ...], **given: Any) -> None:
+    """The gate: explore, Z3 and a short fuzz on each design. A .tla file is only explored."""
+    _run("check", target or ["."], **given)
 
 
-def _checking_command(request: Callable[..., _Request]) -> Callable[..., None]:
-    """Registers a command that takes `_run`'s options after its own."""
-    own = list(inspect.signature(request).parameters.values())
-    shared = [p for p in inspect.signature(_run).parameters.values() if p.kind is p.KEYWORD_ONLY]
-
-    @wraps(request)
-    def command(**given: Any) -> None:
-        _run(request.__name__, *request(**{p.name: given.pop(p.name) for p in own}), **given)
-
-    command.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
-    command.__annotations__ = {p.name: p.annotation for p in own + shared}
-    return app.command()(command)
-
-
-@_checking_command
-def check(
-    target: o.Targets = None,
-    engine: o.Engine = None,
-    depth: o.Depth = None,
-    seed: o.Seed = 0,
-    examples: o.Examples = None,
-    steps: o.Steps = None,
-    seeds: o.Seeds = 1,
-    require_actions: o.RequireActions = False,
-) -> _Request:
-    """The gate: explore, Z3 and a short fuzz on each design of a model. A .tla file is explored."""
-    fuzzing = {"seed": seed, "examples": examples, "steps": steps}
-    fuzzing |= {"seeds": seeds, "requires_actions": require_actions}
-    return target or ["."], {"engine": engine and engine.value, "depth": depth, **fuzzing}
-
-
-@_checking_command
-def search(target: o.Target, depth: o.Depth = None, maximize: o.Maximize = None) -> _Request:
+@_checking(o.TARGET, o.DEPTH, o.MAXIMIZE)
+def search(target: str, **given: Any) -> None:
     """Z3 looks for a shortest counterexample, or for a worst case, within a depth."""
-    return [target], {"engine": "z3", "depth": depth, "maximize": maximize}
+    _run("search", [target], engine="z3", **given)
 
 
-@_checking_command
-def prove(target: o.Target, using: o.Using = None, depth: o.Depth = None) -> _Request:
+@_checking(o.TARGET, o.USING, o.DEPTH)
+def prove(target: str, **given: Any) -> None:
     """Z3 proves the safety properties for every depth, at the given size."""
-    return [target], {"engine": "z3", "depth": depth, "lemmas": tuple(using or ())}
+    _run("prove", [target], engine="z3", **given)
 
 
-@_checking_command
-def fuzz(
-    target: o.Target,
-    seed: o.Seed = 0,
-    examples: o.Examples = None,
-    steps: o.Steps = None,
-    seeds: o.Seeds = 1,
-    require_actions: o.RequireActions = False,
-) -> _Request:
+@_checking(o.TARGET, *o.FUZZING)
+def fuzz(target: str, **given: Any) -> None:
     """Hypothesis drives an implementation and holds it against the spec."""
-    budget = {"seed": seed, "seeds": seeds, "examples": examples, "steps": steps}
-    return [target], {"engine": "fuzz", "requires_actions": require_actions, **budget}
+    _run("fuzz", [target], engine="fuzz", **given)
 
 
-@_checking_command
-def replay(target: o.Target, trace: o.TraceFile) -> _Request:
-    """Run a saved counterexample on the spec and the driver."""
-    return [target], {"files": [trace]}
+@_checking(o.TARGET, o.TRACE)
+def replay(target: str, trace: Path, **given: Any) -> None:
+    """Run a saved counterexample, an .itf.json file, on the spec and the driver."""
+    _run("replay", [target], [trace], **given)
 
 
-@_checking_command
-def validate(target: o.Target, logs: o.Logs) -> _Request:
-    """Is each recorded run allowed by the spec?"""
-    return [target], {"files": logs}
+@_checking(o.TARGET, o.LOGS)
+def validate(target: str, logs: tuple[Path, ...], **given: Any) -> None:
+    """Is each recorded run allowed by the spec? A log is JSON Lines, a step a line."""
+    _run("validate", [target], logs, **given)
 
 
-@_checking_command
-def mutate(target: o.Target) -> _Request:
+@_checking(o.TARGET)
+def mutate(target: str, **given: Any) -> None:
     """Break the spec in small ways, and list the changes that no property notices."""
-    return [target], {"engine": "tlc"}
+    _run("mutate", [target], engine="tlc", **given)
 
 
 @contextmanager
@@ -178,32 +123,26 @@ def _exit_on_bad_input() -> Iterator[None]:
         yield
     except CheckerError as error:
         Terminal(stderr=True).line(("error: ", "bold red"), str(error))
-        raise typer.Exit(2) from None
+        sys.exit(2)
 
 
-@app.command()
-def init(
-    folder: o.NewFolder,
-    source: o.From = None,
-    config: o.Config = None,
-    jar: o.Jar = None,
-    lib: o.Lib = None,
-) -> None:
+@_command(o.NEW_FOLDER, o.FROM, o.CONFIG, o.JAR, o.LIB)
+def init(folder: Path, source: str | None, **given: Any) -> None:
     """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
     from schedcheck.scaffold.folder import start_a_model  # which every other command would wait for
 
-    options = Options(config=config, jar=jar, libraries=tuple(lib or ()), use_cache=False)
+    options = Options(use_cache=False, **given)
     with _exit_on_bad_input():
         written, advice = start_a_model(folder, source, options)
     for line in [*(f"wrote {path}" for path in written), advice]:
         Terminal().line(line)
 
 
-@app.command("list")
-def list_models(target: o.Targets = None, as_json: o.Json = False) -> None:
+@_command(o.TARGETS, o.JSON, name="list")
+def list_models(target: tuple[str, ...], as_json: bool) -> None:
     """Models, designs and sizes. The default is the built-in models."""
     with _exit_on_bad_input():
-        paths: list[Path] = [path for name in target or () for path in targets.find(name)]
+        paths: list[Path] = [path for name in target for path in targets.find(name)]
         models = [targets.load(path) for path in paths or targets.built_in_models().values()]
     if as_json:
         listed = [

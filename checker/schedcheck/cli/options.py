@@ -1,89 +1,113 @@
 """The command line's options, declared once for all the commands that take them."""
 
 import shlex
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+from click import Argument, BadParameter, Choice, FloatRange, IntRange, Option
 
+from schedcheck.model.manifest import ENGINES
+from schedcheck.model.options import Options
 
-class EngineName(StrEnum):
-    EXPLORE = "explore"
-    TLC = "tlc"
-    Z3 = "z3"
-    FUZZ = "fuzz"
-
-
-_TARGET = "A built-in model, a folder with schedcheck.toml in or under it, or a .tla file."
-
-Target = Annotated[str, Argument(metavar="TARGET", help=_TARGET)]
-Targets = Annotated[list[str] | None, Argument(metavar="[TARGET]...", help=_TARGET)]
-TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A saved .itf.json file.")]
-Logs = Annotated[list[Path], Argument(metavar="LOG...", help="JSON Lines, a step a line.")]
-ConstantsFrom = Annotated[
-    Path | None, Option(metavar="FILE", help="Constants from a file that the model can read.")
-]
-Engine = Annotated[EngineName | None, Option(help="Run this engine alone.")]
-Design = Annotated[list[str] | None, Option(metavar="NAME", help="The default is every design.")]
-Size = Annotated[str | None, Option(metavar="NAME", help="The default is small.")]
-Config = Annotated[Path | None, Option(metavar="FILE", help="TLC's .cfg file.")]
-Const = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=VALUE", help="Override a constant with a TLA+ expression."),
-]
-Invariant = Annotated[str | None, Option(metavar="EXPR", help="Check only this.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", min=0, help="For each check.")]
-Workers = Annotated[
-    int | None,
-    Option(metavar="N", min=1, help="Threads for one search. The default is every free core."),
-]
-Out = Annotated[Path, Option(metavar="DIR", help="Where reports go.")]
-Json = Annotated[bool, Option("--json", help="Print the results alone, as JSON.")]
-Strict = Annotated[bool, Option("--strict", help="An expected violation fails the run too.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Run even what is unchanged.")]
-Jar = Annotated[
-    Path | None, Option(metavar="FILE", help="Another tla2tools.jar (also TLA2TOOLS_JAR).")
-]
-Lib = Annotated[list[Path] | None, Option(metavar="DIR", help="A folder with more modules.")]
-Depth = Annotated[int | None, Option(metavar="K", min=0, help="The most steps that Z3 looks at.")]
-Maximize = Annotated[
-    str | None, Option(metavar="EXPR", help="Find this integer's largest value, and a run to it.")
-]
-Using = Annotated[
-    list[str] | None, Option(metavar="EXPR", help="A lemma. It is proved too, or left out.")
-]
-Driver = Annotated[
-    str | None, Option(metavar="MODULE:CLASS", help="The code to hold against the spec.")
-]
-DriverCommand = Annotated[
-    str | None, Option(metavar="CMD", help="A program to hold against the spec, over JSON Lines.")
-]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
-NewFolder = Annotated[Path, Argument(metavar="DIR", help="Where the files go.")]
-From = Annotated[
-    str | None, Option("--from", metavar="TARGET", help="A model to copy, or your own .tla file.")
-]
-Seeds = Annotated[
-    int, Option(metavar="N", min=1, help="Fuzz with this many seeds, from --seed on.")
-]
-RequireActions = Annotated[
-    bool, Option("--require-actions", help="Fail a fuzz run in which some action never fired.")
-]
-Seed = Annotated[int, Option(metavar="N", help="The fuzzer's seed.")]
-Examples = Annotated[int | None, Option(metavar="N", min=1, help="How many runs to fuzz.")]
-Steps = Annotated[int | None, Option(metavar="N", min=1, help="The most steps in a fuzzed run.")]
+ABOUT_TARGETS = (
+    "A TARGET is a built-in model, a folder with schedcheck.toml in or under it, or a .tla file."
+)
 
 
-def constants(given: list[str] | None) -> dict[str, str]:
-    parts = [item.partition("=") for item in given or []]
+def _option(flag: str, metavar: str, about: str, name: str | None = None, **rules: Any) -> Option:
+    return Option([flag, name] if name else [flag], metavar=metavar, help=about, **rules)
+
+
+def _flag(flag: str, about: str, name: str | None = None) -> Option:
+    return Option([flag, name] if name else [flag], is_flag=True, help=about)
+
+
+def _count(flag: str, about: str, **rules: Any) -> Option:
+    return _option(flag, "N", about, type=IntRange(min=1), **rules)
+
+
+TARGET = Argument(["target"], metavar="TARGET")
+TARGETS = Argument(["target"], metavar="[TARGET]...", nargs=-1)
+TRACE = Argument(["trace"], metavar="TRACE", type=Path)
+LOGS = Argument(["logs"], metavar="LOG...", type=Path, nargs=-1, required=True)
+NEW_FOLDER = Argument(["folder"], metavar="DIR", type=Path)
+
+ENGINE = Option(["--engine"], type=Choice(ENGINES), help="Run this engine alone.")
+DEPTH = _option("--depth", "K", "The most steps that Z3 looks at.", type=IntRange(min=0))
+MAXIMIZE = _option("--maximize", "EXPR", "Find this integer's largest value, and a run to it.")
+USING = _option(
+    "--using", "EXPR", "A lemma. It is proved too, or left out.", "lemmas", multiple=True
+)
+FROM = _option("--from", "TARGET", "A model to copy, or your own .tla file.", "source")
+CONFIG = _option("--config", "FILE", "TLC's .cfg file.", type=Path)
+JAR = _option("--jar", "FILE", "Another tla2tools.jar (also TLA2TOOLS_JAR).", type=Path)
+LIB = _option("--lib", "DIR", "A folder with more modules.", "libraries", type=Path, multiple=True)
+JSON = _flag("--json", "Print the results alone, as JSON.", "as_json")
+
+FUZZING = (
+    _option("--seed", "N", "The fuzzer's seed.", type=int, default=0),
+    _count("--examples", "How many runs to fuzz."),
+    _count("--steps", "The most steps in a fuzzed run."),
+    _count("--seeds", "Fuzz with this many seeds, from --seed on.", default=1),
+    _flag(
+        "--require-actions", "Fail a fuzz run in which some action never fired.", "requires_actions"
+    ),
+)
+
+# Of every command that runs checks.
+CHECKING = (
+    _option("--design", "NAME", "The default is every design.", multiple=True),
+    _option("--size", "NAME", "The default is small."),
+    CONFIG,
+    _option("--const", "NAME=VALUE", "Override a constant with a TLA+ expression.", multiple=True),
+    _option(
+        "--constants-from", "FILE", "Constants from a file that the model can read.", type=Path
+    ),
+    _option("--invariant", "EXPR", "Check only this."),
+    _option("--timeout", "SECONDS", "For each check.", type=FloatRange(min=0)),
+    _count("--workers", "Threads for one search. The default is every free core."),
+    _option("--out", "DIR", "Where reports go.", type=Path, default=Options.out, show_default=True),
+    JSON,
+    _flag("--strict", "An expected violation fails the run too.", "is_strict"),
+    _flag("--no-cache", "Run even what is unchanged."),
+    JAR,
+    LIB,
+    _option("--driver", "MODULE:CLASS", "The code to hold against the spec."),
+    _option("--driver-command", "CMD", "A program to hold against the spec, over JSON Lines."),
+    _option("--cluster", "ADDRESS", "A Dask scheduler to run on."),
+)
+
+
+def options_of(
+    design: tuple[str, ...],
+    const: tuple[str, ...],
+    no_cache: bool,
+    driver_command: str | None,
+    **others: Any,
+) -> Options:
+    """The others have the names of the fields of `Options`."""
+    if others["invariant"] is not None and others.get("maximize") is not None:
+        raise BadParameter("it cannot be given with --maximize", param_hint="--invariant")
+    if others["driver"] and driver_command:
+        raise BadParameter("it cannot be given with --driver", param_hint="--driver-command")
+    return Options(
+        designs=tuple(dict.fromkeys(design)),
+        constants=_constants(const),
+        use_cache=not no_cache,
+        driver_command=_command(driver_command),
+        **others,
+    )
+
+
+def _constants(given: tuple[str, ...]) -> dict[str, str]:
+    parts = [item.partition("=") for item in given]
     for name, equals, _ in parts:
         if not equals or not name.strip():
             raise BadParameter(f"expected NAME=VALUE, but got {name!r}", param_hint="--const")
     return {name.strip(): value for name, _, value in parts}
 
 
-def command(given: str | None) -> tuple[str, ...]:
+def _command(given: str | None) -> tuple[str, ...]:
     try:
         words = tuple(shlex.split(given or ""))
     except ValueError as error:

@@ -41,7 +41,7 @@ class _Plan:
                 model,
                 design,
                 options.size,
-                engine,
+                "tlc" if engine == "explore" else engine,
                 outcome.verdict,
                 message=outcome.message,
                 at=outcome.at,

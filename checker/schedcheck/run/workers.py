@@ -16,7 +16,7 @@ from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from schedcheck.backends.native.machine import local_cores
+from schedcheck.backends.native.machine import addresses, local_cores
 from schedcheck.run.batches import Assignment, Batch, Clocks, Lost, Retry
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 
@@ -41,9 +41,10 @@ class _Errand(NamedTuple):
 
 def deep_recursion() -> None:
     """TLA+ recurses where Python would loop. Threads started after this have room for it."""
+    stack = min(_STACK_BYTES, addresses() // 16 >> 20 << 20)
     with suppress(ValueError):
-        threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(_RECURSION_LIMIT)
+        threading.stack_size(stack)
+    sys.setrecursionlimit(_RECURSION_LIMIT * stack // _STACK_BYTES)
 
 
 def _work(

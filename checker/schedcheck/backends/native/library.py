@@ -69,7 +69,12 @@ Automaton = ctypes.CFUNCTYPE(c_int32, c_uint32, Words, POINTER(Move), c_uint32)
 class Settings(Structure):
     _fields_ = [
         *_numbers("variables threads domains_first"),
-        *(("memory", c_uint64), ("arena_bytes", c_uint64), ("foreign", Foreign)),
+        *(
+            ("memory", c_uint64),
+            ("arena_bytes", c_uint64),
+            ("stack_bytes", c_uint64),
+            ("foreign", Foreign),
+        ),
     ]
 
 

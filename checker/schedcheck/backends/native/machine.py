@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -11,27 +12,35 @@ from schedcheck.tla.errors import InputError, Location
 MEMORY_LIMIT: Final = "SCHEDCHECK_MEMORY_MB"
 _SHARE = 0.8  # the rest is for Python, and for what the kernel does not count
 _LARGEST_ARENA = 8 << 30  # a handle has 31 bits for an object's word
+_LARGEST_STACK = 256 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class Budget(NamedTuple):
     memory: int
-    arena: int  # addresses, which are reserved at the start
+    arena: int  # this and each thread's stack are addresses, which are reserved at the start
+    stack: int
 
 
 def local_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def budget() -> Budget:
-    import resource  # which Windows lacks, as it does the kernel
+def addresses() -> int:
+    """How many bytes this process may map, as `ulimit` has it."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
 
-    memory = _given() or int(_SHARE * _available())
-    addresses = resource.getrlimit(resource.RLIMIT_AS)[0]
-    arena = min(memory, _LARGEST_ARENA)
-    return Budget(
-        memory, arena if addresses == resource.RLIM_INFINITY else min(arena, addresses // 4)
-    )
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((n for n in limits if n != resource.RLIM_INFINITY), default=sys.maxsize)
+
+
+def budget(threads: int) -> Budget:
+    memory, room = _given() or int(_SHARE * _available()), addresses()
+    stack = min(_LARGEST_STACK, room // (16 * threads) >> 20 << 20)
+    # Python needs some of the addresses to report that the rest ran out.
+    return Budget(min(memory, room // 3), min(memory, _LARGEST_ARENA, room // 5), stack)
 
 
 def _given() -> int | None:

@@ -37,7 +37,7 @@ class Kernel(TransitionSystem):
     def __init__(self, spec: Spec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
         self._foreign = Foreign(self._answer)  # kept alive here
-        sizes = len(spec.variables), threads, spec.order.domains_first, *machine.budget()
+        sizes = len(spec.variables), threads, spec.order.domains_first, *machine.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
         if not self.address:
             raise Halted(is_out_of_memory=True)

@@ -40,12 +40,12 @@ def _start_jvm(jar: str, folder: Path, task: str) -> None:
         "-XX:-UsePerfData",
         "-XX:+DisableAttachMechanism",
         "-XX:+ExitOnOutOfMemoryError",
-        f"-Xss{_STACK_BYTES}",
     ]
     if task == "parse":
-        options += ["-XX:+UseSerialGC", "-Xmn128m"]
+        options += ["-XX:+UseSerialGC", "-Xmn128m", "-Xss16m"]
+        options += ["-XX:CompressedClassSpaceSize=64m"]  # so that it fits under a `ulimit -v`
     else:
-        options += ["-XX:+UseParallelGC", "-XX:MaxNewSize=192m"]
+        options += ["-XX:+UseParallelGC", "-XX:MaxNewSize=192m", f"-Xss{_STACK_BYTES}"]
         options += ["-XX:GCTimeLimit=80", "-XX:GCHeapFreeLimit=20"]
     if task != "check":  # it ends before the optimizing compiler would pay
         options.append("-XX:TieredStopAtLevel=1")
@@ -83,7 +83,8 @@ def main() -> None:
         os._exit(0)
 
     # A Java thread, for its deep stack.
-    thread = jpype.JClass("java.lang.Thread")(jpype.JProxy("java.lang.Runnable", {"run": work}))
+    task = jpype.JProxy("java.lang.Runnable", {"run": work})
+    thread = jpype.JClass("java.lang.Thread")(None, task, "work", _STACK_BYTES)
     thread.start()
     thread.join()
     os._exit(1)

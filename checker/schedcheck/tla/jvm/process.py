@@ -27,11 +27,12 @@ class Child:
         (folder / "home/.tlaplus/esc.txt").write_text("NO_STATISTICS\n")
         (folder / "hosts").write_text("127.0.0.1 localhost\n")
         request = {"parent": os.getpid(), "jar": str(jar), "task": task}
+        import_path = os.pathsep.join(map(os.path.abspath, sys.path))
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "schedcheck.tla.jvm.child", json.dumps(request)],
                 cwd=folder / "spec",
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env={"MALLOC_ARENA_MAX": "2", **os.environ, "PYTHONPATH": import_path},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,

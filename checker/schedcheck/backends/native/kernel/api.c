@@ -4,8 +4,6 @@
 
 #include "search.h"
 
-enum { SCRATCH_WORDS = 32 << 20 };
-
 #define AS_NAME(name) #name " "
 #define AS_OPCODE_NAME(name, function) #name " "
 
@@ -22,13 +20,14 @@ EXPORTED const uint32_t *kernel_arena(const Kernel *k) { return k->arena; }
 
 static void set_up(Worker *first, void *unused) {
     Kernel *k = first->kernel;
+    size_t scratch_words = k->settings.stack_bytes / 2 / sizeof(Value);
     start_arena(first);
     k->workers = allocate(first, (k->settings.threads + 1) * sizeof(Worker *));
     for (uint32_t i = 0; i <= k->settings.threads; i++) {
         Worker *w = k->workers[i] = allocate(first, sizeof(Worker));
         *w = (Worker){.kernel = k, .arena = k->arena, .variables = k->settings.variables};
-        w->top = w->scratch = allocate_sparse(first, SCRATCH_WORDS * sizeof(Value));
-        w->ceiling = w->scratch + SCRATCH_WORDS;
+        w->top = w->scratch = allocate_sparse(first, scratch_words * sizeof(Value));
+        w->ceiling = w->scratch + scratch_words;
         w->cache = allocate(first, sizeof(CacheEntry) << CACHE_BITS);
     }
 }

@@ -1,8 +1,6 @@
 /* Threads. A spec only runs on the kernel's own, whose stacks have room for its recursion. */
 #include "kernel.h"
 
-enum { STACK_BYTES = 256 << 20, STACK_MARGIN = 16 << 20 };
-
 typedef struct {
     pthread_t thread;
     Worker *worker;
@@ -13,7 +11,8 @@ typedef struct {
 
 static void *run_thread(void *argument) {
     Thread *t = argument;
-    t->worker->stack_floor = (uintptr_t)__builtin_frame_address(0) - (STACK_BYTES - STACK_MARGIN);
+    size_t usable = t->worker->kernel->settings.stack_bytes / 8 * 7;
+    t->worker->stack_floor = (uintptr_t)__builtin_frame_address(0) - usable;
     t->is_done = attempt(t->worker, t->body, t->argument);
     t->worker->stack_floor = 0;
     return NULL;
@@ -22,8 +21,9 @@ static void *run_thread(void *argument) {
 static bool start_thread(Thread *t) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    bool is_started = !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
-                      !pthread_create(&t->thread, &attributes, run_thread, t);
+    bool is_started =
+        !pthread_attr_setstacksize(&attributes, t->worker->kernel->settings.stack_bytes) &&
+        !pthread_create(&t->thread, &attributes, run_thread, t);
     pthread_attr_destroy(&attributes);
     return is_started;
 }
