@@ -8,7 +8,7 @@ from schedcheck.backends.python.operators import MAX_INT, MIN_INT
 from schedcheck.tla import sets
 from schedcheck.tla.errors import OutOfResources, Unsupported
 from schedcheck.tla.order import Order
-from schedcheck.tla.values import FALSE, TRUE, Fcn, ModelValue, Value, is_set
+from schedcheck.tla.values import FALSE, TRUE, Fcn, LazySet, ModelValue, Value, is_set
 
 FALSE_HANDLE, TRUE_HANDLE = 2, 4
 _KIND_MASK, _LENGTH_SHIFT = 31, 7
@@ -26,7 +26,7 @@ class Codec:
         self._arena: Any = self._library.kernel_arena(kernel)
         self._ranks = {name: rank for rank, name in enumerate(order.names)}
         self._values: dict[int, Value] = {FALSE_HANDLE: FALSE, TRUE_HANDLE: TRUE}
-        self._atoms: dict[Value, int] = {FALSE: FALSE_HANDLE, TRUE: TRUE_HANDLE}
+        self._handles: dict[Value, int] = {FALSE: FALSE_HANDLE, TRUE: TRUE_HANDLE}
         self._library.kernel_rank_strings(kernel, max(map(self.encode, order.names), default=0))
 
     def rank(self, value: ModelValue) -> int:
@@ -36,9 +36,9 @@ class Codec:
         """From within a callback, `worker` is the one that called."""
         if type(value) is int and -(2**30) <= value < 2**30:
             return (value << 1 | 1) % 2**32
-        is_atom = type(value) in (str, ModelValue, type(TRUE))
-        if is_atom and value in self._atoms:
-            return self._atoms[value]
+        is_built = not isinstance(value, LazySet)
+        if is_built and (known := self._handles.get(value)):
+            return known
         kind, parts = self._taken_apart(value)
         if kind > Kind.STRING:
             parts = [self.encode(part, worker) for part in parts]
@@ -46,8 +46,8 @@ class Codec:
         handle: int = self._library.kernel_intern(worker or self._host, kind, packed, len(packed))
         if not handle:
             raise OutOfResources("the explorer ran out of memory")
-        if is_atom:
-            self._atoms[value] = handle
+        if is_built:
+            self._handles[value] = handle
         return handle
 
     def _taken_apart(self, value: Value) -> tuple[Kind, Iterable[Any]]:

@@ -133,6 +133,7 @@ Value evaluate_enabled(Worker *w, Node *node, Slot *frame) {
 
 Value run_expression(Worker *w, Node *procedure) {
     Slot frame[procedure->a];
+    frame[0].value = NONE; /* for the compiler, which cannot know that a LET comes first */
     return operand(w, procedure, 0, frame);
 }
 

@@ -328,11 +328,13 @@ Value call_closure(Worker *w, Value closure, Value point);
 Value force(Worker *w, Slot *slot);
 
 HOT Value evaluate(Worker *w, Node *node, Slot *frame) {
-    if (node->opcode > OP_VARIABLE)
+    if (node->opcode > OP_PRIMED || (node->opcode == OP_PRIMED && !w->next[node->a]))
         return node->evaluate(w, node, frame);
     if (node->opcode == OP_NAME)
         return frame[node->a].value ? frame[node->a].value : force(w, &frame[node->a]);
-    return node->opcode == OP_CONSTANT ? node->a : w->state[node->a];
+    if (node->opcode == OP_CONSTANT)
+        return node->a;
+    return node->opcode == OP_VARIABLE ? w->state[node->a] : w->next[node->a];
 }
 
 HOT Value operand(Worker *w, Node *node, uint32_t i, Slot *frame) {
