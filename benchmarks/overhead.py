@@ -1,4 +1,4 @@
-"""What schedcheck costs on top of TLC and of Hypothesis, and its memory."""
+"""What schedcheck costs on top of Hypothesis, and its memory."""
 
 import time
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from benchmarks.measure import ROOT, plain_tlc, print_table, schedcheck
+from benchmarks.measure import ROOT, print_table, schedcheck
 from schedcheck.drivers.contract import Contract
 from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
@@ -23,17 +23,6 @@ class Empty(RuleBasedStateMachine):
     @rule(pick=strategies.integers(0, 2**16 - 1))
     def step(self, pick: int) -> None:
         Empty.steps += 1
-
-
-def against_tlc() -> tuple[str, ...]:
-    folder, nodes = ROOT / "tests/cases/scale", 12
-    config = (folder / "fixed.cfg").read_text().replace("96", str(nodes))
-    plain = plain_tlc(folder / "Resize.tla", config, workers=1, limit=600)
-    options = "--config", folder / "fixed.cfg", "--const", f"N={nodes}"
-    ours = schedcheck("check", folder / "Resize.tla", *options)
-    assert "No error has been found" in plain.output and ours.results[0]["verdict"] == "holds"
-    work = f"`check` on Resize at {nodes} nodes, against plain TLC with one worker"
-    return work, f"{ours} against {plain}", f"{ours.seconds / plain.seconds:.2f}"
 
 
 def against_hypothesis() -> tuple[str, ...]:
@@ -56,7 +45,6 @@ def against_hypothesis() -> tuple[str, ...]:
 
 
 def rows() -> Iterator[tuple[str, ...]]:
-    yield against_tlc()
     yield against_hypothesis()
     gate = schedcheck("check", "pin")
     assert all(result["ok"] for result in gate.results)

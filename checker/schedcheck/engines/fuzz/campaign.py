@@ -57,6 +57,7 @@ class Campaign:
             for index, check in enumerate(checks)
         }
         self._found: dict[int, Trace] = {}
+        checks[0].setup.evaluator.level = None  # which an earlier check may have left set
         self._contract = Contract(checks[0].setup, options, self._open_properties())
         self._contract.survey()
         usual = _FULL if options.command == "fuzz" else _SHORT

@@ -1,6 +1,6 @@
 /* Running an action from left to right, as TLC does. Each part assigns some of `w->next`, calls
  * what follows it, and takes its assignments back. */
-#include "kernel.h"
+#include "interpreter.h"
 
 bool act_return(Worker *w, Node *node, Slot *frame, Rest *rest) { return rest->resume(w, rest); }
 

@@ -1,7 +1,7 @@
 /* Interning. Looking a value up takes no lock, and adding one locks one shard of the table. */
 #include <sys/mman.h>
 
-#include "kernel.h"
+#include "arena.h"
 
 /* An entry is a hash above a handle. */
 struct InternTable {

@@ -1,5 +1,5 @@
 /* Names and what binds them: calls, LET and quantifiers. */
-#include "kernel.h"
+#include "interpreter.h"
 
 enum { COSTLY_CONSTANT = 200000 }; /* in members of sets */
 

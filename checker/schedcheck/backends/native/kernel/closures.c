@@ -1,6 +1,6 @@
 /* Function constructors and filters. Each runs a procedure at every point of a set, or else keeps
  * it in a closure with all that it reads: for a recursive function, or on an infinite set. */
-#include "kernel.h"
+#include "interpreter.h"
 
 enum { ITSELF, POINT, FIRST_CAPTURE }; /* the procedure's slots */
 enum { DOMAIN_CHILD, PROCEDURE_CHILD, FIRST_ARGUMENT };

@@ -1,5 +1,5 @@
 /* The operators of functions and records. */
-#include "kernel.h"
+#include "interpreter.h"
 
 Value function_of_pushed(Worker *w, Value *start) {
     uint32_t count = length(w, start[0]);

@@ -1,5 +1,5 @@
 /* Sets that answer membership without being built, as Nat and SUBSET S must. */
-#include "kernel.h"
+#include "interpreter.h"
 
 enum { LARGEST_LISTED = 4096 }; /* a quantifier generates a larger set as it goes */
 

@@ -1,6 +1,6 @@
 /* Remembering what an expression or an action gave, by the values that it read. Most variables
  * take few values, so most of a state's work has been done for another state. */
-#include "kernel.h"
+#include "interpreter.h"
 
 /* A direct-mapped table, whose entries are a key and then a result. It grows while it misses,
  * and rests for a while if it does not pay. */

@@ -1,5 +1,5 @@
 /* The operators of logic, integers and sets. */
-#include "kernel.h"
+#include "interpreter.h"
 
 #define UNARY(function, result)                                                                    \
     Value evaluate_##function(Worker *w, Node *node, Slot *frame) {                                \

@@ -1,6 +1,6 @@
 /* TLC's order on values, as tla/order.py has it. Sets are kept in it, so that nothing that a user
  * sees depends on which thread interned a value first. */
-#include "kernel.h"
+#include "sets.h"
 
 static int sign(int64_t a, int64_t b) { return (a > b) - (a < b); }
 

@@ -2,7 +2,9 @@
  * that Python fills in or reads. */
 #pragma once
 
+#include "interpreter.h"
 #include "rows.h"
+#include "team.h"
 
 /* A probe is a formula that is computed on the way. The first three kinds must be true. The
  * others label each edge for liveness: with one bit, or for FAIR with ENABLED A and then A. */

@@ -1,5 +1,5 @@
 /* The operators of sequences. Like TLC's, some of them take strings too. */
-#include "kernel.h"
+#include "interpreter.h"
 
 static Value sequence(Worker *w, Value v) {
     if (kind_of(w, v) != KIND_SEQUENCE)

@@ -1,5 +1,5 @@
 /* Set operators. Each gives a lazy set exactly where tla/sets.py does. */
-#include "kernel.h"
+#include "sets.h"
 
 enum { LARGEST_BUILT_INTERVAL = 512 };
 

@@ -1,5 +1,4 @@
-/* Threads. A spec only runs on the kernel's own, whose stacks have room for its recursion. */
-#include "kernel.h"
+#include "team.h"
 
 typedef struct {
     pthread_t thread;

@@ -1,0 +1,99 @@
+/* Comparing values, and sets. */
+#pragma once
+
+#include "arena.h"
+#include "cache.h"
+
+/* order.c */
+int compare(const Worker *w, Value a, Value b);
+uint32_t lower_bound(const Worker *w, const Value *sorted, uint32_t count, Value v);
+Value set_of_pushed(Worker *w, Value *start); /* in any order, with repeats */
+
+/* lazy_sets.c */
+bool is_finite(Worker *w, Value set);
+uint64_t cardinality(Worker *w, Value set); /* it saturates */
+bool lazily_contains(Worker *w, Value set, Value v);
+Value build_lazy_set(Worker *w, Value set);
+Value store_lazy(Worker *w, Value v);
+
+static inline Value built(Worker *w, Value set) {
+    return kind_of(w, set) == KIND_SET ? set : build_lazy_set(w, set);
+}
+
+/* The one form of a value, as it must be to be compared or to be a part of another. */
+HOT Value stored(Worker *w, Value v) { return kind_of(w, v) <= KIND_SET ? v : store_lazy(w, v); }
+
+static inline Value checked_set(Worker *w, Value v) {
+    if (!is_set(w, v))
+        fail(w);
+    return v;
+}
+
+/* A set's members, least first. A large lazy set is not built for this. */
+typedef struct {
+    const Value *members; /* or NULL */
+    uint64_t index, count;
+    Value set, last;
+} Cursor;
+
+Cursor lazy_cursor(Worker *w, Value set);
+Value generate(Worker *w, Cursor *cursor);
+
+HOT Cursor cursor_over(Worker *w, Value set) {
+    check_limits(w);
+    if (kind_of(w, set) != KIND_SET)
+        return lazy_cursor(w, set);
+    w->members += length(w, set);
+    return (Cursor){words(w, set), 0, length(w, set), set, NONE};
+}
+
+HOT Value advance(Worker *w, Cursor *cursor) {
+    if (cursor->index == cursor->count)
+        return NONE;
+    return cursor->members ? cursor->members[cursor->index++] : generate(w, cursor);
+}
+
+/* sets.c */
+enum { ABSENT = -1, LONGEST_SCAN = 48 };
+int32_t search_position(Worker *w, Value set, Value v);
+bool subseteq(Worker *w, Value inner, Value outer);
+Value interval(Worker *w, Value least, Value greatest);
+Value set_union(Worker *w, Value left, Value right);
+Value big_union(Worker *w, Value parts);
+Value intersection(Worker *w, Value left, Value right);
+Value difference(Worker *w, Value left, Value right);
+Value members_by(Worker *w, Value set, Value other, bool inside);
+
+HOT int32_t position(Worker *w, Value set, Value v) {
+    const Value *members = words(w, set);
+    uint32_t count = length(w, set);
+    if (count > LONGEST_SCAN)
+        return search_position(w, set, v);
+    for (uint32_t i = 0; i < count; i++)
+        if (members[i] == v)
+            return (int32_t)i;
+    return ABSENT;
+}
+
+/* A closure cannot be compared with anything. */
+HOT Value comparable(Worker *w, Value v) {
+    v = stored(w, v);
+    if (has_flag(w, v, HAS_CLOSURE))
+        fail(w);
+    return v;
+}
+
+HOT bool contains(Worker *w, Value set, Value v) {
+    if (kind_of(w, set) != KIND_SET)
+        return lazily_contains(w, set, v);
+    return position(w, set, comparable(w, v)) != ABSENT;
+}
+
+bool equal_objects(Worker *w, Value a, Value b);
+
+HOT bool equal(Worker *w, Value a, Value b) {
+    if (is_small(a & b))
+        return a == b;
+    Kind kind = kind_of(w, a);
+    return kind <= KIND_BOOLEAN && kind == kind_of(w, b) ? a == b : equal_objects(w, a, b);
+}
