@@ -26,7 +26,7 @@ def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "written", CASES.glob("releases/*/written_test.py.txt"), ids=lambda p: p.parent.name
+    "written", sorted(CASES.glob("releases/*/written_test.py.txt")), ids=lambda p: p.parent.name
 )
 def test_a_test_that_a_release_wrote_fails_until_the_code_is_fixed(starter, written):
     shutil.copy(written, starter / "test_written.py")

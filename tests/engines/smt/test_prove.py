@@ -89,4 +89,4 @@ def test_liveness_alone_is_not_called_proved(ask, spec):
     body = "VARIABLE x\nSpec == x = 0 /\\ [][x' = x]_x\nMoves == <>(x = 1)"
     result = ask("prove", spec(body, "SPECIFICATION Spec PROPERTY Moves CHECK_DEADLOCK FALSE")).only
     assert result["verdict"] == "bounded"
-    assert "left to TLC: Moves" in result["message"]
+    assert "left to the explorer: Moves" in result["message"]
