@@ -76,17 +76,24 @@ typedef struct {
     Value found;
 } Wanted;
 
-static inline Value find(const Worker *w, const Wanted *wanted) {
+HOT bool is_entry_of(const Worker *w, uint64_t entry, const Wanted *wanted) {
+    Value v = (Value)entry;
+    return entry >> 32 == wanted->hash &&
+           (header(w, v) & ~(uint32_t)(HAS_MODEL_VALUE | HAS_CLOSURE)) == wanted->header &&
+           same_words(words(w, v), wanted->words, wanted->header >> LENGTH_SHIFT);
+}
+
+/* The worker's recent entries come first, since the shared table is seldom in its core's cache. */
+HOT Value find(Worker *w, const Wanted *wanted) {
+    uint64_t *recent = &w->recent[wanted->hash % RECENT_VALUES];
+    if (is_entry_of(w, *recent, wanted))
+        return (Value)*recent;
     InternTable *table = atomic_load_explicit(&wanted->shard->table, memory_order_acquire);
     for (uint32_t i = wanted->hash;; i++) {
         uint64_t entry =
             atomic_load_explicit(&table->entries[i & table->mask], memory_order_acquire);
-        Value v = (Value)entry;
-        if (!entry ||
-            (entry >> 32 == wanted->hash &&
-             (header(w, v) & ~(uint32_t)(HAS_MODEL_VALUE | HAS_CLOSURE)) == wanted->header &&
-             same_words(words(w, v), wanted->words, wanted->header >> LENGTH_SHIFT)))
-            return v;
+        if (!entry || is_entry_of(w, entry, wanted))
+            return (Value)(*recent = entry);
     }
 }
 

@@ -13,7 +13,7 @@
 /* Why all work must end. Whatever was computed after that is thrown away. */
 typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY } Halt;
 
-enum { SHARD_BITS = 6, CACHE_BITS = 16 };
+enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 2048 };
 
 typedef struct Block Block;
 typedef struct InternTable InternTable;
@@ -21,7 +21,9 @@ typedef struct Search Search;
 typedef Value Foreign(Worker *, uint32_t which, Value argument);
 
 typedef struct {
+    char before[64]; /* every look-up reads `table`, so nothing beside it is written often */
     _Atomic(InternTable *) table;
+    char after[64];
     uint32_t count;
     InternTable *retired; /* others may still be reading these */
     pthread_mutex_t lock;
@@ -71,6 +73,7 @@ struct Worker {
     Value *outcomes; /* of remembered actions */
     uint32_t outcomes_used, epoch;
     Value *orbits;
+    uint64_t recent[RECENT_VALUES]; /* entries of the table of interned values */
 };
 
 /* control.c */

@@ -3,7 +3,7 @@
  * thread alone would give it. */
 #include "search.h"
 
-enum { CHUNKS_FOR_A_THREAD = 32, STEPS_IN_A_BATCH = 1 << 17, LARGEST_BATCH = 1 << 15 };
+enum { CHUNKS_FOR_A_THREAD = 32, STEPS_IN_A_BATCH = 1 << 19, LARGEST_BATCH = 1 << 16 };
 enum { INITIAL_STATES_IN_A_CHUNK = 512, WORTH_WAKING = 32, PREFETCHED = 8 };
 
 static void *copy_of(Worker *w, const void *memory, size_t bytes) {

@@ -6,6 +6,7 @@ typedef struct {
     void (*body)(Worker *, void *);
     void *argument;
     bool is_done;
+    size_t next, end; /* its share of the jobs */
 } Thread;
 
 static void *run_thread(void *argument) {
@@ -44,8 +45,8 @@ struct Team {
     void *argument;
     size_t taken, finished, count;
     bool is_over;
-    uint32_t helper_count;
-    Thread helpers[];
+    uint32_t size;
+    Thread members[]; /* the leader first */
 };
 
 typedef struct {
@@ -59,10 +60,24 @@ static void run_task(Worker *w, void *argument) {
     task->job(w, task->index, task->argument);
 }
 
+/* Neighbouring jobs have much in common, which a worker's memos catch. So each has a run of its
+ * own, and after that takes from the far end of the longest. */
+static size_t next_job(Worker *w, Team *team) {
+    Thread *longest = team->members;
+    team->taken++;
+    for (Thread *t = team->members; t < team->members + team->size; t++) {
+        if (t->worker == w && t->next < t->end)
+            return t->next++;
+        if (t->end - t->next > longest->end - longest->next)
+            longest = t;
+    }
+    return --longest->end;
+}
+
 /* With the lock held. A job catches the spec's errors, so it fails only after a halt. */
 static void take_jobs(Worker *w, Team *team) {
     while (team->taken < team->count) {
-        Task task = {team->job, team->taken++, team->argument};
+        Task task = {team->job, next_job(w, team), team->argument};
         pthread_mutex_unlock(&team->lock);
         if (!attempt(w, run_task, &task) && !is_halted(w->kernel))
             w->kernel->halt = STOPPED;
@@ -84,14 +99,14 @@ static void help(Worker *w, void *argument) {
 Team *start_team(Worker *leader) {
     Kernel *k = leader->kernel;
     Team *team = allocate(leader, sizeof(Team) + k->settings.threads * sizeof(Thread));
-    team->leader = leader;
+    team->leader = team->members[team->size++].worker = leader;
     pthread_mutex_init(&team->lock, NULL);
     pthread_cond_init(&team->has_jobs, NULL);
     pthread_cond_init(&team->is_idle, NULL);
     for (uint32_t i = 1; i < k->settings.threads; i++) {
-        Thread *helper = &team->helpers[team->helper_count];
+        Thread *helper = &team->members[team->size];
         *helper = (Thread){.worker = k->workers[i], .body = help, .argument = team};
-        team->helper_count += start_thread(helper);
+        team->size += start_thread(helper);
     }
     return team;
 }
@@ -102,6 +117,10 @@ void share_out(Team *team, Job *job, size_t count, void *argument, bool is_worth
     team->argument = argument;
     team->taken = team->finished = 0;
     team->count = count;
+    for (uint32_t i = 0; i < team->size; i++) {
+        team->members[i].next = count * i / team->size;
+        team->members[i].end = count * (i + 1) / team->size;
+    }
     if (is_worth_waking)
         pthread_cond_broadcast(&team->has_jobs);
     take_jobs(team->leader, team);
@@ -115,8 +134,8 @@ void end_team(Team *team) {
     team->is_over = true;
     pthread_cond_broadcast(&team->has_jobs);
     pthread_mutex_unlock(&team->lock);
-    for (uint32_t i = 0; i < team->helper_count; i++)
-        pthread_join(team->helpers[i].thread, NULL);
+    for (uint32_t i = 1; i < team->size; i++)
+        pthread_join(team->members[i].thread, NULL);
     pthread_cond_destroy(&team->has_jobs);
     pthread_cond_destroy(&team->is_idle);
     pthread_mutex_destroy(&team->lock);
