@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.measure import ROOT, Measured, measure, plain_tlc, print_table, schedcheck
 
 Rows = Iterator[tuple[str, ...]]
-_TINY_RUNS = 7
+_TINY_RUNS, _THREAD_RUNS = 7, 5
 
 
 def _explored(module: Path, config: Path, states: int, *options: object) -> Measured:
@@ -76,16 +76,13 @@ def tiny(args: argparse.Namespace) -> Rows:
 
 
 def threads(args: argparse.Namespace) -> Rows:
+    """Medians, of runs in turn, since shared cores change their speed from run to run."""
     module = args.specifications.resolve() / "transaction_commit/PaxosCommit.tla"
-    one, two = (
-        _explored(module, module.with_suffix(".cfg"), 1_321_761, "--workers", n) for n in (1, 2)
-    )
-    yield (
-        "PaxosCommit, two threads against one",
-        str(two),
-        str(one),
-        f"{one.seconds / two.seconds:.2f}",
-    )
+    question = module, module.with_suffix(".cfg"), 1_321_761, "--workers"
+    pairs = [[_explored(*question, n).seconds for n in (1, 2)] for _ in range(_THREAD_RUNS)]
+    print(pairs, file=sys.stderr)
+    one, two = map(statistics.median, zip(*pairs, strict=True))
+    yield "PaxosCommit, two threads against one", f"{two:.1f} s", f"{one:.1f} s", f"{one / two:.2f}"
 
 
 def memory(_: argparse.Namespace) -> Rows:
