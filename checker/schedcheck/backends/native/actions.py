@@ -138,14 +138,9 @@ class Compiler(ExpressionCompiler):
         return self.add(Opcode.GUARD, then, self.after(settings, self.constant(TRUE)))
 
     def _some(self, part: Exists, then: int, is_first: bool, scope: Scope) -> int:
-        binders, (domains, hoisted), slots = (
-            part.source.binders,
-            self.domains(part.source, scope),
-            [],
-        )
-        for binder in binders:
-            slot, scope = self.bind(binder, scope)
-            slots.append(slot)
+        binders = part.source.binders
+        domains, hoisted = self.domains(part.source, scope)
+        slots, scope = self.bind(part.source, scope)
         code = self._part(part.body, then, is_first, scope)
         for binder, domain, slot in reversed([*zip(binders, domains, slots, strict=True)]):
             if binder.is_tuple:

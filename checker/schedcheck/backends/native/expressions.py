@@ -213,11 +213,14 @@ class ExpressionCompiler(ABC):
         hoisted = [(code, scope.frame.reserve()) for code in later]
         return [first, *(self.add(Opcode.NAME, a=slot) for _, slot in hoisted)], hoisted
 
-    def bind(self, binder: Binder, scope: Scope) -> tuple[int, Scope]:
-        """The slot for a member. The names of a tuple's items follow it."""
-        slot = scope.frame.reserve(len(binder.names) + binder.is_tuple)
-        places = {name: Place(slot + binder.is_tuple + i) for i, name in enumerate(binder.names)}
-        return slot, scope.binding(places)
+    def bind(self, node: Bind, scope: Scope) -> tuple[list[int], Scope]:
+        """The slot for each binder's member. The names of a tuple's items follow it."""
+        slots, places = [], {}
+        for binder in node.binders:
+            slots.append(scope.frame.reserve(len(binder.names) + binder.is_tuple))
+            for slot, name in enumerate(binder.names, slots[-1] + binder.is_tuple):
+                places[name] = Place(slot)
+        return slots, scope.binding(places)
 
     def unpacking(self, binder: Binder, slot: int, body: int) -> int:
         if not binder.is_tuple:
@@ -225,10 +228,8 @@ class ExpressionCompiler(ABC):
         return self.add(Opcode.UNPACK, body, a=slot, b=len(binder.names))
 
     def _loops(self, node: Bind, scope: Scope) -> int:
-        (domains, hoisted), slots = self.domains(node, scope), []
-        for binder in node.binders:
-            slot, scope = self.bind(binder, scope)
-            slots.append(slot)
+        domains, hoisted = self.domains(node, scope)
+        slots, scope = self.bind(node, scope)
         code = self.value(node.body, scope)
         for depth, index in enumerate(reversed(range(len(slots)))):
             body = self.unpacking(node.binders[index], slots[index], code)
@@ -251,10 +252,8 @@ class ExpressionCompiler(ABC):
         if len(node.binders) == 1 and not node.binders[0].is_tuple:
             scope = scope.binding({node.binders[0].names[0]: Place(point)})
             return body(scope), scope
-        whole, slots = self.add(Opcode.NAME, a=point), []
-        for binder in node.binders:
-            slot, scope = self.bind(binder, scope)
-            slots.append(slot)
+        whole = self.add(Opcode.NAME, a=point)
+        slots, scope = self.bind(node, scope)
         code = body(scope)
         for number, (binder, slot) in enumerate(zip(node.binders, slots, strict=True), 1):
             part = self.add(Opcode.APPLY, whole, self.constant(number)) if slots[1:] else whole
