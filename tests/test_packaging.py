@@ -25,19 +25,13 @@ def ask_the_wheel(folder, *question):
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
     build("wheel", ROOT, tmp_path)
-    result = ask_the_wheel(
-        tmp_path,
-        "check",
-        "pin",
-        "--design",
-        "exact-match",
-        "--invariant",
-        "NoStall",
-        "--engine",
-        "explore",
-    )
-    assert "site/schedcheck/models/pin/Pin.tla" in result["message"]
-    assert (result["explored_by"], result["confirmed_by"]) == ("native", ["evaluator", "driver"])
+    question = "pin", "--design", "exact-match", "--invariant", "NoStall"
+    searched = ask_the_wheel(tmp_path, "search", *question)
+    explored = ask_the_wheel(tmp_path, "check", *question, "--engine", "explore")
+    for result in (searched, explored):
+        assert "site/schedcheck/models/pin/Pin.tla" in result["message"]
+        assert result["confirmed_by"] == ["evaluator", "driver"]
+    assert explored["explored_by"] == "native"
 
 
 def test_with_no_compiler_at_all_it_still_builds_and_says_that_it_is_slower(tmp_path):
