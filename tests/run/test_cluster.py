@@ -12,8 +12,10 @@ from support import edit
 distributed = pytest.importorskip("distributed", reason="the extra `dask` is not installed")
 
 WORKER = """
-import asyncio, sys
+import asyncio, os, sys
 from distributed import Worker
+
+os.environ["WORKER_PID"] = str(os.getpid())
 
 async def main():
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -21,6 +23,15 @@ async def main():
         await worker.finished()
 
 asyncio.run(main())
+"""
+
+# A check on a worker says so, and cannot end before the test has killed one.
+WAIT_FOR_THE_KILL = """
+import os, pathlib, time
+if worker := os.environ.get("WORKER_PID"):
+    pathlib.Path({started!r}, worker).touch()
+    while not os.path.exists({killed!r}):
+        time.sleep(0.05)
 """
 
 
@@ -50,26 +61,33 @@ def comparable(ran):
     return ran.status, [{**result, "seconds": 0} for result in ran.results]
 
 
-def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(ask, starter, cluster):
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
+    ask, starter, cluster, tmp_path_factory
+):
     client, workers = cluster
     edit(starter / "quota.py", "self.used -= 1", "raise KeyError(job)")
+    started, killed = tmp_path_factory.mktemp("started"), tmp_path_factory.mktemp("flag") / "killed"
+    with (starter / "quota.py").open("a") as code:
+        code.write(WAIT_FOR_THE_KILL.format(started=str(started), killed=str(killed)))
     question = "check", "--design", "recheck", "--seeds", 2, "--examples", 5, "--no-cache"
     remote = "--cluster", client.scheduler.address
-    was_busy = []
+    victims = []
 
     def kill_one_midway():
-        deadline = time.monotonic() + 60
-        while not all(client.processing().values()) and time.monotonic() < deadline:
+        deadline = time.monotonic() + 120
+        while not victims and time.monotonic() < deadline:
             time.sleep(0.05)
-        was_busy.append(all(client.processing().values()))
-        workers[0].kill()
+            victims.extend([w for w in workers if (started / str(w.pid)).exists()][:1])
+        for worker in victims:
+            worker.kill()
+        killed.touch()
 
     assert comparable(ask("mutate", ".", *remote)) == comparable(ask("mutate", "."))
     killer = threading.Thread(target=kill_one_midway)
     killer.start()
     there = ask(*question, *remote)
     killer.join()
-    assert was_busy == [True]
+    assert victims
     assert comparable(there) == comparable(ask(*question))
     assert "quota.py" in json.dumps(there.results)
 
