@@ -7,8 +7,8 @@ from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from benchmarks.measure import ROOT, print_table, schedcheck
+from schedcheck.analyses.coverage import Hits
 from schedcheck.drivers.contract import Contract
-from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
 from schedcheck.model import targets
 from schedcheck.model.options import Options

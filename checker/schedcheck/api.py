@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from schedcheck import Error, Violation
+from schedcheck.analyses.coverage import Hits
+from schedcheck.analyses.paths import Tour
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import is_call, replay
-from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
-from schedcheck.engines.fuzz.tour import Tour
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import targets
 from schedcheck.model.checks import Check, Goal

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
 from typing import Any, Literal
 
+from schedcheck.explain.story import Story
 from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported
-from schedcheck.trace.story import Story
 from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from schedcheck.backends.native import machine
+from schedcheck.backends.native import resources
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.explore import search as searching
 from schedcheck.explore.search import Question, Search
@@ -77,7 +77,7 @@ def halted(check, stop_after=None):
 
 @pytest.mark.parametrize("megabytes", [6, 9, 20])
 def test_running_out_of_memory_ends_the_search(ask, monkeypatch, megabytes):
-    monkeypatch.setenv(machine.MEMORY_LIMIT, str(megabytes))
+    monkeypatch.setenv(resources.MEMORY_LIMIT, str(megabytes))
     answer, counts = halted(ask("INIT Init NEXT Grow"))
     assert answer.is_out_of_memory
     # Every run has a state of its own, but for its last step.

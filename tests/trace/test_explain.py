@@ -1,9 +1,9 @@
 import pytest
 
+from schedcheck.explain.story import Fact, Race
+from schedcheck.explain.telling import explain, shortened
 from schedcheck.explore.reference import Exploration
 from schedcheck.trace.confirm import confirm
-from schedcheck.trace.explain import explain, shortened
-from schedcheck.trace.story import Fact, Race
 from support import ROOT, checks, edit
 
 LOST_UPDATE = """

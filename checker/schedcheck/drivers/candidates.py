@@ -7,7 +7,7 @@ from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State, Value
-from schedcheck.trace.shapes import differences, matches
+from schedcheck.trace.matching import differences, matches
 from schedcheck.trace.trace import CONFORMANCE, Departure, Trace
 
 MAX_INTERNAL_STEPS = 16  # before a call, and again after it
@@ -17,29 +17,29 @@ Steps = Callable[[State], Iterable[Step]]
 Observation = Mapping[int, Any]  # by the variable's index
 
 
-class Route(NamedTuple):
+class History(NamedTuple):
     """One way to have reached a state, and the properties that it broke on the way."""
 
     step: Step
-    before: "Route | None"
+    before: "History | None"
     broken: frozenset[str]
 
     def steps(self) -> tuple[Step, ...]:
-        steps, route = [self.step], self.before
-        while route is not None:
-            steps.append(route.step)
-            route = route.before
+        steps, history = [self.step], self.before
+        while history is not None:
+            steps.append(history.step)
+            history = history.before
         return tuple(reversed(steps))
 
-    def recent(self, length: int) -> "Route":
+    def recent(self, length: int) -> "History":
         first, *later = self.steps()[-length - 1 :]
-        route = Route(first, None, self.broken)
+        history = History(first, None, self.broken)
         for step in later:
-            route = Route(step, route, self.broken)
-        return route
+            history = History(step, history, self.broken)
+        return history
 
 
-Candidates = dict[State, Route]
+Candidates = dict[State, History]
 
 
 class Departed(Exception):
@@ -65,21 +65,23 @@ class Tracker:
         self._calls, self._matches = calls, matches
 
     def start(self, states: Iterable[State]) -> Candidates:
-        return {state: Route(Step(state, ()), None, self._broken(None, state)) for state in states}
+        return {
+            state: History(Step(state, ()), None, self._broken(None, state)) for state in states
+        }
 
     def advanced(self, before: Candidates, steps: Steps) -> Candidates:
         after: Candidates = {}
-        for state, route in before.items():
+        for state, history in before.items():
             for step in steps(state):
-                self._add(after, route, step)
+                self._add(after, history, step)
         return self.with_internal_steps(after)
 
-    def _add(self, candidates: Candidates, route: Route, step: Step) -> bool:
-        broken = route.broken | self._broken(route.step.state, step.state)
+    def _add(self, candidates: Candidates, history: History, step: Step) -> bool:
+        broken = history.broken | self._broken(history.step.state, step.state)
         known = candidates.get(step.state)
         if known is not None and known.broken <= broken:
             return False
-        candidates[step.state] = Route(step, route, broken & known.broken if known else broken)
+        candidates[step.state] = History(step, history, broken & known.broken if known else broken)
         if len(candidates) > _MAX_CANDIDATES:
             cause = f"over {_MAX_CANDIDATES:,} states agree with what was observed. Observe more."
             raise OutOfResources(cause)
@@ -102,8 +104,8 @@ class Tracker:
 
     def agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
         return {
-            state: route
-            for state, route in candidates.items()
+            state: history
+            for state, history in candidates.items()
             if all(self._matches(state[index], data) for index, data in seen.items())
         }
 
@@ -117,17 +119,17 @@ class Tracker:
         found = (d for i in seen for d in differences(self._variables[i], nearest[i], seen[i]))
         raise self.departed(candidates[nearest], refused, Departure(cause, tuple(found)))
 
-    def departed(self, route: Route, refused: Action | None, departure: Departure) -> Departed:
-        steps = route.steps()
+    def departed(self, history: History, refused: Action | None, departure: Departure) -> Departed:
+        steps = history.steps()
         if refused is not None:
             steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)
         calls = None if self._calls is None else tuple(self._calls)
         return Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
 
     def broken_by_all(self, candidates: Candidates) -> frozenset[str]:
-        return frozenset.intersection(*[route.broken for route in candidates.values()])
+        return frozenset.intersection(*[history.broken for history in candidates.values()])
 
-    def violation(self, candidates: Candidates) -> tuple[str, Route] | None:
+    def violation(self, candidates: Candidates) -> tuple[str, History] | None:
         """A property that every candidate has broken, and one run that shows it."""
         broken = self.broken_by_all(candidates)
         return (

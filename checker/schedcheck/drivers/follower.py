@@ -12,7 +12,7 @@ from schedcheck.drivers.session import DriverRaised, to_python
 from schedcheck.drivers.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
-from schedcheck.trace.shapes import as_value, matches
+from schedcheck.trace.matching import as_value, matches
 from schedcheck.trace.trace import Departure
 
 _in_words = lru_cache(10_000)(Action.__str__)

@@ -5,7 +5,7 @@ import pickle
 from typing import Any, NoReturn
 
 from schedcheck.tla.values import Value
-from schedcheck.trace.shapes import matches
+from schedcheck.trace.matching import matches
 
 _REMEMBERED_PAIRS = 50_000
 

@@ -13,7 +13,7 @@ from schedcheck.drivers.follower import Follower
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
-from schedcheck.trace.shapes import matches
+from schedcheck.trace.matching import matches
 from schedcheck.trace.trace import Trace
 
 Wanted = Callable[[Action], bool]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, ClassVar, TypeVar
 
-from schedcheck.trace.time_limit import interrupt
+from schedcheck.explain.time_limit import interrupt
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from schedcheck.explain.story import Story
 from schedcheck.report import wording
 from schedcheck.results import Result
 from schedcheck.tla.printing import clipped
-from schedcheck.trace.story import Story
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS = 30, 150

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
+from schedcheck.explain.story import Story
 from schedcheck.report import mermaid, wording
 from schedcheck.results import Result
 from schedcheck.tla.printing import clipped
-from schedcheck.trace.story import Story
 
 MAX_COMMENT = 65_536  # characters in a comment on GitHub
 _CELL_WIDTH = 200

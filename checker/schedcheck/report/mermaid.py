@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from schedcheck.explain.story import Story
 from schedcheck.report import wording
 from schedcheck.results import Result
 from schedcheck.tla.printing import clipped
-from schedcheck.trace.story import Story
 
 _WIDTH = 70
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
+from schedcheck.explain.story import Story
 from schedcheck.report import wording
 from schedcheck.results import Result
 from schedcheck.tla.printing import clipped
-from schedcheck.trace.story import Story
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from schedcheck.explain.story import Blame, Contrast, Fact, Story
 from schedcheck.results import Result, count
-from schedcheck.trace.story import Blame, Contrast, Fact, Story
 
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

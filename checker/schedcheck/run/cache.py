@@ -25,7 +25,7 @@ _READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
 
 
 @dataclass(frozen=True)
-class Kept:
+class CacheEntry:
     """An engine's result before any driver has seen it, and its trace as text."""
 
     result: Result

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from schedcheck.model.checks import Check
-from schedcheck.run import parcels
+from schedcheck.run import uploads
 from schedcheck.run.batches import Batch, Lost
 from schedcheck.run.cache import own_digest
 from schedcheck.run.workers import Answer, Running
@@ -50,7 +50,7 @@ class Cluster:
         """As a task, not as scattered data, so that it outlives the worker that holds it."""
         key = id(check.log or check.setup.model)
         if key not in self._files:
-            self._files[key] = self._client.submit(bytes, parcels.files_of(check), pure=False)
+            self._files[key] = self._client.submit(bytes, uploads.files_of(check), pure=False)
         return self._files[key]
 
     def run_all(
@@ -65,7 +65,7 @@ class Cluster:
                 _on_a_worker,
                 own_digest(),
                 self._files_of(check),
-                parcels.pack(batch, timeout),
+                uploads.pack(batch, timeout),
                 pure=False,
             )
             for index, (batch, check) in enumerate(zip(batches, checks, strict=True))
@@ -88,7 +88,7 @@ class Cluster:
 
 def _answers(future: Any, parts: int) -> list[tuple[int, Any, float]]:
     try:
-        return parcels.unpack_answers(future.result())
+        return uploads.unpack_answers(future.result())
     except InputError:
         raise
     except BaseException as error:
@@ -106,7 +106,7 @@ def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:
         (folder / "files.tar").write_bytes(files)
         (folder / "work").write_bytes(work)
         # Dask's workers may not fork.
-        command = [sys.executable, "-m", parcels.__name__, temporary]
+        command = [sys.executable, "-m", uploads.__name__, temporary]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if not (folder / "answer").exists():
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2])

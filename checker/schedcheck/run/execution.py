@@ -7,7 +7,7 @@ from typing import NamedTuple
 from schedcheck.model.checks import Check
 from schedcheck.results import Result
 from schedcheck.run.batches import Lost
-from schedcheck.run.cache import Cache, Kept
+from schedcheck.run.cache import Cache, CacheEntry
 from schedcheck.run.grouping import tasks_for
 from schedcheck.run.hollow_passes import add_warnings
 from schedcheck.run.judge import blank_result, request_of
@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
 def execute(entries: Sequence[Job | Result], pool: Pool, warns: bool = True) -> list[Result]:
     """A result for each entry, except for Z3's searches of what is known to hold."""
-    cache = Cache(pool.options.cache, Kept, "results")
+    cache = Cache(pool.options.cache, CacheEntry, "results")
     results = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Result)}
     jobs = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Job)}
     checks = {position: job.check for position, job in jobs.items()}

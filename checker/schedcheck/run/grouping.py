@@ -61,7 +61,7 @@ def _prepare(parts: Sequence[Part]) -> None:
     searched = [part.check for part in parts if not part.kept]
     for engine in {check.engine for check in searched}:
         load_engine(engine)
-    for name in ("run.on_the_driver", "drivers.files", "trace.explain"):
+    for name in ("run.on_the_driver", "drivers.files", "explain.telling"):
         importlib.import_module(f"schedcheck.{name}")
     # A counterexample is tried on every other design.
     hunts = [check for check in searched if check.goal.expects != "holds"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from schedcheck.engines import vacuity
+from schedcheck.analyses import vacuity
 from schedcheck.model.checks import Check
 from schedcheck.results import Result
 from schedcheck.run.batches import Lost

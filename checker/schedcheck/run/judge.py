@@ -10,7 +10,7 @@ from typing import Any
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.model.checks import Check
 from schedcheck.results import Explorer, Outcome, Progress, Request, Result
-from schedcheck.run.cache import Kept
+from schedcheck.run.cache import CacheEntry
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.files import shown
 from schedcheck.trace.trace import CONFORMANCE, Trace
@@ -51,34 +51,36 @@ def describe_failure(error: BaseException) -> Outcome:
     )
 
 
-def judge(check: Check, found: Outcome | Kept, progress: Progress) -> tuple[Result, Kept | None]:
+def judge(
+    check: Check, found: Outcome | CacheEntry, progress: Progress
+) -> tuple[Result, CacheEntry | None]:
     """The result, and what can be kept of it. Of what was kept, only the driver's part is run."""
     try:
-        if isinstance(found, Kept):
-            kept: Kept | None = found
+        if isinstance(found, CacheEntry):
+            kept: CacheEntry | None = found
             result, trace = found.result, found.trace(check.setup)
         elif found.trace is None:
             result = _without_trace(check, found)
-            return result, Kept.of(result, None)
+            return result, CacheEntry.of(result, None)
         else:
             progress("explaining the counterexample")
             trace = _shortest(check, found.trace)
             result = with_trace(check, found, trace)
-            kept = Kept.of(result, trace)
+            kept = CacheEntry.of(result, trace)
         if not check.has_driver or trace.calls is not None or check.log:
             return result, kept
         from schedcheck.drivers import files
 
         progress("replaying the counterexample")
         result, digest = _replayed(check, result, trace), files.digest(check)
-        is_same = isinstance(found, Kept) and found.driver_digest == digest
+        is_same = isinstance(found, CacheEntry) and found.driver_digest == digest
         return replace(result, cached=is_same), kept and replace(kept, driver_digest=digest)
     except Exception as error:
         return _without_trace(check, describe_failure(error)), None
 
 
 def _shortest(check: Check, trace: Trace) -> Trace:
-    from schedcheck.trace.explain import shortened
+    from schedcheck.explain.telling import shortened
 
     # A breadth-first search leaves no step to drop, and a replay keeps what it is given.
     is_roundabout = trace.loop is not None or check.options.command == "prove"
@@ -143,9 +145,9 @@ def _without_trace(check: Check, outcome: Outcome) -> Result:
 def with_trace(
     check: Check, outcome: Outcome, trace: Trace, may_be_expected: bool = True
 ) -> Result:
+    from schedcheck.explain.telling import explain
     from schedcheck.run.on_the_driver import reordering
     from schedcheck.trace import itf
-    from schedcheck.trace.explain import explain
 
     setup, note = check.setup, f"{outcome.message} {trace.diagnosis}".strip()
     is_expected = trace.property == check.goal.label and may_be_expected

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from schedcheck.engines.mutation.mutants import Mutant, mutants_of
-from schedcheck.engines.mutation.trial import Fate, try_mutants
+from schedcheck.analyses.mutation.mutants import Mutant, mutants_of
+from schedcheck.analyses.mutation.trial import Fate, try_mutants
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Result, Verdict
 from schedcheck.run.batches import Lost

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
+from schedcheck.explain.races import Reorder
+from schedcheck.explain.rerun import Attempt, steps_with_closing
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
-from schedcheck.trace.order import Reorder
-from schedcheck.trace.rerun import Attempt, steps_with_closing
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from schedcheck.explain.narration import Narrator
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -19,7 +20,6 @@ from schedcheck.run.execution import Job, execute
 from schedcheck.run.judge import describe_failure
 from schedcheck.run.pool import Pool
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.trace.narration import Narrator
 
 
 class _Plan:

@@ -20,7 +20,7 @@ from schedcheck.tla.files import shown
 from schedcheck.tla.values import State
 from schedcheck.trace import itf
 from schedcheck.trace.confirm import NotConfirmed, confirm
-from schedcheck.trace.shapes import matches
+from schedcheck.trace.matching import matches
 from schedcheck.trace.trace import CONFORMANCE
 
 

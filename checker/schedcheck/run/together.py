@@ -8,19 +8,19 @@ from typing import NamedTuple
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Result
 from schedcheck.run.batches import Assignment, Lost, Retry
-from schedcheck.run.cache import Kept
+from schedcheck.run.cache import CacheEntry
 from schedcheck.run.judge import describe_failure, judge
 from schedcheck.run.searches import Search, search_together, with_tlc_instead
 from schedcheck.tla.errors import Unsupported
 
-Judged = tuple[Result, Kept | None] | None  # None for a check that another has made needless
-_Found = Outcome | Kept | Search  # or the way to find it
+Judged = tuple[Result, CacheEntry | None] | None  # None for a check that another has made needless
+_Found = Outcome | CacheEntry | Search  # or the way to find it
 
 
 class Part(NamedTuple):
     check: Check
     search: Search | None = None  # in the place of the check's engine
-    kept: Kept | None = None
+    kept: CacheEntry | None = None
 
 
 def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:

@@ -16,7 +16,7 @@ from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from schedcheck.backends.native.machine import addresses, local_cores
+from schedcheck.backends.native.resources import addresses, local_cores
 from schedcheck.run.batches import Assignment, Batch, Clocks, Lost, Retry
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 

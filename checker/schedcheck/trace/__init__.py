@@ -1,1 +1,1 @@
-"""The one trace type of all engines: confirming it, explaining it, and saving it."""
+"""The one trace type of all engines: confirming it, saving it, and matching foreign data."""

@@ -31,11 +31,11 @@ from schedcheck.tla.tree import (
     walk,
 )
 from schedcheck.tla.values import State, Value
+from schedcheck.trace.matching import matches
 from schedcheck.trace.reading import members_matching
-from schedcheck.trace.shapes import matches
 
 
-class Clue(NamedTuple):
+class StepPattern(NamedTuple):
     """What is known of a step. A bound name that is logged is found under a `Source`."""
 
     action: str | None = None
@@ -52,23 +52,23 @@ class Guide:
         self._evaluator = evaluator
         self._blank = (None,) * len(evaluator.spec.variables)
         self._state: State = ()
-        self._clue = Clue()
+        self._pattern = StepPattern()
         self._actions = cache(lambda node: {call.definition.name for call in named_actions(node)})
         self._has_a_choice = cache(_has_a_choice)
         self._sources = cache(self._find_sources)
 
-    def initial_states(self, clue: Clue) -> list[State]:
+    def initial_states(self, pattern: StepPattern) -> list[State]:
         init = self._evaluator.spec.behaviour.init
-        return [step.state for step in self._all(init, (), clue)]
+        return [step.state for step in self._all(init, (), pattern)]
 
-    def steps(self, state: State, clue: Clue) -> list[Step]:
-        """All that fit the clue, and perhaps some whose state does not."""
-        return self._all(self._evaluator.spec.behaviour.next, state, clue)
+    def steps(self, state: State, pattern: StepPattern) -> list[Step]:
+        """All that fit the pattern, and perhaps some whose state does not."""
+        return self._all(self._evaluator.spec.behaviour.next, state, pattern)
 
-    def _all(self, formula: Node, state: State, clue: Clue) -> list[Step]:
-        self._state, self._clue = state, clue
-        ways = self._ways(formula, self._blank, {}, clue.action)
-        complete, name = self._evaluator.complete, clue.action or "this step"
+    def _all(self, formula: Node, state: State, pattern: StepPattern) -> list[Step]:
+        self._state, self._pattern = state, pattern
+        ways = self._ways(formula, self._blank, {}, pattern.action)
+        complete, name = self._evaluator.complete, pattern.action or "this step"
         return [Step(complete(partial, formula, name), path) for partial, path in ways]
 
     def _ways(
@@ -102,7 +102,7 @@ class Guide:
             argument(evaluator.value, a, self._state, partial, names) for a in node.written
         )
         if name == sought:
-            logged = self._clue.args.items()
+            logged = self._pattern.args.items()
             if not all(i < len(args) and matches(args[i], data) for i, data in logged):
                 return
             sought = None
@@ -117,9 +117,9 @@ class Guide:
             target
             and is_op(node, Operator.IN)
             and partial[target.index] is None
-            and target.index in self._clue.state
+            and target.index in self._pattern.state
         ):
-            values = self._matching(parts[1], self._clue.state[target.index], partial, names)
+            values = self._matching(parts[1], self._pattern.state[target.index], partial, names)
             return [after for value in values if (after := assign(partial, target.index, value))]
         if is_op(node, Operator.IF):
             parts = [parts[1 if evaluator.holds(parts[0], state, partial, names) else 2]]
@@ -135,11 +135,13 @@ class Guide:
     def _instances(
         self, node: Bind, partial: Partial, names: Bindings, sought: str | None
     ) -> Iterator[Bindings]:
-        evaluator, clue = self._evaluator, self._clue
+        evaluator, pattern = self._evaluator, self._pattern
         columns: list[Iterable[Value]] = []
         for binder in node.binders:
             sources = () if binder.is_tuple else self._sources(node.body, binder.names[0], sought)
-            tables = ((clue.args if is_arg else clue.state, index) for is_arg, index in sources)
+            tables = (
+                (pattern.args if is_arg else pattern.state, index) for is_arg, index in sources
+            )
             if logged := [table[index] for table, index in tables if index in table]:
                 columns.append(self._matching(binder.domain, logged[0], partial, names))
             else:

@@ -17,7 +17,7 @@ from schedcheck.tla.values import (
     is_set,
     pairs,
 )
-from schedcheck.trace.shapes import Members, Pairs, as_value, matches, matches_key, plain
+from schedcheck.trace.matching import Members, Pairs, as_value, matches, matches_key, plain
 
 
 def members_matching(members: Value, data: Any) -> list[Value]:

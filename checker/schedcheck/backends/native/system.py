@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NoReturn, Self
 
-from schedcheck.backends.native import machine
+from schedcheck.backends.native import resources
 from schedcheck.backends.native.actions import Compiler
 from schedcheck.backends.native.library import Foreign, Halt, Settings, Words, library, words
 from schedcheck.backends.native.operators import FOREIGN
@@ -37,7 +37,7 @@ class Kernel(TransitionSystem):
     def __init__(self, spec: Spec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
         self._foreign = Foreign(self._answer)  # kept alive here
-        sizes = len(spec.variables), threads, spec.order.domains_first, *machine.budget(threads)
+        sizes = len(spec.variables), threads, spec.order.domains_first, *resources.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
         if not self.address:
             raise Halted(is_out_of_memory=True)

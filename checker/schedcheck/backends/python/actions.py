@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from schedcheck.backends.python.expressions import ExpressionCompiler, Mode, Scope
-from schedcheck.backends.python.program import indented
+from schedcheck.backends.python.source import indented
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op, walk
 
@@ -37,7 +37,7 @@ class Compiler(ExpressionCompiler):
                 each = self._delegate(node.body, mode, self.inside(node, scope))
                 return self.loops(node, scope, [each])
             case Bind(name=Quantifier.FORALL):
-                members = self.program.call(node.at, "listed", self.product(node, scope))
+                members = self.source.call(node.at, "listed", self.product(node, scope))
                 each = ", ".join(self.pointwise(node, "action", scope))
                 return [f"yield from for_all({members}, {each})"]
             case Call() if mode == "labelled" and node.definition.name:
@@ -68,7 +68,7 @@ class Compiler(ExpressionCompiler):
             kept = [target.index for target in targets if target]
             position += len(kept) or 1
             if kept:
-                lines += [f"t = {self.program.call(part.at, 'keep', 's', 't', repr(tuple(kept)))}"]
+                lines += [f"t = {self.source.call(part.at, 'keep', 's', 't', repr(tuple(kept)))}"]
                 lines += [f"if t is None: {give_up}"]
             elif (assignment := self._assignment(part, scope)) is not None:
                 lines += [f"t = {assignment}", f"if t is None: {give_up}"]
@@ -94,13 +94,13 @@ class Compiler(ExpressionCompiler):
         if target is None or not is_op(node, Operator.EQ) or _random_choice(node):
             return None
         value = self.code([*node.children()][1], "value", scope)
-        return self.program.call(node.at, "assign", "t", str(target.index), value)
+        return self.source.call(node.at, "assign", "t", str(target.index), value)
 
     def _outcomes(self, node: Node, scope: Scope) -> str | None:
         """The ways on from a conjunct that can branch, or None for a plain test."""
         if target := assigned_variable(node):
             members = self.code(_random_choice(node) or [*node.children()][1], "value", scope)
-            return self.program.call(node.at, "choices", "t", str(target.index), members)
+            return self.source.call(node.at, "choices", "t", str(target.index), members)
         can_assign = (
             is_choice(node)
             or is_op(node, Operator.AND, Operator.IF, Operator.IMPLIES)

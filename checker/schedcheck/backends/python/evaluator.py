@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, NoReturn
 from schedcheck.backends.python.actions import Compiler
 from schedcheck.backends.python.expressions import Mode, Slot
 from schedcheck.backends.python.operators import components
-from schedcheck.backends.python.program import Program
 from schedcheck.backends.python.runtime import Lazy, Partial, Run
+from schedcheck.backends.python.source import Source
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.printing import show
@@ -67,8 +67,8 @@ class Evaluator(TransitionSystem):
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.run = Run(spec.order, lambda: self.level)
-        self._program = Program(self.run.namespace())
-        self._compiler = Compiler(self._program, len(spec.variables))
+        self._source = Source(self.run.namespace())
+        self._compiler = Compiler(self._source, len(spec.variables))
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
         self._blank = (None,) * len(spec.variables)
 
@@ -76,7 +76,7 @@ class Evaluator(TransitionSystem):
         free = tuple(node.free)
         scope = dict.fromkeys(free, Slot(is_lazy=True, may_be_unsettled=True))
         name = self._compiler.function(node, mode, scope, free)[0]
-        entry = self._compiled[node, mode] = self._program.load(name), free
+        entry = self._compiled[node, mode] = self._source.load(name), free
         return entry
 
     def take_for_granted(self, constant: Node, compute: Callable[[], Value]) -> None:
@@ -102,7 +102,7 @@ class Evaluator(TransitionSystem):
             self._raise_located(error, node)
 
     def _raise_located(self, error: Exception, node: Node) -> NoReturn:
-        places = self._program.places(error.__traceback__)
+        places = self._source.places(error.__traceback__)
         files = {module.file for module in self.spec.parsed.sources.modules.values()}
         at = next((place for place in reversed(places) if place.file in files), node.at)
         if isinstance(error, CheckerError):

@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, NamedTuple
 
 from schedcheck.backends.python.operators import TESTS
-from schedcheck.backends.python.program import Program, indented
 from schedcheck.backends.python.runtime import Lazy
+from schedcheck.backends.python.source import Source, indented
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.strictness import Strictness
@@ -51,9 +51,9 @@ Scope = dict[Bound, Slot]
 
 
 class ExpressionCompiler:
-    def __init__(self, program: Program, variable_count: int) -> None:
-        self.program = program
-        self._blank = program.constant((None,) * variable_count)
+    def __init__(self, source: Source, variable_count: int) -> None:
+        self.source = source
+        self._blank = source.constant((None,) * variable_count)
         self._strictness = Strictness()
         self._names: dict[Bound, str] = {}
         self._functions: dict[Hashable, str] = {}
@@ -62,7 +62,7 @@ class ExpressionCompiler:
 
     def name(self, bound: Bound) -> str:
         if bound not in self._names:
-            self._names[bound] = self.program.fresh("v")
+            self._names[bound] = self.source.fresh("v")
         return self._names[bound]
 
     def statements(self, node: Node, mode: Mode, scope: Scope) -> list[str]:
@@ -92,15 +92,15 @@ class ExpressionCompiler:
         inner = {bound: scope.get(bound, Slot()) for bound in [*free, *given]}
         key = (node, mode, body is None, *inner.items())
         if key not in self._functions:
-            name = self._functions[key] = self.program.fresh("f")
+            name = self._functions[key] = self.source.fresh("f")
             depth, self._depth = self._depth, 0
             lines = body(inner) if body else self.statements(node, mode, inner)
             self._depth = depth
-            self.program.define(name, ["s", "t", *map(self.name, inner)], lines)
+            self.source.define(name, ["s", "t", *map(self.name, inner)], lines)
         return [self._functions[key], "s", "t", *map(self.name, free)]
 
     def outlined(self, node: Node, mode: Mode, scope: Scope) -> str:
-        return self.program.call(node.at, *self.function(node, mode, scope))
+        return self.source.call(node.at, *self.function(node, mode, scope))
 
     def code(self, node: Node, mode: Mode, scope: Scope) -> str:
         if _is_computed_once(node):
@@ -113,25 +113,25 @@ class ExpressionCompiler:
         return code
 
     def take_for_granted(self, node: Node, compute: Callable[[], Value]) -> None:
-        self._folded[node] = self.program.constant(Lazy(compute))
+        self._folded[node] = self.source.constant(Lazy(compute))
 
     def _fold(self, node: Node) -> str:
         """A constant is computed when first needed, and once."""
         if isinstance(node, Call) and not node.args:
             node = node.definition.body
         if node not in self._folded:
-            name = self._folded[node] = self.program.fresh("c")
+            name = self._folded[node] = self.source.fresh("c")
             mode: Mode = "applied" if is_defined_function(node) else "value"
             compute = self.function(node, mode, {})[0]
             # Through a lambda, because a recursive function is not defined yet.
-            self.program.add(f"{name} = Lazy(lambda: {compute}(None, None))")
+            self.source.add(f"{name} = Lazy(lambda: {compute}(None, None))")
         return f"{self._folded[node]}.value"
 
     def _convert(self, node: Node, value: str, mode: Mode, may_be_unsettled: bool = False) -> str:
         if mode == "test":
-            return self.program.call(node.at, "truth", value)
+            return self.source.call(node.at, "truth", value)
         if mode == "value" and may_be_unsettled:
-            return self.program.call(node.at, "settled", value)
+            return self.source.call(node.at, "settled", value)
         return value
 
     def _unfolded(self, node: Node, mode: Mode, scope: Scope) -> str:
@@ -139,7 +139,7 @@ class ExpressionCompiler:
             return f"(TRUE if {self._unfolded(node, 'test', scope)} else FALSE)"
         match node:
             case Const():
-                return self._convert(node, self.program.constant(node.value), mode)
+                return self._convert(node, self.source.constant(node.value), mode)
             case Var():
                 return self._convert(node, self._variable(node), mode)
             case Ref():
@@ -161,7 +161,7 @@ class ExpressionCompiler:
                 return f"(lambda *given: {compute[0]}({', '.join(compute[1:])}, *given))"
             case Enabled():
                 action, _, _, *free = self.function(node.action, "action", scope)
-                steps = self.program.call(node.at, action, "st"[node.primed], self._blank, *free)
+                steps = self.source.call(node.at, action, "st"[node.primed], self._blank, *free)
                 return f"(next({steps}, None) is not None)"
         assert isinstance(node, Op)
         return self._operator(node, mode, scope)
@@ -169,7 +169,7 @@ class ExpressionCompiler:
     def _variable(self, node: Var) -> str:
         if not node.primed:
             return f"s[{node.index}]"
-        failure = self.program.call(node.at, "unassigned", repr(node.name))
+        failure = self.source.call(node.at, "unassigned", repr(node.name))
         return f"(t[{node.index}] if t[{node.index}] is not None else {failure})"
 
     def _operator(self, node: Op, mode: Mode, scope: Scope) -> str:
@@ -184,7 +184,7 @@ class ExpressionCompiler:
             return f"({prefix}{joiner.join(tests)})"
         if name in TEMPORAL_OPERATORS:
             cause = repr("a temporal formula has no value in a state or a step")
-            return self.program.call(node.at, "op_fail", cause)
+            return self.source.call(node.at, "op_fail", cause)
         values = [
             self.code(
                 arg,
@@ -193,14 +193,14 @@ class ExpressionCompiler:
             )
             for i, arg in enumerate(args)
         ]
-        code = self.program.call(node.at, f"op_{name.value}", *values)
+        code = self.source.call(node.at, f"op_{name.value}", *values)
         return code if name in TESTS else self._convert(node, code, mode)
 
     def _except(self, node: Except, scope: Scope) -> str:
         path = "".join(f"{self.code(key, 'value', scope)}, " for key in node.path)
         rule = self.function(node.value, "value", {**scope, node.old: Slot()}, [node.old])
         base = self.code(node.base, "value", scope)
-        return self.program.call(node.at, "updated", base, f"({path})", *rule)
+        return self.source.call(node.at, "updated", base, f"({path})", *rule)
 
     def call(self, node: Call, mode: Mode, scope: Scope) -> str:
         definition = node.definition
@@ -211,7 +211,7 @@ class ExpressionCompiler:
             value, inner[parameter] = self._passed(arg, is_needed, scope)
             values.append(value)
         callee = self.function(definition.body, mode, inner, definition.parameters)
-        return self.program.call(node.at, *callee, *values)
+        return self.source.call(node.at, *callee, *values)
 
     def let(self, node: Let, scope: Scope) -> tuple[str, Scope]:
         is_needed = node.bound in self._strictness.needed(node.body)
@@ -238,14 +238,14 @@ class ExpressionCompiler:
         if not binder.is_tuple:
             return [f"{names} = {element}"]
         count = str(len(binder.names))
-        return [f"{names}, = {self.program.call(binder.domain.at, 'components', element, count)}"]
+        return [f"{names}, = {self.source.call(binder.domain.at, 'components', element, count)}"]
 
     def loops(self, node: Bind, scope: Scope, body: list[str]) -> list[str]:
         """The body for each choice of the binders, whose sets are `d0`, `d1` and so on."""
         # Where every element is visited whatever happens, their order cannot show.
         lister = "elements" if node.name in (Quantifier.FILTER, Quantifier.MAP) else "each"
         for index, binder in reversed(list(enumerate(node.binders))):
-            members = self.program.call(binder.domain.at, lister, f"d{index}")
+            members = self.source.call(binder.domain.at, lister, f"d{index}")
             body = [
                 f"for e{index} in {members}:",
                 *indented(self.unpack(binder, f"e{index}") + body),
@@ -273,7 +273,7 @@ class ExpressionCompiler:
     def product(self, node: Bind, scope: Scope) -> str:
         domains = [self.code(binder.domain, "value", scope) for binder in node.binders]
         return (
-            domains[0] if len(domains) == 1 else self.program.call(node.at, "op_product", *domains)
+            domains[0] if len(domains) == 1 else self.source.call(node.at, "op_product", *domains)
         )
 
     def inside(self, node: Bind, scope: Scope) -> Scope:
@@ -291,12 +291,12 @@ class ExpressionCompiler:
             Quantifier.CHOOSE: (
                 [],
                 f"if {body}: return e0",
-                self.program.call(node.at, "nothing_to_choose", "d0"),
+                self.source.call(node.at, "nothing_to_choose", "d0"),
             ),
             Quantifier.MAP: (
                 ["r = []"],
                 f"r.append({body})",
-                self.program.call(node.at, "frozenset", "r"),
+                self.source.call(node.at, "frozenset", "r"),
             ),
             Quantifier.FILTER: (["r = []"], f"if {body}: r.append(e0)", "frozenset(r)"),
         }[node.name]
@@ -304,20 +304,20 @@ class ExpressionCompiler:
         if node.name == Quantifier.FILTER:
             subset = f"infinite_subset(d0, {', '.join(self.pointwise(node, 'test', scope))})"
             lines.insert(
-                2, f"if not {self.program.call(node.at, 'is_finite', 'd0')}: return {subset}"
+                2, f"if not {self.source.call(node.at, 'is_finite', 'd0')}: return {subset}"
             )
         return lines
 
     def _function(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
         rule = self.pointwise(node, "value", scope)
         lines = [f"d = {self.product(node, scope)}"]
-        lazy = self.program.call(node.at, "LazyFunction", "d", *rule)
+        lazy = self.source.call(node.at, "LazyFunction", "d", *rule)
         if mode == "applied":
             return [*lines, f"return {lazy}"]
         if node.itself is None:
             each = f"{rule[0]}({', '.join(rule[1:])}, None, e)"
             lines.append(f"if type(d) is frozenset: return function({{e: {each} for e in d}})")
-        return [*lines, f"return {self.program.call(node.at, 'settled', lazy)}"]
+        return [*lines, f"return {self.source.call(node.at, 'settled', lazy)}"]
 
 
 def _natural_mode(node: Node, wanted: Mode) -> Mode:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.backends.native import machine
+from schedcheck.analyses.vacuity import Witnesses
+from schedcheck.backends.native import resources
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.explore.monitor import Monitor
 from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
-from schedcheck.engines.vacuity import Witnesses
 from schedcheck.explore.cross_check import cross_check
 from schedcheck.explore.reference import Violation
 from schedcheck.explore.search import Answer, Question, Search
@@ -72,7 +72,7 @@ def _each_answer(checks: Sequence[Check], deadline: float | None, progress: Prog
 
 def _search(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:
     setup, options = checks[0].setup, checks[0].options
-    with Kernel(setup.spec, options.workers or machine.local_cores()) as kernel:
+    with Kernel(setup.spec, options.workers or resources.local_cores()) as kernel:
         _check_assumptions(kernel, setup.evaluator)
         if not setup.spec.has_behaviour:
             for index, check in enumerate(checks):
@@ -135,7 +135,7 @@ def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
     reached = f"at {count(counts.distinct, 'state')} and depth {counts.depth}"
     if halt.is_out_of_memory:
         message = (
-            f"Out of memory {reached}. {machine.MEMORY_LIMIT} sets how much a search may take."
+            f"Out of memory {reached}. {resources.MEMORY_LIMIT} sets how much a search may take."
         )
     else:
         message = f"Timed out after {check.options.timeout:g} s, {reached}."

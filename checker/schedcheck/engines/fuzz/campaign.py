@@ -10,14 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from schedcheck.analyses.coverage import Hits
+from schedcheck.analyses.paths import Route, Tour
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import confirmed, exactly, replay
-from schedcheck.engines.fuzz.coverage import Hits
 from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.shrinking import shrunk
-from schedcheck.engines.fuzz.tour import Route, Tour
 from schedcheck.engines.fuzz.walk import PICKS, Walk
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count

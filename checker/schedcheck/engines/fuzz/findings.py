@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from schedcheck.engines.fuzz.coverage import Hits
+from schedcheck.analyses.coverage import Hits
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 

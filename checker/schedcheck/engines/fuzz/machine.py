@@ -8,12 +8,12 @@ import hypothesis
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from schedcheck.analyses.paths import Route
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.replay import counterexample
 from schedcheck.engines.fuzz.findings import Findings
-from schedcheck.engines.fuzz.tour import Route
 from schedcheck.engines.fuzz.walk import PICKS, Walk
 from schedcheck.trace.trace import Trace
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations, islice
 
+from schedcheck.analyses.paths import Route, Tour
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
-from schedcheck.engines.fuzz.tour import Route, Tour
 from schedcheck.trace.trace import Trace
 
 _MAX_REPLACEMENTS = 12

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from schedcheck.analyses.coverage import Hits
+from schedcheck.analyses.paths import Route
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
-from schedcheck.engines.fuzz.coverage import Hits
-from schedcheck.engines.fuzz.tour import Route
 
 PICKS = 2**16  # a pick says which of the possible calls to make, modulo their number
 _FORBIDDEN_CALLS = 8  # at the end of a route

@@ -15,9 +15,9 @@ from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
-from schedcheck.trace.guide import Clue, Guide
+from schedcheck.trace.guide import Guide, StepPattern
+from schedcheck.trace.matching import as_value
 from schedcheck.trace.reading import value_like
-from schedcheck.trace.shapes import as_value
 from schedcheck.trace.trace import Departure, Trace
 
 _KEPT_STEPS = 100  # at least, for the report
@@ -70,7 +70,9 @@ class _Validation:
         self.has_observed = False
 
     def _internal_steps(self, state: State) -> Iterable[Step]:
-        return (step for name in self._internal for step in self._guide.steps(state, Clue(name)))
+        return (
+            step for name in self._internal for step in self._guide.steps(state, StepPattern(name))
+        )
 
     def violated(self, trace: Trace) -> Outcome:
         message = f"At step {self.steps:,} of the log, {self._log.at}."
@@ -81,18 +83,18 @@ class _Validation:
     def take(self, entry: Mapping[str, Any]) -> Trace | None:
         """The run so far, if it has broken a property in every way that fits the log."""
         is_start = not self._candidates and entry.get("action") == "Init"
-        clue = self._clue({**entry, "action": None} if is_start else entry)
-        self.has_observed |= bool(clue.state) or clue.action not in (None, self._whole_step)
+        pattern = self._pattern({**entry, "action": None} if is_start else entry)
+        self.has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
         if not self._candidates:
-            self._start(clue if is_start else Clue())
+            self._start(pattern if is_start else StepPattern())
             if is_start or self._tracker.violation(self._candidates):
                 return self._violation()
         self.steps += 1
-        self._step(clue)
+        self._step(pattern)
         if self.steps % _KEPT_STEPS == 0 and self.steps > _KEPT_STEPS:
             self._is_cut = True
             self._candidates = {
-                s: route.recent(_KEPT_STEPS) for s, route in self._candidates.items()
+                s: history.recent(_KEPT_STEPS) for s, history in self._candidates.items()
             }
         return self._violation()
 
@@ -100,7 +102,7 @@ class _Validation:
         violation = self._tracker.violation(self._candidates)
         return Trace(violation[0], violation[1].steps()) if violation else None
 
-    def _clue(self, entry: Mapping[str, Any]) -> Clue:
+    def _pattern(self, entry: Mapping[str, Any]) -> StepPattern:
         action, args, state = entry.get("action"), entry.get("args"), entry.get("state")
         at = self._log.at
         if action is not None and (type(action) is not str or action not in self._parameters):
@@ -120,7 +122,7 @@ class _Validation:
                     raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
         if isinstance(args, Mapping):
             args = [args.get(name) for name in parameters]
-        return Clue(
+        return StepPattern(
             action,
             {index: data for index, data in enumerate(args or ()) if data is not None},
             {
@@ -130,19 +132,21 @@ class _Validation:
             },
         )
 
-    def _start(self, clue: Clue) -> None:
+    def _start(self, pattern: StepPattern) -> None:
         tracker = self._tracker
-        starts = tracker.with_internal_steps(tracker.start(self._guide.initial_states(clue)))
-        if len(clue.state) == len(self._variables) and not tracker.agreeing(starts, clue.state):
-            starts = tracker.start([self._mid_run(clue)])
+        starts = tracker.with_internal_steps(tracker.start(self._guide.initial_states(pattern)))
+        if len(pattern.state) == len(self._variables) and not tracker.agreeing(
+            starts, pattern.state
+        ):
+            starts = tracker.start([self._mid_run(pattern)])
         starts = starts or tracker.start(islice(self._evaluator.initial_states(), 1))
         if not starts:
             at = self._evaluator.spec.behaviour.init.at
             raise InputError("no initial state, so nothing was checked", at)
         cause = "the log starts in no initial state, and a later one must give every variable"
-        self._candidates = tracker.observed(starts, clue.state, cause)
+        self._candidates = tracker.observed(starts, pattern.state, cause)
 
-    def _mid_run(self, clue: Clue) -> State:
+    def _mid_run(self, pattern: StepPattern) -> State:
         """Plain JSON cannot tell a set from a sequence. States of the spec show which it is."""
         seen = set(islice(self._evaluator.initial_states(), _EXAMPLE_SUCCESSORS))
         pending = deque(seen)
@@ -153,29 +157,30 @@ class _Validation:
         names = self._setup.config.model_values()
         try:
             return tuple(
-                value_like(clue.state[index], list({state[index] for state in seen}), names)
+                value_like(pattern.state[index], list({state[index] for state in seen}), names)
                 for index in self._variables.values()
             )
         except InputError as error:
             raise InputError(error.cause, self._log.at) from None
 
-    def _step(self, clue: Clue) -> None:
+    def _step(self, pattern: StepPattern) -> None:
         tracker, guide = self._tracker, self._guide
         before = tracker.with_internal_steps(self._candidates)
         # What an internal step can change afterwards says nothing about this step's choices.
-        binding = clue._replace(
-            state={i: d for i, d in clue.state.items() if i not in self._unsettled}
+        binding = pattern._replace(
+            state={i: d for i, d in pattern.state.items() if i not in self._unsettled}
         )
         after = tracker.advanced(before, lambda state: guide.steps(state, binding))
-        if clue.action is None:  # a state may be logged twice
+        if pattern.action is None:  # a state may be logged twice
             after = before | after
         if not after:
-            args = [clue.args.get(index, "?") for index in range(max(clue.args, default=-1) + 1)]
-            taken = Action(clue.action or "", tuple(map(as_value, args)))
+            args = [
+                pattern.args.get(index, "?") for index in range(max(pattern.args, default=-1) + 1)
+            ]
+            taken = Action(pattern.action or "", tuple(map(as_value, args)))
             cause = f"the spec does not allow {taken} here"
-            cause += ", or not with the logged state" if clue.state else ""
+            cause += ", or not with the logged state" if pattern.state else ""
             raise tracker.departed(next(iter(before.values())), taken, Departure(cause))
-        cause = (
-            f"after {clue.action or 'this step'}, the log has a state that the spec does not allow"
-        )
-        self._candidates = tracker.observed(after, clue.state, cause)
+        step = pattern.action or "this step"
+        cause = f"after {step}, the log has a state that the spec does not allow"
+        self._candidates = tracker.observed(after, pattern.state, cause)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from schedcheck.engines.smt.maximize import maximize
 from schedcheck.engines.smt.proof.attempt import Proof
-from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
 from schedcheck.engines.smt.system import System
+from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.errors import CheckerError
@@ -28,7 +28,7 @@ def run(check: Check, progress: Progress) -> Outcome:
             return Outcome("violated", trace=found.trace)
         except NotConfirmed as error:
             return Outcome("error", f"Z3 found a run that the evaluator rejects: {error}.")
-        except NeedsMoreUnrolling as error:
+        except NeedsDeeperRecursion as error:
             at = error.at
     return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
 
@@ -38,14 +38,14 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
     checks[0].setup.evaluator.check_assumptions()
     unbroken = dict(enumerate(checks))
     for unrolling in _UNROLLINGS:
-        search = Search(System(checks[0], unrolling))
+        search = Unrolling(System(checks[0], unrolling))
         try:
             while unbroken and search.depth < checks[0].depth:
                 progress(f"depth {search.depth + 1}")
                 for index, trace in search.deepen_for(unbroken):
                     del unbroken[index]
                     yield index, Outcome("violated", trace=trace)
-        except NeedsMoreUnrolling:
+        except NeedsDeeperRecursion:
             if unrolling == _UNROLLINGS[-1]:
                 raise
         else:
@@ -70,13 +70,13 @@ def _is_inductive(check: Check, unrolling: int, progress: Progress) -> bool:
         progress,
         _SHORTCUT_SECONDS,
     )
-    with suppress(Found, CheckerError, NeedsMoreUnrolling):  # for the search to find
+    with suppress(Found, CheckerError, NeedsDeeperRecursion):  # for the search to find
         return proof.attempt(learns=False) is not None
     return False
 
 
 def _search(check: Check, unrolling: int, progress: Progress) -> Outcome:
-    search, began = Search(System(check, unrolling)), time.monotonic()
+    search, began = Unrolling(System(check, unrolling)), time.monotonic()
     may_be_inductive = check.goal.expects == "holds"
     while search.depth < check.depth:
         # Each depth costs more than the last, and one induction step covers them all.

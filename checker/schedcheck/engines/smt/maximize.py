@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from schedcheck.engines.smt.encoding.circuit import Assignment
+from schedcheck.engines.smt.encoding.circuit import Valuation
 from schedcheck.engines.smt.encoding.numbers import Integer, bounds
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.attempt import Proof
-from schedcheck.engines.smt.search import Found, NeedsMoreUnrolling, Search
 from schedcheck.engines.smt.system import System
+from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
@@ -28,7 +28,7 @@ def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) ->
     formula, text = check.setup.spec.formula(measure), (check.options.maximize or "").strip()
     if formula.reads & (NEXT | TEMPORAL):
         raise InputError("this must be an integer in each state, with no primes", measure.at)
-    climb = _Climb(Search(System(check, unrolling)), formula, measure)
+    climb = _Climb(Unrolling(System(check, unrolling)), formula, measure)
     constraints = ", ".join(check.setup.spec.constraint_names)
     ending = _UNDECIDED
     for depth in range(check.depth + 1):
@@ -66,12 +66,12 @@ def _beyond(check: Check, unrolling: int, progress: Progress) -> str:
         return _PROVED if Proof(check, unrolling, progress, seconds).attempt() else _UNDECIDED
     except Found as found:
         return f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
-    except (CheckerError, NeedsMoreUnrolling):
+    except (CheckerError, NeedsDeeperRecursion):
         return _UNDECIDED
 
 
 class _Climb:
-    def __init__(self, search: Search, formula: Node, measure: Name) -> None:
+    def __init__(self, search: Unrolling, formula: Node, measure: Name) -> None:
         self._search, self._formula, self._measure = search, formula, measure
         self._translator = search.system.translator
         self.best: int | None = None
@@ -109,7 +109,7 @@ class _Climb:
             self._refuse(example)
         return number or 0
 
-    def _refuse(self, example: Assignment) -> None:
+    def _refuse(self, example: Valuation) -> None:
         evaluator = self._search.system.check.setup.evaluator
         value = evaluator.value(self._formula, self._search.run(example)[-1])
         raise InputError(f"this must be an integer, but it can be {brief(value)}", self._measure.at)

@@ -4,7 +4,7 @@ import time
 
 import z3
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Circuit, Lit, name_of
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit, Valuation, name_of
 from schedcheck.tla.errors import OutOfResources
 
 NO_LIMIT = 2**32 - 1
@@ -63,7 +63,7 @@ class Solver:
             self._constants[lit] = z3.Bool(f"g{lit}") if lit > 0 else z3.Not(self._expression(-lit))
         return self._constants[lit]
 
-    def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Assignment | None:
+    def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Valuation | None:
         """Values that make all the literals true, or None if there are none."""
         if NO in lits:
             return None
@@ -85,7 +85,7 @@ class Solver:
             if self.deadline is not None and time.monotonic() >= self.deadline:
                 raise OutOfTime
             raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
-        return Assignment(self._circuit, self._input_values())
+        return Valuation(self._circuit, self._input_values())
 
     def _input_values(self) -> dict[int, int]:
         model, context = self._solver.model(), self._solver.ctx.ref()

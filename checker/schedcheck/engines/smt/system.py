@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.actions import Outcome, Translator
+from schedcheck.engines.smt.encoding.actions import Successor, Translator
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.engines.smt.encoding.expressions import SymbolicState
 from schedcheck.engines.smt.encoding.problems import Reports
@@ -19,7 +19,7 @@ class Transition(NamedTuple):
     branches: list[tuple[Lit, SymbolicState]]  # the state again, for each way of getting there
 
 
-class Verdict(NamedTuple):
+class Truth(NamedTuple):
     holds: Lit
     problems: Reports
 
@@ -42,51 +42,53 @@ class System:
         """From None, to the initial states."""
         behaviour, translator = self.spec.behaviour, self.translator
         action = behaviour.init if state is None else behaviour.next
-        outcomes = translator.steps(action, state or ())
-        stuck = Outcome(NO, state or (0,) * len(self.spec.variables))
-        choices, merged = translator.any_of(outcomes or [stuck])
-        branches = [(lit, outcome.state) for lit, outcome in zip(choices, outcomes, strict=False)]
+        successors = translator.steps(action, state or ())
+        stuck = Successor(NO, state or (0,) * len(self.spec.variables))
+        choices, merged = translator.any_of(successors or [stuck])
+        branches = [
+            (lit, successor.state) for lit, successor in zip(choices, successors, strict=False)
+        ]
         return Transition(merged.guard, merged.state, translator.problems.take(), branches)
 
     def judge(
         self, formulas: Sequence[Node], now: SymbolicState, after: SymbolicState | None = None
-    ) -> Verdict:
+    ) -> Truth:
         translator = self.translator
         scope = translator.scope(now, after)
         holds = translator.conjunction(partial(translator.test, item, scope) for item in formulas)
-        return Verdict(holds, translator.problems.take())
+        return Truth(holds, translator.problems.take())
 
-    def is_live(self, state: SymbolicState, is_possible: Callable[[Lit], object]) -> Verdict:
+    def is_live(self, state: SymbolicState, is_possible: Callable[[Lit], object]) -> Truth:
         """Not a deadlock, if those are checked. Wide choices are listed only if they are needed."""
         translator, skipped = self.translator, self.translator.choices_skipped
         if not self.check.goal.deadlock:
-            return Verdict(YES, [])
+            return Truth(YES, [])
 
-        def verdict(skips_wide_choices: bool) -> Verdict:
+        def verdict(skips_wide_choices: bool) -> Truth:
             question = self.spec.behaviour.next, translator.scope(state), skips_wide_choices
             lit = translator.problems.under(YES, translator.can_act, *question)
-            return Verdict(lit or NO, translator.problems.take())
+            return Truth(lit or NO, translator.problems.take())
 
         quick = verdict(True)
         is_enough = translator.choices_skipped == skipped or not is_possible(-self.is_sound(quick))
         return quick if is_enough else verdict(False)
 
-    def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Verdict:
+    def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Truth:
         of_state = self.judge(self.spec.constraints, state)
         if before is None:
             return of_state
         return self.together(of_state, self.judge(self.spec.action_constraints, before, state))
 
-    def together(self, first: Verdict, second: Verdict) -> Verdict:
+    def together(self, first: Truth, second: Truth) -> Truth:
         both = self.circuit.both
         later = [(problem, both(first.holds, lit)) for problem, lit in second.problems]
-        return Verdict(both(first.holds, second.holds), first.problems + later)
+        return Truth(both(first.holds, second.holds), first.problems + later)
 
-    def is_sound(self, verdict: Verdict) -> Lit:
+    def is_sound(self, verdict: Truth) -> Lit:
         """True, and with no problem."""
         return self.circuit.all([verdict.holds, *(-lit for _, lit in verdict.problems)])
 
-    def may_hold(self, verdict: Verdict) -> Lit:
+    def may_hold(self, verdict: Truth) -> Lit:
         """All that may be assumed of a formula that holds: it may also be untranslatable here."""
         doubts = [lit for problem, lit in verdict.problems if problem.kind != "error"]
         return self.circuit.any([self.is_sound(verdict), *doubts])

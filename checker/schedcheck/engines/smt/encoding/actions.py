@@ -46,7 +46,7 @@ _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
 
-class Outcome(NamedTuple):
+class Successor(NamedTuple):
     guard: Lit
     state: SymbolicState
 
@@ -70,62 +70,64 @@ class Translator(Expressions):
     def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
         return Scope(now, after or self._blank, {})
 
-    def steps(self, action: Node, now: SymbolicState) -> list[Outcome]:
+    def steps(self, action: Node, now: SymbolicState) -> list[Successor]:
         """Each way to take the action, for some value of the fresh inputs."""
-        outcomes = (
+        successors = (
             self.problems.under(YES, self._act, self._lowered(action), self.scope(now), Mode())
             or []
         )
         complete = []
-        for outcome in outcomes:
-            if any(value is None for value in outcome.state):
-                self.problems.under(outcome.guard, self.problems.fail)
+        for successor in successors:
+            if any(value is None for value in successor.state):
+                self.problems.under(successor.guard, self.problems.fail)
             else:
-                complete.append(outcome)
+                complete.append(successor)
         return complete
 
-    def any_of(self, outcomes: Sequence[Outcome]) -> tuple[list[Lit], Outcome]:
-        """One outcome that can be any of these, and the literals that say which."""
-        if len(outcomes) == 1:
-            return [YES], outcomes[0]
-        choices = self.circuit.one_of(len(outcomes))
-        guard = self.circuit.select(choices, [outcome.guard for outcome in outcomes])
-        columns = zip(*(outcome.state for outcome in outcomes), strict=True)
+    def any_of(self, successors: Sequence[Successor]) -> tuple[list[Lit], Successor]:
+        """One successor that can be any of these, and the literals that say which."""
+        if len(successors) == 1:
+            return [YES], successors[0]
+        choices = self.circuit.one_of(len(successors))
+        guard = self.circuit.select(choices, [successor.guard for successor in successors])
+        columns = zip(*(successor.state for successor in successors), strict=True)
         merged = (
             None if c[0] is None else self.values.merge(zip(choices, c, strict=True))
             for c in columns
         )
-        return choices, Outcome(guard, tuple(merged))
+        return choices, Successor(guard, tuple(merged))
 
     def can_act(self, action: Node, scope: Scope, skips_wide_choices: bool = False) -> Lit:
-        outcomes = self._act(
+        successors = self._act(
             self._lowered(action), scope, Mode(True, frozenset(), skips_wide_choices)
         )
-        return self.circuit.any([outcome.guard for outcome in outcomes])
+        return self.circuit.any([successor.guard for successor in successors])
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         now = scope.next if node.primed else scope.now
         return self.can_act(node.action, Scope(now, self._blank, scope.names))
 
-    def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
         try:
-            outcomes = self._outcomes(part, scope, mode)
-            if len(outcomes) > _MAX_OUTCOMES:
+            successors = self._outcomes(part, scope, mode)
+            if len(successors) > _MAX_OUTCOMES:
                 raise LimitExceeded("an action has too many branches to list")
-            return outcomes
+            return successors
         except FAILURES as error:
             self.give_up(error, part.source)
 
-    def _guard(self, node: Node, scope: Scope) -> list[Outcome]:
+    def _guard(self, node: Node, scope: Scope) -> list[Successor]:
         lit = self.test(node, scope)
-        return [] if lit == NO else [Outcome(lit, scope.next)]
+        return [] if lit == NO else [Successor(lit, scope.next)]
 
-    def _under(self, guard: Lit, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
-        outcomes = self.problems.under(guard, self._act, part, scope, mode) or []
-        guarded = (Outcome(self.circuit.both(guard, item.guard), item.state) for item in outcomes)
-        return [outcome for outcome in guarded if outcome.guard != NO]
+    def _under(self, guard: Lit, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
+        successors = self.problems.under(guard, self._act, part, scope, mode) or []
+        guarded = (
+            Successor(self.circuit.both(guard, item.guard), item.state) for item in successors
+        )
+        return [successor for successor in guarded if successor.guard != NO]
 
-    def _outcomes(self, part: Part, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _outcomes(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
         match part:
             case Conjunction():
                 return self._conjunction([(YES, inner, scope) for inner in part.parts], scope, mode)
@@ -142,15 +144,17 @@ class Translator(Expressions):
             case Invoke():
                 inner = self.entered(part.source, scope)
                 act = partial(self._act, part.procedure.body, inner, mode)
-                outcomes: list[Outcome] = self.recur(part.source.body, inner.names.values(), act)
-                return outcomes
+                successors: list[Successor] = self.recur(
+                    part.source.body, inner.names.values(), act
+                )
+                return successors
             case Assign() | Pick() if scope.next[part.target.index] is None:
                 return self._assignment(part, scope, mode)
             case Guard() | Assign() | Pick():
                 return self._guard(part.source, scope)
         assert_never(part)
 
-    def _assignment(self, part: Assign | Pick, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _assignment(self, part: Assign | Pick, scope: Scope, mode: Mode) -> list[Successor]:
         target, is_assign = part.target, isinstance(part, Assign)
         given = part.value if isinstance(part, Assign) else part.members
         is_forgotten = mode.is_exhaustive and target.index not in mode.read_later
@@ -167,9 +171,9 @@ class Translator(Expressions):
         else:
             options = [self.values.pick(self.value(given, scope))]
         before, after = scope.next[: target.index], scope.next[target.index + 1 :]
-        return [Outcome(lit, (*before, value, *after)) for lit, value in options if lit != NO]
+        return [Successor(lit, (*before, value, *after)) for lit, value in options if lit != NO]
 
-    def _quantified(self, part: Exists | ForAll, scope: Scope, mode: Mode) -> list[Outcome]:
+    def _quantified(self, part: Exists | ForAll, scope: Scope, mode: Mode) -> list[Successor]:
         node, is_choice = part.source, isinstance(part, Exists)
         domains = [
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
@@ -204,38 +208,38 @@ class Translator(Expressions):
                 return options
         return [self.values.pick(members)]
 
-    def _disjunction(self, cases: Iterable[tuple[Lit, Part, Scope]], mode: Mode) -> list[Outcome]:
-        outcomes: list[Outcome] = []
+    def _disjunction(self, cases: Iterable[tuple[Lit, Part, Scope]], mode: Mode) -> list[Successor]:
+        successors: list[Successor] = []
         for guard, part, scope in cases:
-            outcomes += self._under(guard, part, scope, mode)
+            successors += self._under(guard, part, scope, mode)
             if (
                 mode.is_exhaustive
                 and not mode.read_later
-                and outcomes
-                and outcomes[-1].guard == YES
+                and successors
+                and successors[-1].guard == YES
             ):
                 break
-        return outcomes
+        return successors
 
     def _conjunction(
         self, parts: list[tuple[Lit, Part, Scope]], scope: Scope, mode: Mode
-    ) -> list[Outcome]:
+    ) -> list[Successor]:
         """Each part applies where its guard is true."""
         modes = [mode] * len(parts)
         for index in reversed(range(len(parts) - 1 if mode.is_exhaustive else 0)):
             modes[index] = mode._replace(
                 read_later=modes[index + 1].read_later | self._primed_in(parts[index + 1][1])
             )
-        outcomes = [Outcome(YES, scope.next)]
+        successors = [Successor(YES, scope.next)]
         for (applies, part, inner), part_mode in zip(parts, modes, strict=True):
             later = []
-            for guard, state in self._fewer(outcomes, part, part_mode):
+            for guard, state in self._fewer(successors, part, part_mode):
                 within = self.circuit.both(guard, applies)
                 later += self._under(within, part, inner._replace(next=state), part_mode)
                 if (skipped := self.circuit.both(guard, -applies)) != NO:
-                    later.append(Outcome(skipped, state))
-            outcomes = later
-        return outcomes
+                    later.append(Successor(skipped, state))
+            successors = later
+        return successors
 
     def _primed_in(self, part: Part) -> frozenset[int]:
         node = part.source
@@ -244,13 +248,13 @@ class Translator(Expressions):
             self._primed[node] = frozenset(variable.index for variable in variables)
         return self._primed[node]
 
-    def _fewer(self, outcomes: list[Outcome], upcoming: Part, mode: Mode) -> list[Outcome]:
-        """Joins outcomes, so that what follows a branch is not translated for each."""
-        if len(outcomes) <= 1:
-            return outcomes
-        groups: dict[Hashable, list[Outcome]] = {}
+    def _fewer(self, successors: list[Successor], upcoming: Part, mode: Mode) -> list[Successor]:
+        """Joins successors, so that what follows a branch is not translated for each."""
+        if len(successors) <= 1:
+            return successors
+        groups: dict[Hashable, list[Successor]] = {}
         needed = mode.read_later | self._primed_in(upcoming)
-        for guard, state in outcomes:
+        for guard, state in successors:
             if mode.is_exhaustive:
                 state = tuple(
                     v if v is None or i in needed else _FORGOTTEN for i, v in enumerate(state)
@@ -260,9 +264,10 @@ class Translator(Expressions):
                 if mode.is_exhaustive
                 else tuple(v is None for v in state)
             )
-            groups.setdefault(key, []).append(Outcome(guard, state))
+            groups.setdefault(key, []).append(Successor(guard, state))
         if mode.is_exhaustive:
             return [
-                Outcome(self.circuit.any([o.guard for o in g]), g[0].state) for g in groups.values()
+                Successor(self.circuit.any([o.guard for o in g]), g[0].state)
+                for g in groups.values()
             ]
         return [self.any_of(group)[1] for group in groups.values()]

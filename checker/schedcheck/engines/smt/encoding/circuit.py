@@ -142,7 +142,7 @@ class Circuit:
         return sorted(found)
 
 
-class Assignment:
+class Valuation:
     """The circuit's values in many cases at once: a case is one bit of a Python integer."""
 
     def __init__(self, circuit: Circuit, inputs: Mapping[int, int], cases: int = 1) -> None:

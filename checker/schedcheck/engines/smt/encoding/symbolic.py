@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
 from schedcheck.backends.python.operators import LazyFunction
-from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
+from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, boolean, function
 
@@ -102,7 +102,7 @@ def to_lit(value: Bit | Boolean) -> Lit:
     return value.lit if isinstance(value, Bit) else YES if value else -YES
 
 
-def concrete(value: Symbolic, truth: Assignment) -> Value:
+def concrete(value: Symbolic, truth: Valuation) -> Value:
     """What a stored value is, in one of Z3's answers."""
     match value:
         case Bit():

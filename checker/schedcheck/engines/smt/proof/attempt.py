@@ -9,18 +9,18 @@ from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.engines.smt.encoding.problems import Problem
-from schedcheck.engines.smt.proof.prover import Gap, Prover
+from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
 from schedcheck.engines.smt.proof.sampling import Sampler
-from schedcheck.engines.smt.search import Found, Search
 from schedcheck.engines.smt.solver import OutOfTime
 from schedcheck.engines.smt.system import System
+from schedcheck.engines.smt.unrolling import Found, Unrolling
+from schedcheck.explain.changes import changes
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
-from schedcheck.trace.changes import changes
 from schedcheck.trace.confirm import confirm, step_between
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
@@ -34,10 +34,10 @@ class Proof:
     def __init__(self, check: Check, unrolling: int, progress: Progress, seconds: float) -> None:
         self._check, self._progress = check, progress
         self._began, self._seconds = time.monotonic(), seconds
-        self._search = Search(System(check, unrolling))
+        self._search = Unrolling(System(check, unrolling))
         self._lemmas = check.lemma_formulas()
         self._prover = Prover(check, unrolling, self._lemmas | self._other_invariants(), progress)
-        self._gap: Gap | None = None
+        self._gap: CounterexampleToInduction | None = None
         self._obstacle = ""
 
     def _other_invariants(self) -> dict[str, Node]:
@@ -136,7 +136,7 @@ class Proof:
         message += self._obstacle + self._lemma_notes()
         return Outcome("unknown", message + (self._told(self._gap) if self._gap else ""))
 
-    def _told(self, gap: Gap) -> str:
+    def _told(self, gap: CounterexampleToInduction) -> str:
         evaluator, steps = self._check.setup.evaluator, [Step(gap.states[0], ())]
         for state in gap.states[1:]:
             step = None
@@ -159,7 +159,7 @@ class Proof:
             "say why with --using LEMMA.\n" + "\n".join(lines)
         )
 
-    def _error_in(self, gap: Gap) -> str:
+    def _error_in(self, gap: CounterexampleToInduction) -> str:
         try:
             list(self._check.setup.evaluator.successors(gap.states[0]))
         except CheckerError as error:

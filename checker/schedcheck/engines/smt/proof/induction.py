@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Assignment, Lit
+from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, Valuation
 from schedcheck.engines.smt.encoding.expressions import Scope, SymbolicState
 from schedcheck.engines.smt.encoding.problems import Problem, Reports
 from schedcheck.engines.smt.encoding.symbolic import concrete
@@ -12,14 +12,14 @@ from schedcheck.engines.smt.encoding.values import identity
 from schedcheck.engines.smt.proof.learner import Clause, Literal
 from schedcheck.engines.smt.proof.predicates import Predicate
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.search import raise_untranslated
 from schedcheck.engines.smt.solver import NO_LIMIT, Solver
 from schedcheck.engines.smt.system import System, Transition
+from schedcheck.engines.smt.unrolling import raise_untranslated
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.tla.tree import Node, variables_of
 from schedcheck.tla.values import State
 
-Family = tuple[Clause, ...]
+Orbit = tuple[Clause, ...]
 
 
 class Obligation(NamedTuple):
@@ -37,7 +37,7 @@ class Frame:
         self._results = results
         self._branches = step.branches or [(YES, step.state)]
         self._literals: dict[Literal, Lit] = {}
-        self._families: dict[tuple[Family, bool], Lit] = {}
+        self._orbits: dict[tuple[Orbit, bool], Lit] = {}
         self.state = step.state
 
     def each_way(
@@ -85,19 +85,19 @@ class Frame:
         """Surely true."""
         return self._circuit.any([self.literal(*literal) for literal in clause])
 
-    def family(self, family: Family, is_assumed: bool) -> Lit:
-        if (family, is_assumed) not in self._families:
+    def orbit(self, orbit: Orbit, is_assumed: bool) -> Lit:
+        if (orbit, is_assumed) not in self._orbits:
             circuit = self._circuit
             lits = [
                 -circuit.all([self.literal(predicate, not sign) for predicate, sign in clause])
                 if is_assumed
                 else self.clause(clause)
-                for clause in family
+                for clause in orbit
             ]
-            self._families[family, is_assumed] = circuit.all(lits)
-        return self._families[family, is_assumed]
+            self._orbits[orbit, is_assumed] = circuit.all(lits)
+        return self._orbits[orbit, is_assumed]
 
-    def value(self, example: Assignment) -> State:
+    def value(self, example: Valuation) -> State:
         return tuple(concrete(item, example) for item in self.state)
 
 
@@ -178,31 +178,31 @@ class Induction:
             states.append((reached, self._frame(step)))
         return states
 
-    def bad_start(self, families: Sequence[Family]) -> tuple[Frame, Assignment] | None:
+    def bad_start(self, orbits: Sequence[Orbit]) -> tuple[Frame, Valuation] | None:
         """One of a run's first `k` states that breaks a clause or has another shape."""
         for reached, frame in self._starts:
             lits = [frame.fits(self._shapes, index) for index in range(len(self._shapes))]
-            lits += [frame.family(family, False) for family in families]
+            lits += [frame.orbit(orbit, False) for orbit in orbits]
             if example := self.base_solver.example(reached, -self._circuit.all(lits)):
                 return frame, example
         return None
 
-    def further_escape(self, families: Sequence[Family], index: int) -> Assignment | None:
+    def further_escape(self, orbits: Sequence[Orbit], index: int) -> Valuation | None:
         """A step out of a shape that has been widened since the translation."""
         fits = ShapeEncoder(self.system.translator.values).fits(
             self.frames[-1].state[index], self._shapes[index]
         )
-        return self.example(families, self._circuit.both(self.goes_on, -fits))
+        return self.example(orbits, self._circuit.both(self.goes_on, -fits))
 
-    def breaks(self, family: Family) -> Lit:
-        return self._circuit.both(self.goes_on, -self.frames[-1].family(family, False))
+    def breaks(self, orbit: Orbit) -> Lit:
+        return self._circuit.both(self.goes_on, -self.frames[-1].orbit(orbit, False))
 
     def example(
-        self, families: Sequence[Family], is_broken: Lit, max_conflicts: int = NO_LIMIT
-    ) -> Assignment | None:
+        self, orbits: Sequence[Orbit], is_broken: Lit, max_conflicts: int = NO_LIMIT
+    ) -> Valuation | None:
         if is_broken == NO:
             return None
-        assumed = [frame.family(item, True) for frame in self.frames[:-1] for item in families]
+        assumed = [frame.orbit(item, True) for frame in self.frames[:-1] for item in orbits]
         return self.solver.example(
             self._circuit.all(assumed), is_broken, max_conflicts=max_conflicts
         )

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import Assignment, Lit
+from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import concrete
-from schedcheck.engines.smt.proof.induction import Family, Frame, Induction, Obligation
+from schedcheck.engines.smt.proof.induction import Frame, Induction, Obligation, Orbit
 from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
 from schedcheck.engines.smt.proof.predicates import (
     Predicate,
@@ -25,9 +25,9 @@ from schedcheck.engines.smt.proof.predicates import (
 )
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.search import NeedsMoreUnrolling
 from schedcheck.engines.smt.solver import TooHard
 from schedcheck.engines.smt.system import System
+from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
 from schedcheck.tla.tree import Node
@@ -43,7 +43,7 @@ _SECONDS_TO_EVALUATE = 6.0
 
 
 @dataclass(frozen=True)
-class Gap:
+class CounterexampleToInduction:
     """A counterexample to induction: states that need not be reachable."""
 
     broken: str | Problem
@@ -51,11 +51,11 @@ class Gap:
 
 
 class _Failure(NamedTuple):
-    example: Assignment
+    example: Valuation
     lit: Lit
     broken: str | Problem | None = None  # None for a clause or a shape
     has_a_step: bool = True
-    family: Family = ()
+    orbit: Orbit = ()
 
 
 class Prover:
@@ -75,25 +75,27 @@ class Prover:
         self._fields = field_names(spec.behaviour)
         self._shapes = [Shape() for _ in spec.variables]
         self._widenings: Counter[int] = Counter()
-        self._families: list[Family] = []
+        self._orbits: list[Orbit] = []
         self._rejected: set[Clause] = set()
         self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
         self._shelved: list[list[Clause]] = []
         self._learner: Learner | None = None
         self._relevance: Relevance | None = None
-        self.lost_hints: dict[str, Gap | None] = {}  # None where a real run breaks it
-        self.last_gap: Gap | None = None
+        self.lost_hints: dict[
+            str, CounterexampleToInduction | None
+        ] = {}  # None where a real run breaks it
+        self.last_gap: CounterexampleToInduction | None = None
 
     @property
     def clauses_learnt(self) -> int:
-        return sum(clause not in self._hints for family in self._families for clause in family)
+        return sum(clause not in self._hints for orbit in self._orbits for clause in orbit)
 
     @property
     def _is_hasty(self) -> bool:
         return len(self._shelved) < _MAX_SHELVED
 
     def _depth(self, failure: _Failure) -> int:
-        return self._depths.get(failure.family[0], 0) if failure.family else 0
+        return self._depths.get(failure.orbit[0], 0) if failure.orbit else 0
 
     def observe(self, samples: Sequence[State]) -> None:
         for index, shape in enumerate(self._shapes):
@@ -118,12 +120,12 @@ class Prover:
 
     def attempt(self, k: int, deadline: float) -> bool:
         """Whether the properties are k-inductive. The caller checks their first k steps."""
-        learnt = [family for family in self._families if family[0] not in self._hints]
+        learnt = [orbit for orbit in self._orbits if orbit[0] not in self._hints]
         # The learner knows the other invariants, and takes up only those that it needs.
         is_learning = k == 1 and self._learner is not None
         lemmas = {claim.label for claim in self._check.lemmas}
         hints = [(c,) for c, name in self._hints.items() if name in lemmas or not is_learning]
-        self._families = hints + learnt
+        self._orbits = hints + learnt
         self.lost_hints = {}
         while True:
             self._relevance = None
@@ -135,7 +137,7 @@ class Prover:
         """None once a shape has changed."""
         while True:
             self._progress(f"{k}-induction with {self.clauses_learnt} clauses")
-            if start := induction.bad_start(self._families):
+            if start := induction.bad_start(self._orbits):
                 if escaped := self._accept(induction, *start, None):
                     return self._widen(induction, *start, escaped)
                 continue
@@ -146,7 +148,7 @@ class Prover:
             frames = induction.frames if failure.has_a_step else induction.frames[:-1]
             states = [frame.value(example) for frame in frames]
             if failure.broken is not None:
-                self.last_gap = Gap(failure.broken, states)
+                self.last_gap = CounterexampleToInduction(failure.broken, states)
             escaped = [i for i, lit in enumerate(induction.escapes) if example(lit)]
             eager = [index for index in escaped if self._widenings[index] < _EAGER_WIDENINGS]
             if eager and failure.broken is None:
@@ -163,28 +165,28 @@ class Prover:
                 induction.settled.clear()
                 continue
             if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
-                raise NeedsMoreUnrolling(failure.broken.at)
+                raise NeedsDeeperRecursion(failure.broken.at)
             if failure.broken is not None:
                 return False
             if not is_choosy:
                 self._accept(induction, last, example, states)
             if escaped:
                 name = self._check.setup.spec.variables[escaped[0]]
-                self.last_gap = Gap(f"the bound guessed for {name}", states)
+                self.last_gap = CounterexampleToInduction(f"the bound guessed for {name}", states)
                 return self._widen(induction, last, example, escaped)
 
     def _next_failure(self, induction: Induction) -> _Failure | None:
         """Shapes come first, since a new one starts the translation again."""
-        circuit, families = induction.system.circuit, self._families
-        questions: list[tuple[Obligation, Family]] = [
+        circuit, orbits = induction.system.circuit, self._orbits
+        questions: list[tuple[Obligation, Orbit]] = [
             (Obligation(None, circuit.any(induction.escapes)), ()),
             *((obligation, ()) for obligation in induction.obligations),
-            *((Obligation(None, induction.breaks(item)), item) for item in reversed(families)),
+            *((Obligation(None, induction.breaks(item)), item) for item in reversed(orbits)),
         ]
-        for (name, lit, has_a_step), family in questions:
+        for (name, lit, has_a_step), orbit in questions:
             if lit not in induction.settled:
-                if example := induction.example(families, lit):
-                    return _Failure(example, lit, name, has_a_step, family)
+                if example := induction.example(orbits, lit):
+                    return _Failure(example, lit, name, has_a_step, orbit)
                 induction.settled.add(lit)
         return None
 
@@ -198,47 +200,47 @@ class Prover:
             lits = [first.literal(predicate, True) for predicate in learner.predicates]
             self._relevance = Relevance(induction.system.circuit, lits)
         preferred = self._relevance.to(failure.lit, failure.example)
-        known, choice = self._rejected.union(*self._families, *self._shelved * self._is_hasty), None
+        known, choice = self._rejected.union(*self._orbits, *self._shelved * self._is_hasty), None
         for clause in islice(learner.excluding(state, preferred, known), _CLAUSES_TO_WEIGH):
             # The translation may be unable to tell what the evaluator can.
-            if failure.example(first.family((clause,), True)):
+            if failure.example(first.orbit((clause,), True)):
                 self._rejected.add(clause)
                 continue
-            family = tuple(item for item in learner.relatives(clause) if item not in known)
+            orbit = tuple(item for item in learner.relatives(clause) if item not in known)
             try:
-                if standing := self._standing_part(induction, family):
+                if standing := self._standing_part(induction, orbit):
                     choice = standing
                     break
-                choice = None if is_choosy else choice or family
+                choice = None if is_choosy else choice or orbit
             except TooHard:
-                self._rejected.update(family)
-        self._families += [choice] if choice else []
+                self._rejected.update(orbit)
+        self._orbits += [choice] if choice else []
         self._depths.update(dict.fromkeys(choice or (), self._depth(failure) + 1))
         if choice is None and not is_choosy and self._shelved and self._is_hasty:
             self._shelved += [[]] * _MAX_SHELVED  # what was shelved may be needed after all
             return self._rule_out(induction, failure, state, is_choosy)
         return choice is not None
 
-    def _standing_part(self, induction: Induction, family: Family) -> Family:
+    def _standing_part(self, induction: Induction, orbit: Orbit) -> Orbit:
         """The clauses that need no new ones to hold them up, if the first is among them."""
-        first, last = family[0], induction.frames[-1]
-        for asked in (family[:1], None):
+        first, last = orbit[0], induction.frames[-1]
+        for asked in (orbit[:1], None):
             while example := induction.example(
-                [*self._families, family], induction.breaks(asked or family), _MAX_CONFLICTS
+                [*self._orbits, orbit], induction.breaks(asked or orbit), _MAX_CONFLICTS
             ):
-                family = tuple(clause for clause in family if example(last.clause(clause)))
-                if family[:1] != (first,):
+                orbit = tuple(clause for clause in orbit if example(last.clause(clause)))
+                if orbit[:1] != (first,):
                     return ()
-        return family
+        return orbit
 
     def _shelve(self, frame: Frame, failure: _Failure) -> None:
         """Gives up a guess that rests on too many others, so that another can be tried."""
-        self._shelved.append([c for c in failure.family if not failure.example(frame.clause(c))])
-        kept = ((c for c in family if c not in self._shelved[-1]) for family in self._families)
-        self._families = [family for family in map(tuple, kept) if family]
+        self._shelved.append([c for c in failure.orbit if not failure.example(frame.clause(c))])
+        kept = ((c for c in orbit if c not in self._shelved[-1]) for orbit in self._orbits)
+        self._orbits = [orbit for orbit in map(tuple, kept) if orbit]
 
     def _accept(
-        self, induction: Induction, frame: Frame, example: Assignment, run: list[State] | None
+        self, induction: Induction, frame: Frame, example: Valuation, run: list[State] | None
     ) -> list[int]:
         """Takes the state for a sample. Returns the variables whose shapes it does not fit."""
         learner = self._learner
@@ -249,18 +251,18 @@ class Prover:
             is_true = bool(example(frame.clause(clause)))
             if not is_true and clause in self._hints:
                 name = self._hints[clause]
-                self.lost_hints[name] = Gap(name, run) if run else None
+                self.lost_hints[name] = CounterexampleToInduction(name, run) if run else None
             elif not is_true:
                 self._rejected.add(clause)
             return is_true
 
-        kept = (tuple(filter(survives, family)) for family in self._families)
-        self._families = [family for family in kept if family]
+        kept = (tuple(filter(survives, orbit)) for orbit in self._orbits)
+        self._orbits = [orbit for orbit in kept if orbit]
         induction.settled.clear()
         return [i for i in range(len(self._shapes)) if not example(frame.fits(self._shapes, i))]
 
     def _widen(
-        self, induction: Induction, frame: Frame, example: Assignment, variables: list[int]
+        self, induction: Induction, frame: Frame, example: Valuation, variables: list[int]
     ) -> bool | None:
         encoder, shapes = ShapeEncoder(induction.system.translator.values), self._shapes
         # Translating again is slow, so every variable that may still be widened freely is.
@@ -269,9 +271,7 @@ class Prover:
             i for i in range(len(shapes)) if is_a_step and self._widenings[i] < _EAGER_WIDENINGS
         ]
         for index in dict.fromkeys(variables + eager):
-            found = (
-                example if index in variables else induction.further_escape(self._families, index)
-            )
+            found = example if index in variables else induction.further_escape(self._orbits, index)
             self._widenings[index] += found is not None
             if self._widenings[index] > _MAX_WIDENINGS:
                 return False
@@ -281,5 +281,5 @@ class Prover:
                 value = concrete(frame.state[index], found)
                 encoder.widen(shapes[index], value, frame.state[index], self._landmarks)
                 shapes[index].level(self._fields)
-                found = induction.further_escape(self._families, index) if is_a_step else None
+                found = induction.further_escape(self._orbits, index) if is_a_step else None
         return None

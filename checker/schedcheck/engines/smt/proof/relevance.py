@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Circuit, Lit
+from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit, Valuation
 
 
 class Relevance:
@@ -24,7 +24,7 @@ class Relevance:
         term = self._circuit.terms.get(gate)
         return term.parts if term else [lit for lit in self._circuit.gates[gate] if lit]
 
-    def to(self, failure: Lit, example: Assignment) -> int:
+    def to(self, failure: Lit, example: Valuation) -> int:
         """A bit for each predicate that reads an input on which the failure rests."""
         found, seen, pending = 0, {YES}, [abs(failure)]
         while pending:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from schedcheck.backends.python.dissection import Dissection
 from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.explain.dissection import Dissection
+from schedcheck.explain.narration import Narrator
+from schedcheck.explain.races import cell_names, shared_cells
+from schedcheck.explain.rerun import Rerun
+from schedcheck.explain.story import Race
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.tree import Call, walk
-from schedcheck.trace.narration import Narrator
-from schedcheck.trace.order import cell_names, shared_cells
-from schedcheck.trace.rerun import Rerun
-from schedcheck.trace.story import Race
 
 _MAX_RIVALS = 200  # of one step
 

@@ -7,17 +7,17 @@ from functools import partial
 from typing import TypeVar
 
 from schedcheck.backends.python.evaluator import Step
+from schedcheck.explain.blame import blame
+from schedcheck.explain.contrast import contrast
+from schedcheck.explain.narration import Narrator
+from schedcheck.explain.overtaking import overtaken
+from schedcheck.explain.races import Reorder, examine
+from schedcheck.explain.rerun import Attempt, Rerun, steps_with_closing, successors_of
+from schedcheck.explain.story import Ordering, Race, Story
+from schedcheck.explain.time_limit import within
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.tla.tree import RANDOM, RUN
-from schedcheck.trace.blame import blame
-from schedcheck.trace.contrast import contrast
-from schedcheck.trace.narration import Narrator
-from schedcheck.trace.order import Reorder, examine
-from schedcheck.trace.overtaking import overtaken
-from schedcheck.trace.rerun import Attempt, Rerun, steps_with_closing, successors_of
-from schedcheck.trace.story import Ordering, Race, Story
-from schedcheck.trace.time_limit import within
 from schedcheck.trace.trace import Trace
 
 T = TypeVar("T")

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from schedcheck.backends.python.evaluator import Step
+from schedcheck.explain.changes import changes
+from schedcheck.explain.rerun import Attempt, Rerun, successors_of
+from schedcheck.explain.story import Contrast
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Claim, Setup
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
 from schedcheck.tla.values import State
-from schedcheck.trace.changes import changes
-from schedcheck.trace.rerun import Attempt, Rerun, successors_of
-from schedcheck.trace.story import Contrast
 from schedcheck.trace.trace import Trace
 
 _SHOWN_CHANGES, _WIDTH = 2, 40

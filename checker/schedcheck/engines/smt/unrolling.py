@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
-from schedcheck.engines.smt.encoding.circuit import YES, Assignment, Lit
+from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
 from schedcheck.engines.smt.encoding.expressions import SymbolicState
 from schedcheck.engines.smt.encoding.problems import Problem, Reports
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
-from schedcheck.engines.smt.system import System, Verdict
+from schedcheck.engines.smt.system import System, Truth
 from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.explore.reference import broken_by
 from schedcheck.model.checks import Check
@@ -18,7 +18,7 @@ from schedcheck.trace.confirm import confirm, follow
 from schedcheck.trace.trace import Trace
 
 
-class NeedsMoreUnrolling(Exception):
+class NeedsDeeperRecursion(Exception):
     """A run recurs further than was guessed."""
 
     def __init__(self, at: Location | None) -> None:
@@ -34,11 +34,11 @@ class Found(Exception):
 
 def raise_untranslated(problem: Problem) -> NoReturn:
     if problem.kind == "recursion":
-        raise NeedsMoreUnrolling(problem.at)
+        raise NeedsDeeperRecursion(problem.at)
     raise Unsupported(problem.cause, problem.at)
 
 
-class Search:
+class Unrolling:
     """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
 
     def __init__(self, system: System, deadline: float | None = None) -> None:
@@ -118,7 +118,7 @@ class Search:
     def _demand_a_next_step(self) -> None:
         self._demand(self.system.is_live(self.states[-1], self.solver.example), self.goes_on)
 
-    def _demand(self, verdict: Verdict, given: Lit) -> None:
+    def _demand(self, verdict: Truth, given: Lit) -> None:
         circuit, check = self.system.circuit, self.system.check
         is_broken = circuit.both(given, -self.system.is_sound(verdict))
         if self.solver.example(is_broken) is None:
@@ -140,10 +140,10 @@ class Search:
             self._explain(min(met, key=lambda problem: problem.kind == "error"), example)
         self.solver.require(-is_met)
 
-    def run(self, example: Assignment) -> list[State]:
+    def run(self, example: Valuation) -> list[State]:
         return [tuple(concrete(value, example) for value in state) for state in self.states]
 
-    def _explain(self, problem: Problem, example: Assignment) -> NoReturn:
+    def _explain(self, problem: Problem, example: Valuation) -> NoReturn:
         if problem.kind != "error":
             raise_untranslated(problem)
         # The evaluator meets the same error, and names its line.

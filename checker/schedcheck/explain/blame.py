@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.backends.python.runtime import Lazy, Partial
+from schedcheck.explain.story import Blame, Fact
 from schedcheck.tla.errors import CheckerError, EvalError
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import brief
@@ -13,7 +14,6 @@ from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, Ref, Var, is_op, walk
 from schedcheck.tla.values import Boolean, State
 from schedcheck.trace.lasso import Lasso
-from schedcheck.trace.story import Blame, Fact
 from schedcheck.trace.trace import Trace
 
 _CONNECTIVES = (

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Self
 
-from schedcheck.backends.python.dissection import BranchFinder, branches_of
+from schedcheck.analyses.paths import Route, kind_of_step
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates
 from schedcheck.drivers.contract import Contract
-from schedcheck.engines.fuzz.tour import Route, kind_of_step
+from schedcheck.explain.dissection import BranchFinder, branches_of
 from schedcheck.model.checks import Check
 from schedcheck.results import Coverage
 from schedcheck.tla.errors import EvalError, Location

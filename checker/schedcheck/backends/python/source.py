@@ -12,7 +12,7 @@ _MARK = re.compile(r"#(\d+)$")
 _FILE_PREFIX = "<tla "
 
 
-class Program:
+class Source:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.namespace = namespace
         self._counter = itertools.count()

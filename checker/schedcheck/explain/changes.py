@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from schedcheck.explain.story import Change
 from schedcheck.tla.printing import in_reading_order, show
 from schedcheck.tla.values import State, Value, is_function, pairs
-from schedcheck.trace.story import Change
 
 _SHORT_VALUE = 24
 

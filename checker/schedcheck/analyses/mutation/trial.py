@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from schedcheck.analyses.mutation.mutants import Mutant
 from schedcheck.backends.python.actions import branches
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.engines.mutation.mutants import Mutant
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress

@@ -13,7 +13,7 @@ from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, confirm, step_between
-from schedcheck.trace.guide import Clue, Guide
+from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.itf import encode
 from schedcheck.trace.trace import Trace
 
@@ -75,7 +75,7 @@ class Successors:
             steps = list(self._evaluator.steps(state))
         elif steps is None:  # it lists no other action, and binds the arguments before any choice
             steps = self._guide.steps(
-                state, Clue(action.name, dict(enumerate(map(encode, action.args))))
+                state, StepPattern(action.name, dict(enumerate(map(encode, action.args))))
             )
         return list(dict.fromkeys(step.state for step in steps if step.action == action))
 

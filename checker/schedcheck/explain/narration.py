@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from schedcheck.backends.python.evaluator import Step
+from schedcheck.explain.changes import changes
+from schedcheck.explain.story import Box, Excerpt, Scene
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Setup
 from schedcheck.tla.config import Name
@@ -12,8 +14,6 @@ from schedcheck.tla.printing import brief, in_reading_order, show
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State, Value, is_function, is_set, pairs
-from schedcheck.trace.changes import changes
-from schedcheck.trace.story import Box, Excerpt, Scene
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MARKS = ("", "good", "bad", "busy", "faded")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from schedcheck.backends.python.dissection import Cell, Dissection
 from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.explain.dissection import Cell, Dissection
+from schedcheck.explain.rerun import Attempt
+from schedcheck.explain.story import Ordering, Race
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import show
-from schedcheck.trace.rerun import Attempt
-from schedcheck.trace.story import Ordering, Race
 
 Reorder = Callable[[Sequence[int]], Attempt]  # runs the steps with these numbers
 Edges = dict[tuple[int, int], set[Cell]]
