@@ -59,6 +59,10 @@ class OutOfResources(CheckerError):
     """Time or memory ran out, so nothing is known."""
 
 
+class OutOfWork(OutOfResources):
+    """A budget of counted work is spent, as it would be on any machine."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about a mistyped name, or nothing."""
     close = difflib.get_close_matches(name, sorted(known), n=1)

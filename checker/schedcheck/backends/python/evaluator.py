@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, NoReturn
 
 from schedcheck.backends.python.actions import Compiler
@@ -67,7 +68,7 @@ class Evaluator(TransitionSystem):
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.run = Run(spec.order, lambda: self.level)
-        self._source = Source(self.run.namespace())
+        self._source = Source(self.run.namespace)
         self._compiler = Compiler(self._source, len(spec.variables))
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
         self._blank = (None,) * len(spec.variables)
@@ -82,6 +83,13 @@ class Evaluator(TransitionSystem):
     def take_for_granted(self, constant: Node, compute: Callable[[], Value]) -> None:
         """Another way to get a constant's value, for all that is compiled after this."""
         self._compiler.take_for_granted(constant, compute)
+
+    def work_limit(self, work: int) -> AbstractContextManager[None]:
+        """Raises `OutOfWork` once the block has listed this many elements of sets.
+
+        The evaluator stays sound. `run.meter` counts the work, and takes the caller's own.
+        """
+        return self.run.meter.limit(work)
 
     def precompile(self, tests: Iterable[Node]) -> None:
         """Evaluates nothing. The processes that are forked later share the work."""
@@ -135,7 +143,9 @@ class Evaluator(TransitionSystem):
     ) -> Iterator[Bindings]:
         """The bindings under which a quantifier's body is evaluated, in TLC's order."""
         domains = [self.value(binder.domain, state, after, bindings) for binder in node.binders]
-        yield from each_binding(node, map(self.spec.order.listed, domains), bindings)
+        for inner in each_binding(node, map(self.spec.order.listed, domains), bindings):
+            self.run.meter.spend(1)
+            yield inner
 
     def check_assumptions(self) -> None:
         for assumption in self.spec.assumptions:

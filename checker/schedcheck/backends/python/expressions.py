@@ -124,7 +124,7 @@ class ExpressionCompiler:
             mode: Mode = "applied" if is_defined_function(node) else "value"
             compute = self.function(node, mode, {})[0]
             # Through a lambda, because a recursive function is not defined yet.
-            self.source.add(f"{name} = Lazy(lambda: {compute}(None, None))")
+            self.source.add(f"{name} = Lazy(lambda: constant({compute}, None, None))")
         return f"{self._folded[node]}.value"
 
     def _convert(self, node: Node, value: str, mode: Mode, may_be_unsettled: bool = False) -> str:

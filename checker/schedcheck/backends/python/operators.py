@@ -44,6 +44,10 @@ class LazyFunction:
             self._points[key] = self._rule(*self._context, self, key)
         return self._points[key]
 
+    def compute_through(self, caller: Callable[..., Value]) -> None:
+        rule = self._rule
+        self._rule = lambda *args: caller(rule, *args)
+
     def __hash__(self) -> int:
         raise EvalError(f"a function on {brief(self.domain)} cannot be stored or compared")
 

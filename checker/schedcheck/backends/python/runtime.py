@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
 from schedcheck.backends.python import operators
+from schedcheck.backends.python.meter import Meter
 from schedcheck.tla import sets
 from schedcheck.tla.errors import EvalError, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
@@ -93,6 +94,9 @@ class Run:
         self._order, self._level = order, level
         self._random = random.Random(0)
         self.registers: dict[Value, Value] = {}
+        self.namespace = self._namespace()
+        self.meter = Meter(self.namespace)
+        self.namespace["constant"] = self.meter.constant
 
     def choices(self, partial: Partial, index: int, members: Value) -> Iterator[Partial]:
         """`x' \\in members`."""
@@ -100,7 +104,7 @@ class Run:
             if sets.member(partial[index], members):
                 yield partial
             return
-        for member in self._order.each(members):
+        for member in self.namespace["each"](members):
             copy = list(partial)
             copy[index] = member
             yield copy
@@ -134,7 +138,7 @@ class Run:
             for _ in range(count)
         )
 
-    def namespace(self) -> dict[str, Any]:
+    def _namespace(self) -> dict[str, Any]:
         table = {
             **operators.TESTS,
             **operators.FUNCTIONS,

@@ -1,0 +1,77 @@
+"""Counting the evaluator's work, so that a budget ends at the same place on any machine."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from schedcheck.backends.python.operators import LazyFunction
+from schedcheck.tla.errors import OutOfWork
+from schedcheck.tla.sets import cardinality
+from schedcheck.tla.values import Value
+
+
+class Meter:
+    """A unit of work is an element of a set that a quantifier, a function or a choice lists.
+
+    Compiled code is given the functions that count only while there is a limit.
+    """
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._plain = {name: namespace[name] for name in ("each", "elements", "listed", "function")}
+        self._counting = {name: self._by_size(plain) for name, plain in self._plain.items()}
+        self._counting |= {"each": self._each, "function": self._function}
+        self._limit = math.inf
+        self.spent = 0  # only its growth under a limit means anything
+
+    @contextmanager
+    def limit(self, work: int) -> Iterator[None]:
+        """Within another limit, the nearer one holds."""
+        with self._using(self._counting, min(self._limit, self.spent + work)):
+            yield
+
+    @contextmanager
+    def _using(self, functions: dict[str, Any], limit: float) -> Iterator[None]:
+        outer = {name: self._namespace[name] for name in functions}, self._limit
+        self._namespace.update(functions)
+        self._limit = limit
+        try:
+            yield
+        finally:
+            self._namespace.update(outer[0])
+            self._limit = outer[1]
+
+    def spend(self, work: int) -> None:
+        self.spent += work
+        if self.spent > self._limit:
+            self.spent = int(self._limit)  # a set that was refused has not been listed
+            raise OutOfWork("listing this takes too long")
+
+    def constant(self, compute: Callable[..., Value], *args: Any) -> Value:
+        """What is computed once is free, or a cost would depend on what had run before."""
+        if self._limit == math.inf:
+            value = compute(*args)
+        else:
+            with self._using(self._plain, math.inf):
+                value = compute(*args)
+        if type(value) is LazyFunction:
+            value.compute_through(self.constant)
+        return value
+
+    def _by_size(self, lister: Callable[[Value], Value]) -> Callable[[Value], Value]:
+        def counting(members: Value) -> Value:
+            self.spend(cardinality(members))
+            return lister(members)
+
+        return counting
+
+    def _function(self, graph: dict[Value, Value]) -> Value:
+        self.spend(len(graph))
+        return self._plain["function"](graph)
+
+    def _each(self, members: Value) -> Iterator[Value]:
+        listed: Iterable[Value] = self._plain["each"](members)
+        for member in listed:
+            self.spend(1)
+            yield member
