@@ -21,6 +21,7 @@ from schedcheck.tla.values import State
 from schedcheck.trace import itf
 from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.matching import matches
+from schedcheck.trace.origin import as_recorded
 from schedcheck.trace.trace import CONFORMANCE
 
 
@@ -28,16 +29,9 @@ def plan_replay(model: Model, path: Path, options: Options) -> tuple[Check, Sear
     """The trace's own design, size and constants apply, unless the options name others."""
     saved = itf.load(path)
     origin, at = saved.meta, Location(shown(path))
-    design = origin.design or model.manifest.driver.implements
     own_config = model.folder / origin.config if origin.config else None
-    own_constants = model.folder / origin.constants_from if origin.constants_from else None
     merged = replace(
-        options,
-        designs=options.designs or ((design,) if design else ()),
-        size=options.size or origin.size,
-        config=options.config or own_config,
-        constants_from=options.constants_from or own_constants,
-        constants=origin.constants | options.constants,
+        as_recorded(model, origin, options),
         invariant=options.invariant or origin.invariant,
     )
     if origin.engine == "log":  # the log itself is the whole story
