@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from schedcheck.backends.native.expressions import Attempt
 from schedcheck.backends.python.evaluator import Bindings
 from schedcheck.explore.symmetry import identity_of
 from schedcheck.model.checks import Check
@@ -16,6 +15,7 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
     NEXT,
     TEMPORAL,
+    Attempt,
     Bind,
     Call,
     Definition,

@@ -14,6 +14,11 @@ class TransitionSystem(ABC):
     spec: Spec
     # TLCGet("level") of the state that is being read: 1 for an initial state, and 0 before it.
     level: int | None = None
+    switched_on = 0
+
+    @abstractmethod
+    def switch(self, number: int) -> None:
+        """Makes this `Switch` the one that is true, with nothing compiled again."""
 
     @abstractmethod
     def initial_states(self) -> Iterator[State]:

@@ -17,12 +17,6 @@ class Totals(NamedTuple):
     diameter: int
 
 
-def may_use_symmetry(check: Check) -> bool:
-    """It is unsound for liveness, and for a formula that singles out a model value."""
-    is_foreign = any(claim not in check.setup.claims for claim in check.goal.claims)
-    return not is_foreign and not any(item.liveness for item in check.properties)
-
-
 def nothing_found(check: Check, totals: Totals, is_random: bool = False) -> Outcome:
     spec, states = check.setup.spec, totals.distinct
     if not spec.has_behaviour:

@@ -1,12 +1,13 @@
 """Searching a whole state graph for a fair loop that breaks a temporal property."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import networkx
 
+from schedcheck.backends.graph import Graph
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.explore.temporal import (
     Formula,
@@ -34,20 +35,12 @@ class Loop(NamedTuple):
 
 
 class LoopSearch:
-    def __init__(
-        self,
-        system: TransitionSystem,
-        initial: Sequence[State],
-        graph: Mapping[State, Iterable[State]],
-    ) -> None:
-        self._system = system
-        self._states = list(graph)
-        numbers = {state: number for number, state in enumerate(self._states)}
-        self._initial = [numbers[state] for state in initial]
+    def __init__(self, system: TransitionSystem, graph: Graph) -> None:
+        self._system, counts = system, graph.counts
+        self._states = [*map(graph.state, range(counts.distinct))]
+        self._initial = range(counts.initial)
         # Any state may stutter.
-        self._successors = [
-            sorted({numbers[s], *map(numbers.__getitem__, graph[s])}) for s in graph
-        ]
+        self._successors = [sorted({n, *graph.successors(n)}) for n in range(counts.distinct)]
         self._grounding = grounding = Grounding(system)
         self._holds, self._reads_next = cache(self._evaluate), cache(self._any_reads_next)
         parts = [*conjuncts(grounding.ground(f) for f in system.spec.behaviour.fairness)]
@@ -81,20 +74,6 @@ class LoopSearch:
             if needed := self._fair_cycle(edges):
                 return self._through(starts, edges, *needed)
         return None
-
-    def is_broken(self, formula: Node, on_edge: Callable[[], None]) -> bool:
-        """Quicker than `breaking`. A run that only has to end badly may start in any state."""
-        for part in conjuncts([self._grounding.ground(formula)]):
-            wanted, firsts = [*self._assumed, *conjuncts([negation(part)])], self._initial
-            if all(f.kind == "eventually" and f.parts[0].kind == "always" for f in wanted):
-                wanted, firsts = [f.parts[0] for f in wanted], [*range(len(self._states))]
-            edges = []
-            for edge in self._product([(number, frozenset(wanted)) for number in firsts]):
-                edges.append(edge)
-                on_edge()
-            if self._fair_cycle(edges):
-                return True
-        return False
 
     def _product(self, starts: list[Position]) -> Iterator[_Edge]:
         seen, pending = set(starts), list(starts)

@@ -3,11 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
+from schedcheck.backends.graph import Counts, Graph
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.explore.symmetry import identity_of
 from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import NEXT, Definition, Node
 from schedcheck.tla.values import State
 
 DEADLOCK = "Deadlock"
@@ -58,24 +62,74 @@ def broken_on_arrival(
     return None
 
 
-class Exploration:
+class Exploration(Graph):
     """Counts states as TLC does. It can be paused and resumed."""
 
     def __init__(
-        self, system: TransitionSystem, properties: Sequence[Property], check_deadlock: bool
+        self,
+        system: Evaluator,
+        properties: Sequence[Property],
+        check_deadlock: bool,
+        keeps_steps: bool = False,
     ) -> None:
         self._system = system
         self._properties = properties
         self._check_deadlock = check_deadlock
+        self._keeps_steps = keeps_steps or any(item.liveness for item in properties)
         self._identity = identity_of(system)
-        self._parents: dict[Hashable, State | None] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._states: list[State] = []
+        self._parents: list[int | None] = []
+        self._successors: list[list[int]] = []
+        self._generated = 0
         self._work = self._search()
         self.is_finished = False
         self.violation: Violation | None = None
 
     @property
     def distinct_states(self) -> int:
-        return len(self._parents)
+        return len(self._states)
+
+    @property
+    def counts(self) -> Counts:
+        distinct, initial = len(self._states), self._parents.count(None)
+        depth = len(self.path_to(distinct - 1)) - 1 if distinct else 0
+        return Counts(distinct, len(self._successors), self._generated, depth, initial)
+
+    def state(self, number: int) -> State:
+        return self._states[number]
+
+    def parent(self, number: int) -> int | None:
+        return self._parents[number]
+
+    def successors(self, source: int) -> Sequence[int]:
+        return self._successors[source]
+
+    def identities(self) -> Sequence[Hashable]:
+        return [*self._numbers]
+
+    def has_taken(self, action: Definition) -> bool:
+        return action.name in self._actions_taken
+
+    @cached_property
+    def _actions_taken(self) -> set[str]:
+        steps = (step for state in self._expanded() for step in self._system.steps(state))
+        return {name for step in steps for name, _, _ in step.path}
+
+    def was_ever_true(self, wish: Node) -> bool:
+        system = self._system
+        return any(
+            system.holds(wish, state, after)
+            for state in self._expanded()
+            for after in chain([state], system.successors(state) if wish.reads & NEXT else ())
+        )
+
+    def _expanded(self) -> Iterator[State]:
+        """Each at its level."""
+        levels: dict[int | None, int] = {None: 0}
+        for number in range(len(self._successors)):
+            self._system.level = levels[number] = levels[self._parents[number]] + 1
+            yield self._states[number]
 
     def run(self, should_pause: Callable[[], bool] = lambda: False) -> "Exploration":
         for count, _ in enumerate(self._work):
@@ -92,62 +146,48 @@ class Exploration:
     def _search_loops(self) -> Iterator[None]:
         from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
 
-        system, identity = self._system, self._identity
-        if self.violation or not self._parents:
+        if self.violation or not self._states:
             return
-        first_seen: dict[Hashable, State] = {}
-        graph: dict[State | None, list[State]] = {}
-        pending: list[State | None] = [None]
-        for before in pending:
-            graph[before] = []
-            for state in self._after(before):
-                if system.allows(before, state):
-                    if identity(state) not in first_seen:
-                        pending.append(first_seen.setdefault(identity(state), state))
-                    graph[before].append(first_seen[identity(state)])
-            yield None
-        search = LoopSearch(system, graph[None], {s: graph[s] for s in first_seen.values()})
+        search = LoopSearch(self._system, self)
         for item in self._properties:
             for formula in item.liveness:
                 if loop := (yield from search.breaking(formula)):
                     self.violation = Violation(item.name, *loop)
                     return
 
-    def _after(self, state: State | None) -> Iterator[State]:
-        system = self._system
-        return system.initial_states() if state is None else system.successors(state)
-
     def _search(self) -> Iterator[None]:
-        system, properties = self._system, self._properties
+        system, properties, numbers = self._system, self._properties, self._numbers
         is_constrained = bool(system.spec.constraint_names)
-        queue: deque[tuple[State | None, int]] = deque([(None, 0)])
+        queue: deque[tuple[int | None, int]] = deque([(None, 0)])
         while queue:
-            before, level = queue.popleft()
+            source, level = queue.popleft()
+            before = None if source is None else self._states[source]
             system.level = level
-            is_stuck = before is not None
-            for state in self._after(before):
+            is_stuck, targets = before is not None, []
+            for state in system.initial_states() if before is None else system.successors(before):
                 is_stuck, system.level = False, level + 1
+                self._generated += 1
                 is_allowed = not is_constrained or system.allows(before, state)
                 identity = self._identity(state)
-                is_new = not is_allowed or identity not in self._parents
+                is_new = not is_allowed or identity not in numbers
                 if is_new and is_allowed:
-                    self._parents[identity] = before
-                    queue.append((state, level + 1))
+                    queue.append((numbers.setdefault(identity, len(numbers)), level + 1))
+                    self._states.append(state)
+                    self._parents.append(source)
+                if is_allowed and self._keeps_steps:
+                    targets.append(numbers[identity])
                 # Like TLC, this checks a state that a constraint then drops.
                 broken = _broken_in_state(system, properties, state) if is_new else None
                 broken = broken or broken_on_arrival(system, properties, before, state)
                 if broken:
-                    self.violation = Violation(broken.name, [*self._path_to(before), state])
+                    self.violation = Violation(broken.name, [*self._run_to(source), state])
                     return
-                system.level = level
                 yield None
+                system.level = level
             if is_stuck and self._check_deadlock:
-                self.violation = Violation(DEADLOCK, self._path_to(before))
+                self.violation = Violation(DEADLOCK, self._run_to(source))
                 return
+            self._successors += [targets] * (source is not None)
 
-    def _path_to(self, state: State | None) -> list[State]:
-        path = []
-        while state is not None:
-            path.append(state)
-            state = self._parents[self._identity(state)]
-        return path[::-1]
+    def _run_to(self, number: int | None) -> list[State]:
+        return [*map(self.state, self.path_to(number))]

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple, NoReturn
 
-from schedcheck.backends.native.graph import Event, Graph, Probes
+from schedcheck.backends.native.graph import Event, NativeGraph, Probes
 from schedcheck.backends.native.library import ProbeKind
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.loops import Liveness, LoopQuestion
 from schedcheck.explore.reference import DEADLOCK, Violation
 from schedcheck.explore.symmetry import identity_of, permutations_of
-from schedcheck.tla.errors import CheckerError, Unassigned, Unsupported
+from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, Node, Op
@@ -40,7 +40,11 @@ class _Goal:
 
 
 class Search:
-    """`wishes` are formulas of which it is only noted whether each is ever true."""
+    """`wishes` are formulas of which it is only noted whether each is ever true.
+
+    With `leading`, it goes on only while one of the first so many questions is open, and the
+    answers that follow theirs mean nothing. For `behaviour`, see `NativeGraph`.
+    """
 
     def __init__(
         self,
@@ -48,19 +52,33 @@ class Search:
         evaluator: Evaluator,
         questions: Sequence[Question],
         wishes: Sequence[Node] = (),
+        keeps_steps: bool = False,
+        leading: int | None = None,
+        behaviour: tuple[int, int] | None = None,
     ) -> None:
         self.kernel, self.evaluator = kernel, evaluator
         self._probes = Probes(kernel)
         self._names: dict[int, str] = {}  # of each probe's property
         has_liveness = any(item.liveness for each in questions for item in each.properties)
         self.liveness = Liveness(evaluator, self._probes) if has_liveness else None
-        self._goals = [*map(self._goal, questions)]
+        self._goals = [
+            self._goal(q, i >= (leading or len(questions))) for i, q in enumerate(questions)
+        ]
         self._wishes = {wish: self._wish(wish) for wish in wishes}
-        self.graph = Graph(kernel, self._probes, permutations_of(evaluator), has_liveness)
+        self.graph = NativeGraph(
+            kernel,
+            self._probes,
+            permutations_of(evaluator),
+            has_liveness or keeps_steps,
+            keeps_steps,
+            behaviour,
+        )
 
-    def _goal(self, question: Question) -> _Goal:
+    def _goal(self, question: Question, is_incidental: bool) -> _Goal:
         probes = self._probes
-        goal = _Goal(question, probes.goal(question.deadlock), probes.goal(is_incidental=True))
+        goal = _Goal(
+            question, probes.goal(question.deadlock, is_incidental), probes.goal(is_incidental=True)
+        )
         # In the order in which the evaluator looks, so that both name the same property.
         kinds = [(ProbeKind.ALWAYS, item, item.always) for item in question.properties]
         for item in question.properties:
@@ -83,16 +101,24 @@ class Search:
     def was_ever_true(self, wish: Node) -> bool:
         return self.graph.event(self._wishes[wish]) is not None
 
-    def answers(self) -> Iterator[tuple[int, Answer]]:
+    def switch(self, number: int) -> None:
+        """Starts again, with this `Switch` on."""
+        self.kernel.switch(number)
+        self.evaluator.switch(number)
+        self.graph.begin()
+
+    def answers(self, most_states: int = 2**63) -> Iterator[tuple[int, Answer]]:
         """Each question's index and answer, as they are settled. `Halted` is one of the errors."""
         pending, pause = dict(enumerate(self._goals)), _FIRST_PAUSE
         while pending:
-            halt = None
+            halt: OutOfResources | None = None
             try:
-                self.graph.grow(pause)
+                self.graph.grow(min(pause, most_states))
             except Halted as error:
                 halt = error
             counts = self.graph.counts
+            if most_states <= counts.expanded < counts.distinct:
+                halt = halt or too_many_states(most_states)
             pause = _GROWTH * counts.expanded
             for index, goal in [*pending.items()]:
                 answer: Answer
@@ -190,6 +216,10 @@ class Search:
                     return Violation(lasso.name, run[: -1 if cycle[1:] else None], rounds[run[-1]])
                 rounds[run[-1]] = len(run) - 1
         return lasso
+
+
+def too_many_states(most: int) -> OutOfWork:
+    return OutOfWork(f"it has over {most:,} states")
 
 
 def _place(event: Event) -> tuple[int, int]:

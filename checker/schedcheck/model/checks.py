@@ -51,7 +51,7 @@ class Setup:
     parsed: Parsed
     config: Config
     jar: Jar
-    rewrite: Rewrite | None = None  # of a mutant
+    rewrite: Rewrite | None = None  # which puts mutants in
 
     @cached_property
     def spec(self) -> Spec:
@@ -124,6 +124,12 @@ class Check:
     @property
     def is_exhaustive(self) -> bool:
         return self.engine in ("explore", "tlc")
+
+    @property
+    def may_use_symmetry(self) -> bool:
+        """It is unsound for liveness, and for a formula that singles out a model value."""
+        is_foreign = any(claim not in self.setup.claims for claim in self.goal.claims)
+        return not is_foreign and not any(item.liveness for item in self.properties)
 
     def lemma_formulas(self) -> dict[str, Node]:
         return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}

@@ -1,17 +1,19 @@
 """`schedcheck mutate`: each mutant meets one design after another, until a property notices it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 
 from schedcheck.analyses.mutation.mutants import Mutant, mutants_of
-from schedcheck.analyses.mutation.trial import Fate, try_mutants
+from schedcheck.analyses.mutation.trial import Effect, Trial
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Result, Verdict
-from schedcheck.run.batches import Lost
+from schedcheck.run.batches import Assignment, Batch, Lost
+from schedcheck.run.cache import Cache
 from schedcheck.run.execution import Job
-from schedcheck.run.pool import Pool, single_task
+from schedcheck.run.judge import describe_failure
+from schedcheck.run.pool import Pool, Task
 from schedcheck.tla.errors import CheckerError, InputError
 
 _WORST_LAST = ("same", "removes", "adds", "undecided", "noticed")
@@ -20,6 +22,13 @@ _EFFECTS = {
     "removes": "No property notices the steps that it takes away.",
     "adds": "No property notices the steps that it adds.",
 }
+_WORTH_A_PROCESS = 6  # mutants
+_UNCHANGED = 0  # the part of a batch that explores the spec itself
+
+
+class _SpecFails(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
 
 def mutate(entries: Sequence[Job | Result], pool: Pool) -> list[Result]:
@@ -33,17 +42,15 @@ def mutate(entries: Sequence[Job | Result], pool: Pool) -> list[Result]:
         blank = Result(setup.model.name, None, setup.size, "evaluator")
         try:
             results += _results(blank, [*designs.values()], pool)
-        except CheckerError as error:
-            failure = Outcome.of_failure(error)
-            results.append(
-                replace(blank, verdict=failure.verdict, message=failure.message, at=error.at)
-            )
+        except (CheckerError, _SpecFails) as error:
+            why = error.outcome if isinstance(error, _SpecFails) else Outcome.of_failure(error)
+            results.append(replace(blank, verdict=why.verdict, message=why.message, at=why.at))
     return results
 
 
 def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Result]:
     setup = designs[0][0].setup
-    mutants = mutants_of(setup.spec)
+    mutants = mutants_of(checks[0].setup.spec for checks in designs)
     if not mutants:
         raise InputError(
             "there is no guard, comparison or update to change", setup.spec.behaviour.next.at
@@ -51,20 +58,30 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
     reasons = {
         name: group.why for group in setup.model.manifest.survivors for name in group.changes
     }
+    worst: dict[Mutant, tuple[Effect, str | None]] = dict.fromkeys(mutants, (Effect("same"), None))
+    tried: set[Mutant] = set()
+    for checks in designs:
+        alive = [mutant for mutant in mutants if worst[mutant][0].kind != "noticed"]
+        for mutant, effect, is_cached in _effects(checks, mutants, alive, pool):
+            tried.update([] if is_cached else [mutant])
+            if _WORST_LAST.index(effect.kind) > _WORST_LAST.index(worst[mutant][0].kind):
+                worst[mutant] = effect, checks[0].setup.design
     results = []
-    for mutant, (fate, design) in _fates(mutants, designs, pool).items():
-        result = replace(blank, at=mutant.at, about=mutant.name)
-        if fate.kind == "noticed":
-            result = replace(result, verdict="violated", ok=True, property=fate.by, design=design)
-            note = f"Noticed{f' in {design}' if design else ''}: {fate.how}."
-        elif fate.kind == "undecided":
+    for mutant, (effect, design) in worst.items():
+        result = replace(blank, at=mutant.at, about=mutant.name, cached=mutant not in tried)
+        if effect.kind == "noticed":
+            result = replace(result, verdict="violated", ok=True, property=effect.by, design=design)
+            note = f"Noticed{f' in {design}' if design else ''}: {effect.how}."
+        elif effect.kind == "undecided":
             result = replace(result, verdict="unknown", ok=mutant.name in reasons)
-            note = f"Undecided: {fate.how}. {reasons.get(mutant.name, '')}".strip()
+            note = (
+                f"Undecided: {effect.how.removesuffix('.')}. {reasons.get(mutant.name, '')}".strip()
+            )
         else:
-            is_accepted = fate.kind == "same" or mutant.name in reasons
+            is_accepted = effect.kind == "same" or mutant.name in reasons
             verdict: Verdict = "bounded" if setup.spec.constraint_names else "holds"
             result = replace(result, verdict=verdict, ok=is_accepted)
-            note = reasons.get(mutant.name) or _EFFECTS[fate.kind]
+            note = reasons.get(mutant.name) or _EFFECTS[effect.kind]
         results.append(replace(result, note=note, message=f"{mutant.at}: {mutant.name}. {note}"))
     stale = reasons.keys() - {result.about for result in results if result.verdict != "violated"}
     at = setup.model.manifest.place("survivors")
@@ -72,37 +89,67 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
     return [*results[:-1], replace(results[-1], warnings=warnings)]
 
 
-def _fates(
-    mutants: Sequence[Mutant], designs: list[list[Check]], pool: Pool
-) -> dict[Mutant, tuple[Fate, str | None]]:
-    """Liveness is slow, so it waits until safety has had its turn in every design."""
-    fates: dict[Mutant, tuple[Fate, str | None]] = dict.fromkeys(mutants, (Fate("same"), None))
-    settled: set[tuple[Mutant, str | None]] = set()  # where liveness has nothing to add
-    has_liveness = any(item.liveness for own in designs for c in own for item in c.properties)
-    width = pool.size
-    for with_liveness, first in product(
-        [False, True][: 1 + has_liveness], range(0, len(designs), width)
-    ):
-        wave, tasks, shares = designs[first : first + width], [], []
-        for checks, part in product(wave, range(width // len(wave))):
-            design = checks[0].setup.design
-            alive = [
-                m for m in mutants if fates[m][0].kind != "noticed" and (m, design) not in settled
-            ]
-            if share := alive[part :: width // len(wave)]:
-                work = partial(try_mutants, checks, share, with_liveness)
-                title = f"{checks[0].setup.model.name} {design or ''}".strip()
-                tasks.append(single_task(title, checks[0], work))
-                shares.append((share, design))
-        answers = {index: answer for index, _, answer, _ in pool.run(tasks, None)}
-        for index, (share, design) in enumerate(shares):
-            answer = answers[index]
-            if isinstance(answer, CheckerError):
-                raise answer
-            if isinstance(answer, Lost):
-                answer = [Fate("undecided", None, answer.cause)] * len(share)
-            for mutant, fate in zip(share, answer, strict=True):
-                settled.update([(mutant, design)] if fate.kind in ("same", "undecided") else [])
-                if _WORST_LAST.index(fate.kind) > _WORST_LAST.index(fates[mutant][0].kind):
-                    fates[mutant] = fate, design
-    return fates
+def _effects(
+    checks: Sequence[Check], mutants: Sequence[Mutant], alive: Sequence[Mutant], pool: Pool
+) -> Iterator[tuple[Mutant, Effect, bool]]:
+    """In one design, each with whether it was cached."""
+    cache = Cache(pool.options.cache, dict[str, Effect], "mutants")
+    key, setup = cache.key(checks), checks[0].setup
+    known = cache.get(key) or {}
+    yield from ((m, known[_place(m)], True) for m in alive if _place(m) in known)
+    untried = [mutant for mutant in alive if _place(mutant) not in known]
+    width = min(pool.size, math.ceil(len(untried) / _WORTH_A_PROCESS))
+    shares, title = (
+        [untried[i::width] for i in range(width)],
+        f"{setup.model.name} {setup.design or ''}",
+    )
+    tasks = [
+        Task(
+            [f"{title.strip()} {name}" for name in ("unchanged", *(m.name for m in share))],
+            checks[0],
+            Batch(1 + len(share), partial(_try_all, checks, mutants, share)),
+        )
+        for share in shares
+    ]
+    failures = []
+    for index, part, answer, _ in pool.run(tasks, pool.options.timeout):
+        if isinstance(answer, Lost):
+            answer = Outcome(answer.verdict, answer.cause)
+        if part == _UNCHANGED:
+            failures += [answer] if isinstance(answer, Outcome) else []
+        elif isinstance(answer, Outcome):
+            yield shares[index][part - 1], Effect("undecided", None, answer.message), False
+        else:
+            known[_place(shares[index][part - 1])] = answer
+            yield shares[index][part - 1], answer, False
+    if failures:
+        raise _SpecFails(failures[0])
+    if tasks:
+        cache.put(key, known)
+
+
+def _place(mutant: Mutant) -> str:
+    """Its name may change with the designs that are picked."""
+    return f"{mutant.kind} {mutant.at!r}"
+
+
+def _try_all(
+    checks: Sequence[Check],
+    mutants: Sequence[Mutant],
+    share: Sequence[Mutant],
+    given: Assignment[Effect | Outcome],
+) -> Iterator[tuple[int, Effect | Outcome]]:
+    """An `Outcome` says what went wrong. A new process takes the parts after it."""
+    if not isinstance(given.answered.get(_UNCHANGED, Effect("same")), Effect):
+        yield from ((part, Outcome("unknown")) for part in given.parts)
+        return
+    given.working_on([part for part in given.parts if part == _UNCHANGED])
+    trial = None
+    for part in given.parts:
+        try:
+            trial = trial or Trial(checks, mutants)
+            given.working_on([part])
+            yield part, Effect("same") if part == _UNCHANGED else trial.effect(share[part - 1])
+        except Exception as error:
+            yield part, describe_failure(error)
+            return

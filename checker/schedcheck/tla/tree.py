@@ -241,6 +241,23 @@ class Enabled(Node):
         self.own_reads = self.own_reads & ~(CURRENT | NEXT) | state
 
 
+@dataclass(eq=False)
+class Attempt(Node):
+    """A test that is false where it has no value. No spec has one: analyses add them."""
+
+    test: Node
+
+    def children(self) -> Iterable[Node]:
+        return (self.test,)
+
+
+@dataclass(eq=False)
+class Switch(Node):
+    """A constant that is true while a backend has this switch on, as for one of many mutants."""
+
+    number: int  # from 1
+
+
 Rewrite = Callable[[Location, Node], Node]  # given the span of an expression, and its node
 
 

@@ -9,8 +9,10 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import RANDOM, RUN, TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
 
-# Looking for a race judges the same steps in many orders.
-_holds = lru_cache(10_000)(Evaluator.holds)
+
+@lru_cache(10_000)  # looking for a race judges the same steps in many orders
+def _holds(evaluator: Evaluator, _switched_on: int, node: Node, state: State, after: State) -> bool:
+    return evaluator.holds(node, state, after)
 
 
 class Lasso:
@@ -28,7 +30,7 @@ class Lasso:
         if not node.reads & TEMPORAL:
             if node.free or node.reads & (RANDOM | RUN):
                 return [evaluator.holds(node, *step, bindings) for step in self._steps]
-            return [_holds(evaluator, node, *step) for step in self._steps]
+            return [_holds(evaluator, evaluator.switched_on, node, *step) for step in self._steps]
         first = self._steps[0]
         match node:
             case Call() | Let():

@@ -1,17 +1,35 @@
 """The small changes that are made to a spec's actions."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, assert_never
 
-from schedcheck.backends.python.actions import changed_variables
+from schedcheck.ir.actions import (
+    Assign,
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Guard,
+    Invoke,
+    Keep,
+    Local,
+    Part,
+    Pick,
+    Procedure,
+)
+from schedcheck.ir.lowering import Lowering
+from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.spec import Spec
-from schedcheck.tla.tree import NEXT, Call, Const, Node, Op, Var, assigned_variable, is_op
+from schedcheck.tla.tree import NEXT, Call, Const, Node, Op, Switch, Var, assigned_variable, is_op
 from schedcheck.tla.values import TRUE
 
+Kind = Literal["drop", "negate", "shift", "skip"]
 _BOUNDARIES = {
     Operator.LT: (Operator.LE, "<="),
     Operator.LE: (Operator.LT, "<"),
@@ -24,59 +42,45 @@ _NAME_WIDTH = 60
 @dataclass(frozen=True)
 class Mutant:
     at: Location
-    kind: Literal["drop", "negate", "shift", "skip"]
+    kind: Kind
     name: str  # which stays the same when lines move
 
+
+class Schema:
+    """A `Rewrite` that puts all the mutants into one spec, each behind a switch."""
+
+    def __init__(self, mutants: Sequence[Mutant]) -> None:
+        self.switches = {mutant: number for number, mutant in enumerate(mutants, 1)}
+        self._by_place: dict[Location, list[Mutant]] = {}
+        for mutant in mutants:
+            self._by_place.setdefault(mutant.at, []).append(mutant)
+
     def __call__(self, at: Location, node: Node) -> Node:
-        if at != self.at:
-            return node
-        if self.kind == "drop":
-            return Const(at, TRUE)
-        if self.kind == "negate":
-            return Op(at, Operator.NOT, (node,))
-        if self.kind == "shift" and isinstance(node, Op):
-            return Op(at, _BOUNDARIES[node.name][0], node.args)
-        if target := assigned_variable(node):
-            return Op(at, Operator.EQ, (target, Var(at, target.index, target.name, primed=False)))
-        return node
+        whole = node
+        for mutant in self._by_place.get(at, ()):
+            switch, target = Switch(at, self.switches[mutant]), assigned_variable(node)
+            if mutant.kind != "skip":
+                whole = Op(at, Operator.IF, (switch, _changed(mutant, node), whole))
+            elif target and isinstance(node, Op):  # it stays an assignment
+                old: Node = Var(at, target.index, target.name, primed=False)
+                old = Op(at, Operator.SET, (old,)) if node.name is Operator.IN else old
+                value = Op(at, Operator.IF, (switch, old, node.args[1]))
+                whole = Op(at, node.name, (target, value))
+        return whole
 
 
-def mutants_of(spec: Spec) -> list[Mutant]:
+def _changed(mutant: Mutant, node: Node) -> Node:
+    if mutant.kind == "shift" and isinstance(node, Op):
+        return Op(mutant.at, _BOUNDARIES[node.name][0], node.args)
+    return Const(mutant.at, TRUE) if mutant.kind == "drop" else Op(mutant.at, Operator.NOT, (node,))
+
+
+def mutants_of(specs: Iterable[Spec]) -> list[Mutant]:
     """In the order of the text. What is constant belongs to a design, and is left alone."""
-    found: dict[tuple[Location, str], Mutant] = {}
-    seen: set[tuple[Node, bool]] = set()
-
-    def add(
-        node: Node, kind: Literal["drop", "negate", "shift", "skip"], owner: str, words: str
-    ) -> None:
-        if text := spec.parsed.sources.quote(node.at):
-            name = f"{owner}: {words.format(clipped(' '.join(text.split()), _NAME_WIDTH))}"
-            found.setdefault((node.at, kind), Mutant(node.at, kind, name))
-
-    def visit(node: Node, owner: str, is_required: bool) -> None:
-        """`is_required` while the step needs the node to be true."""
-        if (node, is_required) in seen or node.is_constant:
-            return None
-        seen.add((node, is_required))
-        parts = list(node.children())
-        if target := assigned_variable(node):
-            if changed_variables([node]):
-                add(node, "skip", owner, f"skip the update of {target.name}")
-            return visit(parts[1], owner, False)
-        if is_op(node, Operator.EQ, *_BOUNDARIES):
-            add(node, "negate", owner, "negate {}")
-            if isinstance(node, Op) and node.name in _BOUNDARIES:
-                add(node, "shift", owner, f"use {_BOUNDARIES[node.name][1]} in {{}}")
-        if isinstance(node, Call):
-            visit(node.body, node.definition.name or owner, is_required)
-        for part in parts:
-            is_conjunct = is_required and is_op(node, Operator.AND)
-            if is_conjunct and not part.reads & NEXT and not part.is_constant:
-                add(part, "drop", owner, "drop {}")
-            visit(part, owner, is_conjunct or bool(is_required and part.reads & NEXT))
-        return None
-
-    visit(spec.behaviour.next, "Next", True)
+    found: dict[tuple[Location, Kind], Mutant] = {}
+    for spec in specs:
+        action = Lowering(Reads(len(spec.variables))).lower(spec.behaviour.next)
+        _Finder(spec, found).in_action(action, "Next")
     ordered = sorted(found.values(), key=lambda m: (m.at.file, m.at.line, m.at.column, m.kind))
     repeats, named = Counter[str](), []
     for mutant in ordered:
@@ -84,3 +88,68 @@ def mutants_of(spec: Spec) -> list[Mutant]:
         suffix = f" ({repeats[mutant.name]})" if repeats[mutant.name] > 1 else ""
         named.append(replace(mutant, name=mutant.name + suffix))
     return named
+
+
+class _Finder:
+    """A mutant is named after its `owner`, the innermost operator around it."""
+
+    def __init__(self, spec: Spec, found: dict[tuple[Location, Kind], Mutant]) -> None:
+        self._quote, self._found = spec.parsed.sources.quote, found
+        self._seen: set[Procedure | tuple[Node, bool]] = set()
+
+    def _add(self, node: Node, kind: Kind, owner: str, words: str) -> None:
+        if text := self._quote(node.at):
+            name = f"{owner}: {words.format(clipped(' '.join(text.split()), _NAME_WIDTH))}"
+            self._found.setdefault((node.at, kind), Mutant(node.at, kind, name))
+
+    def in_action(self, part: Part, owner: str, is_conjunct: bool = False) -> None:
+        inner: Sequence[Part] = ()
+        values: Iterable[Node] = ()
+        match part:
+            case Keep():
+                pass
+            case Guard():
+                self._in_expression(part.source, owner, is_conjunct, is_conjunct)
+            case Assign() | Pick():
+                self._add(part.source, "skip", owner, f"skip the update of {part.target.name}")
+                values = [part.value if isinstance(part, Assign) else part.members]
+            case Conjunction():
+                inner = part.parts
+            case Choice():
+                inner = [branch.part for branch in part.branches]
+            case Conditional():
+                inner, values = [part.then.part, part.otherwise.part], [part.test]
+            case Exists() | ForAll():
+                inner, values = [part.body], [binder.domain for binder in part.source.binders]
+            case Local():
+                inner, values = [part.body], [part.source.value]
+            case Invoke():
+                if part.procedure not in self._seen:
+                    self._seen.add(part.procedure)
+                    self.in_action(part.procedure.body, part.procedure.definition.name or owner)
+                values = [node for node in part.source.children() if not node.reads & NEXT]
+            case _:
+                assert_never(part)
+        for each in inner:
+            self.in_action(each, owner, isinstance(part, Conjunction))
+        for node in values:
+            self._in_expression(node, owner)
+
+    def _in_expression(
+        self, node: Node, owner: str, is_required: bool = False, is_conjunct: bool = False
+    ) -> None:
+        """`is_required` while the step needs the node to be true."""
+        if is_conjunct and not node.reads & NEXT and not node.is_constant:
+            self._add(node, "drop", owner, "drop {}")
+        if node.is_constant or (node, is_required) in self._seen:
+            return
+        self._seen.add((node, is_required))
+        if is_op(node, Operator.EQ, *_BOUNDARIES) and not assigned_variable(node):
+            self._add(node, "negate", owner, "negate {}")
+        if isinstance(node, Op) and node.name in _BOUNDARIES:
+            self._add(node, "shift", owner, f"use {_BOUNDARIES[node.name][1]} in {{}}")
+        if isinstance(node, Call):
+            self._in_expression(node.body, node.definition.name or owner, is_required)
+        for child in node.children():
+            is_needed = is_required and is_op(node, Operator.AND)
+            self._in_expression(child, owner, is_needed, is_needed)

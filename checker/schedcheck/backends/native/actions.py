@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import assert_never
 
 from schedcheck.backends.native.assembly import Scope
@@ -34,22 +34,39 @@ _MOST_COPIES = 3  # of an action in its callers
 
 
 class Compiler(ExpressionCompiler):
-    """A part `is_first` if no variable has been assigned when it starts."""
-
     def __init__(self, spec: Spec, codec: Codec) -> None:
         super().__init__(spec, codec)
-        self._lowering = Lowering(self.reads)
+        self.lower = cache(Lowering(self.reads).lower)
+        self.actions = ActionCompiler(self)
+
+    def action(self, node: Node, is_repeated: bool = True) -> int:
+        return self.actions.procedure(self.lower(node), is_repeated)
+
+    def enabling(self, action: Node, scope: Scope) -> int:
+        return self.actions.whole(self.lower(action), True, scope)
+
+
+class ActionCompiler:
+    """A part `is_first` if no variable has been assigned when it starts."""
+
+    def __init__(self, expressions: ExpressionCompiler) -> None:
+        self._expressions, self.add, self.value = expressions, expressions.add, expressions.value
         self._return = self.add(Opcode.RETURN)
         self._inlined = Counter[Definition]()
         self.notes: dict[Definition, list[int]] = {}  # the nodes that say if each was taken
 
-    def action(self, node: Node, is_repeated: bool = True) -> int:
-        """A procedure for an action with no free names. Init is not repeated, so has no memo."""
-        body = partial(self._part, self._lowering.lower(node), self._return, is_repeated)
-        return self.procedure(("action", node), [], body)
+    def procedure(self, action: Part, is_repeated: bool) -> int:
+        """For an action with no free names. Init is not repeated, so has no memo."""
+        return self._expressions.procedure(
+            (self, action), [], partial(self.whole, action, is_repeated)
+        )
 
-    def enabling(self, action: Node, scope: Scope) -> int:
-        return self._part(self._lowering.lower(action), self._return, True, scope)
+    def whole(self, action: Part, is_first: bool, scope: Scope) -> int:
+        return self._part(action, self._return, is_first, scope)
+
+    def _choice(self, opcode: Opcode, *children: int, a: int = 0) -> int:
+        """EITHER, PICK or SOME."""
+        return self.add(opcode, *children, a=a)
 
     def _part(self, part: Part, then: int, is_first: bool, scope: Scope) -> int:
         parts = part.parts if isinstance(part, Conjunction) else (part,)
@@ -69,7 +86,7 @@ class Compiler(ExpressionCompiler):
 
     def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:
         """The parts under one memo, unless they do better with their own."""
-        head, memos = parts[0], self.memos
+        head, memos = parts[0], self._expressions.memos
         is_cheap_guard = isinstance(head, Guard) and memos.cost(head.source) < WORTH_A_MEMO
         # A named action stays outside, where the kernel notes that it was taken.
         is_choice = not parts[1:] and (isinstance(head, Invoke) or any(named_actions(head.source)))
@@ -78,7 +95,7 @@ class Compiler(ExpressionCompiler):
         if is_cheap_guard or is_choice or cost < WORTH_A_MEMO or not access.writes:
             return None
         # It starts blank, so a primed variable has a value of its own or else the one that is kept.
-        unprimed = self.reads.unprimed
+        unprimed = self._expressions.reads.unprimed
         reads = access.reads & ~(unprimed << 1) | access.reads >> 1 & access.keeps
         key = memos.key(reads, frozenset[Bound]().union(*(p.source.free for p in parts)), scope)
         if not unprimed & ~key.reads or not memos.is_useful(key, scope):
@@ -94,19 +111,21 @@ class Compiler(ExpressionCompiler):
             case Assign():
                 return add(Opcode.ASSIGN, then, self.value(part.value, scope), a=part.target.index)
             case Pick():
-                return add(Opcode.PICK, then, self.value(part.members, scope), a=part.target.index)
+                return self._choice(
+                    Opcode.PICK, then, self.value(part.members, scope), a=part.target.index
+                )
             case Conjunction():
                 return self._part(part, then, is_first, scope)
             case Choice():
                 ways = [self._part(way.part, then, is_first, scope) for way in part.branches]
-                return add(Opcode.EITHER, *ways)
+                return self._choice(Opcode.EITHER, *ways)
             case Conditional():
                 arms = [
                     self._part(a.part, then, is_first, scope) for a in (part.then, part.otherwise)
                 ]
                 return add(Opcode.BRANCH, self.value(part.test, scope), *arms)
             case Local():
-                settings, inner = self.in_line(part.source, scope)
+                settings, inner = self._expressions.in_line(part.source, scope)
                 return self._setting(settings, self._part(part.body, then, is_first, inner))
             case Exists():
                 return self._some(part, then, is_first, scope)
@@ -124,42 +143,52 @@ class Compiler(ExpressionCompiler):
         # Most calls fail at their first guard, and would cost more than it does.
         self._inlined[definition] += 1
         if self._inlined[definition] <= _MOST_COPIES:
-            settings, inner = self.in_line(call, scope)
+            settings, inner = self._expressions.in_line(call, scope)
             return self._setting(settings, self._part(body, then, is_first, inner))
-        slots, arguments = self.arguments(call, scope)
+        slots, arguments = self._expressions.arguments(call, scope)
         write = partial(self._part, body, self._return, is_first)
-        procedure = self.procedure((part.procedure, is_first), slots, write)
+        procedure = self._expressions.procedure((self, part.procedure, is_first), slots, write)
         return self.add(Opcode.INVOKE, then, procedure, *arguments)
 
     def _setting(self, settings: Sequence[Setting], then: int) -> int:
         """A slot keeps its value after the expression that set it."""
         if not settings:
             return then
-        return self.add(Opcode.GUARD, then, self.after(settings, self.constant(TRUE)))
+        return self.add(
+            Opcode.GUARD, then, self._expressions.after(settings, self._expressions.constant(TRUE))
+        )
 
     def _some(self, part: Exists, then: int, is_first: bool, scope: Scope) -> int:
         binders = part.source.binders
-        domains, hoisted = self.domains(part.source, scope)
-        slots, scope = self.bind(part.source, scope)
+        domains, hoisted = self._expressions.domains(part.source, scope)
+        slots, scope = self._expressions.bind(part.source, scope)
         code = self._part(part.body, then, is_first, scope)
         for binder, domain, slot in reversed([*zip(binders, domains, slots, strict=True)]):
             if binder.is_tuple:
                 code = self.add(
-                    Opcode.GUARD, code, self.unpacking(binder, slot, self.constant(TRUE))
+                    Opcode.GUARD,
+                    code,
+                    self._expressions.unpacking(binder, slot, self._expressions.constant(TRUE)),
                 )
-            code = self.add(Opcode.SOME, domain, code, a=slot)
+            code = self._choice(Opcode.SOME, domain, code, a=slot)
         return self._setting(hoisted, code)
 
     def _every(self, part: ForAll, then: int, scope: Scope) -> int:
         node = part.source
 
         def conjunct(inner: Scope) -> int:
-            naming, inner = self.at_point(node, 0, inner, lambda _: self.constant(TRUE))
+            naming, inner = self._expressions.at_point(
+                node, 0, inner, lambda _: self._expressions.constant(TRUE)
+            )
             return self.add(Opcode.GUARD, self._part(part.body, self._return, False, inner), naming)
 
-        slots, arguments = self.captures(node.body.free.difference(node.binds()), scope)
-        procedure = self.procedure(part, [(UNNAMED, False), *slots], conjunct)
-        return self.add(Opcode.EVERY, then, self.product(node, scope), procedure, *arguments)
+        slots, arguments = self._expressions.captures(
+            node.body.free.difference(node.binds()), scope
+        )
+        procedure = self._expressions.procedure((self, part), [(UNNAMED, False), *slots], conjunct)
+        return self.add(
+            Opcode.EVERY, then, self._expressions.product(node, scope), procedure, *arguments
+        )
 
 
 def _leading_keeps(parts: Sequence[Part]) -> Iterator[Node]:

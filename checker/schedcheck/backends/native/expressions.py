@@ -6,12 +6,11 @@ is. So the two fail on the same expressions.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from schedcheck.backends.native import operators
 from schedcheck.backends.native.assembly import Assembly, Frame, Key, Place, Scope
-from schedcheck.backends.native.library import Opcode
+from schedcheck.backends.native.library import NO_ROW, Opcode
 from schedcheck.backends.native.memos import WORTH_A_MEMO, Memos
 from schedcheck.backends.native.values import Codec
 from schedcheck.ir.reads import Reads
@@ -21,6 +20,7 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
+    Attempt,
     Bind,
     Binder,
     Bound,
@@ -32,6 +32,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Switch,
     Var,
 )
 from schedcheck.tla.values import Value
@@ -45,16 +46,6 @@ _LOOPS = {
     Quantifier.CHOOSE: Opcode.CHOOSE,
     Quantifier.MAP: Opcode.MAP,
 }
-
-
-@dataclass(eq=False)
-class Attempt(Node):
-    """A test that is false where it has no value. Only the kernel takes it."""
-
-    test: Node
-
-    def children(self) -> Iterable[Node]:
-        return (self.test,)
 
 
 class ExpressionCompiler(ABC):
@@ -77,6 +68,12 @@ class ExpressionCompiler(ABC):
         """A procedure for an expression with no free names."""
         return self.procedure(node, [], partial(self.value, node))
 
+    def conjunction(self, formulas: Sequence[Node]) -> int:
+        """The same for all the formulas, which the kernel skips if there are none."""
+        if not formulas:
+            return NO_ROW
+        return self.expression(Op(formulas[0].at, Operator.AND, tuple(formulas)))
+
     def procedure(self, key: Hashable, slots: Sequence[tuple[Bound, bool]], body: Writer) -> int:
         """Its first slots hold these names. Each comes with whether it may be unsettled."""
         key = key, *slots
@@ -97,7 +94,7 @@ class ExpressionCompiler(ABC):
         """A function that is only applied may be left unsettled."""
         if isinstance(node, Const):
             return self.constant(node.value)
-        if node.is_constant:
+        if node.is_constant and not isinstance(node, Switch):
             return self._settled(self._once(node), is_defined_function(node) and not is_applied)
         # A call's body has a memo of its own.
         parts = node.args if isinstance(node, Call) else [node]
@@ -157,6 +154,8 @@ class ExpressionCompiler(ABC):
             case Enabled():
                 action = self.enabling(node.action, scope._replace(remembered=None))
                 return self.add(Opcode.ENABLED, action, a=node.primed)
+            case Switch():
+                return self.add(Opcode.SWITCH, a=node.number)
         assert isinstance(node, Attempt)
         return self.add(Opcode.ATTEMPT, self.value(node.test, scope))
 

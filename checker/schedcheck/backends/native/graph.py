@@ -1,16 +1,17 @@
 """The kernel's search: what it is to compute on the way, and the graph that it leaves."""
 
 import ctypes
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from schedcheck.backends.graph import Counts, Graph
 from schedcheck.backends.native import library as c
 from schedcheck.backends.native.library import NO_ROW, ProbeKind, words
 from schedcheck.backends.native.system import Kernel
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator
-from schedcheck.tla.tree import NEXT, Definition, Node, Op, is_op
+from schedcheck.tla.tree import NEXT, Definition, Node, is_op
 from schedcheck.tla.values import ModelValue, State
 
 _WANTS_DEADLOCK, _IS_INCIDENTAL = 1, 2
@@ -19,15 +20,6 @@ TOO_INVOLVED = "a temporal formula has too many parts for the kernel"
 
 # An automaton's moves from a node on an edge's label: each target, and the promises put off.
 Automaton = Callable[[int, int], Sequence[tuple[int, int]]]
-
-
-class Counts(NamedTuple):
-    distinct: int
-    expanded: int
-    generated: int
-    depth: int  # the steps to the deepest state
-    initial: int
-    initial_picks: int  # how many values Init tried
 
 
 class Event(NamedTuple):
@@ -88,14 +80,17 @@ class Probes:
         return self.label_bits - 2
 
 
-class Graph:
+class NativeGraph(Graph):
     def __init__(
         self,
         kernel: Kernel,
         probes: Probes,
         permutations: Sequence[Mapping[ModelValue, ModelValue]],
         keeps_edges: bool,
+        keeps_stuttering: bool = False,
+        behaviour: tuple[int, int] | None = None,
     ) -> None:
+        """`behaviour` has procedures for Init and Next, in the place of the spec's own."""
         self._kernel, self._library, self._address = kernel, kernel.library, kernel.address
         spec, codec = kernel.spec, kernel.codec
         self._width, self._goal_count = len(spec.variables), len(probes.goals)
@@ -106,11 +101,14 @@ class Graph:
         images = [
             codec.encode(p[moved[r]]) if r in moved else 0 for p in permutations for r in ranks
         ]
-        plan = c.Plan(
-            init=kernel.action(spec.behaviour.init),
-            next=kernel.action(spec.behaviour.next),
-            constraint=self._conjunction(spec.constraints),
-            action_constraint=self._conjunction(spec.action_constraints),
+        init, step = behaviour or map(kernel.action, (spec.behaviour.init, spec.behaviour.next))
+        self._identity_width = len(views) or self._width
+        self._plan = c.Plan(
+            init=init,
+            next=step,
+            constraint=kernel.compiler.conjunction(spec.constraints),
+            action_constraint=kernel.compiler.conjunction(spec.action_constraints),
+            keeps_stuttering=keeps_stuttering,
             probe_count=len(probes.rows),
             goal_count=len(probes.goals),
             view_count=len(views),
@@ -123,13 +121,12 @@ class Graph:
             permutations=words(images),
         )
         kernel.load()
-        if not self._library.kernel_plan(self._address, plan):
-            kernel.fail()
+        self.begin()
 
-    def _conjunction(self, formulas: Sequence[Node]) -> int:
-        if not formulas:
-            return NO_ROW
-        return self._kernel.compiler.expression(Op(formulas[0].at, Operator.AND, tuple(formulas)))
+    def begin(self) -> None:
+        """With no state. It may begin again once the kernel has been switched."""
+        if not self._library.kernel_plan(self._address, self._plan):
+            self._kernel.fail()
 
     def grow(self, most_states: int) -> None:
         """Until every goal is decided, or the level ends in which that many are expanded."""
@@ -172,13 +169,9 @@ class Graph:
     def state(self, number: int) -> State:
         return self._kernel.decode(self._row(number)[1])
 
-    def path_to(self, number: int | None) -> list[int]:
-        """A shortest one, from an initial state."""
-        path = []
-        while number is not None and number != NO_ROW:
-            path.append(number)
-            number = self._row(number)[0]
-        return path[::-1]
+    def parent(self, number: int) -> int | None:
+        parent = self._row(number)[0]
+        return None if parent == NO_ROW else parent
 
     def find(self, state: State) -> int | None:
         """The state that stands for this one under the VIEW and the SYMMETRY."""
@@ -196,8 +189,20 @@ class Graph:
             yield target, int.from_bytes(label, "little")
             index += 1
 
+    def successors(self, source: int) -> Sequence[int]:
+        edges, ends = c.Words(), c.Words()
+        self._library.kernel_edges(self._address, ctypes.byref(edges), ctypes.byref(ends))
+        first = ends[source - 1] if source else 0
+        return edges[2 * first + 2 : 2 * ends[source] : 2]
+
+    def identities(self) -> Sequence[Hashable]:
+        handles = (ctypes.c_uint32 * (self._identity_width * self.counts.distinct))()
+        self._library.kernel_identities(self._address, handles)
+        packed, size = bytes(handles), 4 * self._identity_width
+        return [packed[start : start + size] for start in range(0, len(packed), size)]
+
     def has_taken(self, action: Definition) -> bool:
-        notes = self._kernel.compiler.notes.get(action, ())
+        notes = self._kernel.compiler.actions.notes.get(action, ())
         return any(self._library.kernel_is_noted(self._address, n) for n in notes)
 
     def lasso(

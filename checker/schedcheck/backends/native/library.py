@@ -38,18 +38,20 @@ Kind = IntEnum(
 Opcode = IntEnum(
     "Opcode",
     """
-    CONSTANT NAME VARIABLE PRIMED LEVEL FORWARD DEFER ONCE MEMO PROCEDURE CALL LET UNPACK
+    CONSTANT NAME VARIABLE PRIMED LEVEL SWITCH FORWARD DEFER ONCE MEMO PROCEDURE CALL LET UNPACK
     ATTEMPT FAIL FOREIGN ENABLED FORALL EXISTS CHOOSE MAP FILTER FUNCTION LAZY_FUNCTION SETTLE
     EXCEPT RECORD RECORD_SET FIELD MAPS_TO SELECT_SEQ SORT_SEQ IN_INTERVAL AND OR NOT IFF IF EQ IN
     SUBSETEQ LT LE ADD SUBTRACT MULTIPLY DIVIDE MODULO POWER SET INTERVAL UNION INTERSECTION
     DIFFERENCE POWERSET BIG_UNION FUNCTION_SET CARDINALITY IS_FINITE_SET TUPLE APPLY DOMAIN
     MAPLET MERGE SEQ LEN APPEND HEAD TAIL CONCATENATE SUB_SEQ RETURN GUARD ASSIGN PICK KEEP
-    EITHER BRANCH SOME EVERY INVOKE NOTE REMEMBER
+    EITHER BRANCH SOME EVERY INVOKE NOTE REMEMBER LABEL ANY_BRANCH ANY_PICK ANY_MEMBER
     """,
     start=0,
 )
 ProbeKind = IntEnum("ProbeKind", "INITIALLY ALWAYS EACH_STEP STATE_LABEL STEP_LABEL FAIR", start=0)
-Halt = IntEnum("Halt", "RUNNING STOPPED OUT_OF_MEMORY", start=0)
+Halt = IntEnum("Halt", "RUNNING STOPPED OUT_OF_MEMORY OUT_OF_WORK", start=0)
+Policy = IntEnum("Policy", "EVERY_CHOICE RANDOM_CHOICES GIVEN_CHOICES", start=0)
+Ending = IntEnum("Ending", "WENT_ON BROKE_A_PROPERTY DEADLOCKED FAILED FOUND_NO_START", start=0)
 
 Words = POINTER(c_uint32)
 
@@ -81,7 +83,7 @@ class Settings(Structure):
 class Plan(Structure):
     _fields_ = [
         *_numbers("init next constraint action_constraint probe_count goal_count view_count"),
-        *_numbers("label_words permutation_count permutation_width"),
+        *_numbers("label_words permutation_count permutation_width keeps_stuttering"),
         *((name, Words) for name in ("probes", "goals", "views", "permutations")),
     ]
 
@@ -93,6 +95,23 @@ class LassoQuestion(Structure):
     ]
 
 
+class StepsQuestion(Structure):
+    _fields_ = [
+        *(("actions", Words), ("seed", c_uint64)),
+        *_numbers("action_count policy tries is_partial"),
+    ]
+
+
+class Runs(Structure):
+    _fields_ = [
+        *_numbers("init constraint action_constraint initially always each_step"),
+        *_numbers("wants_deadlock action_count most_steps ending"),
+        *(("actions", Words), ("taken", POINTER(c_uint64)), ("start", Words)),
+        *(("script", Words), ("script_end", c_void_p)),
+        *((name, c_uint64) for name in ("seed", "run", "last_run", "steps")),
+    ]
+
+
 # Each one's result, and its parameters after the first, which is a pointer.
 _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "new": (c_void_p,),
@@ -100,11 +119,17 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "host": (c_void_p,),
     "arena": (Words,),
     "halt": (c_int, c_int),
+    "restart": (None, c_uint32),
+    "allow_work": (c_uint64, c_uint64),
+    "value_bytes": (c_uint64,),
     "intern": (c_uint32, c_uint32, Words, c_uint32),
     "rank_strings": (None, c_uint32),
     "load": (c_bool, Words, c_uint32),
     "evaluate": (c_uint32, c_uint32, Words, Words, c_uint32),
     "successors": (c_int64, c_uint32, Words, c_uint32, POINTER(Words)),
+    "steps": (c_int64, POINTER(StepsQuestion), Words, c_uint32, POINTER(Words)),
+    "runs": (c_int64, POINTER(Runs), POINTER(Words)),
+    "give_choices": (None, Words, c_uint32, c_uint32),
     "is_noted": (c_bool, c_uint32),
     "plan": (c_bool, POINTER(Plan)),
     "search": (c_bool, c_uint64),
@@ -114,6 +139,8 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "state": (c_uint32, c_uint32, Words),
     "find": (c_uint32, Words, c_uint32),
     "edge": (c_uint32, c_uint32, c_uint32, Words),
+    "edges": (None, POINTER(Words), POINTER(Words)),
+    "identities": (None, Words),
     "lasso": (c_int64, POINTER(LassoQuestion), POINTER(Words)),
 }
 

@@ -1,6 +1,7 @@
 """A spec in the kernel."""
 
 import ctypes
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NoReturn, Self
@@ -20,15 +21,17 @@ from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State, Value
 
+_ENDLESS_WORK = 2**63
+
 
 class NoValue(EvalError):
     """The kernel does not say why. The evaluator does, when it is asked the same."""
 
 
 class Halted(OutOfResources):
-    def __init__(self, is_out_of_memory: bool) -> None:
-        super().__init__("out of memory" if is_out_of_memory else "stopped")
-        self.is_out_of_memory = is_out_of_memory
+    def __init__(self, why: Halt) -> None:
+        super().__init__(why.name.lower().replace("_", " "))
+        self.why = why
 
 
 class Kernel(TransitionSystem):
@@ -40,7 +43,9 @@ class Kernel(TransitionSystem):
         sizes = len(spec.variables), threads, spec.order.domains_first, *resources.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
         if not self.address:
-            raise Halted(is_out_of_memory=True)
+            raise Halted(Halt.OUT_OF_MEMORY)
+        self._free = weakref.finalize(self, self.library.kernel_free, self.address)
+        self._free.atexit = False  # a thread that was left behind may still be in it
         self.codec = Codec(self.address, spec.order)
         self.compiler = Compiler(spec, self.codec)
         self._actions: dict[Node, int] = {}
@@ -49,7 +54,26 @@ class Kernel(TransitionSystem):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.library.kernel_free(self.address)
+        self.close()
+
+    def close(self) -> None:
+        self._free()
+
+    def switch(self, number: int) -> None:
+        """It also drops the search, and lets a kernel that ran out of work go on."""
+        self.switched_on = number
+        self.library.kernel_restart(self.address, number)
+
+    def allow_work(self, more: int = _ENDLESS_WORK) -> int:
+        """Gives the work done so far. On one thread, it is the same on every machine."""
+        done: int = self.library.kernel_allow_work(self.address, more)
+        return done
+
+    @property
+    def value_bytes(self) -> int:
+        """No value is ever freed."""
+        used: int = self.library.kernel_value_bytes(self.address)
+        return used
 
     def _answer(self, worker: int, which: int, argument: int) -> int:
         with suppress(Exception):  # nothing may be raised into C. The evaluator meets it again.
@@ -65,7 +89,7 @@ class Kernel(TransitionSystem):
 
     def raise_if_halted(self) -> None:
         if halt := self.library.kernel_halt(self.address, Halt.RUNNING):
-            raise Halted(halt == Halt.OUT_OF_MEMORY)
+            raise Halted(Halt(halt))
 
     def fail(self) -> NoReturn:
         """After a call that failed."""

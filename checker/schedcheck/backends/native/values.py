@@ -65,7 +65,7 @@ class Codec:
             if value is named:
                 return Kind.NAMED_SET, [number]
         if is_set(value) and sets.is_finite(value):
-            return Kind.SET, sets.elements(value)
+            return Kind.SET, self._order.each(value)  # so that handles, and so work, never vary
         raise Unsupported("the kernel has no form for this value")
 
     def parts(self, handle: int) -> list[int]:

@@ -91,6 +91,10 @@ class Evaluator(TransitionSystem):
         """
         return self.run.meter.limit(work)
 
+    def switch(self, number: int) -> None:
+        self.switched_on = self._source.namespace["switched_on"] = number
+        self._compiler.forget_constants()
+
     def precompile(self, tests: Iterable[Node]) -> None:
         """Evaluates nothing. The processes that are forked later share the work."""
         behaviour = self.spec.behaviour

@@ -5,17 +5,20 @@ free in its node. So nothing is a closure, and no Python nesting limit is ever n
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.runtime import Lazy
 from schedcheck.backends.python.source import Source, indented
+from schedcheck.tla.errors import EvalError
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
     RANDOM,
     TEMPORAL_OPERATORS,
+    Attempt,
     Bind,
     Binder,
     Bound,
@@ -28,6 +31,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Switch,
     Var,
 )
 from schedcheck.tla.values import Value
@@ -59,6 +63,7 @@ class ExpressionCompiler:
         self._functions: dict[Hashable, str] = {}
         self._folded: dict[Node, str] = {}
         self._depth = 0
+        source.namespace.update(attempt=_attempt, switched_on=0)
 
     def name(self, bound: Bound) -> str:
         if bound not in self._names:
@@ -115,6 +120,11 @@ class ExpressionCompiler:
     def take_for_granted(self, node: Node, compute: Callable[[], Value]) -> None:
         self._folded[node] = self.source.constant(Lazy(compute))
 
+    def forget_constants(self) -> None:
+        for name in self._folded.values():
+            with suppress(KeyError, AttributeError):  # if it has not been computed
+                del self.source.namespace[name].value
+
     def _fold(self, node: Node) -> str:
         """A constant is computed when first needed, and once."""
         if isinstance(node, Call) and not node.args:
@@ -163,6 +173,10 @@ class ExpressionCompiler:
                 action, _, _, *free = self.function(node.action, "action", scope)
                 steps = self.source.call(node.at, action, "st"[node.primed], self._blank, *free)
                 return f"(next({steps}, None) is not None)"
+            case Attempt():
+                return f"attempt({', '.join(self.function(node.test, 'test', scope))})"
+            case Switch():
+                return f"(switched_on == {node.number})"
         assert isinstance(node, Op)
         return self._operator(node, mode, scope)
 
@@ -320,6 +334,13 @@ class ExpressionCompiler:
         return [*lines, f"return {self.source.call(node.at, 'settled', lazy)}"]
 
 
+def _attempt(test: Callable[..., bool], *context: object) -> bool:
+    try:
+        return test(*context)
+    except EvalError:
+        return False
+
+
 def _natural_mode(node: Node, wanted: Mode) -> Mode:
     """The mode in which the node's own code comes out."""
     if isinstance(node, Bind):
@@ -328,11 +349,11 @@ def _natural_mode(node: Node, wanted: Mode) -> Mode:
         return "applied" if wanted == "applied" and node.name == Quantifier.FUNCTION else "value"
     if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
         return "test"
-    return "test" if isinstance(node, Enabled) else wanted
+    return "test" if isinstance(node, Enabled | Attempt | Switch) else wanted
 
 
 def _is_computed_once(node: Node) -> bool:
-    if isinstance(node, Const | Lambda) or node.free:
+    if isinstance(node, Const | Lambda | Switch) or node.free:
         return False
     # TLC also draws a random constant once.
     return not node.reads or (node.reads == RANDOM and isinstance(node, Call) and not node.args)

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from schedcheck.analyses.vacuity import Witnesses
 from schedcheck.backends.native import resources
+from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.explore.monitor import Monitor
-from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
+from schedcheck.engines.passes import Totals, nothing_found
 from schedcheck.explore.cross_check import cross_check
 from schedcheck.explore.reference import Violation
 from schedcheck.explore.search import Answer, Question, Search
@@ -44,7 +45,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
         deadline = time.monotonic() + timeout - min(_SECONDS_TO_ANSWER, timeout / 4)
     groups: dict[bool, list[int]] = {}
     for index, check in enumerate(checks):
-        drops_symmetry = bool(check.setup.config.one("SYMMETRY")) and not may_use_symmetry(check)
+        drops_symmetry = bool(check.setup.config.one("SYMMETRY")) and not check.may_use_symmetry
         groups.setdefault(drops_symmetry, []).append(index)
     for drops_symmetry, indexes in groups.items():
         setup = checks[0].setup.without("SYMMETRY") if drops_symmetry else checks[0].setup
@@ -133,7 +134,7 @@ def _confirmed(check: Check, violation: Violation) -> Outcome:
 def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
     counts = search.graph.counts
     reached = f"at {count(counts.distinct, 'state')} and depth {counts.depth}"
-    if halt.is_out_of_memory:
+    if halt.why is Halt.OUT_OF_MEMORY:
         message = (
             f"Out of memory {reached}. {resources.MEMORY_LIMIT} sets how much a search may take."
         )

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.passes import Totals, may_use_symmetry, nothing_found
+from schedcheck.engines.passes import Totals, nothing_found
 from schedcheck.engines.tlc.faults import Risk, known_risk
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import SecondOpinion
@@ -35,7 +35,7 @@ def as_tlc_should_see_it(check: Check) -> Check:
     sections = {k: v for k, v in config.sections.items() if k not in ("INVARIANT", "PROPERTY")}
     for claim in check.goal.claims:
         sections.setdefault(claim.keyword, []).append(claim.name)
-    if not may_use_symmetry(check):
+    if not check.may_use_symmetry:
         sections.pop("SYMMETRY", None)
     return replace(check, setup=replace(check.setup, config=replace(config, sections=sections)))
 

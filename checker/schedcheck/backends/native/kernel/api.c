@@ -2,6 +2,7 @@
  * and `kernel_intern` from within a callback. */
 #include <stdlib.h>
 
+#include "choices.h"
 #include "search.h"
 
 #define AS_NAME(name) #name " "
@@ -26,6 +27,7 @@ static void set_up(Worker *first, void *unused) {
     for (uint32_t i = 0; i <= k->settings.threads; i++) {
         Worker *w = k->workers[i] = allocate(first, sizeof(Worker));
         *w = (Worker){.kernel = k, .arena = k->arena, .variables = k->settings.variables};
+        w->most_work = UINT64_MAX;
         w->top = w->scratch = allocate_sparse(first, scratch_words * sizeof(Value));
         w->ceiling = w->scratch + scratch_words;
         w->cache = allocate(first, sizeof(CacheEntry) << CACHE_BITS);
@@ -33,8 +35,7 @@ static void set_up(Worker *first, void *unused) {
 }
 
 EXPORTED void kernel_free(Kernel *k) {
-    if (k->search)
-        pthread_mutex_destroy(&k->search->events_lock);
+    close_search(k);
     release_all(k);
     close_arena(k);
     pthread_mutex_destroy(&k->blocks_lock);
@@ -63,6 +64,29 @@ EXPORTED int kernel_halt(Kernel *k, int halt) {
     atomic_compare_exchange_strong(&k->halt, &running, halt);
     return k->halt;
 }
+
+/* Drops the search and every remembered result, which may rest on another switch or on a halt.
+ * Values keep their handles. */
+EXPORTED void kernel_restart(Kernel *k, uint32_t switched_on) {
+    int out_of_work = OUT_OF_WORK;
+    atomic_compare_exchange_strong(&k->halt, &out_of_work, RUNNING);
+    close_search(k);
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        forget_results(k->workers[i]);
+    k->switched_on = switched_on;
+}
+
+/* Lets each worker do that much more. Gives all that they have done. */
+EXPORTED uint64_t kernel_allow_work(Kernel *k, uint64_t more) {
+    uint64_t done = 0;
+    for (uint32_t i = 0; i <= k->settings.threads; i++) {
+        done += k->workers[i]->work;
+        k->workers[i]->most_work = k->workers[i]->work + more;
+    }
+    return done;
+}
+
+EXPORTED uint64_t kernel_value_bytes(const Kernel *k) { return k->arena_used * sizeof(uint32_t); }
 
 typedef struct {
     uint32_t which;
@@ -161,6 +185,31 @@ EXPORTED int64_t kernel_successors(Kernel *k, uint32_t procedure, const Value *s
     return on_a_deep_stack(w, list_successors, w->nodes[procedure]) ? w->top - w->scratch : -1;
 }
 
+/* These two give their records as `kernel_successors` gives states. */
+EXPORTED int64_t kernel_steps(Kernel *k, StepsQuestion *question, const Value *state,
+                              uint32_t level, const Value **records) {
+    Worker *w = leader_at(k, state, level);
+    *records = w->scratch;
+    return on_a_deep_stack(w, find_steps, question) ? w->top - w->scratch : -1;
+}
+
+EXPORTED int64_t kernel_runs(Kernel *k, Runs *runs, const Value **records) {
+    Worker *w = leader_at(k, NULL, 0);
+    *records = w->scratch;
+    return on_a_deep_stack(w, take_runs, runs) ? w->top - w->scratch : -1;
+}
+
+/* For a search. The pairs must outlive it. */
+EXPORTED void kernel_give_choices(Kernel *k, const uint32_t *pairs, uint32_t count,
+                                  uint32_t largest_taken_whole) {
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        k->workers[i]->chooser = (Chooser){.policy = GIVEN_CHOICES,
+                                           .given = pairs,
+                                           .given_count = count,
+                                           .largest_taken_whole = largest_taken_whole,
+                                           .tries = UINT64_MAX};
+}
+
 /* Whether any worker has set the `b` of a NOTE or a ONCE. */
 EXPORTED bool kernel_is_noted(const Kernel *k, uint32_t node) {
     bool is_noted = false;
@@ -169,7 +218,7 @@ EXPORTED bool kernel_is_noted(const Kernel *k, uint32_t node) {
     return is_noted;
 }
 
-/* A kernel has one search. */
+/* A kernel has one search at a time. */
 EXPORTED bool kernel_plan(Kernel *k, Plan *plan) {
     return !k->search && attempt(kernel_host(k), open_search, plan);
 }
@@ -224,6 +273,19 @@ EXPORTED uint32_t kernel_edge(const Kernel *k, uint32_t source, uint32_t index, 
         return NO_ROW;
     read_row(&s->labels.rows, s->edges.words[2 * edge + 1], label);
     return s->edges.words[2 * edge];
+}
+
+/* Each edge's target and label number, and the number of edges up to each state's last. */
+EXPORTED void kernel_edges(const Kernel *k, const uint32_t **edges, const uint32_t **ends) {
+    *edges = k->search->edges.words;
+    *ends = k->search->edge_ends.words;
+}
+
+/* What tells each state from the others, one after another. */
+EXPORTED void kernel_identities(const Kernel *k, Value *identities) {
+    const Rows *rows = &k->search->identities.rows;
+    for (uint32_t i = 0; i < rows->count; i++)
+        read_row(rows, i, identities + (size_t)i * rows->width);
 }
 
 /* The number of its states, which is 0 if there is no such lasso. Negative if it fails. */

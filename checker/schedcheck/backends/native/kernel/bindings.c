@@ -16,6 +16,10 @@ Value evaluate_defer(Worker *w, Node *node, Slot *frame) { return operand(w, nod
 Value evaluate_fail(Worker *w, Node *node, Slot *frame) { fail(w); }
 Value evaluate_level(Worker *w, Node *node, Slot *frame) { return integer(w, w->level); }
 
+Value evaluate_switch(Worker *w, Node *node, Slot *frame) {
+    return boolean(w->kernel->switched_on == node->a);
+}
+
 Value evaluate_name(Worker *w, Node *node, Slot *frame) {
     return frame[node->a].value ? frame[node->a].value : force(w, &frame[node->a]);
 }

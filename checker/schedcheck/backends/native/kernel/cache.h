@@ -14,6 +14,7 @@ typedef enum {
     CACHED_SETTLE,
     CACHED_FOREIGN,
     CACHED_PERMUTE,
+    CACHED_FAVOURITES,
 } CacheTag;
 
 HOT CacheEntry *cache_entry(Worker *w, CacheTag tag, Value left, Value right) {

@@ -3,11 +3,14 @@
 
 void fail(Worker *w) { siglongjmp(*w->escape, 1); }
 
-void out_of_memory(Worker *w) {
+static _Noreturn void halt_for(Worker *w, Halt cause) {
     int running = RUNNING;
-    atomic_compare_exchange_strong(&w->kernel->halt, &running, OUT_OF_MEMORY);
+    atomic_compare_exchange_strong(&w->kernel->halt, &running, (int)cause);
     fail(w);
 }
+
+void out_of_memory(Worker *w) { halt_for(w, OUT_OF_MEMORY); }
+void out_of_work(Worker *w) { halt_for(w, OUT_OF_WORK); }
 
 bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument) {
     sigjmp_buf here, *const outer = w->escape;

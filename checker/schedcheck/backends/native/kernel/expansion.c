@@ -172,6 +172,9 @@ static void expand(Worker *w, const Search *s, Chunk *chunk, uint32_t source, bo
                 add_edge(w, s, chunk, target);
                 targets[degree++] = step.after;
             }
+        } else if (s->plan.keeps_stuttering) {
+            add_edge(w, s, chunk, source);
+            targets[degree++] = state;
         }
         if (checks_steps)
             check_probes(w, PROBE_EACH_STEP, &step);

@@ -49,6 +49,10 @@ HOT void pass(Worker *w, Node *argument, Slot *frame, Slot *to) {
 
 /* memo.c */
 void forget_outcomes_if_full(Worker *w); /* only while no action runs */
+void forget_results(Worker *w);          /* the same */
+
+/* expansion.c */
+bool is_complete(const Worker *w, const Value *state);
 
 /* actions.c. Both take a procedure without parameters. */
 Value run_expression(Worker *w, Node *procedure);

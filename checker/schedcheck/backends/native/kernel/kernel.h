@@ -11,7 +11,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 /* Why all work must end. Whatever was computed after that is thrown away. */
-typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY } Halt;
+typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY, OUT_OF_WORK } Halt;
 
 enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 2048 };
 
@@ -42,7 +42,7 @@ typedef struct Kernel {
     uint32_t *arena;
     Value last_ranked; /* the spec's own strings were interned first, in order */
     Worker **workers;  /* one a thread, and then the host's */
-    uint32_t node_count;
+    uint32_t node_count, switched_on;
     Search *search;
     Shard shards[1 << SHARD_BITS];
     _Atomic uint64_t arena_used, memory_used;
@@ -55,6 +55,22 @@ typedef struct {
     Value left, right, result;
 } CacheEntry;
 
+typedef enum { EVERY_CHOICE, RANDOM_CHOICES, GIVEN_CHOICES } Policy;
+typedef struct Choice Choice;
+typedef struct Label Label;
+
+/* Which ways are tried where an action has several. */
+typedef struct {
+    uint32_t policy;
+    uint32_t focus, salt; /* how many favourites each set has, and which. None if it is 0. */
+    uint32_t given_count, largest_taken_whole;
+    const uint32_t *given; /* a site and a value each */
+    uint64_t random, tries;
+    bool is_partial;       /* some way was not tried */
+    const Choice *choices; /* on the way to the present point, the last first */
+    const Label *labels;
+} Chooser;
+
 struct Worker {
     uint32_t *arena;
     const Value *state;
@@ -62,6 +78,7 @@ struct Worker {
     Value *top, *ceiling; /* of the scratch stack */
     uint32_t variables, level;
     uint64_t steps_found, picks, members; /* the last counts what quantifiers went through */
+    uint64_t work, most_work;             /* those members, and calls */
     uintptr_t stack_floor;
     Kernel *kernel;
     CacheEntry *cache;
@@ -73,12 +90,14 @@ struct Worker {
     Value *outcomes; /* of remembered actions */
     uint32_t outcomes_used, epoch;
     Value *orbits;
+    Chooser chooser;
     uint64_t recent[RECENT_VALUES]; /* entries of the table of interned values */
 };
 
 /* control.c */
 _Noreturn void fail(Worker *w); /* the expression has no value, or the kernel cannot compute it */
 _Noreturn void out_of_memory(Worker *w);
+_Noreturn void out_of_work(Worker *w);
 bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument);
 
 static inline bool is_halted(const Kernel *k) {
@@ -89,6 +108,8 @@ static inline bool is_halted(const Kernel *k) {
 HOT void check_limits(Worker *w) {
     if (is_halted(w->kernel) || (uintptr_t)__builtin_frame_address(0) < w->stack_floor)
         fail(w);
+    if (++w->work > w->most_work)
+        out_of_work(w);
 }
 
 /* memory.c. All of it counts against the budget, and is freed with the kernel. */

@@ -157,6 +157,19 @@ void forget_outcomes_if_full(Worker *w) {
     }
 }
 
+void forget_results(Worker *w) {
+    for (Node **node = w->nodes; node && node < w->nodes + w->kernel->node_count; node++) {
+        release(w->kernel, (*node)->memo);
+        (*node)->memo = NULL;
+        if ((*node)->opcode == OP_CONSTANT && (*node)->count)
+            **node = (Node){.evaluate = evaluate_once, .opcode = OP_ONCE, .count = 1};
+        if ((*node)->opcode == OP_NOTE)
+            (*node)->b = false;
+    }
+    memset(w->cache, 0, sizeof(CacheEntry) << CACHE_BITS);
+    w->memo_bytes = w->outcomes_used = 0;
+}
+
 HOT void restore_kept(Value *restrict next, const Value *outcome, const Value *state,
                       uint32_t count) {
     for (uint32_t i = 0; i < count; i++) /* with no branch, which would often be mispredicted */

@@ -10,6 +10,7 @@
     X(VARIABLE, variable)           /* a: its index */                                             \
     X(PRIMED, primed)               /* a: its index */                                             \
     X(LEVEL, level)                 /* TLCGet("level") */                                          \
+    X(SWITCH, switch)               /* a: the switch that it asks about */                         \
     X(FORWARD, name)                /* a: a slot, passed on without being computed */              \
     X(DEFER, defer)                 /* an argument that is computed when first read */             \
     X(ONCE, once)                   /* a constant; b is set if it was costly */                    \
@@ -80,18 +81,22 @@
 enum { THEN }; /* the child that follows an action */
 
 #define ACTIONS(X)                                                                                 \
-    X(RETURN, return)     /* on to what follows the procedure */                                   \
-    X(GUARD, guard)       /* then, test */                                                         \
-    X(ASSIGN, assign)     /* then, value; a: the variable */                                       \
-    X(PICK, pick)         /* then, set; a: the variable */                                         \
-    X(KEEP, keep)         /* then, variables... */                                                 \
-    X(EITHER, either)     /* branches... */                                                        \
-    X(BRANCH, branch)     /* test, if true, if false */                                            \
-    X(SOME, some)         /* set, body; a: the slot */                                             \
-    X(EVERY, every)       /* then, set, procedure, arguments... */                                 \
-    X(INVOKE, invoke)     /* then, procedure, arguments... */                                      \
-    X(NOTE, note)         /* then; b is set once this has led to a step */                         \
-    X(REMEMBER, remember) /* then, body, keys...; a: the body's cost */
+    X(RETURN, return)         /* on to what follows the procedure */                               \
+    X(GUARD, guard)           /* then, test */                                                     \
+    X(ASSIGN, assign)         /* then, value; a: the variable */                                   \
+    X(PICK, pick)             /* then, set; a: the variable */                                     \
+    X(KEEP, keep)             /* then, variables... */                                             \
+    X(EITHER, either)         /* branches... */                                                    \
+    X(BRANCH, branch)         /* test, if true, if false */                                        \
+    X(SOME, some)             /* set, body; a: the slot */                                         \
+    X(EVERY, every)           /* then, set, procedure, arguments... */                             \
+    X(INVOKE, invoke)         /* then, procedure, arguments... */                                  \
+    X(NOTE, note)             /* then; b is set once this has led to a step */                     \
+    X(REMEMBER, remember)     /* then, body, keys...; a: the body's cost */                        \
+    X(LABEL, label)           /* body, arguments...; a: which action */                            \
+    X(ANY_BRANCH, any_branch) /* as EITHER, PICK and SOME, by the chooser; b: the site */          \
+    X(ANY_PICK, any_pick)                                                                          \
+    X(ANY_MEMBER, any_member)
 
 #define AS_OPCODE(name, function) OP_##name,
 typedef enum { EXPRESSIONS(AS_OPCODE) ACTIONS(AS_OPCODE) OPCODE_COUNT } Opcode;

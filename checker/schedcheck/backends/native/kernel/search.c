@@ -36,6 +36,29 @@ void open_search(Worker *w, void *given) {
     w->kernel->search = s;
 }
 
+void close_search(Kernel *k) {
+    Search *s = k->search;
+    if (!s)
+        return;
+    for (Chunk *c = s->chunks; c < s->chunks + k->settings.threads * CHUNKS_FOR_A_THREAD; c++)
+        release(k, c->arrivals.words), release(k, c->edges.words), release(k, c->degrees.words);
+    for (uint32_t i = 0; i < s->plan.goal_count + 2; i++)
+        release(k, s->events[i]);
+    close_row_set(k, &s->identities);
+    close_row_set(k, &s->labels);
+    pthread_mutex_destroy(&s->events_lock);
+    const void *blocks[] = {s->plan.probes,   s->plan.goals,
+                            s->plan.views,    s->plan.permutations,
+                            s->states.bytes,  s->states.columns,
+                            s->parents.words, s->events,
+                            s->is_open,       s->chunks,
+                            s->edges.words,   s->edge_ends.words,
+                            s->lasso.words,   s};
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+        release(k, (void *)blocks[i]);
+    k->search = NULL;
+}
+
 static void number_arrivals(Worker *w, Search *s, Chunk *chunk) {
     size_t stride = arrival_words(w, s), count = chunk->arrivals.count;
     for (size_t i = 0; i < count; i += stride) {

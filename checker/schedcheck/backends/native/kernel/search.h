@@ -24,6 +24,7 @@ typedef struct {
     uint32_t constraint, action_constraint; /* NO_ROW if there is none */
     uint32_t probe_count, goal_count, view_count, label_words;
     uint32_t permutation_count, permutation_width;
+    uint32_t keeps_stuttering; /* a step that changes nothing has an edge of its own */
     const Probe *probes;
     const uint32_t *goals;     /* flags */
     const uint32_t *views;     /* the procedures whose values tell two states apart */
@@ -106,10 +107,10 @@ typedef struct {
 
 /* search.c */
 void open_search(Worker *w, void *plan);
+void close_search(Kernel *k);
 void continue_search(Worker *w, void *most_states);
 
 /* expansion.c */
-bool is_complete(const Worker *w, const Value *state);
 void list_successors(Worker *w, void *procedure); /* pushes them */
 void take_initial_state(Worker *w, Chunk *chunk, Step *step);
 void expand_chunk(Worker *w, size_t index, void *search);

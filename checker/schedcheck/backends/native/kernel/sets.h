@@ -44,6 +44,7 @@ HOT Cursor cursor_over(Worker *w, Value set) {
     if (kind_of(w, set) != KIND_SET)
         return lazy_cursor(w, set);
     w->members += length(w, set);
+    w->work += length(w, set);
     return (Cursor){words(w, set), 0, length(w, set), set, NONE};
 }
 

@@ -1,0 +1,103 @@
+"""A spec's actions compiled for kernel/choices.c, which finds some steps without listing all."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from schedcheck.backends.native.actions import ActionCompiler
+from schedcheck.backends.native.assembly import Scope
+from schedcheck.backends.native.library import Opcode, Policy, StepsQuestion, Words, words
+from schedcheck.backends.native.system import Kernel
+from schedcheck.backends.python.actions import branches
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
+from schedcheck.ir.actions import Invoke, Part
+from schedcheck.ir.alternatives import NamedAction, alternatives, can_branch
+from schedcheck.tla.tree import Call
+from schedcheck.tla.values import State
+
+_CHOOSING = {
+    Opcode.EITHER: Opcode.ANY_BRANCH,
+    Opcode.PICK: Opcode.ANY_PICK,
+    Opcode.SOME: Opcode.ANY_MEMBER,
+}
+
+
+class Choice(NamedTuple):
+    site: int
+    handle: int  # of a member, or of a branch's index
+
+
+class Record(NamedTuple):
+    """A step, in the kernel's handles."""
+
+    action: int
+    choices: tuple[Choice, ...]
+    labels: Sequence[int]
+    state: Sequence[int]
+
+
+class ChoosingActions(ActionCompiler):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(kernel.compiler)
+        self.kernel = kernel
+        self._labels: list[Call] = []
+        self.branch_sites: set[int] = set()
+        self.alternatives = alternatives(kernel.compiler.lower(kernel.spec.behaviour.next))
+        self.procedures = [self.procedure(item.part, True) for item in self.alternatives]
+        self.init = self.procedure(kernel.compiler.lower(kernel.spec.behaviour.init), False)
+        self.next = kernel.compiler.procedure((self, "next"), [], self._any_action)
+        kernel.load()
+
+    def _any_action(self, _: Scope) -> int:
+        calls = (self.add(Opcode.INVOKE, self._return, each) for each in self.procedures)
+        return self.add(Opcode.EITHER, *calls)
+
+    def _choice(self, opcode: Opcode, *children: int, a: int = 0) -> int:
+        site = self._expressions.assembly.next_number
+        self.branch_sites.update([site] if opcode is Opcode.EITHER else [])
+        return self.add(_CHOOSING[opcode], *children, a=a, b=site)
+
+    def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:
+        """A memo would list every outcome."""
+        return None if any(map(can_branch, parts)) else super()._remembered(parts, then, scope)
+
+    def _invocation(self, part: Invoke, then: int, is_first: bool, scope: Scope) -> int:
+        body = super()._invocation(part, then, is_first, scope)
+        if not isinstance(part, NamedAction):
+            return body
+        self._labels.append(part.source)
+        arguments = [self.value(argument, scope) for argument in part.source.written]
+        return self.add(Opcode.LABEL, body, *arguments, a=len(self._labels) - 1)
+
+    def records(self, handles: Sequence[int]) -> Iterator[Record]:
+        position, width = 0, len(self.kernel.spec.variables)
+        while position < len(handles):
+            action, count = handles[position : position + 2]
+            pairs = handles[position + 2 : (position := position + 2 + 2 * count)]
+            labels = handles[position + 1 : (position := position + 1 + handles[position])]
+            state = handles[position : (position := position + width)]
+            yield Record(action, tuple(map(Choice, pairs[::2], pairs[1::2])), labels, state)
+
+    def step(self, record: Record) -> Step:
+        path, rest, decode = [], iter(record.labels), self.kernel.codec.decode
+        for number in rest:
+            call = self._labels[number]
+            handles = [next(rest) for _ in call.written]
+            args = tuple(decode(handle) if handle else UNKNOWN_ARGUMENT for handle in handles)
+            path.append((call.definition.name, args, branches(call.body)))
+        return Step(self.kernel.decode(record.state), tuple(reversed(path)))
+
+    def find(
+        self, state: State, procedures: Sequence[int], policy: Policy, tries: int, seed: int = 0
+    ) -> list[Record] | None:
+        """Every step, or None if that takes more tries. At random, at most one."""
+        kernel, found = self.kernel, Words()
+        question = StepsQuestion(words(procedures), seed, len(procedures), policy, tries)
+        size = kernel.library.kernel_steps(
+            kernel.address, question, kernel.encode(state), kernel.level or 0, ctypes.byref(found)
+        )
+        if size < 0:
+            kernel.fail()
+        is_cut = question.is_partial and policy is not Policy.RANDOM_CHOICES
+        return None if is_cut else [*self.records(found[:size])]

@@ -1,0 +1,82 @@
+"""The kernel's random runs, and its runs that follow a script."""
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from schedcheck.backends.native import library as c
+from schedcheck.backends.native.choosing import ChoosingActions, Record
+from schedcheck.backends.native.library import Ending, words
+from schedcheck.backends.native.system import Kernel
+from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.values import State
+
+
+class RecordedRun(NamedTuple):
+    records: list[Record]
+    ending: Ending
+
+
+@dataclass
+class Tally:
+    """What runs have done so far. It outlives a kernel, whose memory only grows."""
+
+    seed: int
+    runs: int = 0
+    steps: int = 0
+    taken: list[int] = field(default_factory=list)  # of each alternative of Next
+
+
+class Runner:
+    def __init__(self, spec: Spec, properties: Sequence[Property], check_deadlock: bool) -> None:
+        self.kernel = Kernel(spec)
+        self.actions = actions = ChoosingActions(self.kernel)
+        conjunction = self.kernel.compiler.conjunction
+        self._plan = c.Runs(
+            init=actions.init,
+            constraint=conjunction(spec.constraints),
+            action_constraint=conjunction(spec.action_constraints),
+            initially=conjunction([part for item in properties for part in item.initially]),
+            always=conjunction([part for item in properties for part in item.always]),
+            each_step=conjunction([part for item in properties for part in item.each_step]),
+            wants_deadlock=check_deadlock,
+            action_count=len(actions.procedures),
+            actions=words(actions.procedures),
+        )
+        self.kernel.load()
+
+    def at_random(
+        self, tally: Tally, runs: int, most_steps: int, start: State | None = None
+    ) -> RecordedRun:
+        """The first that fails, or else the last."""
+        plan = self._plan
+        plan.taken = (ctypes.c_uint64 * plan.action_count)(*tally.taken)
+        plan.start, plan.script = start and self.kernel.encode(start), None
+        plan.seed, plan.steps = tally.seed, tally.steps
+        plan.run, plan.last_run = tally.runs, tally.runs + runs
+        try:
+            return self._run(most_steps)
+        finally:
+            tally.runs, tally.steps = max(plan.run, tally.runs + 1), plan.steps
+            tally.taken = plan.taken[: plan.action_count]
+
+    def following(self, records: Sequence[Record]) -> RecordedRun:
+        """With the same choices, leaving out each step that is no longer possible."""
+        plan = self._plan
+        script = words(
+            word
+            for action, choices, _, _ in records
+            for word in (action, len(choices), *(word for choice in choices for word in choice))
+        )
+        plan.start, plan.script, plan.last_run = None, script, 0
+        plan.script_end = ctypes.addressof(script) + ctypes.sizeof(script)
+        return self._run(len(records))
+
+    def _run(self, most_steps: int) -> RecordedRun:
+        kernel, found = self.kernel, c.Words()
+        self._plan.most_steps = most_steps
+        size = kernel.library.kernel_runs(kernel.address, self._plan, ctypes.byref(found))
+        if size < 0:
+            kernel.fail()
+        return RecordedRun([*self.actions.records(found[:size])], Ending(self._plan.ending))

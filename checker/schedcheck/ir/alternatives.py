@@ -1,0 +1,75 @@
+"""`Next` as a disjunction of actions that can be tried one at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from schedcheck.ir.actions import (
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Invoke,
+    Local,
+    Part,
+    Pick,
+    Procedure,
+)
+from schedcheck.tla.errors import Unsupported
+
+_MOST_ALTERNATIVES = 2_000
+
+
+@dataclass(eq=False)
+class NamedAction(Invoke):
+    """A call on the way from `Next` to an action. A step is labelled with each."""
+
+
+class Alternative(NamedTuple):
+    part: Part
+    names: tuple[str, ...] = ()  # of its named actions, from `Next` inward
+
+
+def alternatives(part: Part, outer: frozenset[Procedure] = frozenset()) -> list[Alternative]:
+    found = [*_split(part, outer)]
+    if len(found) > _MOST_ALTERNATIVES:
+        raise Unsupported(f"this has over {_MOST_ALTERNATIVES:,} actions", part.source.at)
+    return found
+
+
+def _split(part: Part, outer: frozenset[Procedure]) -> Iterator[Alternative]:
+    match part:
+        case Choice():
+            for branch in part.branches:
+                yield from alternatives(branch.part, outer)
+        case Exists() | Local():
+            for inner, names in alternatives(part.body, outer):
+                yield Alternative(replace(part, body=inner), names)
+        case Invoke() if part.procedure in outer:
+            raise Unsupported("this action is a recursive choice of actions", part.source.at)
+        case Invoke():
+            name = part.procedure.definition.name
+            for inner, names in alternatives(part.procedure.body, outer | {part.procedure}):
+                procedure = Procedure(part.procedure.definition)
+                procedure.body = inner
+                call = (NamedAction if name else Invoke)(part.access, part.source, procedure)
+                yield Alternative(call, (name, *names) if name else names)
+        case _:
+            yield Alternative(part)
+
+
+def can_branch(part: Part, outer: frozenset[Procedure] = frozenset()) -> bool:
+    """Whether it may have more than one outcome."""
+    match part:
+        case Choice() | Exists() | Pick():
+            return True
+        case Conjunction():
+            return any(can_branch(inner, outer) for inner in part.parts)
+        case Conditional():
+            return any(can_branch(arm.part, outer) for arm in (part.then, part.otherwise))
+        case ForAll() | Local():
+            return can_branch(part.body, outer)
+        case Invoke() if part.procedure not in outer:
+            return can_branch(part.procedure.body, outer | {part.procedure})
+    return False
