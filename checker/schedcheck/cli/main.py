@@ -5,8 +5,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,6 +20,9 @@ from schedcheck.results import exit_status
 from schedcheck.run import runner
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError
+
+if TYPE_CHECKING:
+    from schedcheck.drafting.draft import Draft
 
 _RESULTS_FORMAT = 1
 _INTERRUPTED = 130
@@ -122,8 +126,36 @@ def _exit_on_bad_input() -> Iterator[None]:
     try:
         yield
     except CheckerError as error:
-        Terminal(stderr=True).line(("error: ", "bold red"), str(error))
+        Terminal(stderr=True).error(str(error))
         sys.exit(2)
+
+
+def _draft(target: str, trace: Path | None, step: int | None, **given: Any) -> "Draft":
+    from schedcheck.drafting.draft import open_draft
+
+    note = partial(Terminal(stderr=True).line, ("note: ", "bold"))
+    return open_draft(target, o.drafting_options(**given), trace, step, note)
+
+
+@_command(o.TARGET, o.EXPRESSION, *o.DRAFTING, name="eval")
+def evaluate(expression: str, **given: Any) -> None:
+    """Print an expression's value in the first initial state, or in a state of a trace."""
+    from schedcheck.drafting import commands
+
+    with _exit_on_bad_input():
+        print(commands.evaluate(_draft(**given), expression))
+
+
+evaluate.ignore_unknown_options = True  # an expression may start with a minus sign
+
+
+@_command(o.TARGET, *o.DRAFTING, name="step")
+def walk(**given: Any) -> None:
+    """Walk through a spec at a prompt: take actions, go back, evaluate, save a trace."""
+    from schedcheck.drafting import commands
+
+    with _exit_on_bad_input():
+        commands.step(_draft(**given))
 
 
 @_command(o.NEW_FOLDER, o.FROM, o.CONFIG, o.JAR, o.LIB)

@@ -77,6 +77,23 @@ CHECKING = (
     _option("--cluster", "ADDRESS", "A Dask scheduler to run on."),
 )
 
+# Of `eval` and `step`.
+EXPRESSION = Argument(["expression"], metavar="EXPR")
+_SHARED = ("size", "config", "const", "constants_from", "out", "no_cache", "jar", "libraries")
+DRAFTING = (
+    _option("--trace", "FILE", "Start from this .itf.json file.", type=Path),
+    _option("--step", "K", "In its state K. The default is the last.", type=IntRange(min=0)),
+    _option("--design", "NAME", "The default is the implemented one, or one that should hold."),
+    *(option for option in CHECKING if option.name in _SHARED),
+)
+
+
+def drafting_options(
+    design: str | None, const: tuple[str, ...], no_cache: bool, **others: Any
+) -> Options:
+    designs = (design,) if design else ()
+    return Options(designs=designs, constants=_constants(const), use_cache=not no_cache, **others)
+
 
 def options_of(
     design: tuple[str, ...],

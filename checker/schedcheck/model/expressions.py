@@ -1,7 +1,7 @@
 """TLA+ expressions from a manifest or an option, parsed with the spec in a generated module."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,30 +74,17 @@ class Expressions:
             return parse(self._extended(defined.keys()), jar, cache)
 
     def _extended(self, defined: Collection[str]) -> Sources:
-        code = _STRING.sub("", "\n".join(self._origins))
-        undefined = set(re.findall(_NAME, code)).difference(defined)
-        self._declared = sorted(undefined & self._model_values)
-        # Only what is needed: a module's names could clash, and they shift TLC's order of strings.
-        extended = [self._sources.root] + [
-            module
-            for module, (symbols, names) in _STANDARD_MODULES.items()
-            if undefined & set(names.split())
-            or (re.search(symbols, code) and not _SYMBOLS[module].issubset(defined))
-        ]
-        lines = [f"---- MODULE {_EXPRESSIONS} ----", f"EXTENDS {', '.join(extended)}"]
-        lines += [f"CONSTANT {name}" for name in self._declared]
+        texts = "\n".join(self._origins)
+        lines, self._declared = module_head(
+            _EXPRESSIONS, self._sources, texts, defined, self._model_values
+        )
         origins = [(0, next(iter(self._origins.values())))]
         for text, at in self._origins.items():
             # SANY reports an unfinished expression at the token after it.
             origins.append((len(lines) + 1, at))
             lines += [f"{self._names[text]} == (", *(f"  {line}" for line in text.split("\n")), ")"]
-        # The spec is read first, so that it keeps its own order of strings.
-        root = f"---- MODULE {_ROOT} ----\nEXTENDS {self._sources.root}, {_EXPRESSIONS}\n====\n"
-        generated = {
-            _EXPRESSIONS: Module("", "\n".join([*lines, "====\n"]), tuple(origins)),
-            _ROOT: Module("", root, ((0, self._sources.locate(self._sources.root)),)),
-        }
-        return Sources(_ROOT, {**self._sources.modules, **generated})
+        module = Module("", "\n".join([*lines, "====\n"]), tuple(origins))
+        return with_module(self._sources, _EXPRESSIONS, module)
 
     def name(self, text: str) -> Name:
         return Name(self._names[text], self._origins[text])
@@ -108,7 +95,6 @@ class Expressions:
         assignments = [
             item for item in config.assignments if item.module or item.name.text not in given
         ]
-        assigned = {item.name.text for item in assignments}
         for name, text in constants.items():
             symbol = parsed.root_scope.get(name.text)
             if symbol is None or symbol.kind == "variable":
@@ -118,9 +104,39 @@ class Expressions:
                 assignments.append(_literal(name, text))
             else:
                 assignments.append(Assignment(name, replacement=self._names[text]))
-        at = Location(config.file)
-        assignments += [_literal(Name(n, at), n) for n in self._declared if n not in assigned]
-        return replace(config, assignments=assignments)
+        return with_model_values(replace(config, assignments=assignments), self._declared)
+
+
+def module_head(
+    name: str, spec: Sources, text: str, defined: Collection[str], model_values: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The lines that a module with this text must start with, and the model values they declare."""
+    code = _STRING.sub("", text)
+    undefined = set(re.findall(_NAME, code)).difference(defined)
+    declared = sorted(undefined.intersection(model_values))
+    # Only what is needed: a module's names could clash, and they shift TLC's order of strings.
+    extended = [spec.root] + [
+        module
+        for module, (symbols, names) in _STANDARD_MODULES.items()
+        if undefined & set(names.split())
+        or (re.search(symbols, code) and not _SYMBOLS[module].issubset(defined))
+    ]
+    lines = [f"---- MODULE {name} ----", f"EXTENDS {', '.join(extended)}"]
+    return [*lines, *(f"CONSTANT {value}" for value in declared)], declared
+
+
+def with_module(spec: Sources, name: str, module: Module) -> Sources:
+    """The spec is read first, so that it keeps its own order of strings."""
+    root = f"{name}Root" if _ROOT in spec.modules else _ROOT
+    text = f"---- MODULE {root} ----\nEXTENDS {spec.root}, {name}\n====\n"
+    generated = {name: module, root: Module("", text, ((0, spec.locate(spec.root)),))}
+    return Sources(root, {**spec.modules, **generated})
+
+
+def with_model_values(config: Config, declared: Sequence[str]) -> Config:
+    assigned, at = {item.name.text for item in config.assignments}, Location(config.file)
+    added = [_literal(Name(name, at), name) for name in declared if name not in assigned]
+    return replace(config, assignments=[*config.assignments, *added])
 
 
 def _literal(name: Name, text: str) -> Assignment:

@@ -24,7 +24,14 @@ from schedcheck.tla.tree import NEXT, TEMPORAL
 class Planner:
     """Parses the model once for all its designs and sizes, so that one cached tree serves."""
 
-    def __init__(self, model: Model, options: Options, log: Path | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        options: Options,
+        log: Path | None = None,
+        default_config: Config | None = None,
+    ) -> None:
+        self._default_config = default_config  # for a module with no `.cfg` file beside it
         self._model = model
         self._manifest = manifest = model.manifest
         self._options = options
@@ -87,6 +94,8 @@ class Planner:
         elif self._manifest.config:
             path = self._model.file(self._manifest.config, "config")
         elif not (path := module.with_suffix(".cfg")).is_file():
+            if self._default_config:
+                return self._default_config
             cause = f"there is no {path.name} beside it. Write one, or name one with --config."
             raise InputError(cause, Location(shown(module)))
         return parse_config(read_text(path), shown(path))

@@ -35,6 +35,12 @@ class Terminal:
         text.rstrip()
         self._console.print(text)
 
+    def error(self, message: str) -> None:
+        first, *others = message.split("\n")
+        self.line(("error: ", "bold red"), first)
+        for line in others:
+            self.line(line)
+
     def table(self, rows: Sequence[Sequence[tuple[str, str]]]) -> None:
         # Padded here, because rich would cut or fold a row that is too wide.
         widths = [

@@ -57,17 +57,16 @@ def _complaint(log: str, sources: Sources) -> InputError:
     if lexical := re.search(r"Lexical error at line (\d+), column (\d+)\.\s*(.*)", log):
         line = min(int(lexical[1]), sources.modules[module].text.rstrip().count("\n") + 1)
         cause = f"syntax error: {' '.join(lexical[3].split())}"
-        return InputError(cause, sources.locate(module, line))
+        return InputError(cause, sources.locate(module, line, int(lexical[2])))
     if unclosed := re.search(r"EOF reached, possibly open comment starting around line (\d+)", log):
         cause = "syntax error: a comment or a string is not closed, or has a character not allowed"
         return InputError(cause, sources.locate(module, int(unclosed[1])))
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
         cause = " ".join(syntax[1].split())
-        place = re.search(r"line (\d+)", log[syntax.start() :])
+        place = re.search(r"line (\d+)(?:, col(?:umn)? (\d+))?", log[syntax.start() :])
         cause = re.sub(r"(?:at |in block )?line \d+, (col(?:umn)? \d+)", r"at \1", cause)
-        return InputError(
-            f"syntax error: {cause}", sources.locate(module, int(place[1]) if place else 1)
-        )
+        start = map(int, place.groups("0")) if place else (1,)
+        return InputError(f"syntax error: {cause}", sources.locate(module, *start))
     errors = log.rpartition("Semantic errors:")[2] if "*** Errors" not in log else log
     errors = errors[max(errors.find("*** Errors"), errors.find("*** Abort"), 0) :]
     if span := SPAN.search(errors):

@@ -147,7 +147,9 @@ class Guide:
             else:
                 members = evaluator.value(binder.domain, self._state, partial, names)
                 columns.append(evaluator.spec.order.listed(members))
-        yield from each_binding(node, columns, names)
+        for inner in each_binding(node, columns, names):
+            evaluator.run.meter.spend(1)
+            yield inner
 
     def _matching(self, members: Node, data: Any, partial: Partial, names: Bindings) -> list[Value]:
         evaluator, step, inner, scope = self._evaluator, (self._state, partial), members, names

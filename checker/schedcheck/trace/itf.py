@@ -41,7 +41,7 @@ def _encode_action(action: Action) -> dict[str, Any]:
 
 def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> str:
     """One line a state, so that a changed trace has a readable diff."""
-    meta = {"format": "ITF", "schedcheck": 1, **origin, "property": trace.property}
+    meta = {"format": "ITF", "schedcheck": 1, **origin, "property": trace.property or None}
     if trace.calls is not None:
         meta["calls"] = [_encode_action(call) for call in trace.calls]
     if trace.departure:

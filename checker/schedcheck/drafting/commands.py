@@ -1,0 +1,85 @@
+"""The two commands."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+
+from schedcheck.drafting.draft import Draft
+from schedcheck.drafting.formulas import Formulas, pointing_into
+from schedcheck.drafting.session import Quit, Session
+from schedcheck.drafting.walk import Walk
+from schedcheck.report.terminal import Terminal
+from schedcheck.tla.errors import CheckerError, InputError
+from schedcheck.tla.jvm import process
+from schedcheck.tla.printing import show
+
+
+def evaluate(draft: Draft, text: str) -> str:
+    try:
+        formula = Formulas(draft.setup, draft.options.cache).read(text)
+        if not formula.needs_a_state:
+            return show(formula.value())
+        run = draft.run[draft.position :] or (draft.first_state(),)
+        after = run[1].state if run[1:] else None
+        return show(formula.value(run[0].state, after, draft.position + 1))
+    except CheckerError as error:
+        raise InputError(pointing_into(text, error)) from None
+    except (RecursionError, MemoryError) as error:
+        raise InputError(_cause(error)) from None
+
+
+def step(draft: Draft) -> None:
+    """Until `quit`, or the end of the input."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(130))  # Ctrl-C, by contrast, is survived
+    session = Session(Walk(draft))
+    read: Callable[[], str] = _piped_line
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        from schedcheck.drafting.terminal_input import line_reader  # slow to load
+
+        read = line_reader(session.walk, draft.options.out)
+        Terminal().line(("Type a step's number, an expression, or `help`.", "dim"))
+    try:
+        _survive(session, session.begin)
+        while True:
+            _survive(session, partial(session.obey, read()))
+    except (Quit, EOFError):
+        return
+    finally:
+        process.dismiss_parser()
+
+
+def _piped_line() -> str:
+    line = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not line:
+        raise EOFError
+    return line.decode("utf-8-sig", errors="replace")
+
+
+def _survive(session: Session, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except Quit:
+        raise
+    except CheckerError as error:
+        session.complain(str(error))
+    except (KeyboardInterrupt, Exception) as error:
+        process.dismiss_parser()  # Ctrl-C reaches it too
+        session.complain(_cause(error))
+        session.walk.recover()
+
+
+def _cause(error: BaseException) -> str:
+    match error:
+        case KeyboardInterrupt():
+            return "interrupted"
+        case MemoryError():
+            return "out of memory"
+        case RecursionError():
+            return "it is nested too deeply"
+    if os.environ.get("SCHEDCHECK_DEBUG"):
+        traceback.print_exception(error)
+    cause = f"{type(error).__name__}: {error}"
+    return f"A fault in schedcheck itself ({cause}). SCHEDCHECK_DEBUG=1 shows where."

@@ -1,0 +1,94 @@
+"""A run of the spec from an ITF trace, and back."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.model.checks import Setup
+from schedcheck.model.options import Options
+from schedcheck.tla.errors import EvalError, InputError, Location, suggestion
+from schedcheck.tla.files import write_text
+from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
+from schedcheck.trace import itf
+from schedcheck.trace.guide import Guide, StepPattern
+from schedcheck.trace.matching import as_value, matches
+from schedcheck.trace.trace import Trace
+
+
+def read_run(
+    setup: Setup, saved: itf.SavedTrace, at: Location, note: Callable[[str], None]
+) -> tuple[Step, ...]:
+    """ITF writes a model value as a string, so each state is looked for among the spec's own.
+
+    One that the spec does not allow is taken as written: a draft changes under its traces.
+    """
+    variables, guide = setup.spec.variables, Guide(setup.evaluator)
+    constants = {constant.name for constant in setup.parsed.constants}
+    run: list[Step] = []
+    is_allowed = True
+    for number, entry in enumerate(saved.states):
+        for name in sorted(entry.values.keys() - {*variables, *constants}):
+            hint = suggestion(name, variables)
+            raise InputError(f"{name} is not a variable of the spec.{hint}", at)
+        given = {i: entry.values[name] for i, name in enumerate(variables) if name in entry.values}
+        setup.evaluator.level = number
+        candidates = _candidates(guide, run[-1].state if run else None, entry.meta, given)
+        fitting = (s for s in candidates if all(matches(s.state[i], given[i]) for i in given))
+        step = next(fitting, None)
+        if step is None:
+            fault = f"the spec does not allow {f'step {number}' if run else 'the first state'}"
+            for name in sorted(set(variables) - entry.values.keys()):
+                raise InputError(f"{fault}, which gives {name} no value", at)
+            if is_allowed:
+                note(f"{at}: {fault}. The trace's states are taken as written.")
+            names, is_allowed = setup.config.model_values(), False
+            state = tuple(_with_model_values(as_value(data), names) for data in given.values())
+            step = Step(state, ((entry.meta.action or "?", (), False),))
+        run.append(step)
+    return tuple(run)
+
+
+def _candidates(
+    guide: Guide, before: State | None, told: itf.SavedAction, given: dict[int, Any]
+) -> Iterator[Step]:
+    pattern = StepPattern(state=given)
+    with suppress(EvalError):  # which is shown when that state's actions are listed
+        if before is None:
+            yield from (Step(state, ()) for state in guide.initial_states(pattern))
+            return
+        if told.action:
+            args = dict(enumerate(told.args or ()))
+            yield from guide.steps(before, StepPattern(told.action, args, given))
+        yield from guide.steps(before, pattern)
+    if before is not None:
+        yield Step(before, (("Stuttering", (), False),))
+
+
+def _with_model_values(value: Value, names: Collection[str]) -> Value:
+    if type(value) is str and value in names:
+        return ModelValue(value)
+    if type(value) is frozenset:
+        return frozenset(_with_model_values(item, names) for item in value)
+    if type(value) in (tuple, Fcn):
+        return function(
+            {_with_model_values(k, names): _with_model_values(v, names) for k, v in pairs(value)}
+        )
+    return value
+
+
+def write_run(path: Path, setup: Setup, options: Options, run: Sequence[Step], broken: str) -> None:
+    """`broken` is the property that `replay` is to ask about, or empty for all of them."""
+    files = {"config": options.config, "constants_from": options.constants_from}
+    origin = {
+        "source": setup.model.manifest.module,
+        "model": setup.model.name,
+        "design": setup.design,
+        "size": setup.size,
+        **{key: file and os.path.relpath(file, setup.model.folder) for key, file in files.items()},
+        "constants": options.constants,
+    }
+    given = {key: value for key, value in origin.items() if value}
+    write_text(path, itf.dumps(Trace(broken, tuple(run)), setup.spec.variables, given))
