@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.model import targets
+from schedcheck.model import engines, targets
 from schedcheck.model.checks import Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
@@ -89,9 +89,14 @@ def write_spec(folder, body, config="INIT Init NEXT Next INVARIANT Inv", name="M
     return path
 
 
+def options_with(engine=None, **others):
+    """An engine may go by its name."""
+    return Options(engine=engines.BY_NAME.get(engine, engine), **others)
+
+
 def checks(path, **options):
     """The checks of a spec or a manifest, to run in this process."""
-    planner = Planner(targets.load(path), Options(**{"out": PARSES, **options}))
+    planner = Planner(targets.load(path), options_with(**{"out": PARSES, **options}))
     return [check for design in planner.designs for check in planner.checks(design)]
 
 

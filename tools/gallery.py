@@ -9,13 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from schedcheck.model import engines
+from schedcheck.model.checks import Check
 from schedcheck.model.options import Options
 from schedcheck.report import wording
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
-from schedcheck.results import Result
+from schedcheck.results import Result, TracedResult
 from schedcheck.run import runner
-from schedcheck.run.execution import Job, execute
+from schedcheck.run.execution import execute
 from schedcheck.run.pool import Pool
 from schedcheck.run.workers import PLANNING_RECURSION
 
@@ -79,25 +81,23 @@ _EXHIBITS = {
 
 
 def _results() -> list[Result]:
-    options = Options(engine="explore")
+    options = Options(engine=engines.EXPLORE)
     with ProgressDisplay() as display, Pool(options, display) as pool:
-        jobs = {
-            (job.check.setup.model.name, job.check.setup.design, job.check.goal.label): job
-            for job in runner.plan([*_EXHIBITS], options, display)
-            if isinstance(job, Job)
+        checks = {
+            (check.setup.model.name, check.setup.design, check.goal.label): check
+            for check in runner.plan([*_EXHIBITS], options, display)
+            if isinstance(check, Check)
         }
         wanted = [
-            jobs[m, item.design, item.property] for m, own in _EXHIBITS.items() for item in own
+            checks[m, item.design, item.property] for m, own in _EXHIBITS.items() for item in own
         ]
-        return [
-            replace(result, calls=None, cached=False)
-            for result in execute(wanted, pool, warns=False)
-        ]
+        results = [replace(result, cached=False) for result in execute(wanted, pool)]
+    return [replace(r, calls=None) if isinstance(r, TracedResult) else r for r in results]
 
 
 def _row(exhibit: Exhibit, result: Result) -> str:
     verdict = wording.cell(result)
-    if result.page:
+    if isinstance(result, TracedResult) and result.page:
         page = Path(result.page).relative_to(_OUT)
         verdict = f"[{verdict}]({page.with_suffix('.md')}), [HTML]({page})"
     cells = (

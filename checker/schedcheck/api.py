@@ -17,15 +17,16 @@ from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import is_call, replay
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model import targets
+from schedcheck.model import engines, targets
 from schedcheck.model.checks import Check, Goal
-from schedcheck.model.manifest import ENGINES, FILE_NAME, Engine
+from schedcheck.model.engines import ENGINE_NAMES, EngineName, Explorer
+from schedcheck.model.manifest import FILE_NAME
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.report.terminal import as_text
-from schedcheck.results import Explorer, Outcome, Verdict
+from schedcheck.results import Verdict
 from schedcheck.run import runner
-from schedcheck.run.judge import with_trace
+from schedcheck.run.pipeline import failure_of_the_driver
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
 from schedcheck.trace.trace import Trace
@@ -56,6 +57,7 @@ class Result:
     message: str
     warnings: tuple[str, ...]
     explored_by: Explorer | None = None
+    race: tuple[str, str] | None = None
 
 
 class Machine(SpecMachine):
@@ -85,7 +87,7 @@ def _public_errors() -> Iterator[None]:
 def _violation(check: Check, trace: Trace, explains_order: bool = True) -> Violation:
     # Swapping steps would run the driver again, many times in each step of shrinking.
     told = trace if explains_order else replace(trace, calls=None)
-    result = with_trace(replace(check, others=()), Outcome("violated"), told, may_be_expected=False)
+    result = failure_of_the_driver(replace(check, others=()), told)
     return Violation(as_text(replace(result, confirmed_by=("evaluator", "driver"))))
 
 
@@ -97,7 +99,7 @@ class Spec:
 
     def check(
         self,
-        engine: Engine | None = None,
+        engine: EngineName | None = None,
         *,
         invariant: str | None = None,
         depth: int | None = None,
@@ -108,11 +110,11 @@ class Spec:
         workers: int | None = None,
     ) -> list[Result]:
         """What `schedcheck check` does. A failure is a result that is not `ok`."""
-        if engine not in (None, *ENGINES):
-            raise Error(f"there is no engine {engine}.{suggestion(str(engine), ENGINES)}")
+        if engine not in (None, *ENGINE_NAMES):
+            raise Error(f"there is no engine {engine}.{suggestion(str(engine), ENGINE_NAMES)}")
         options = replace(
             self._options,
-            engine=engine,
+            engine=engines.BY_NAME[engine] if engine else None,
             invariant=invariant,
             depth=depth,
             seed=seed,
@@ -123,7 +125,8 @@ class Spec:
         )
         with _public_errors():
             found = runner.run([str(self._path)], options, is_quiet=True)
-        return [Result(*(getattr(item, field.name) for field in fields(Result))) for item in found]
+        documents = (item.as_json() for item in found)
+        return [Result(*(each[field.name] for field in fields(Result))) for each in documents]
 
     def _on_the_driver(self, invariant: str | None) -> tuple[Check, Contract]:
         is_deadlock = invariant == DEADLOCK
@@ -133,7 +136,7 @@ class Spec:
         planner = Planner(targets.load(self._path), options)
         setup = planner.only_setup("a driver")
         goal = Goal("holds", deadlock=True) if is_deadlock else planner.goals(setup)[-1]
-        check = Check(setup, "fuzz", goal, options)
+        check = Check(setup, engines.HYPOTHESIS, goal, options)
         setup.evaluator.check_assumptions()
         return check, Contract(setup, options, check.properties)
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from schedcheck.model.checks import Check
     from schedcheck.model.options import Options
-    from schedcheck.run.execution import Job
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,9 +27,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "schedcheck: a check of a schedcheck.toml")
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Manifest | None":
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "ManifestFile | None":
     is_manifest = file_path.name == "schedcheck.toml"
-    return Manifest.from_parent(parent, path=file_path) if is_manifest else None
+    return ManifestFile.from_parent(parent, path=file_path) if is_manifest else None
 
 
 def _options(config: pytest.Config) -> "Options":
@@ -52,33 +52,32 @@ def _options(config: pytest.Config) -> "Options":
     )
 
 
-class Manifest(pytest.File):
+class ManifestFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
+        from schedcheck.model.checks import Check
         from schedcheck.report.progress import ProgressDisplay
         from schedcheck.run import runner
-        from schedcheck.run.execution import Job
         from schedcheck.run.workers import PLANNING_RECURSION
 
         sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
         entries = runner.plan([str(self.path)], _options(self.config), ProgressDisplay(True))
-        if errors := [entry.message for entry in entries if not isinstance(entry, Job)]:
+        if errors := [entry.message for entry in entries if not isinstance(entry, Check)]:
             raise self.CollectError("\n".join(dict.fromkeys(errors)))
         repeats = Counter[str]()
-        for job in (entry for entry in entries if isinstance(entry, Job)):
-            check = job.check
+        for check in (entry for entry in entries if isinstance(entry, Check)):
             name = "-".join(
-                filter(None, (check.setup.design, check.reported_engine, check.goal.label))
+                filter(None, (check.setup.design, check.engine.reported, check.goal.label))
             )
             repeats[name] += 1
-            item = CheckItem.from_parent(self, name=name + "+" * (repeats[name] - 1), job=job)
+            item = CheckItem.from_parent(self, name=name + "+" * (repeats[name] - 1), check=check)
             item.add_marker("schedcheck")
             yield item
 
 
 class CheckItem(pytest.Item):
-    def __init__(self, *, job: "Job", **named: Any) -> None:
+    def __init__(self, *, check: "Check", **named: Any) -> None:
         super().__init__(**named)
-        self._job = job
+        self._check = check
 
     def runtest(self) -> None:
         from schedcheck.report.files import ReportFolder
@@ -87,9 +86,9 @@ class CheckItem(pytest.Item):
         from schedcheck.run.execution import execute
         from schedcheck.run.pool import Pool
 
-        options = self._job.check.options
+        options = self._check.options
         with Pool(options, ProgressDisplay(True)) as pool:
-            (result,) = execute([self._job], pool, warns=False)
+            (result,) = execute([self._check], pool)
         result = ReportFolder(options).save(result)
         if not result.ok:
             pytest.fail(as_text(result), pytrace=False)

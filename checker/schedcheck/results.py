@@ -1,17 +1,20 @@
 """What an engine finds, and what the user is told."""
 
+import os
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
 from typing import Any, Literal
 
-from schedcheck.explain.story import Story
+from schedcheck.explain.story import Scene, Story
+from schedcheck.explore.reference import FailingRun
+from schedcheck.model.engines import Explorer
 from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported
 from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
 CrossCheck = Literal["full", "partial", "none"]
-Explorer = Literal["native", "tlc", "evaluator"]
 Progress = Callable[[str], None]
 
 
@@ -25,18 +28,35 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A warning. It changes no verdict."""
+
+    at: Location
+    rule: Literal["NeverEnabled", "NeverTrue", "NotSearched", "StaleSurvivor"]
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.at}: {self.text}"
+
+
+@dataclass(frozen=True)
 class Usage:
     """Which of a design's actions and implications came into play."""
 
     used: tuple[Location, ...]
-    idle: tuple[tuple[Location, str], ...]  # each with the words for it
+    idle: tuple[Notice, ...]
+    states: int
+    is_whole: bool = True
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """An engine's answer to a check."""
+
     verdict: Verdict
     message: str = ""
     trace: Trace | None = None  # confirmed by the evaluator
+    run: FailingRun | None = None  # not yet confirmed
     distinct_states: int | None = None
     cross_checked: CrossCheck | None = None
     maximum: int | None = None
@@ -46,28 +66,25 @@ class Outcome:
     at: Location | None = None  # of an error
     explored_by: Explorer | None = None
     usage: Usage | None = None  # if every state was explored
+    sample: tuple[Scene, ...] = ()  # a run that fails nothing, if one is to be shown
+    ran_out: bool = False  # of time or of memory
 
     @classmethod
-    def of_failure(cls, error: CheckerError) -> "Outcome":
-        if isinstance(error, OutOfResources):
-            return cls("unknown", str(error))
-        return cls(
-            "unsupported" if isinstance(error, Unsupported) else "error", str(error), at=error.at
-        )
-
-
-@dataclass(frozen=True)
-class Request:
-    """What it takes to ask a check's question again."""
-
-    target: str
-    invariant: str | None
-    settings: dict[str, Any]  # as `schedcheck.load` takes them
+    def of_failure(cls, error: BaseException) -> "Outcome":
+        if isinstance(error, OutOfResources | MemoryError):
+            return cls("unknown", str(error) or "Out of memory.", ran_out=True)
+        if isinstance(error, CheckerError):
+            verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "error"
+            return cls(verdict, str(error), at=error.at)
+        if os.environ.get("SCHEDCHECK_DEBUG"):
+            traceback.print_exception(error)
+        fault = f"A fault in schedcheck itself ({type(error).__name__}: {error})."
+        return cls("error", f"{fault} SCHEDCHECK_DEBUG=1 shows where.")
 
 
 @dataclass(frozen=True)
 class Result:
-    """The fields up to `explored_by` are those of the JSON format."""
+    """What is told of a check. The fields up to `race` are those of the JSON format."""
 
     model: str
     design: str | None = None
@@ -85,22 +102,15 @@ class Result:
     seconds: float = 0.0
     cached: bool = False
     message: str = ""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     coverage: Coverage | None = None
     explored_by: Explorer | None = None
+    race: tuple[str, str] | None = None
 
     at: Location | None = None  # of the property, or of what went wrong
-    story: Story | None = None
-    itf: str | None = None
-    about: str = ""
-    finder: str | None = None
+    about: str = ""  # the design
     log: str | None = None
-    note: str = ""  # the part of the message that the story does not tell
-    calls: tuple[tuple[Any, ...], ...] | None = None  # that fail on the driver, as plain JSON
-    request: Request | None = None
-    page: str | None = None
-    test: str | None = None
-    usage: Usage | None = None
+    sample: tuple[Scene, ...] = ()
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))
@@ -113,11 +123,45 @@ class Result:
         return " ".join(filter(None, (self.subject(), self.engine_name(), self.property)))
 
     def fails(self, strict: bool) -> bool:
-        return not self.ok or (strict and self.verdict == "violated" and self.story is not None)
+        return not self.ok
 
     def as_json(self) -> dict[str, Any]:
         document = {key: getattr(self, key) for key in _IN_JSON}
-        return document | {"coverage": self.coverage and asdict(self.coverage)}
+        coverage = self.coverage and asdict(self.coverage)
+        return document | {"warnings": tuple(map(str, self.warnings)), "coverage": coverage}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What it takes to ask a check's question again."""
+
+    target: str
+    invariant: str | None
+    settings: dict[str, Any]  # as `schedcheck.load` takes them
+
+
+@dataclass(frozen=True, kw_only=True)
+class TracedResult(Result):
+    """A result with a run to show for it."""
+
+    story: Story
+    itf: str
+    finder: str  # in a sentence
+    note: str  # the part of the message that the story does not tell
+    calls: tuple[tuple[Any, ...], ...] | None  # that fail on the driver, as plain JSON
+    request: Request | None = None
+    is_replayed: bool = False  # from a file, which its own files must not overwrite
+    page: str | None = None
+    test: str | None = None
+
+    def fails(self, strict: bool) -> bool:
+        return not self.ok or (strict and self.verdict == "violated")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MutantResult(Result):
+    change: str
+    note: str  # what came of it, or why that is right
 
 
 _IN_JSON = tuple(takewhile("at".__ne__, (item.name for item in fields(Result))))

@@ -7,11 +7,10 @@ import time
 import pytest
 
 from schedcheck.engines import explore, smt
-from schedcheck.model.options import Options
 from schedcheck.results import Outcome
 from schedcheck.run import runner, workers
 from schedcheck.tla.errors import Unsupported
-from support import edit, summary, write_spec
+from support import edit, options_with, summary, write_spec
 
 COUNTER = """
     VARIABLE x
@@ -49,7 +48,7 @@ def check(tmp_path, out, monkeypatch):
         entry.unlink()
 
     def run(**options):
-        results = runner.run(["."], Options(out=out, **options), is_quiet=True)
+        results = runner.run(["."], options_with(out=out, **options), is_quiet=True)
         return {(result.engine, result.property): result for result in results}
 
     return run

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from schedcheck.tla.jvm import process
 
-_PARSING_COMMANDS = {"check", "search", "prove", "fuzz", "replay", "validate", "mutate"}
 _DRAFTING_COMMANDS = {"eval", "step"}
+_PARSING_COMMANDS = {"check", "simulate", "search", "prove", "fuzz", "replay", "validate", "mutate"}
 
 
 def main() -> None:

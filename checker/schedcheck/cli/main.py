@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from schedcheck.cli import options as o
-from schedcheck.model import targets
+from schedcheck.model import engines, targets
+from schedcheck.model.engines import EngineName
 from schedcheck.model.options import Options
 from schedcheck.report.files import INDEX
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
 from schedcheck.run import runner
+from schedcheck.run.execution import execute
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError
 
@@ -61,13 +63,14 @@ def _checking(*own: click.Parameter) -> _Registration:
 def _run(
     command: str,
     target_names: Sequence[str],
-    files: Sequence[Path] = (),
+    planning: runner.Planning = runner.Plan.designs,
+    execution: runner.Execution = execute,
     *,
     as_json: bool,
     **given: Any,
 ) -> None:
     options = o.options_of(command=command, **given)
-    results, strict = runner.run(target_names, options, files), options.is_strict
+    results, strict = runner.run(target_names, options, planning, execution), options.is_strict
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
         print(json.dumps(document, indent=2))
@@ -80,45 +83,59 @@ def _run(
 
 
 @_checking(o.TARGETS, o.ENGINE, o.DEPTH, *o.FUZZING)
-def check(target: tuple[str, ...], **given: Any) -> None:
+def check(target: tuple[str, ...], engine: EngineName | None, **given: Any) -> None:
     """The gate: explore, Z3 and a short fuzz on each design. A .tla file is only explored."""
-    _run("check", target or ["."], **given)
+    chosen = engines.BY_NAME[engine] if engine else None
+    _run("check", target or ["."], execution=runner.as_the_gate, engine=chosen, **given)
+
+
+@_checking(o.TARGET, *o.SIMULATING)
+def simulate(target: str, **given: Any) -> None:
+    """Random runs check safety, at sizes that no exhaustive search can finish."""
+    _run("simulate", [target], engine=engines.SIMULATE, **given)
 
 
 @_checking(o.TARGET, o.DEPTH, o.MAXIMIZE)
 def search(target: str, **given: Any) -> None:
     """Z3 looks for a shortest counterexample, or for a worst case, within a depth."""
-    _run("search", [target], engine="z3", **given)
+    _run(
+        "search",
+        [target],
+        engine=engines.SEARCH if given["maximize"] is None else engines.MAXIMIZE,
+        **given,
+    )
 
 
 @_checking(o.TARGET, o.USING, o.DEPTH)
 def prove(target: str, **given: Any) -> None:
     """Z3 proves the safety properties for every depth, at the given size."""
-    _run("prove", [target], engine="z3", **given)
+    _run("prove", [target], engine=engines.PROVE, **given)
 
 
 @_checking(o.TARGET, *o.FUZZING)
 def fuzz(target: str, **given: Any) -> None:
     """Hypothesis drives an implementation and holds it against the spec."""
-    _run("fuzz", [target], engine="fuzz", **given)
+    _run("fuzz", [target], engine=engines.HYPOTHESIS, **given)
 
 
 @_checking(o.TARGET, o.TRACE)
 def replay(target: str, trace: Path, **given: Any) -> None:
     """Run a saved counterexample, an .itf.json file, on the spec and the driver."""
-    _run("replay", [target], [trace], **given)
+    _run("replay", [target], partial(runner.Plan.saved_trace, trace=trace), **given)
 
 
 @_checking(o.TARGET, o.LOGS)
 def validate(target: str, logs: tuple[Path, ...], **given: Any) -> None:
     """Is each recorded run allowed by the spec? A log is JSON Lines, a step a line."""
-    _run("validate", [target], logs, **given)
+    _run("validate", [target], partial(runner.Plan.logs, logs=logs), engine=engines.LOG, **given)
 
 
 @_checking(o.TARGET)
 def mutate(target: str, **given: Any) -> None:
     """Break the spec in small ways, and list the changes that no property notices."""
-    _run("mutate", [target], engine="tlc", **given)
+    from schedcheck.run import mutation  # slow to load
+
+    _run("mutate", [target], execution=mutation.mutate, engine=engines.EXPLORE, **given)
 
 
 @contextmanager

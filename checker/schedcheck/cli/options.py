@@ -6,7 +6,7 @@ from typing import Any
 
 from click import Argument, BadParameter, Choice, FloatRange, IntRange, Option
 
-from schedcheck.model.manifest import ENGINES
+from schedcheck.model.engines import ENGINE_NAMES
 from schedcheck.model.options import Options
 
 ABOUT_TARGETS = (
@@ -32,7 +32,7 @@ TRACE = Argument(["trace"], metavar="TRACE", type=Path)
 LOGS = Argument(["logs"], metavar="LOG...", type=Path, nargs=-1, required=True)
 NEW_FOLDER = Argument(["folder"], metavar="DIR", type=Path)
 
-ENGINE = Option(["--engine"], type=Choice(ENGINES), help="Run this engine alone.")
+ENGINE = Option(["--engine"], type=Choice(ENGINE_NAMES), help="Run this engine alone.")
 DEPTH = _option("--depth", "K", "The most steps that Z3 looks at.", type=IntRange(min=0))
 MAXIMIZE = _option("--maximize", "EXPR", "Find this integer's largest value, and a run to it.")
 USING = _option(
@@ -52,6 +52,14 @@ FUZZING = (
     _flag(
         "--require-actions", "Fail a fuzz run in which some action never fired.", "requires_actions"
     ),
+)
+
+SIMULATING = (
+    _option("--seed", "N", "The same seed gives the same runs.", type=int, default=0),
+    _count("--seeds", "Use this many seeds, from --seed on, side by side.", default=1),
+    _count("--runs", "For each seed. The default is up to 100,000, or fewer if they are costly."),
+    _count("--steps", "The most steps in a run. The default is 200."),
+    _flag("--show", "Print one run.", "shows_a_run"),
 )
 
 # Of every command that runs checks.

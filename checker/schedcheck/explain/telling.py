@@ -33,7 +33,9 @@ def _rerun(check: Check, trace: Trace) -> Rerun | None:
     if any(formula.reads & (RUN | RANDOM) for formula in formulas):
         return None
     is_deadlock = trace.property == DEADLOCK
-    successors_of(check.setup.evaluator).may_list |= check.is_exhaustive or check.engine == "fuzz"
+    successors_of(check.setup.evaluator).may_list |= (
+        check.engine.is_exhaustive or check.engine.calls_the_driver
+    )
     return Rerun(check.setup.evaluator, broken, is_deadlock) if broken or is_deadlock else None
 
 

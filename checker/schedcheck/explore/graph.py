@@ -13,7 +13,7 @@ from schedcheck.tla.errors import CheckerError, Unsupported
 from schedcheck.tla.tree import Node
 
 _WORK_FOR_A_STATE = 2_000
-_EVALUATOR_S_SHARE = 20  # it gets through so many times fewer states
+_EVALUATOR_S_SHARE, _FEW_STATES = 20, 1_000  # past a few, it gets through that many times fewer
 
 
 class Explored(NamedTuple):
@@ -25,37 +25,40 @@ class Explored(NamedTuple):
 @contextmanager
 def explored(
     evaluator: Evaluator,
-    most_states: int | None,
+    most_states: int,
     wishes: Sequence[Node] = (),
     keeps_steps: bool = True,
+    most_work: int | None = None,
 ) -> Iterator[Explored]:
     """It ends with the level in which it has expanded that many states, or sooner if those are
     very costly or the spec has an error. Where it ends is the same on every machine."""
+    most_work = most_work or most_states * _WORK_FOR_A_STATE
     with ExitStack() as stack:
         try:
             kernel = stack.enter_context(Kernel(evaluator.spec))
             search = Search(kernel, evaluator, [Question([], False)], wishes, keeps_steps)
         except Unsupported:
-            found = _by_the_evaluator(evaluator, most_states, keeps_steps)
+            found = _by_the_evaluator(evaluator, most_states, most_work, keeps_steps)
         else:
-            found = _natively(search, most_states)
+            found = _natively(search, most_states, most_work)
         stack.callback(setattr, evaluator, "level", None)
         yield found
 
 
-def _natively(search: Search, most_states: int | None) -> Explored:
+def _natively(search: Search, most_states: int, most_work: int) -> Explored:
     graph, is_whole = search.graph, False
-    if most_states is not None:
-        search.kernel.allow_work(most_states * _WORK_FOR_A_STATE)
+    search.kernel.allow_work(most_work)
     with suppress(Halted):
-        graph.grow(most_states or 2**63)
+        graph.grow(most_states)
         is_whole = graph.counts.expanded == graph.counts.distinct and not graph.failure
     return Explored(graph, is_whole, search.was_ever_true)
 
 
-def _by_the_evaluator(evaluator: Evaluator, most_states: int | None, keeps_steps: bool) -> Explored:
+def _by_the_evaluator(
+    evaluator: Evaluator, most_states: int, most_work: int, keeps_steps: bool
+) -> Explored:
     search = Exploration(evaluator, [], False, keeps_steps)
-    most = most_states and most_states // _EVALUATOR_S_SHARE
-    with suppress(CheckerError):
-        search.run(lambda: most is not None and search.distinct_states > most)
+    most = min(most_states, _FEW_STATES + most_states // _EVALUATOR_S_SHARE)
+    with suppress(CheckerError), evaluator.work_limit(most_work // _EVALUATOR_S_SHARE):
+        search.run(lambda: search.distinct_states > most)
     return Explored(search, search.is_finished, search.was_ever_true)

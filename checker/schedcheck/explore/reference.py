@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from schedcheck.backends.graph import Counts, Graph
-from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.evaluator import Action, Evaluator
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.explore.symmetry import identity_of
 from schedcheck.tla.spec import Property
@@ -18,10 +18,11 @@ DEADLOCK = "Deadlock"
 
 
 @dataclass(frozen=True)
-class Violation:
+class FailingRun:
     name: str
     states: list[State]
     loop: int | None = None
+    actions: Sequence[Action] = ()  # that led to each state, if they are known
 
 
 def broken_by(
@@ -84,7 +85,7 @@ class Exploration(Graph):
         self._generated = 0
         self._work = self._search()
         self.is_finished = False
-        self.violation: Violation | None = None
+        self.violation: FailingRun | None = None
 
     @property
     def distinct_states(self) -> int:
@@ -152,7 +153,7 @@ class Exploration(Graph):
         for item in self._properties:
             for formula in item.liveness:
                 if loop := (yield from search.breaking(formula)):
-                    self.violation = Violation(item.name, *loop)
+                    self.violation = FailingRun(item.name, *loop)
                     return
 
     def _search(self) -> Iterator[None]:
@@ -180,12 +181,12 @@ class Exploration(Graph):
                 broken = _broken_in_state(system, properties, state) if is_new else None
                 broken = broken or broken_on_arrival(system, properties, before, state)
                 if broken:
-                    self.violation = Violation(broken.name, [*self._run_to(source), state])
+                    self.violation = FailingRun(broken.name, [*self._run_to(source), state])
                     return
                 yield None
                 system.level = level
             if is_stuck and self._check_deadlock:
-                self.violation = Violation(DEADLOCK, self._run_to(source))
+                self.violation = FailingRun(DEADLOCK, self._run_to(source))
                 return
             self._successors += [targets] * (source is not None)
 

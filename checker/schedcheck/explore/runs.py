@@ -37,11 +37,17 @@ class RandomRuns:
     An expression with no value raises, with its line and cause.
     """
 
-    def __init__(self, evaluator: Evaluator, question: Question, seed: int) -> None:
-        self._evaluator, self._question = evaluator, question
-        self.tally = Tally(seed)
-        self.work = 0  # so far. The kernel does some tens of millions in a second.
+    def __init__(self, evaluator: Evaluator, question: Question, tally: Tally) -> None:
+        self._evaluator, self._question, self.tally = evaluator, question, tally
         self.why_not_native = ""
+
+    @property
+    def work(self) -> int:
+        return self.tally.work
+
+    def never_taken(self) -> list[str]:
+        """The actions, as far as that is known."""
+        return []
 
     def sample(self, most_steps: int, start: State | None = None) -> Run:
         """The next run, from Init or from a reachable state. A very costly one is left empty."""
@@ -52,10 +58,14 @@ class RandomRuns:
             return Run([])
 
     def first_failure(
-        self, most_runs: int, most_steps: int, most_work: float, on_progress: Callable[[], None]
+        self,
+        most_runs: int,
+        most_steps: int,
+        most_work: float,
+        on_progress: Callable[["RandomRuns"], None],
     ) -> Run | None:
         while self.tally.runs < most_runs and self.work < most_work:
-            on_progress()
+            on_progress(self)
             if (run := self.sample(most_steps)).fails:
                 return run
         return None
@@ -77,14 +87,16 @@ class RandomRuns:
                     return Run(steps, check_deadlock and not listed)
                 (name,) = chance.choices([*by_action], [weights[name] for name in by_action])
                 steps.append(step := chance.choice(by_action[name]))
-                self.tally.steps, evaluator.level = self.tally.steps + bool(before), len(steps)
+                self.tally.steps += before is not None
+                self.tally.started += before is None
+                evaluator.level = len(steps)
                 if broken_by(evaluator, properties, before, step.state):
                     return Run(steps, fails=True)
                 if not evaluator.allows(before, step.state):
                     break
             return Run(steps)
         finally:
-            self.work += _COST_IN_THE_EVALUATOR * (evaluator.run.meter.spent - spent + 1)
+            self.tally.work += _COST_IN_THE_EVALUATOR * (evaluator.run.meter.spent - spent + 1)
             evaluator.level = None
 
     def _listed(self, state: State | None) -> list[Step]:
@@ -100,9 +112,15 @@ class RandomRuns:
 class NativeRuns(RandomRuns):
     """kernel/runs.c has how a run is drawn. A failure that is searched for is shortened."""
 
-    def __init__(self, evaluator: Evaluator, question: Question, seed: int) -> None:
-        super().__init__(evaluator, question, seed)
+    def __init__(self, evaluator: Evaluator, question: Question, tally: Tally) -> None:
+        super().__init__(evaluator, question, tally)
         self._runner = Runner(evaluator.spec, *question)
+
+    def never_taken(self) -> list[str]:
+        counts = [*zip(self._runner.actions.alternatives, self.tally.taken, strict=True)]
+        used = {name for item, times in counts if times for name in item.names}
+        idle = (item for item, _ in counts if item.names and item.part.access.writes)
+        return [*dict.fromkeys(item.names[-1] for item in idle if item.names[-1] not in used)]
 
     def sample(self, most_steps: int, start: State | None = None) -> Run:
         try:
@@ -114,11 +132,15 @@ class NativeRuns(RandomRuns):
             return Run([])
 
     def first_failure(
-        self, most_runs: int, most_steps: int, most_work: float, on_progress: Callable[[], None]
+        self,
+        most_runs: int,
+        most_steps: int,
+        most_work: float,
+        on_progress: Callable[["RandomRuns"], None],
     ) -> Run | None:
         runs = 1
         while self.tally.runs < most_runs and self.work < most_work:
-            on_progress()
+            on_progress(self)
             before = self.work
             run = self._take(min(runs, most_runs - self.tally.runs), most_steps)
             if run.ending in (Ending.BROKE_A_PROPERTY, Ending.DEADLOCKED):
@@ -139,7 +161,7 @@ class NativeRuns(RandomRuns):
         try:
             return self._runner.at_random(self.tally, runs, most_steps, start)
         finally:
-            self.work += kernel.allow_work() - before
+            self.tally.work += kernel.allow_work() - before
 
     def _decoded(self, run: RecordedRun, start: State | None = None) -> Run:
         steps = [Step(start, ())] if start else []
@@ -168,11 +190,14 @@ def _raise_no_start(evaluator: Evaluator) -> NoReturn:
     raise InputError("no initial state, so nothing was checked", evaluator.spec.behaviour.init.at)
 
 
-def random_runs(evaluator: Evaluator, question: Question, seed: int = 0) -> RandomRuns:
-    """The kernel's, unless there is none or the spec is beyond it."""
+def random_runs(
+    evaluator: Evaluator, question: Question, seed: int = 0, after: RandomRuns | None = None
+) -> RandomRuns:
+    """The kernel's, unless there is none or the spec is beyond it. They go on `after` others."""
+    tally = after.tally if after else Tally(seed)
     try:
-        return NativeRuns(evaluator, question, seed)
+        return NativeRuns(evaluator, question, tally)
     except Unsupported as why:
-        runs = RandomRuns(evaluator, question, seed)
+        runs = RandomRuns(evaluator, question, tally)
         runs.why_not_native = str(why)
         return runs

@@ -10,7 +10,7 @@ from schedcheck.backends.native.library import ProbeKind
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.loops import Liveness, LoopQuestion
-from schedcheck.explore.reference import DEADLOCK, Violation
+from schedcheck.explore.reference import DEADLOCK, FailingRun
 from schedcheck.explore.symmetry import identity_of, permutations_of
 from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
@@ -28,7 +28,7 @@ class Question(NamedTuple):
     deadlock: bool
 
 
-Answer = Violation | CheckerError | None  # None if every state was explored, and nothing found
+Answer = FailingRun | CheckerError | None  # None if every state was explored, and nothing found
 
 
 @dataclass
@@ -130,20 +130,20 @@ class Search:
                     self.graph.close_goal(pending.pop(index).number)
                     yield index, answer
 
-    def _safety(self, goal: _Goal) -> Violation | None:
+    def _safety(self, goal: _Goal) -> FailingRun | None:
         graph = self.graph
         event, failure = graph.event(goal.number), graph.failure
         if event is None or (failure and _place(failure) < _place(event)):
             event = failure
         stuck = graph.deadlock if goal.question.deadlock else None
         if stuck and (event is None or self._is_preferred(stuck, event)):
-            return Violation(DEADLOCK, self._run_to(stuck.source))
+            return FailingRun(DEADLOCK, self._run_to(stuck.source))
         if event is None:
             return None
         if event.is_failure:
             self._repeat(event, None if event is failure else self._probes.formulas[event.probe])
         last = self.kernel.decode(event.handles)
-        return Violation(self._names[event.probe], [*self._run_to(event.source), last])
+        return FailingRun(self._names[event.probe], [*self._run_to(event.source), last])
 
     def _is_preferred(self, stuck: Event, event: Event) -> bool:
         """A deadlock is a step shorter than what a step from the same level breaks."""
@@ -178,7 +178,7 @@ class Search:
         at = (formulas or [evaluator.spec.behaviour.next])[0].at
         raise Unsupported("this needs a value that is too large or too lazy for the kernel", at)
 
-    def _loop(self, goal: _Goal) -> Violation | None:
+    def _loop(self, goal: _Goal) -> FailingRun | None:
         if self.liveness is None or not goal.loops:
             return None
         for labels in (self.liveness.fairness_goal, goal.labels):
@@ -193,10 +193,10 @@ class Search:
                 before = _without_stuttering(numbers[: start + 1])[:-1]
                 around = _without_stuttering(numbers[start:])
                 states = [*map(self.graph.state, before + (around[:-1] or around))]
-                return self._as_a_run(Violation(loop.name, states, len(before)))
+                return self._as_a_run(FailingRun(loop.name, states, len(before)))
         return None
 
-    def _as_a_run(self, lasso: Violation) -> Violation:
+    def _as_a_run(self, lasso: FailingRun) -> FailingRun:
         """Under a VIEW a step may end beside the next state, and a loop take rounds to close."""
         evaluator, start = self.evaluator, lasso.loop or 0
         if not evaluator.spec.section("VIEW"):
@@ -213,7 +213,7 @@ class Search:
                 run.append(wanted if wanted in alike else alike[0])
             if wanted is cycle[0]:
                 if run[-1] in rounds:
-                    return Violation(lasso.name, run[: -1 if cycle[1:] else None], rounds[run[-1]])
+                    return FailingRun(lasso.name, run[: -1 if cycle[1:] else None], rounds[run[-1]])
                 rounds[run[-1]] = len(run) - 1
         return lasso
 

@@ -8,7 +8,7 @@ from schedcheck.backends.native.choosing import Choice, Record
 from schedcheck.backends.native.library import NO_ROW, Ending, Policy, words
 from schedcheck.backends.native.runs import RecordedRun, Runner
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.explore.reference import Violation
+from schedcheck.explore.reference import FailingRun
 from schedcheck.explore.search import Question, Search
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.spec import Property
@@ -96,7 +96,7 @@ def _searched(
     search = Search(kernel, evaluator, [question], behaviour=behaviour)
     with evaluator.work_limit(_MOST_TRIES):
         ((_, answer),) = search.answers(_MOST_STATES)
-    if not isinstance(answer, Violation) or len(answer.states) >= len(records):
+    if not isinstance(answer, FailingRun) or len(answer.states) >= len(records):
         return None
     before: State = ()
     found = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from schedcheck.ir.actions import (
+    Access,
     Choice,
     Conditional,
     Conjunction,
@@ -45,7 +46,7 @@ def _split(part: Part, outer: frozenset[Procedure]) -> Iterator[Alternative]:
                 yield from alternatives(branch.part, outer)
         case Exists() | Local():
             for inner, names in alternatives(part.body, outer):
-                yield Alternative(replace(part, body=inner), names)
+                yield Alternative(replace(part, access=_access(part, inner), body=inner), names)
         case Invoke() if part.procedure in outer:
             raise Unsupported("this action is a recursive choice of actions", part.source.at)
         case Invoke():
@@ -53,10 +54,16 @@ def _split(part: Part, outer: frozenset[Procedure]) -> Iterator[Alternative]:
             for inner, names in alternatives(part.procedure.body, outer | {part.procedure}):
                 procedure = Procedure(part.procedure.definition)
                 procedure.body = inner
-                call = (NamedAction if name else Invoke)(part.access, part.source, procedure)
+                call = (NamedAction if name else Invoke)(
+                    _access(part, inner), part.source, procedure
+                )
                 yield Alternative(call, (name, *names) if name else names)
         case _:
             yield Alternative(part)
+
+
+def _access(whole: Part, alternative: Part) -> Access:
+    return whole.access._replace(writes=alternative.access.writes)
 
 
 def can_branch(part: Part, outer: frozenset[Procedure] = frozenset()) -> bool:

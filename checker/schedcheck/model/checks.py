@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.model.manifest import Engine
+from schedcheck.model.engines import Engine, Expectation
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name
@@ -29,7 +29,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    expects: Literal["holds", "violated", "reached"]
+    expects: Expectation
     claims: tuple[Claim, ...] = ()
     deadlock: bool = False
 
@@ -101,29 +101,21 @@ class Setup:
 @dataclass(frozen=True)
 class Check:
     setup: Setup
-    engine: Engine | Literal["log"]
+    engine: Engine
     goal: Goal
     options: Options
     # The design that the driver implements, where that is not this one.
     implemented: Setup | None = None
     log: Path | None = None
+    saved: Path | None = None  # the trace to replay
     measure: Name | None = None  # to maximize
     lemmas: tuple[Claim, ...] = ()
     given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
     others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
     reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
-    # Whether an exhaustive search has passed this setup, and what it saw never come into play.
-    is_settled: bool = False
+    claimed: tuple[Claim, ...] = ()  # all the design's properties, in whichever check
+    is_settled: bool = False  # an exhaustive search has passed this setup
     idle: frozenset[Location] = frozenset()
-
-    @property
-    def reported_engine(self) -> str:
-        """Programs match on this name, so every exhaustive search goes by TLC's."""
-        return "tlc" if self.engine == "explore" else self.engine
-
-    @property
-    def is_exhaustive(self) -> bool:
-        return self.engine in ("explore", "tlc")
 
     @property
     def may_use_symmetry(self) -> bool:

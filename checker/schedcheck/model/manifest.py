@@ -4,15 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+from schedcheck.model.engines import EngineName
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
 _LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
-Engine = Literal["explore", "tlc", "z3", "fuzz"]
-ENGINES = get_args(Engine)
 _NOT_EMPTY = {"min_length": 1}
 
 
@@ -95,7 +94,7 @@ class Manifest(_Table):
     format: Literal[1]
     module: str
     config: str | None = None
-    engines: list[Engine] | None = field(default=None, metadata=_NOT_EMPTY)
+    engines: list[EngineName] | None = field(default=None, metadata=_NOT_EMPTY)
     depth: int | None = field(default=None, metadata={"ge": 0})
     log_reader: str | None = None
     constants_reader: str | None = None

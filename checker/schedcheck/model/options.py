@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from schedcheck.model.manifest import Engine
+from schedcheck.model.engines import Engine
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Options:
     seed: int = 0
     seeds: int = 1
     examples: int | None = None
+    runs: int | None = None
     steps: int | None = None
+    shows_a_run: bool = False
 
     @property
     def names_a_driver(self) -> bool:

@@ -7,9 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from schedcheck.explore.reference import DEADLOCK
+from schedcheck.model import engines
 from schedcheck.model.checks import Check, Claim, Goal, Setup
+from schedcheck.model.engines import Engine
 from schedcheck.model.expressions import Expressions
-from schedcheck.model.manifest import Design, Engine, Expectations
+from schedcheck.model.manifest import Design, Expectations
 from schedcheck.model.options import Options
 from schedcheck.model.readers import Log, read_constants
 from schedcheck.model.targets import Model
@@ -170,19 +172,20 @@ class Planner:
             Goal("holds", rest, setup.config.check_deadlock and DEADLOCK not in violated),
         ]
 
-    def _implemented(self, design: str | None) -> str | None:
+    def _implemented(self, design: str | None, engine: Engine) -> str | None:
         """The design that the driver is held against while this one is checked."""
         options = self._options
-        is_asked_for = options.designs and (options.command == "fuzz" or options.names_a_driver)
+        is_asked_for = options.designs and (engine.checks_any_design or options.names_a_driver)
         return design if is_asked_for else self._manifest.driver.implements or design
 
     def check(self, setup: Setup, engine: Engine, goal: Goal) -> Check:
-        implemented = self._implemented(setup.design)
+        implemented = self._implemented(setup.design, engine)
         other = self.setup(implemented) if implemented != setup.design else None
         options, name = self._options, self._expressions.name
         measure = None if options.maximize is None else name(options.maximize)
         lemmas = tuple(Claim(text.strip(), "INVARIANT", name(text)) for text in options.lemmas)
-        aims = [g.claims[0] for g in self.goals(setup) if g.expects == "reached"]
+        goals = self.goals(setup)
+        aims = [g.claims[0] for g in goals if g.expects == "reached"]
         return Check(
             setup,
             engine,
@@ -193,6 +196,7 @@ class Planner:
             lemmas=lemmas,
             others=tuple(self._others(setup.design)),
             reaches=tuple(aims),
+            claimed=tuple(c for g in goals if g.expects != "reached" for c in g.claims),
         )
 
     def _others(self, design: str | None) -> Iterator[Setup]:
@@ -210,7 +214,7 @@ class Planner:
             for engine in self._engines()
             for goal in self.goals(setup)
             for check in [self.check(setup, engine, goal)]
-            for offset in range(self._options.seeds if engine == "fuzz" else 1)
+            for offset in range(self._options.seeds if engine.is_seeded else 1)
         ]
         return [check for check in checks if _can_take(check)]
 
@@ -228,18 +232,19 @@ class Planner:
         setup = self.only_setup("a log")
         goals = (goal for goal in self.goals(setup) if goal.expects != "reached")
         claims = tuple(claim for goal in goals for claim in goal.claims)
-        return Check(setup, "log", Goal("holds", claims), self._options, log=log)
+        return Check(setup, engines.LOG, Goal("holds", claims), self._options, log=log)
 
     def _engines(self) -> list[Engine]:
         if self._options.engine:
             return [self._options.engine]
         settings = self._manifest.driver
         has_driver = self._options.names_a_driver or settings.class_ or settings.command
-        usual: list[Engine] = ["explore", "z3", "fuzz"] if has_driver else ["explore", "z3"]
-        engines = self._manifest.engines or (usual[:1] if self._model.is_bare else usual)
+        usual = [engines.EXPLORE, engines.Z3, *[engines.FUZZ] * bool(has_driver)]
+        named = [engines.BY_NAME[name] for name in self._manifest.engines or ()]
+        chosen = named or (usual[:1] if self._model.is_bare else usual)
         if chosen_jar(self._options.jar):
-            engines = ["tlc" if engine == "explore" else engine for engine in engines]
-        return list(dict.fromkeys(engines))
+            chosen = [engine.fallback or engine for engine in chosen]
+        return list(dict.fromkeys(chosen))
 
 
 def _never(predicate: Name) -> str:
@@ -253,7 +258,7 @@ def _claim(setup: Setup, label: str, name: Name) -> Claim:
 
 def _can_take(check: Check) -> bool:
     has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
-    if check.engine == "fuzz" and check.implemented:
+    if check.engine.calls_the_driver and check.implemented:
         return False
     is_asked_for = check.options.invariant is not None
-    return check.is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for
+    return check.engine.is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for

@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import starmap
 from pathlib import Path
 
 from schedcheck.model.options import Options
 from schedcheck.report import html, junit, markdown, regression, sarif
-from schedcheck.results import Result
+from schedcheck.results import Result, TracedResult
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import write_text
 
@@ -41,8 +40,7 @@ class ReportFolder:
 
     def save(self, result: Result) -> Result:
         """The files of one counterexample."""
-        story, itf = result.story, result.itf
-        if story is None or itf is None:
+        if not isinstance(result, TracedResult):
             return result
         stem = self._free_name(result)
         trace, page = (self._options.out / f"{stem}.{suffix}" for suffix in ("itf.json", "html"))
@@ -52,17 +50,16 @@ class ReportFolder:
             test = page.with_name(f"{regression.name_for(page.stem)}.py")
             write_text(test, regression.source(result, test))
             result = replace(result, test=str(test))
-        write_text(trace, itf)
-        write_text(page, html.counterexample(result, story))
-        write_text(page.with_suffix(".md"), markdown.counterexample(result, story))
+        write_text(trace, result.itf)
+        write_text(page, html.counterexample(result))
+        write_text(page.with_suffix(".md"), markdown.counterexample(result))
         return result
 
-    def _free_name(self, result: Result) -> str:
+    def _free_name(self, result: TracedResult) -> str:
         options = self._options
         name = result.property if re.fullmatch(r"\w+", result.property or "") else "invariant"
         name = name if result.maximum is None else "maximum"
-        # A replay must not overwrite the trace that it was given.
-        engine = "replay" if options.command == "replay" else result.engine
+        engine = "replay" if result.is_replayed else result.engine
         parts = (
             result.log and Path(result.log).stem,
             options.config and options.config.stem,
@@ -81,8 +78,10 @@ def _safe(name: str) -> str:
 
 
 def _add_to_job_summary(path: Path, results: Sequence[Result]) -> None:
-    failures = [(r, r.story) for r in results if r.story and not r.ok][:_FAILURES_IN_A_JOB_SUMMARY]
-    parts = [markdown.summary(results, {}), *starmap(markdown.counterexample, failures)]
+    failures = [r for r in results if isinstance(r, TracedResult) and not r.ok][
+        :_FAILURES_IN_A_JOB_SUMMARY
+    ]
+    parts = [markdown.summary(results, {}), *map(markdown.counterexample, failures)]
     try:
         with path.open("a", encoding="utf-8") as file:
             room = _JOB_SUMMARY_BYTES - file.tell() - 1

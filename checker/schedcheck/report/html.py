@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from schedcheck.explain.story import Story
 from schedcheck.report import wording
-from schedcheck.results import Result
+from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -62,7 +61,8 @@ def index(results: Sequence[Result], pages: Mapping[str, str]) -> str:
     return render("index.html", results=results, models=models, pages=pages)
 
 
-def counterexample(result: Result, story: Story) -> str:
+def counterexample(result: TracedResult) -> str:
+    story = result.story
     scenes, race = story.scenes, story.ordering.race
     longest = max(scene.seconds for scene in scenes) or 1
     crossing = [(a, b) for a, b in story.ordering.edges if scenes[a].actor != scenes[b].actor]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from schedcheck.explain.story import Story
 from schedcheck.report import mermaid, wording
-from schedcheck.results import Result
+from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
 MAX_COMMENT = 65_536  # characters in a comment on GitHub
@@ -41,10 +41,12 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def counterexample(result: Result, story: Story) -> str:
+def counterexample(result: TracedResult) -> str:
     """It fits in a comment: a long trace shows fewer of its steps, and long values are cut."""
     most = 60
-    while len((text := _counterexample(result, story, most)).encode()) > MAX_COMMENT and most:
+    while (
+        len((text := _counterexample(result, result.story, most)).encode()) > MAX_COMMENT and most
+    ):
         most //= 2
     return within(text, MAX_COMMENT)
 
@@ -83,7 +85,7 @@ def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {_text(clipped(item, 10 * _CELL_WIDTH))}" for item in items)
 
 
-def _counterexample(result: Result, story: Story, most_steps: int) -> str:
+def _counterexample(result: TracedResult, story: Story, most_steps: int) -> str:
     numbers, room = _telling_steps(story, most_steps), 20 * _CELL_WIDTH
     sentences = (
         result.about,

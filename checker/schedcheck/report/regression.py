@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from schedcheck.results import Result
+from schedcheck.results import TracedResult
 
 
 def name_for(stem: str) -> str:
     return "test_" + re.sub(r"\W", "_", stem, flags=re.ASCII)
 
 
-def source(result: Result, file: Path) -> str:
+def source(result: TracedResult, file: Path) -> str:
     assert result.request is not None and result.calls is not None
     request, name = result.request, file.stem
     # Its paths start at the working folder, which a file outside it cannot find by itself.

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from schedcheck.report import wording
-from schedcheck.results import Result
+from schedcheck.results import Result, TracedResult
 from schedcheck.tla.errors import Location
 
 _SCHEMA = (
@@ -18,8 +18,8 @@ _SCHEMA = (
 
 def document(results: Sequence[Result]) -> str:
     """An expected violation is a note, so that it raises no alert."""
-    findings = [_of_result(r) for r in results if not r.ok or (r.story and r.verdict == "violated")]
-    findings += map(_of_warning, wording.warnings(results))
+    findings = [_of_result(r) for r in results if r.fails(strict=True)]
+    findings += [_finding(w.rule, "warning", str(w), w.at) for w in wording.warnings(results)]
     rules = [{"id": rule} for rule in dict.fromkeys(finding["ruleId"] for finding in findings)]
     run = {"tool": {"driver": {"name": "schedcheck", "rules": rules}}, "results": findings}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
@@ -31,14 +31,9 @@ def _of_result(result: Result) -> dict[str, Any]:
     )
     told = [
         f"{result.title()}: {result.message}",
-        wording.ordering(result.story) if result.story else "",
+        wording.ordering(result.story) if isinstance(result, TracedResult) else "",
     ]
     return _finding(rule, "note" if result.ok else "error", " ".join(filter(None, told)), result.at)
-
-
-def _of_warning(text: str) -> dict[str, Any]:
-    place = re.match(r"(.*?):(\d+): ", text)
-    return _finding("Warning", "warning", text, place and Location(place[1], int(place[2])))
 
 
 def _finding(rule: str, level: str, text: str, at: Location | None) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from schedcheck.explain.story import Story
+from schedcheck.explain.story import Scene, Story
 from schedcheck.report import wording
-from schedcheck.results import Result
+from schedcheck.results import MutantResult, Result, TracedResult
 from schedcheck.tla.printing import clipped
 
 if TYPE_CHECKING:
@@ -54,10 +54,14 @@ class Terminal:
 
     def report(self, results: Sequence[Result], summary: str) -> None:
         (self._survivors if wording.is_of_mutants(results) else self._overview)(results)
-        for result in _worth_telling(results):
-            assert result.story is not None
+        traced = _worth_telling(results)
+        for result in traced:
             self.line()
-            self.counterexample(result, result.story)
+            self.counterexample(result)
+        if not traced and (sampled := next((r for r in results if r.sample), None)):
+            self.line()
+            self.line((f"{sampled.subject()}: a random run", "bold"))
+            self._scenes(sampled.sample)
         self.line()
         self.line(
             (wording.tally(results), "green" if all(r.ok for r in results) else "red"),
@@ -67,21 +71,21 @@ class Terminal:
     def problems(self, results: Sequence[Result]) -> None:
         """The failures that have no counterexample to speak for them."""
         for warning in wording.warnings(results):
-            self.line(("warning: ", "bold yellow"), warning)
-        failures = [r for r in results if not (r.ok or r.story or wording.is_of_mutants([r]))]
+            self.line(("warning: ", "bold yellow"), str(warning))
+        failures = [r for r in results if not (r.ok or isinstance(r, TracedResult | MutantResult))]
         by_message = {(r.verdict, r.message): r for r in reversed(failures)}
         for result in reversed(by_message.values()):
             label = result.verdict if result.verdict in ("error", "unsupported") else result.title()
             self.line((f"{label}: ", "bold red"), result.message)
 
     def _survivors(self, results: Sequence[Result]) -> None:
-        by_reason: dict[tuple[bool, str], list[Result]] = {}
+        by_reason: dict[tuple[bool, str], list[MutantResult]] = {}
         for result in results:
-            if result.verdict != "violated" and result.about:
+            if result.verdict != "violated" and isinstance(result, MutantResult):
                 by_reason.setdefault((not result.ok, result.note), []).append(result)
         for (is_open, reason), alike in sorted(by_reason.items(), key=lambda item: item[0][0]):
             self.line((reason, "bold red" if is_open else "bold"))
-            self.table([[(f"  {result.at}", "dim"), (result.about, "")] for result in alike])
+            self.table([[(f"  {result.at}", "dim"), (result.change, "")] for result in alike])
 
     def _overview(self, results: Sequence[Result]) -> None:
         engines, rows = wording.overview(results)
@@ -99,16 +103,24 @@ class Terminal:
             for note in notes:
                 self.line((note, "dim"))
 
-    def counterexample(self, result: Result, story: Story) -> None:
+    def counterexample(self, result: TracedResult) -> None:
         expected = " (expected)" if result.ok and result.maximum is None else ""
         self.line((wording.headline(result), "bold" if result.ok else "bold red"), expected)
         for sentence in filter(
             None, (result.about, wording.provenance(result), wording.meaning(result), result.note)
         ):
             self.line((sentence, "dim"))
+        self._scenes(result.story.scenes)
         self.line()
-        width = min(max(len(scene.action) for scene in story.scenes), _ACTION_WIDTH)
-        for number, scene in enumerate(story.scenes):
+        self._ending(result.story)
+        for label, path in (("Trace", result.trace), ("Page", result.page), ("Test", result.test)):
+            if path:
+                self.line((f"{label}: {path}", "dim"))
+
+    def _scenes(self, scenes: Sequence[Scene]) -> None:
+        self.line()
+        width = min(max(len(scene.action) for scene in scenes), _ACTION_WIDTH)
+        for number, scene in enumerate(scenes):
             changes = [clipped(str(item), _CHANGE_WIDTH) for item in scene.changes] or [
                 "(no change)"
             ]
@@ -123,11 +135,6 @@ class Terminal:
             )
             for more in lines[1:]:
                 self.line(" " * (width + 6) + more)
-        self.line()
-        self._ending(story)
-        for label, path in (("Trace", result.trace), ("Page", result.page), ("Test", result.test)):
-            if path:
-                self.line((f"{label}: {path}", "dim"))
 
     def _ending(self, story: Story) -> None:
         if story.ending:
@@ -154,8 +161,8 @@ class Terminal:
 def as_text(result: Result) -> str:
     """For a test's failure."""
     text = io.StringIO()
-    if result.story:
-        Terminal(file=text).counterexample(result, result.story)
+    if isinstance(result, TracedResult):
+        Terminal(file=text).counterexample(result)
     return text.getvalue() or wording.printable(
         f"{result.title()}: {result.verdict}. {result.message}"
     )
@@ -171,11 +178,11 @@ def _packed(items: Sequence[str], width: int) -> list[str]:
     return lines
 
 
-def _worth_telling(results: Sequence[Result]) -> list[Result]:
+def _worth_telling(results: Sequence[Result]) -> list[TracedResult]:
     """Every surprise. Of the expected ones, a model's first if many designs ran."""
-    told: dict[object, Result] = {}
+    told: dict[object, TracedResult] = {}
     for result in sorted(results, key=lambda result: result.verdict == "reached"):
-        if result.story is not None:
+        if isinstance(result, TracedResult):
             is_one_of_many = any(
                 r.model == result.model and r.design != result.design for r in results
             )
@@ -186,7 +193,7 @@ def _worth_telling(results: Sequence[Result]) -> list[Result]:
             )
             told.setdefault(key, result)
     # An expected run is told once, whatever else it shows.
-    runs: dict[object, Result] = {}
+    runs: dict[object, TracedResult] = {}
     for result in told.values():
-        runs.setdefault(result.story.scenes if result.ok and result.story else id(result), result)
+        runs.setdefault(result.story.scenes if result.ok else id(result), result)
     return sorted(runs.values(), key=lambda result: not result.ok)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedcheck.explain.story import Blame, Contrast, Fact, Story
-from schedcheck.results import Result, count
+from schedcheck.results import MutantResult, Notice, Result, TracedResult, count
 
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _LISTED_STEPS = 5
-_ENGINE_NAMES = {"explore": "the explorer", "tlc": "TLC", "z3": "Z3", "fuzz": "Hypothesis"}
 
 
 def printable(text: str) -> str:
@@ -27,11 +26,10 @@ def headline(result: Result) -> str:
     return f"{result.subject()}: {result.property} is {result.verdict} in {steps}"
 
 
-def provenance(result: Result) -> str:
+def provenance(result: TracedResult) -> str:
     size = f" at size {result.size}" if result.size else ""
-    finder = result.finder or _ENGINE_NAMES.get(result.engine_name(), result.engine_name())
     replayed = " and replayed on the driver" if "driver" in result.confirmed_by else ""
-    return f"Found by {finder}{size}, confirmed by the evaluator{replayed}."
+    return f"Found by {result.finder}{size}, confirmed by the evaluator{replayed}."
 
 
 def blame(item: Blame) -> str:
@@ -39,8 +37,8 @@ def blame(item: Blame) -> str:
     return f"{'True' if item.is_true else 'False'} at {item.at}{where}:"
 
 
-def meaning(result: Result) -> str:
-    text = result.story.meaning if result.story else ""
+def meaning(result: TracedResult) -> str:
+    text = result.story.meaning
     return text and f"{'Reached' if result.verdict == 'reached' else 'Broken rule'}: {text}"
 
 
@@ -110,7 +108,7 @@ def contrasts(story: Story) -> list[tuple[str, str]]:
     return [(", ".join(designs), what) for what, designs in alike.items()]
 
 
-def command(result: Result) -> str:
+def command(result: TracedResult) -> str:
     """That reproduces the counterexample."""
     if result.request is None or result.trace is None:
         return ""
@@ -128,13 +126,13 @@ def command(result: Result) -> str:
 
 
 def is_of_mutants(results: Sequence[Result]) -> bool:
-    return any(result.engine == "evaluator" and result.about for result in results)
+    return any(isinstance(result, MutantResult) for result in results)
 
 
 def cell(result: Result) -> str:
     if result.maximum is not None:
         text = f"{result.verdict}, maximum {result.maximum} in {result.steps}"
-    elif result.story is not None:
+    elif isinstance(result, TracedResult):
         text = f"{result.verdict} in {result.steps}"
     elif result.distinct_states is not None:
         text = f"{result.verdict}, {count(result.distinct_states, 'state')}"
@@ -166,7 +164,7 @@ def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
 
 def notes(results: Sequence[Result]) -> list[str]:
     """What bounds each pass, once for all the results that share it."""
-    clean = [r for r in results if r.ok and r.story is None]
+    clean = [r for r in results if r.ok and not isinstance(r, TracedResult)]
     several = len({result.subject() for result in results}) > 1
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
@@ -189,8 +187,8 @@ def _never_fired(results: Sequence[Result]) -> list[str]:
     ]
 
 
-def warnings(results: Sequence[Result]) -> list[str]:
-    return [*dict.fromkeys(text for result in results for text in result.warnings)]
+def warnings(results: Sequence[Result]) -> list[Notice]:
+    return [*dict.fromkeys(item for result in results for item in result.warnings)]
 
 
 def _cross_check(result: Result) -> str:

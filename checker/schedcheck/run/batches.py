@@ -6,7 +6,7 @@ from enum import Enum
 from functools import partial
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from schedcheck.results import Progress
+from schedcheck.results import Outcome, Progress
 
 T = TypeVar("T")
 
@@ -17,13 +17,16 @@ class Lost(NamedTuple):
     cause: str
     verdict: Literal["unknown", "error"] = "unknown"
 
+    def outcome(self) -> Outcome:
+        return Outcome(self.verdict, self.cause, ran_out=self.verdict == "unknown")
+
 
 class Retry(Enum):
     ALONE = "in place of an answer that the other parts may have spoilt"
 
 
 @dataclass(frozen=True)
-class Assignment(Generic[T]):
+class Errand(Generic[T]):
     """What one process is to do of a batch."""
 
     parts: Sequence[int]
@@ -38,7 +41,7 @@ class Batch(Generic[T]):
     """The parts that `work` leaves unanswered go to a new process."""
 
     size: int
-    work: Callable[[Assignment[T]], Iterator[tuple[int, T | Retry]]]
+    work: Callable[[Errand[T]], Iterator[tuple[int, T | Retry]]]
     uses_threads: bool = False
     prepare: Callable[[], None] | None = None  # before the fork, for later processes to inherit
 
@@ -47,7 +50,7 @@ def of_one(work: Callable[[Progress], T]) -> Batch[T]:
     return Batch(1, partial(_only_part, work))
 
 
-def _only_part(work: Callable[[Progress], T], given: Assignment[T]) -> Iterator[tuple[int, T]]:
+def _only_part(work: Callable[[Progress], T], given: Errand[T]) -> Iterator[tuple[int, T]]:
     yield 0, work(given.progress)
 
 

@@ -11,8 +11,9 @@ from typing import Any, Generic, Self, TypeVar
 import msgspec
 
 import schedcheck
+from schedcheck.explain.story import Story
 from schedcheck.model.checks import Check, Setup
-from schedcheck.results import Result
+from schedcheck.results import Outcome
 from schedcheck.tla.errors import CheckerError, InputError
 from schedcheck.tla.files import write_text
 from schedcheck.tla.literals import Reader
@@ -26,29 +27,34 @@ _READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """An engine's result before any driver has seen it, and its trace as text."""
+    """An engine's outcome before any driver has seen it, with its trace as text."""
 
-    result: Result
+    outcome: Outcome
     states: tuple[tuple[str, ...], ...] = ()
     property: str = ""
     loop: int | None = None
+    story: Story | None = None
     driver_digest: str = ""  # of the code that last replayed it
 
     @classmethod
-    def of(cls, result: Result, trace: Trace | None) -> Self | None:
+    def of(cls, outcome: Outcome, story: Story | None, driver_digest: str) -> Self | None:
         """None for what must be asked again."""
-        if result.verdict not in ("holds", "bounded", "violated", "reached"):
+        if outcome.verdict not in ("holds", "bounded", "violated"):
             return None
-        if trace is None:
-            return cls(result)
+        if (trace := outcome.trace) is None:
+            return cls(outcome)
         states = tuple(tuple(map(show, state)) for state in trace.states())
         with suppress(CheckerError):  # an infinite set cannot be read back
             if _read(states) == trace.states():
-                return cls(result, states, trace.property, trace.loop)
+                bare = replace(outcome, trace=None)
+                return cls(bare, states, trace.property, trace.loop, story, driver_digest)
         return None
 
-    def trace(self, setup: Setup) -> Trace:
-        return Trace(self.property, follow(setup.evaluator, _read(self.states)), self.loop)
+    def restored(self, setup: Setup) -> Outcome:
+        if not self.states:
+            return self.outcome
+        steps = follow(setup.evaluator, _read(self.states))
+        return replace(self.outcome, trace=Trace(self.property, steps, self.loop))
 
 
 def _read(states: Sequence[Sequence[str]]) -> list[tuple[Any, ...]]:
@@ -99,8 +105,8 @@ class Cache(Generic[T]):
                 check.options,
                 **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
             )
-            parts += [setups, check.engine, check.goal, options]
-            parts += [_solver_version()] if check.engine == "z3" else []
+            parts += [setups, check.engine.package, check.engine.entry, check.goal, options]
+            parts += [_version(check.engine.library)] if check.engine.library else []
         return _digest(parts)
 
     def get(self, key: str | None) -> T | None:
@@ -125,7 +131,7 @@ _NOT_IN_THE_KEY = (
 
 
 @cache
-def _solver_version() -> str:
+def _version(library: str) -> str:
     from importlib.metadata import version  # slow to load
 
-    return version("z3-solver")
+    return version(library)

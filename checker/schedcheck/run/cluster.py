@@ -14,7 +14,7 @@ from schedcheck.model.checks import Check
 from schedcheck.run import uploads
 from schedcheck.run.batches import Batch, Lost
 from schedcheck.run.cache import own_digest
-from schedcheck.run.workers import Answer, Running
+from schedcheck.run.workers import Delivery, Running
 from schedcheck.tla.errors import InputError, Location
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Cluster:
         checks: Sequence[Check],
         timeout: float | None,
         on_tick: Callable[[Running], None],
-    ) -> Generator[Answer[T], None, None]:
+    ) -> Generator[Delivery[T], None, None]:
         waiting = {
             index: self._client.submit(
                 _on_a_worker,

@@ -6,61 +6,58 @@ from contextlib import suppress
 from functools import cache, partial
 
 from schedcheck.run.batches import Batch
-from schedcheck.run.judge import blank_result
 from schedcheck.run.pool import Task
-from schedcheck.run.searches import load_engine
-from schedcheck.run.together import Judged, Part, answer_all
+from schedcheck.run.reporting import blank_result
+from schedcheck.run.together import Answered, Job, answer_all
 from schedcheck.tla.errors import CheckerError
 
 _SHARED_FROM = 3  # tasks: with fewer, preparing for them only holds them up
 
 
 def tasks_for(
-    parts: Mapping[int, Part], workers: int
-) -> tuple[list[Task[Judged]], list[list[int]]]:
-    """The tasks, and the positions of each one's parts."""
-    groups = _groups(parts, fuzzes_apart=False)
+    jobs: Mapping[int, Job], workers: int
+) -> tuple[list[Task[Answered]], list[list[int]]]:
+    """The tasks, and the positions of each one's jobs."""
+    groups = _groups(jobs, seeded_apart=False)
     if len(groups) < workers:
-        groups = _groups(parts, fuzzes_apart=True)
-    by_model: dict[int, list[Part]] = {}
-    for part in parts.values():
-        by_model.setdefault(id(part.check.setup.model), []).append(part)
+        groups = _groups(jobs, seeded_apart=True)
+    by_model: dict[int, list[Job]] = {}
+    for job in jobs.values():
+        by_model.setdefault(id(job.check.setup.model), []).append(job)
     preparations = {model: cache(partial(_prepare, own)) for model, own in by_model.items()}
     tasks = []
     for positions in groups:
-        own = [parts[position] for position in positions]
+        own = [jobs[position] for position in positions]
         batch = Batch(
             len(own),
             partial(answer_all, own),
-            uses_threads=any(part.check.engine == "explore" and not part.kept for part in own),
+            uses_threads=any(job.check.engine.uses_threads and not job.entry for job in own),
             prepare=preparations[id(own[0].check.setup.model)]
             if len(groups) >= _SHARED_FROM
             else None,
         )
-        tasks.append(Task([blank_result(part.check).title() for part in own], own[0].check, batch))
+        tasks.append(Task([blank_result(job.check).title() for job in own], own[0].check, batch))
     return tasks, groups
 
 
-def _groups(parts: Mapping[int, Part], fuzzes_apart: bool) -> list[list[int]]:
+def _groups(jobs: Mapping[int, Job], seeded_apart: bool) -> list[list[int]]:
     groups: dict[Hashable, list[int]] = {}
-    first_seed = min((part.check.options.seed for part in parts.values()), default=0)
-    for position, (check, _, kept) in parts.items():
+    first_seed = min((job.check.options.seed for job in jobs.values()), default=0)
+    for position, (check, entry) in jobs.items():
         key: Hashable = id(check.setup), None
-        # TLC shares nothing. Only a pass of its own is worth Z3's waiting for.
-        is_on_its_own = check.engine == "tlc" and check.goal.expects != "holds" and not kept
-        if check.options.command != "check" or is_on_its_own:
+        if not entry and check.goal.expects not in check.engine.shares_a_process:
             key = position
-        elif check.engine == "fuzz" and (fuzzes_apart or check.options.seed != first_seed):
+        elif check.engine.is_seeded and (seeded_apart or check.options.seed != first_seed):
             key = id(check.setup), check.options.seed
         groups.setdefault(key, []).append(position)
     return list(groups.values())
 
 
-def _prepare(parts: Sequence[Part]) -> None:
+def _prepare(jobs: Sequence[Job]) -> None:
     """Loads and compiles what each of a model's workers would otherwise do for itself."""
-    searched = [part.check for part in parts if not part.kept]
+    searched = [job.check for job in jobs if not job.entry]
     for engine in {check.engine for check in searched}:
-        load_engine(engine)
+        engine.load()
     for name in ("run.on_the_driver", "drivers.files", "explain.telling"):
         importlib.import_module(f"schedcheck.{name}")
     # A counterexample is tried on every other design.

@@ -7,18 +7,17 @@ from functools import partial
 
 from schedcheck.analyses.mutation.mutants import Mutant, mutants_of
 from schedcheck.analyses.mutation.trial import Effect, Trial
+from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Result, Verdict
-from schedcheck.run.batches import Assignment, Batch, Lost
+from schedcheck.results import MutantResult, Notice, Outcome, Result
+from schedcheck.run.batches import Batch, Errand, Lost
 from schedcheck.run.cache import Cache
-from schedcheck.run.execution import Job
-from schedcheck.run.judge import describe_failure
 from schedcheck.run.pool import Pool, Task
 from schedcheck.tla.errors import CheckerError, InputError
 
 _WORST_LAST = ("same", "removes", "adds", "undecided", "noticed")
 _EFFECTS = {
-    "same": "It changes no step at this size, so no property can notice it.",
+    "same": "It changes no step{} at this size, so no property can notice it.",
     "removes": "No property notices the steps that it takes away.",
     "adds": "No property notices the steps that it adds.",
 }
@@ -31,10 +30,10 @@ class _SpecFails(Exception):
         self.outcome = outcome
 
 
-def mutate(entries: Sequence[Job | Result], pool: Pool) -> list[Result]:
+def mutate(entries: Sequence[Check | Result], pool: Pool) -> list[Result]:
     results = [entry for entry in entries if isinstance(entry, Result)]
     by_model: dict[int, dict[str | None, list[Check]]] = {}
-    for check in (entry.check for entry in entries if isinstance(entry, Job)):
+    for check in (entry for entry in entries if isinstance(entry, Check)):
         designs = by_model.setdefault(id(check.setup.model), {})
         designs.setdefault(check.setup.design, []).append(check)
     for designs in by_model.values():
@@ -58,35 +57,49 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
     reasons = {
         name: group.why for group in setup.model.manifest.survivors for name in group.changes
     }
-    worst: dict[Mutant, tuple[Effect, str | None]] = dict.fromkeys(mutants, (Effect("same"), None))
+    worst: dict[Mutant, tuple[Effect, Check]] = dict.fromkeys(
+        mutants, (Effect("same"), designs[0][0])
+    )
     tried: set[Mutant] = set()
     for checks in designs:
         alive = [mutant for mutant in mutants if worst[mutant][0].kind != "noticed"]
         for mutant, effect, is_cached in _effects(checks, mutants, alive, pool):
             tried.update([] if is_cached else [mutant])
             if _WORST_LAST.index(effect.kind) > _WORST_LAST.index(worst[mutant][0].kind):
-                worst[mutant] = effect, checks[0].setup.design
-    results = []
-    for mutant, (effect, design) in worst.items():
-        result = replace(blank, at=mutant.at, about=mutant.name, cached=mutant not in tried)
-        if effect.kind == "noticed":
-            result = replace(result, verdict="violated", ok=True, property=effect.by, design=design)
-            note = f"Noticed{f' in {design}' if design else ''}: {effect.how}."
-        elif effect.kind == "undecided":
-            result = replace(result, verdict="unknown", ok=mutant.name in reasons)
-            note = (
-                f"Undecided: {effect.how.removesuffix('.')}. {reasons.get(mutant.name, '')}".strip()
-            )
-        else:
-            is_accepted = effect.kind == "same" or mutant.name in reasons
-            verdict: Verdict = "bounded" if setup.spec.constraint_names else "holds"
-            result = replace(result, verdict=verdict, ok=is_accepted)
-            note = reasons.get(mutant.name) or _EFFECTS[effect.kind]
-        results.append(replace(result, note=note, message=f"{mutant.at}: {mutant.name}. {note}"))
-    stale = reasons.keys() - {result.about for result in results if result.verdict != "violated"}
+                worst[mutant] = effect, checks[0]
+    results = [
+        _result(
+            replace(blank, cached=mutant not in tried),
+            mutant,
+            *worst[mutant],
+            reasons.get(mutant.name),
+        )
+        for mutant in mutants
+    ]
+    stale = reasons.keys() - {result.change for result in results if result.verdict != "violated"}
     at = setup.model.manifest.place("survivors")
-    warnings = tuple(f"{at}: no such change survives: {name}" for name in sorted(stale))
-    return [*results[:-1], replace(results[-1], warnings=warnings)]
+    warnings = (Notice(at, "StaleSurvivor", f"no such change survives: {n}") for n in sorted(stale))
+    return [*results[:-1], replace(results[-1], warnings=tuple(warnings))]
+
+
+def _result(
+    blank: Result, mutant: Mutant, effect: Effect, check: Check, reason: str | None
+) -> MutantResult:
+    """`check` is of the design in which the mutant had that effect."""
+    if effect.kind == "noticed":
+        design = check.setup.design
+        result = replace(blank, verdict="violated", ok=True, property=effect.by, design=design)
+        note = f"Noticed{f' in {design}' if design else ''}: {effect.how}."
+    elif effect.kind == "undecided":
+        result = replace(blank, verdict="unknown", ok=bool(reason))
+        note = f"Undecided: {effect.how.removesuffix('.')}. {reason or ''}".strip()
+    else:
+        is_accepted = effect.kind == "same" or bool(reason)
+        result = replace(blank, verdict=pass_verdict(check, True), ok=is_accepted)
+        seen = " that the VIEW shows" * bool(check.setup.config.one("VIEW"))
+        note = reason or _EFFECTS[effect.kind].format(seen)
+    result = replace(result, at=mutant.at, message=f"{mutant.at}: {mutant.name}. {note}")
+    return MutantResult(**vars(result), change=mutant.name, note=note)
 
 
 def _effects(
@@ -114,7 +127,7 @@ def _effects(
     failures = []
     for index, part, answer, _ in pool.run(tasks, pool.options.timeout):
         if isinstance(answer, Lost):
-            answer = Outcome(answer.verdict, answer.cause)
+            answer = answer.outcome()
         if part == _UNCHANGED:
             failures += [answer] if isinstance(answer, Outcome) else []
         elif isinstance(answer, Outcome):
@@ -137,7 +150,7 @@ def _try_all(
     checks: Sequence[Check],
     mutants: Sequence[Mutant],
     share: Sequence[Mutant],
-    given: Assignment[Effect | Outcome],
+    given: Errand[Effect | Outcome],
 ) -> Iterator[tuple[int, Effect | Outcome]]:
     """An `Outcome` says what went wrong. A new process takes the parts after it."""
     if not isinstance(given.answered.get(_UNCHANGED, Effect("same")), Effect):
@@ -151,5 +164,5 @@ def _try_all(
             given.working_on([part])
             yield part, Effect("same") if part == _UNCHANGED else trial.effect(share[part - 1])
         except Exception as error:
-            yield part, describe_failure(error)
+            yield part, Outcome.of_failure(error)
             return

@@ -9,7 +9,7 @@ from schedcheck.model.options import Options
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Progress
 from schedcheck.run.batches import Batch, of_one
-from schedcheck.run.workers import Answer, Running, local_workers, run_all
+from schedcheck.run.workers import Delivery, Running, local_workers, run_all
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Pool:
     def size(self) -> int:
         return self._cluster.size if self._cluster else local_workers()
 
-    def run(self, tasks: Sequence[Task[T]], timeout: float | None) -> Iterator[Answer[T]]:
+    def run(self, tasks: Sequence[Task[T]], timeout: float | None) -> Iterator[Delivery[T]]:
         """`timeout` is for each part of a task."""
         done, total = 0, sum(task.batch.size for task in tasks)
 

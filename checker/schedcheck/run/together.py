@@ -6,100 +6,92 @@ from functools import partial
 from typing import NamedTuple
 
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Result
-from schedcheck.run.batches import Assignment, Lost, Retry
+from schedcheck.model.engines import Engine
+from schedcheck.results import Outcome, Progress, Result
+from schedcheck.run.batches import Errand, Lost, Retry
 from schedcheck.run.cache import CacheEntry
-from schedcheck.run.judge import describe_failure, judge
-from schedcheck.run.searches import Search, search_together, with_tlc_instead
-from schedcheck.tla.errors import Unsupported
+from schedcheck.run.pipeline import Finished, Source, run_stages
+from schedcheck.tla.errors import CheckerError, Unsupported
 
-Judged = tuple[Result, CacheEntry | None] | None  # None for a check that another has made needless
-_Found = Outcome | CacheEntry | Search  # or the way to find it
+Answered = Finished | None  # None for a check that another has made needless
 
 
-class Part(NamedTuple):
+class Job(NamedTuple):
     check: Check
-    search: Search | None = None  # in the place of the check's engine
-    kept: CacheEntry | None = None
+    entry: CacheEntry | None = None
 
 
 def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:
-    """With what an exhaustive pass of the same setup has shown, if there is one."""
+    """Settled, if an exhaustive search has passed the same setup."""
     for other, result in answered:
-        is_a_pass = other.is_exhaustive and other.goal.expects == result.verdict == "holds"
+        is_a_pass = other.engine.is_exhaustive and other.goal.expects == result.verdict == "holds"
         is_another_question = check.goal.expects == "holds" and check.goal != other.goal
         if is_a_pass and other.setup is check.setup and not is_another_question:
-            idle = frozenset(at for at, _ in result.usage.idle) if result.usage else check.idle
-            return replace(check, is_settled=True, idle=idle)
+            return replace(check, is_settled=True)
     return check
 
 
 def is_needless(check: Check) -> bool:
-    return check.is_settled and check.engine == "z3" and check.goal.expects == "holds"
+    return check.is_settled and check.engine.skips_what_is_settled and check.goal.expects == "holds"
 
 
 def answer_all(
-    parts: Sequence[Part], given: Assignment[Judged]
-) -> Iterator[tuple[int, Judged | Retry]]:
-    return _Sitting(parts, given).answers()
+    jobs: Sequence[Job], errand: Errand[Answered]
+) -> Iterator[tuple[int, Answered | Retry]]:
+    return _SharedProcess(jobs, errand).answers()
 
 
-class _Sitting:
-    def __init__(self, parts: Sequence[Part], given: Assignment[Judged]) -> None:
-        self._parts, self._given = parts, given
+class _SharedProcess:
+    def __init__(self, jobs: Sequence[Job], errand: Errand[Answered]) -> None:
+        self._jobs, self._errand = jobs, errand
         self._results = {
-            number: answer[0]
-            for number, answer in given.answered.items()
+            number: answer.result
+            for number, answer in errand.answered.items()
             if answer and not isinstance(answer, Lost)
         }
 
-    def answers(self) -> Iterator[tuple[int, Judged | Retry]]:
+    def answers(self) -> Iterator[tuple[int, Answered | Retry]]:
         for numbers in self._searches():
             if is_needless(self._informed(numbers[0])):
                 yield numbers[0], None
                 continue
             if self._is_unfit():
                 return
-            found = self._found(numbers)
-            yield from ((number, Retry.ALONE) for number in numbers if number not in found)
+            sources = self._sources(numbers)
+            yield from ((number, Retry.ALONE) for number in numbers if number not in sources)
             # Telling of a hang calls no driver, so it is the one thing that can follow it.
-            for number in sorted(found, key=lambda number: not _is_a_hang(found[number])):
-                if self._is_unfit() and not _is_a_hang(found[number]):
+            for number in sorted(sources, key=lambda number: not _is_a_hang(sources[number])):
+                if self._is_unfit() and not _is_a_hang(sources[number]):
                     return
-                yield number, self._judged(number, found[number])
-
-    def _judged(self, number: int, found: _Found) -> Judged:
-        check, progress = self._parts[number].check, self._given.progress
-        self._given.working_on([number])
-        try:
-            outcome = found(check, progress) if callable(found) else found
-        except Exception as error:
-            outcome = describe_failure(error)
-        result, kept = judge(check, outcome, progress)
-        self._results[number] = result
-        return result, kept
+                self._errand.working_on([number])
+                finished = run_stages(
+                    self._informed(number), sources[number], self._errand.progress
+                )
+                self._results[number] = finished.result
+                yield number, finished
 
     def _searches(self) -> list[list[int]]:
-        """The parts that each search answers, with the exhaustive ones first."""
+        """The jobs that each search answers, with the exhaustive ones first."""
         shared: dict[Hashable, list[int]] = {}
-        for number in self._given.parts:
-            check, search, kept = self._parts[number]
-            is_a_hunt = check.engine == "z3" and check.goal.expects != "holds"
-            can_share = not (search or kept) and (check.engine in ("explore", "fuzz") or is_a_hunt)
+        for number in self._errand.parts:
+            check, entry = self._jobs[number]
+            can_share = not entry and check.goal.expects in check.engine.shares_a_search
             key = (check.engine, check.options.seed) if can_share else number
             shared.setdefault(key, []).append(number)
-        return sorted(shared.values(), key=lambda own: not self._parts[own[0]].check.is_exhaustive)
+        return sorted(
+            shared.values(), key=lambda own: not self._jobs[own[0]].check.engine.is_exhaustive
+        )
 
     def _informed(self, number: int) -> Check:
         """The check, with what was not known when it was planned."""
-        check = self._parts[number].check
-        if check.engine == "explore" and not check.options.workers:
-            return replace(check, options=replace(check.options, workers=self._given.cores))
-        return informed(check, ((self._parts[n].check, r) for n, r in self._results.items()))
+        check = self._jobs[number].check
+        if check.engine.uses_threads and not check.options.workers:
+            return replace(check, options=replace(check.options, workers=self._errand.cores))
+        return informed(check, ((self._jobs[n].check, r) for n, r in self._results.items()))
 
     def _is_unfit(self) -> bool:
         """Clears up after the last driver. One that hung may still hold what the next needs."""
-        if not self._given.parts[1:] or not self._parts[0].check.has_driver:
+        if not self._errand.parts[1:] or not self._jobs[0].check.has_driver:
             return False
         from schedcheck.drivers.program import end_programs
         from schedcheck.drivers.watchdog import Watchdog
@@ -107,15 +99,12 @@ class _Sitting:
         end_programs()
         return Watchdog.has_left_a_thread
 
-    def _found(self, numbers: Sequence[int]) -> dict[int, _Found]:
-        """Without the parts that may have failed for another's sake."""
-        first = self._parts[numbers[0]]
-        if ready := first.kept or first.search:
-            return {numbers[0]: ready}
-        found = {
-            number: self._outcome(number, answer)
-            for number, answer in self._shared_answers(numbers).items()
-        }
+    def _sources(self, numbers: Sequence[int]) -> dict[int, Source]:
+        """Without the jobs that may have failed for another's sake."""
+        check, entry = self._jobs[numbers[0]]
+        if entry or check.goal.expects not in check.engine.shares_a_search:
+            return {numbers[0]: entry or _ask}
+        found = {n: _source(check.engine, a) for n, a in self._shared_answers(numbers).items()}
         undecided = [
             n for n, f in found.items() if isinstance(f, Outcome) and f.verdict == "unknown"
         ]
@@ -125,26 +114,49 @@ class _Sitting:
         """All are gathered first, since explaining one would use up the search's time."""
         answers: dict[int, Outcome | Exception] = {}
         checks = [*map(self._informed, numbers)]
-        self._given.working_on(numbers)
+        self._errand.working_on(numbers)
         try:
-            for index, answer in search_together(checks, self._given.progress):
+            for index, answer in (
+                checks[0].engine.load().run_together(checks, self._errand.progress)
+            ):
                 answers[numbers[index]] = answer
                 if left := [number for number in numbers if number not in answers]:
-                    self._given.working_on(left)
+                    self._errand.working_on(left)
         except Exception as error:
-            return answers if numbers[1:] else {numbers[0]: error}
+            if numbers[1:]:
+                return answers
+            return {numbers[0]: error}
         if not answers and not numbers[1:]:
             return {numbers[0]: RuntimeError("the engine gave no answer")}
         return answers
 
-    def _outcome(self, number: int, answer: Outcome | Exception) -> Outcome | Search:
-        if isinstance(answer, Outcome):
-            return answer
-        if isinstance(answer, Unsupported) and self._parts[number].check.engine == "explore":
-            return partial(with_tlc_instead, answer)
-        return describe_failure(answer)
+
+def _ask(check: Check, progress: Progress) -> Outcome:
+    outcome: Outcome = getattr(check.engine.load(), check.engine.entry)(check, progress)
+    return outcome
 
 
-def _is_a_hang(found: _Found) -> bool:
-    trace = found.trace if isinstance(found, Outcome) else None
+def _source(engine: Engine, answer: Outcome | Exception) -> Source:
+    if isinstance(answer, Unsupported) and engine.fallback:
+        return partial(_fall_back, engine.fallback, answer)
+    return answer if isinstance(answer, Outcome) else Outcome.of_failure(answer)
+
+
+def _fall_back(engine: Engine, why: Unsupported, check: Check, progress: Progress) -> Outcome:
+    try:
+        outcome = _ask(replace(check, engine=engine), progress)
+    except CheckerError as error:
+        outcome = Outcome.of_failure(error)
+    note = f"Explored by {engine.title}, which is slower: {str(why).removesuffix('.')}."
+    said = outcome.message and f"{outcome.message.removesuffix('.')}."
+    return replace(
+        outcome,
+        message=f"{said} {note}".strip(),
+        finder=outcome.finder or engine.title,
+        explored_by=outcome.explored_by or engine.explored_by,
+    )
+
+
+def _is_a_hang(source: Source) -> bool:
+    trace = source.trace if isinstance(source, Outcome) else None
     return bool(trace and trace.departure and trace.departure.is_hang)

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from schedcheck.backends.native.resources import addresses, local_cores
-from schedcheck.run.batches import Assignment, Batch, Clocks, Lost, Retry
+from schedcheck.run.batches import Batch, Clocks, Errand, Lost, Retry
 from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
 
 T = TypeVar("T")
@@ -30,11 +30,13 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _NEGLIGIBLE_SHARE = 0.1  # of a part's time limit
 
-Answer = tuple[int, int, T | Lost, float]  # the batch's index, the part, its answer and its seconds
+Delivery = tuple[
+    int, int, T | Lost, float
+]  # the batch's index, the part, its answer and its seconds
 Running = dict[tuple[int, int], str]  # how far each has got, by batch and part
 
 
-class _Errand(NamedTuple):
+class _Share(NamedTuple):
     batch: int
     parts: Sequence[int]
 
@@ -76,7 +78,7 @@ def _work(
             send("detail", detail)
 
     def answer() -> None:
-        given = Assignment(parts, answered, cores, progress, lambda now: send("parts", [*now]))
+        given = Errand(parts, answered, cores, progress, lambda now: send("parts", [*now]))
         for item in batch.work(given):
             sys.stdout.flush()
             send("answer", item)
@@ -91,17 +93,17 @@ def _work(
 
 class _Worker(Generic[T]):
     def __init__(
-        self, errand: _Errand, batch: Batch[T], answered: Mapping[int, T | Lost], cores: int
+        self, share: _Share, batch: Batch[T], answered: Mapping[int, T | Lost], cores: int
     ) -> None:
-        self.errand, self.cores = errand, cores
+        self.share, self.cores = share, cores
         self.detail = ""
         self.is_over = False
-        self.clocks = Clocks(errand.parts, time.monotonic())
-        self.unanswered = [*errand.parts]
+        self.clocks = Clocks(share.parts, time.monotonic())
+        self.unanswered = [*share.parts]
         self._folder = tempfile.mkdtemp(prefix="schedcheck-")
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self.pipe, self._far_end = context.Pipe(duplex=False)
-        given = batch, errand.parts, answered, cores, self._far_end, self._folder, os.getpid()
+        given = batch, share.parts, answered, cores, self._far_end, self._folder, os.getpid()
         self._process = context.Process(target=_work, args=given)
 
     def start(self) -> None:
@@ -180,11 +182,11 @@ def _cores_for(starting: Sequence[Batch[T]], free: int) -> int:
     return max(1, spare // threaded) if starting[0].uses_threads else 1
 
 
-def _what_is_left(worker: _Worker[T]) -> list[_Errand]:
-    batch, parts = worker.errand
-    if len(worker.unanswered) == len(parts):  # the same errand would end the same way
-        return [_Errand(batch, [part]) for part in parts]
-    return [_Errand(batch, worker.unanswered)] if worker.unanswered else []
+def _what_is_left(worker: _Worker[T]) -> list[_Share]:
+    batch, parts = worker.share
+    if len(worker.unanswered) == len(parts):  # the same share would end the same way
+        return [_Share(batch, [part]) for part in parts]
+    return [_Share(batch, worker.unanswered)] if worker.unanswered else []
 
 
 def run_all(
@@ -192,14 +194,14 @@ def run_all(
     timeout: float | None,
     on_tick: Callable[[Running], None],
     cores: int | None = None,
-) -> Generator[Answer[T], None, None]:
+) -> Generator[Delivery[T], None, None]:
     """Each part's answer, as it comes. Closing this ends the processes that still run.
 
-    When a process hangs or dies at work that parts share, each of them is tried again alone.
+    When a process hangs or dies at work that parts threads, each of them is tried again alone.
     """
     cores = cores or local_cores()
     most = min(cores, local_workers())
-    waiting = deque(_Errand(index, range(batch.size)) for index, batch in enumerate(batches))
+    waiting = deque(_Share(index, range(batch.size)) for index, batch in enumerate(batches))
     answered: list[dict[int, T | Lost]] = [{} for _ in batches]
     running: list[_Worker[T]] = []
     adopt_orphans()
@@ -207,18 +209,18 @@ def run_all(
         while waiting or running:
             while waiting and len(running) < most:
                 starting = [batches[e.batch] for e in islice(waiting, most - len(running))]
-                share = _cores_for(starting, cores - sum(worker.cores for worker in running))
-                errand = waiting.popleft()
+                threads = _cores_for(starting, cores - sum(worker.cores for worker in running))
+                share = waiting.popleft()
                 if prepare := starting[0].prepare:
                     prepare()
-                running.append(_Worker(errand, starting[0], answered[errand.batch], share))
+                running.append(_Worker(share, starting[0], answered[share.batch], threads))
                 running[-1].start()
             wait([worker.pipe for worker in running], _TICK_SECONDS)
             for worker in list(running):
-                index = worker.errand.batch
+                index = worker.share.batch
                 for part, answer, seconds in worker.answers(timeout):
                     if isinstance(answer, Retry):
-                        waiting.appendleft(_Errand(index, [part]))
+                        waiting.appendleft(_Share(index, [part]))
                     else:
                         answered[index][part] = answer
                         yield index, part, answer, seconds
@@ -226,7 +228,7 @@ def run_all(
                     worker.end()
                     running.remove(worker)
                     waiting.extendleft(_what_is_left(worker))
-            on_tick({(w.errand.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
+            on_tick({(w.share.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
     finally:
         for worker in running:
             worker.end()

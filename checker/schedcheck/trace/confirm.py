@@ -1,15 +1,18 @@
 """No engine is believed: the evaluator runs each counterexample before it is shown."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Action, Evaluator, Step
 from schedcheck.explore.reference import DEADLOCK, broken_by
 from schedcheck.explore.symmetry import identity_of
-from schedcheck.tla.errors import CheckerError, EvalError
+from schedcheck.tla.errors import CheckerError, EvalError, OutOfWork
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
+
+WORTH_A_GUIDE = 200_000  # the work of listing choices
 
 
 class NotConfirmed(CheckerError):
@@ -22,9 +25,10 @@ def confirm(
     properties: Sequence[Property],
     check_deadlock: bool,
     loop: int | None = None,
+    actions: Sequence[Action] = (),
 ) -> Trace:
     """The run with its actions, named after the property that it breaks."""
-    steps = follow(evaluator, states)
+    steps = follow(evaluator, states, actions)
     states = [step.state for step in steps]
     if loop is not None:
         return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
@@ -37,19 +41,36 @@ def confirm(
     raise NotConfirmed("the run breaks no property")
 
 
-def follow(evaluator: Evaluator, states: Sequence[State]) -> tuple[Step, ...]:
-    """Recovers each step's action and arguments."""
+def follow(
+    evaluator: Evaluator, states: Sequence[State], actions: Sequence[Action] = ()
+) -> tuple[Step, ...]:
+    """Recovers each step's action and arguments. Those that are given only say where to look."""
     evaluator.level = 0
     if not evaluator.is_initial(states[0]):
         raise NotConfirmed("the run does not start in an initial state")
     steps = [Step(states[0], ())]
     for number, state in enumerate(states[1:], 1):
         evaluator.level = number
-        step = step_between(evaluator, steps[-1].state, state)
+        before = steps[-1].state
+        try:
+            with evaluator.work_limit(WORTH_A_GUIDE) if actions else nullcontext():
+                step = step_between(evaluator, before, state)
+        except OutOfWork:
+            step = _guided_step(evaluator, before, state, actions[number])
         if step is None:
             raise NotConfirmed(f"step {number} is not a step of the spec")
         steps.append(step)
     return tuple(steps)
+
+
+def _guided_step(evaluator: Evaluator, before: State, after: State, action: Action) -> Step | None:
+    from schedcheck.trace.guide import Guide, StepPattern
+    from schedcheck.trace.itf import encode  # slow to load
+
+    args, state = (dict(enumerate(map(encode, values))) for values in (action.args, after))
+    steps = Guide(evaluator).steps(before, StepPattern(action.name, args, state))
+    found = next((step for step in steps if step.state == after), None)
+    return found or step_between(evaluator, before, after)
 
 
 def step_between(evaluator: Evaluator, before: State, after: State) -> Step | None:

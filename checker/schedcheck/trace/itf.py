@@ -77,7 +77,7 @@ class Origin(BaseModel):
     log: str | None = None  # likewise
     constants: dict[str, str] = {}
     invariant: str | None = None
-    engine: Literal["tlc", "z3", "fuzz", "log"] = "tlc"
+    engine: Literal["tlc", "z3", "fuzz", "log", "simulate"] = "tlc"
     property: str | None = None
     calls: list[SavedAction] | None = None
 

@@ -9,7 +9,7 @@ from schedcheck.backends.graph import Graph
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.explore.reference import DEADLOCK, Exploration, Violation
+from schedcheck.explore.reference import DEADLOCK, Exploration, FailingRun
 from schedcheck.explore.search import Answer, Question, Search, too_many_states
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded, Unsupported
@@ -119,7 +119,7 @@ class Trial:
         answers: dict[int, Answer] = {}
         for index, answer in self._search.answers(most_states):
             answers[index] = answer
-            if index == 0 and isinstance(answer, Violation):
+            if index == 0 and isinstance(answer, FailingRun):
                 return self._confirmed(answer)
             if index == 0 and isinstance(answer, CheckerError):
                 raise answer
@@ -131,7 +131,7 @@ class Trial:
                 return Effect("noticed", label, f"{label} is no longer {check.goal.expects}")
         return None
 
-    def _confirmed(self, violation: Violation) -> Effect:
+    def _confirmed(self, violation: FailingRun) -> Effect:
         name = confirm(
             self._evaluator, violation.states, *self._questions[0], violation.loop
         ).property

@@ -108,7 +108,7 @@ class Runs(Structure):
         *_numbers("wants_deadlock action_count most_steps ending"),
         *(("actions", Words), ("taken", POINTER(c_uint64)), ("start", Words)),
         *(("script", Words), ("script_end", c_void_p)),
-        *((name, c_uint64) for name in ("seed", "run", "last_run", "steps")),
+        *((name, c_uint64) for name in ("seed", "run", "last_run", "started", "steps")),
     ]
 
 

@@ -24,7 +24,9 @@ class Tally:
 
     seed: int
     runs: int = 0
+    started: int = 0  # those that found an initial state
     steps: int = 0
+    work: int = 0  # of which the kernel does some tens of millions in a second
     taken: list[int] = field(default_factory=list)  # of each alternative of Next
 
 
@@ -53,13 +55,13 @@ class Runner:
         plan = self._plan
         plan.taken = (ctypes.c_uint64 * plan.action_count)(*tally.taken)
         plan.start, plan.script = start and self.kernel.encode(start), None
-        plan.seed, plan.steps = tally.seed, tally.steps
+        plan.seed, plan.started, plan.steps = tally.seed, tally.started, tally.steps
         plan.run, plan.last_run = tally.runs, tally.runs + runs
         try:
             return self._run(most_steps)
         finally:
             tally.runs, tally.steps = max(plan.run, tally.runs + 1), plan.steps
-            tally.taken = plan.taken[: plan.action_count]
+            tally.started, tally.taken = plan.started, plan.taken[: plan.action_count]
 
     def following(self, records: Sequence[Record]) -> RecordedRun:
         """With the same choices, leaving out each step that is no longer possible."""

@@ -151,8 +151,8 @@ class Evaluator(TransitionSystem):
             self.run.meter.spend(1)
             yield inner
 
-    def check_assumptions(self) -> None:
-        for assumption in self.spec.assumptions:
+    def check_assumptions(self, only: Iterable[Node] = ()) -> None:
+        for assumption in only or self.spec.assumptions:
             if not self.holds(assumption):
                 raise InputError("this ASSUME is false for the given constants", assumption.at)
 

@@ -11,9 +11,10 @@ from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.explore.monitor import Monitor
-from schedcheck.engines.passes import Totals, nothing_found
+from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.explore.cross_check import cross_check
-from schedcheck.explore.reference import Violation
+from schedcheck.explore.graph import Explored
+from schedcheck.explore.reference import FailingRun
 from schedcheck.explore.search import Answer, Question, Search
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
@@ -24,18 +25,11 @@ from schedcheck.tla.errors import (
     RecursionTooDeep,
     Unsupported,
 )
-from schedcheck.trace.confirm import NotConfirmed, confirm
+from schedcheck.tla.tree import walk
 
 _SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
 
 Answers = Iterator[tuple[int, Outcome | CheckerError]]
-
-
-def run(check: Check, progress: Progress) -> Outcome:
-    ((_, answer),) = run_together([check], progress)
-    if isinstance(answer, CheckerError):
-        raise answer
-    return answer
 
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
@@ -83,8 +77,9 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
         if not setup.spec.variables:
             raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
         questions = [Question(check.properties, check.goal.deadlock) for check in checks]
-        witnesses = Witnesses(checks)
-        search = Search(kernel, setup.evaluator, questions, witnesses.formulas)
+        # Only a pass can be hollow.
+        witnesses = next((Witnesses(c) for c in checks if c.goal.expects == "holds"), None)
+        search = Search(kernel, setup.evaluator, questions, witnesses.formulas if witnesses else ())
         with Monitor(search, deadline, progress):
             for index, answer in search.answers():
                 try:
@@ -100,35 +95,25 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
 
 
 def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
-    """The evaluator has the last word, unless they all hold and some took the kernel long."""
-    with suppress(EvalError):
-        if all(map(kernel.holds, kernel.spec.assumptions)) and kernel.costly_constants():
-            return
-    evaluator.check_assumptions()
+    """The evaluator has the last word, except on one that holds and took the kernel long."""
+    for assumption in kernel.spec.assumptions:
+        with suppress(EvalError):
+            if kernel.holds(assumption) and {*kernel.costly_constants()} & {*walk(assumption)}:
+                continue
+        evaluator.check_assumptions([assumption])
 
 
-def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses) -> Outcome:
+def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses | None) -> Outcome:
     if isinstance(answer, CheckerError):
         raise answer
-    if isinstance(answer, Violation):
-        return _confirmed(check, answer)
+    if isinstance(answer, FailingRun):
+        return Outcome("violated", run=answer)
     counts = search.graph.counts
     extent = cross_check(search, Question(check.properties, check.goal.deadlock))
     outcome = nothing_found(check, Totals(counts.distinct, counts.generated, counts.depth + 1))
-    usage = witnesses.usage(search.graph.has_taken, search.was_ever_true)
+    whole = Explored(search.graph, True, search.was_ever_true)
+    usage = witnesses.usage(whole) if witnesses and check.goal.expects == "holds" else None
     return replace(outcome, cross_checked=extent, usage=usage)
-
-
-def _confirmed(check: Check, violation: Violation) -> Outcome:
-    evaluator, deadlock = check.setup.evaluator, check.goal.deadlock
-    try:
-        trace = confirm(evaluator, violation.states, check.properties, deadlock, violation.loop)
-    except NotConfirmed as error:
-        doubt = f"The evaluator cannot confirm that {violation.name} is violated: {error}."
-        if check.setup.config.one("VIEW"):
-            return Outcome("unknown", f"{doubt} The VIEW may hide something that matters.")
-        return Outcome("error", f"{doubt} That is a fault in schedcheck.")
-    return Outcome("violated", trace=trace)
 
 
 def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
@@ -140,4 +125,4 @@ def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
         )
     else:
         message = f"Timed out after {check.options.timeout:g} s, {reached}."
-    return Outcome("unknown", message, distinct_states=counts.distinct)
+    return Outcome("unknown", message, distinct_states=counts.distinct, ran_out=True)

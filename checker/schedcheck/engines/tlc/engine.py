@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.passes import Totals, nothing_found
 from schedcheck.engines.tlc.faults import Risk, known_risk
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import SecondOpinion
-from schedcheck.explore.reference import Violation
+from schedcheck.engines.verdicts import Totals, nothing_found
+from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources
@@ -103,7 +103,7 @@ class _Run:
                     break
             return Output(child.output.read_text(encoding="utf-8", errors="replace"))
 
-    def _confirmed(self, violation: Violation, message: str) -> Outcome:
+    def _confirmed(self, violation: FailingRun, message: str) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
         return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from schedcheck.explore.reference import Exploration, Violation
+from schedcheck.explore.reference import Exploration, FailingRun
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, LimitExceeded, Unsupported
 
@@ -30,7 +30,7 @@ class SecondOpinion:
         return self._exploration.distinct_states if self._exploration else 0
 
     @property
-    def violation(self) -> Violation | None:
+    def violation(self) -> FailingRun | None:
         return self._exploration.violation if self._exploration else None
 
     @property

@@ -56,7 +56,7 @@ typedef struct {
     uint64_t *taken;                     /* how often each action has been */
     const Value *start;                  /* in the place of Init, or NULL */
     const uint32_t *script, *script_end; /* records, up to their labels. NULL for random runs. */
-    uint64_t seed, run, last_run, steps;
+    uint64_t seed, run, last_run, started, steps;
 } Runs;
 
 /* Up to the last run, or the first with another ending. It leaves that run's records pushed. */

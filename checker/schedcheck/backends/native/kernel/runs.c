@@ -113,6 +113,7 @@ static void take_run(Worker *w, void *argument) {
         }
         if (before && !run->script)
             plan->taken[record[0]]++, plan->steps++;
+        plan->started += !before;
         Value *after = w->next = w->top - w->variables;
         if (!is_met(w, plan->always, run->state = after, level + 1) ||
             !(before ? is_met(w, plan->each_step, before, level)

@@ -1,58 +1,69 @@
-"""`schedcheck replay`: a saved trace in the place of an engine."""
+"""`schedcheck replay`: a saved trace in the place of a search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import is_call, replay
 from schedcheck.explore.reference import DEADLOCK
+from schedcheck.model import engines
 from schedcheck.model.checks import Check, Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.run.searches import Search, engine_of
-from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.errors import InputError, Location, OutOfWork, suggestion
 from schedcheck.tla.files import shown
+from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace import itf
-from schedcheck.trace.confirm import NotConfirmed, confirm
+from schedcheck.trace.confirm import WORTH_A_GUIDE, NotConfirmed, confirm
+from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import matches
 from schedcheck.trace.origin import as_recorded
 from schedcheck.trace.trace import CONFORMANCE
 
+T = TypeVar("T")
 
-def plan_replay(model: Model, path: Path, options: Options) -> tuple[Check, Search]:
+
+def plan_replay(model: Model, path: Path, options: Options) -> Check:
     """The trace's own design, size and constants apply, unless the options name others."""
     saved = itf.load(path)
     origin, at = saved.meta, Location(shown(path))
-    own_config = model.folder / origin.config if origin.config else None
     merged = replace(
         as_recorded(model, origin, options),
         invariant=options.invariant or origin.invariant,
     )
-    if origin.engine == "log":  # the log itself is the whole story
+    if origin.engine == engines.LOG.reported:  # the log itself is the whole story
         log = model.folder / (origin.log or "")
-        check = Planner(model, merged, log).check_of_log(log)
-        return check, engine_of(check)
+        return replace(Planner(model, merged, log).check_of_log(log), saved=path)
     planner = Planner(model, merged)
     if len(planner.designs) > 1:
         raise InputError("name the one design to replay this trace on, with --design", at)
     setup = planner.setup(planner.designs[0])
     name = None if options.invariant else origin.property
     goal = _goal(planner.goals(setup), name, at)
-    is_elsewhere = (
-        (setup.design, setup.size, merged.constants)
+    check = planner.check(setup, replace(engines.REPLAY, reported=origin.engine), goal)
+    return replace(check, saved=path)
+
+
+def _is_elsewhere(check: Check, origin: itf.Origin) -> bool:
+    """Whether it is replayed on another design or other constants than its own."""
+    setup, options = check.setup, check.options
+    own_config = setup.model.folder / origin.config if origin.config else None
+    return (
+        (setup.design, setup.size, options.constants)
         != (origin.design, origin.size, origin.constants)
         or (
             options.config is not None
             and (own_config is None or options.config.resolve() != own_config.resolve())
         )
     ) and origin.property is not None
-    return planner.check(setup, origin.engine, goal), partial(_replay, saved, at, is_elsewhere)
 
 
 def _goal(goals: Sequence[Goal], name: str | None, at: Location) -> Goal:
@@ -71,9 +82,9 @@ def _goal(goals: Sequence[Goal], name: str | None, at: Location) -> Goal:
     )
 
 
-def _replay(
-    saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check, _: Progress
-) -> Outcome:
+def run(check: Check, _: Progress) -> Outcome:
+    assert check.saved
+    saved, at = itf.load(check.saved), Location(shown(check.saved))
     check.setup.evaluator.check_assumptions()
     calls = saved.meta.calls
     is_about_code = saved.meta.property == CONFORMANCE
@@ -88,7 +99,7 @@ def _replay(
             return Outcome("violated", trace=replayed.trace)
         made = f"{replayed.calls_made} of its {count(len(calls), 'call')}"
         return Outcome("bounded", f"The trace no longer fails: the driver took {made}.")
-    return _on_the_spec(saved, at, is_elsewhere, check)
+    return _on_the_spec(saved, at, _is_elsewhere(check, saved.meta), check)
 
 
 def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
@@ -98,42 +109,54 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
         raise InputError(f"{name} is not a variable of the spec.{suggestion(name, variables)}", at)
 
     def agrees(state: State, entry: itf.SavedState) -> bool:
-        named = zip(variables, state, strict=True)
-        return all(matches(value, entry.values[n]) for n, value in named if n in entry.values)
+        pairs = zip(variables, state, strict=True)
+        return all(matches(value, entry.values[n]) for n, value in pairs if n in entry.values)
 
     def fits(entry: itf.SavedState) -> Callable[[Step], bool]:
         if is_elsewhere:
             return lambda step: is_call(entry.meta.action, entry.meta.args, step.action)
         return lambda step: agrees(step.state, entry)
 
-    starts = list(evaluator.initial_states())
+    def pattern_of(entry: itf.SavedState) -> StepPattern:
+        logged = {i: entry.values[n] for i, n in enumerate(variables) if n in entry.values}
+        action = entry.meta.action if entry.meta.action in named else None
+        args = dict(enumerate(entry.meta.args or ())) if action else {}
+        return StepPattern(action, args, {} if is_elsewhere else logged)
+
+    named = {call.definition.name for call in named_actions(evaluator.spec.behaviour.next)}
+    guide = Guide(evaluator)
+    starts = _if_few(evaluator, evaluator.initial_states())
+    starts = guide.initial_states(pattern_of(saved.states[0])) if starts is None else starts
     same_starts = [state for state in starts if agrees(state, saved.states[0])]
-    runs = {state: [state] for state in same_starts or (starts if is_elsewhere else [])}
+    runs = {state: [Step(state, ())] for state in same_starts or (starts if is_elsewhere else [])}
     if not runs:
         raise InputError("the trace does not start in an initial state of the spec", at)
     ending = "The trace no longer fails."
     for number, entry in enumerate(saved.states[1:], 1):
-        longer = {
-            step.state: [*run, step.state]
-            for state, run in runs.items()
-            for step in filter(fits(entry), evaluator.steps(state))
-        }
+        longer: dict[State, list[Step]] = {}
+        for state, run in runs.items():
+            steps = _if_few(evaluator, evaluator.steps(state))
+            steps = guide.steps(state, pattern_of(entry)) if steps is None else steps
+            longer |= {step.state: [*run, step] for step in filter(fits(entry), steps)}
         if not longer:
-            step = f"step {number}" + (f" ({entry.meta.action})" if entry.meta.action else "")
+            which = f"step {number}" + (f" ({entry.meta.action})" if entry.meta.action else "")
             if not is_elsewhere:
                 raise InputError(
-                    f"the spec does not allow {step}. The spec or the trace has changed.", at
+                    f"the spec does not allow {which}. The spec or the trace has changed.", at
                 )
-            ending = f"The trace does not fail here: {step} is not possible."
+            ending = f"The trace does not fail here: {which} is not possible."
             break
         runs = longer
     for run in runs.values():
         loop = saved.loop if len(run) == len(saved.states) else None
-        try:
-            return Outcome(
-                "violated",
-                trace=confirm(evaluator, run, check.properties, check.goal.deadlock, loop),
-            )
-        except NotConfirmed:
-            continue
+        states, actions = [step.state for step in run], [step.action for step in run]
+        with suppress(NotConfirmed):
+            trace = confirm(evaluator, states, check.properties, check.goal.deadlock, loop, actions)
+            return Outcome("violated", trace=trace)
     return Outcome("bounded", ending)
+
+
+def _if_few(evaluator: Evaluator, items: Iterator[T]) -> list[T] | None:
+    with suppress(OutOfWork), evaluator.work_limit(WORTH_A_GUIDE):
+        return [*items]
+    return None

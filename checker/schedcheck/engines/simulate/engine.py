@@ -1,0 +1,81 @@
+"""One series of random runs for all of a design's checks."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from schedcheck.engines.verdicts import pass_verdict
+from schedcheck.explain.narration import Narrator
+from schedcheck.explain.story import Scene
+from schedcheck.explore.reference import DEADLOCK, FailingRun, broken_by
+from schedcheck.explore.runs import RandomRuns, Run, random_runs
+from schedcheck.explore.search import Question
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Progress, count
+
+_STEPS, _STEPS_TO_SHOW = 200, 20
+_RUNS, _WORK = 100_000, 200_000_000  # whichever comes first, unless the runs are given
+
+
+def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[int, Outcome]]:
+    # Nothing is stored, so there is nothing to reduce, and the group may be vast.
+    setup, options = checks[0].setup.without("SYMMETRY").without("VIEW"), checks[0].options
+    setup.evaluator.check_assumptions()
+    most_runs = options.runs or (1 if options.shows_a_run else _RUNS)
+    most_steps = options.steps or (_STEPS_TO_SHOW if options.shows_a_run else _STEPS)
+    unbroken, runs = dict(enumerate(checks)), None
+    while unbroken:
+        properties = [item for check in unbroken.values() for item in check.properties]
+        question = Question(properties, any(check.goal.deadlock for check in unbroken.values()))
+        runs = random_runs(setup.evaluator, question, options.seed, runs)
+        work = math.inf if options.runs else _WORK
+        failure = runs.first_failure(most_runs, most_steps, work, lambda r: progress(_done(r)))
+        if failure is None:
+            break
+        for index, name in _broken(unbroken, failure):
+            del unbroken[index]
+            states, actions = zip(*((s.state, s.action) for s in failure.steps), strict=True)
+            yield index, Outcome("violated", run=FailingRun(name, [*states], None, actions))
+    for index, check in unbroken.items():
+        assert runs
+        yield index, _nothing_found(check, runs, most_steps)
+
+
+def _broken(checks: dict[int, Check], run: Run) -> list[tuple[int, str]]:
+    """If the evaluator sees no failure, some check is given the run, and will not confirm it."""
+    evaluator, states = next(iter(checks.values())).setup.evaluator, [s.state for s in run.steps]
+    evaluator.level, before = len(states), states[-2] if states[1:] else None
+    broken = [
+        (index, item.name)
+        for index, check in checks.items()
+        if (item := broken_by(evaluator, check.properties, before, states[-1]))
+    ]
+    stuck = [(index, DEADLOCK) for index, check in checks.items() if check.goal.deadlock]
+    return broken or stuck or [(next(iter(checks)), "a property")]
+
+
+def _done(runs: RandomRuns) -> str:
+    return f"{count(runs.tally.runs, 'run')} and {count(runs.tally.steps, 'step')}"
+
+
+def _nothing_found(check: Check, runs: RandomRuns, most_steps: int) -> Outcome:
+    setup, tally, seed = check.setup, runs.tally, check.options.seed
+    if not tally.started:
+        at = setup.spec.behaviour.init.at
+        return Outcome(
+            "unknown", f"{at}: no initial state was drawn, so nothing was checked.", at=at
+        )
+    names = setup.spec.constraint_names
+    within = f" within CONSTRAINT {', '.join(names)}" if names else ""
+    message = (
+        f"Nothing found in {count(tally.started, 'random run')} of up to "
+        f"{count(most_steps, 'step')}{within} (seed {seed}). "
+        f"They took {count(tally.steps, 'step')}."
+    )
+    message += f" Never taken: {', '.join(idle)}." if (idle := runs.never_taken()) else ""
+    if runs.why_not_native:
+        message += f" The evaluator ran them, which is slower: {runs.why_not_native}."
+    sample: tuple[Scene, ...] = ()
+    if check.options.shows_a_run:
+        steps = random_runs(setup.evaluator, Question([], False), seed).sample(most_steps).steps
+        sample = Narrator(setup).scenes(steps) if steps else ()
+    return Outcome(pass_verdict(check, False), message + check.liveness_note(), sample=sample)

@@ -1,0 +1,93 @@
+"""The one verdict policy: what a search may claim, and what is as expected, for every engine."""
+
+from typing import NamedTuple
+
+from schedcheck.explore.reference import FailingRun
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Verdict, count
+from schedcheck.tla.errors import CheckerError, EvalError, InputError
+from schedcheck.tla.values import Fcn
+from schedcheck.trace.trace import Trace
+
+
+class Totals(NamedTuple):
+    """By the names that TLCGet has for them."""
+
+    distinct: int
+    generated: int
+    diameter: int
+
+
+def pass_verdict(check: Check, is_complete: bool) -> Verdict:
+    """Of a search that found nothing. It `is_complete` if it covered runs of every length."""
+    has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
+    is_all_left = bool(check.properties) and not (has_safety or check.engine.is_exhaustive)
+    is_bounded = not is_complete or is_all_left or check.setup.spec.constraint_names
+    return "bounded" if is_bounded else "holds"
+
+
+def objection(check: Check, outcome: Outcome) -> str | None:
+    """Why an outcome with no trace is not as expected, in words if its message lacks them."""
+    goal, engine = check.goal, check.engine
+    if outcome.verdict not in ("holds", "bounded"):
+        return ""
+    if goal.expects != "holds":
+        leaves_liveness = not engine.is_exhaustive and any(p.liveness for p in check.properties)
+        is_excused = engine.may_miss or leaves_liveness
+        return (
+            None if is_excused else f"{goal.label} was expected to be {goal.expects}, and is not."
+        )
+    fired = outcome.coverage.actions if outcome.coverage else {}
+    is_short = check.options.requires_actions and not all(fired.values())
+    return "--require-actions wants every action to fire." if is_short else None
+
+
+def of_trace(
+    check: Check, outcome: Outcome, trace: Trace, is_the_driver_s: bool
+) -> tuple[Verdict, bool]:
+    """The verdict, and whether it is the expected one."""
+    if outcome.maximum is not None:
+        return outcome.verdict, True
+    is_expected = trace.property == check.goal.label and not is_the_driver_s
+    return "reached" if is_expected and check.goal.expects == "reached" else "violated", is_expected
+
+
+def unconfirmed(check: Check, run: FailingRun, why: CheckerError) -> Outcome:
+    doubt = f"The evaluator cannot confirm that {run.name} is violated: {why}."
+    if check.setup.config.one("VIEW"):
+        return Outcome("unknown", f"{doubt} The VIEW may hide something that matters.")
+    return Outcome("error", f"{doubt} That is a fault in schedcheck.")
+
+
+def nothing_found(check: Check, totals: Totals, is_random: bool = False) -> Outcome:
+    """Of an exhaustive search."""
+    spec, states = check.setup.spec, totals.distinct
+    if not spec.has_behaviour:
+        if spec.variables or not spec.assumptions:
+            _ = spec.behaviour  # raises: nothing at all was checked
+        message = "No behaviour is named, so only the ASSUMEs were checked."
+        return Outcome("holds", message, distinct_states=0)
+    if not states:
+        within = " within the CONSTRAINT" if spec.constraints else ""
+        raise InputError(
+            f"no initial state{within}, so nothing was checked", spec.behaviour.init.at
+        )
+    _check_postconditions(check, totals)
+    explored = count(states, "state")
+    checked = [item.name for item in check.properties] + ["no deadlock"] * check.goal.deadlock
+    if names := ", ".join(spec.constraint_names):
+        message = f"Nothing found in the {explored} within CONSTRAINT {names}."
+    elif is_random:
+        message = f"Nothing found in a random sample of {explored}."
+    else:
+        message = f"{explored}: {', '.join(checked) or 'no property was named'}."
+    return Outcome(pass_verdict(check, not is_random), message, distinct_states=states)
+
+
+def _check_postconditions(check: Check, totals: Totals) -> None:
+    figures, setup = {**totals._asdict(), "queue": 0}, check.setup
+    setup.evaluator.run.registers.update(figures, stats=Fcn(figures))
+    for name in setup.config.all("POSTCONDITION"):
+        formula = setup.spec.formula(name)
+        if not setup.evaluator.holds(formula):
+            raise EvalError(f"POSTCONDITION {name.text} is false", formula.at)

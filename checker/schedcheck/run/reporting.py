@@ -1,0 +1,164 @@
+"""From what the stages of a check have found to its result."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from schedcheck.backends.python.evaluator import Action
+from schedcheck.engines import verdicts
+from schedcheck.explain.story import Story
+from schedcheck.model.checks import Check
+from schedcheck.results import Outcome, Request, Result, TracedResult
+from schedcheck.tla.files import shown
+from schedcheck.trace.trace import CONFORMANCE, Trace
+
+_BEYOND_A_SEARCH = (
+    "At this size, try `schedcheck simulate` for random runs, or `schedcheck search` for Z3."
+)
+
+
+class Replayed(NamedTuple):
+    """What came of a trace on the driver."""
+
+    note: str
+    calls: Sequence[Action] | None
+    is_its_own_failure: bool
+
+
+def blank_result(check: Check) -> Result:
+    setup = check.setup
+    design = setup.model.manifest.designs.get(setup.design or "")
+    symbol, sources = setup.parsed.root_scope.get(check.goal.label or ""), setup.parsed.sources
+    return Result(
+        setup.model.name,
+        setup.design,
+        setup.size,
+        check.engine.reported,
+        property=check.goal.label,
+        at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
+        about=design.about if design else "",
+        log=shown(check.log) if check.log else None,
+        explored_by=check.engine.explored_by,
+    )
+
+
+def without_trace(check: Check, outcome: Outcome) -> Result:
+    blank, objection = blank_result(check), verdicts.objection(check, outcome)
+    message = f"{objection or ''} {outcome.message}".strip()
+    if outcome.ran_out and check.engine.is_exhaustive:
+        message = f"{message.removesuffix('.')}. {_BEYOND_A_SEARCH}"
+    return replace(
+        blank,
+        at=outcome.at or blank.at,
+        coverage=outcome.coverage,
+        verdict=outcome.verdict,
+        ok=objection is None,
+        steps=outcome.steps,
+        distinct_states=outcome.distinct_states,
+        cross_checked=outcome.cross_checked,
+        explored_by=outcome.explored_by or blank.explored_by,
+        sample=outcome.sample,
+        message=message,
+    )
+
+
+def with_trace(
+    check: Check, outcome: Outcome, trace: Trace, story: Story, replayed: Replayed
+) -> TracedResult:
+    from schedcheck.trace import itf  # slow to load
+
+    setup, is_worst_case = check.setup, outcome.maximum is not None
+    verdict, ok = verdicts.of_trace(check, outcome, trace, replayed.is_its_own_failure)
+    note = " ".join(filter(None, (outcome.message, trace.diagnosis, replayed.note)))
+    origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
+    broken = (item.at for item in check.properties if item.name == trace.property)
+    last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
+    calls = replayed.calls if trace.calls is None else trace.calls
+    blank = replace(
+        blank_result(check),
+        verdict=verdict,
+        ok=ok,
+        property=None if is_worst_case else trace.property,
+        maximum=outcome.maximum,
+        steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
+        confirmed_by=("evaluator",) if calls is None else ("evaluator", "driver"),
+        at=next(broken, last_action.at if last_action else setup.spec.behaviour.next.at),
+        explored_by=outcome.explored_by or check.engine.explored_by,
+        message=note if is_worst_case else _message(trace, story, verdict, note),
+        race=_race(story),
+    )
+    return TracedResult(
+        **vars(blank),
+        story=story,
+        itf=itf.dumps(trace, setup.spec.variables, origin),
+        finder=outcome.finder or check.engine.title,
+        note=note,
+        calls=None if calls is None or trace.loop is not None else _plain(calls),
+        is_replayed=check.saved is not None,
+    )
+
+
+def _message(trace: Trace, story: Story, verdict: str, note: str) -> str:
+    if departure := trace.departure:
+        differences = (
+            f"{name}: expected {a}, observed {b}" for name, a, b in departure.differences
+        )
+        summary, stack = "; ".join([departure.cause, *differences]) + ".", departure.stack
+    else:
+        where = f" ({story.blame.at})" if story.blame else ""
+        summary, stack = f"{trace.property} is {verdict}{where}.", ""
+    return f"{f'{summary} {note}'.strip()}\n{stack}".strip()
+
+
+def _race(story: Story) -> tuple[str, str] | None:
+    race = story.ordering.race
+    second = race and (story.scenes[race.second] if race.second else race.due)
+    return (story.scenes[race.first].action, second.action) if race and second else None
+
+
+def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
+    from schedcheck.drivers.program import as_json
+    from schedcheck.drivers.session import to_python
+
+    return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
+
+
+def request_of(check: Check, result: Result) -> Request:
+    model, options = check.setup.model, check.options
+    driver = options.driver
+    if isinstance(driver, type):
+        driver = f"{driver.__module__}:{driver.__qualname__}"
+    settings = {
+        # A test follows the manifest to the design that the code is mended to.
+        "design": None if result.design == model.manifest.driver.implements else result.design,
+        "size": result.size,
+        "config": options.config and shown(options.config),
+        "constants": options.constants,
+        "constants_from": options.constants_from and shown(options.constants_from),
+        "driver": driver,
+        "driver_command": [*options.driver_command],
+        "jar": options.jar and shown(options.jar),
+        "lib": [*map(shown, options.libraries)],
+    }
+    invariant = None if result.property == CONFORMANCE else result.property
+    return Request(model.target, invariant, {key: item for key, item in settings.items() if item})
+
+
+def _origin(check: Check) -> dict[str, Any]:
+    setup, options = check.setup, check.options
+    origin = {
+        "source": setup.model.manifest.module,
+        "model": setup.model.name,
+        "design": setup.design,
+        "size": setup.size,
+        "engine": check.engine.reported,
+        "config": options.config and os.path.relpath(options.config, setup.model.folder),
+        "constants_from": options.constants_from
+        and os.path.relpath(options.constants_from, setup.model.folder),
+        "log": check.log and os.path.relpath(check.log, setup.model.folder),
+        "constants": options.constants,
+        "invariant": options.invariant,
+    }
+    return {key: value for key, value in origin.items() if value}
