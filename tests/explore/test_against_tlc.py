@@ -8,7 +8,10 @@ import pytest
 from schedcheck.engines.explore import run_together
 from schedcheck.engines.tlc.engine import as_tlc_should_see_it
 from schedcheck.model import targets
+from schedcheck.model.expressions import with_model_values
+from schedcheck.tla.printing import show
 from schedcheck.tla.sources import Module, Sources
+from schedcheck.trace.confirm import confirm
 from support import checks, named, plain_tlc, quiet
 
 DESIGNS = [
@@ -18,11 +21,27 @@ DESIGNS = [
 ]
 
 
-def by_tlc(check, watched=()):
-    """An invariant that is only watched says when it first fails, so that one run serves all."""
+def by_tlc(check, watched=(), loop=None):
+    """An invariant that is only watched says when it first fails, so that one run serves all.
+
+    With `loop`, TLC must find its counterexample among that trace's states. Any that it finds
+    there is one of the whole spec, since a constraint does not change what is enabled.
+    """
     setup = as_tlc_should_see_it(check).setup
     sources, sections = setup.parsed.sources, dict(setup.config.sections)
     lines = ["---- MODULE Watching ----", f"EXTENDS {sources.root}", "Tlc == INSTANCE TLC"]
+    if loop:
+        lines[1] += ", TLC"
+        names = setup.config.model_values() - setup.parsed.root_scope.keys()
+        lines += [f"CONSTANT {name}" for name in names]
+        setup = replace(setup, config=with_model_values(setup.config, sorted(names)))
+        lines.append("OnTheTrace ==")
+        for state in loop.states():
+            pairs = zip(setup.spec.variables, state, strict=True)
+            lines.append(
+                "  \\/ " + " /\\ ".join(f"{name} = {show(value)}" for name, value in pairs)
+            )
+        sections["CONSTRAINT"] = [*sections.get("CONSTRAINT", ()), named("OnTheTrace")]
     for i, name in enumerate(watched, 1):
         told = f'Tlc!TLCSet({i}, TRUE) /\\ Tlc!PrintT(<<"failed", {i}, Tlc!TLCGet("level")>>)'
         lines += [
@@ -42,6 +61,12 @@ def by_tlc(check, watched=()):
     )
 
 
+def confirmed(check, run):
+    return confirm(
+        check.setup.evaluator, run.states, check.properties, check.goal.deadlock, run.loop
+    )
+
+
 @pytest.mark.parametrize(("manifest", "design"), DESIGNS)
 def test_the_design(manifest, design):
     *failing, rest = own = checks(manifest, engine="explore", designs=(design,), workers=1)
@@ -49,12 +74,12 @@ def test_the_design(manifest, design):
     assert {outcome.explored_by for outcome in outcomes.values()} == {"native"}
     watched = {}
     for index, check in enumerate(failing):
-        trace = outcomes[index].trace
+        trace = confirmed(check, outcomes[index].run)
         assert trace.property == check.goal.label
         if check.goal.claims and check.goal.claims[0].keyword == "INVARIANT":
             watched[check.goal.claims[0].name.text] = len(trace.steps) - 1
             continue
-        printed = by_tlc(check)
+        printed = by_tlc(check, loop=None if trace.loop is None else trace)
         assert re.search("Error: .*(violated|Deadlock reached)", printed), printed
         if trace.loop is None:
             assert len(re.findall(r"^State \d+:", printed, re.MULTILINE)) == len(trace.steps)
@@ -68,3 +93,12 @@ def test_the_design(manifest, design):
         tuple(map(int, pair)) for pair in re.findall(r'"failed", (\d+), (\d+)', printed)
     )
     assert failures == [*enumerate(watched.values(), 1)]
+
+
+def test_keeping_tlc_to_a_trace_makes_no_violation_of_its_own():
+    own = checks(targets.built_in_models()["gang"], engine="explore", designs=("task-gated",))
+    check = next(check for check in own if check.goal.label == "GangForms")
+    ((_, outcome),) = run_together([check], quiet)
+    trace = confirmed(check, outcome.run)
+    short = replace(trace, steps=trace.steps[: trace.loop - 1])
+    assert "No error has been found" in by_tlc(check, loop=short)
