@@ -29,14 +29,25 @@ reports: kernel
 kernel: $(INSTALLED)
 	-$(BIN)/python $(NATIVE)/build.py
 
-$(INSTALLED): requirements.txt pyproject.toml
+# The lists are complete, so pip resolves nothing. It would compile on one core, and the
+# packages' own tests too.
+INSTALL = $(BIN)/pip install --quiet --no-deps --no-compile --requirement
+COMPILE = $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib/*/site-packages || true
+
+.venv/required: requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(INSTALL) $<
+	$(COMPILE)
+	touch $@
+
+$(INSTALLED): .venv/required pyproject.toml
 	command -v $(CC) >/dev/null || $(BIN)/pip install --quiet 'ziglang>=0.13,<0.18' || true
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	$(BIN)/python -m compileall -q checker reference
+	-$(BIN)/python -m tools.class_archive
 	touch $@
 
-.venv/tests-installed: requirements-test.txt $(INSTALLED)
-	$(BIN)/pip install --quiet --requirement requirements-test.txt
+.venv/tests-installed: requirements-test.txt .venv/required
+	$(INSTALL) $<
+	$(COMPILE)
 	touch $@

@@ -7,6 +7,20 @@ import support
 
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
 os.environ.pop("LD_PRELOAD", None)  # a sanitizer is for this process, and not for its JVMs
+support.share_parses()
+_SLOWEST_FILES = (
+    "test_other_builds.py",
+    "test_against_tlc.py",
+    "test_ray.py",
+    "test_partial_cancel.py",
+    "test_pin.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests come first, so that workers steal short ones at the end and finish together."""
+    rank = {name: rank for rank, name in enumerate(_SLOWEST_FILES)}
+    items.sort(key=lambda item: rank.get(item.path.name, len(rank)))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Runs command after command, each in a forked process, to spare the tests a second of imports."""
 
+import gc
 import importlib
 import json
 import os
@@ -8,10 +9,13 @@ import tempfile
 import traceback
 
 from schedcheck.cli.main import main
+from support import share_parses
 
 ENGINES = [f"schedcheck.engines.{name}" for name in ("explore", "tlc", "smt", "fuzz")]
 for name in ("networkx", "jinja2", "pydantic.type_adapter", "rich.console", *ENGINES):
     importlib.import_module(name)
+share_parses()
+gc.freeze()  # or each command would walk, and so copy, all that was loaded
 sys.path.pop(0)
 
 

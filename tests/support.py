@@ -15,8 +15,10 @@ from schedcheck.model import engines, targets
 from schedcheck.model.checks import Goal
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.tla import parse
 from schedcheck.tla.config import Name, parse_config
 from schedcheck.tla.errors import Location
+from schedcheck.tla.files import write_text
 from schedcheck.tla.jvm import process
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,6 +41,19 @@ class Ran(NamedTuple):
     def only(self):
         (result,) = self.results
         return result
+
+
+def share_parses():
+    """SANY reads each text once for all tests, though each test has a cache of its own."""
+    run_sany = parse._run_sany
+
+    def shared(sources, jar):
+        file = PARSES / "cache" / parse.cache_name(sources, jar)
+        if not file.exists():
+            write_text(file, json.dumps(run_sany(sources, jar)))
+        return json.loads(file.read_text())
+
+    parse._run_sany = shared
 
 
 @cache

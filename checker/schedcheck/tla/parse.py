@@ -20,10 +20,14 @@ SPAN = re.compile(
 )
 
 
-def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
+def cache_name(sources: Sources, jar: Jar) -> str:
     texts = {name: module.text for name, module in sources.modules.items()}
     inputs = json.dumps([sources.root, texts, jar.digest, _EXPORTER.read_text()], sort_keys=True)
-    name = f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
+    return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
+
+
+def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
+    name = cache_name(sources, jar)
     if cache is not None:
         with suppress(OSError, ValueError, KeyError, TypeError):
             parsed = Parsed(json.loads((cache / name).read_text()), sources)

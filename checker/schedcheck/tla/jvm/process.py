@@ -15,6 +15,8 @@ if TYPE_CHECKING:  # this file is loaded before anything else, to start a JVM ea
     from schedcheck.tla.jvm.jar import Jar
     from schedcheck.tla.sources import Sources
 
+ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")  # which `make` writes
+
 
 class Child:
     """It starts its JVM at once, and then waits for the task's arguments."""
@@ -28,6 +30,7 @@ class Child:
         (folder / "home/.tlaplus/esc.txt").write_text("NO_STATISTICS\n")
         (folder / "hosts").write_text("127.0.0.1 localhost\n")
         request = {"parent": os.getpid(), "jar": str(jar), "task": task}
+        request["archive"] = str(ARCHIVE) if ARCHIVE.exists() else ""
         import_path = os.pathsep.join(map(os.path.abspath, sys.path))
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(
