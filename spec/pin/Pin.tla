@@ -325,6 +325,13 @@ PinsMatchDecision ==
 
 ReservedInView == \A r \in Runs, n \in Nodes : reserved[r][n] > 0 => n \in view
 
+\* A run has one request, in its priority's place, until it has been silent for the expiry time.
+RequestsKept ==
+    /\ \A i, j \in DOMAIN queue : i < j => queue[i].run # queue[j].run /\ queue[i].priority >= queue[j].priority
+    /\ \A r \in Runs : /\ phase[r] # "away" => IsQueued(r)
+                       /\ phase[r] \in {"idle", "running"} => waited[r] = 0
+                       /\ IsSilent(r) => waited[r] < RequestExpiry
+
 \* Each change of phase has its cause, and keeps its books.
 FollowsLifecycle ==
     [][\A r \in Runs :

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import combinations
 from typing import TypeVar
 
 from schedcheck.backends.native.choosing import Choice, Record
@@ -50,18 +51,29 @@ def _reduced(runner: Runner, run: RecordedRun) -> RecordedRun:
 
 
 def _smaller_scripts(runner: Runner, records: list[Record]) -> Iterator[list[Record]]:
-    """The boldest cuts come first: every step of one node, some in a row, a member of a set."""
+    """Without every step of one node, or some in a row; with two sets as one, or a smaller one."""
     start, *steps = records
     for handle in _chosen(runner, steps):
         yield [start, *(step for step in steps if handle not in _chosen(runner, [step]))]
     yield from ([start, *fewer] for fewer in _with_a_gap(steps))
-    codec = runner.kernel.codec
-    for index, record in enumerate(records):
-        for choice in record.choices:
-            for fewer in _with_a_gap(_members(runner, choice)):
-                other = Choice(choice.site, codec.encode(frozenset(map(codec.decode, fewer))))
-                choices = tuple(other if own == choice else own for own in record.choices)
-                yield [*records[:index], record._replace(choices=choices), *records[index + 1 :]]
+    sets = [(i, c) for i, step in enumerate(records) for c in step.choices if _members(runner, c)]
+    for (first, one), (second, other) in combinations(sets, 2):
+        if one.site == other.site and first < second:
+            both = _members(runner, one) + _members(runner, other)
+            merged = _with_members(runner, records, first, one, both)
+            yield merged[:second] + merged[second + 1 :]
+    for index, choice in sets:
+        for fewer in _with_a_gap(_members(runner, choice)):
+            yield _with_members(runner, records, index, choice, fewer)
+
+
+def _with_members(
+    runner: Runner, records: list[Record], index: int, choice: Choice, members: list[int]
+) -> list[Record]:
+    codec, record = runner.kernel.codec, records[index]
+    other = choice._replace(handle=codec.encode(frozenset(map(codec.decode, members))))
+    choices = tuple(other if own == choice else own for own in record.choices)
+    return [*records[:index], record._replace(choices=choices), *records[index + 1 :]]
 
 
 def _with_a_gap(items: list[T]) -> Iterator[list[T]]:

@@ -61,10 +61,13 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
         mutants, (Effect("same"), designs[0][0])
     )
     tried: set[Mutant] = set()
+    # A reason is of use if its mutant survives any one design.
+    stale = reasons.keys() - {mutant.name for mutant in mutants if pool.options.designs}
     for checks in designs:
-        alive = [mutant for mutant in mutants if worst[mutant][0].kind != "noticed"]
+        alive = [m for m in mutants if worst[m][0].kind != "noticed" or m.name in stale]
         for mutant, effect, is_cached in _effects(checks, mutants, alive, pool):
             tried.update([] if is_cached else [mutant])
+            stale -= {mutant.name} if effect.kind != "noticed" else set()
             if _WORST_LAST.index(effect.kind) > _WORST_LAST.index(worst[mutant][0].kind):
                 worst[mutant] = effect, checks[0]
     results = [
@@ -76,7 +79,6 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
         )
         for mutant in mutants
     ]
-    stale = reasons.keys() - {result.change for result in results if result.verdict != "violated"}
     at = setup.model.manifest.place("survivors")
     warnings = (Notice(at, "StaleSurvivor", f"no such change survives: {n}") for n in sorted(stale))
     return [*results[:-1], replace(results[-1], warnings=tuple(warnings))]

@@ -1,0 +1,125 @@
+import csv
+import json
+import os
+
+import pytest
+
+from support import CASES, summary
+
+SCHEDULERS = CASES / "schedulers"
+SAFETY_BUGS = [
+    row
+    for row in csv.DictReader(
+        (SCHEDULERS / "expected.tsv").read_text().splitlines(), delimiter="\t"
+    )
+    if row["steps"] != "-"
+]
+COUNTER = """
+    VARIABLE x
+    Init == x = 0
+    Up == x < 9 /\\ x' = x + 1
+    Again == x = 9 /\\ x' = 0
+    Never == x > 9 /\\ x' = 0
+    Next == Up \\/ Again \\/ Never
+    Spec == Init /\\ [][Next]_x
+    Inv == x <= 9
+    Low == x < 4
+    Returns == []<>(x = 0)
+"""
+WIDE = """
+    Nodes == 1..64
+    VARIABLES up, load
+    Init == up = Nodes /\\ load \\in [Nodes -> 0..3]
+    Lose(some) == some \\subseteq up /\\ up' = up \\ some /\\ UNCHANGED load
+    Next == \\E some \\in SUBSET Nodes : Lose(some)
+    Inv == Cardinality(up) > 30
+"""
+
+
+@pytest.mark.parametrize("row", SAFETY_BUGS, ids=lambda row: row["module"])
+def test_each_safety_bug_is_found_at_production_size(ask, row):
+    folder = SCHEDULERS / row["folder"]
+    module = folder / f"{row['module']}.tla"
+    ran = ask("simulate", module, "--config", folder / "prod-bug.cfg", "--seeds", 3)
+    assert [*map(summary, ran.results)] == [("violated", row["property"], int(row["steps"]))] * 3
+    assert (ran.status, {result["engine"] for result in ran.results}) == (1, {"simulate"})
+    assert summary(ask("replay", module, ran.results[0]["trace"]).only) == summary(ran.results[0])
+
+
+def test_pin_s_stall_is_found_at_64_nodes(ask):
+    ran = ask("simulate", "pin", "--design", "exact-match", "--size", "large", "--runs", 500)
+    assert summary(ran.results[0]) == ("violated", "NoAvoidableStall", 5)
+    assert (ran.status, ran.results[-1]["verdict"]) == (0, "bounded")
+
+
+def test_a_pass_is_bounded_and_says_what_it_left_out(ask, spec):
+    path = spec(COUNTER, "SPECIFICATION Spec INVARIANT Inv PROPERTY Returns")
+    ran = ask("simulate", path, "--runs", 7, "--steps", 30)
+    assert (ran.status, ran.only["verdict"]) == (0, "bounded")
+    assert ran.only["message"] == (
+        "Nothing found in 7 random runs of up to 30 steps (seed 0). They took 210 steps. "
+        "Never taken: Never. Liveness is left to the explorer: Returns."
+    )
+
+
+def test_no_run_is_longer_than_the_steps(ask, spec):
+    path = spec(COUNTER, "SPECIFICATION Spec INVARIANT Low")
+    verdicts = [ask("simulate", path, "--runs", 9, "--steps", n).only["verdict"] for n in (3, 4)]
+    assert verdicts == ["bounded", "violated"]
+
+
+def test_choices_that_could_never_be_listed_are_drawn_and_confirmed(ask, spec, tmp_path):
+    found = ask("simulate", spec(WIDE)).only
+    assert summary(found) == ("violated", "Inv", 1)
+    states = json.loads((tmp_path / found["trace"]).read_text())["states"]
+    assert len(states[1]["up"]["#set"]) == 30
+    assert summary(ask("replay", "M.tla", found["trace"]).only) == summary(found)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "said"),
+    [
+        ("Again == x = 9", "Again == x = 10", "violated", "Deadlock is violated"),
+        ("x' = x + 1", "x' = x + 1 + 0 \\div (5 - x)", "error", "M.tla:5: division by 0"),
+        ("Inv == x <= 9", "Inv == <<1, 2>>[x + 1] > 0", "error", "M.tla:10"),
+        ("Init == x = 0", "Init == x \\in {}", "error", "no initial state"),
+        ("Init == x = 0", "Init == x \\in 1..99999999 /\\ x < 0", "unknown", "no initial state"),
+        ("x' = x + 1", "x' = x + RandomElement({0, 1})", "bounded", "The evaluator ran them"),
+    ],
+)
+def test_what_else_a_run_can_meet(ask, spec, old, new, verdict, said):
+    result = ask("simulate", spec(COUNTER.replace(old, new)), "--runs", 20).only
+    assert result["verdict"] == verdict
+    assert said in result["message"]
+
+
+def test_a_step_that_was_not_drawn_is_no_deadlock(ask, spec):
+    rare = COUNTER.replace(
+        "Again == x = 9", "Again == x = 9 /\\ \\E n \\in 1..99999999 : n = 77777"
+    )
+    assert ask("simulate", spec(rare), "--runs", 20).only["verdict"] == "bounded"
+
+
+def test_a_run_ends_at_a_constraint(ask, spec):
+    config = "SPECIFICATION Spec INVARIANT Inv CONSTRAINT Low"
+    message = ask("simulate", spec(COUNTER, config), "--runs", 5).only["message"]
+    assert "within CONSTRAINT Low (seed 0). They took 20 steps." in message
+
+
+def test_show_prints_one_run(cli, ask, spec):
+    printed = cli("simulate", spec(COUNTER), "--show", "--steps", 3).out
+    assert [line.split()[1] for line in printed.splitlines() if "->" in line] == ["Up"] * 3
+    assert ask("simulate", "M.tla", "--show").only["verdict"] == "bounded"
+
+
+def test_with_no_kernel_the_evaluator_finds_and_shortens(ask, starter):
+    env = {**os.environ, "SCHEDCHECK_KERNEL": str(starter / "absent.so")}
+    slowly, natively = (ask("simulate", ".", "--runs", 50, **how) for how in ({"env": env}, {}))
+    assert [*map(summary, slowly.results)] == [*map(summary, natively.results)]
+    assert "violated" in [result["verdict"] for result in slowly.results]
+
+
+def test_a_search_that_runs_out_points_to_simulate_and_search(ask, spec):
+    endless = spec(COUNTER.replace("x < 9 /\\", "").replace("x <= 9", "TRUE"))
+    message = ask("check", endless, "--timeout", 1).only["message"]
+    assert "`schedcheck simulate`" in message and "`schedcheck search`" in message
