@@ -27,7 +27,8 @@ def _as_expected(ran: Measured) -> str:
     return f"{sum(result['ok'] for result in ran.results)} of {len(ran.results)} as expected"
 
 
-def _yardstick(module: Path, jar: Path) -> Measured:
+def yardstick(examples: Path, jar: Path) -> Measured:
+    module = examples / _YARDSTICK
     with tempfile.TemporaryDirectory() as folder:
         for path in (*module.parent.glob("*.tla"), _PROOF_MODULE):
             shutil.copy(path, folder)
@@ -38,7 +39,7 @@ def _yardstick(module: Path, jar: Path) -> Measured:
 
 
 def _rows(examples: Path, jar: Path) -> Iterator[tuple[str, str, str]]:
-    plain = _yardstick(examples / _YARDSTICK, jar)
+    plain = yardstick(examples, jar)
     yield "TLC on MCBakery, with two workers", str(plain), "1"
     with tempfile.TemporaryDirectory() as out:
         cold = _check(out)

@@ -22,13 +22,13 @@ from schedcheck.tla.tree import (
     under,
 )
 
-Design = str | None
+DesignName = str | None
 # Each design is searched this far before any goes further, since most use everything soon.
 _ROUNDS = (1_000, 30_000, 1_000_000)
 _WORK_FOR_A_STATE, _LEAST_WORK = 200, 10_000_000
 
 
-def warnings(by_design: Mapping[Design, Usage]) -> tuple[Notice, ...]:
+def warnings(by_design: Mapping[DesignName, Usage]) -> tuple[Notice, ...]:
     """Of what comes into play in none of the designs."""
     usages = by_design.values()
     used = {at for usage in usages for at in usage.used}
@@ -43,9 +43,9 @@ def warnings(by_design: Mapping[Design, Usage]) -> tuple[Notice, ...]:
 
 
 def searched_warnings(
-    checks: Mapping[Design, Check],
-    known: Mapping[Design, Usage],
-    sizes: Mapping[Design, int],
+    checks: Mapping[DesignName, Check],
+    known: Mapping[DesignName, Usage],
+    sizes: Mapping[DesignName, int],
     progress: Progress,
 ) -> tuple[Notice, ...]:
     """Where the explorer has not been. `sizes` has the states of each that TLC has finished."""

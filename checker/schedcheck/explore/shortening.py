@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import TypeVar
 
-from schedcheck.backends.native.choosing import Choice, Record
+from schedcheck.backends.native.choosing import Decision, Record
 from schedcheck.backends.native.library import NO_ROW, Ending, Policy, words
 from schedcheck.backends.native.runs import RecordedRun, Runner
 from schedcheck.backends.python.evaluator import Evaluator
@@ -68,7 +68,7 @@ def _smaller_scripts(runner: Runner, records: list[Record]) -> Iterator[list[Rec
 
 
 def _with_members(
-    runner: Runner, records: list[Record], index: int, choice: Choice, members: list[int]
+    runner: Runner, records: list[Record], index: int, choice: Decision, members: list[int]
 ) -> list[Record]:
     codec, record = runner.kernel.codec, records[index]
     other = choice._replace(handle=codec.encode(frozenset(map(codec.decode, members))))
@@ -82,7 +82,7 @@ def _with_a_gap(items: list[T]) -> Iterator[list[T]]:
             yield items[:start] + items[start + 2**power :]
 
 
-def _members(runner: Runner, choice: Choice) -> list[int]:
+def _members(runner: Runner, choice: Decision) -> list[int]:
     codec = runner.kernel.codec
     return codec.parts(choice.handle) if type(codec.decode(choice.handle)) is frozenset else []
 

@@ -126,6 +126,7 @@ class Cache(Generic[T]):
 
 _NOT_IN_THE_KEY = (
     *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder", "workers"),
+    "timeout",
     *("seed", "seeds", "examples", "steps", "requires_actions", "is_strict"),
 )
 

@@ -16,7 +16,7 @@ from schedcheck.trace.trace import Trace
 
 # The drivers and the explanations are imported where they are used: a pass needs neither.
 
-Source = Callable[[Check, Progress], Outcome] | Outcome | CacheEntry
+OutcomeSource = Callable[[Check, Progress], Outcome] | Outcome | CacheEntry
 
 
 class Finished(NamedTuple):
@@ -30,7 +30,7 @@ class Case:
     """A check on its way through the stages."""
 
     check: Check
-    source: Source  # an engine, its answer from a search that was shared, or the cache
+    source: OutcomeSource  # an engine, its answer from a search that was shared, or the cache
     progress: Progress
     outcome: Outcome = Outcome("error")  # noqa: RUF009  (it is frozen)
     story: Story | None = None
@@ -111,7 +111,7 @@ def explain(case: Case) -> None:
 def report(case: Case) -> None:
     check, outcome = case.check, case.outcome
     if outcome.trace and case.story:
-        replayed = reporting.Replayed(case.driver_note, case.driver_calls, case.is_the_driver_s)
+        replayed = reporting.OnTheDriver(case.driver_note, case.driver_calls, case.is_the_driver_s)
         case.result = reporting.with_trace(check, outcome, outcome.trace, case.story, replayed)
     else:
         case.result = reporting.without_trace(check, outcome)
@@ -120,7 +120,9 @@ def report(case: Case) -> None:
 STAGES: Final = (search, confirm, shorten, replay, explain, report)
 
 
-def run_stages(check: Check, source: Source, progress: Progress = lambda _: None) -> Finished:
+def run_stages(
+    check: Check, source: OutcomeSource, progress: Progress = lambda _: None
+) -> Finished:
     case = Case(check, source, progress)
     try:
         for stage in STAGES:

@@ -19,7 +19,7 @@ _BEYOND_A_SEARCH = (
 )
 
 
-class Replayed(NamedTuple):
+class OnTheDriver(NamedTuple):
     """What came of a trace on the driver."""
 
     note: str
@@ -65,7 +65,7 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
 
 
 def with_trace(
-    check: Check, outcome: Outcome, trace: Trace, story: Story, replayed: Replayed
+    check: Check, outcome: Outcome, trace: Trace, story: Story, replayed: OnTheDriver
 ) -> TracedResult:
     from schedcheck.trace import itf  # slow to load
 

@@ -10,7 +10,7 @@ from schedcheck.model.engines import Engine
 from schedcheck.results import Outcome, Progress, Result
 from schedcheck.run.batches import Errand, Lost, Retry
 from schedcheck.run.cache import CacheEntry
-from schedcheck.run.pipeline import Finished, Source, run_stages
+from schedcheck.run.pipeline import Finished, OutcomeSource, run_stages
 from schedcheck.tla.errors import CheckerError, Unsupported
 
 Answered = Finished | None  # None for a check that another has made needless
@@ -99,7 +99,7 @@ class _SharedProcess:
         end_programs()
         return Watchdog.has_left_a_thread
 
-    def _sources(self, numbers: Sequence[int]) -> dict[int, Source]:
+    def _sources(self, numbers: Sequence[int]) -> dict[int, OutcomeSource]:
         """Without the jobs that may have failed for another's sake."""
         check, entry = self._jobs[numbers[0]]
         if entry or check.goal.expects not in check.engine.shares_a_search:
@@ -136,7 +136,7 @@ def _ask(check: Check, progress: Progress) -> Outcome:
     return outcome
 
 
-def _source(engine: Engine, answer: Outcome | Exception) -> Source:
+def _source(engine: Engine, answer: Outcome | Exception) -> OutcomeSource:
     if isinstance(answer, Unsupported) and engine.fallback:
         return partial(_fall_back, engine.fallback, answer)
     return answer if isinstance(answer, Outcome) else Outcome.of_failure(answer)
@@ -157,6 +157,6 @@ def _fall_back(engine: Engine, why: Unsupported, check: Check, progress: Progres
     )
 
 
-def _is_a_hang(source: Source) -> bool:
+def _is_a_hang(source: OutcomeSource) -> bool:
     trace = source.trace if isinstance(source, Outcome) else None
     return bool(trace and trace.departure and trace.departure.is_hang)

@@ -29,7 +29,7 @@ from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import NEXT, Call, Const, Node, Op, Switch, Var, assigned_variable, is_op
 from schedcheck.tla.values import TRUE
 
-Kind = Literal["drop", "negate", "shift", "skip"]
+MutationKind = Literal["drop", "negate", "shift", "skip"]
 _BOUNDARIES = {
     Operator.LT: (Operator.LE, "<="),
     Operator.LE: (Operator.LT, "<"),
@@ -42,7 +42,7 @@ _NAME_WIDTH = 60
 @dataclass(frozen=True)
 class Mutant:
     at: Location
-    kind: Kind
+    kind: MutationKind
     name: str  # which stays the same when lines move
 
 
@@ -77,7 +77,7 @@ def _changed(mutant: Mutant, node: Node) -> Node:
 
 def mutants_of(specs: Iterable[Spec]) -> list[Mutant]:
     """In the order of the text. What is constant belongs to a design, and is left alone."""
-    found: dict[tuple[Location, Kind], Mutant] = {}
+    found: dict[tuple[Location, MutationKind], Mutant] = {}
     for spec in specs:
         action = Lowering(Reads(len(spec.variables))).lower(spec.behaviour.next)
         _Finder(spec, found).in_action(action, "Next")
@@ -93,11 +93,11 @@ def mutants_of(specs: Iterable[Spec]) -> list[Mutant]:
 class _Finder:
     """A mutant is named after its `owner`, the innermost operator around it."""
 
-    def __init__(self, spec: Spec, found: dict[tuple[Location, Kind], Mutant]) -> None:
+    def __init__(self, spec: Spec, found: dict[tuple[Location, MutationKind], Mutant]) -> None:
         self._quote, self._found = spec.parsed.sources.quote, found
         self._seen: set[Procedure | tuple[Node, bool]] = set()
 
-    def _add(self, node: Node, kind: Kind, owner: str, words: str) -> None:
+    def _add(self, node: Node, kind: MutationKind, owner: str, words: str) -> None:
         if text := self._quote(node.at):
             name = f"{owner}: {words.format(clipped(' '.join(text.split()), _NAME_WIDTH))}"
             self._found.setdefault((node.at, kind), Mutant(node.at, kind, name))

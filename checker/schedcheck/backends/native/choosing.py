@@ -23,7 +23,7 @@ _CHOOSING = {
 }
 
 
-class Choice(NamedTuple):
+class Decision(NamedTuple):
     site: int
     handle: int  # of a member, or of a branch's index
 
@@ -32,7 +32,7 @@ class Record(NamedTuple):
     """A step, in the kernel's handles."""
 
     action: int
-    choices: tuple[Choice, ...]
+    choices: tuple[Decision, ...]
     labels: Sequence[int]
     state: Sequence[int]
 
@@ -77,7 +77,7 @@ class ChoosingActions(ActionCompiler):
             pairs = handles[position + 2 : (position := position + 2 + 2 * count)]
             labels = handles[position + 1 : (position := position + 1 + handles[position])]
             state = handles[position : (position := position + width)]
-            yield Record(action, tuple(map(Choice, pairs[::2], pairs[1::2])), labels, state)
+            yield Record(action, tuple(map(Decision, pairs[::2], pairs[1::2])), labels, state)
 
     def step(self, record: Record) -> Step:
         path, rest, decode = [], iter(record.labels), self.kernel.codec.decode

@@ -103,7 +103,7 @@ class NativeGraph(Graph):
         ]
         init, step = behaviour or map(kernel.action, (spec.behaviour.init, spec.behaviour.next))
         self._identity_width = len(views) or self._width
-        self._plan = c.Plan(
+        self._plan = c.SearchPlan(
             init=init,
             next=step,
             constraint=kernel.compiler.conjunction(spec.constraints),

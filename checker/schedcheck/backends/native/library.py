@@ -80,7 +80,7 @@ class Settings(Structure):
     ]
 
 
-class Plan(Structure):
+class SearchPlan(Structure):
     _fields_ = [
         *_numbers("init next constraint action_constraint probe_count goal_count view_count"),
         *_numbers("label_words permutation_count permutation_width keeps_stuttering"),
@@ -131,7 +131,7 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "runs": (c_int64, POINTER(Runs), POINTER(Words)),
     "give_choices": (None, Words, c_uint32, c_uint32),
     "is_noted": (c_bool, c_uint32),
-    "plan": (c_bool, POINTER(Plan)),
+    "plan": (c_bool, POINTER(SearchPlan)),
     "search": (c_bool, c_uint64),
     "count": (None, POINTER(c_uint64)),
     "event": (Words, c_uint32),
