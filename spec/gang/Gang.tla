@@ -310,7 +310,7 @@ TasksKept ==
               after == unsent'[s] + pending'[s]
               running == Cardinality(owned'[s] \cap busy')
           IN  /\ unsent'[s] >= 0 /\ pending'[s] >= 0
-              /\ after + running = waiting + Running(s) \/ (after = waiting /\ running = 0)]_vars
+              /\ after + running = waiting + Running(s) \/ (after = waiting /\ running = 0 /\ losses' = losses)]_vars
 
 Fits(s) == spec[s].batch <= Capacity
 IsServed(s) == IsOpen(s) /\ IsWhole(s)

@@ -17,7 +17,7 @@ from schedcheck.trace.confirm import confirm
 
 _MOST_STATES = 2_000_000
 _GROWTH, _SPARE_STATES = 4, 50_000  # how much larger than the spec a mutant may be
-_WORK_GROWTH, _SPARE_WORK = 40, 200_000_000
+_WORK_GROWTH, _SPARE_WORK = 40, 50_000_000
 
 
 class Effect(NamedTuple):

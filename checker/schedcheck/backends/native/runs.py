@@ -26,7 +26,7 @@ class Tally:
     runs: int = 0
     started: int = 0  # those that found an initial state
     steps: int = 0
-    work: int = 0  # of which the kernel does some tens of millions in a second
+    work: int = 0  # the kernel does about ten million in a second
     taken: list[int] = field(default_factory=list)  # of each alternative of Next
 
 

@@ -13,7 +13,7 @@ from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 
 _STEPS, _STEPS_TO_SHOW = 200, 20
-_RUNS, _WORK = 100_000, 200_000_000  # whichever comes first, unless the runs are given
+_RUNS, _WORK = 100_000, 100_000_000  # whichever comes first, unless the runs are given
 
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[int, Outcome]]:
