@@ -44,6 +44,12 @@ def test_both_searches_leave_the_same_graph(generated):
                 assert fast.successors(n) == slow.successors(n)
 
 
+def test_a_state_with_no_step_has_no_successor(spec):
+    body = "VARIABLE x\nInit == x = 0\nNext == x = 0 /\\ x' \\in 0..2\nInv == TRUE"
+    with graph.explored(checks(spec(body))[0].setup.evaluator, 10) as found:
+        assert [*map(found.graph.successors, range(3))] == [[0, 1, 2], [], []]
+
+
 def test_a_random_run_is_a_run_and_fails_only_where_a_search_does(generated):
     failures = 0
     for number in generated.sound()[:3]:
