@@ -147,7 +147,18 @@ class Evaluator(TransitionSystem):
     ) -> Iterator[Bindings]:
         """The bindings under which a quantifier's body is evaluated, in TLC's order."""
         domains = [self.value(binder.domain, state, after, bindings) for binder in node.binders]
-        for inner in each_binding(node, map(self.spec.order.listed, domains), bindings):
+        yield from self.bindings_among(node, map(self.listed, domains), bindings)
+
+    def listed(self, members: Value) -> tuple[Value, ...]:
+        """A set in TLC's order. It counts as work."""
+        found: tuple[Value, ...] = self.run.namespace["listed"](members)
+        return found
+
+    def bindings_among(
+        self, node: Bind, columns: Iterable[Iterable[Value]], bindings: Bindings
+    ) -> Iterator[Bindings]:
+        """`each_binding`, counted as work."""
+        for inner in each_binding(node, columns, bindings):
             self.run.meter.spend(1)
             yield inner
 

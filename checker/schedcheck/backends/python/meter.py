@@ -23,6 +23,9 @@ class Meter:
         self._counting = {name: self._by_size(plain) for name, plain in self._plain.items()}
         self._counting |= {"each": self._each, "function": self._function}
         self._limit = math.inf
+        # What is computed once is free, or a cost would depend on what had run before.
+        # An evaluator that has one job can charge for it.
+        self.charges_constants = False
         self.spent = 0  # only its growth under a limit means anything
 
     @contextmanager
@@ -49,8 +52,7 @@ class Meter:
             raise OutOfWork("listing this takes too long")
 
     def constant(self, compute: Callable[..., Value], *args: Any) -> Value:
-        """What is computed once is free, or a cost would depend on what had run before."""
-        if self._limit == math.inf:
+        if self._limit == math.inf or self.charges_constants:
             value = compute(*args)
         else:
             with self._using(self._plain, math.inf):
@@ -70,8 +72,15 @@ class Meter:
         self.spend(len(graph))
         return self._plain["function"](graph)
 
-    def _each(self, members: Value) -> Iterator[Value]:
+    def _each(self, members: Value) -> Iterable[Value]:
         listed: Iterable[Value] = self._plain["each"](members)
-        for member in listed:
+        if type(listed) is not tuple:
+            return self._one_by_one(listed)
+        self.spend(len(listed))
+        return listed
+
+    def _one_by_one(self, members: Iterable[Value]) -> Iterator[Value]:
+        """A quantifier may need only the first few of a huge set."""
+        for member in members:
             self.spend(1)
             yield member

@@ -1,13 +1,13 @@
 """Running TLC on a check, and deciding how far its answer can be trusted."""
 
+import math
 import subprocess
-import time
 from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.engines.tlc.faults import Risk, known_risk
 from schedcheck.engines.tlc.output import Output
-from schedcheck.engines.tlc.second_opinion import SecondOpinion
+from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check
@@ -17,11 +17,8 @@ from schedcheck.tla.jvm import process
 from schedcheck.tla.tree import RANDOM, RUN, Node
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
-_CROSS_CHECK_SECONDS = 3.0
-# What the evaluator may spend on a whole search, where TLC's cannot be trusted.
-_TAKE_OVER_SECONDS = 600.0
-_TAKE_OVER_STATES = 3_000_000
-_GRACE_SECONDS = 20.0  # for TLC, once the evaluator has a counterexample
+_CROSS_CHECK = Limits(work=3_000_000)
+_TAKE_OVER = Limits(work=600_000_000, includes_liveness=True)  # where TLC cannot be trusted
 _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
@@ -46,13 +43,12 @@ class _Run:
         self._setup = check.setup
         self._spec = check.setup.spec
         self._progress = progress
-        self._began = time.monotonic()
         self._properties = check.properties
         formulas = self._formulas()
         self._is_repeatable = not any(formula.reads & (RANDOM | RUN) for formula in formulas)
         self._is_random = any(formula.reads & RANDOM for formula in formulas)
         self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
-        self._opinion = SecondOpinion(check)
+        self._opinion = SecondOpinion(check, _CROSS_CHECK)
 
     def _formulas(self) -> list[Node]:
         spec = self._spec
@@ -67,6 +63,8 @@ class _Run:
             if self._check.goal.expects == "holds":
                 self._cross_check()
             output = self._run_tlc()
+            if missed := self._missed(output.level - 1):
+                return self._confirmed(missed)
             if output.is_violation:
                 return self._violation(output)
             return self._pass(output) if output.is_pass else self._failure(output)
@@ -75,16 +73,14 @@ class _Run:
 
     def _cross_check(self) -> None:
         if self._is_repeatable:
-            timeout = self._check.options.timeout
-            self._opinion.start(
-                min(_CROSS_CHECK_SECONDS, timeout / 8 if timeout else _TAKE_OVER_SECONDS)
-            )
+            self._opinion.start()
 
     def _run_tlc(self) -> Output:
         setup, sources = self._setup, self._setup.parsed.sources
         # One worker: old jars miss violations with more, and any jar's trace is then shortest.
         arguments = ["-tool", "-workers", "1", "-checkpoint", "0", "-fp", "0"]
-        arguments += ["-metadir", "../states"]
+        # By default it looks for loops whenever a minute is up, and seeds itself from the clock.
+        arguments += ["-lncheck", "final", "-seed", "0", "-metadir", "../states"]
         if not self._check.goal.deadlock:
             arguments.append("-deadlock")
         if setup.jar.writes_trace_specs:
@@ -97,15 +93,23 @@ class _Run:
             while child.process.poll() is None:
                 with suppress(subprocess.TimeoutExpired):
                     child.process.wait(0.5)
-                if states := Output(child.tail()).distinct_states:
+                so_far = Output(child.tail())
+                if states := so_far.distinct_states:
                     self._progress(count(states, "state"))
-                if self._opinion.violation and time.monotonic() - self._began > _GRACE_SECONDS:
+                if self._missed(so_far.level - 1):
                     break
             return Output(child.output.read_text(encoding="utf-8", errors="replace"))
 
-    def _confirmed(self, violation: FailingRun, message: str) -> Outcome:
+    def _missed(self, length: float) -> FailingRun | None:
+        """The evaluator's, if TLC has got to runs of this length without it."""
+        violation = self._opinion.violation
+        # The two may take a level in different orders, and so end a step apart.
+        return violation if violation and length > len(violation.states) + 1 else None
+
+    def _confirmed(self, violation: FailingRun) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
+        message = "TLC missed it."
         return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")
 
     def _violation(self, output: Output) -> Outcome:
@@ -113,6 +117,9 @@ class _Run:
         if not states:
             return self._failure(output)
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
+        self._opinion.wait()
+        if missed := self._missed(len(states) if loop is None else math.inf):
+            return self._confirmed(missed)
         try:
             trace = confirm(evaluator, states, self._properties, self._check.goal.deadlock, loop)
         except CheckerError as error:
@@ -131,17 +138,16 @@ class _Run:
         return Outcome("violated", trace=trace)
 
     def _failure(self, output: Output) -> Outcome:
+        self._opinion.wait()
         if output.is_out_of_memory and not self._opinion.violation:
             raise OutOfResources(
                 "TLC ran out of memory. Set JAVA_TOOL_OPTIONS=-Xmx... to give it more."
             )
         self._cross_check()
         self._opinion.wait()
-        if self._opinion.violation:
-            return self._confirmed(self._opinion.violation, "")
         # The evaluator names the very expression, where TLC may only name the action.
-        if self._opinion.error and self._opinion.found_an_error:
-            raise self._opinion.error
+        if overruled := self._overruled():
+            return overruled
         with suppress(CheckerError):
             last = output.states(self._spec.variables)[-1:]
             try:
@@ -172,28 +178,24 @@ class _Run:
 
     def _overruled(self) -> Outcome | None:
         if self._opinion.violation:
-            return self._confirmed(self._opinion.violation, "TLC missed it.")
+            return self._confirmed(self._opinion.violation)
         if self._opinion.error and self._opinion.found_an_error:
             raise self._opinion.error
         return None
 
     def _take_over(self, risk: Risk, output: Output) -> Outcome:
-        opinion, timeout = self._opinion, self._check.options.timeout
-
-        def should_stop() -> bool:
-            self._progress(f"{count(opinion.distinct_states, 'state')} in the evaluator")
-            is_late = timeout is not None and time.monotonic() - self._began > 0.85 * timeout
-            return is_late or opinion.distinct_states > _TAKE_OVER_STATES
-
-        opinion.wait()
-        if self._is_repeatable:
-            opinion.include_liveness()
-            opinion.start(_TAKE_OVER_SECONDS)
-            opinion.wait(should_stop)
+        self._opinion.wait()
         if overruled := self._overruled():
             return overruled
-        is_checked = opinion.is_finished or not (self._spec.has_behaviour or opinion.error)
-        if is_checked and self._is_repeatable:
+        has_liveness = any(item.liveness for item in self._properties)
+        if self._is_repeatable and (has_liveness or not self._opinion.is_finished):
+            self._opinion = SecondOpinion(self._check, _TAKE_OVER)
+            self._opinion.start()
+        opinion = self._opinion
+        opinion.wait(lambda states: self._progress(f"{count(states, 'state')} in the evaluator"))
+        if overruled := self._overruled():
+            return overruled
+        if opinion.is_finished:
             outcome = self._nothing_found(output, opinion.distinct_states, "full")
             return replace(outcome, explored_by="evaluator")
         doubt = f"This jar can be wrong about {risk}"

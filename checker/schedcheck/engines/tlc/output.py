@@ -73,6 +73,11 @@ class Output:
     def depth(self) -> int | None:
         return self._figure(r"(\d+)", _DEPTH)
 
+    @property
+    def level(self) -> int:
+        """The depth that it last said it had reached."""
+        return self._figure(r"Progress\((\d+)\)", _PROGRESS) or 0
+
     def states(self, variables: Sequence[str]) -> list[State]:
         printed = self._with(*_VIOLATED_INITIALLY) or self._with(*_STATES)
         try:
