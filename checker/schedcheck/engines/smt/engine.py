@@ -1,6 +1,5 @@
 """The Z3 engine's commands."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,16 +13,16 @@ from schedcheck.results import Outcome, Progress
 from schedcheck.tla.errors import CheckerError
 from schedcheck.trace.confirm import NotConfirmed
 
-_UNROLLINGS = (1, 2, 4, 16, 64)
-_PROOF_SECONDS = 180.0
-_SLOW_SECONDS, _SHORTCUT_SECONDS = 4.0, 45.0
+_RECURSION_FACTORS = (1, 2, 4, 16, 64)
+_PROOF_WORK = 180_000_000
+_SLOW_SEARCH_WORK, _SHORTCUT_WORK = 4_000_000, 45_000_000
 
 
 def run(check: Check, progress: Progress) -> Outcome:
     check.setup.evaluator.check_assumptions()
-    for unrolling in _UNROLLINGS:
+    for recursion_factor in _RECURSION_FACTORS:
         try:
-            return _answer(check, unrolling, progress)
+            return _answer(check, recursion_factor, progress)
         except Found as found:
             return Outcome("violated", trace=found.trace)
         except NotConfirmed as error:
@@ -37,59 +36,58 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
     """One unrolling for a design's expected violations. An error may be any one check's."""
     checks[0].setup.evaluator.check_assumptions()
     unbroken = dict(enumerate(checks))
-    for unrolling in _UNROLLINGS:
-        search = Unrolling(System(checks[0], unrolling))
+    for recursion_factor in _RECURSION_FACTORS:
+        unrolling = Unrolling(System(checks[0], recursion_factor))
         try:
-            while unbroken and search.depth < checks[0].depth:
-                progress(f"depth {search.depth + 1}")
-                for index, trace in search.deepen_for(unbroken):
+            while unbroken and unrolling.depth < checks[0].depth:
+                progress(f"depth {unrolling.depth + 1}")
+                for index, trace in unrolling.deepen_for(unbroken):
                     del unbroken[index]
                     yield index, Outcome("violated", trace=trace)
         except NeedsDeeperRecursion:
-            if unrolling == _UNROLLINGS[-1]:
+            if recursion_factor == _RECURSION_FACTORS[-1]:
                 raise
         else:
             yield from ((index, _nothing_found(check)) for index, check in unbroken.items())
             return
 
 
-def _answer(check: Check, unrolling: int, progress: Progress) -> Outcome:
+def _answer(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
     if check.measure:
-        return maximize(check, check.measure, unrolling, progress)
+        return maximize(check, check.measure, recursion_factor, progress)
     if check.options.command != "prove" or check.goal.expects != "holds":
-        return _search(check, unrolling, progress)
-    timeout = check.options.timeout
-    proof = Proof(check, unrolling, progress, 0.85 * timeout if timeout else _PROOF_SECONDS)
+        return _search(check, recursion_factor, progress)
+    proof = Proof(check, recursion_factor, progress, _PROOF_WORK)
     return proof.attempt() or proof.failure()
 
 
-def _is_inductive(check: Check, unrolling: int, progress: Progress) -> bool:
+def _is_inductive(check: Check, recursion_factor: int, progress: Progress) -> bool:
     proof = Proof(
         replace(check, options=replace(check.options, depth=0)),
-        unrolling,
+        recursion_factor,
         progress,
-        _SHORTCUT_SECONDS,
+        _SHORTCUT_WORK,
     )
     with suppress(Found, CheckerError, NeedsDeeperRecursion):  # for the search to find
         return proof.attempt(learns=False) is not None
     return False
 
 
-def _search(check: Check, unrolling: int, progress: Progress) -> Outcome:
-    search, began = Unrolling(System(check, unrolling)), time.monotonic()
+def _search(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
+    unrolling = Unrolling(System(check, recursion_factor))
     may_be_inductive = check.goal.expects == "holds"
-    while search.depth < check.depth:
+    while unrolling.depth < check.depth:
         # Each depth costs more than the last, and one induction step covers them all.
         if (
             may_be_inductive
-            and time.monotonic() - began > _SLOW_SECONDS
-            and search.depth + 1 < check.depth
+            and unrolling.solver.budget.spent > _SLOW_SEARCH_WORK
+            and unrolling.depth + 1 < check.depth
         ):
             may_be_inductive = False
-            if _is_inductive(check, unrolling, progress):
+            if _is_inductive(check, recursion_factor, progress):
                 break
-        progress(f"depth {search.depth + 1}")
-        search.deepen()
+        progress(f"depth {unrolling.depth + 1}")
+        unrolling.deepen()
     return _nothing_found(check)
 
 

@@ -20,15 +20,15 @@ from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, follow
 from schedcheck.trace.trace import Trace
 
-_PROOF_SECONDS = 30.0
+_PROOF_WORK = 30_000_000
 _PROVED, _UNDECIDED = "Proved: no deeper run is worse.", "A deeper run may be worse."
 
 
-def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) -> Outcome:
+def maximize(check: Check, measure: Name, recursion_factor: int, progress: Progress) -> Outcome:
     formula, text = check.setup.spec.formula(measure), (check.options.maximize or "").strip()
     if formula.reads & (NEXT | TEMPORAL):
         raise InputError("this must be an integer in each state, with no primes", measure.at)
-    climb = _Climb(Unrolling(System(check, unrolling)), formula, measure)
+    climb = _Climb(Unrolling(System(check, recursion_factor)), formula, measure)
     constraints = ", ".join(check.setup.spec.constraint_names)
     ending = _UNDECIDED
     for depth in range(check.depth + 1):
@@ -39,7 +39,7 @@ def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) ->
         if not constraints and (age == 1 or (age == 0 and depth == check.depth)):
             bound = Op(formula.at, Operator.LE, (formula, Const(formula.at, climb.best)))
             limit = Property(f"({text}) <= {climb.best}", formula.at, always=(bound,))
-            ending = _beyond(replace(check, given=(limit,)), unrolling, progress)
+            ending = _beyond(replace(check, given=(limit,)), recursion_factor, progress)
             if ending == _PROVED:
                 break
     if not constraints and ending != _PROVED and climb.is_at_the_end():
@@ -56,14 +56,13 @@ def maximize(check: Check, measure: Name, unrolling: int, progress: Progress) ->
     return Outcome("bounded" if within else "holds", message, trace, maximum=best)
 
 
-def _beyond(check: Check, unrolling: int, progress: Progress) -> str:
+def _beyond(check: Check, recursion_factor: int, progress: Progress) -> str:
     """What is known of runs of any length."""
-    timeout = check.options.timeout
-    seconds = timeout / 4 if timeout else _PROOF_SECONDS
     # With no depth, a run that is worse is not made the shortest.
     check = replace(check, options=replace(check.options, depth=0))
     try:
-        return _PROVED if Proof(check, unrolling, progress, seconds).attempt() else _UNDECIDED
+        proof = Proof(check, recursion_factor, progress, _PROOF_WORK)
+        return _PROVED if proof.attempt() else _UNDECIDED
     except Found as found:
         return f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
     except (CheckerError, NeedsDeeperRecursion):
@@ -71,52 +70,52 @@ def _beyond(check: Check, unrolling: int, progress: Progress) -> str:
 
 
 class _Climb:
-    def __init__(self, search: Unrolling, formula: Node, measure: Name) -> None:
-        self._search, self._formula, self._measure = search, formula, measure
-        self._translator = search.system.translator
+    def __init__(self, unrolling: Unrolling, formula: Node, measure: Name) -> None:
+        self._unrolling, self._formula, self._measure = unrolling, formula, measure
+        self._translator = unrolling.system.translator
         self.best: int | None = None
         self.run: list[State] = []
 
     def deepen(self) -> None:
-        search, numbers = self._search, self._translator.values.numbers
-        search.deepen()
+        unrolling, numbers = self._unrolling, self._translator.values.numbers
+        unrolling.deepen()
         value = self._value()
         low, high = bounds(value)
         low = low if self.best is None else max(low, self.best + 1)
         wanted = low  # most depths are no better, so that is asked first
         while low <= high:
-            example = search.solver.example(search.goes_on, -numbers.less(value, wanted))
+            example = unrolling.solver.example(unrolling.goes_on, -numbers.less(value, wanted))
             if example:
-                self.best, self.run = concrete(value, example), search.run(example)
+                self.best, self.run = concrete(value, example), unrolling.run(example)
                 low = concrete(value, example) + 1
             else:
                 high = wanted - 1
             wanted = (low + high + 1) // 2
 
     def _value(self) -> Integer:
-        search, translator = self._search, self._translator
+        unrolling, translator = self._unrolling, self._translator
 
         def compute() -> Integer:
-            value = translator.value(self._formula, translator.scope(search.states[-1]))
+            value = translator.value(self._formula, translator.scope(unrolling.states[-1]))
             number: Integer = translator.values.narrowed(value, "integer")
             return number
 
-        number = translator.problems.under(search.goes_on, compute)
+        number = translator.problems.under(unrolling.goes_on, compute)
         reports = translator.problems.take()
         errors = translator.circuit.any(lit for item, lit in reports if item.kind == "error")
-        search.rule_out([report for report in reports if report[0].kind != "error"])
-        if example := search.solver.example(errors):
+        unrolling.rule_out([report for report in reports if report[0].kind != "error"])
+        if example := unrolling.solver.example(errors):
             self._refuse(example)
         return number or 0
 
     def _refuse(self, example: Valuation) -> None:
-        evaluator = self._search.system.check.setup.evaluator
-        value = evaluator.value(self._formula, self._search.run(example)[-1])
+        evaluator = self._unrolling.system.check.setup.evaluator
+        value = evaluator.value(self._formula, self._unrolling.run(example)[-1])
         raise InputError(f"this must be an integer, but it can be {brief(value)}", self._measure.at)
 
     def is_at_the_end(self) -> bool:
         """Whether no run is longer than the depth."""
-        search = self._search
-        step = search.system.transition(search.states[-1])
-        goes_on = search.system.circuit.any([step.taken, *(lit for _, lit in step.problems)])
-        return search.solver.example(goes_on) is None
+        unrolling = self._unrolling
+        step = unrolling.system.transition(unrolling.states[-1])
+        goes_on = unrolling.system.circuit.any([step.taken, *(lit for _, lit in step.problems)])
+        return unrolling.solver.example(goes_on) is None

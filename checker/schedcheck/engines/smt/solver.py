@@ -1,30 +1,34 @@
 """Z3, fed only the part of the circuit that a question touches."""
 
-import time
+import math
+from collections.abc import Sequence
 
 import z3
 
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit, Valuation, name_of
 from schedcheck.tla.errors import OutOfResources
 
 NO_LIMIT = 2**32 - 1
+# In a budget's units: a question, a gate that Z3 reads, and a unit of Z3's own `rlimit`.
+_QUESTION_WORK, _GATE_WORK, _RLIMIT_WORK = 500, 15, 0.4
+
+z3.set_param("model.compact", False)  # which took most of the time of getting a model
 
 
 class TooHard(OutOfResources):
     """Z3 gave up."""
 
 
-class OutOfTime(OutOfResources):
-    def __init__(self) -> None:
-        super().__init__("time ran out")
-
-
 class Solver:
-    def __init__(self, circuit: Circuit, deadline: float | None = None) -> None:
+    def __init__(self, circuit: Circuit, budget: Budget | None = None) -> None:
         """If the circuit is to have unbounded integers, it must have one by now."""
         self._circuit = circuit
-        self.deadline = deadline
-        self._solver = z3.SimpleSolver() if circuit.terms else z3.SolverFor("QF_FD")
+        self.budget = budget or Budget()
+        # In a shared context, Z3's choices would depend on the terms that others had made.
+        self._context = context = z3.Context()
+        self._solver = z3.SimpleSolver(context) if circuit.terms else z3.SolverFor("QF_FD", context)
+        self._rlimit_count = 0
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}
         self._max_conflicts = NO_LIMIT
@@ -60,32 +64,41 @@ class Solver:
 
     def _expression(self, lit: Lit) -> z3.BoolRef:
         if lit not in self._constants:
-            self._constants[lit] = z3.Bool(f"g{lit}") if lit > 0 else z3.Not(self._expression(-lit))
+            self._constants[lit] = (
+                z3.Bool(f"g{lit}", self._context) if lit > 0 else z3.Not(self._expression(-lit))
+            )
         return self._constants[lit]
 
     def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Valuation | None:
         """Values that make all the literals true, or None if there are none."""
         if NO in lits:
             return None
+        sent = len(self._sent)
         self._send(list(lits))
+        work = _QUESTION_WORK + _GATE_WORK * (len(self._sent) - sent) + self._circuit.take_work()
+        self.budget.spend(work)
         if max_conflicts != self._max_conflicts:
             self._max_conflicts = max_conflicts
             self._solver.set("max_conflicts", max_conflicts)
-        if self.deadline is not None:
-            if (seconds := self.deadline - time.monotonic()) <= 0:
-                raise OutOfTime
-            self._solver.set("timeout", min(1 + int(1000 * seconds), NO_LIMIT))
-        try:
-            answer = self._solver.check(*map(self._expression, lits))
-        except z3.Z3Exception as error:
-            raise OutOfResources(f"Z3 gave up: {error}") from None
+        answer = self._check(lits)
         if answer == z3.unsat:
             return None
         if answer != z3.sat:
-            if self.deadline is not None and time.monotonic() >= self.deadline:
-                raise OutOfTime
             raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
+        self.budget.spend(len(self._sent))  # a model has a value for each gate
         return Valuation(self._circuit, self._input_values())
+
+    def _check(self, lits: Sequence[Lit]) -> z3.CheckSatResult:
+        if self.budget.left < math.inf:
+            self._solver.set("rlimit", min(math.ceil(self.budget.left / _RLIMIT_WORK), NO_LIMIT))
+        try:
+            return self._solver.check(*map(self._expression, lits))
+        except z3.Z3Exception as error:
+            raise OutOfResources(f"Z3 gave up: {error}") from None
+        finally:
+            count = self._solver.statistics().get_key_value("rlimit count")
+            used, self._rlimit_count = count - self._rlimit_count, count
+            self.budget.spend(math.ceil(used * _RLIMIT_WORK))
 
     def _input_values(self) -> dict[int, int]:
         model, context = self._solver.model(), self._solver.ctx.ref()
@@ -98,5 +111,5 @@ class Solver:
             )
         for number, term in self._circuit.terms.items():
             if term.sort == "Int":
-                values[number] = model.eval(z3.Int(f"g{number}"), True).as_long()
+                values[number] = model.eval(z3.Int(f"g{number}", self._context), True).as_long()
         return values

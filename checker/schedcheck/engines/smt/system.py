@@ -25,9 +25,9 @@ class Truth(NamedTuple):
 
 
 class System:
-    def __init__(self, check: Check, unrolling: int) -> None:
+    def __init__(self, check: Check, recursion_factor: int) -> None:
         self.spec = check.setup.spec
-        self.translator = Translator(check.setup.evaluator, unrolling)
+        self.translator = Translator(check.setup.evaluator, recursion_factor)
         self.circuit = self.translator.circuit
         self.turn_to(check)
 
@@ -64,14 +64,14 @@ class System:
         if not self.check.goal.deadlock:
             return Truth(YES, [])
 
-        def verdict(skips_wide_choices: bool) -> Truth:
+        def can_act(skips_wide_choices: bool) -> Truth:
             question = self.spec.behaviour.next, translator.scope(state), skips_wide_choices
             lit = translator.problems.under(YES, translator.can_act, *question)
             return Truth(lit or NO, translator.problems.take())
 
-        quick = verdict(True)
+        quick = can_act(True)
         is_enough = translator.choices_skipped == skipped or not is_possible(-self.is_sound(quick))
-        return quick if is_enough else verdict(False)
+        return quick if is_enough else can_act(False)
 
     def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Truth:
         of_state = self.judge(self.spec.constraints, state)
@@ -84,11 +84,11 @@ class System:
         later = [(problem, both(first.holds, lit)) for problem, lit in second.problems]
         return Truth(both(first.holds, second.holds), first.problems + later)
 
-    def is_sound(self, verdict: Truth) -> Lit:
+    def is_sound(self, truth: Truth) -> Lit:
         """True, and with no problem."""
-        return self.circuit.all([verdict.holds, *(-lit for _, lit in verdict.problems)])
+        return self.circuit.all([truth.holds, *(-lit for _, lit in truth.problems)])
 
-    def may_hold(self, verdict: Truth) -> Lit:
+    def may_hold(self, truth: Truth) -> Lit:
         """All that may be assumed of a formula that holds: it may also be untranslatable here."""
-        doubts = [lit for problem, lit in verdict.problems if problem.kind != "error"]
-        return self.circuit.any([self.is_sound(verdict), *doubts])
+        doubts = [lit for problem, lit in truth.problems if problem.kind != "error"]
+        return self.circuit.any([self.is_sound(truth), *doubts])

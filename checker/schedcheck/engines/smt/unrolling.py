@@ -41,9 +41,9 @@ def raise_untranslated(problem: Problem) -> NoReturn:
 class Unrolling:
     """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
 
-    def __init__(self, system: System, deadline: float | None = None) -> None:
+    def __init__(self, system: System) -> None:
         self.system = system
-        self.solver = Solver(system.circuit, deadline)
+        self.solver = Solver(system.circuit)
         self.states: list[SymbolicState] = []
         self.goes_on: Lit = YES  # the last state is within the constraints
 
@@ -118,19 +118,19 @@ class Unrolling:
     def _demand_a_next_step(self) -> None:
         self._demand(self.system.is_live(self.states[-1], self.solver.example), self.goes_on)
 
-    def _demand(self, verdict: Truth, given: Lit) -> None:
+    def _demand(self, truth: Truth, given: Lit) -> None:
         circuit, check = self.system.circuit, self.system.check
-        is_broken = circuit.both(given, -self.system.is_sound(verdict))
+        is_broken = circuit.both(given, -self.system.is_sound(truth))
         if self.solver.example(is_broken) is None:
             self.solver.require(-is_broken)
             return
-        is_clean = [-lit for _, lit in verdict.problems]
+        is_clean = [-lit for _, lit in truth.problems]
         if example := self.solver.example(is_broken, *is_clean):
             states = self.run(example)
             raise Found(
                 confirm(check.setup.evaluator, states, check.properties, check.goal.deadlock)
             )
-        self.rule_out([(problem, circuit.both(given, lit)) for problem, lit in verdict.problems])
+        self.rule_out([(problem, circuit.both(given, lit)) for problem, lit in truth.problems])
 
     def rule_out(self, reports: Reports) -> None:
         is_met = self.system.circuit.any([lit for _, lit in reports])

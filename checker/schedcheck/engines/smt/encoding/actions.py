@@ -60,8 +60,8 @@ class Mode(NamedTuple):
 
 
 class Translator(Expressions):
-    def __init__(self, evaluator: Evaluator, unrolling: int = 1) -> None:
-        super().__init__(evaluator, unrolling)
+    def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
+        super().__init__(evaluator, recursion_factor)
         self._blank: SymbolicState = (None,) * len(evaluator.spec.variables)
         self._primed: dict[Node, frozenset[int]] = {}
         self._lowered = cache(Lowering(Reads(len(self._blank))).lower)

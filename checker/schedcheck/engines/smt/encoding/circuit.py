@@ -9,6 +9,7 @@ Lit: TypeAlias = int
 YES: Final = 1
 NO: Final = -1
 MAX_GATES: Final = 4_000_000  # about 1.5 GB, once Z3 holds them too
+_GATE_WORK, _VISIT_WORK = 6, 3
 
 
 class CircuitTooLarge(Unsupported):
@@ -34,6 +35,11 @@ class Circuit:
         self._numbers: dict[tuple[Lit, ...], int] = {}
         self.terms: dict[int, Term] = {}
         self._term_numbers: dict[str, int] = {}
+        self.work = 0  # of those who build and read it, in a budget's units
+
+    def take_work(self) -> int:
+        work, self.work = self.work, 0
+        return work
 
     def term(self, sort: str, text: str, parts: Sequence[Lit]) -> Lit:
         if not text or text not in self._term_numbers:
@@ -46,6 +52,7 @@ class Circuit:
         return len(self.gates) - 1
 
     def _gate(self, gate: tuple[Lit, ...]) -> Lit:
+        self.work += _GATE_WORK
         number = self._numbers.get(gate)
         if number is None:
             number = self._numbers[gate] = len(self.gates)
@@ -139,6 +146,7 @@ class Circuit:
                 if number not in found and number not in known and number:
                     found.add(number)
                     pending.append(number)
+        self.work += _VISIT_WORK * len(found)
         return sorted(found)
 
 

@@ -51,6 +51,7 @@ from schedcheck.tla.values import LazySet
 _MAX_CALL_DEPTH = 5_000
 _LONGEST_GUESS = 64
 _LONG = 6
+_EXPRESSION_WORK = 10
 FAILURES = (Unsupported, EvalError)
 SymbolicState = tuple[Symbolic, ...]
 
@@ -79,11 +80,11 @@ class _Recursion(NamedTuple):
 
 
 class Expressions:
-    def __init__(self, evaluator: Evaluator, unrolling: int = 1) -> None:
+    def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
         self.values = values = Operators(evaluator.spec.order)
         self.circuit, self.problems = values.circuit, values.problems
         self._evaluator = evaluator
-        self._unrolling = unrolling
+        self._recursion_factor = recursion_factor
         self._tests, self._functions = values.tests(), values.functions()
         self._results: dict[Hashable, tuple[Deferred, object]] = {}
         self._recursions: dict[Node, _Recursion] = {}
@@ -154,7 +155,7 @@ class Expressions:
         """Unrolls a call. How far is guessed from its arguments' sizes, and then checked."""
         outer, guards = self._recursions.get(node), self.problems.open_guards
         if outer is None:
-            allowance = self._unrolling * (2 + max(map(self._size, args), default=0))
+            allowance = self._recursion_factor * (2 + max(map(self._size, args), default=0))
         else:
             allowance = outer.allowance - (guards > outer.open_guards)
         if allowance < 0:
@@ -211,6 +212,7 @@ class Expressions:
         return self._evaluator.value(node)
 
     def value(self, node: Node, scope: Scope) -> Symbolic:
+        self.circuit.work += _EXPRESSION_WORK
         try:
             if isinstance(node, Const):
                 return node.value

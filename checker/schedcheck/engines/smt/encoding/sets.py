@@ -48,6 +48,8 @@ class Sets(Values):
         if isinstance(members, sets.Restricted):
             sign = 1 if members.inside else -1
             return self.where(members.base, lambda item: sign * self.contains(members.other, item))
+        if isinstance(members, sets.Functions):
+            members = sets.Functions({k: members.ranges[k] for k in self.keys_of(members.ranges)})
         return recipe_of(members)
 
     def where(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:

@@ -70,11 +70,17 @@ class Values:
             return value.entries
         if type(value) is LazyFunction:
             raise LimitExceeded("a function with an infinite domain cannot be listed")
-        if type(value) is not Rule:
+        if type(value) is tuple:
             return {key: (YES, item) for key, item in pairs(value)}
+        if type(value) is not Rule:
+            return {key: (YES, value[key]) for key in self.keys_of(value)}
         keys = self.listed(value.domain).items()
         points = ((key, lit, self.problems.under(lit, value.at, key)) for key, lit in keys)
         return {key: (lit, item) for key, lit, item in points if item is not None}
+
+    def keys_of(self, mapping: Iterable[Value]) -> Iterable[Value]:
+        """In TLC's order. The evaluator's follows hashes, and the gates' order steers Z3."""
+        return self.order.each(frozenset(mapping))
 
     def table(self, entries: dict[Value, Option]) -> Symbolic:
         if all(lit == YES and is_concrete(item) for lit, item in entries.values()):

@@ -1,43 +1,46 @@
 """A whole proof: the attempts in order of cost, and a search for a real run if they fail."""
 
 import random
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
 from schedcheck.engines.smt.proof.sampling import Sampler
-from schedcheck.engines.smt.solver import OutOfTime
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling
 from schedcheck.explain.changes import changes
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, step_between
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
-_SEARCH_SECONDS = 30.0  # for a real run, once the proof has failed
+# Shares of the work: by the end of 1-induction, and of the deeper ones.
+_FIRST_SHARE, _DEEPER_SHARE = 0.6, 0.75
+# And for a search: for a run shorter than a sampled one, and for any once the proof has failed.
+_SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 1 / 6
 # Steps listed, states kept and seconds: to guess shapes, and then to learn invariants.
-_FEW_SAMPLES, _MANY_SAMPLES = (4_000, 400, 2.0), (150_000, 2_500, 10.0)
+_FEW_SAMPLES, _MANY_SAMPLES = (4_000, 400, 1_000_000), (150_000, 2_500, 5_000_000)
 
 
 class Proof:
-    def __init__(self, check: Check, unrolling: int, progress: Progress, seconds: float) -> None:
+    def __init__(self, check: Check, recursion_factor: int, progress: Progress, work: int) -> None:
         self._check, self._progress = check, progress
-        self._began, self._seconds = time.monotonic(), seconds
-        self._search = Unrolling(System(check, unrolling))
+        self._work, self._budget = work, Budget()
+        self._unrolling = Unrolling(System(check, recursion_factor))
         self._lemmas = check.lemma_formulas()
-        self._prover = Prover(check, unrolling, self._lemmas | self._other_invariants(), progress)
-        self._gap: CounterexampleToInduction | None = None
+        hints = self._lemmas | self._other_invariants()
+        self._prover = Prover(check, recursion_factor, hints, progress, self._budget)
+        self._counterexample: CounterexampleToInduction | None = None
         self._obstacle = ""
 
     def _other_invariants(self) -> dict[str, Node]:
@@ -45,32 +48,32 @@ class Proof:
         others = [claim for claim in setup.claims if claim not in self._check.goal.claims]
         return {c.label: formula for c in others for formula in setup.property(c).always[:1]}
 
-    def _after(self, share: float) -> float:
-        return self._began + share * self._seconds
-
     def attempt(self, learns: bool = True) -> Outcome | None:
         """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
-        self._search.deepen()
+        self._unrolling.deepen()
         sampler, prover = Sampler(self._check, self._initial_states()), self._prover
-        for budget, study in ((_FEW_SAMPLES, prover.observe), (_MANY_SAMPLES, prover.learn_from)):
+        for amount, study in ((_FEW_SAMPLES, prover.observe), (_MANY_SAMPLES, prover.learn_from)):
             self._progress("sampling runs")
-            sampler.run(*budget[:2], min(budget[2], self._seconds / 10))
+            sampler.run(*amount)
             self._report(sampler.counterexample)
-            if self._is_inductive(1, self._after(0.6), partial(study, sampler.states)):
+            if self._is_inductive(1, _FIRST_SHARE, partial(study, sampler.states)):
                 return self._proved(1)
             if not learns:
                 return None
-            lost = (gap for name, gap in prover.lost_hints.items() if name in self._lemmas)
-            self._gap = next(filter(None, lost), prover.last_gap)
-        deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, self._after(0.75)))
+            lost = (why for name, why in prover.lost_hints.items() if name in self._lemmas)
+            self._counterexample = next(filter(None, lost), prover.last_counterexample)
+        deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, _DEEPER_SHARE))
         return next(map(self._proved, deeper), None)
 
     def _is_inductive(
-        self, k: int, deadline: float, prepare: Callable[[], None] = lambda: None
+        self, k: int, share: float, prepare: Callable[[], None] = lambda: None
     ) -> bool:
+        self._budget.limit = share * self._work
+        if self._budget.left <= 0:
+            return False
         try:
             prepare()
-            is_proved = time.monotonic() < deadline and self._prover.attempt(k, deadline)
+            is_proved = self._prover.attempt(k)
         except CheckerError as error:
             self._obstacle = self._obstacle or f" An attempt ended early: {error}."
             return False
@@ -79,27 +82,27 @@ class Proof:
         return is_proved
 
     def _initial_states(self) -> list[State]:
-        search, pick = self._search, random.Random(0)
-        inputs = [n for n, gate in enumerate(search.system.circuit.gates) if not gate][2:]
+        unrolling, pick = self._unrolling, random.Random(0)
+        inputs = [n for n, gate in enumerate(unrolling.system.circuit.gates) if not gate][2:]
         found: dict[State, None] = {}
         for attempt in range(_INITIAL_SAMPLES if inputs else 1):
             chosen = pick.sample(inputs, len(inputs) * attempt**2 // _INITIAL_SAMPLES**2)
             wishes = [number * pick.choice((1, -1)) for number in chosen]
-            if example := search.solver.example(search.goes_on, *wishes):
-                found[search.run(example)[0]] = None
+            if example := unrolling.solver.example(unrolling.goes_on, *wishes):
+                found[unrolling.run(example)[0]] = None
         return list(found)
 
     def _deepen_to(self, depth: int) -> None:
-        while self._search.depth < depth:
-            self._progress(f"depth {self._search.depth + 1}")
-            self._search.deepen()
+        while self._unrolling.depth < depth:
+            self._progress(f"depth {self._unrolling.depth + 1}")
+            self._unrolling.deepen()
 
     def _report(self, run: list[State] | None) -> None:
         """Raises `Found` with the sampled run, or with a shorter one."""
         if run:
             check = self._check
-            self._search.solver.deadline = self._after(0.5)
-            with suppress(OutOfTime):
+            self._unrolling.solver.budget = Budget(_SHORTER_RUN_SHARE * self._work)
+            with suppress(OutOfWork):
                 self._deepen_to(min(len(run) - 1, check.depth))
             raise Found(confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock))
 
@@ -126,29 +129,32 @@ class Proof:
 
     def failure(self) -> Outcome:
         """Raises `Found` if a run within the depth shows why there is no proof."""
-        self._search.solver.deadline = min(self._after(1), time.monotonic() + _SEARCH_SECONDS)
+        self._unrolling.solver.budget = Budget(_ANY_RUN_SHARE * self._work)
         checked = self._check.depth
         try:
             self._deepen_to(checked)
-        except OutOfTime:
-            checked = self._search.depth - 1
+        except OutOfWork:
+            checked = max(self._unrolling.depth - 1, 0)
         message = f"No proof was found, and no counterexample within depth {checked}."
         message += self._obstacle + self._lemma_notes()
-        return Outcome("unknown", message + (self._told(self._gap) if self._gap else ""))
+        return Outcome(
+            "unknown", message + (self._told(self._counterexample) if self._counterexample else "")
+        )
 
-    def _told(self, gap: CounterexampleToInduction) -> str:
-        evaluator, steps = self._check.setup.evaluator, [Step(gap.states[0], ())]
-        for state in gap.states[1:]:
+    def _told(self, counterexample: CounterexampleToInduction) -> str:
+        evaluator, steps = self._check.setup.evaluator, [Step(counterexample.states[0], ())]
+        for state in counterexample.states[1:]:
             step = None
             with suppress(CheckerError):
                 step = step_between(evaluator, steps[-1].state, state)
             steps.append(step or Step(state, ()))
-        if isinstance(gap.broken, Problem):
-            fault = f"meets an error ({self._error_in(gap) or gap.broken.at})"
-            if gap.broken.kind != "error":
-                fault = f"cannot be translated ({gap.broken.at}: {gap.broken.cause})"
+        broken = counterexample.broken
+        if isinstance(broken, Problem):
+            fault = f"meets an error ({self._error_in(steps[0].state) or broken.at})"
+            if broken.kind != "error":
+                fault = f"cannot be translated ({broken.at}: {broken.cause})"
         else:
-            fault = "is a deadlock" if gap.broken == DEADLOCK else f"breaks {gap.broken}"
+            fault = "is a deadlock" if broken == DEADLOCK else f"breaks {broken}"
         names = evaluator.spec.variables
         lines = [f"  /\\ {change}" for change in changes(names, None, steps[0].state)]
         for before, step in pairwise(steps):
@@ -159,9 +165,9 @@ class Proof:
             "say why with --using LEMMA.\n" + "\n".join(lines)
         )
 
-    def _error_in(self, gap: CounterexampleToInduction) -> str:
+    def _error_in(self, state: State) -> str:
         try:
-            list(self._check.setup.evaluator.successors(gap.states[0]))
+            list(self._check.setup.evaluator.successors(state))
         except CheckerError as error:
             return str(error)
         return "in a constraint"

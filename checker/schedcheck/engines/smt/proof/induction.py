@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, Valuation
 from schedcheck.engines.smt.encoding.expressions import Scope, SymbolicState
 from schedcheck.engines.smt.encoding.problems import Problem, Reports
@@ -19,7 +20,7 @@ from schedcheck.explore.reference import DEADLOCK
 from schedcheck.tla.tree import Node, variables_of
 from schedcheck.tla.values import State
 
-Orbit = tuple[Clause, ...]
+Orbit = tuple[Clause, ...]  # a clause, and its images under swaps of nodes
 
 
 class Obligation(NamedTuple):
@@ -104,13 +105,13 @@ class Frame:
 class Induction:
     """Any `k` states in a row that keep the properties, and the step after them."""
 
-    def __init__(self, system: System, shapes: Sequence[Shape], k: int, deadline: float) -> None:
+    def __init__(self, system: System, shapes: Sequence[Shape], k: int, budget: Budget) -> None:
         self.system, self._shapes = system, shapes
         self._circuit = circuit = system.circuit
         self._results: dict[Hashable, Lit] = {}
         picks = [*map(ShapeEncoder(system.translator.values).any_value, shapes)]
         start = tuple(value for _, value in picks)
-        self.solver = Solver(circuit, deadline)
+        self.solver = Solver(circuit, budget)
         self.frames = [self._frame(Transition(YES, start, [], []))]
         self.solver.require(circuit.all(lit for lit, _ in picks))
         self.solver.require(system.may_hold(system.is_within_constraints(None, start)))
@@ -166,7 +167,7 @@ class Induction:
     def _first_states(self, k: int) -> list[tuple[Lit, Frame]]:
         """The first `k` states of any run, each with the literal that says it gets that far."""
         system, states = self.system, list[tuple[Lit, Frame]]()
-        self.base_solver = Solver(self._circuit, self.solver.deadline)
+        self.base_solver = Solver(self._circuit, self.solver.budget)
         reached, before = YES, None
         for _ in range(k):
             step = system.transition(before)

@@ -1,23 +1,29 @@
 """Finding short clauses that are true in every sample and false in a given state."""
 
 import itertools
-import time
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
-from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.errors import CheckerError, OutOfWork
+from schedcheck.tla.printing import in_reading_order
+from schedcheck.tla.tree import walk
 from schedcheck.tla.values import Fcn, State, Value, function
 
 Literal = tuple[Predicate, bool]
-Clause = frozenset[Literal]
+Clause = tuple[Literal, ...]  # in the order of the predicates, which no hash decides
 
 _MAX_LITERALS = 4
 _MAX_BRANCHES = 4_000  # in the search for clauses of one length
 _MAX_CHOICES = 60
 _CHOICES_OF_A_LENGTH = 4
-_MAX_RELATIVES = 5_000
+_MAX_ORBIT = 5_000
+# In a budget's units: a call of the evaluator, a node of the formula, and an element it lists.
+_CALL_WORK, _NODE_WORK, _ELEMENT_WORK = 1.0, 0.1, 0.5
+_BRANCH_WORK, _RENAMING_WORK = 5, 10
 
 
 def _bits(number: int) -> Iterator[int]:
@@ -31,29 +37,41 @@ def _mask(numbers: Iterable[int]) -> int:
 
 
 def affordable(
-    evaluator: Evaluator, templates: Sequence[Template], samples: Sequence[State], seconds: float
-) -> list[Template]:
-    """As many as can be evaluated on all the samples in the time, cheapest first."""
-    costs = {}
+    evaluator: Evaluator, templates: Sequence[Template], samples: Sequence[State], work: int
+) -> dict[Template, float]:
+    """The cheapest that this much work evaluates on all the samples, with what one call costs."""
+    each, costs = {}, {}
     for template in templates:
         distinct = list({template.view(state): state for state in samples}.values())
-        cases = [*itertools.islice(itertools.product(*template.domains), 2)]
-        tried = [(state, template.bindings(args)) for state in distinct[-3:] for args in cases]
-        for _ in range(2):  # the first time compiles it
-            began = time.thread_time()
-            for state, bindings in tried:
-                _holds(evaluator, template, state, bindings)
-        each = (time.thread_time() - began) / max(len(tried), 1)
-        costs[template] = each * len(distinct) * template.size
+        calls = len(distinct) * template.size
+        each[template] = _cost(evaluator, template, distinct[-3:], work / calls)
+        costs[template] = each[template] * calls
     cheapest = sorted(templates, key=costs.__getitem__)
     spent = itertools.accumulate(costs[template] for template in cheapest)
-    kept = {template for template, total in zip(cheapest, spent, strict=True) if total <= seconds}
-    return [template for template in templates if template in kept]
+    kept = {template for template, total in zip(cheapest, spent, strict=True) if total <= work}
+    return {template: each[template] for template in templates if template in kept}
+
+
+def _cost(evaluator: Evaluator, template: Template, states: Sequence[State], most: float) -> float:
+    """Of one evaluation, from a few. Infinite if it is found to be over the most."""
+    cases = [*itertools.islice(itertools.product(*template.domains), 2)]
+    meter, count = evaluator.run.meter, len(states) * len(cases)
+    before = meter.spent
+    try:
+        with evaluator.work_limit(math.ceil(count * most / _ELEMENT_WORK)):
+            for state, args in itertools.product(states, cases):
+                _holds(evaluator, template, state, template.bindings(args))
+    except OutOfWork:
+        return math.inf
+    nodes = sum(1 for _ in walk(template.node))
+    return _CALL_WORK + _NODE_WORK * nodes + _ELEMENT_WORK * (meter.spent - before) / count
 
 
 def _holds(evaluator: Evaluator, template: Template, state: State, bindings: Bindings) -> bool:
     try:
         return evaluator.holds(template.node, state, (), bindings)
+    except OutOfWork:
+        raise
     except CheckerError:
         return False
 
@@ -61,8 +79,11 @@ def _holds(evaluator: Evaluator, template: Template, state: State, bindings: Bin
 class Learner:
     """Holds each predicate's truth in each sample, as bits of integers by row and by column."""
 
-    def __init__(self, evaluator: Evaluator, templates: Sequence[Template]) -> None:
-        self._evaluator = evaluator
+    def __init__(
+        self, evaluator: Evaluator, templates: dict[Template, float], budget: Budget
+    ) -> None:
+        """`templates` has the work of one evaluation of each."""
+        self._evaluator, self._costs, self._budget = evaluator, templates, budget
         self.predicates = predicates = [
             Predicate(template, args)
             for template in templates
@@ -86,6 +107,7 @@ class Learner:
         for template, instances in self._instances.items():
             key = template, template.view(state)
             if key not in self._truths:
+                self._budget.spend(math.ceil(self._costs[template] * len(instances)))
                 self._truths[key] = sum(
                     bit for bit, each in instances if _holds(self._evaluator, template, state, each)
                 )
@@ -126,37 +148,35 @@ class Learner:
             for length in range(1, longest + 1):
                 search = _CoverSearch(where, differences)
                 found = search.covers(self._everywhere, length, _mask(units) if length > 1 else 0)
-                covers = itertools.islice(found, _MAX_CHOICES)
+                covers = [*itertools.islice(found, _MAX_CHOICES)]
+                self._budget.spend(len(where) + len(differences) + _BRANCH_WORK * search.branches)
                 clauses = (
-                    frozenset((self.predicates[n], not row >> n & 1) for n in cover)
+                    tuple((self.predicates[n], not row >> n & 1) for n in sorted(cover))
                     for cover in sorted(covers, key=search.evidence, reverse=True)
                     if len(cover) == length and search.evidence(cover)
                 )
                 fresh = (clause for clause in clauses if clause not in rejected)
                 yield from itertools.islice(fresh, _CHOICES_OF_A_LENGTH)
 
-    def relatives(self, clause: Clause) -> list[Clause]:
+    def orbit(self, clause: Clause) -> list[Clause]:
         """The clause, and what it says of one node said of the others, where the samples agree."""
-        ordered = sorted(clause, key=lambda literal: self._numbers[literal[0]])
         sorts = {
             scalar: alike
-            for (template, args), _ in ordered
+            for (template, args), _ in clause
             for arg, domain in zip(args[: template.indexes], template.domains, strict=False)
             for scalar, alike in _scalars(arg, domain)
         }
         found = {clause: None}
         for scalar, alike in sorts.items():
-            pairs = itertools.islice(itertools.product(list(found), alike), _MAX_RELATIVES)
-            for relative, other in pairs:
+            pairs = itertools.islice(itertools.product(list(found), alike), _MAX_ORBIT)
+            for member, other in pairs:
                 swap = {scalar: other, other: scalar}
-                renamed = frozenset(
-                    (Predicate(template, _renamed(args, swap)), sign)
-                    for (template, args), sign in relative
-                )
-                if all(p in self._numbers for p, _ in renamed) and self.agrees_with_samples(
-                    renamed
-                ):
-                    found[renamed] = None
+                renamed = [(Predicate(t, _renamed(args, swap)), sign) for (t, args), sign in member]
+                self._budget.spend(_RENAMING_WORK)
+                if all(predicate in self._numbers for predicate, _ in renamed):
+                    image = tuple(sorted(renamed, key=lambda literal: self._numbers[literal[0]]))
+                    if self.agrees_with_samples(image):
+                        found[image] = None
         return list(found)
 
 
@@ -167,12 +187,12 @@ class _CoverSearch:
         self._where = where
         # A sample close to the state leaves few literals to try.
         self._nearest = sorted(enumerate(differences), key=lambda item: item[1].bit_count())
-        self._branches = 0
+        self.branches = 0
 
     def covers(self, missing: int, length: int, tried: int = 0) -> Iterator[tuple[int, ...]]:
-        self._branches += 1
+        self.branches += 1
         left = (literals for sample, literals in self._nearest if missing >> sample & 1)
-        options = next(left, 0) & ~tried if self._branches < _MAX_BRANCHES else 0
+        options = next(left, 0) & ~tried if self.branches < _MAX_BRANCHES else 0
         for literals in itertools.islice(left, 8 if length == 1 and options else 0):
             options &= literals
         for number in _bits(options):
@@ -198,7 +218,7 @@ def _scalars(value: Value, domain: Sequence[Value]) -> Iterator[tuple[Value, Seq
     if type(value) not in (tuple, Fcn):
         yield value, [item for item in domain if type(item) is type(value)]
         return
-    for key in range(len(value)) if type(value) is tuple else value:
+    for key in range(len(value)) if type(value) is tuple else in_reading_order(value):
         alike = [
             d[key]
             for d in domain

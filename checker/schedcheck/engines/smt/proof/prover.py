@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import concrete
@@ -37,14 +38,14 @@ _EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought tha
 _MAX_WIDENINGS = 12
 _MAX_PARTS_WIDENED = 20  # of one variable, before the next translation
 _CLAUSES_TO_WEIGH = 12
-_MAX_HASTY_DEPTH, _MAX_SHELVED = 2, 12
+_MAX_DEPTH, _MAX_BACKTRACKS = 2, 12
 _MAX_CONFLICTS = 5_000  # in weighing a clause
-_SECONDS_TO_EVALUATE = 6.0
+_PREDICATE_WORK = 6_000_000  # to evaluate them all on the samples
 
 
 @dataclass(frozen=True)
 class CounterexampleToInduction:
-    """A counterexample to induction: states that need not be reachable."""
+    """Its states need not be reachable."""
 
     broken: str | Problem
     states: list[State]
@@ -60,17 +61,22 @@ class _Failure(NamedTuple):
 
 class Prover:
     def __init__(
-        self, check: Check, unrolling: int, hints: dict[str, Node], progress: Progress
+        self,
+        check: Check,
+        recursion_factor: int,
+        hints: dict[str, Node],
+        progress: Progress,
+        budget: Budget,
     ) -> None:
         """`hints` are formulas that may help. Those that cannot be proved are left out."""
-        self._check, self._unrolling, self._progress = check, unrolling, progress
-        self._evaluator = check.setup.evaluator
+        self._check, self._recursion_factor, self._progress = check, recursion_factor, progress
+        self._evaluator, self._budget = check.setup.evaluator, budget
         spec = check.setup.spec
         safety = [formula for item in check.properties for formula in item.safety]
         self._formulas = [*safety, *hints.values(), spec.behaviour.next, *spec.constraints]
         self._landmarks = landmarks(self._evaluator, [*self._formulas, spec.behaviour.init])
-        self._hints = {
-            frozenset({(Predicate(Template(node)), True)}): name for name, node in hints.items()
+        self._hints: dict[Clause, str] = {
+            ((Predicate(Template(node)), True),): name for name, node in hints.items()
         }
         self._fields = field_names(spec.behaviour)
         self._shapes = [Shape() for _ in spec.variables]
@@ -78,21 +84,21 @@ class Prover:
         self._orbits: list[Orbit] = []
         self._rejected: set[Clause] = set()
         self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
-        self._shelved: list[list[Clause]] = []
+        self._abandoned: list[list[Clause]] = []
         self._learner: Learner | None = None
         self._relevance: Relevance | None = None
-        self.lost_hints: dict[
-            str, CounterexampleToInduction | None
-        ] = {}  # None where a real run breaks it
-        self.last_gap: CounterexampleToInduction | None = None
+        # None where a real run breaks it.
+        self.lost_hints: dict[str, CounterexampleToInduction | None] = {}
+        self.last_counterexample: CounterexampleToInduction | None = None
 
     @property
     def clauses_learnt(self) -> int:
         return sum(clause not in self._hints for orbit in self._orbits for clause in orbit)
 
     @property
-    def _is_hasty(self) -> bool:
-        return len(self._shelved) < _MAX_SHELVED
+    def _limits_depth(self) -> bool:
+        """Long chains of clauses are abandoned, until that has been done too often."""
+        return len(self._abandoned) < _MAX_BACKTRACKS
 
     def _depth(self, failure: _Failure) -> int:
         return self._depths.get(failure.orbit[0], 0) if failure.orbit else 0
@@ -114,11 +120,11 @@ class Prover:
             self._formulas, self._shapes
         )
         self._learner = Learner(
-            evaluator, affordable(evaluator, templates, samples, _SECONDS_TO_EVALUATE)
+            evaluator, affordable(evaluator, templates, samples, _PREDICATE_WORK), self._budget
         )
         self._learner.add_samples(samples)
 
-    def attempt(self, k: int, deadline: float) -> bool:
+    def attempt(self, k: int) -> bool:
         """Whether the properties are k-inductive. The caller checks their first k steps."""
         learnt = [orbit for orbit in self._orbits if orbit[0] not in self._hints]
         # The learner knows the other invariants, and takes up only those that it needs.
@@ -129,7 +135,9 @@ class Prover:
         self.lost_hints = {}
         while True:
             self._relevance = None
-            induction = Induction(System(self._check, self._unrolling), self._shapes, k, deadline)
+            induction = Induction(
+                System(self._check, self._recursion_factor), self._shapes, k, self._budget
+            )
             if (is_proved := self._strengthen(induction, k)) is not None:
                 return is_proved
 
@@ -148,31 +156,35 @@ class Prover:
             frames = induction.frames if failure.has_a_step else induction.frames[:-1]
             states = [frame.value(example) for frame in frames]
             if failure.broken is not None:
-                self.last_gap = CounterexampleToInduction(failure.broken, states)
+                self.last_counterexample = CounterexampleToInduction(failure.broken, states)
             escaped = [i for i, lit in enumerate(induction.escapes) if example(lit)]
             eager = [index for index in escaped if self._widenings[index] < _EAGER_WIDENINGS]
             if eager and failure.broken is None:
                 return self._widen(induction, last, example, eager)
             # Widening is cheap, so a clause must be sure to pay before it is preferred.
-            is_choosy = failure.broken is None and any(
+            must_be_inductive = failure.broken is None and any(
                 self._widenings[index] < _MAX_WIDENINGS // 2 for index in escaped
             )
-            is_far_out = self._is_hasty and self._depth(failure) >= _MAX_HASTY_DEPTH
-            if k == 1 and self._rule_out(induction, failure, states[0], is_choosy or is_far_out):
+            is_too_deep = self._limits_depth and self._depth(failure) >= _MAX_DEPTH
+            if k == 1 and self._rule_out(
+                induction, failure, states[0], must_be_inductive or is_too_deep
+            ):
                 continue
-            if k == 1 and is_far_out and not escaped:
-                self._shelve(last, failure)
+            if k == 1 and is_too_deep and not escaped:
+                self._backtrack(last, failure)
                 induction.settled.clear()
                 continue
             if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
                 raise NeedsDeeperRecursion(failure.broken.at)
             if failure.broken is not None:
                 return False
-            if not is_choosy:
+            if not must_be_inductive:
                 self._accept(induction, last, example, states)
             if escaped:
                 name = self._check.setup.spec.variables[escaped[0]]
-                self.last_gap = CounterexampleToInduction(f"the bound guessed for {name}", states)
+                self.last_counterexample = CounterexampleToInduction(
+                    f"the bound guessed for {name}", states
+                )
                 return self._widen(induction, last, example, escaped)
 
     def _next_failure(self, induction: Induction) -> _Failure | None:
@@ -191,7 +203,7 @@ class Prover:
         return None
 
     def _rule_out(
-        self, induction: Induction, failure: _Failure, state: State, is_choosy: bool
+        self, induction: Induction, failure: _Failure, state: State, must_be_inductive: bool
     ) -> bool:
         learner, first = self._learner, induction.frames[0]
         if learner is None:
@@ -200,29 +212,32 @@ class Prover:
             lits = [first.literal(predicate, True) for predicate in learner.predicates]
             self._relevance = Relevance(induction.system.circuit, lits)
         preferred = self._relevance.to(failure.lit, failure.example)
-        known, choice = self._rejected.union(*self._orbits, *self._shelved * self._is_hasty), None
+        known, choice = (
+            self._rejected.union(*self._orbits, *self._abandoned * self._limits_depth),
+            None,
+        )
         for clause in islice(learner.excluding(state, preferred, known), _CLAUSES_TO_WEIGH):
             # The translation may be unable to tell what the evaluator can.
             if failure.example(first.orbit((clause,), True)):
                 self._rejected.add(clause)
                 continue
-            orbit = tuple(item for item in learner.relatives(clause) if item not in known)
+            orbit = tuple(item for item in learner.orbit(clause) if item not in known)
             try:
-                if standing := self._standing_part(induction, orbit):
-                    choice = standing
+                if inductive := self._inductive_part(induction, orbit):
+                    choice = inductive
                     break
-                choice = None if is_choosy else choice or orbit
+                choice = None if must_be_inductive else choice or orbit
             except TooHard:
                 self._rejected.update(orbit)
         self._orbits += [choice] if choice else []
         self._depths.update(dict.fromkeys(choice or (), self._depth(failure) + 1))
-        if choice is None and not is_choosy and self._shelved and self._is_hasty:
-            self._shelved += [[]] * _MAX_SHELVED  # what was shelved may be needed after all
-            return self._rule_out(induction, failure, state, is_choosy)
+        if choice is None and not must_be_inductive and self._abandoned and self._limits_depth:
+            self._abandoned += [[]] * _MAX_BACKTRACKS  # what was abandoned may be needed after all
+            return self._rule_out(induction, failure, state, must_be_inductive)
         return choice is not None
 
-    def _standing_part(self, induction: Induction, orbit: Orbit) -> Orbit:
-        """The clauses that need no new ones to hold them up, if the first is among them."""
+    def _inductive_part(self, induction: Induction, orbit: Orbit) -> Orbit:
+        """The clauses that are inductive relative to the known ones, if the first is among them."""
         first, last = orbit[0], induction.frames[-1]
         for asked in (orbit[:1], None):
             while example := induction.example(
@@ -233,10 +248,10 @@ class Prover:
                     return ()
         return orbit
 
-    def _shelve(self, frame: Frame, failure: _Failure) -> None:
+    def _backtrack(self, frame: Frame, failure: _Failure) -> None:
         """Gives up a guess that rests on too many others, so that another can be tried."""
-        self._shelved.append([c for c in failure.orbit if not failure.example(frame.clause(c))])
-        kept = ((c for c in orbit if c not in self._shelved[-1]) for orbit in self._orbits)
+        self._abandoned.append([c for c in failure.orbit if not failure.example(frame.clause(c))])
+        kept = ((c for c in orbit if c not in self._abandoned[-1]) for orbit in self._orbits)
         self._orbits = [orbit for orbit in map(tuple, kept) if orbit]
 
     def _accept(

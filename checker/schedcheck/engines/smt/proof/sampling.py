@@ -1,47 +1,20 @@
 """Reachable states from random runs. They suggest shapes and invariants, and prove nothing."""
 
-import ctypes
 import random
-import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.reference import broken_by
 from schedcheck.model.checks import Check
-from schedcheck.tla.errors import LimitExceeded, Unsupported
+from schedcheck.tla.errors import LimitExceeded, OutOfWork, Unsupported
 from schedcheck.tla.values import State
 
 _MAX_SUCCESSORS = 2_000
 _RUN_LENGTHS = (5, 10, 20, 60)
 _MAX_FRUITLESS_RUNS = 60
-
-
-class _Interrupted(BaseException):
-    pass
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """One evaluation may never end, as when it lists the subsets of 64 nodes."""
-    thread, lock, is_open = ctypes.c_ulong(threading.get_ident()), threading.Lock(), True
-
-    def interrupt() -> None:
-        with lock:
-            if is_open:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Interrupted))
-
-    timer = threading.Timer(seconds, interrupt)
-    with suppress(_Interrupted):
-        timer.start()
-        try:
-            yield
-        finally:
-            with lock:
-                is_open = False
-            timer.cancel()
 
 
 class Sampler:
@@ -59,11 +32,11 @@ class Sampler:
     def states(self) -> list[State]:
         return list(self._parents)
 
-    def run(self, steps: int, states: int, seconds: float) -> None:
+    def run(self, steps: int, states: int, work: int) -> None:
         """Until this many steps have been listed, or states found, in all."""
-        evaluator = Evaluator(self._check.setup.spec)  # an interrupted one is of no more use
+        evaluator = self._check.setup.evaluator
         fruitless = 0
-        with _time_limit(seconds), suppress(LimitExceeded, Unsupported):
+        with evaluator.work_limit(work), suppress(LimitExceeded, OutOfWork, Unsupported):
             while self._work < steps and fruitless < _MAX_FRUITLESS_RUNS:
                 known = len(self._parents)
                 if self.counterexample or known >= states:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
@@ -11,6 +11,7 @@ from schedcheck.engines.smt.encoding.operators import Operators
 from schedcheck.engines.smt.encoding.symbolic import Symbolic, by_kind, kind_of
 from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS
 from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 
@@ -45,11 +46,12 @@ class Shape:
                 self.entries, self.required = {}, set(graph)
             self.required.intersection_update(graph)
             self.is_sequence &= type(value) is tuple
+            self.entries |= {key: Shape() for key in _new(graph.keys(), self.entries)}
             for key, item in graph.items():
-                self.entries.setdefault(key, Shape()).include(item)
+                self.entries[key].include(item)
         elif is_set(value):
             self.universe = self.universe or {}
-            self.universe.update(dict.fromkeys(elements(value)))
+            self.universe.update(dict.fromkeys(_new(elements(value), self.universe)))
         else:
             self.scalars[value] = None
 
@@ -174,7 +176,7 @@ class ShapeEncoder:
             _widen_integers(shape, value, source, landmarks)
         elif is_function(value):
             sources = self._values.entries(source)
-            for key, item in pairs(value):
+            for key, (_, item) in self._values.entries(value).items():
                 if shape.entries and key in shape.entries:
                     self.widen(shape.entries[key], item, sources.get(key, (NO, item))[1], landmarks)
         elif is_set(value):
@@ -193,6 +195,11 @@ class ShapeEncoder:
                 yield from (item for _, item in self._values.alternatives(element, _MAX_UNIVERSE))
             except LimitExceeded:
                 continue
+
+
+def _new(values: Iterable[Value], known: Container[Value]) -> list[Value]:
+    """In an order that no hash decides, since the order of the gates steers Z3."""
+    return in_reading_order([value for value in values if value not in known])
 
 
 def _every_combination(members: Iterable[Value]) -> frozenset[Value]:
