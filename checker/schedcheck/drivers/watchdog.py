@@ -1,5 +1,6 @@
 """Noticing a driver call that does not return, at no cost to the calls that do."""
 
+import ctypes
 import sys
 import threading
 import time
@@ -7,8 +8,6 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, ClassVar, TypeVar
-
-from schedcheck.explain.time_limit import interrupt
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
@@ -64,13 +63,20 @@ class Watchdog:
                     )
                     self.has_given_up = Watchdog.has_left_a_thread = True
                     error = call[2](f"{call[0]} took over {self._seconds:g} s", stacks)
-                    interrupt(
-                        thread.ident or 0, Abandoned
-                    )  # or a call that spins keeps a core busy
+                    _abandon(thread)
                     raise error
             return answer.result()
         finally:
             self._is_watching = False
+
+
+def _abandon(thread: threading.Thread) -> None:
+    """Raises `Abandoned` at the thread's next line of Python.
+
+    The API runs a driver in its caller's process, where a call that spins would spin for good.
+    """
+    ident = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(Abandoned))
 
 
 def _stacks(threads: list[threading.Thread]) -> Stacks:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.explain.changes import changes
-from schedcheck.explain.rerun import Attempt, Rerun, successors_of
+from schedcheck.explain.rerun import Rerun, RerunResult
 from schedcheck.explain.story import Contrast
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Claim, Setup
@@ -15,12 +15,13 @@ from schedcheck.tla.values import State
 from schedcheck.trace.trace import Trace
 
 _SHOWN_CHANGES, _WIDTH = 2, 40
+_WORK = 500_000  # for each design
 
 
 def contrast(
     other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None, may_list: bool
 ) -> Contrast:
-    """`claim` is None for a deadlock. For `may_list`, see `Successors`."""
+    """`claim` is None for a deadlock. For `may_list`, see `Rerun`."""
     name = other.design or ""
     design = other.model.manifest.designs[name]
     at_size = design.sizes.get(other.size or "")
@@ -30,11 +31,11 @@ def contrast(
     try:
         evaluator, properties = other.evaluator, [other.property(claim)] if claim else []
         start = steps[0].state
-        if not evaluator.is_initial(start):
-            start = next(evaluator.initial_states())
-        successors_of(evaluator).may_list |= may_list
-        rerun = Rerun(evaluator, properties, trace.property == DEADLOCK)
-        attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)
+        rerun = Rerun(evaluator, properties, trace.property == DEADLOCK, may_list)
+        with evaluator.work_limit(_WORK):
+            if not evaluator.is_initial(start):
+                start = next(evaluator.initial_states())
+            attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)
     except (CheckerError, StopIteration):
         return Contrast(name, is_correct, None)
     formulas = [part for item in properties for part in item.safety + item.liveness]
@@ -66,7 +67,7 @@ def _differs(own: Sequence[State], run: Sequence[State], number: int, index: int
 
 
 def _parting(
-    own: Sequence[State], run: Sequence[State], attempt: Attempt, watched: set[int]
+    own: Sequence[State], run: Sequence[State], attempt: RerunResult, watched: set[int]
 ) -> int | None:
     for number in range(1, len(run)):
         if number - 1 in attempt.skipped or any(_differs(own, run, number, i) for i in watched):

@@ -3,28 +3,46 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
-from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, each_binding, known
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, known
 from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
+from schedcheck.ir.actions import (
+    Assign,
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Guard,
+    Invoke,
+    Local,
+    Part,
+    Pick,
+    Procedure,
+)
+from schedcheck.ir.walking import (
+    action_names,
+    calls_of,
+    children,
+    lowered,
+    name_of,
+    towards_actions,
+)
 from schedcheck.tla.errors import CheckerError, Location
-from schedcheck.tla.operators import Operator, Quantifier
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.sets import member
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
     Call,
-    Definition,
     Except,
     Let,
     Node,
     Op,
     Ref,
     Var,
-    assigned_variable,
-    choices_in,
     is_op,
-    named_actions,
     variables_of,
     walk,
 )
@@ -71,37 +89,39 @@ class Dissection:
         self.reads: set[Cell] = set()
         self.writes = set(changed_cells(before, step.state))
         self.branches: set[Location] = set()
-        whole = evaluator.spec.behaviour.next
+        whole = lowered(evaluator.spec, evaluator.spec.behaviour.next)
         with suppress(CheckerError):
             if self._find(whole, {}, frozenset()):
                 return
         # A call that the spec forbids has no step to follow.
-        named: list[Node] = [
-            call for call in named_actions(whole) if call.definition.name == self._action.name
-        ]
-        self.reads.update(Cell(index) for node in named or [whole] for index in _variables_of(node))
+        named: list[Part] = [*calls_of(whole, self._action.name)]
+        for part in named or [whole]:
+            self.reads.update(map(Cell, _variables_of(part.source)))
 
-    def _find(self, node: Node, names: Bindings, outer: frozenset[Node]) -> bool:
+    def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
         """Follows `Next` down to the action."""
         evaluator, wanted = self._evaluator, self._action
-        if node in outer or wanted.name not in _actions_in(node):
+        if part in outer or wanted.name not in action_names(part):
             return False
-        if isinstance(node, Call) and node.definition.name == wanted.name:
-            args = tuple(self._value(argument, names) for argument in node.written)
-            is_taken = args == wanted.args and evaluator.holds(node, *self._step, names)
+        if isinstance(part, Invoke) and name_of(part) == wanted.name:
+            args = tuple(self._value(argument, names) for argument in part.source.written)
+            is_taken = args == wanted.args and self._holds(part, names)
             if is_taken:
-                self._act(node, names)
+                self._act(part, names)
             return is_taken
-        scopes: Iterator[Bindings] = iter([names])
-        if isinstance(node, Call | Let):
-            scopes = iter([evaluator.entered(node, *self._step, names)])
-        elif isinstance(node, Bind):
-            scopes = self._instances(node, names)
+        scopes: Iterable[Bindings] = [names]
+        if isinstance(part, Invoke | Local):
+            scopes = [evaluator.entered(part.source, *self._step, names)]
+        elif isinstance(part, Exists):
+            scopes = self._instances(part.source, names)
         for scope in scopes:
-            if any(self._find(part, scope, outer | {node}) for part in choices_in(node)):
-                self._read_bindings(node, names, scope)
+            if any(self._find(way, scope, outer | {part}) for way in towards_actions(part)):
+                self._read_bindings(part.source, names, scope)
                 return True
         return False
+
+    def _holds(self, part: Part, names: Bindings) -> bool:
+        return self._evaluator.holds(part.source, *self._step, names)
 
     def _instances(self, node: Bind, names: Bindings) -> Iterator[Bindings]:
         """Of a large choice, only those that the step's arguments or its new state suggest."""
@@ -113,7 +133,7 @@ class Dissection:
             else:
                 hints = dict.fromkeys((*self._action.args, *self._step[1]))
                 columns.append([hint for hint in hints if _is_member(hint, members)])
-        return each_binding(node, columns, names)
+        return self._evaluator.bindings_among(node, columns, names)
 
     def _read_bindings(self, node: Node, names: Bindings, scope: Bindings) -> None:
         if isinstance(node, Call | Let):
@@ -133,43 +153,51 @@ class Dissection:
             return self._evaluator.value(node, *self._step, names)
         return None
 
-    def _act(self, node: Node, names: Bindings) -> None:
-        """The node is true of the step."""
-        evaluator, step = self._evaluator, self._step
-        if not node.reads & NEXT:
-            self._read(node, names)
-        elif target := assigned_variable(node):
-            self._assign(target.index, [*node.children()][1], names)
-        elif isinstance(node, Call | Let):
-            self._read_bindings(node, names, names)
-            self._act(node.body, evaluator.entered(node, *step, names))
-        elif isinstance(node, Bind) and node.name == Quantifier.FORALL:
-            self._read_bindings(node, names, names)
-            for scope in evaluator.instances(node, *step, names):
-                self._act(node.body, scope)
-        elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
-            witnesses = (
-                s for s in self._instances(node, names) if evaluator.holds(node.body, *step, s)
-            )
-            if scope := next(witnesses, {}):
-                self._read_bindings(node, names, scope)
-                self._act(node.body, scope)
-            else:
-                self._read(node, names)
-        elif isinstance(node, Op) and node.name == Operator.IF:
-            for arm in self._arms(node, names):
-                self._act(arm, names)
-        elif is_op(node, Operator.AND, Operator.OR, Operator.SQUARE):
-            for part in node.children():
-                if is_op(node, Operator.AND) or evaluator.holds(part, *step, names):
-                    self.branches.update(() if is_op(node, Operator.AND) else [part.at])
-                    self._act(part, names)
-        elif isinstance(node, Op) and node.name == Operator.IMPLIES:
-            self._read(node.args[0], names)
-            if self._value(node.args[0], names):
-                self._act(node.args[1], names)
-        else:
-            self._read(node, names)
+    def _act(self, part: Part, names: Bindings) -> None:
+        """The part is true of the step."""
+        match part:
+            case Guard():
+                self._read(part.source, names)
+            case Assign():
+                self._assign(part.target.index, part.value, names)
+            case Pick():
+                self._overwrite(part.target.index, part.members, names)
+            case Conjunction():
+                for inner in part.parts:
+                    self._act(inner, names)
+            case Choice():
+                for way in children(part):
+                    if self._holds(way, names):
+                        self.branches.add(way.source.at)
+                        self._act(way, names)
+            case Conditional():
+                self._act_on_an_arm(part, names)
+            case Invoke() | Local():
+                self._read_bindings(part.source, names, names)
+                scope = self._evaluator.entered(part.source, *self._step, names)
+                self._act(children(part)[0], scope)
+            case ForAll():
+                self._read_bindings(part.source, names, names)
+                for scope in self._evaluator.instances(part.source, *self._step, names):
+                    self._act(part.body, scope)
+            case Exists():
+                scopes = self._instances(part.source, names)
+                if scope := next((s for s in scopes if self._holds(part.body, s)), {}):
+                    self._read_bindings(part.source, names, scope)
+                    self._act(part.body, scope)
+                else:
+                    self._read(part.source, names)
+            case _:
+                assert_never(part)
+
+    def _act_on_an_arm(self, part: Conditional, names: Bindings) -> None:
+        self._read(part.test, names)
+        is_met, arms = self._value(part.test, names), children(part)
+        if is_met is not None:
+            arms = [arms[0 if is_met else 1]]
+            self.branches.update([arms[0].source.at] if _has_two_arms(part) else ())
+        for arm in arms:
+            self._act(arm, names)
 
     def _arms(self, node: Op, names: Bindings) -> tuple[Node, ...]:
         self._read(node.args[0], names)
@@ -201,8 +229,11 @@ class Dissection:
         ):
             self._read(value.args[1], names)
         else:
-            self._read(value, names)
-            self.writes.update(() if index in _variables_of(value) else [Cell(index)])
+            self._overwrite(index, value, names)
+
+    def _overwrite(self, index: int, source: Node, names: Bindings) -> None:
+        self._read(source, names)
+        self.writes.update(() if index in _variables_of(source) else [Cell(index)])
 
     def _read(self, node: Node, names: Bindings) -> None:
         if not node.reads and not node.free:
@@ -247,17 +278,18 @@ class BranchFinder(Dissection):
         self._wanted = wanted
         super().__init__(evaluator, before, step)
 
-    def _find(self, node: Node, names: Bindings, outer: frozenset[Node]) -> bool:
+    def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
         name, args = self._action
-        definition = None if outer or UNKNOWN_ARGUMENT in args else _plain_action(node, name)
-        if definition is None:
-            return super()._find(node, names, outer)
-        self._act(definition.body, dict(zip(definition.parameters, map(known, args), strict=True)))
+        procedure = None if outer or UNKNOWN_ARGUMENT in args else _plain_action(part, name)
+        if procedure is None:
+            return super()._find(part, names, outer)
+        parameters = procedure.definition.parameters
+        self._act(procedure.body, dict(zip(parameters, map(known, args), strict=True)))
         return True
 
-    def _act(self, node: Node, names: Bindings) -> None:
-        if not self._wanted.isdisjoint(_branches_under(node)):
-            super()._act(node, names)
+    def _act(self, part: Part, names: Bindings) -> None:
+        if not self._wanted.isdisjoint(_branches_under(part.source)):
+            super()._act(part, names)
 
     def _read(self, node: Node, names: Bindings) -> None:
         if not self._wanted.isdisjoint(_branches_under(node)):
@@ -265,18 +297,24 @@ class BranchFinder(Dissection):
 
 
 @lru_cache(_REMEMBERED_NODES)
-def _plain_action(whole: Node, name: str) -> Definition | None:
+def _plain_action(whole: Part, name: str) -> Procedure | None:
     """Its one definition, if a step's arguments bind all its names and hide no branch."""
-    calls = [call for call in named_actions(whole) if call.definition.name == name]
-    for call in calls:
+    invocations = calls_of(whole, name)
+    for invocation in invocations:
+        call = invocation.source
         if (
-            call.definition is not calls[0].definition
+            invocation.procedure is not invocations[0].procedure
             or call.written != call.args
             or not call.body.free <= set(call.definition.parameters)
             or any(arg.reads & NEXT or _branches_under(arg) for arg in call.args)
         ):
             return None
-    return calls[0].definition if calls else None
+    return invocations[0].procedure if invocations else None
+
+
+def _has_two_arms(part: Conditional) -> bool:
+    """As an implication has not."""
+    return is_op(part.source, Operator.IF)
 
 
 @lru_cache(_REMEMBERED_NODES)
@@ -296,11 +334,6 @@ def _is(node: Node, index: int) -> bool:
 
 
 @lru_cache(_REMEMBERED_NODES)
-def _actions_in(node: Node) -> set[str]:
-    return {call.definition.name for call in named_actions(node)}
-
-
-@lru_cache(_REMEMBERED_NODES)
 def _is_recursive(node: Node) -> bool:
     return isinstance(node, Call) and any(
         isinstance(part, Call) and part.definition is node.definition for part in walk(node.body)
@@ -310,28 +343,44 @@ def _is_recursive(node: Node) -> bool:
 def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:
     """The arms and disjuncts that a `Dissection` can report, under these constants."""
     found: set[Location] = set()
-    pending, seen = list(actions), set[Node]()
+    pending: list[Part | Node] = [lowered(evaluator.spec, action) for action in actions]
+    seen = set[Part | Node]()
     while pending:
-        node = pending.pop()
-        is_opaque = isinstance(node, Bind) and not (
-            node.reads & NEXT and node.name in (Quantifier.EXISTS, Quantifier.FORALL)
-        )
-        if node in seen or node.is_constant or is_opaque or _is_recursive(node):
+        item = pending.pop()
+        node = item if isinstance(item, Node) else item.source
+        is_opaque = isinstance(item, Bind) or _is_recursive(node)
+        if item in seen or node.is_constant or is_opaque:
             continue
-        seen.add(node)
-        parts = [*node.children(), *([node.body] if isinstance(node, Call) else ())]
-        if is_op(node, Operator.IF) and parts[0].is_constant:
-            parts = [parts[1 if evaluator.holds(parts[0]) else 2]]
-        elif is_op(node, Operator.IF) and all(name.name != "@" for name in parts[0].free):
-            found.update(arm.at for arm in parts[1:] if arm.at != node.at)
-        elif is_op(node, Operator.OR) and node.reads & NEXT:
-            found.update(part.at for part in parts)
-        elif is_op(node, Operator.AND, Operator.IMPLIES) and any(
-            _is_false(evaluator, p) for p in parts[:1]
-        ):
+        seen.add(item)
+        below = _below(item)
+        first = next(iter(node.children()), node)
+        if is_op(node, Operator.AND, Operator.IMPLIES) and _is_false(evaluator, first):
             continue
-        pending += parts
+        if isinstance(item, Choice) and is_op(node, Operator.OR):
+            found.update(way.source.at for way in children(item))
+        elif is_op(node, Operator.IF) and not isinstance(item, Guard):
+            if first.is_constant:
+                below = [below[1 if evaluator.holds(first) else 2]]
+            elif all(name.name != "@" for name in first.free):
+                found.update(arm.at for arm in [*node.children()][1:] if arm.at != node.at)
+        pending += below
     return found
+
+
+def _below(item: Part | Node) -> list[Part | Node]:
+    """The expressions that it evaluates, and then its parts."""
+    match item:
+        case Node():
+            return [*item.children(), *([item.body] if isinstance(item, Call) else ())]
+        case Guard() | Assign() | Pick():
+            return [item.source]
+        case Conditional():
+            return [item.test, *children(item)]
+        case Exists() | ForAll():
+            return [*(binder.domain for binder in item.source.binders), item.body]
+        case Invoke() | Local():
+            return [*(value for _, value in item.source.passed), *children(item)]
+    return [*children(item)]
 
 
 def _is_false(evaluator: Evaluator, node: Node) -> bool:

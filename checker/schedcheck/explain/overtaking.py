@@ -1,8 +1,6 @@
 """A race that a shortest trace hides: one of its steps came before another that was due."""
 
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
@@ -11,7 +9,7 @@ from schedcheck.explain.narration import Narrator
 from schedcheck.explain.races import cell_names, shared_cells
 from schedcheck.explain.rerun import Rerun
 from schedcheck.explain.story import Race
-from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.tree import Call, walk
 
 _MAX_RIVALS = 200  # of one step
@@ -23,16 +21,13 @@ def overtaken(
     rerun: Rerun,
     steps: Sequence[Step],
     loop: int | None,
-    deadline: float,
 ) -> Race | None:
     """A step is due if it is fair, and the manifest gives it to another actor."""
     actions = [step.action for step in steps]
-    with suppress(CheckerError):
+    try:
         for number, rival in _rivals(
             evaluator, narrator, steps[: None if loop is None else loop + 1]
         ):
-            if time.monotonic() > deadline:
-                break
             order = [*actions[1:number], rival.action, *actions[number:]]
             attempt = rerun.attempt(steps[0].state, order, None if loop is None else loop + 1)
             if attempt.fails or number in attempt.skipped:
@@ -49,6 +44,9 @@ def overtaken(
                 due = None if later else narrator.scene(before, rival, "")
                 impossible = tuple(n for n in attempt.skipped if n != later)
                 return Race(number, later, cell_names(evaluator, cells, rival), impossible, due)
+    except CheckerError as error:
+        if isinstance(error, OutOfWork):
+            raise
     return None
 
 

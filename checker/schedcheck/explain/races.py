@@ -1,18 +1,17 @@
 """Which steps must come before which, and the two whose order makes the failure."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.explain.dissection import Cell, Dissection
-from schedcheck.explain.rerun import Attempt
+from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.story import Ordering, Race
-from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.printing import show
 
-Reorder = Callable[[Sequence[int]], Attempt]  # runs the steps with these numbers
+Reorder = Callable[[Sequence[int]], RerunResult]  # runs the steps with these numbers
 Edges = dict[tuple[int, int], set[Cell]]
 
 
@@ -74,15 +73,15 @@ def _swaps(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int
 def examine(
     evaluator: Evaluator,
     steps: Sequence[Step],
+    graph: Edges,
     reorder: Reorder | None,
     overtaken: Callable[[], Race | None],
-    deadline: float,
+    most_swaps: int | None = None,
 ) -> Ordering:
     """A race is named only after its swapped order has been run, and has not failed.
 
     Best is a swap that leaves every step possible, and next a step that was due but never came.
     """
-    graph = happens_before(evaluator, steps)
     edges = _reduced(graph)
     if reorder is None:
         return Ordering("unexamined", edges)
@@ -97,12 +96,15 @@ def examine(
     pairs = [(a, b) for a, b in graph if b - a > 1 or steps[a].action != steps[b].action]
     nearest_the_failure = sorted(pairs, key=lambda pair: (-pair[1], -pair[0]))
     swaps = ((*p, order) for p in nearest_the_failure for order in _swaps(graph, len(steps), *p))
-    for first, second, order in swaps:
-        if time.monotonic() > deadline:
+    for tried, (first, second, order) in enumerate(swaps):
+        if tried == most_swaps:
             is_cut = True
             break
         try:
             attempt = reorder(order)
+        except OutOfWork:
+            is_cut = True
+            break
         except CheckerError:
             is_cut = True
             continue
@@ -112,7 +114,11 @@ def examine(
             races.append(Race(first, second, over, tuple(order[i] for i in attempt.skipped)))
             if not attempt.skipped:
                 return Ordering("race", edges, races[-1])
-    race = overtaken() or min(races, key=lambda race: len(race.impossible), default=None)
+    try:
+        race = overtaken()
+    except OutOfWork:
+        race, is_cut = None, True
+    race = race or min(races, key=lambda race: len(race.impossible), default=None)
     return Ordering("race" if race else "undecided" if is_cut else "sequential", edges, race)
 
 

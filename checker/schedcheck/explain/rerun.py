@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
 from schedcheck.explore.reference import broken_by
+from schedcheck.ir.walking import action_names, lowered
 from schedcheck.tla.errors import CheckerError, OutOfResources
 from schedcheck.tla.spec import Property
-from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, confirm, step_between
 from schedcheck.trace.guide import Guide, StepPattern
@@ -19,10 +19,11 @@ from schedcheck.trace.trace import Trace
 
 _MAX_RUNS = 500  # that fit the same actions
 _FEW_STEPS = 200  # from one state
-_REMEMBERED, _REMEMBERED_SPECS = 50_000, 64
+# In the meter's units: to find a step, to take one that is known, and to seek one action's.
+_STEP_WORK, _LINK_WORK, _GUIDE_WORK = 20, 5, 100
 
 
-class Attempt(NamedTuple):
+class RerunResult(NamedTuple):
     fails: bool
     skipped: tuple[int, ...]  # the positions of the actions that were not possible
     runs: Sequence[Sequence[State]] = ()  # a skipped action repeats the state
@@ -48,68 +49,68 @@ def steps_with_closing(evaluator: Evaluator, trace: Trace) -> tuple[Step, ...]:
     return (*trace.steps, closing) if closing else trace.steps
 
 
-class Successors:
-    """Where each action leads from each state. All the reruns on one spec share it."""
+class _Successors:
+    """Where each action leads from each state."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator = evaluator
+    def __init__(self, evaluator: Evaluator, may_list: bool) -> None:
+        self._evaluator, self._may_list = evaluator, may_list
         self._guide = Guide(evaluator)
-        self._named = {
-            call.definition.name for call in named_actions(evaluator.spec.behaviour.next)
-        }
-        self.after = lru_cache(_REMEMBERED)(self._after)
-        self._few_steps = lru_cache(_REMEMBERED)(self._list_steps)
-        # Listing every step takes no more compiling, but is safe only where a search has done so.
-        self.may_list = False
+        self._named = action_names(lowered(evaluator.spec, evaluator.spec.behaviour.next))
+        self.after = cache(self._after)
+        self._few_steps = cache(self._list_steps)
 
     def _list_steps(self, state: State) -> list[Step] | None:
         with suppress(CheckerError):  # which may be another action's
             steps = list(islice(self._evaluator.steps(state), _FEW_STEPS + 1))
+            self._evaluator.run.meter.spend(_STEP_WORK * len(steps))
             if len(steps) <= _FEW_STEPS:
                 return steps
         return None
 
     def _after(self, state: State, action: Action) -> list[State]:
-        steps = self._few_steps(state) if self.may_list else None
-        if steps is None and action.name not in self._named:
-            steps = list(self._evaluator.steps(state))
-        elif steps is None:  # it lists no other action, and binds the arguments before any choice
-            steps = self._guide.steps(
-                state, StepPattern(action.name, dict(enumerate(map(encode, action.args))))
-            )
+        steps = self._few_steps(state) if self._may_list else None
+        if steps is None:
+            if action.name in self._named:  # it binds the arguments before any choice
+                pattern = StepPattern(action.name, dict(enumerate(map(encode, action.args))))
+                steps = self._guide.steps(state, pattern)
+            else:
+                steps = list(self._evaluator.steps(state))
+            self._evaluator.run.meter.spend(_GUIDE_WORK + _STEP_WORK * len(steps))
         return list(dict.fromkeys(step.state for step in steps if step.action == action))
 
 
-successors_of = lru_cache(_REMEMBERED_SPECS)(Successors)
-
-
 class Rerun:
-    def __init__(
-        self, evaluator: Evaluator, properties: Sequence[Property], deadlock: bool
-    ) -> None:
-        self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
-        self._after = successors_of(evaluator).after
-        self._breaks = lru_cache(_REMEMBERED)(
-            lambda s, t: bool(broken_by(evaluator, properties, s, t))
-        )
+    """It counts on the evaluator's meter. What it remembers is its own, so a cost never varies."""
 
-    def attempt(self, start: State, actions: Sequence[Action], loop: int | None = None) -> Attempt:
+    def __init__(
+        self, evaluator: Evaluator, properties: Sequence[Property], deadlock: bool, may_list: bool
+    ) -> None:
+        """Listing all of a state's steps compiles less, but is safe only if a search did so."""
+        self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
+        self._after = _Successors(evaluator, may_list).after
+        self._breaks = cache(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
+
+    def attempt(
+        self, start: State, actions: Sequence[Action], loop: int | None = None
+    ) -> RerunResult:
         """Every run with these actions. It fails if any of them does."""
         links, skipped = [_Link(start, None)], list[int]()
         for position, action in enumerate(actions):
             longer = {}
             for link in links:
-                for state in self._after(link.state, action):
+                states = self._after(link.state, action)
+                self._evaluator.run.meter.spend(_LINK_WORK * max(len(states), 1))
+                for state in states:
                     longer[state] = _Link(state, link)
                     if self._breaks(link.state, state):
-                        return Attempt(True, tuple(skipped), [longer[state].states()])
+                        return RerunResult(True, tuple(skipped), [longer[state].states()])
             if len(longer) > _MAX_RUNS:
                 raise OutOfResources("too many runs fit these actions")
             skipped += [] if longer else [position]
             links = [*longer.values()] or [_Link(link.state, link) for link in links]
         runs = [link.states() for link in links]
         failing = [run for run in runs if self._ends_badly(run, loop)]
-        return Attempt(bool(failing), tuple(skipped), failing or runs)
+        return RerunResult(bool(failing), tuple(skipped), failing or runs)
 
     def _ends_badly(self, run: list[State], loop: int | None) -> bool:
         if loop is None:
@@ -124,12 +125,13 @@ class Rerun:
             if states[index] == states[index - 1]:
                 del states[index]
                 loop = loop - 1 if loop is not None and loop >= index else loop
+        self._evaluator.run.meter.spend(_GUIDE_WORK * len(states))
         with suppress(NotConfirmed):
             return confirm(self._evaluator, states, self._properties, self._deadlock, loop)
         return None
 
     def shortened(self, trace: Trace) -> Trace:
-        """Drops steps until the trace would not fail without any one of the rest."""
+        """Drops steps until the trace would not fail without any one of the rest, or work ends."""
         with suppress(CheckerError):
             while shorter := next(self._without_a_step(trace), None):
                 trace = shorter

@@ -1,27 +1,23 @@
 """From a counterexample to its story."""
 
-import math
-import time
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Hashable, Sequence
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.explain.blame import blame
 from schedcheck.explain.contrast import contrast
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.overtaking import overtaken
-from schedcheck.explain.races import Reorder, examine
-from schedcheck.explain.rerun import Attempt, Rerun, steps_with_closing, successors_of
+from schedcheck.explain.races import Reorder, examine, happens_before
+from schedcheck.explain.rerun import Rerun, RerunResult, steps_with_closing
 from schedcheck.explain.story import Ordering, Race, Story
-from schedcheck.explain.time_limit import within
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.trace import Trace
 
-T = TypeVar("T")
-_SECONDS = 3.0  # for each of the two ways to look for a race
+# For each stage, on the evaluator's meter. One action can have a choice that Z3 kept symbolic.
+_WORK = 2_000_000
+_DRIVER_STEPS = 2_000  # in all the swaps that are tried on a driver
 _REMEMBERED_STORIES = 64
 _TOLD: dict[Hashable, Story] = {}
 
@@ -33,28 +29,19 @@ def _rerun(check: Check, trace: Trace) -> Rerun | None:
     if any(formula.reads & (RUN | RANDOM) for formula in formulas):
         return None
     is_deadlock = trace.property == DEADLOCK
-    successors_of(check.setup.evaluator).may_list |= (
-        check.engine.is_exhaustive or check.engine.calls_the_driver
-    )
-    return Rerun(check.setup.evaluator, broken, is_deadlock) if broken or is_deadlock else None
+    if not broken and not is_deadlock:
+        return None
+    return Rerun(check.setup.evaluator, broken, is_deadlock, _may_list(check))
 
 
-def _seconds(check: Check) -> float:
-    """Explaining must not use up the time that finding has left."""
-    return min(_SECONDS, (check.options.timeout or math.inf) / 20)
-
-
-def _if_in_time(check: Check, work: Callable[[], T]) -> T | None:
-    """Running one action again can mean listing a choice that Z3 kept symbolic."""
-    answer = within(3 * _seconds(check), work)
-    for setup in (check.setup, *check.others) if answer is None else ():
-        setup.forget()
-    return answer
+def _may_list(check: Check) -> bool:
+    return check.engine.is_exhaustive or check.engine.calls_the_driver
 
 
 def shortened(check: Check, trace: Trace) -> Trace:
     rerun = _rerun(check, trace)
-    return (_if_in_time(check, partial(rerun.shortened, trace)) or trace) if rerun else trace
+    with check.setup.evaluator.work_limit(_WORK):
+        return rerun.shortened(trace) if rerun else trace
 
 
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
@@ -62,7 +49,9 @@ def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) ->
     if trace.departure or on_the_driver:
         return _story(check, trace, on_the_driver)
     claims = tuple(claim for claim in check.goal.claims if claim.label == trace.property)
-    key = check.setup.evaluator, claims, trace.property, trace.steps, trace.loop, len(check.others)
+    key: tuple[Hashable, ...]
+    key = check.setup.evaluator, claims, trace.property, trace.steps, trace.loop
+    key += len(check.others), _may_list(check)
     if key not in _TOLD:
         if len(_TOLD) >= _REMEMBERED_STORIES:
             _TOLD.clear()
@@ -76,7 +65,6 @@ def _story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
     broken = next((item for item in check.properties if item.name == trace.property), None)
     claim = next((item for item in check.goal.claims if item.label == trace.property), None)
     others = check.others if _rerun(check, trace) else ()
-    may_list = successors_of(evaluator).may_list
     return Story(
         scenes=narrator.scenes(trace.steps),
         meaning=check.setup.model.manifest.properties.get(trace.property, ""),
@@ -85,12 +73,8 @@ def _story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
         blame=blame(evaluator, trace, broken) if broken else None,
         departure=trace.departure,
         excerpts=narrator.excerpts(trace.steps),
-        ordering=_if_in_time(check, partial(_ordering, check, trace, steps, on_the_driver))
-        or Ordering("undecided"),
-        contrasts=_if_in_time(
-            check, lambda: tuple(contrast(o, trace, steps, claim, may_list) for o in others)
-        )
-        or (),
+        ordering=_ordering(check, trace, steps, on_the_driver),
+        contrasts=tuple(contrast(o, trace, steps, claim, _may_list(check)) for o in others),
     )
 
 
@@ -100,21 +84,26 @@ def _ordering(
     evaluator, rerun = check.setup.evaluator, _rerun(check, trace)
     if len(trace.steps) == 1:
         return Ordering()
+    with evaluator.work_limit(_WORK):
+        graph = happens_before(evaluator, trace.steps)
     if rerun is None:
-        return examine(
-            evaluator, trace.steps, on_the_driver, lambda: None, time.monotonic() + _seconds(check)
-        )
+        swaps = 1 + _DRIVER_STEPS // len(trace.steps)
+        return examine(evaluator, trace.steps, graph, on_the_driver, lambda: None, swaps)
 
-    def on_the_spec(order: Sequence[int]) -> Attempt:
+    meter = evaluator.run.meter
+    end = meter.spent + _WORK
+
+    def on_the_spec(order: Sequence[int]) -> RerunResult:
         actions = [steps[number].action for number in (*order, *range(len(order) + 1, len(steps)))]
-        attempt = rerun.attempt(steps[0].state, actions, trace.loop)
+        with evaluator.work_limit(end - meter.spent):
+            attempt = rerun.attempt(steps[0].state, actions, trace.loop)
         return attempt._replace(skipped=tuple(i for i in attempt.skipped if i < len(order)))
 
     def due() -> Race | None:
-        deadline = time.monotonic() + _seconds(check)
-        return overtaken(evaluator, Narrator(check.setup), rerun, steps, trace.loop, deadline)
+        with evaluator.work_limit(_WORK):
+            return overtaken(evaluator, Narrator(check.setup), rerun, steps, trace.loop)
 
-    return examine(evaluator, trace.steps, on_the_spec, due, time.monotonic() + _seconds(check))
+    return examine(evaluator, trace.steps, graph, on_the_spec, due)
 
 
 def _ending(trace: Trace, steps: Sequence[Step]) -> str:

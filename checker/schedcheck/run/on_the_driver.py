@@ -8,7 +8,7 @@ from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import exactly, replay
 from schedcheck.explain.races import Reorder
-from schedcheck.explain.rerun import Attempt, steps_with_closing
+from schedcheck.explain.rerun import RerunResult, steps_with_closing
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.trace.trace import CONFORMANCE, Trace
@@ -52,10 +52,10 @@ def reordering(check: Check, trace: Trace) -> Reorder | None:
         return None
     contract = cache(lambda: Contract(check.setup, check.options, ()))
 
-    def run(order: Sequence[int]) -> Attempt:
+    def run(order: Sequence[int]) -> RerunResult:
         steps = [trace.steps[number] for number in order]
         calls = {i: call for i, step in enumerate(steps) if (call := contract().call_for(step))}
         replayed = replay(contract(), exactly(calls.values()), check_deadlock=False)
-        return Attempt(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
+        return RerunResult(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
 
     return run

@@ -1,35 +1,28 @@
 """The steps that fit one line of a log. Logged values are bound before any choice is listed."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, assert_never
 
 from schedcheck.backends.python.actions import branches
-from schedcheck.backends.python.evaluator import (
-    Bindings,
-    Evaluator,
-    Path,
-    Step,
-    each_binding,
-    known,
-)
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, Path, Step, known
 from schedcheck.backends.python.runtime import Partial, argument, assign
-from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.tree import (
-    NEXT,
-    Bind,
-    Bound,
-    Call,
-    Let,
-    Node,
-    Op,
-    Ref,
-    assigned_variable,
-    choices_in,
-    is_op,
-    named_actions,
-    walk,
+from schedcheck.ir.actions import (
+    Assign,
+    Choice,
+    Conditional,
+    Conjunction,
+    Exists,
+    ForAll,
+    Guard,
+    Invoke,
+    Local,
+    Part,
+    Pick,
 )
+from schedcheck.ir.walking import action_names, children, lowered, name_of, parts_in
+from schedcheck.tla.operators import Quantifier
+from schedcheck.tla.tree import Bind, Bound, Call, Let, Node, Ref
 from schedcheck.tla.values import State, Value
 from schedcheck.trace.matching import matches
 from schedcheck.trace.reading import members_matching
@@ -45,6 +38,7 @@ class StepPattern(NamedTuple):
 
 Source = tuple[bool, int]  # whether it is an argument or else a variable, and which
 _Way = tuple[Partial, Path]
+_REMEMBERED_PARTS = 10_000
 
 
 class Guide:
@@ -53,9 +47,6 @@ class Guide:
         self._blank = (None,) * len(evaluator.spec.variables)
         self._state: State = ()
         self._pattern = StepPattern()
-        self._actions = cache(lambda node: {call.definition.name for call in named_actions(node)})
-        self._has_a_choice = cache(_has_a_choice)
-        self._sources = cache(self._find_sources)
 
     def initial_states(self, pattern: StepPattern) -> list[State]:
         init = self._evaluator.spec.behaviour.init
@@ -67,78 +58,80 @@ class Guide:
 
     def _all(self, formula: Node, state: State, pattern: StepPattern) -> list[Step]:
         self._state, self._pattern = state, pattern
-        ways = self._ways(formula, self._blank, {}, pattern.action)
+        ways = self._ways(lowered(self._evaluator.spec, formula), self._blank, {}, pattern.action)
         complete, name = self._evaluator.complete, pattern.action or "this step"
         return [Step(complete(partial, formula, name), path) for partial, path in ways]
 
     def _ways(
-        self, node: Node, partial: Partial, names: Bindings, sought: str | None
+        self, part: Part, partial: Partial, names: Bindings, sought: str | None
     ) -> Iterator[_Way]:
         evaluator, state = self._evaluator, self._state
-        if sought is not None and sought not in self._actions(node):
+        if sought is not None and sought not in action_names(part):
             return
-        if sought is None and not self._has_a_choice(node):
-            yield from evaluator.ways(node, state, partial, names)
-        elif isinstance(node, Call) and node.definition.name:
-            yield from self._called(node, partial, names, sought)
-        elif isinstance(node, Call | Let):
-            yield from self._ways(
-                node.body, partial, evaluator.entered(node, state, partial, names), sought
-            )
-        elif isinstance(node, Bind) and node.name == Quantifier.EXISTS:
-            for inner in self._instances(node, partial, names, sought):
-                yield from self._ways(node.body, partial, inner, sought)
-        elif is_op(node, Operator.OR, Operator.SQUARE):
-            for part in node.children():
-                yield from self._ways(part, partial, names, sought)
-        else:
-            yield from ((after, ()) for after in self._within_an_action(node, partial, names))
+        if sought is None and not _has_a_choice(part):
+            yield from evaluator.ways(part.source, state, partial, names)
+            return
+        match part:
+            case Invoke() if name_of(part):
+                yield from self._called(part, partial, names, sought)
+            case Invoke() | Local():
+                inner = evaluator.entered(part.source, state, partial, names)
+                yield from self._ways(children(part)[0], partial, inner, sought)
+            case Exists():
+                for inner in self._instances(part, partial, names, sought):
+                    yield from self._ways(part.body, partial, inner, sought)
+            case Choice():
+                for branch in part.branches:
+                    yield from self._ways(branch.part, partial, names, sought)
+            case Conjunction():
+                yield from self._in_turn(part.parts, partial, names)
+            case Conditional():
+                is_met = evaluator.holds(part.test, state, partial, names)
+                arm = part.then if is_met else part.otherwise
+                yield from self._in_turn([arm.part], partial, names)
+            case Pick(target=target) if (
+                partial[target.index] is None and target.index in self._pattern.state
+            ):
+                data = self._pattern.state[target.index]
+                for value in self._matching(part.members, data, partial, names):
+                    yield assign(partial, target.index, value) or partial, ()
+            case Pick() | ForAll() | Guard() | Assign():
+                yield from evaluator.ways(part.source, state, partial, names)
+            case _:
+                assert_never(part)
 
     def _called(
-        self, node: Call, partial: Partial, names: Bindings, sought: str | None
+        self, part: Invoke, partial: Partial, names: Bindings, sought: str | None
     ) -> Iterator[_Way]:
-        evaluator, name = self._evaluator, node.definition.name
+        evaluator, call, name = self._evaluator, part.source, name_of(part)
         args = tuple(
-            argument(evaluator.value, a, self._state, partial, names) for a in node.written
+            argument(evaluator.value, a, self._state, partial, names) for a in call.written
         )
         if name == sought:
             logged = self._pattern.args.items()
             if not all(i < len(args) and matches(args[i], data) for i, data in logged):
                 return
             sought = None
-        inner = evaluator.entered(node, self._state, partial, names)
-        for after, path in self._ways(node.body, partial, inner, sought):
-            yield after, ((name, args, branches(node.body)), *path)
+        inner = evaluator.entered(call, self._state, partial, names)
+        for after, path in self._ways(part.procedure.body, partial, inner, sought):
+            yield after, ((name, args, branches(call.body)), *path)
 
-    def _within_an_action(self, node: Node, partial: Partial, names: Bindings) -> list[Partial]:
-        evaluator, state, target = self._evaluator, self._state, assigned_variable(node)
-        parts = list(node.children())
-        if (
-            target
-            and is_op(node, Operator.IN)
-            and partial[target.index] is None
-            and target.index in self._pattern.state
-        ):
-            values = self._matching(parts[1], self._pattern.state[target.index], partial, names)
-            return [after for value in values if (after := assign(partial, target.index, value))]
-        if is_op(node, Operator.IF):
-            parts = [parts[1 if evaluator.holds(parts[0], state, partial, names) else 2]]
-        elif not is_op(node, Operator.AND):
-            return [after for after, _ in evaluator.ways(node, state, partial, names)]
+    def _in_turn(self, parts: Iterable[Part], partial: Partial, names: Bindings) -> list[_Way]:
+        """These lie within an action, so the operators that they call name no step."""
         found = [partial]
         for part in parts:
             found = [
                 after for before in found for after, _ in self._ways(part, before, names, None)
             ]
-        return found
+        return [(after, ()) for after in found]
 
     def _instances(
-        self, node: Bind, partial: Partial, names: Bindings, sought: str | None
+        self, part: Exists, partial: Partial, names: Bindings, sought: str | None
     ) -> Iterator[Bindings]:
         evaluator, pattern = self._evaluator, self._pattern
         columns: list[Iterable[Value]] = []
-        for binder in node.binders:
-            sources = () if binder.is_tuple else self._sources(node.body, binder.names[0], sought)
+        for binder in part.source.binders:
+            sources = () if binder.is_tuple else _sources(part.body, binder.names[0], sought)
             tables = (
                 (pattern.args if is_arg else pattern.state, index) for is_arg, index in sources
             )
@@ -146,10 +139,8 @@ class Guide:
                 columns.append(self._matching(binder.domain, logged[0], partial, names))
             else:
                 members = evaluator.value(binder.domain, self._state, partial, names)
-                columns.append(evaluator.spec.order.listed(members))
-        for inner in each_binding(node, columns, names):
-            evaluator.run.meter.spend(1)
-            yield inner
+                columns.append(evaluator.listed(members))
+        return evaluator.bindings_among(part.source, columns, names)
 
     def _matching(self, members: Node, data: Any, partial: Partial, names: Bindings) -> list[Value]:
         evaluator, step, inner, scope = self._evaluator, (self._state, partial), members, names
@@ -169,47 +160,39 @@ class Guide:
             return [x for x in found if evaluator.holds(test, *step, {**scope, name: known(x)})]
         return members_matching(evaluator.value(members, *step, names), data)
 
-    def _find_sources(
-        self, node: Node, name: Bound, sought: str | None, outer: frozenset[Node] = frozenset()
-    ) -> frozenset[Source]:
-        """What is equal to the name in every way through the node."""
 
-        def is_name(part: Node) -> bool:
-            return isinstance(part, Ref) and part.bound is name
+@lru_cache(_REMEMBERED_PARTS)
+def _sources(
+    part: Part, name: Bound, sought: str | None, outer: frozenset[Part] = frozenset()
+) -> frozenset[Source]:
+    """What is equal to the name in every way through the part."""
 
-        def inside(part: Node, bound: Bound = name) -> frozenset[Source]:
-            return self._sources(part, bound, sought, outer | {node})
+    def is_name(node: Node) -> bool:
+        return isinstance(node, Ref) and node.bound is name
 
-        found = frozenset[Source]()
-        if name not in node.free or node in outer:
-            return found
-        if isinstance(node, Call) and node.definition.name == sought:
-            found, sought = (
-                frozenset((True, i) for i, a in enumerate(node.written) if is_name(a)),
-                None,
-            )
-        if isinstance(node, Call | Let):
-            aliases = [name, *(bound for bound, value in node.passed if is_name(value))]
-            return found.union(*(inside(node.body, alias) for alias in aliases))
-        if isinstance(node, Bind) and node.name == Quantifier.EXISTS:
-            return inside(node.body)
-        parts = list(node.children())
-        if is_op(node, Operator.OR, Operator.SQUARE, Operator.IF):
-            ways = [
-                p for p in choices_in(node) or parts[1:] if not sought or sought in self._actions(p)
-            ]
+    def inside(child: Part, bound: Bound = name) -> frozenset[Source]:
+        return _sources(child, bound, sought, outer | {part})
+
+    found = frozenset[Source]()
+    if name not in part.source.free or part in outer:
+        return found
+    if isinstance(part, Invoke) and name_of(part) == sought:
+        found = frozenset((True, i) for i, arg in enumerate(part.source.written) if is_name(arg))
+        sought = None
+    match part:
+        case Invoke() | Local():
+            aliases = [name, *(bound for bound, value in part.source.passed if is_name(value))]
+            return found.union(*(inside(children(part)[0], alias) for alias in aliases))
+        case Exists() | Conjunction():
+            return found.union(*map(inside, children(part)))
+        case Choice() | Conditional():
+            ways = [way for way in children(part) if not sought or sought in action_names(way)]
             return frozenset.intersection(*map(inside, ways)) if ways else found
-        if (target := assigned_variable(node)) and is_op(node, Operator.EQ) and is_name(parts[1]):
-            return frozenset({(False, target.index)})
-        return found.union(*map(inside, parts)) if is_op(node, Operator.AND) else found
+        case Assign() if is_name(part.value):
+            return frozenset({(False, part.target.index)})
+    return found
 
 
-def _has_a_choice(node: Node) -> bool:
-    return any(
-        part.reads & NEXT
-        and (
-            (isinstance(part, Bind) and part.name == Quantifier.EXISTS)
-            or (isinstance(part, Op) and part.name == Operator.IN)
-        )
-        for part in walk(node)
-    )
+@lru_cache(_REMEMBERED_PARTS)
+def _has_a_choice(root: Part) -> bool:
+    return any(isinstance(part, Exists | Pick) for part in parts_in(root))
