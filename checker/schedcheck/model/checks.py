@@ -88,6 +88,11 @@ class Setup:
         sections = {key: names for key, names in self.config.sections.items() if key != keyword}
         return replace(self, config=replace(self.config, sections=sections))
 
+    def forget(self) -> None:
+        """Drops all that has been built from the syntax tree."""
+        for name in vars(self).keys() - self.__getstate__().keys():
+            del vars(self)[name]
+
     def __getstate__(self) -> dict[str, Any]:
         # Compiled code cannot be sent to a worker.
         return {item.name: getattr(self, item.name) for item in fields(self)}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
 from schedcheck.tla.errors import EvalError
-from schedcheck.tla.printing import brief, in_reading_order
+from schedcheck.tla.printing import brief
 from schedcheck.tla.values import (
     Fcn,
     LazySet,
@@ -241,7 +241,8 @@ def big_union(parts: Value) -> Value:
     members = list(elements(parts))
     if all(type(part) is frozenset for part in members):
         return frozenset().union(*members)
-    return Union(in_reading_order(members))  # and not by hash, which varies between processes
+    # The order of hashes varies between processes, and that of values would build the parts.
+    return Union(sorted(members, key=brief))
 
 
 def intersection(left: Value, right: Value) -> Value:

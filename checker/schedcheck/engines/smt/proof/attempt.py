@@ -10,7 +10,7 @@ from schedcheck.backends.python.evaluator import Step
 from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
-from schedcheck.engines.smt.proof.sampling import Sampler
+from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling
 from schedcheck.explain.changes import changes
@@ -28,8 +28,8 @@ _INITIAL_SAMPLES = 24
 _FIRST_SHARE, _DEEPER_SHARE = 0.6, 0.75
 # And for a search: for a run shorter than a sampled one, and for any once the proof has failed.
 _SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 1 / 6
-# Steps listed, states kept and seconds: to guess shapes, and then to learn invariants.
-_FEW_SAMPLES, _MANY_SAMPLES = (4_000, 400, 1_000_000), (150_000, 2_500, 5_000_000)
+# States, steps and the work of the runs: to guess shapes, and then to learn invariants.
+_FEW_SAMPLES, _MANY_SAMPLES = (1_000, 2_000, 40_000_000), (2_500, 12_000, 200_000_000)
 
 
 class Proof:
@@ -51,12 +51,12 @@ class Proof:
     def attempt(self, learns: bool = True) -> Outcome | None:
         """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
         self._unrolling.deepen()
-        sampler, prover = Sampler(self._check, self._initial_states()), self._prover
+        samples, prover = Samples(self._check, self._initial_states()), self._prover
         for amount, study in ((_FEW_SAMPLES, prover.observe), (_MANY_SAMPLES, prover.learn_from)):
             self._progress("sampling runs")
-            sampler.run(*amount)
-            self._report(sampler.counterexample)
-            if self._is_inductive(1, _FIRST_SHARE, partial(study, sampler.states)):
+            samples.gather(*amount)
+            self._report(samples.counterexample)
+            if self._is_inductive(1, _FIRST_SHARE, partial(study, samples.states)):
                 return self._proved(1)
             if not learns:
                 return None
