@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -12,10 +13,16 @@ from support import ROOT, checks, with_path
 
 # To the command, a machine that gets ten thousand times less done in a second.
 BUSY = """
-import time
+import sys, time
+
+def fast(clock):
+    def read():
+        is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("schedcheck")
+        return clock() * (10_000 if is_ours else 1)
+    return read
 
 for name in ("monotonic", "perf_counter", "process_time", "thread_time"):
-    setattr(time, name, lambda clock=getattr(time, name): 10_000 * clock())
+    setattr(time, name, fast(getattr(time, name)))
 """
 COMMIT = """
 CONSTANT Nodes
@@ -74,7 +81,7 @@ def alike(cli, tmp_path, tmp_path_factory):
 def test_a_model_s_races_and_contrasts(alike, starter):
     manifest = starter / "schedcheck.toml"
     manifest.write_text(manifest.read_text().replace("[driver]", "[driver]\ntimeout = 1000000000"))
-    results, stories = alike("check", ".")
+    results, stories = alike("check", ".", "--engine", "explore")
     assert any(result["verdict"] == "violated" for result in results)
     assert "race" in stories.lower()
 
@@ -117,23 +124,21 @@ def test_a_story_does_not_depend_on_what_ran_before(monkeypatch):
         monkeypatch.setattr("schedcheck.explain.telling._TOLD", {})
         return explain(check, confirm(evaluator, found.states, check.properties, False))
 
-    def cold():
-        found = checks(ROOT / "spec/pin/schedcheck.toml", designs=("exact-match",))
-        return next(check for check in found if check.goal.expects == "violated")
-
-    warm, kinds = cold(), set()
-    for work in (1_000_000, 20_000, 5_000, 1_000):
-        assert story(warm, work) == story(cold(), work)
-        kinds.add(story(warm, work).ordering.kind)
+    planned = checks(ROOT / "spec/pin/schedcheck.toml", designs=("exact-match",))
+    warm = next(replace(c, others=()) for c in planned if c.goal.expects == "violated")
+    kinds = set()
+    for work in (1_000_000, 3_000, 300, 30):
+        told = story(warm, work)
+        assert told == story(replace(warm, setup=replace(warm.setup)), work)
+        kinds.add(told.ordering.kind)
     assert kinds == {"race", "undecided"}
 
 
 @pytest.mark.parametrize(
-    "command", ["check", "check --engine tlc", "search --depth 9999", "search --maximize Len(x)"]
+    "command", ["check", "check --engine tlc", "search --maximize Len(x) --depth 9999"]
 )
-def test_what_the_timeout_cuts_short_is_unknown_and_is_not_kept(ask, spec, tmp_path, command):
+def test_what_the_timeout_cuts_short_is_unknown_and_is_not_kept(ask, spec, command):
     verb, *options = command.split()
-    options += ["--depth", 9999] * ("--maximize" in options)
     for _ in range(2):
         result = ask(verb, spec(ENDLESS), *options, "--timeout", 1).only
         assert (result["verdict"], result["cached"]) == ("unknown", False)

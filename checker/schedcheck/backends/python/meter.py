@@ -7,8 +7,10 @@ from typing import Any
 
 from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.tla.errors import OutOfWork
-from schedcheck.tla.sets import cardinality
+from schedcheck.tla.sets import cardinality, is_finite
 from schedcheck.tla.values import Value
+
+_POINT_WORK = 4  # of a lazy function, which checks and remembers each
 
 
 class Meter:
@@ -19,9 +21,9 @@ class Meter:
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._plain = {name: namespace[name] for name in ("each", "elements", "listed", "function")}
-        self._counting = {name: self._by_size(plain) for name, plain in self._plain.items()}
-        self._counting |= {"each": self._each, "function": self._function}
+        self._counting = {name: self._by_size(namespace[name]) for name in ("elements", "listed")}
+        self._counting |= {"each": self._each, "function": self._function, "settled": self._settled}
+        self._plain = {name: namespace[name] for name in self._counting}
         self._limit = math.inf
         # What is computed once is free, or a cost would depend on what had run before.
         # An evaluator that has one job can charge for it.
@@ -71,6 +73,11 @@ class Meter:
     def _function(self, graph: dict[Value, Value]) -> Value:
         self.spend(len(graph))
         return self._plain["function"](graph)
+
+    def _settled(self, value: Value) -> Value:
+        if type(value) is LazyFunction and is_finite(value.domain):
+            self.spend(_POINT_WORK * cardinality(value.domain))
+        return self._plain["settled"](value)
 
     def _each(self, members: Value) -> Iterable[Value]:
         listed: Iterable[Value] = self._plain["each"](members)

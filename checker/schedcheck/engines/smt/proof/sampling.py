@@ -42,8 +42,8 @@ class Samples:
             try:
                 self._keep(runs.sample(pick.choice(_RUN_LENGTHS), start))
             except (LimitExceeded, OutOfResources, Unsupported):
-                is_native = isinstance(runs, NativeRuns)
-                self._runs = RandomRuns(self._evaluator, self._question, 0) if is_native else None
+                instead = RandomRuns(self._evaluator, self._question, runs.tally)
+                self._runs = instead if isinstance(runs, NativeRuns) else None
             fruitless = 0 if len(self._parents) > known else fruitless + 1
 
     def _keep(self, run: Run) -> None:
