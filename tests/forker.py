@@ -15,6 +15,7 @@ ENGINES = [f"schedcheck.engines.{name}" for name in ("explore", "tlc", "smt", "f
 for name in ("networkx", "jinja2", "pydantic.type_adapter", "rich.console", *ENGINES):
     importlib.import_module(name)
 share_parses()
+del sys.modules["support"]  # or the cache would take it for part of a driver's code
 gc.freeze()  # or each command would walk, and so copy, all that was loaded
 sys.path.pop(0)
 
