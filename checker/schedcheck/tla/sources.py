@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from schedcheck.tla.community import OWN_MODULES, with_overrides
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.literals import comment_end
 
-_OWN_MODULES = Path(__file__).parent / "modules"
 _HEADER = re.compile(r"(?<!-)-{4,}+\s*MODULE\s+(\w+)")
 _NOT_CODE = re.compile(r'\(\*|\\\*[^\n]*|"(?:[^"\\\n]|\\.)*"?')
 _STRUCTURE = re.compile(
@@ -73,12 +73,15 @@ def gather(root: Path, libraries: Sequence[Path], in_jar: frozenset[str]) -> Sou
         path = pending.pop()
         if path.stem in sources.modules:
             continue
-        module = sources.modules[path.stem] = Module(shown(path), read_text(path))
+        text = read_text(path)
+        if path is not root and path.parent != OWN_MODULES:
+            text = with_overrides(path.stem, text, _code_only(text, 0))
+        module = sources.modules[path.stem] = Module(shown(path), text)
         for name, at in _imports(module, path.stem):
             found = _find(name, [root.parent, *libraries])
             if found is None and name in in_jar:
                 continue
-            found = found or _find(name, [_OWN_MODULES])
+            found = found or _find(name, [OWN_MODULES])
             if found is None:
                 raise InputError(
                     f"cannot find module {name}. Put {name}.tla beside the spec, name its "

@@ -1,0 +1,43 @@
+"""A user's own copy of a community module, made to give the results of its Java version.
+
+TLC replaces some of these modules' operators by name, whichever copy it reads. Their text gives
+other results, or takes exponential time.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+
+OWN_MODULES = Path(__file__).parent / "modules"
+_OVERRIDES = "SchedcheckOverrides"
+_PARAMETERS = r"\(((?:[^()]|\([\s_,]*\))*)\)\s*=="
+_PARAMETER = re.compile(r"(\w+)\s*(\([\s_,]*\))?")
+
+
+@cache
+def _overridden() -> dict[tuple[str, str], list[int]]:
+    """The arity of each parameter, by module and operator."""
+    text = (OWN_MODULES / f"{_OVERRIDES}.tla").read_text(encoding="utf-8")
+    headings = re.findall(rf"^([A-Za-z]+)_(\w+){_PARAMETERS}", text, re.MULTILINE)
+    return {(module, name): _arities(parameters) for module, name, parameters in headings}
+
+
+def _arities(parameters: str) -> list[int]:
+    return [blanks.count("_") for _, blanks in _PARAMETER.findall(parameters)]
+
+
+def with_overrides(module: str, text: str, code: str) -> str:
+    """`code` is the text with its comments blanked."""
+    headings = re.finditer(rf"^[ \t]*(?:LOCAL\s+)?(\w+){_PARAMETERS}", code, re.MULTILINE)
+    for heading in reversed([*headings]):
+        name, parameters, end = heading[1], heading[2], heading.end()
+        if _overridden().get((module, name)) == _arities(parameters):
+            arguments = ", ".join(given for given, _ in _PARAMETER.findall(parameters))
+            call = f"LET AsJava == INSTANCE {_OVERRIDES} IN AsJava!{module}_{name}({arguments})"
+            # What follows keeps its columns, on which its bullets depend.
+            is_followed = code[end:].partition("\n")[0].strip()
+            margin = (
+                "\n" + re.sub(r"\S", " ", text[:end].rpartition("\n")[2]) if is_followed else ""
+            )
+            text = f"{text[:end]} IF TRUE THEN ({call}) ELSE {margin}{text[end:]}"
+    return text
