@@ -82,8 +82,8 @@ def test_invariants(spec, seed):
         steps = truth.run and len(truth.run) - 1
         found = smt.run(question, quiet).trace
         assert (found and len(found.steps) - 1) == steps, index
-        asked = generated.ask(number, f"INVARIANT I{index}", depth=8, timeout=20, command="prove")
-        verdict = smt.run(asked, quiet).verdict
+        asked = generated.ask(number, f"INVARIANT I{index}", depth=8)
+        verdict = smt.prove(asked, quiet).verdict
         assert verdict in (["holds", "unknown"] if steps is None else ["violated"]), index
         if steps not in lengths:
             lengths.add(steps)

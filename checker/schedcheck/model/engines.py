@@ -64,8 +64,8 @@ SEARCH: Final = Engine("smt", "z3", "Z3", is_cached=True, library="z3-solver")
 Z3: Final = replace(
     SEARCH, shares_a_process=_ALL, shares_a_search=_ALL - {"holds"}, skips_what_is_settled=True
 )
-PROVE: Final = replace(SEARCH, finds_shortest=False)
-MAXIMIZE: Final = replace(SEARCH)
+PROVE: Final = replace(SEARCH, entry="prove", finds_shortest=False)
+MAXIMIZE: Final = replace(SEARCH, entry="maximize")
 HYPOTHESIS: Final = Engine(
     *("fuzz", "fuzz", "Hypothesis"),
     may_miss=True,

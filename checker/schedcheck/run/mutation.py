@@ -97,7 +97,7 @@ def _result(
         note = f"Undecided: {effect.how.removesuffix('.')}. {reason or ''}".strip()
     else:
         is_accepted = effect.kind == "same" or bool(reason)
-        result = replace(blank, verdict=pass_verdict(check, True), ok=is_accepted)
+        result = replace(blank, verdict=pass_verdict(check, is_complete=True), ok=is_accepted)
         seen = " that the VIEW shows" * bool(check.setup.config.one("VIEW"))
         note = reason or _EFFECTS[effect.kind].format(seen)
     result = replace(result, at=mutant.at, message=f"{mutant.at}: {mutant.name}. {note}")

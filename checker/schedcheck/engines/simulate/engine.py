@@ -78,4 +78,6 @@ def _nothing_found(check: Check, runs: RandomRuns, most_steps: int) -> Outcome:
     if check.options.shows_a_run:
         steps = random_runs(setup.evaluator, Question([], False), seed).sample(most_steps).steps
         sample = Narrator(setup).scenes(steps) if steps else ()
-    return Outcome(pass_verdict(check, False), message + check.liveness_note(), sample=sample)
+    return Outcome(
+        pass_verdict(check, is_complete=False), message + check.liveness_note(), sample=sample
+    )

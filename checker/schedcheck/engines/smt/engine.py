@@ -1,13 +1,14 @@
 """The Z3 engine's commands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.smt.maximize import maximize
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
+from schedcheck.engines.smt.worst_case import worst_case
+from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.errors import CheckerError
@@ -19,10 +20,25 @@ _SLOW_SEARCH_WORK, _SHORTCUT_WORK = 4_000_000, 45_000_000
 
 
 def run(check: Check, progress: Progress) -> Outcome:
+    return _with_enough_recursion(_search, check, progress)
+
+
+def prove(check: Check, progress: Progress) -> Outcome:
+    answer = _prove if check.goal.expects == "holds" else _search
+    return _with_enough_recursion(answer, check, progress)
+
+
+def maximize(check: Check, progress: Progress) -> Outcome:
+    return _with_enough_recursion(worst_case, check, progress)
+
+
+def _with_enough_recursion(
+    answer: Callable[[Check, int, Progress], Outcome], check: Check, progress: Progress
+) -> Outcome:
     check.setup.evaluator.check_assumptions()
     for recursion_factor in _RECURSION_FACTORS:
         try:
-            return _answer(check, recursion_factor, progress)
+            return answer(check, recursion_factor, progress)
         except Found as found:
             return Outcome("violated", trace=found.trace)
         except NotConfirmed as error:
@@ -52,11 +68,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
             return
 
 
-def _answer(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
-    if check.measure:
-        return maximize(check, check.measure, recursion_factor, progress)
-    if check.options.command != "prove" or check.goal.expects != "holds":
-        return _search(check, recursion_factor, progress)
+def _prove(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
     proof = Proof(check, recursion_factor, progress, _PROOF_WORK)
     return proof.attempt() or proof.failure()
 
@@ -94,6 +106,5 @@ def _search(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
 def _nothing_found(check: Check) -> Outcome:
     names = check.setup.spec.constraint_names
     within = f" and CONSTRAINT {', '.join(names)}" if names else ""
-    return Outcome(
-        "bounded", f"Nothing found within depth {check.depth}{within}.{check.liveness_note()}"
-    )
+    message = f"Nothing found within depth {check.depth}{within}.{check.liveness_note()}"
+    return Outcome(pass_verdict(check, is_complete=False), message)

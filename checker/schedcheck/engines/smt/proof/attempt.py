@@ -13,6 +13,7 @@ from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prove
 from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling
+from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.explain.changes import changes
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
@@ -116,8 +117,7 @@ class Proof:
         how = f"by {k}-induction" + (f" with {count(learnt, 'learnt clause')}" if learnt else "")
         message = f"Proved {scope}, {how}: {', '.join(names) or 'no property was named'}."
         message += self._lemma_notes() + check.liveness_note()
-        is_only_liveness = bool(check.properties) and not names
-        return Outcome("bounded" if constraints or is_only_liveness else "holds", message)
+        return Outcome(pass_verdict(check, is_complete=True), message)
 
     def _lemma_notes(self) -> str:
         lost = self._prover.lost_hints

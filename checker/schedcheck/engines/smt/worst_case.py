@@ -8,6 +8,7 @@ from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
+from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
@@ -24,7 +25,9 @@ _PROOF_WORK = 30_000_000
 _PROVED, _UNDECIDED = "Proved: no deeper run is worse.", "A deeper run may be worse."
 
 
-def maximize(check: Check, measure: Name, recursion_factor: int, progress: Progress) -> Outcome:
+def worst_case(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
+    measure = check.measure
+    assert measure
     formula, text = check.setup.spec.formula(measure), (check.options.maximize or "").strip()
     if formula.reads & (NEXT | TEMPORAL):
         raise InputError("this must be an integer in each state, with no primes", measure.at)
@@ -53,7 +56,7 @@ def maximize(check: Check, measure: Name, recursion_factor: int, progress: Progr
     # Named so that a replay of the trace asks whether the value is still reached.
     trace = Trace(f"({text}) < {best}", steps)
     message = f"The maximum of {text}{within} is {best}. {ending}"
-    return Outcome("bounded" if within else "holds", message, trace, maximum=best)
+    return Outcome(pass_verdict(check, ending == _PROVED), message, trace, maximum=best)
 
 
 def _beyond(check: Check, recursion_factor: int, progress: Progress) -> str:
