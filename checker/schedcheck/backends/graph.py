@@ -27,6 +27,13 @@ class Graph(ABC):
     @abstractmethod
     def state(self, number: int) -> State: ...
 
+    def row(self, number: int) -> Sequence[Hashable]:
+        """A key for each variable's value, which may be cheaper than the value."""
+        return self.state(number)
+
+    @abstractmethod
+    def find(self, state: State) -> int | None: ...
+
     @abstractmethod
     def parent(self, number: int) -> int | None: ...
 

@@ -100,6 +100,9 @@ class Exploration(Graph):
     def state(self, number: int) -> State:
         return self._states[number]
 
+    def find(self, state: State) -> int | None:
+        return self._numbers.get(self._identity(state))
+
     def parent(self, number: int) -> int | None:
         return self._parents[number]
 

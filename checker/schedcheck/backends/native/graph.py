@@ -169,6 +169,9 @@ class NativeGraph(Graph):
     def state(self, number: int) -> State:
         return self._kernel.decode(self._row(number)[1])
 
+    def row(self, number: int) -> Sequence[Hashable]:
+        return tuple(self._row(number)[1][:])
+
     def parent(self, number: int) -> int | None:
         parent = self._row(number)[0]
         return None if parent == NO_ROW else parent

@@ -4,6 +4,7 @@ import ctypes
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NoReturn, Self
 
 from schedcheck.backends.native import resources
@@ -22,6 +23,7 @@ from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State, Value
 
 _ENDLESS_WORK = 2**63
+_REMEMBERED_VALUES = 50_000
 
 
 class NoValue(EvalError):
@@ -47,6 +49,9 @@ class Kernel(TransitionSystem):
         self._free = weakref.finalize(self, self.library.kernel_free, self.address)
         self._free.atexit = False  # a thread that was left behind may still be in it
         self.codec = Codec(self.address, spec.order)
+        # The states of a run are made of few values.
+        self._encode = lru_cache(_REMEMBERED_VALUES)(self.codec.encode)
+        self._decode = lru_cache(_REMEMBERED_VALUES)(self.codec.decode)
         self.compiler = Compiler(spec, self.codec)
         self._actions: dict[Node, int] = {}
 
@@ -115,10 +120,10 @@ class Kernel(TransitionSystem):
         return [node for node in costly if not is_defined_function(node)]
 
     def encode(self, state: State) -> Any:
-        return words(map(self.codec.encode, state) if state else [0] * len(self.spec.variables))
+        return words(map(self._encode, state) if state else [0] * len(self.spec.variables))
 
     def decode(self, handles: Iterable[int]) -> State:
-        return tuple(map(self.codec.decode, handles))
+        return tuple(map(self._decode, handles))
 
     def _steps(self, action: Node, state: State) -> Iterator[State]:
         procedure, found, width = self.action(action), Words(), len(self.spec.variables)

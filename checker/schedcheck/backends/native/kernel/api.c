@@ -174,7 +174,7 @@ EXPORTED Value kernel_evaluate(Kernel *k, uint32_t procedure, const Value *state
     Request request = {procedure, NULL, 0, NONE};
     Worker *w = leader_at(k, state, level);
     w->next = next;
-    return on_a_deep_stack(w, compute, &request) ? request.result : NONE;
+    return on_any_stack(w, compute, &request) ? request.result : NONE;
 }
 
 /* The number of words in the states, which last until the next call. Negative if it fails. */
@@ -190,7 +190,7 @@ EXPORTED int64_t kernel_steps(Kernel *k, StepsQuestion *question, const Value *s
                               uint32_t level, const Value **records) {
     Worker *w = leader_at(k, state, level);
     *records = w->scratch;
-    return on_a_deep_stack(w, find_steps, question) ? w->top - w->scratch : -1;
+    return on_any_stack(w, find_steps, question) ? w->top - w->scratch : -1;
 }
 
 EXPORTED int64_t kernel_runs(Kernel *k, Runs *runs, const Value **records) {

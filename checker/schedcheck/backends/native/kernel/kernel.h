@@ -80,6 +80,7 @@ struct Worker {
     uint64_t steps_found, picks, members; /* the last counts what quantifiers went through */
     uint64_t work, most_work;             /* those members, and calls */
     uintptr_t stack_floor;
+    bool needs_a_deep_stack;
     Kernel *kernel;
     CacheEntry *cache;
     sigjmp_buf *escape;
@@ -100,14 +101,20 @@ _Noreturn void out_of_memory(Worker *w);
 _Noreturn void out_of_work(Worker *w);
 bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument);
 
+/* stacks.c */
+_Noreturn void out_of_stack(Worker *w);
+bool on_any_stack(Worker *w, void (*body)(Worker *, void *), void *argument);
+
 static inline bool is_halted(const Kernel *k) {
     return atomic_load_explicit(&k->halt, memory_order_relaxed) != RUNNING;
 }
 
 /* In anything that can go on for long, or recur. */
 HOT void check_limits(Worker *w) {
-    if (is_halted(w->kernel) || (uintptr_t)__builtin_frame_address(0) < w->stack_floor)
+    if (is_halted(w->kernel))
         fail(w);
+    if ((uintptr_t)__builtin_frame_address(0) < w->stack_floor)
+        out_of_stack(w);
     if (++w->work > w->most_work)
         out_of_work(w);
 }

@@ -1,4 +1,4 @@
-/* Threads. A spec only runs on the kernel's own, whose stacks have room for its recursion. */
+/* Threads. The kernel's own have stacks with room for a spec's recursion. */
 #pragma once
 
 #include "kernel.h"
