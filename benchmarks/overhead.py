@@ -7,7 +7,7 @@ from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from benchmarks.measure import ROOT, print_table, schedcheck
-from schedcheck.analyses.coverage import Hits
+from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.drivers.contract import Contract
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
 from schedcheck.model import targets
@@ -29,9 +29,9 @@ def against_hypothesis() -> tuple[str, ...]:
     planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
     check = planner.checks("exact-match")[-1]
     contract = Contract(check.setup, check.options, check.properties)
-    findings = Findings(Hits(check, contract, counts_branches=True))
+    findings = Findings(CoverageTracker(check, contract, counts_branches=True))
     seconds, Empty.steps = [], 0
-    # With no routes, so that every step is one that Hypothesis chose.
+    # With no test paths, so that every step is one that Hypothesis chose.
     for machine in (
         build_machine(SpecMachine, contract, True, findings, lambda: None, [], _STEPS),
         Empty,

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from schedcheck import Error, Violation
-from schedcheck.analyses.coverage import Hits
-from schedcheck.analyses.paths import Tour
+from schedcheck.analyses.call_graph import call_graph
+from schedcheck.analyses.coverage import CoverageTracker
+from schedcheck.analyses.paths import cover
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import is_call, replay
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
@@ -34,7 +35,7 @@ from schedcheck.trace.trace import Trace
 __all__ = ["Machine", "Result", "Spec", "load"]
 
 _Path = str | os.PathLike[str]
-_ROUTES, _ROUTE_STEPS = 300, 50
+_GRAPH_STATES, _PATH_EXAMPLES, _LONGEST_PATH = 10_000, 40, 50
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,13 @@ class Spec:
         """It checks conformance, and the properties that should hold or else `invariant`."""
         with _public_errors():
             check, contract = self._on_the_driver(invariant)
-            contract.survey()
-            # With no deadline the routes are always the same, as the example database needs.
-            routes = Tour(contract, _ROUTES, _ROUTE_STEPS, float("inf")).routes
-            findings = Findings(Hits(check, contract, counts_branches=False))
+            with call_graph(contract, _GRAPH_STATES) as graph:
+                # With one seed the paths are always the same, as the example database needs.
+                paths = cover(contract, graph, 0, _PATH_EXAMPLES, _LONGEST_PATH).paths
+            findings = Findings(CoverageTracker(check, contract, counts_branches=False))
         name = "_".join(filter(None, (check.setup.model.name, check.setup.design, "machine")))
         base = type(name.replace("-", "_"), (Machine,), {"_check": check})
-        return build_machine(base, contract, check.goal.deadlock, findings, lambda: None, routes)
+        return build_machine(base, contract, check.goal.deadlock, findings, lambda: None, paths)
 
     def replay(self, calls: Iterable[Sequence[Any]], invariant: str | None = None) -> None:
         """Makes calls such as `("Join", 3)` on a new driver. Raises `Violation` if that fails."""

@@ -65,13 +65,17 @@ AnyVertices == (SUBSET Vertices) \ {{}}
 
 \* Fluxion's shapes: whole nodes, a core on each of some shared nodes, a rack with or without its
 \* nodes, and the cluster.
-ShapedOffers ==
+Shapes(rankSets) ==
     LET Whole(ranks) == (On(ranks) \cap Nodes) \cup CoresOf(On(ranks))
         WithCores(ranks) == {n \in On(ranks) \cap Nodes : CoresOf({n}) # {}}
         Shared(ranks) == {CHOOSE c \in CoresOf({n}) : TRUE : n \in WithCores(ranks)}
         WithNodes(r) == {r} \cup Whole({Tree[n].rank : n \in Children[r] \cap Nodes})
-        ofNodes == UNION {{Whole(ranks), Shared(ranks)} : ranks \in RankSets}
+        ofNodes == UNION {{Whole(ranks), Shared(ranks)} : ranks \in rankSets}
     IN  (ofNodes \cup UNION {{{r}, WithNodes(r)} : r \in Racks} \cup {{Root}}) \ {{}}
+ShapedOffers == Shapes(RankSets)
+\* Where the sets of ranks are too many to list: any nodes and cores, which has every shape on every
+\* set. The shapes on one rank and on all are named, since a draw would seldom meet them.
+ManyOffers == (Shapes({{r} : r \in Ranks} \cup {Ranks}) \cup SUBSET (Nodes \cup OfType["core"])) \ {{}}
 
 FewRequests == [shape : {"exclusive", "shared"}, count : {2}, cores : {1}]
 AnyRequest == [shape : {"exclusive", "shared", "rack"}, count : Nat, cores : Nat]

@@ -104,22 +104,30 @@ def test_constants_from_an_rv1_file(ask, tmp_path):
     assert "r.json:2: not valid JSON" in ask("fuzz", *options).only["message"]
 
 
+def fuzzed(ask, path, design, invariant, examples):
+    options = "--design", design, "--constants-from", path, "--invariant", invariant
+    return ask("check", "partial-cancel", "--engine", "fuzz", *options, "--examples", examples).only
+
+
 @needs_shared
 @pytest.mark.parametrize("name", ["tiny-partial-cancel", "rabbit", "issue1284"])
 def test_fuzzing_real_graphs(ask, name):
-    options = "--design", "repaired", "--constants-from", SHARED / f"graphs/{name}.json"
-    ran = ask(
-        "fuzz",
-        "partial-cancel",
-        *options,
-        "--invariant",
-        "SpanExact",
-        "--examples",
-        3,
-        "--steps",
-        8,
-    )
-    assert (ran.status, ran.only["verdict"]) == (0, "bounded")
+    result = fuzzed(ask, SHARED / f"graphs/{name}.json", "repaired", "SpanExact", 3)
+    assert result["verdict"] == "bounded"
+
+
+def test_fuzzing_any_set_of_forty_ranks(ask, tmp_path):
+    vertices = {"all": (None, "cluster", -1)} | {f"r{k}": ("all", "rack", -1) for k in range(4)}
+    for n in range(40):
+        vertices |= {f"n{n}": (f"r{n % 4}", "node", n), f"c{n}": (f"n{n}", "core", n)}
+    nodes = [{"id": v, "metadata": {"type": t, "rank": r}} for v, (_, t, r) in vertices.items()]
+    edges = [{"source": parent, "target": v} for v, (parent, _, _) in vertices.items() if parent]
+    (tmp_path / "g.json").write_text(json.dumps({"graph": {"nodes": nodes, "edges": edges}}))
+    passed = fuzzed(ask, "g.json", "repaired", "SpanExact", 5)
+    assert passed["verdict"] == "bounded" and passed["coverage"]["actions"]["PartialCancel"]
+    failed = fuzzed(ask, "g.json", "fault-A", "SpanExact", 40)
+    assert summary(failed) == ("violated", "SpanExact", 2)
+    assert summary(ask("replay", "partial-cancel", failed["trace"]).only) == summary(failed)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,14 +1,14 @@
 """Which actions, branches and `reaches` predicates a driver has been through, and how to get on."""
 
 import copy
-import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Self
 
-from schedcheck.analyses.paths import Route, kind_of_step
+from schedcheck.analyses.call_graph import CallGraph, Calls
+from schedcheck.analyses.edge_classes import kind_of_step
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates
 from schedcheck.drivers.contract import Contract
@@ -23,7 +23,7 @@ _LISTED_LINES = 12
 _PATIENCE = 3
 
 
-class _Looks:
+class _BranchBudget:
     """Finding a step's branches is slow, so only so many steps of one kind are looked into."""
 
     def __init__(self, most_alike: int) -> None:
@@ -31,49 +31,48 @@ class _Looks:
         self._counts = Counter[Hashable]()
         self._refusals_in_a_row = 0
 
-    def allow(self, before: State, call: Action, after: State) -> bool:
-        if self.are_spent:
+    def allows(self, before: State, call: Action, after: State) -> bool:
+        if self.is_spent:
             return False
-        kind = kind_of_step(before, call, after)
+        kind = call.name, kind_of_step(before, after)
         self._counts[kind] += 1
         is_allowed = self._counts[kind] <= self._most_alike
         self._refusals_in_a_row = 0 if is_allowed else self._refusals_in_a_row + 1
         return is_allowed
 
     @property
-    def are_spent(self) -> bool:
+    def is_spent(self) -> bool:
         """Whether new kinds of step have stopped turning up."""
         return self._refusals_in_a_row > _PATIENCE * self._most_alike
 
 
-class Hits:
+class CoverageTracker:
     def __init__(self, check: Check, contract: Contract, counts_branches: bool) -> None:
-        self._contract, self._evaluator = contract, contract.evaluator
-        self._actions = dict.fromkeys(contract.driven, False)
+        self._call_for, self._evaluator = contract.actions.call_for, contract.evaluator
+        self._actions = dict.fromkeys(contract.actions.driven, False)
         self._predicates = {c.label: check.setup.property(c).always[0] for c in check.reaches}
         self._holds = cache(self._evaluator.holds)
         self._reached: set[str] = set()
-        calls = [*named_actions(check.setup.spec.behaviour.next)]
-        self._possible = {c.definition.name for c in calls if c.definition.at not in check.idle}
-        calls = calls if counts_branches else []
+        calls = [*named_actions(check.setup.spec.behaviour.next)] if counts_branches else []
         self._branches = {
             name: branches_of(self._evaluator, [c for c in calls if c.definition.name == name])
-            for name in contract.driven
+            for name in contract.actions.driven
         }
         self._missed = set[Location]().union(*self._branches.values())
-        self._dissected: dict[tuple[State, State, Action], set[Location]] = {}
+        self._dissected: dict[Hashable, set[Location]] = {}
+        self._access = contract.actions.variables_of
 
     def record(self, call: Action, candidates: Candidates) -> None:
         """Counts only what is so in every state that fits the driver."""
         self._actions[call.name] = True
         if not self._missed.isdisjoint(self._branches.get(call.name, ())):
             each = []
-            for route in candidates.values():
-                while route.before and self._contract.call_for(route.step) is None:
-                    route = route.before
-                is_own = route.before and self._contract.call_for(route.step) == call
-                before = route.before.step.state if route.before else ()
-                each.append(self._branches_in(before, route.step) if is_own else set())
+            for history in candidates.values():
+                while history.before and self._call_for(history.step) is None:
+                    history = history.before
+                is_own = history.before and self._call_for(history.step) == call
+                before = history.before.step.state if history.before else ()
+                each.append(self._branches_in(before, history.step) if is_own else set())
             self._missed -= set.intersection(*each)
         self._reached.update(
             n for n in self._unreached() if all(self._is_so(n, s) for s in candidates)
@@ -86,49 +85,43 @@ class Hits:
         return not self._holds(self._predicates[predicate], state)
 
     def _branches_in(self, before: State, step: Step) -> set[Location]:
-        key = before, step.state, step.action
+        """They depend only on what the action reads and writes."""
+        read, written = self._access(step.action.name)
+        key = step.action, *(before[i] for i in read), *(step.state[i] for i in written)
         if key not in self._dissected:
-            self._dissected[key] = BranchFinder(
-                self._evaluator, before, step, self._missed
-            ).branches
+            finder = BranchFinder(self._evaluator, before, step, self._missed)
+            self._dissected[key] = finder.branches
         return self._dissected[key]
 
-    def _is_new(self, before: State, call: Action, step: Step, looks: _Looks) -> bool:
+    def _is_new(self, before: State, call: Action, step: Step, budget: _BranchBudget) -> bool:
         missed = self._branches.get(call.name, set()) & self._missed
         return (
             not self._actions.get(call.name, True)
             or any(self._is_so(name, step.state) for name in self._unreached())
             or bool(
                 missed
-                and looks.allow(before, call, step.state)
+                and budget.allows(before, call, step.state)
                 and missed & self._branches_in(before, step)
             )
         )
 
-    def _is_done(self, looks: _Looks) -> bool:
-        has_branches = self._missed and not looks.are_spent
-        has_actions = any(not self._actions.get(name, True) for name in self._possible)
-        return not has_actions and not has_branches and not self._unreached()
+    def _is_done(self, graph: CallGraph, budget: _BranchBudget) -> bool:
+        possible = graph.actions_taken.intersection(self._actions)
+        has_actions = not all(map(self._actions.get, possible))
+        has_branches = any(self._branches[name] & self._missed for name in possible)
+        return not has_actions and (not has_branches or budget.is_spent) and not self._unreached()
 
-    def routes_to_the_rest(
-        self, most_states: int, most_alike: int, longest: int, deadline: float
-    ) -> Iterator[Route]:
-        """Each is to be followed before the next is asked for."""
-        routes: dict[State, Route] = dict.fromkeys(self._contract.initial_states, ())
-        pending, looks = deque(routes), _Looks(most_alike)
-        with suppress(EvalError):  # for a run to find, with the steps that lead to it
-            for _ in range(most_states):
-                if not pending or self._is_done(looks) or time.monotonic() > deadline:
-                    return
-                state = pending.popleft()
-                for step in self._contract.moves(state).steps:
-                    call = self._contract.call_for(step)
-                    route = (*routes[state], call) if call else routes[state]
-                    if step.state not in routes and len(route) < longest:
-                        routes[step.state] = route
-                        pending.append(step.state)
-                    if call and self._is_new(state, call, step, looks):
-                        yield route
+    def paths_to_the_rest(self, graph: CallGraph, states: int, alike: int) -> Iterator[Calls]:
+        """Through the graph's first states. Each is to be followed before the next is asked for."""
+        budget = _BranchBudget(alike)
+        for number in range(min(states, len(graph.edges_from))):
+            if self._is_done(graph, budget):
+                return
+            for step in graph.steps_from(number):
+                call = self._call_for(step)
+                with suppress(EvalError):  # for a run to meet, with the steps that lead to it
+                    if call and self._is_new(graph.state(number), call, step, budget):
+                        yield (*graph.calls_to(number), call)
 
     def without_branches(self) -> Self:
         other = copy.copy(self)

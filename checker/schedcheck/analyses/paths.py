@@ -1,96 +1,153 @@
-"""Paths through the spec's state graph, which take a driver where chance would seldom go."""
+"""Test paths through the state graph, which take a driver where chance would seldom go."""
 
-import operator
-import time
-from collections import deque
-from collections.abc import Hashable
-from contextlib import suppress
+import heapq
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.analyses.call_graph import CallGraph, Calls
+from schedcheck.analyses.edge_classes import EdgeClass, EdgeClasses
 from schedcheck.drivers.contract import Contract
-from schedcheck.tla.errors import EvalError
-from schedcheck.tla.values import State
 
-Route = tuple[Action, ...]
-_STATES_FOR_EACH_ROUTE = 3
-_EDGES_FOR_EACH_STATE = 30
+# For each example:
+_MOST_EDGES_TAKEN = 150
+_EDGES_OF_A_SMALL_GRAPH = 40
+_TURNS = 0.125
+
+_FEWEST_TURNS = 3
+_STEPS_FOR_A_CALL = 4  # where some are internal
+_STEPS_TO_START = 4  # what a new driver costs
+_CANDIDATES = 4  # of a class, for the edge that a path is made for
+_LOOKAHEAD = 30  # edges, for one that is worth going on to
+_EARLY = 1.5  # how much sooner a class gets an edge that is on the way
+_DEPTH_BLUR = 6  # shallow edges come first, but not the same ones with every seed
 
 
-class _Edge(NamedTuple):
-    source: State
-    call: Action | None  # None for an internal step
-    target: State
+class Cover(NamedTuple):
+    paths: list[Calls]  # the shortest first
+    has_every_edge: bool
 
 
-class Tour:
-    """Every edge of a small graph. Of a large one, an edge of each kind that was seen."""
+def cover(contract: Contract, graph: CallGraph, seed: int, examples: int, longest: int) -> Cover:
+    """Every edge of a small graph. Of a large one, a few of each class: more with more examples."""
+    longest *= _STEPS_FOR_A_CALL if contract.actions.internal else 1
+    covering = _Covering(contract, graph, random.Random(seed), longest)
+    is_small = graph.is_whole and len(graph.targets) <= _EDGES_OF_A_SMALL_GRAPH * examples
+    turns = _FEWEST_TURNS + _TURNS * examples
+    paths, left = [], _MOST_EDGES_TAKEN * examples
+    for path in covering.every_edge() if is_small else covering.each_class(turns):
+        paths.append(graph.calls_along(path))
+        if (left := left - len(path)) <= 0:
+            break
+    has_every_edge = (
+        graph.is_whole
+        and all(covering.is_covered)
+        and all(len(graph.steps_from(n)) == len(own) for n, own in enumerate(graph.edges_from))
+    )
+    return Cover(sorted(dict.fromkeys(paths), key=len), has_every_edge)
 
-    def __init__(self, contract: Contract, most_routes: int, longest: int, deadline: float) -> None:
-        self._contract, self._longest = contract, longest
-        self._arrivals: dict[State, tuple[Route, _Edge | None]] = dict.fromkeys(
-            contract.initial_states, ((), None)
+
+class _Covering:
+    """A path takes a shortest way to the edge that it is made for, and then goes on to others."""
+
+    def __init__(
+        self, contract: Contract, graph: CallGraph, chance: random.Random, longest: int
+    ) -> None:
+        self._graph, self._longest = graph, longest
+        self.is_covered = bytearray(len(graph.targets))
+        depths = dict.fromkeys(range(graph.initial_count), 0)
+        for source, target in zip(graph.sources, graph.targets, strict=True):
+            depths.setdefault(target, depths[source] + 1)
+        self._depths = [depths[source] for source in graph.sources]
+        self._ranks = [depth + _DEPTH_BLUR * chance.random() for depth in self._depths]
+        self._edges = [edge for edge, depth in enumerate(self._depths) if depth < longest]
+        self._edges.sort(key=self._ranks.__getitem__)
+        self._arrivals = defaultdict[int, list[int]](list)  # the last edges of shortest paths
+        for edge in self._edges:
+            if depths[graph.targets[edge]] > self._depths[edge]:
+                self._arrivals[graph.targets[edge]].append(edge)
+        self._classes = EdgeClasses(contract, graph, self._edges, self._arrivals)
+
+    def every_edge(self) -> Iterator[list[int]]:
+        for edge in self._edges:
+            if not self.is_covered[edge]:
+                yield self._through([edge], math.inf)
+
+    def each_class(self, last_turn: float) -> Iterator[list[int]]:
+        @cache
+        def left_of(wanted: EdgeClass) -> list[int]:
+            return sorted(chain(*wanted.groups), key=self._ranks.__getitem__, reverse=True)
+
+        queue = [(each.turn, number, each) for number, each in enumerate(self._classes.all)]
+        heapq.heapify(queue)
+        while queue and queue[0][0] <= last_turn:
+            turn, number, wanted = heapq.heappop(queue)
+            if wanted.turn == turn:
+                left = left_of(wanted)
+                while left and self.is_covered[left[-1]]:
+                    left.pop()
+                if not left:
+                    continue
+                edge = max(left[-_CANDIDATES:], key=self._worth_its_way)
+                before = self._arrivals[self._graph.sources[edge]][: wanted.is_pair]
+                yield self._through([*before, edge], _EARLY * turn)
+            heapq.heappush(queue, (wanted.turn, number, wanted))
+
+    def _worth(self, edge: int) -> float:
+        if self.is_covered[edge]:
+            return 0
+        return sum([each.turn**-2 for each in self._classes.by_value(edge)])
+
+    def _worth_its_way(self, edge: int) -> float:
+        return self._worth(edge) / (self._depths[edge] + _STEPS_TO_START)
+
+    def _through(self, path: list[int], last_turn: float) -> list[int]:
+        while ways := self._arrivals[self._graph.sources[path[0]]]:
+            path.insert(0, max(ways, key=self._worth) if ways[1:] else ways[0])
+        for before, edge in zip([None, *path], path, strict=False):
+            self._take(edge, before)
+        reach = max(1, len(path) // 2)  # beyond which a new run gets there about as soon
+        while more := self._onward(path[-1], min(reach, self._longest - len(path)), last_turn):
+            for edge in more:
+                self._take(edge, path[-1])
+                path.append(edge)
+        return path
+
+    def _onward(self, last: int, reach: int, last_turn: float) -> list[int]:
+        """The way to a near edge whose class is due by that turn, if there is one."""
+        graph, ways, looked_at = self._graph, [[last]], 0
+        seen = {graph.targets[last]}
+        while ways and len(ways[0]) <= reach and looked_at <= _LOOKAHEAD:
+            longer = [[*way, edge] for way in ways for edge in self._after(way[-1])]
+            if due := [way[1:] for way in longer if self._is_due(way[-1], way[-2], last_turn)]:
+                return max(due, key=self._preference)
+            looked_at += len(longer)
+            ends = {graph.targets[way[-1]]: way for way in longer}
+            ways = [way for end, way in ends.items() if end not in seen]
+            seen.update(ends)
+        return []
+
+    def _after(self, edge: int) -> list[int]:
+        state, edges_from = self._graph.targets[edge], self._graph.edges_from
+        edges = edges_from[state] if state < len(edges_from) else ()
+        return [edge for edge in edges if self._depths[edge] < self._longest]
+
+    def _is_due(self, edge: int, before: int, last_turn: float) -> bool:
+        return not self.is_covered[edge] and (
+            min([each.turn for each in self._classes.of(edge, before)]) <= last_turn
         )
-        self._edges: dict[State, list[_Edge]] = {}
-        self._kinds: dict[Hashable, _Edge] = {}
-        self.is_complete = False
-        with suppress(EvalError):  # for a run to find, with the steps that lead to it
-            self._explore(_STATES_FOR_EACH_ROUTE * most_routes, deadline)
-        every_edge = [edge for edges in self._edges.values() for edge in edges]
-        self.routes = self._covering(every_edge) if self.is_complete else []
-        if not self.is_complete or len(self.routes) > most_routes:
-            self.is_complete = False
-            self.routes = self._covering(list(self._kinds.values()))[:most_routes]
 
-    def route_to(self, state: State) -> Route | None:
-        """A short one, if the state was seen."""
-        return self._arrivals[state][0] if state in self._arrivals else None
+    def _preference(self, way: list[int]) -> tuple[bool, float]:
+        """An edge that stays in its state gives up none of the others."""
+        graph, edge = self._graph, way[-1]
+        return graph.sources[edge] == graph.targets[edge], sum(map(self._worth, way))
 
-    def _explore(self, most_states: int, deadline: float) -> None:
-        """Breadth first, except that a new kind of step is followed up at once."""
-        pending, is_cut = deque(self._arrivals), False
-        while pending and len(self._edges) < most_states:
-            if (
-                len(self._arrivals) > _EDGES_FOR_EACH_STATE * most_states
-                or time.monotonic() > deadline
-            ):
-                return
-            state = pending.popleft()
-            route, arrival = self._arrivals[state]
-            moves = self._contract.moves(state)
-            edges = [_Edge(state, c, s.state) for c, steps in moves.by_call.items() for s in steps]
-            edges += [_Edge(state, None, step.state) for step in moves.internal]
-            is_cut |= bool(edges) and len(route) >= self._longest
-            self._edges[state] = edges if len(route) < self._longest else []
-            last_kind = arrival and kind_of_step(*arrival)
-            for edge in self._edges[state]:
-                is_new = self._kinds.setdefault((last_kind, kind_of_step(*edge)), edge) is edge
-                if edge.target not in self._arrivals:
-                    self._arrivals[edge.target] = _extended(route, edge), edge
-                    (pending.appendleft if is_new else pending.append)(edge.target)
-        self.is_complete = not pending and not is_cut
-
-    def _covering(self, edges: list[_Edge]) -> list[Route]:
-        wanted, routes = dict.fromkeys(edges), []
-        while wanted:
-            edge: _Edge | None = next(reversed(wanted))
-            assert edge is not None
-            route, earlier = self._arrivals[edge.source]
-            while earlier:
-                wanted.pop(earlier, None)
-                earlier = self._arrivals[earlier.source][1]
-            while edge and len(route) < self._longest:
-                wanted.pop(edge, None)
-                route = _extended(route, edge)
-                edge = next((e for e in self._edges.get(edge.target, ()) if e in wanted), None)
-            routes.append(route)
-        return sorted(dict.fromkeys(routes), key=len)
-
-
-def _extended(route: Route, edge: _Edge) -> Route:
-    return (*route, edge.call) if edge.call else route
-
-
-def kind_of_step(before: State, call: Action | None, after: State) -> Hashable:
-    """Two branches of an action seldom change the same variables."""
-    return call and call.name, *map(operator.eq, before, after)
+    def _take(self, edge: int, before: int | None) -> None:
+        if not self.is_covered[edge]:
+            self.is_covered[edge] = True
+            for each in self._classes.of(edge, before):
+                each.turn += each.interval

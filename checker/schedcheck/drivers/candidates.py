@@ -59,10 +59,12 @@ class Tracker:
         internal: Steps | None,
         calls: list[Action] | None = None,
         matches: Callable[[Value, Any], bool] = matches,
+        confirm: Callable[[], None] = lambda: None,
     ) -> None:
+        """`confirm` is called before a run is said to have left the spec."""
         self._variables, self._broken, self._internal = variables, broken, internal
         self._names = [item.name for item in properties]
-        self._calls, self._matches = calls, matches
+        self._calls, self._matches, self._confirm = calls, matches, confirm
 
     def start(self, states: Iterable[State]) -> Candidates:
         return {
@@ -120,6 +122,7 @@ class Tracker:
         raise self.departed(candidates[nearest], refused, Departure(cause, tuple(found)))
 
     def departed(self, history: History, refused: Action | None, departure: Departure) -> Departed:
+        self._confirm()
         steps = history.steps()
         if refused is not None:
             steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)

@@ -1,21 +1,20 @@
 """Following running code through the spec: every state that agrees with what was observed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
+from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.session import DriverRaised, to_python
 from schedcheck.drivers.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
-from schedcheck.trace.matching import as_value, matches
+from schedcheck.trace.matching import as_value
 from schedcheck.trace.trace import Departure
-
-_in_words = lru_cache(10_000)(Action.__str__)
 
 
 class Follower:
@@ -25,19 +24,20 @@ class Follower:
         self._contract = contract
         self._variables = {name: i for i, name in enumerate(contract.setup.spec.variables)}
         self.calls: list[Action] = []
-        self._once_enabled: dict[Action, None] = {}
-        self._enabled: dict[str, list[Action]] | None = None
+        self._read: dict[State, None] = {}  # the states whose steps the run has rested on
+        self._choices: Choices | None = None
         self._session = contract.new_session()
         self._is_open = False
         self._taking: Action | None = None
-        internal = (lambda s: contract.moves(s).internal) if contract.has_internal_actions else None
+        self._once_enabled: dict[Action, None] = {}
         self._tracker = Tracker(
             [*self._variables],
             contract.properties,
             contract.broken,
-            internal,
+            self._internal if contract.actions.internal else None,
             self.calls,
             contract.matches,
+            self.confirm_steps,
         )
         self.candidates = self._tracker.start(contract.initial_states)
 
@@ -80,12 +80,17 @@ class Follower:
                 return str(self._ask("diagnose") or "")
         return ""
 
-    def _possible(self, state: State) -> Iterable[Action]:
-        moves = self._contract.moves
-        if not self._contract.has_internal_actions:
-            return moves(state).by_call
-        around = self._tracker.with_internal_steps({state: self.candidates[state]})
-        return dict.fromkeys(call for near in around for call in moves(near).by_call)
+    def confirm_steps(self) -> None:
+        """Raises unless the evaluator agrees with the kernel on all that this run has read."""
+        self._contract.moves.confirm(self._read)
+
+    def _internal(self, state: State) -> list[Step]:
+        self._read[state] = None
+        return self._contract.moves.internal(state)
+
+    def _described(self, entry: Mapping[str, Any], state: State) -> list[Step]:
+        self._read[state] = None
+        return self._contract.moves.described(state, entry["action"], entry.get("args") or ())
 
     def _is_willing(self, name: str) -> bool:
         try:
@@ -93,34 +98,21 @@ class Follower:
         except DriverRaised as error:
             raise self._raised(error, None) from None
 
-    def enabled(self) -> dict[str, list[Action]]:
-        """The calls that every candidate state allows, by action."""
-        if self._enabled is None:
-            first, *others = map(self._possible, self.candidates)
-            by_name: dict[str, list[Action]] = {}
-            for call in first:
-                if not others or all(call in other for other in others):
-                    by_name.setdefault(call.name, []).append(call)
-            for name in self._contract.guarded.intersection(by_name):
-                self._once_enabled.update(dict.fromkeys(by_name[name]))
-            self._enabled = {
-                name: calls for name, calls in by_name.items() if self._is_willing(name)
-            }
-        return self._enabled
-
-    def forbidden(self) -> list[Action]:
-        """The guarded calls that no candidate state allows."""
-        self.enabled()
-        allowed = {call for state in self.candidates for call in self._possible(state)}
-        offered = self._contract.offers(next(iter(self.candidates)))
-        # `\E n \in alive : Die(n)` offers no dead node, but one that was alive is worth a try.
-        calls = dict.fromkeys([*offered, *sorted(self._once_enabled, key=_in_words)])
-        return [call for call in calls if call not in allowed and self._is_willing(call.name)]
+    @property
+    def choices(self) -> Choices:
+        """What may be called now."""
+        if self._choices is None:
+            closure = self._tracker.with_internal_steps
+            around = [[*closure({state: history})] for state, history in self.candidates.items()]
+            self._choices = Choices(self._contract, around, self._once_enabled, self._is_willing)
+        return self._choices
 
     def take(self, call: Action, is_allowed: bool = True) -> None:
+        self._once_enabled.update(dict.fromkeys(self.choices.guarded(call if is_allowed else None)))
         self.calls.append(call)
-        self._enabled, self._taking = None, call
-        before = self._tracker.with_internal_steps(self.candidates)
+        self._choices, self._taking = None, call
+        moves, before = self._contract.moves, self._tracker.with_internal_steps(self.candidates)
+        self._read.update(dict.fromkeys(before))
         try:
             report = self._call(call, is_allowed)
             if _is_a_list_of_steps(report):
@@ -128,9 +120,7 @@ class Follower:
             elif not is_allowed:
                 after = before
             else:
-                after = self._tracker.advanced(
-                    before, lambda state: self._contract.moves(state).by_call.get(call, ())
-                )
+                after = self._tracker.advanced(before, lambda state: moves.of_call(state, call))
             self._observe(after, call, is_allowed)
             self._taking = None
         except DriverRaised as error:
@@ -149,13 +139,7 @@ class Follower:
     ) -> Candidates:
         """The steps that a call says it took."""
         for entry in entries:
-
-            def described(state: State, entry: Mapping[str, Any] = entry) -> Iterable[Step]:
-                return (
-                    step for step in self._contract.moves(state).steps if _is_described(step, entry)
-                )
-
-            after = self._tracker.advanced(candidates, described)
+            after = self._tracker.advanced(candidates, partial(self._described, entry))
             if not after:
                 taken = Action(str(entry["action"]), tuple(map(as_value, entry.get("args") or ())))
                 cause = f"{call} reports the step {taken}, which the spec does not allow here"
@@ -204,16 +188,8 @@ class Follower:
         return self._tracker.broken_by_all(self.candidates)
 
     def is_deadlocked(self) -> bool:
-        return not any(self._contract.moves(state).steps for state in self.candidates)
+        return not any(map(self._contract.moves.has_a_step, self.candidates))
 
 
 def _is_a_list_of_steps(report: Any) -> bool:
     return type(report) is list and all(isinstance(e, Mapping) and "action" in e for e in report)
-
-
-def _is_described(step: Step, entry: Mapping[str, Any]) -> bool:
-    given = entry.get("args") or ()
-    return any(
-        name == entry["action"] and len(given) <= len(args) and all(map(matches, args, given))
-        for name, args, _ in step.path
-    )

@@ -25,16 +25,20 @@ class Matcher:
 
     def __init__(self) -> None:
         self._known: dict[tuple[Value, bytes], bool] = {}
+        self._pickled = io.BytesIO()
+        self._pickler = _PlainPickler(self._pickled)  # making one takes longer than using it
 
     def __call__(self, value: Value, data: Any) -> bool:
         if type(data) in (int, str, bool):
             return matches(value, data)
-        pickled = io.BytesIO()
+        self._pickled.seek(0)
+        self._pickled.truncate()
+        self._pickler.clear_memo()
         try:
-            _PlainPickler(pickled).dump(data)
+            self._pickler.dump(data)
         except _NotPlain:
             return matches(value, data)
-        key = value, pickled.getvalue()
+        key = value, self._pickled.getvalue()
         is_match = self._known.get(key)
         if is_match is None:
             if len(self._known) >= _REMEMBERED_PAIRS:

@@ -1,22 +1,25 @@
 """Running a fixed list of calls on a new driver."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
+from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
-from schedcheck.trace.confirm import confirm
+from schedcheck.trace.confirm import first_violation
+from schedcheck.trace.itf import encode
 from schedcheck.trace.matching import matches
 from schedcheck.trace.trace import Trace
 
-Wanted = Callable[[Action], bool]
+# A call, or `is_call` with a saved call's name and arguments given.
+Wanted: TypeAlias = "Action | partial[bool]"
 
 
 class Replayed(NamedTuple):
@@ -39,13 +42,12 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
     follower, skipped = Follower(contract), []
     try:
         follower.start()
-        for position, is_wanted in enumerate(calls):
+        for position, wanted in enumerate(calls):
             if follower.broken() or (check_deadlock and follower.is_deadlocked()):
                 break
-            enabled = (call for group in follower.enabled().values() for call in group)
-            if call := next(filter(is_wanted, enabled), None):
+            if call := _allowed(follower.choices, wanted):
                 follower.take(call)
-            elif call := next(filter(is_wanted, follower.forbidden()), None):
+            elif call := _forbidden(follower.choices, wanted):
                 follower.take(call, is_allowed=False)
             else:
                 skipped.append(position)
@@ -60,16 +62,26 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
     return Replayed(trace, len(follower.calls), follower.candidates, diagnosis, tuple(skipped))
 
 
+def _allowed(choices: Choices, wanted: Wanted) -> Action | None:
+    if isinstance(wanted, Action):
+        return wanted if choices.allows(wanted) else None
+    name, args = wanted.args
+    return next(filter(choices.allows, filter(wanted, choices.like(name, args or ()))), None)
+
+
+def _forbidden(choices: Choices, wanted: Wanted) -> Action | None:
+    if isinstance(wanted, Action):
+        return choices.find_forbidden(wanted.name, [*map(encode, wanted.args)], wanted.__eq__)
+    name, args = wanted.args
+    return choices.find_forbidden(name, args or (), wanted)
+
+
 def is_call(name: str | None, args: Sequence[Any] | None, action: Action) -> bool:
     """Whether a saved call, whose arguments are plain data, is this one."""
     same_args = args is None or (
         len(args) == len(action.args) and all(map(matches, action.args, args))
     )
     return name == action.name and same_args
-
-
-def exactly(calls: Iterable[Action]) -> list[Wanted]:
-    return [call.__eq__ for call in calls]
 
 
 def counterexample(contract: Contract, follower: Follower, check_deadlock: bool) -> Trace | None:
@@ -84,6 +96,8 @@ def confirmed(
     contract: Contract, follower: Follower, broken: Sequence[Property], check_deadlock: bool
 ) -> Trace:
     """One of the runs that fit the driver, all of which fail."""
-    states = [step.state for step in next(iter(follower.candidates.values())).steps()]
-    trace = confirm(contract.evaluator, states, broken, check_deadlock)
+    follower.confirm_steps()
+    steps = next(iter(follower.candidates.values())).steps()
+    trace = first_violation(contract.evaluator, steps, broken, check_deadlock)
+    contract.evaluator.level = None
     return replace(trace, calls=tuple(follower.calls), diagnosis=follower.diagnosis())

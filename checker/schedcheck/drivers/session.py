@@ -19,9 +19,8 @@ from schedcheck.drivers.watchdog import Stacks
 from schedcheck.model.readers import load
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown
-from schedcheck.tla.printing import show
-from schedcheck.tla.sets import elements, is_finite
-from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
+from schedcheck.tla.sets import elements
+from schedcheck.tla.values import MAX_SET_SIZE, Boolean, Fcn, LazySet, ModelValue, Value
 
 _RESERVED = ("observe", "enabled", "close")
 _PLUMBING = (
@@ -87,7 +86,9 @@ def to_python(value: Value) -> Any:
         return tuple(map(to_python, value))
     if type(value) is Fcn:
         return _Mapping((to_python(key), to_python(item)) for key, item in value.items())
-    return frozenset(map(to_python, elements(value))) if is_finite(value) else show(value)
+    if isinstance(value, LazySet) and (not value.is_finite() or value.least_size() > MAX_SET_SIZE):
+        return value.describe()
+    return frozenset(map(to_python, elements(value)))
 
 
 class Session:

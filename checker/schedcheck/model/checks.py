@@ -10,7 +10,6 @@ from schedcheck.model.engines import Engine, Expectation
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name
-from schedcheck.tla.errors import Location
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Property, Spec
@@ -115,7 +114,6 @@ class Check:
     reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
     claimed: tuple[Claim, ...] = ()  # all the design's properties, in whichever check
     is_settled: bool = False  # an exhaustive search has passed this setup
-    idle: frozenset[Location] = frozenset()
 
     @property
     def may_use_symmetry(self) -> bool:

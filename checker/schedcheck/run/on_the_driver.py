@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import exactly, replay
+from schedcheck.drivers.replay import replay
 from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import RerunResult, steps_with_closing
 from schedcheck.explore.reference import DEADLOCK
@@ -29,10 +29,10 @@ def replay_on_driver(check: Check, trace: Trace) -> Replay:
     properties = [*map(other.property, check.goal.claims)] if other and is_regression_test else []
     contract = Contract(other or check.setup, check.options, properties)
     for state in trace.states()[:-1] if other is None else ():
-        contract.moves(state)  # raises if a method is missing
+        contract.moves.listed(state)  # raises if a method is missing
     steps = steps_with_closing(check.setup.evaluator, trace)[1:]
-    calls = [call for step in steps if (call := contract.call_for(step))]
-    replayed = replay(contract, exactly(calls), is_regression_test and trace.property == DEADLOCK)
+    calls = [call for step in steps if (call := contract.actions.call_for(step))]
+    replayed = replay(contract, calls, is_regression_test and trace.property == DEADLOCK)
     if replayed.trace:
         source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
         how = "left the spec" if replayed.trace.property == CONFORMANCE else "broke it too"
@@ -54,8 +54,10 @@ def reordering(check: Check, trace: Trace) -> Reorder | None:
 
     def run(order: Sequence[int]) -> RerunResult:
         steps = [trace.steps[number] for number in order]
-        calls = {i: call for i, step in enumerate(steps) if (call := contract().call_for(step))}
-        replayed = replay(contract(), exactly(calls.values()), check_deadlock=False)
+        calls = {
+            i: call for i, step in enumerate(steps) if (call := contract().actions.call_for(step))
+        }
+        replayed = replay(contract(), calls.values(), check_deadlock=False)
         return RerunResult(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
 
     return run

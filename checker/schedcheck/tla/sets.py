@@ -19,6 +19,7 @@ from schedcheck.tla.values import (
 )
 
 _LARGEST_BUILT_INTERVAL = 512
+_ENOUGH_BITS = 64  # for any size that matters
 Lister = Callable[[Value], Collection[Value]]
 
 
@@ -45,6 +46,10 @@ def is_finite(value: Value) -> bool:
 
 def cardinality(value: Value) -> int:
     return len(value) if type(value) is frozenset else int(checked_set(value).size())
+
+
+def least_size(value: Value) -> int:
+    return len(value) if type(value) is frozenset else int(value.least_size())
 
 
 def member(element: Value, members: Value) -> bool:
@@ -107,6 +112,9 @@ class Interval(LazySet):
     def size(self) -> int:
         return self.high - self.low + 1
 
+    def least_size(self) -> int:
+        return self.size()
+
 
 @lru_cache(maxsize=2048)
 def interval(low: Value, high: Value) -> Value:
@@ -138,6 +146,9 @@ class Powerset(LazySet):
 
     def size(self) -> int:
         return 1 << cardinality(self.base)
+
+    def least_size(self) -> int:
+        return 1 << min(least_size(self.base), _ENOUGH_BITS)
 
 
 class Functions(LazySet):
@@ -208,6 +219,9 @@ class Union(LazySet):
     def generate(self) -> Iterator[Value]:
         return itertools.chain.from_iterable(map(elements, self.parts))
 
+    def least_size(self) -> int:
+        return max(map(least_size, self.parts), default=0)
+
 
 class Restricted(LazySet):
     """The elements of a lazy set that are in, or are not in, another set."""
@@ -229,6 +243,10 @@ class Restricted(LazySet):
 
     def generate(self) -> Iterator[Value]:
         return (item for item in self.base.generate() if (item in self.other) == self.inside)
+
+    def least_size(self) -> int:
+        is_known = not self.inside and type(self.other) is frozenset
+        return self.base.least_size() - len(self.other) if is_known else 0
 
 
 def union(left: Value, right: Value) -> Value:

@@ -122,12 +122,16 @@ class LazySet(ABC):
     def size(self) -> int:
         return len(self.build())
 
+    def least_size(self) -> int:
+        """A bound that is known without building it."""
+        return 0
+
     def build(self) -> frozenset[Value]:
         if self._built is None:
-            elements = set()
+            elements, least = set(), self.least_size()
             for element in self.generate():
                 elements.add(element)
-                if len(elements) > MAX_SET_SIZE:
+                if least > MAX_SET_SIZE or len(elements) > MAX_SET_SIZE:
                     raise LimitExceeded(f"a set has more than {MAX_SET_SIZE:,} elements")
             self._built = frozenset(elements)
         return self._built

@@ -29,9 +29,20 @@ def confirm(
 ) -> Trace:
     """The run with its actions, named after the property that it breaks."""
     steps = follow(evaluator, states, actions)
+    if loop is None:
+        return first_violation(evaluator, steps, properties, check_deadlock)
     states = [step.state for step in steps]
-    if loop is not None:
-        return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
+    return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
+
+
+def first_violation(
+    evaluator: Evaluator,
+    steps: tuple[Step, ...],
+    properties: Sequence[Property],
+    check_deadlock: bool,
+) -> Trace:
+    """Of steps that the evaluator has found."""
+    states = [step.state for step in steps]
     for index, state in enumerate(states):
         evaluator.level = index + 1
         if broken := broken_by(evaluator, properties, states[index - 1] if index else None, state):

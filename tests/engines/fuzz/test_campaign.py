@@ -1,7 +1,14 @@
+import os
+
 import pytest
 
+from schedcheck.backends.python.evaluator import Action
+from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.observations import Matcher
-from support import summary, write_spec
+from schedcheck.drivers.replay import replay
+from schedcheck.explore.steps import NativeStepper
+from schedcheck.trace.confirm import NotConfirmed
+from support import checks, summary, write_spec
 
 COUNTER = """
     VARIABLE x
@@ -81,3 +88,29 @@ def test_a_remembered_match_is_not_taken_for_data_that_differs():
     assert not matches((1, 0), [True, False])
     data[1] = 1
     assert not matches((1, 0), data)
+
+
+def test_the_kernel_alone_cannot_say_that_code_left_the_spec(tmp_path, monkeypatch):
+    path = write_spec(tmp_path, COUNTER, "INIT Init NEXT Next INVARIANT Inv")
+    driver = type("Driver", (), {"up": lambda _: 0, "again": lambda _: 0})
+    driver.__init__, driver.observe = lambda *_: None, lambda _: {"x": 0}
+    (check,) = checks(path, command="fuzz", driver=driver)
+    steps = NativeStepper.steps
+
+    def wrong(self, state, most):
+        return [s._replace(state=(3,)) for s in steps(self, state, most) if s.state != state]
+
+    monkeypatch.setattr(NativeStepper, "steps", wrong)
+    with pytest.raises(NotConfirmed, match="different steps"):
+        replay(Contract(check.setup, check.options, ()), [Action("Up")], check_deadlock=False)
+
+
+def test_a_seed_gives_one_answer_whatever_the_hashing_the_threads_and_the_cache(ask, tmp_path):
+    def answer(hashing, *options):
+        env = {**os.environ, "PYTHONHASHSEED": str(hashing)}
+        ran = ask("check", "partial-cancel", "--design", "fault-F", *options, env=env)
+        own = [result for result in ran.results if result["engine"] == "fuzz"]
+        traces = [(tmp_path / result["trace"]).read_text() for result in own if result["trace"]]
+        return [{**result, "seconds": 0} for result in own], traces
+
+    assert answer(1, "--workers", 1) == answer(2)

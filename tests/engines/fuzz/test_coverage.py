@@ -43,3 +43,23 @@ def test_edges_that_the_driver_declines_are_not_called_covered(ask, starter):
     message = ask("fuzz", ".", "--examples", 10).results[-1]["message"]
     assert "part of the state graph" in message
     assert "Never fired: Finish" in message
+
+
+def test_a_path_reaches_a_rare_value_in_a_graph_too_large_to_cover(ask, spec, tmp_path):
+    body = """
+        VARIABLES a, b, mode
+        Init == a = 0 /\\ b = 0 /\\ mode = "usual"
+        A == a < 12 /\\ a' = a + 1 /\\ UNCHANGED <<b, mode>>
+        B == b < 12 /\\ b' = b + 1 /\\ UNCHANGED <<a, mode>>
+        Mode(n) == CHOOSE m \\in {"rare", "usual"} : (m = "rare") = (<<a, b, n>> = <<11, 2, 7>>)
+        Set(n) == mode' = Mode(n) /\\ UNCHANGED <<a, b>>
+        Next == A \\/ B \\/ \\E n \\in 1..20 : Set(n)
+        Inv == TRUE
+    """
+    (tmp_path / "rare.py").write_text(
+        "class Driver:\n    def __init__(self, _): self.s = {'a': 0, 'b': 0, 'mode': 'usual'}\n"
+        "    def a(self): self.s['a'] += 1\n    def b(self): self.s['b'] += 1\n"
+        "    def set(self, n): pass\n    def observe(self): return self.s\n"
+    )
+    result = ask("fuzz", spec(body), "--driver", "rare:Driver", "--examples", 4).only
+    assert (result["property"], result["steps"]) == ("Conformance", 14)

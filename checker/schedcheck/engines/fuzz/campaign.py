@@ -2,7 +2,6 @@
 
 import random
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,12 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.analyses.coverage import Hits
-from schedcheck.analyses.paths import Route, Tour
+from schedcheck.analyses.call_graph import CallGraph, Calls, call_graph
+from schedcheck.analyses.coverage import CoverageTracker
+from schedcheck.analyses.paths import cover
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
-from schedcheck.drivers.replay import confirmed, exactly, replay
+from schedcheck.drivers.replay import confirmed, replay
 from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.engines.fuzz.walk import PICKS, Walk
@@ -28,19 +28,15 @@ from schedcheck.trace.trace import Trace
 class _Budget(NamedTuple):
     examples: int
     steps: int  # of each
-    seconds: float  # unless the examples are given
     alike_steps: int  # for each example, that are looked into for a branch that the runs missed
 
 
-_SHORT = _Budget(40, 30, 20.0, alike_steps=1)  # for `check`
-_FULL = _Budget(300, 50, 60.0, alike_steps=1_000)  # for `fuzz`
-_ROUTES_FOR_EACH_EXAMPLE = 8
-_STATES_TO_STEER_BY = 50  # for each example
+_SHORT = _Budget(40, 30, alike_steps=1)  # for `check`
+_FULL = _Budget(300, 50, alike_steps=1_000)  # for `fuzz`
+# For each example:
+_STATES_TO_EXPLORE = 250
+_STATES_TO_STEER_BY = 50
 _FLAKY = "The driver does not behave the same way on the same calls."
-
-
-class _OutOfTime(BaseException):
-    """Hypothesis lets it through, where it would take an Exception for a failure."""
 
 
 class _AllAnswered(Exception):
@@ -59,29 +55,29 @@ class Campaign:
         self._found: dict[int, Trace] = {}
         checks[0].setup.evaluator.level = None  # which an earlier check may have left set
         self._contract = Contract(checks[0].setup, options, self._open_properties())
-        self._contract.survey()
         usual = _FULL if options.command == "fuzz" else _SHORT
-        self._budget = budget = usual._replace(
+        self._budget = usual._replace(
             examples=options.examples or usual.examples, steps=options.steps or usual.steps
         )
-        self._began = time.monotonic()
         counts_branches = any(check.goal.expects == "holds" for check in checks)
-        self._findings = Findings(Hits(checks[0], self._contract, counts_branches))
-        routes = _ROUTES_FOR_EACH_EXAMPLE * budget.examples
-        self._tour = Tour(self._contract, routes, budget.steps, self._began + budget.seconds / 4)
+        self._findings = Findings(CoverageTracker(checks[0], self._contract, counts_branches))
         self._examples_run = 0
         self._covers_every_edge = False
-        self._is_flaky = self._is_cut_short = False
+        self._is_flaky = False
 
     def _open_properties(self) -> list[Property]:
         return [item for own in self._open.values() for item in own]
 
     def outcomes(self) -> Iterator[tuple[int, Outcome]]:
-        runs, watch = self._runs(), self._contract.watchdog.watch
+        with call_graph(self._contract, _STATES_TO_EXPLORE * self._budget.examples) as graph:
+            yield from self._outcomes(graph)
+
+    def _outcomes(self, graph: CallGraph) -> Iterator[tuple[int, Outcome]]:
+        runs, watch = self._runs(graph), self._contract.watchdog.watch
         try:
             while watch(partial(self._until_a_find, runs)):
                 for index in list(self._found):
-                    yield index, watch(partial(self._violation, index))
+                    yield index, watch(partial(self._violation, graph, index))
                     del self._found[index]
                 self._contract = self._contract.about(self._open_properties())
         except Departed as hang:
@@ -91,60 +87,57 @@ class Campaign:
             yield from ((index, self._nothing_found(self._checks[index])) for index in self._open)
 
     def _until_a_find(self, runs: Iterator[None]) -> bool:
-        try:
-            return bool(self._open) and any(self._found for _ in runs)
-        except _OutOfTime:
-            self._is_cut_short = True
-            return False
+        return bool(self._open) and any(self._found for _ in runs)
 
-    def _runs(self) -> Iterator[None]:
+    def _runs(self, graph: CallGraph) -> Iterator[None]:
         """Pauses after each. Hypothesis shrinks better, but costs more than a step does."""
-        tour, budget, is_thorough = self._tour, self._budget, self._options.command == "fuzz"
+        budget, seed, is_thorough = (
+            self._budget,
+            self._options.seed,
+            self._options.command == "fuzz",
+        )
+        paths, has_every_edge = cover(self._contract, graph, seed, budget.examples, budget.steps)
         if is_thorough:
-            self._run_hypothesis()
+            self._run_hypothesis(paths)
             yield None
         taken = 0
-        for route in tour.routes:
-            taken += self._run(partial(self._along, route))
+        for path in paths:
+            taken += self._run(partial(self._along, path))
             yield None
-        self._covers_every_edge = tour.is_complete and taken == len(tour.routes)
-        chance = random.Random(self._options.seed)
+        self._covers_every_edge = has_every_edge and taken == len(paths)
+        chance = random.Random(seed)
         for _ in range(0 if is_thorough else budget.examples):
-            self._run(partial(self._by_chance, chance))
+            self._run(partial(self._by_chance, paths, chance))
             self._examples_run += 1
             yield None
         states, alike = _STATES_TO_STEER_BY * budget.examples, budget.alike_steps * budget.examples
-        deadline = time.monotonic() + budget.seconds / 8
-        for route in self._findings.hits.routes_to_the_rest(states, alike, budget.steps, deadline):
-            self._run(partial(self._along, route))
+        for path in self._findings.coverage.paths_to_the_rest(graph, states, alike):
+            self._run(partial(self._along, path))
             yield None
 
-    def _along(self, route: Route, walk: Walk) -> bool:
-        is_taken = walk.follow(route)
+    def _along(self, path: Calls, walk: Walk) -> bool:
+        is_taken = walk.follow(path)
         walk.try_forbidden_calls(self._findings.runs)
         return is_taken
 
-    def _by_chance(self, chance: random.Random, walk: Walk) -> bool:
-        walk.set_out(self._tour.routes, chance.randrange(PICKS))
+    def _by_chance(self, paths: Sequence[Calls], chance: random.Random, walk: Walk) -> bool:
+        walk.set_out(paths, chance.randrange(PICKS))
         # As in swarm testing: a run that favours a few actions goes further with them.
-        names = self._contract.driven or ["none"]
+        names = self._contract.actions.driven or ["none"]
         favoured = chance.sample(names, chance.randint(1, len(names)))
         for _ in range(self._budget.steps):
-            walk.take(chance.choice(favoured), chance.randrange(PICKS))
+            walk.take(chance.choice(favoured), chance.randrange(PICKS), favoured)
         return True
 
     def _on_run(self) -> None:
         findings = self._findings
         self._progress("shrinking" if findings.shortest else f"example {findings.runs}")
-        is_late = time.monotonic() > self._began + self._budget.seconds
-        if is_late and not self._options.examples and findings.runs > 1:
-            raise _OutOfTime
 
     def _run(self, steer: Callable[[Walk], bool]) -> bool:
         """Whether the driver went all the way that it was steered."""
         self._findings.runs += 1
         self._on_run()
-        walk = Walk(self._contract, self._findings.hits, self._budget.steps, self._judge)
+        walk = Walk(self._contract, self._findings.coverage, self._budget.steps, self._judge)
         earlier = set(self._found)
         try:
             try:
@@ -175,7 +168,7 @@ class Campaign:
         self._open.pop(index, None)
         self._found[index] = trace
 
-    def _run_hypothesis(self) -> None:
+    def _run_hypothesis(self, paths: Sequence[Calls]) -> None:
         """For the one check that `fuzz` gives to each campaign."""
         from hypothesis.configuration import set_hypothesis_home_dir  # slow to load
         from hypothesis.errors import Flaky
@@ -190,7 +183,7 @@ class Campaign:
             check.goal.deadlock,
             findings,
             self._on_run,
-            self._tour.routes,
+            paths,
             budget.steps,
         )
         try:
@@ -198,21 +191,18 @@ class Campaign:
                 run_machine(machine, check.options.seed, budget.examples, budget.steps)
         except Flaky:
             self._is_flaky = True
-        except _OutOfTime:
-            if findings.shortest is None:
-                raise
         finally:
             self._examples_run = min(findings.runs, budget.examples)
         if findings.shortest:
             self._record(0, findings.shortest)
 
-    def _violation(self, index: int) -> Outcome:
+    def _violation(self, graph: CallGraph, index: int) -> Outcome:
         check, trace = self._checks[index], self._found[index]
         contract, deadlock = self._contract.about(check.properties), check.goal.deadlock
         self._progress("shrinking")
-        if self._is_flaky or not replay(contract, exactly(trace.calls or ()), deadlock).trace:
+        if self._is_flaky or not replay(contract, trace.calls or (), deadlock).trace:
             return self._failure(trace, _FLAKY)
-        return self._failure(shrunk(contract, self._tour, trace, deadlock))
+        return self._failure(shrunk(contract, graph, trace, deadlock))
 
     def _failure(self, trace: Trace, note: str = "") -> Outcome:
         finder = None if self._options.command == "fuzz" else "the fuzzer"
@@ -221,14 +211,13 @@ class Campaign:
     def _nothing_found(self, check: Check) -> Outcome:
         if self._is_flaky:
             return Outcome("error", _FLAKY)
-        budget, hits = self._budget, self._findings.hits
+        budget, coverage = self._budget, self._findings.coverage
         if check.goal.expects != "holds":
-            hits = hits.without_branches()
-        note = f" Stopped after {budget.seconds:.0f} s: give --examples to go on."
+            coverage = coverage.without_branches()
         message = (
             f"Nothing found in {count(self._examples_run, 'example')} of up to "
             f"{count(budget.steps, 'step')} (seed {check.options.seed}), or in paths over "
             f"{'every edge' if self._covers_every_edge else 'part'} of the state graph."
-            f"{note * self._is_cut_short} {hits.summary()}{check.liveness_note()}"
+            f" {coverage.summary()}{check.liveness_note()}"
         )
-        return Outcome("bounded", message, coverage=hits.coverage())
+        return Outcome("bounded", message, coverage=coverage.coverage())

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from schedcheck.analyses.coverage import Hits
+from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 
 @dataclass
 class Findings:
-    hits: Hits
+    coverage: CoverageTracker
     runs: int = 0
     calls: int = 0
     shortest: Trace | None = None

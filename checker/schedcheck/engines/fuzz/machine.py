@@ -8,7 +8,7 @@ import hypothesis
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from schedcheck.analyses.paths import Route
+from schedcheck.analyses.call_graph import Calls
 from schedcheck.drivers.candidates import Departed
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
@@ -34,14 +34,14 @@ class SpecMachine(RuleBasedStateMachine):
     _check_deadlock: bool
     _findings: Findings
     _on_run: Callable[[], None]
-    _routes: Sequence[Route]
+    _paths: Sequence[Calls]
     _most_calls: int
 
     def __init__(self) -> None:
         super().__init__()
         self._findings.runs += 1
         type(self)._on_run()
-        self._walk = Walk(self._contract, self._findings.hits, self._most_calls, self._judge)
+        self._walk = Walk(self._contract, self._findings.coverage, self._most_calls, self._judge)
         self._follower = self._walk.follower
         try:
             self._attempt(self._walk.start)
@@ -65,7 +65,7 @@ class SpecMachine(RuleBasedStateMachine):
 
     @initialize(pick=_PICK)
     def set_out(self, pick: int) -> None:
-        self._attempt(self._walk.set_out, self._routes, pick)
+        self._attempt(self._walk.set_out, self._paths, pick)
 
     def teardown(self) -> None:
         self._findings.calls += len(self._follower.calls)
@@ -86,12 +86,12 @@ def build_machine(
     check_deadlock: bool,
     findings: Findings,
     on_run: Callable[[], None],
-    routes: Sequence[Route],
+    paths: Sequence[Calls],
     most_calls: int = sys.maxsize,
 ) -> type[M]:
-    rules = {name: _rule(name) for name in contract.driven or ["none"]}
+    rules = {name: _rule(name) for name in contract.actions.driven or ["none"]}
     shared = {"_contract": contract, "_check_deadlock": check_deadlock, "_findings": findings}
-    shared |= {"_on_run": on_run, "_routes": routes, "_most_calls": most_calls}
+    shared |= {"_on_run": on_run, "_paths": paths, "_most_calls": most_calls}
     return type(base.__name__, (base,), {f"action_{n}": r for n, r in rules.items()} | shared)
 
 

@@ -1,24 +1,28 @@
-"""One run of a driver, along a route or by chance."""
+"""One run of a driver, along a test path or by chance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from schedcheck.analyses.coverage import Hits
-from schedcheck.analyses.paths import Route
+from schedcheck.analyses.call_graph import Calls
+from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 
-PICKS = 2**16  # a pick says which of the possible calls to make, modulo their number
-_FORBIDDEN_CALLS = 8  # at the end of a route
+PICKS = 2**16  # a pick says which of the possible calls to make
+_FORBIDDEN_CALLS = 3  # at the end of a path
 
 
 class Walk:
     """`judge` sees the run after each call. A call that leaves the spec raises `Departed`."""
 
     def __init__(
-        self, contract: Contract, hits: Hits, most_calls: int, judge: Callable[[Follower], None]
+        self,
+        contract: Contract,
+        coverage: CoverageTracker,
+        most_calls: int,
+        judge: Callable[[Follower], None],
     ) -> None:
-        self._guarded, self._hits = contract.guarded, hits
+        self._guarded, self._coverage = contract.actions.guarded, coverage
         self._most_calls, self._judge = most_calls, judge
         self.follower = Follower(contract)
 
@@ -26,43 +30,50 @@ class Walk:
         self.follower.start()
         self._judge(self.follower)
 
-    def set_out(self, routes: Sequence[Route], pick: int) -> None:
-        """Half of the random runs start with the first part of a route."""
-        if pick % 2 and routes:
-            self.follow(routes[pick // 2 % len(routes)][: self._most_calls // 2])
+    def set_out(self, paths: Sequence[Calls], pick: int) -> None:
+        """Half of the random runs start with the first part of a path."""
+        if pick % 2 and paths:
+            self.follow(paths[pick // 2 % len(paths)][: self._most_calls // 2])
 
-    def follow(self, route: Route) -> bool:
+    def follow(self, path: Calls) -> bool:
         """Whether the driver could take every call."""
         before = len(self.follower.calls)
-        for call in route:
-            if call in self.follower.enabled().get(call.name, ()):
+        for call in path:
+            if self.follower.choices.allows(call):
                 self._call(call)
-        return len(self.follower.calls) - before == len(route)
+        return len(self.follower.calls) - before == len(path)
 
     def _call(self, call: Action) -> None:
         if len(self.follower.calls) < self._most_calls:
             self.follower.take(call)
-            self._hits.record(call, self.follower.candidates)
+            self._coverage.record(call, self.follower.candidates)
             self._judge(self.follower)
 
-    def take(self, name: str, pick: int) -> None:
+    def take(self, name: str, pick: int, favoured: Collection[str] = ()) -> None:
         """A disabled action gives way to another, since preconditions cost more than a step."""
-        enabled = self.follower.enabled()
-        if name not in enabled:
-            pick, is_odd = divmod(pick, 2)
-            if not enabled or (name in self._guarded and is_odd):
-                return self._try_a_forbidden_call(pick)
-            pick, position = divmod(pick, len(enabled))
-            name = list(enabled)[position]
-        return self._call(enabled[name][pick % len(enabled[name])])
+        call = self.follower.choices.allowed(name, pick)
+        pick, is_odd = divmod(pick, 2)
+        if not call and not (name in self._guarded and is_odd):
+            call = self._another(pick, favoured)
+        if call:
+            self._call(call)
+        else:
+            self.try_forbidden_calls(pick, most=1)
 
-    def _try_a_forbidden_call(self, pick: int) -> None:
-        if calls := self.follower.forbidden():
-            self.follower.take(calls[pick % len(calls)], is_allowed=False)
-            self._judge(self.follower)
+    def _another(self, pick: int, favoured: Collection[str]) -> Action | None:
+        choices = self.follower.choices
+        names = choices.names()
+        for group in ([name for name in names if name in favoured], names):
+            rest, first = divmod(pick, len(group) or 1)
+            for name in group[first:] + group[:first]:
+                if call := choices.allowed(name, rest):
+                    return call
+        return None
 
-    def try_forbidden_calls(self, turn: int) -> None:
-        """A few, and others on the next turn."""
-        count = min(_FORBIDDEN_CALLS, len(self.follower.forbidden())) if self._guarded else 0
-        for pick in range(count):
-            self._try_a_forbidden_call(pick + turn * _FORBIDDEN_CALLS)
+    def try_forbidden_calls(self, pick: int, most: int = _FORBIDDEN_CALLS) -> None:
+        follower = self.follower
+        states = [*follower.candidates]
+        for call in follower.choices.forbidden(pick, most) if self._guarded else ():
+            if [*follower.candidates] == states:  # or else it may be allowed by now
+                follower.take(call, is_allowed=False)
+                self._judge(follower)

@@ -1,0 +1,65 @@
+"""What each action of `Next` is to a driver: a call, an internal step, or neither."""
+
+from collections.abc import Collection, Sequence
+from functools import cache, reduce
+
+from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.ir.actions import Access, Part
+from schedcheck.ir.reads import variables_in
+from schedcheck.ir.walking import (
+    action_names,
+    calls_of,
+    lowered,
+    name_of,
+    parts_in,
+    towards_actions,
+)
+from schedcheck.model.manifest import DriverSettings
+from schedcheck.tla.spec import Spec
+
+
+class DriverActions:
+    def __init__(self, spec: Spec, with_methods: Collection[str], settings: DriverSettings) -> None:
+        self.next = lowered(spec, spec.behaviour.next)
+        self._with_methods = with_methods
+        self.internal, self.chosen = settings.internal, settings.chosen
+        self.guarded = frozenset(settings.guarded)
+        self.variables_of = cache(self._variables_of)
+        outer = [*parts_in(self.next, self.below)]
+        # The actions that are called: those with a method, and inside no other with one.
+        self.driven = [name for name in dict.fromkeys(map(name_of, outer)) if name in with_methods]
+        # Each can change the state, and nothing stands for it. None is a step without a name.
+        unmatched = [part for part in outer if part.access.writes and not self._is_matched(part)]
+        self.unmatched: list[str | None] = [
+            *dict.fromkeys(name_of(p) for p in unmatched if action_names(p) == {name_of(p)}),
+            *[None] * any(not towards_actions(part) for part in unmatched),
+        ]
+
+    def _is_matched(self, part: Part) -> bool:
+        return name_of(part) in self._with_methods or name_of(part) in self.internal
+
+    def below(self, part: Part) -> Sequence[Part]:
+        """The way from `Next` to the calls and the internal actions, and no further."""
+        return () if self._is_matched(part) else towards_actions(part)
+
+    def _variables_of(self, name: str) -> tuple[list[int], list[int]]:
+        """The indexes of those that the action reads, and of those that it writes."""
+        parts: Sequence[Part] = calls_of(self.next, name) or [self.next]
+        access = reduce(Access.beside, (part.access for part in parts))
+        read, written = (
+            sorted({index for index, _ in variables_in(bits)})
+            for bits in (access.reads, access.writes)
+        )
+        return read, written
+
+    def call_for(self, step: Step) -> Action | None:
+        """The call that takes the step: its outermost action with a method."""
+        for name, args, _ in step.path:
+            if name in self.internal:
+                return None
+            if name in self._with_methods:
+                return Action(name, () if name in self.chosen else args)
+        return None
+
+    def is_internal(self, step: Step) -> bool:
+        return not self.call_for(step) and any(name in self.internal for name, _, _ in step.path)
