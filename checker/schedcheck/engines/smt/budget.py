@@ -1,4 +1,4 @@
-"""Counted work, in place of a clock. Counts are weighed to make a unit about a microsecond."""
+"""Counted work, in place of a clock. Counts are weighed to make a unit 1 to 2 microseconds."""
 
 import math
 from dataclasses import dataclass

@@ -15,8 +15,8 @@ from schedcheck.tla.errors import CheckerError
 from schedcheck.trace.confirm import NotConfirmed
 
 _RECURSION_FACTORS = (1, 2, 4, 16, 64)
-_PROOF_WORK = 180_000_000
-_SLOW_SEARCH_WORK, _SHORTCUT_WORK = 4_000_000, 45_000_000
+_PROOF_WORK = 120_000_000
+_SLOW_SEARCH_WORK, _SHORTCUT_WORK = 3_000_000, 30_000_000
 
 
 def run(check: Check, progress: Progress) -> Outcome:

@@ -21,7 +21,7 @@ from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, follow
 from schedcheck.trace.trace import Trace
 
-_PROOF_WORK = 30_000_000
+_PROOF_WORK = 20_000_000
 _PROVED, _UNDECIDED = "Proved: no deeper run is worse.", "A deeper run may be worse."
 
 

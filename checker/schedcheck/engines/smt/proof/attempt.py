@@ -26,9 +26,9 @@ from schedcheck.trace.confirm import confirm, step_between
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
 # Shares of the work: by the end of 1-induction, and of the deeper ones.
-_FIRST_SHARE, _DEEPER_SHARE = 0.6, 0.75
+_FIRST_SHARE, _DEEPER_SHARE = 0.75, 0.85
 # And for a search: for a run shorter than a sampled one, and for any once the proof has failed.
-_SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 1 / 6
+_SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 0.15
 # States, steps and the work of the runs: to guess shapes, and then to learn invariants.
 _FEW_SAMPLES, _MANY_SAMPLES = (1_000, 2_000, 40_000_000), (2_500, 12_000, 200_000_000)
 

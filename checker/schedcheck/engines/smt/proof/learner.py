@@ -22,7 +22,7 @@ _MAX_CHOICES = 60
 _CHOICES_OF_A_LENGTH = 4
 _MAX_ORBIT = 5_000
 # In a budget's units: a call of the evaluator, a node of the formula, and an element it lists.
-_CALL_WORK, _NODE_WORK, _ELEMENT_WORK = 1.0, 0.1, 0.5
+_CALL_WORK, _NODE_WORK, _ELEMENT_WORK = 4.0, 0.2, 1.5
 _BRANCH_WORK, _RENAMING_WORK = 5, 10
 
 
@@ -36,13 +36,19 @@ def _mask(numbers: Iterable[int]) -> int:
     return sum(1 << number for number in numbers)
 
 
+def _numbered(state: State, values: dict[Value, int]) -> State:
+    """A number for each value, so that it is hashed once and not for each template."""
+    return tuple([values.setdefault(value, len(values)) for value in state])
+
+
 def affordable(
     evaluator: Evaluator, templates: Sequence[Template], samples: Sequence[State], work: int
 ) -> dict[Template, float]:
     """The cheapest that this much work evaluates on all the samples, with what one call costs."""
-    each, costs = {}, {}
+    each, costs, values = {}, {}, dict[Value, int]()
+    numbered = [(_numbered(state, values), state) for state in samples]
     for template in templates:
-        distinct = list({template.view(state): state for state in samples}.values())
+        distinct = list({template.view(key): state for key, state in numbered}.values())
         calls = len(distinct) * template.size
         each[template] = _cost(evaluator, template, distinct[-3:], work / calls)
         costs[template] = each[template] * calls
@@ -98,14 +104,15 @@ class Learner:
             for doubt in sorted({template.doubt for template in templates})
         ]
         self._truths: dict[tuple[Template, State], int] = {}
+        self._values: dict[Value, int] = {}
         self._rows: list[int] = []
         self._columns = [0] * len(predicates)
         self._everywhere = 0
 
     def _row(self, state: State) -> int:
-        row = 0
+        row, numbered = 0, _numbered(state, self._values)
         for template, instances in self._instances.items():
-            key = template, template.view(state)
+            key = template, template.view(numbered)
             if key not in self._truths:
                 self._budget.spend(math.ceil(self._costs[template] * len(instances)))
                 self._truths[key] = sum(
