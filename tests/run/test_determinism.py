@@ -43,6 +43,16 @@ Inv == \\A m, n \\in Nodes : ~(phase[m] = "committed" /\\ phase[n] = "aborted")
 Count(p) == Cardinality({n \\in Nodes : phase[n] = p})
 """
 CONFIG = "CONSTANT Nodes = {a, b, c} INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE"
+LOST_UPDATE = """
+VARIABLES x, seen, done
+P == {"p", "q"}
+Init == x = 0 /\\ seen = [p \\in P |-> -1] /\\ done = {}
+Read(p) == seen[p] < 0 /\\ seen' = [seen EXCEPT ![p] = x] /\\ UNCHANGED <<x, done>>
+Write(p) == /\\ seen[p] >= 0 /\\ p \\notin done
+            /\\ x' = seen[p] + 1 /\\ done' = done \\cup {p} /\\ UNCHANGED seen
+Next == \\E p \\in P : Read(p) \\/ Write(p)
+Inv == x = Cardinality(done)
+"""
 ENDLESS = "VARIABLE x\nInit == x = <<>>\nNext == \\E i \\in 0..9 : x' = Append(x, i)\nInv == TRUE"
 
 
@@ -78,12 +88,18 @@ def alike(cli, tmp_path, tmp_path_factory):
     return run
 
 
-def test_a_model_s_races_and_contrasts(alike, starter):
+def test_a_model_s_searches_fuzzing_and_stories(alike, starter):
     manifest = starter / "schedcheck.toml"
     manifest.write_text(manifest.read_text().replace("[driver]", "[driver]\ntimeout = 1000000000"))
-    results, stories = alike("check", ".", "--engine", "explore")
+    results, stories = alike("check", ".")
     assert any(result["verdict"] == "violated" for result in results)
-    assert "race" in stories.lower()
+    assert any(result["coverage"] for result in results)
+    assert "The fault is sequential" in stories
+
+
+def test_the_named_race(alike, spec):
+    _, story = alike("check", spec(LOST_UPDATE))
+    assert "The race: " in story
 
 
 def test_warnings(alike, spec):

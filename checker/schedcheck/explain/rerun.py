@@ -21,6 +21,7 @@ _MAX_RUNS = 500  # that fit the same actions
 _FEW_STEPS = 200  # from one state
 # In the meter's units: to find a step, to take one that is known, and to seek one action's.
 _STEP_WORK, _LINK_WORK, _GUIDE_WORK = 20, 5, 100
+_STATE_WORK = 200_000  # for the steps of one state, where Z3 may have kept a choice symbolic
 
 
 class RerunResult(NamedTuple):
@@ -60,21 +61,26 @@ class _Successors:
         self._few_steps = cache(self._list_steps)
 
     def _list_steps(self, state: State) -> list[Step] | None:
-        with suppress(CheckerError):  # which may be another action's
+        # An error may be another action's.
+        with suppress(CheckerError), self._evaluator.work_limit(_STATE_WORK):
             steps = list(islice(self._evaluator.steps(state), _FEW_STEPS + 1))
             self._evaluator.run.meter.spend(_STEP_WORK * len(steps))
             if len(steps) <= _FEW_STEPS:
                 return steps
         return None
 
+    def _sought(self, state: State, action: Action) -> list[Step]:
+        if action.name not in self._named:
+            return list(self._evaluator.steps(state))
+        # The guide lists no other action, and binds the arguments before any choice.
+        pattern = StepPattern(action.name, dict(enumerate(map(encode, action.args))))
+        return self._guide.steps(state, pattern)
+
     def _after(self, state: State, action: Action) -> list[State]:
         steps = self._few_steps(state) if self._may_list else None
         if steps is None:
-            if action.name in self._named:  # it binds the arguments before any choice
-                pattern = StepPattern(action.name, dict(enumerate(map(encode, action.args))))
-                steps = self._guide.steps(state, pattern)
-            else:
-                steps = list(self._evaluator.steps(state))
+            with self._evaluator.work_limit(_STATE_WORK):
+                steps = self._sought(state, action)
             self._evaluator.run.meter.spend(_GUIDE_WORK + _STEP_WORK * len(steps))
         return list(dict.fromkeys(step.state for step in steps if step.action == action))
 

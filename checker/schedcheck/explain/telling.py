@@ -15,7 +15,7 @@ from schedcheck.model.checks import Check
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.trace import Trace
 
-# For each stage, on the evaluator's meter. One action can have a choice that Z3 kept symbolic.
+# For each stage, on the evaluator's meter.
 _WORK = 2_000_000
 _DRIVER_STEPS = 2_000  # in all the swaps that are tried on a driver
 _REMEMBERED_STORIES = 64
