@@ -35,7 +35,7 @@ from schedcheck.trace.trace import Trace
 __all__ = ["Machine", "Result", "Spec", "load"]
 
 _Path = str | os.PathLike[str]
-_GRAPH_STATES, _PATH_EXAMPLES, _LONGEST_PATH = 10_000, 40, 50
+_GRAPH_STATES, _PATH_EXAMPLES, _LONGEST_PATH = 3_000, 40, 50
 
 
 @dataclass(frozen=True)

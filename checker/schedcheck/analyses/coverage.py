@@ -26,8 +26,8 @@ _PATIENCE = 3
 class _BranchBudget:
     """Finding a step's branches is slow, so only so many steps of one kind are looked into."""
 
-    def __init__(self, most_alike: int) -> None:
-        self._most_alike = most_alike
+    def __init__(self, most_alike: float) -> None:
+        self._most_alike = max(most_alike, 1)
         self._counts = Counter[Hashable]()
         self._refusals_in_a_row = 0
 
@@ -111,7 +111,7 @@ class CoverageTracker:
         has_branches = any(self._branches[name] & self._missed for name in possible)
         return not has_actions and (not has_branches or budget.is_spent) and not self._unreached()
 
-    def paths_to_the_rest(self, graph: CallGraph, states: int, alike: int) -> Iterator[Calls]:
+    def paths_to_the_rest(self, graph: CallGraph, states: int, alike: float) -> Iterator[Calls]:
         """Through the graph's first states. Each is to be followed before the next is asked for."""
         budget = _BranchBudget(alike)
         for number in range(min(states, len(graph.edges_from))):

@@ -20,7 +20,7 @@ _EDGES_TO_NAME_A_KIND = 4
 _MOST_FIELDS = 7  # a function on more strings is no record
 _LARGEST_SIZE = 3  # of a set or a sequence, that is told from larger ones
 _INTERVAL_OF_A_KIND = 2
-_COST_OF_A_PAIR = 2  # the state says more of a step than the step before it does
+_COST_OF_A_PAIR = 3  # the state says more of a step than the step before it does
 
 K = TypeVar("K")
 _Leaf = tuple[tuple[str, ...], Value]  # a place within a value, and a scalar that is found there
@@ -31,7 +31,7 @@ class EdgeClass:
     """All partitions get about as many edges, so a class of a fine one gets fewer."""
 
     interval: int = 0  # the turns between two of its edges: the number of its partition's classes
-    turn: int = 0  # when it is due another
+    turn: float = 0  # when it is due another
     is_pair: bool = False  # its edges belong to it only after their source's first arrival
     groups: list[list[int]] = field(default_factory=list)  # of its edges
 

@@ -14,11 +14,12 @@ from schedcheck.analyses.edge_classes import EdgeClass, EdgeClasses
 from schedcheck.drivers.contract import Contract
 
 # For each example:
-_MOST_EDGES_TAKEN = 150
-_EDGES_OF_A_SMALL_GRAPH = 40
+_MOST_EDGES_TAKEN = 60
+_EDGES_OF_A_SMALL_GRAPH = 30
 _TURNS = 0.125
 
 _FEWEST_TURNS = 3
+_TURNS_FOR_AN_EDGE = 2.5  # which caps the edges of a coarse class
 _STEPS_FOR_A_CALL = 4  # where some are internal
 _STEPS_TO_START = 4  # what a new driver costs
 _CANDIDATES = 4  # of a class, for the edge that a path is made for
@@ -35,11 +36,11 @@ class Cover(NamedTuple):
 def cover(contract: Contract, graph: CallGraph, seed: int, examples: int, longest: int) -> Cover:
     """Every edge of a small graph. Of a large one, a few of each class: more with more examples."""
     longest *= _STEPS_FOR_A_CALL if contract.actions.internal else 1
-    covering = _Covering(contract, graph, random.Random(seed), longest)
-    is_small = graph.is_whole and len(graph.targets) <= _EDGES_OF_A_SMALL_GRAPH * examples
     turns = _FEWEST_TURNS + _TURNS * examples
+    covering = _Covering(contract, graph, random.Random(seed), longest, turns)
+    is_small = graph.is_whole and len(graph.targets) <= _EDGES_OF_A_SMALL_GRAPH * examples
     paths, left = [], _MOST_EDGES_TAKEN * examples
-    for path in covering.every_edge() if is_small else covering.each_class(turns):
+    for path in covering.every_edge() if is_small else covering.each_class():
         paths.append(graph.calls_along(path))
         if (left := left - len(path)) <= 0:
             break
@@ -55,9 +56,15 @@ class _Covering:
     """A path takes a shortest way to the edge that it is made for, and then goes on to others."""
 
     def __init__(
-        self, contract: Contract, graph: CallGraph, chance: random.Random, longest: int
+        self,
+        contract: Contract,
+        graph: CallGraph,
+        chance: random.Random,
+        longest: int,
+        turns: float,
     ) -> None:
-        self._graph, self._longest = graph, longest
+        self._graph, self._longest, self._turns = graph, longest, turns
+        self._most_of_a_class = turns // _TURNS_FOR_AN_EDGE
         self.is_covered = bytearray(len(graph.targets))
         depths = dict.fromkeys(range(graph.initial_count), 0)
         for source, target in zip(graph.sources, graph.targets, strict=True):
@@ -77,14 +84,14 @@ class _Covering:
             if not self.is_covered[edge]:
                 yield self._through([edge], math.inf)
 
-    def each_class(self, last_turn: float) -> Iterator[list[int]]:
+    def each_class(self) -> Iterator[list[int]]:
         @cache
         def left_of(wanted: EdgeClass) -> list[int]:
             return sorted(chain(*wanted.groups), key=self._ranks.__getitem__, reverse=True)
 
         queue = [(each.turn, number, each) for number, each in enumerate(self._classes.all)]
         heapq.heapify(queue)
-        while queue and queue[0][0] <= last_turn:
+        while queue and queue[0][0] <= self._turns:
             turn, number, wanted = heapq.heappop(queue)
             if wanted.turn == turn:
                 left = left_of(wanted)
@@ -150,4 +157,5 @@ class _Covering:
         if not self.is_covered[edge]:
             self.is_covered[edge] = True
             for each in self._classes.of(edge, before):
-                each.turn += each.interval
+                is_full = each.turn >= each.interval * self._most_of_a_class
+                each.turn = math.inf if is_full else each.turn + each.interval

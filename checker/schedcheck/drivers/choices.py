@@ -1,7 +1,8 @@
 """The calls that may be made at one point of a run, and the guarded ones that may not."""
 
+import random
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action
@@ -81,8 +82,9 @@ class Choices:
         else:
             offered = self._offers.listed(state)
         # `\E n \in alive : Die(n)` offers no dead node, but one that was alive is worth a try.
-        calls = [*filter(self._forbids, dict.fromkeys([*offered, *self._once_enabled]))]
-        return [calls[(pick * most + i) % len(calls)] for i in range(min(most, len(calls)))]
+        calls = [*dict.fromkeys([*offered, *self._once_enabled])]
+        random.Random(pick).shuffle(calls)
+        return [*islice(filter(self._forbids, calls), most)]
 
     def guarded(self, taken: Action | None) -> list[Action]:
         """The guarded calls that are known to be allowed, given one that is."""

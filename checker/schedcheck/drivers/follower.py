@@ -108,7 +108,9 @@ class Follower:
         return self._choices
 
     def take(self, call: Action, is_allowed: bool = True) -> None:
-        self._once_enabled.update(dict.fromkeys(self.choices.guarded(call if is_allowed else None)))
+        if self._contract.actions.guarded:
+            enabled = self.choices.guarded(call if is_allowed else None)
+            self._once_enabled.update(dict.fromkeys(enabled))
         self.calls.append(call)
         self._choices, self._taking = None, call
         moves, before = self._contract.moves, self._tracker.with_internal_steps(self.candidates)

@@ -61,5 +61,5 @@ def test_a_path_reaches_a_rare_value_in_a_graph_too_large_to_cover(ask, spec, tm
         "    def a(self): self.s['a'] += 1\n    def b(self): self.s['b'] += 1\n"
         "    def set(self, n): pass\n    def observe(self): return self.s\n"
     )
-    result = ask("fuzz", spec(body), "--driver", "rare:Driver", "--examples", 4).only
+    result = ask("fuzz", spec(body), "--driver", "rare:Driver", "--examples", 12).only
     assert (result["property"], result["steps"]) == ("Conformance", 14)

@@ -28,13 +28,13 @@ from schedcheck.trace.trace import Trace
 class _Budget(NamedTuple):
     examples: int
     steps: int  # of each
-    alike_steps: int  # for each example, that are looked into for a branch that the runs missed
+    alike_steps: float  # for each example, that are looked into for a branch that the runs missed
 
 
-_SHORT = _Budget(40, 30, alike_steps=1)  # for `check`
+_SHORT = _Budget(40, 30, alike_steps=0.25)  # for `check`
 _FULL = _Budget(300, 50, alike_steps=1_000)  # for `fuzz`
 # For each example:
-_STATES_TO_EXPLORE = 250
+_STATES_TO_EXPLORE = 75
 _STATES_TO_STEER_BY = 50
 _FLAKY = "The driver does not behave the same way on the same calls."
 

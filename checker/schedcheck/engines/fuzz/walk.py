@@ -9,7 +9,7 @@ from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 
 PICKS = 2**16  # a pick says which of the possible calls to make
-_FORBIDDEN_CALLS = 3  # at the end of a path
+_FORBIDDEN_CALLS = 2  # at the end of a path
 
 
 class Walk:
