@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from schedcheck.backends.native import resources
+from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.explore import search as searching
 from schedcheck.explore.search import Question, Search
@@ -79,13 +80,13 @@ def halted(check, stop_after=None):
 def test_running_out_of_memory_ends_the_search(ask, monkeypatch, megabytes):
     monkeypatch.setenv(resources.MEMORY_LIMIT, str(megabytes))
     answer, counts = halted(ask("INIT Init NEXT Grow"))
-    assert answer.is_out_of_memory
+    assert answer.why is Halt.OUT_OF_MEMORY
     # Every run has a state of its own, but for its last step.
     assert 3 ** (counts.depth - 1) <= counts.distinct < 3 ** (counts.depth + 1)
 
 
 def test_another_thread_can_stop_the_search(ask):
-    assert not halted(ask("INIT Init NEXT Count"), stop_after=0.2)[0].is_out_of_memory
+    assert halted(ask("INIT Init NEXT Count"), stop_after=0.2)[0].why is Halt.STOPPED
 
 
 def test_a_loop_is_found_in_a_graph_that_never_ends(ask, monkeypatch):
