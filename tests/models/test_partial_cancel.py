@@ -128,6 +128,10 @@ def test_fuzzing_any_set_of_forty_ranks(ask, tmp_path):
     failed = fuzzed(ask, "g.json", "fault-A", "SpanExact", 40)
     assert summary(failed) == ("violated", "SpanExact", 2)
     assert summary(ask("replay", "partial-cancel", failed["trace"]).only) == summary(failed)
+    saved = json.loads((tmp_path / failed["trace"]).read_text())
+    del saved["#meta"]["calls"]  # as in a trace that a search found
+    (tmp_path / "steps.itf.json").write_text(json.dumps(saved))
+    assert summary(ask("replay", "partial-cancel", "steps.itf.json").only) == summary(failed)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from schedcheck.backends.python.operators import LazyFunction
-from schedcheck.tla.errors import OutOfWork
+from schedcheck.tla.errors import LimitExceeded, OutOfWork
 from schedcheck.tla.sets import cardinality, is_finite
-from schedcheck.tla.values import Value
+from schedcheck.tla.values import MAX_SET_SIZE, Value
 
 _POINT_WORK = 4  # of a lazy function, which checks and remembers each
 
@@ -65,10 +65,18 @@ class Meter:
 
     def _by_size(self, lister: Callable[[Value], Value]) -> Callable[[Value], Value]:
         def counting(members: Value) -> Value:
-            self.spend(cardinality(members))
+            self.spend(self._building(cardinality, members))
             return lister(members)
 
         return counting
+
+    def _building(self, function: Callable[[Value], Value], members: Value) -> Value:
+        """A set that is too large to build is too much work first, which a caller may get round."""
+        try:
+            return function(members)
+        except LimitExceeded:
+            self.spend(MAX_SET_SIZE)
+            raise
 
     def _function(self, graph: dict[Value, Value]) -> Value:
         self.spend(len(graph))
@@ -80,7 +88,7 @@ class Meter:
         return self._plain["settled"](value)
 
     def _each(self, members: Value) -> Iterable[Value]:
-        listed: Iterable[Value] = self._plain["each"](members)
+        listed: Iterable[Value] = self._building(self._plain["each"], members)
         if type(listed) is not tuple:
             return self._one_by_one(listed)
         self.spend(len(listed))
