@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,7 +14,7 @@ from schedcheck.analyses.call_graph import call_graph
 from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.analyses.paths import cover
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import is_call, replay
+from schedcheck.drivers.replay import SavedCall, replay
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import engines, targets
@@ -163,7 +162,7 @@ class Spec:
                 if name not in contract.methods:
                     hint = suggestion(name, contract.methods)
                     raise InputError(f"the driver takes no action {name}.{hint}", contract.at)
-                wanted.append(partial(is_call, name, args))
+                wanted.append(SavedCall(name, args))
             replayed = replay(contract, wanted, check.goal.deadlock)
             if replayed.trace:
                 raise _violation(check, replayed.trace)

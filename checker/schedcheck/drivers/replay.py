@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Departed
@@ -18,8 +18,18 @@ from schedcheck.trace.itf import encode
 from schedcheck.trace.matching import matches
 from schedcheck.trace.trace import Trace
 
-# A call, or `is_call` with a saved call's name and arguments given.
-Wanted: TypeAlias = "Action | partial[bool]"
+
+class SavedCall(NamedTuple):
+    """Its arguments are plain data. Without them, any will do."""
+
+    name: str
+    args: Sequence[Any] | None
+
+    def is_like(self, call: Action) -> bool:
+        return is_call(self.name, self.args, call)
+
+
+Wanted = Action | SavedCall
 
 
 class Replayed(NamedTuple):
@@ -65,15 +75,14 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
 def _allowed(choices: Choices, wanted: Wanted) -> Action | None:
     if isinstance(wanted, Action):
         return wanted if choices.allows(wanted) else None
-    name, args = wanted.args
-    return next(filter(choices.allows, filter(wanted, choices.like(name, args or ()))), None)
+    like = filter(wanted.is_like, choices.like(wanted.name, wanted.args or ()))
+    return next(filter(choices.allows, like), None)
 
 
 def _forbidden(choices: Choices, wanted: Wanted) -> Action | None:
     if isinstance(wanted, Action):
         return choices.find_forbidden(wanted.name, [*map(encode, wanted.args)], wanted.__eq__)
-    name, args = wanted.args
-    return choices.find_forbidden(name, args or (), wanted)
+    return choices.find_forbidden(wanted.name, wanted.args or (), wanted.is_like)
 
 
 def is_call(name: str | None, args: Sequence[Any] | None, action: Action) -> bool:

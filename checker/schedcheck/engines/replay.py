@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import is_call, replay
+from schedcheck.drivers.replay import SavedCall, is_call, replay
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import engines
 from schedcheck.model.checks import Check, Goal
@@ -92,7 +91,7 @@ def run(check: Check, _: Progress) -> Outcome:
         contract = Contract(check.setup, check.options, check.properties)
         replayed = replay(
             contract,
-            [partial(is_call, call.action, call.args) for call in calls],
+            [SavedCall(call.action or "", call.args) for call in calls],
             check.goal.deadlock,
         )
         if replayed.trace:
