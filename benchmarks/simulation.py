@@ -21,12 +21,12 @@ def _row(work: str, shortest: str, *question: object) -> tuple[object, ...]:
     return work, f"{len(steps)} of {_SEEDS}", slowest, max(steps, default="-"), shortest
 
 
-def _rows(folder: Path, library: Path) -> Iterator[tuple[object, ...]]:
+def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
     for row in csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t"):
         if row["steps"] != "-":
             module = folder / row["folder"] / f"{row['module']}.tla"
-            options = "--config", module.with_name("prod-bug.cfg"), "--lib", library
-            yield _row(row["folder"], row["steps"], module, *options)
+            config = module.with_name("prod-bug.cfg")
+            yield _row(row["folder"], row["steps"], module, "--config", config)
     stall = "--design", "exact-match", "--size", "large", "--invariant", "NoAvoidableStall"
     yield _row("pin `exact-match`, 64 nodes", "5", "pin", *stall)
 
@@ -34,10 +34,9 @@ def _rows(folder: Path, library: Path) -> Iterator[tuple[object, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("library", type=Path, help="the modules of tlaplus/CommunityModules")
     given = parser.parse_args()
     headings = ["Bug", "Found", "Slowest", "Most steps", "Shortest"]
-    print_table(headings, _rows(given.folder.resolve(), given.library.resolve()))
+    print_table(headings, _rows(given.folder.resolve()))
 
 
 if __name__ == "__main__":

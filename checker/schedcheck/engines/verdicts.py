@@ -59,8 +59,8 @@ def unconfirmed(check: Check, run: FailingRun, why: CheckerError) -> Outcome:
     return Outcome("error", f"{doubt} That is a fault in schedcheck.")
 
 
-def nothing_found(check: Check, totals: Totals, is_random: bool = False) -> Outcome:
-    """Of an exhaustive search."""
+def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
+    """Of an exhaustive search. One that left states out says which `part` it saw, {} in number."""
     spec, states = check.setup.spec, totals.distinct
     if not spec.has_behaviour:
         if spec.variables or not spec.assumptions:
@@ -77,11 +77,11 @@ def nothing_found(check: Check, totals: Totals, is_random: bool = False) -> Outc
     checked = [item.name for item in check.properties] + ["no deadlock"] * check.goal.deadlock
     if names := ", ".join(spec.constraint_names):
         message = f"Nothing found in the {explored} within CONSTRAINT {names}."
-    elif is_random:
-        message = f"Nothing found in a random sample of {explored}."
+    elif part:
+        message = f"Nothing found in {part.format(explored)}."
     else:
         message = f"{explored}: {', '.join(checked) or 'no property was named'}."
-    return Outcome(pass_verdict(check, not is_random), message, distinct_states=states)
+    return Outcome(pass_verdict(check, not part), message, distinct_states=states)
 
 
 def _check_postconditions(check: Check, totals: Totals) -> None:

@@ -3,19 +3,35 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.elaborate import Elaborator
 from schedcheck.tla.errors import InputError, Location, suggestion
-from schedcheck.tla.operators import Operator
+from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed
-from schedcheck.tla.tree import NEXT, TEMPORAL, Call, Let, Lets, Node, Op, Rewrite, is_op, under
+from schedcheck.tla.tree import (
+    NEXT,
+    TEMPORAL,
+    Bind,
+    Call,
+    Let,
+    Lets,
+    Node,
+    Op,
+    Rewrite,
+    is_op,
+    under,
+)
+
+_Kind = Literal["initially", "always", "each_step", "liveness"]  # in the order of `Property`
+_KINDS = get_args(_Kind)
 
 
 @dataclass(frozen=True)
 class Property:
-    """A formula, split as TLC splits it."""
+    """A formula, split by what it takes to break each part."""
 
     name: str
     at: Location
@@ -122,20 +138,37 @@ class Spec:
 
     def temporal(self, name: Name) -> Property:
         formula = self.formula(name)
-        initially, always, each_step, liveness = [], [], [], []
-        for part, lets in _conjuncts(formula, ()):
-            inside = next(iter(part.children())) if is_op(part, Operator.ALWAYS) else None
-            if not part.reads & TEMPORAL:
-                _refuse_bare_action(part, name)
-                initially.append(under(lets, part))
-            elif inside is not None and not inside.reads & (NEXT | TEMPORAL):
-                always.append(under(lets, inside))
-            elif (box := _boxed_action(part, lets)) is not None:
-                each_step.append(under(box[1], box[0]))
-            else:
-                liveness.append(under(lets, part))
-        parts = map(tuple, (initially, always, each_step, liveness))
-        return Property(name.text, formula.at, *parts)
+        parts = list(_parts(formula))
+        by_kind = {kind: tuple(part for own, part in parts if own == kind) for kind in _KINDS}
+        for part in by_kind["initially"]:
+            _refuse_bare_action(part, name)
+        return Property(name.text, formula.at, *by_kind.values())
+
+
+def _parts(formula: Node) -> Iterator[tuple[_Kind, Node]]:
+    for part, lets in _conjuncts(formula, ()):
+        inside = next(iter(part.children())) if is_op(part, Operator.ALWAYS) else None
+        if not part.reads & TEMPORAL:
+            yield "initially", under(lets, part)
+        elif inside is not None and not inside.reads & (NEXT | TEMPORAL):
+            yield "always", under(lets, inside)
+        elif (box := _boxed_action(part, lets)) is not None:
+            yield "each_step", under(box[1], box[0])
+        else:
+            yield from ((kind, under(lets, piece)) for kind, piece in _distributed(part))
+
+
+def _distributed(node: Node) -> list[tuple[_Kind, Node]]:
+    """Over a constant set, `\\A x : []P` is `[]\\A x : P`, and so needs no loop to break it."""
+    if (
+        isinstance(node, Bind)
+        and node.name is Quantifier.FORALL
+        and not any(binder.domain.reads for binder in node.binders)
+    ):
+        parts = list(_parts(node.body))
+        if any(kind != "liveness" for kind, _ in parts):
+            return [(kind, Bind(node.at, node.name, node.binders, part)) for kind, part in parts]
+    return [("liveness", node)]
 
 
 def _refuse_bare_action(part: Node, name: Name) -> None:

@@ -1,7 +1,7 @@
 """No engine is believed: the evaluator runs each counterexample before it is shown."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
 from schedcheck.explore.reference import DEADLOCK, broken_by
@@ -32,6 +32,8 @@ def confirm(
     if loop is None:
         return first_violation(evaluator, steps, properties, check_deadlock)
     states = [step.state for step in steps]
+    with suppress(NotConfirmed):  # TLC gives a loop for `\A x \in S : []P`
+        return first_violation(evaluator, steps, properties, check_deadlock=False)
     return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
 
 

@@ -113,3 +113,34 @@ def test_no_java_is_needed_and_nothing_is_left_beside_the_spec(check, spec, tmp_
     path = spec(COUNTER, "SPECIFICATION Spec PROPERTY Grows")
     assert check(path, env={"PATH": ""}).only["verdict"] == "violated"
     assert {item.name for item in tmp_path.iterdir()} == {"M.tla", "M.cfg", ".schedcheck"}
+
+
+EACH = """
+VARIABLE c
+Spec == c = [n \\in 1..2 |-> 0] /\\ [][\\E n \\in 1..2 : c' = [c EXCEPT ![n] = (@ + 1) % 3]]_c
+Below(n, most) == [](c[n] < most)
+Low == \\A n \\in 1..2 : Below(n, 2)
+Within == \\A n \\in 1..2 : \\A most \\in 3..4 : c[n] = 0 /\\ Below(n, most)
+Grows == \\A n \\in 1..2 : [][c'[n] >= c[n]]_c
+Both == \\A n \\in 1..2 : Below(n, 3) /\\ <>(c[n] = 1)
+"""
+
+
+@pytest.mark.parametrize("command", ["check", "check --engine tlc", "search", "prove", "simulate"])
+@pytest.mark.parametrize(("name", "steps"), [("Low", 2), ("Grows", 3)])
+def test_safety_for_each_member_of_a_set_is_safety(ask, spec, command, name, steps):
+    result = ask(*command.split(), spec(EACH, f"SPECIFICATION Spec PROPERTY {name}")).only
+    assert summary(result) == ("violated", name, steps)
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("Within", "holds"), ("Both", "violated")])
+def test_the_rest_of_such_a_property_is_checked_too(check, spec, name, verdict):
+    assert check(spec(EACH, f"SPECIFICATION Spec PROPERTY {name}")).only["verdict"] == verdict
+
+
+@pytest.mark.parametrize("key", ['"exit"', '"ex" \\o "it"'])
+def test_a_search_that_the_spec_stops_is_bounded(check, spec, key):
+    body = "VARIABLE x\nInit == x = 0\nNext == \\E i \\in 1..2 : x' = (x + i) % 100\n"
+    body += f'Small == x < 50\nBudget == TLCSet({key}, TLCGet("level") > 10)'
+    result = check(spec(body, "INIT Init NEXT Next INVARIANT Small Budget")).only
+    assert result["verdict"] == "bounded" and "stop early" in result["message"]

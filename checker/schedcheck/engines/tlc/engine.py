@@ -14,7 +14,8 @@ from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources
 from schedcheck.tla.jvm import process
-from schedcheck.tla.tree import RANDOM, RUN, Node
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _CROSS_CHECK = Limits(work=3_000_000)
@@ -37,6 +38,13 @@ def as_tlc_should_see_it(check: Check) -> Check:
     return replace(check, setup=replace(check.setup, config=replace(config, sections=sections)))
 
 
+def _may_exit(formulas: list[Node]) -> bool:
+    """After `TLCSet("exit", TRUE)` TLC reports success, and its queue may even be empty."""
+    nodes = list(walk(*formulas))
+    is_named = any(isinstance(node, Const) and node.value == "exit" for node in nodes)
+    return is_named and any(is_op(node, Operator.TLC_SET) for node in nodes)
+
+
 class _Run:
     def __init__(self, check: Check, progress: Progress) -> None:
         self._check = check
@@ -47,6 +55,7 @@ class _Run:
         formulas = self._formulas()
         self._is_repeatable = not any(formula.reads & (RANDOM | RUN) for formula in formulas)
         self._is_random = any(formula.reads & RANDOM for formula in formulas)
+        self._may_exit = _may_exit(formulas)
         self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
         self._opinion = SecondOpinion(check, _CROSS_CHECK)
 
@@ -106,10 +115,9 @@ class _Run:
         # The two may take a level in different orders, and so end a step apart.
         return violation if violation and length > len(violation.states) + 1 else None
 
-    def _confirmed(self, violation: FailingRun) -> Outcome:
+    def _confirmed(self, violation: FailingRun, message: str = "TLC missed it.") -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
-        message = "TLC missed it."
         return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")
 
     def _violation(self, output: Output) -> Outcome:
@@ -119,7 +127,7 @@ class _Run:
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
         self._opinion.wait()
         if missed := self._missed(len(states) if loop is None else math.inf):
-            return self._confirmed(missed)
+            return self._confirmed(missed) if loop is None else self._confirmed(missed, "")
         try:
             trace = confirm(evaluator, states, self._properties, self._check.goal.deadlock, loop)
         except CheckerError as error:
@@ -205,5 +213,9 @@ class _Run:
 
     def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
         totals = Totals(states, output.generated_states or 0, output.depth or 0)
-        outcome = nothing_found(self._check, totals, self._is_random)
+        if self._may_exit or output.queued_states:
+            part = "{}, but TLC may have been told to stop early"
+        else:
+            part = "a random sample of {}" if self._is_random else ""
+        outcome = nothing_found(self._check, totals, part)
         return replace(outcome, cross_checked=extent if self._spec.has_behaviour else "none")

@@ -70,6 +70,10 @@ class Output:
         return self._figure(r"([\d,]+) states? generated", _TOTALS)
 
     @property
+    def queued_states(self) -> int:
+        return self._figure(r"([\d,]+) states? left on queue", _TOTALS) or 0
+
+    @property
     def depth(self) -> int | None:
         return self._figure(r"(\d+)", _DEPTH)
 
