@@ -1,7 +1,6 @@
 """Steps that are drawn, and searches that start again, against the evaluator's."""
 
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 
@@ -58,12 +57,16 @@ def test_a_random_run_is_a_run_and_fails_only_where_a_search_does(generated):
             evaluator, question = check.setup.evaluator, Question(check.properties, False)
             runs, searched = random_runs(evaluator, question), natively(check)
             assert isinstance(runs, NativeRuns)
-            with suppress(*[EvalError] * (searched.count is None)):
+            try:
                 follow(evaluator, [step.state for step in runs.sample(10).steps])
-                if run := runs.first_failure(200, 20, 10**9, lambda _: None):
-                    confirm(evaluator, [step.state for step in run.steps], *question)
-                    assert searched.count is None
-                    failures += 1
+                if not (run := runs.first_failure(200, 20, 10**9, lambda _: None)):
+                    continue
+            except EvalError:
+                pass
+            else:
+                confirm(evaluator, [step.state for step in run.steps], *question)
+            assert searched.count is None
+            failures += 1
     assert failures
 
 
