@@ -131,7 +131,7 @@ class Spec:
     def _on_the_driver(self, invariant: str | None) -> tuple[Check, Contract]:
         is_deadlock = invariant == DEADLOCK
         options = replace(
-            self._options, command="fuzz", invariant=None if is_deadlock else invariant
+            self._options, engine=engines.HYPOTHESIS, invariant=None if is_deadlock else invariant
         )
         planner = Planner(targets.load(self._path), options)
         setup = planner.only_setup("a driver")

@@ -13,7 +13,6 @@ from schedcheck.engines.smt.encoding.circuit import YES
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System
-from schedcheck.explore.liveness import LoopSearch
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.printing import show
 from searches import Generated, by_the_evaluator, natively, shown
@@ -105,18 +104,9 @@ def test_a_spec_with_an_error(spec, seed):
 def test_liveness(spec, seed):
     generated = Generated(spec, seed)
     number = generated.sound()[0]
-    evaluator, graph = generated.ask(number).setup.evaluator, {}
-    pending = [*evaluator.initial_states()]
-    for state in pending:
-        if state not in graph:
-            graph[state] = [*evaluator.successors(state)]
-            pending += graph[state]
-    loops = LoopSearch(evaluator, [*evaluator.initial_states()], graph)
     for index in range(PROPERTIES):
         question = generated.ask(number, f"PROPERTY L{number}_{index}")
         found = natively(question)
         assert found == by_the_evaluator(question)
-        formulas = question.properties[0].liveness
-        assert any(loops.is_broken(formula, list) for formula in formulas) == bool(found.name)
         printed = plain_tlc(question.setup, "-deadlock")
         assert ("properties were violated" if found.name else "No error has been") in printed

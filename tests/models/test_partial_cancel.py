@@ -128,6 +128,10 @@ def test_fuzzing_any_set_of_forty_ranks(ask, tmp_path):
     failed = fuzzed(ask, "g.json", "fault-A", "SpanExact", 40)
     assert summary(failed) == ("violated", "SpanExact", 2)
     assert summary(ask("replay", "partial-cancel", failed["trace"]).only) == summary(failed)
+    listed = "--design", "fault-A", "--constants-from", "g.json", "--invariant", "SpanExact"
+    explored = ask("check", "partial-cancel", "--engine", "explore", *listed).only
+    assert summary(explored) == summary(failed)  # among a few sets of ranks
+    assert summary(ask("replay", "partial-cancel", explored["trace"]).only) == summary(failed)
     saved = json.loads((tmp_path / failed["trace"]).read_text())
     del saved["#meta"]["calls"]  # as in a trace that a search found
     (tmp_path / "steps.itf.json").write_text(json.dumps(saved))

@@ -82,7 +82,8 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
             worker.kill()
         killed.touch()
 
-    assert comparable(ask("mutate", ".", *remote)) == comparable(ask("mutate", "."))
+    mutate = "mutate", ".", "--no-cache"
+    assert comparable(ask(*mutate, *remote)) == comparable(ask(*mutate))
     killer = threading.Thread(target=kill_one_midway)
     killer.start()
     there = ask(*question, *remote)

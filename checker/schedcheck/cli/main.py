@@ -61,7 +61,6 @@ def _checking(*own: click.Parameter) -> _Registration:
 
 
 def _run(
-    command: str,
     target_names: Sequence[str],
     planning: runner.Planning = runner.Plan.designs,
     execution: runner.Execution = execute,
@@ -69,7 +68,7 @@ def _run(
     as_json: bool,
     **given: Any,
 ) -> None:
-    options = o.options_of(command=command, **given)
+    options = o.options_of(**given)
     results, strict = runner.run(target_names, options, planning, execution), options.is_strict
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
@@ -86,20 +85,19 @@ def _run(
 def check(target: tuple[str, ...], engine: EngineName | None, **given: Any) -> None:
     """The gate: explore, Z3 and a short fuzz on each design. A .tla file is only explored."""
     chosen = engines.BY_NAME[engine] if engine else None
-    _run("check", target or ["."], execution=runner.as_the_gate, engine=chosen, **given)
+    _run(target or ["."], execution=runner.as_the_gate, engine=chosen, **given)
 
 
 @_checking(o.TARGET, *o.SIMULATING)
 def simulate(target: str, **given: Any) -> None:
     """Random runs check safety, at sizes that no exhaustive search can finish."""
-    _run("simulate", [target], engine=engines.SIMULATE, **given)
+    _run([target], engine=engines.SIMULATE, **given)
 
 
 @_checking(o.TARGET, o.DEPTH, o.MAXIMIZE)
 def search(target: str, **given: Any) -> None:
     """Z3 looks for a shortest counterexample, or for a worst case, within a depth."""
     _run(
-        "search",
         [target],
         engine=engines.SEARCH if given["maximize"] is None else engines.MAXIMIZE,
         **given,
@@ -109,25 +107,25 @@ def search(target: str, **given: Any) -> None:
 @_checking(o.TARGET, o.USING, o.DEPTH)
 def prove(target: str, **given: Any) -> None:
     """Z3 proves the safety properties for every depth, at the given size."""
-    _run("prove", [target], engine=engines.PROVE, **given)
+    _run([target], engine=engines.PROVE, **given)
 
 
 @_checking(o.TARGET, *o.FUZZING)
 def fuzz(target: str, **given: Any) -> None:
     """Hypothesis drives an implementation and holds it against the spec."""
-    _run("fuzz", [target], engine=engines.HYPOTHESIS, **given)
+    _run([target], engine=engines.HYPOTHESIS, **given)
 
 
 @_checking(o.TARGET, o.TRACE)
 def replay(target: str, trace: Path, **given: Any) -> None:
     """Run a saved counterexample, an .itf.json file, on the spec and the driver."""
-    _run("replay", [target], partial(runner.Plan.saved_trace, trace=trace), **given)
+    _run([target], partial(runner.Plan.saved_trace, trace=trace), **given)
 
 
 @_checking(o.TARGET, o.LOGS)
 def validate(target: str, logs: tuple[Path, ...], **given: Any) -> None:
     """Is each recorded run allowed by the spec? A log is JSON Lines, a step a line."""
-    _run("validate", [target], partial(runner.Plan.logs, logs=logs), engine=engines.LOG, **given)
+    _run([target], partial(runner.Plan.logs, logs=logs), engine=engines.LOG, **given)
 
 
 @_checking(o.TARGET)
@@ -135,7 +133,7 @@ def mutate(target: str, **given: Any) -> None:
     """Break the spec in small ways, and list the changes that no property notices."""
     from schedcheck.run import mutation  # slow to load
 
-    _run("mutate", [target], execution=mutation.mutate, engine=engines.EXPLORE, **given)
+    _run([target], execution=mutation.mutate, engine=engines.EXPLORE, **given)
 
 
 @contextmanager

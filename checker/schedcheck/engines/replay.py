@@ -41,7 +41,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     if origin.engine == engines.LOG.reported:  # the log itself is the whole story
         log = model.folder / (origin.log or "")
         return replace(Planner(model, merged, log).check_of_log(log), saved=path)
-    planner = Planner(model, merged)
+    planner = Planner(model, replace(merged, engine=engines.REPLAY))
     if len(planner.designs) > 1:
         raise InputError("name the one design to replay this trace on, with --design", at)
     setup = planner.setup(planner.designs[0])

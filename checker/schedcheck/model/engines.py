@@ -32,7 +32,9 @@ class Engine:
     shares_a_search: frozenset[Expectation] = frozenset()  # through the package's `run_together`
     uses_threads: bool = False
     is_seeded: bool = False
+    draws_steps: bool = False  # so that a state may have more than can be listed
     calls_the_driver: bool = False
+    is_thorough: bool = False  # it takes longer than the gate can
     checks_any_design: bool = False  # that is named, even one that the driver does not implement
     skips_what_is_settled: bool = False  # by an exhaustive pass
     is_cached: bool = False
@@ -70,7 +72,9 @@ HYPOTHESIS: Final = Engine(
     *("fuzz", "fuzz", "Hypothesis"),
     may_miss=True,
     is_seeded=True,
+    draws_steps=True,
     calls_the_driver=True,
+    is_thorough=True,
     checks_any_design=True,
 )
 FUZZ: Final = replace(
@@ -78,6 +82,7 @@ FUZZ: Final = replace(
     title="the fuzzer",
     shares_a_process=_ALL,
     shares_a_search=_ALL,
+    is_thorough=False,
     checks_any_design=False,
 )
 SIMULATE: Final = Engine(
@@ -87,8 +92,11 @@ SIMULATE: Final = Engine(
     shares_a_process=_ALL,
     shares_a_search=_ALL,
     is_seeded=True,
+    draws_steps=True,
 )
 LOG: Final = Engine("logs", "log", "the log's validation")
-REPLAY: Final = Engine("replay", "tlc", "a replay", may_miss=True, keeps_loops=True)
+REPLAY: Final = Engine(
+    "replay", "tlc", "a replay", may_miss=True, keeps_loops=True, draws_steps=True
+)
 
 BY_NAME: Final[dict[EngineName, Engine]] = {"explore": EXPLORE, "tlc": TLC, "z3": Z3, "fuzz": FUZZ}

@@ -8,7 +8,6 @@ from schedcheck.model.engines import Engine
 
 @dataclass(frozen=True)
 class Options:
-    command: str = "check"
     engine: Engine | None = None
     designs: tuple[str, ...] = ()
     size: str | None = None

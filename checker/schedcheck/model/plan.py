@@ -46,7 +46,8 @@ class Planner:
         self._place = cache(manifest.place)  # which searches the text
         self._read: dict[str, tuple[Name, str]] = {}
         if file := options.constants_from:
-            self._add_constants(file, read_constants(model, file))
+            draws_steps = bool(options.engine and options.engine.draws_steps)
+            self._add_constants(file, read_constants(model, file, draws_steps))
         if log:
             self._add_constants(log, Log(model, log).constants())
         for library in options.libraries:

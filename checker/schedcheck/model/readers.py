@@ -16,6 +16,7 @@ from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 
 MAX_LINE_LENGTH = 64 << 20
+_SAMPLED = "sampled"  # the constants for engines that need not list a state's steps
 _Reader = Callable[[Any], Any]
 
 
@@ -71,7 +72,7 @@ def _as_constants(given: Any, at: Location) -> dict[str, str]:
     return dict(given)
 
 
-def read_constants(model: Model, path: Path) -> dict[str, str]:
+def read_constants(model: Model, path: Path, draws_steps: bool = False) -> dict[str, str]:
     reader, file = _reader(model, "constants_reader"), shown(path)
     if reader is None:
         raise InputError(f"{model.name} has no constants_reader to read it with", Location(file))
@@ -80,6 +81,9 @@ def read_constants(model: Model, path: Path) -> dict[str, str]:
         given = reader(text)
     except Exception as error:
         raise InputError(_cause(error), Location(file, getattr(error, "lineno", 0))) from None
+    if isinstance(given, Mapping) and isinstance(sampled := given.get(_SAMPLED), Mapping):
+        usual = {name: text for name, text in given.items() if name != _SAMPLED}
+        given = {**usual, **sampled} if draws_steps else usual
     return _as_constants(given, Location(file))
 
 

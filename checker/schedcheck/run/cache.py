@@ -105,7 +105,8 @@ class Cache(Generic[T]):
                 check.options,
                 **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
             )
-            parts += [setups, check.engine.package, check.engine.entry, check.goal, options]
+            engine = check.engine.package, check.engine.entry, check.engine.skips_what_is_settled
+            parts += [setups, engine, check.goal, options]
             parts += [_version(check.engine.library)] if check.engine.library else []
         return _digest(parts)
 

@@ -1,24 +1,46 @@
 """Reads a JGF graph, or an Rv1 file that holds one, as the spec's constants."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import networkx
 
 from schedref.partial_cancel.topology import NO_RANK, Vertex, as_constant, as_tree
 
+_MAX_RANKS_FOR_EVERY_SUBSET = 3
 _MAX_RANKS_FOR_EVERY_SHAPE = 8
 MAX_VERTICES = 5_000
 
 
-def read(text: str) -> dict[str, str]:
+def read(text: str) -> dict[str, Any]:
     vertices = read_vertices(text)
-    as_tree(vertices)  # which raises unless they are one
-    ranks = {vertex.rank for vertex in vertices} - {NO_RANK}
-    if not ranks:
+    tree = as_tree(vertices)
+    ranks_by_rack = defaultdict(list)
+    for vertex in vertices:
+        is_node = vertex.parent is None or tree.nodes[vertex.parent]["vertex"].rank == NO_RANK
+        if vertex.rank != NO_RANK and is_node:
+            ranks_by_rack[vertex.parent].append(vertex.rank)
+    if not ranks_by_rack:
         raise ValueError("no vertex has a rank of 0 or more, so nothing can be released by rank")
-    offers = {"Offers": "ManyOffers"} if len(ranks) > _MAX_RANKS_FOR_EVERY_SHAPE else {}
-    return {"Tree": as_constant(vertices), "RankSets": "AnyRanks", **offers}
+    sets = (f"{{{', '.join(map(str, ranks))}}}" for ranks in _rank_sets([*ranks_by_rack.values()]))
+    sampled = {"RankSets": "AnyRanks"}
+    if sum(map(len, ranks_by_rack.values())) > _MAX_RANKS_FOR_EVERY_SHAPE:
+        sampled["Offers"] = "ManyOffers"
+    return {"Tree": as_constant(vertices), "RankSets": f"{{{', '.join(sets)}}}", "sampled": sampled}
+
+
+def _rank_sets(racks: list[list[int]]) -> Iterator[list[int]]:
+    """Of many ranks there are too many sets to list: one of each kind, in the first two racks."""
+    ranks = [rank for rack in racks for rank in rack]
+    if len(ranks) <= _MAX_RANKS_FOR_EVERY_SUBSET:
+        for bits in range(1, 1 << len(ranks)):
+            yield [rank for index, rank in enumerate(ranks) if bits >> index & 1]
+        return
+    first, last = racks[0], racks[min(1, len(racks) - 1)]
+    yield from ([first[0]], [last[-1]], first[:2], [first[0], last[-1]], first[:2] + last[-2:])
+    yield from (first, ranks)
 
 
 def read_vertices(text: str) -> list[Vertex]:

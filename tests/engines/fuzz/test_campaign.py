@@ -7,6 +7,7 @@ from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.observations import Matcher
 from schedcheck.drivers.replay import replay
 from schedcheck.explore.steps import NativeStepper
+from schedcheck.model import engines
 from schedcheck.trace.confirm import NotConfirmed
 from support import checks, summary, write_spec
 
@@ -94,7 +95,7 @@ def test_the_kernel_alone_cannot_say_that_code_left_the_spec(tmp_path, monkeypat
     path = write_spec(tmp_path, COUNTER, "INIT Init NEXT Next INVARIANT Inv")
     driver = type("Driver", (), {"up": lambda _: 0, "again": lambda _: 0})
     driver.__init__, driver.observe = lambda *_: None, lambda _: {"x": 0}
-    (check,) = checks(path, command="fuzz", driver=driver)
+    (check,) = checks(path, engine=engines.HYPOTHESIS, driver=driver)
     steps = NativeStepper.steps
 
     def wrong(self, state, most):

@@ -55,7 +55,7 @@ class Campaign:
         self._found: dict[int, Trace] = {}
         checks[0].setup.evaluator.level = None  # which an earlier check may have left set
         self._contract = Contract(checks[0].setup, options, self._open_properties())
-        usual = _FULL if options.command == "fuzz" else _SHORT
+        usual = _FULL if checks[0].engine.is_thorough else _SHORT
         self._budget = usual._replace(
             examples=options.examples or usual.examples, steps=options.steps or usual.steps
         )
@@ -82,7 +82,8 @@ class Campaign:
                 self._contract = self._contract.about(self._open_properties())
         except Departed as hang:
             self._found |= dict.fromkeys(self._open, hang.trace)
-            yield from ((index, self._failure(trace)) for index, trace in self._found.items())
+            for index, trace in self._found.items():
+                yield index, Outcome("violated", trace=trace)
         else:
             yield from ((index, self._nothing_found(self._checks[index])) for index in self._open)
 
@@ -91,11 +92,8 @@ class Campaign:
 
     def _runs(self, graph: CallGraph) -> Iterator[None]:
         """Pauses after each. Hypothesis shrinks better, but costs more than a step does."""
-        budget, seed, is_thorough = (
-            self._budget,
-            self._options.seed,
-            self._options.command == "fuzz",
-        )
+        budget, seed = self._budget, self._options.seed
+        is_thorough = self._checks[0].engine.is_thorough
         paths, has_every_edge = cover(self._contract, graph, seed, budget.examples, budget.steps)
         if is_thorough:
             self._run_hypothesis(paths)
@@ -201,12 +199,8 @@ class Campaign:
         contract, deadlock = self._contract.about(check.properties), check.goal.deadlock
         self._progress("shrinking")
         if self._is_flaky or not replay(contract, trace.calls or (), deadlock).trace:
-            return self._failure(trace, _FLAKY)
-        return self._failure(shrunk(contract, graph, trace, deadlock))
-
-    def _failure(self, trace: Trace, note: str = "") -> Outcome:
-        finder = None if self._options.command == "fuzz" else "the fuzzer"
-        return Outcome("violated", note, trace, finder=finder)
+            return Outcome("violated", _FLAKY, trace)
+        return Outcome("violated", trace=shrunk(contract, graph, trace, deadlock))
 
     def _nothing_found(self, check: Check) -> Outcome:
         if self._is_flaky:
