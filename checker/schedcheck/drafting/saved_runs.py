@@ -1,6 +1,5 @@
 """A run of the spec from an ITF trace, and back."""
 
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
 from schedcheck.trace import itf
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import as_value, matches
+from schedcheck.trace.origin import origin_of
 from schedcheck.trace.trace import Trace
 
 
@@ -81,14 +81,5 @@ def _with_model_values(value: Value, names: Collection[str]) -> Value:
 
 def write_run(path: Path, setup: Setup, options: Options, run: Sequence[Step], broken: str) -> None:
     """`broken` is the property that `replay` is to ask about, or empty for all of them."""
-    files = {"config": options.config, "constants_from": options.constants_from}
-    origin = {
-        "source": setup.model.manifest.module,
-        "model": setup.model.name,
-        "design": setup.design,
-        "size": setup.size,
-        **{key: file and os.path.relpath(file, setup.model.folder) for key, file in files.items()},
-        "constants": options.constants,
-    }
-    given = {key: value for key, value in origin.items() if value}
-    write_text(path, itf.dumps(Trace(broken, tuple(run)), setup.spec.variables, given))
+    origin = origin_of(setup, options)
+    write_text(path, itf.dumps(Trace(broken, tuple(run)), setup.spec.variables, origin))

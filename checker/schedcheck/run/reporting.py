@@ -1,6 +1,5 @@
 """From what the stages of a check have found to its result."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from schedcheck.explain.story import Story
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Request, Result, TracedResult
 from schedcheck.tla.files import shown
+from schedcheck.trace.origin import origin_of
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 _BEYOND_A_SEARCH = (
@@ -147,18 +147,7 @@ def request_of(check: Check, result: Result) -> Request:
 
 
 def _origin(check: Check) -> dict[str, Any]:
-    setup, options = check.setup, check.options
-    origin = {
-        "source": setup.model.manifest.module,
-        "model": setup.model.name,
-        "design": setup.design,
-        "size": setup.size,
-        "engine": check.engine.reported,
-        "config": options.config and os.path.relpath(options.config, setup.model.folder),
-        "constants_from": options.constants_from
-        and os.path.relpath(options.constants_from, setup.model.folder),
-        "log": check.log and os.path.relpath(check.log, setup.model.folder),
-        "constants": options.constants,
-        "invariant": options.invariant,
-    }
-    return {key: value for key, value in origin.items() if value}
+    options, engine = check.options, check.engine.reported
+    return origin_of(
+        check.setup, options, engine=engine, log=check.log, invariant=options.invariant
+    )

@@ -1,10 +1,33 @@
 """The options under which a saved trace was made."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from schedcheck.model.checks import Setup
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.trace.itf import Origin
+
+
+def origin_of(setup: Setup, options: Options, **others: str | Path | None) -> dict[str, Any]:
+    """Files go by their place in the model's folder, so that the two can be moved together."""
+    origin = {
+        "source": setup.model.manifest.module,
+        "model": setup.model.name,
+        "design": setup.design,
+        "size": setup.size,
+        "config": options.config,
+        "constants_from": options.constants_from,
+        "constants": options.constants,
+        **others,
+    }
+    return {
+        key: os.path.relpath(value, setup.model.folder) if isinstance(value, Path) else value
+        for key, value in origin.items()
+        if value
+    }
 
 
 def as_recorded(model: Model, origin: Origin, options: Options) -> Options:
