@@ -115,7 +115,7 @@ class Spec:
         options = replace(
             self._options,
             engine=engines.BY_NAME[engine] if engine else None,
-            invariant=invariant,
+            invariants=() if invariant is None else (invariant,),
             depth=depth,
             seed=seed,
             examples=examples,
@@ -130,9 +130,8 @@ class Spec:
 
     def _on_the_driver(self, invariant: str | None) -> tuple[Check, Contract]:
         is_deadlock = invariant == DEADLOCK
-        options = replace(
-            self._options, engine=engines.HYPOTHESIS, invariant=None if is_deadlock else invariant
-        )
+        invariants = () if is_deadlock or invariant is None else (invariant,)
+        options = replace(self._options, engine=engines.HYPOTHESIS, invariants=invariants)
         planner = Planner(targets.load(self._path), options)
         setup = planner.only_setup("a driver")
         goal = Goal("holds", deadlock=True) if is_deadlock else planner.goals(setup)[-1]

@@ -39,9 +39,8 @@ def test_the_spec_validates_alike():
             if own_limit == limit
         ]
         options = {"constants": {"ApplicationMax": str(limit)}, "designs": ("kept-warm",)}
-        check = checks(targets.built_in_models()["gang"], invariant=" /\\ ".join(rows), **options)[
-            0
-        ]
+        options["invariants"] = (" /\\ ".join(rows),)
+        check = checks(targets.built_in_models()["gang"], **options)[0]
         assert check.setup.evaluator.holds(check.properties[0].always[0])
 
 

@@ -103,7 +103,7 @@ def test_a_mistake_in_the_telling_is_an_error(ask, starter, old, new, cause):
 
 
 def test_a_step_that_was_due_can_be_the_other_side_of_a_race():
-    options = {"designs": ("task-gated",), "invariant": "WholeBind", "engine": "tlc"}
+    options = {"designs": ("task-gated",), "invariants": ("WholeBind",), "engine": "tlc"}
     story = story_of(checks(ROOT / "spec/gang/schedcheck.toml", **options)[0])
     race = story.ordering.race
     assert (story.scenes[race.first].action, race.due.action) == (

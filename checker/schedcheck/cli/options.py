@@ -71,7 +71,10 @@ CHECKING = (
     _option(
         "--constants-from", "FILE", "Constants from a file that the model can read.", type=Path
     ),
-    _option("--invariant", "EXPR", "Check only this."),
+    _option(
+        "--invariant", "EXPR", "Check only this. May be repeated.", "invariants", multiple=True
+    ),
+    _flag("--no-deadlock", "A state with no step is no failure.", "allows_deadlock"),
     _option("--timeout", "SECONDS", "For each check.", type=FloatRange(min=0)),
     _count("--workers", "Threads for one search. The default is every free core."),
     _option("--out", "DIR", "Where reports go.", type=Path, default=Options.out, show_default=True),
@@ -111,7 +114,7 @@ def options_of(
     **others: Any,
 ) -> Options:
     """The others have the names of the fields of `Options`."""
-    if others["invariant"] is not None and others.get("maximize") is not None:
+    if others["invariants"] and others.get("maximize") is not None:
         raise BadParameter("it cannot be given with --maximize", param_hint="--invariant")
     if others["driver"] and driver_command:
         raise BadParameter("it cannot be given with --driver", param_hint="--driver-command")

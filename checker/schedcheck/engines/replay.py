@@ -34,10 +34,8 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     """The trace's own design, size and constants apply, unless the options name others."""
     saved = itf.load(path)
     origin, at = saved.meta, Location(shown(path))
-    merged = replace(
-        as_recorded(model, origin, options),
-        invariant=options.invariant or origin.invariant,
-    )
+    recorded = (origin.invariant,) if origin.invariant else ()
+    merged = replace(as_recorded(model, origin, options), invariants=options.invariants or recorded)
     if origin.engine == engines.LOG.reported:  # the log itself is the whole story
         log = model.folder / (origin.log or "")
         return replace(Planner(model, merged, log).check_of_log(log), saved=path)
@@ -45,7 +43,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     if len(planner.designs) > 1:
         raise InputError("name the one design to replay this trace on, with --design", at)
     setup = planner.setup(planner.designs[0])
-    name = None if options.invariant else origin.property
+    name = None if options.invariants else origin.property
     goal = _goal(planner.goals(setup), name, at)
     check = planner.check(setup, replace(engines.REPLAY, reported=origin.engine), goal)
     return replace(check, saved=path)

@@ -144,7 +144,7 @@ class Check:
     def liveness_note(self) -> str:
         """For the engines that check safety only."""
         claims = (*self.setup.claims, *self.goal.claims)
-        if self.options.invariant is not None:
+        if self.options.invariants:
             claims = self.goal.claims
         left = dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness)
         return f" Liveness is left to the explorer: {', '.join(left)}." if left else ""

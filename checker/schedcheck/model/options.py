@@ -14,7 +14,8 @@ class Options:
     config: Path | None = None
     constants: dict[str, str] = field(default_factory=dict)
     constants_from: Path | None = None
-    invariant: str | None = None
+    invariants: tuple[str, ...] = ()  # in place of the properties
+    allows_deadlock: bool = False
     timeout: float | None = None
     workers: int | None = None  # the threads of one search
     out: Path = Path(".schedcheck")

@@ -139,7 +139,8 @@ class Planner:
         }
         options = self._options
         given: list[tuple[str, str | None]] = [("--using", text) for text in options.lemmas]
-        given += [("--maximize", options.maximize), ("--invariant", options.invariant)]
+        given += [("--maximize", options.maximize)]
+        given += [("--invariant", text) for text in options.invariants]
         return predicates | {text: Location(flag) for flag, text in given if text is not None}
 
     def _setup(self, design: str | None) -> Setup:
@@ -164,14 +165,16 @@ class Planner:
                 goals.append(Goal("violated", (claim,)))
         goals = list({(goal.expects, goal.label): goal for goal in goals}.values())
         violated = {goal.label for goal in goals if goal.expects == "violated"}
-        if (text := self._options.invariant) is not None:
-            claim = _claim(setup, text.strip(), self._expressions.name(text))
-            return [Goal("violated" if claim.label in violated else "holds", (claim,))]
+        if texts := {text.strip(): text for text in self._options.invariants}:
+            asked = [_claim(setup, key, self._expressions.name(texts[key])) for key in texts]
+            others = tuple(claim for claim in asked if claim.label not in violated)
+            expected = [Goal("violated", (claim,)) for claim in asked if claim.label in violated]
+            return [*expected, Goal("holds", others)] if others else expected
         rest = tuple(claim for label, claim in claims.items() if label not in violated)
-        return [
-            *goals,
-            Goal("holds", rest, setup.config.check_deadlock and DEADLOCK not in violated),
-        ]
+        if self._options.allows_deadlock:
+            return [*(goal for goal in goals if not goal.deadlock), Goal("holds", rest)]
+        deadlock = setup.config.check_deadlock and DEADLOCK not in violated
+        return [*goals, Goal("holds", rest, deadlock)]
 
     def _implemented(self, design: str | None, engine: Engine) -> str | None:
         """The design that the driver is held against while this one is checked."""
@@ -261,5 +264,5 @@ def _can_take(check: Check) -> bool:
     has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
     if check.engine.calls_the_driver and check.implemented:
         return False
-    is_asked_for = check.options.invariant is not None
+    is_asked_for = bool(check.options.invariants)
     return check.engine.is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for

@@ -72,7 +72,7 @@ def with_trace(
     setup, is_worst_case = check.setup, outcome.maximum is not None
     verdict, ok = verdicts.of_trace(check, outcome, trace, replayed.is_its_own_failure)
     note = " ".join(filter(None, (outcome.message, trace.diagnosis, replayed.note)))
-    origin = _origin(check) | ({"invariant": trace.property} if is_worst_case else {})
+    origin = _origin(check, trace.property, is_worst_case)
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
     calls = replayed.calls if trace.calls is None else trace.calls
@@ -146,8 +146,8 @@ def request_of(check: Check, result: Result) -> Request:
     return Request(model.target, invariant, {key: item for key, item in settings.items() if item})
 
 
-def _origin(check: Check) -> dict[str, Any]:
+def _origin(check: Check, broken: str, is_worst_case: bool) -> dict[str, Any]:
     options, engine = check.options, check.engine.reported
-    return origin_of(
-        check.setup, options, engine=engine, log=check.log, invariant=options.invariant
-    )
+    given = [text.strip() for text in options.invariants]
+    invariant = broken if is_worst_case or broken in given else next(iter(given), None)
+    return origin_of(check.setup, options, engine=engine, log=check.log, invariant=invariant)

@@ -144,3 +144,18 @@ def test_a_search_that_the_spec_stops_is_bounded(check, spec, key):
     body += f'Small == x < 50\nBudget == TLCSet({key}, TLCGet("level") > 10)'
     result = check(spec(body, "INIT Init NEXT Next INVARIANT Small Budget")).only
     assert result["verdict"] == "bounded" and "stop early" in result["message"]
+
+
+@pytest.mark.parametrize("command", ["check", "search"])
+@pytest.mark.parametrize("given", [("x < 2", "Inv"), ("Inv", "x < 2")])
+def test_every_invariant_that_is_given_is_checked(ask, spec, command, given):
+    path = spec(COUNTER, "SPECIFICATION Spec")
+    result = ask(command, path, "--invariant", given[0], "--invariant", given[1]).only
+    assert summary(result) == ("violated", "x < 2", 2)
+    assert summary(ask("replay", path, result["trace"]).only) == summary(result)
+
+
+def test_deadlock_can_be_allowed(check, spec):
+    result = check(spec(COUNTER, "INIT Init NEXT Up INVARIANT Inv"), "--no-deadlock").only
+    assert (result["verdict"], result["distinct_states"]) == ("holds", 4)
+    assert "deadlock" not in result["message"]
