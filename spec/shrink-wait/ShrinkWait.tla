@@ -50,6 +50,7 @@ Next == Disconnect \/ MarkPeerDown \/ LeaveOnlineList \/ ChangeResourceSet \/ El
 Spec == Init /\ [][Next]_vars /\ WF_vars(Next)
 
 NeverFails == outcome # "failed"
+KeepsToScript == looks <= Looks /\ (news = "nowhere" => slept = 0 /\ looks = 0)
 Ends == <>(outcome # "none")
 Passed == outcome = "passed"
 =============================================================================
