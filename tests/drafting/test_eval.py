@@ -33,6 +33,7 @@ def test_the_value_alone_is_printed(ev):
     [
         ("x + onwer", "column 5: onwer is not defined. Did you mean owner?"),
         ("x + ", "column 5: syntax error: the expression is not finished"),
+        ("Len(", "column 5: syntax error: the expression is not finished"),
         ("x + 1)", "column 6: syntax error: `)` is not expected here"),
         ("x == 1", "column 3: syntax error: `==` defines"),
         ("1 +\n x ; 2", "line 2, column 4: syntax error: `;` is not expected here"),

@@ -71,7 +71,8 @@ def pointing_into(text: str, error: CheckerError) -> str:
     lines = text.expandtabs().split("\n")  # as SANY counts columns
     row, column = max(error.at.line - _FIRST_LINE, 0), max(error.at.column, 1)
     cause = re.sub(rf" ?at col(umn)? \d+( to)?| of module {_MODULE}", "", error.cause)
-    if row >= len(lines) or (row == len(lines) - 1 and column > len(lines[row])):
+    is_past_the_end = (row, column) > (len(lines) - 1, len(lines[-1]))
+    if is_past_the_end or re.search(r'Encountered:? "[^"]*====', cause):  # the module's last line
         row, column = len(lines) - 1, len(lines[-1]) + 1
         cause = re.sub(r"(syntax error: ).*", r"\1the expression is not finished", cause)
     elif "Beginning of definition" in cause and "==" in lines[row]:
