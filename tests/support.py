@@ -48,7 +48,7 @@ def share_parses():
     run_sany = parse._run_sany
 
     def shared(sources, jar):
-        file = PARSES / "cache" / parse.cache_name(sources, jar)
+        file = PARSES / "trees" / parse.cache_name(sources, jar)
         if not file.exists():
             write_text(file, json.dumps(run_sany(sources, jar)))
         return json.loads(file.read_text())

@@ -5,6 +5,7 @@ import pytest
 
 import schedcheck
 from schedcheck.run.cache import own_digest
+from schedcheck.tla.cache_files import read_entry, write_entry
 from support import COMMAND, edit
 
 BUG = "check", "--design", "recheck", "--engine", "z3"
@@ -62,6 +63,22 @@ def test_a_damaged_entry_is_not_believed(ask, starter, damage):
     for entry in (starter / ".schedcheck/cache/results").iterdir():
         entry.write_text(damage(entry.read_text()))
     assert without_times(ask(*BUG)) == without_times(cold)
+
+
+def test_a_damaged_syntax_tree_is_not_believed(ask, spec, tmp_path):
+    path = spec("VARIABLE x\nInit == x = 1003\nNext == x' = x\nInv == x # 1003")
+    assert ask("check", path).status == 1
+    (entry,) = tmp_path.glob(".schedcheck/cache/*.json")
+    entry.write_text(entry.read_text().replace('"value": 1003', '"value": 1007', 1))
+    assert "1007" in entry.read_text()
+    assert ask("check", path, "--no-deadlock").status == 1
+    assert "1007" not in entry.read_text()
+
+
+def test_an_entry_under_another_name_is_not_believed(tmp_path):
+    write_entry(tmp_path / "passed", "holds")
+    assert read_entry(tmp_path / "passed") == "holds"
+    assert read_entry((tmp_path / "passed").rename(tmp_path / "other")) is None
 
 
 def test_runs_at_once_and_a_killed_one_leave_a_sound_cache(ask, starter):

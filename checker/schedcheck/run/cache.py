@@ -14,8 +14,8 @@ import schedcheck
 from schedcheck.explain.story import Story
 from schedcheck.model.checks import Check, Setup
 from schedcheck.results import Outcome
+from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import CheckerError, InputError
-from schedcheck.tla.files import write_text
 from schedcheck.tla.literals import Reader
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import follow
@@ -111,18 +111,15 @@ class Cache(Generic[T]):
         return _digest(parts)
 
     def get(self, key: str | None) -> T | None:
-        if self._folder and key:
-            with suppress(OSError, ValueError):
-                digest, _, text = (self._folder / key).read_text(encoding="utf-8").partition("\n")
-                if digest == _digest(text):
-                    return msgspec.json.decode(text, type=self._kind)
+        if self._folder and key and (text := read_entry(self._folder / key)):
+            with suppress(ValueError):
+                return msgspec.json.decode(text, type=self._kind)
         return None
 
     def put(self, key: str | None, answer: T) -> None:
         if self._folder and key:
             with suppress(InputError, ValueError):  # the answer itself is not lost
-                text = msgspec.json.encode(answer).decode()
-                write_text(self._folder / key, f"{_digest(text)}\n{text}")
+                write_entry(self._folder / key, msgspec.json.encode(answer).decode())
 
 
 _NOT_IN_THE_KEY = (

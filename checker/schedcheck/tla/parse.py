@@ -3,12 +3,11 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import InputError, OutOfResources
-from schedcheck.tla.files import write_text
 from schedcheck.tla.jvm import process
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
@@ -28,14 +27,12 @@ def cache_name(sources: Sources, jar: Jar) -> str:
 
 def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     name = cache_name(sources, jar)
-    if cache is not None:
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            parsed = Parsed(json.loads((cache / name).read_text()), sources)
-            process.dismiss_parser()
-            return parsed
+    if cache is not None and (kept := read_entry(cache / name)):
+        process.dismiss_parser()
+        return Parsed(json.loads(kept), sources)
     tree = _run_sany(sources, jar)
     if cache is not None:
-        write_text(cache / name, json.dumps(tree))
+        write_entry(cache / name, json.dumps(tree))
     return Parsed(tree, sources)
 
 
