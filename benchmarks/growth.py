@@ -8,10 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import ROOT, print_table, schedcheck
+from schedcheck.engines import logs
+from schedcheck.model import targets
+from schedcheck.model.options import Options
+from schedcheck.model.plan import Planner
 from schedref.partial_cancel.resources import ResourceTree
 from schedref.partial_cancel.topology import Vertex
 
 _RESIZE = ROOT / "tests/cases/scale/Resize.tla"
+_BACKLOG = ROOT / "benchmarks/Backlog.tla"
 _NODES_IN_A_RACK = 50
 
 
@@ -45,6 +50,28 @@ def validation() -> Iterator[tuple[str, ...]]:
         )
 
 
+def seconds_to_validate_records(records: int) -> float:
+    """CPU time in this process, since starting the command would hide it."""
+    jobs = [{"id": n, "owner": f"user{n % 7}", "nodes": [n, n + 1]} for n in range(records)]
+    lines = [
+        {"action": "Submit", "args": [jobs]},
+        {"action": "Start", "args": [jobs[0]], "state": {"queued": jobs[:0:-1]}},
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "run.jsonl")
+        log.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        check = Planner(targets.load(_BACKLOG), Options(use_cache=False)).check_of_log(log)
+        began = time.process_time()
+        assert logs.run(check, lambda _: None).verdict == "holds"
+        return time.process_time() - began
+
+
+def wide_lines() -> tuple[str, ...]:
+    few, many = (min(map(seconds_to_validate_records, [size] * 3)) for size in (1_000, 10_000))
+    work = "`validate`, a set of 1,000 and 10,000 records in a line: CPU time"
+    return work, f"{few:.2g} s", f"{many:.2g} s", f"{many / few:.2f}"
+
+
 def microseconds_to_release_nodes(nodes: int) -> Iterator[float]:
     vertices = [Vertex("cluster", None, "cluster")]
     vertices += [Vertex(f"rack{k}", "cluster", "rack") for k in range(nodes // _NODES_IN_A_RACK)]
@@ -65,4 +92,6 @@ if __name__ == "__main__":
     few, many = map(statistics.median, zip(*turns, strict=True))
     work = "Releasing one node of a job on 1,000 and 10,000 nodes"
     release = work, f"{few:.0f} µs", f"{many:.0f} µs", f"{many / few:.2f}"
-    print_table(["Work", "Small", "Ten times as large", "Ratio"], [*validation(), release])
+    print_table(
+        ["Work", "Small", "Ten times as large", "Ratio"], [*validation(), wide_lines(), release]
+    )

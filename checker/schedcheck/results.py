@@ -32,7 +32,7 @@ class Notice:
     """A warning. It changes no verdict."""
 
     at: Location
-    rule: Literal["NeverEnabled", "NeverTrue", "NotSearched", "StaleSurvivor"]
+    rule: Literal["NeverEnabled", "NeverTrue", "NotSearched", "StaleSurvivor", "IgnoredKey"]
     text: str
 
     def __str__(self) -> str:
@@ -63,11 +63,12 @@ class Outcome:
     steps: int | None = None  # of a log, whose trace may have more or fewer
     finder: str | None = None  # if the trace is not the engine's own
     coverage: Coverage | None = None
-    at: Location | None = None  # of an error
+    at: Location | None = None  # of an error, or of the log's line that the spec does not allow
     explored_by: Explorer | None = None
     usage: Usage | None = None  # if every state was explored
     sample: tuple[Scene, ...] = ()  # a run that fails nothing, if one is to be shown
     ran_out: bool = False  # of time or of memory
+    warnings: tuple[Notice, ...] = ()
 
     @classmethod
     def of_failure(cls, error: BaseException) -> "Outcome":

@@ -160,3 +160,26 @@ def test_with_implements_other_designs_are_regression_tests(spec, ask, tmp_path)
     assert ask("check").status == 0
     regressed = ask("check", "--driver", "counter:Regressed")
     assert (regressed.status, regressed.results[0]["property"]) == (1, "Conformance")
+
+
+@pytest.mark.parametrize("command", [["fuzz"], ["check", "--engine", "fuzz"]])
+def test_a_driver_fails_if_each_run_that_fits_breaks_a_property_of_its_own(
+    spec, ask, tmp_path, command
+):
+    body = """
+        VARIABLES way, gone
+        Init == way = 0 /\\ gone = FALSE
+        Go == way' \\in {1, 2} /\\ gone' = TRUE
+        Next == Go
+        NotOne == way # 1
+        NotTwo == way # 2
+    """
+    (tmp_path / "driver.py").write_text(
+        "class Driver:\n"
+        "    def __init__(self, constants): self.gone = False\n"
+        "    def go(self): self.gone = True\n"
+        "    def observe(self): return {'gone': self.gone}\n"
+    )
+    target = spec(body, "INIT Init NEXT Next INVARIANTS NotOne NotTwo")
+    result = ask(*command, target, "--driver", "driver:Driver").only
+    assert summary(result) in {("violated", "NotOne", 1), ("violated", "NotTwo", 1)}

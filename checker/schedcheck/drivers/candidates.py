@@ -23,6 +23,11 @@ class History(NamedTuple):
     step: Step
     before: "History | None"
     broken: frozenset[str]
+    # The same for each other way, unless that broke all of these too.
+    broken_otherwise: frozenset[frozenset[str]] = frozenset()
+
+    def broken_by_way(self) -> tuple[frozenset[str], ...]:
+        return self.broken, *self.broken_otherwise
 
     def steps(self) -> tuple[Step, ...]:
         steps, history = [self.step], self.before
@@ -33,9 +38,9 @@ class History(NamedTuple):
 
     def recent(self, length: int) -> "History":
         first, *later = self.steps()[-length - 1 :]
-        history = History(first, None, self.broken)
+        history = self._replace(step=first, before=None)
         for step in later:
-            history = History(step, history, self.broken)
+            history = self._replace(step=step, before=history)
         return history
 
 
@@ -63,7 +68,7 @@ class Tracker:
     ) -> None:
         """`confirm` is called before a run is said to have left the spec."""
         self._variables, self._broken, self._internal = variables, broken, internal
-        self._names = [item.name for item in properties]
+        self._names = frozenset(item.name for item in properties)
         self._calls, self._matches, self._confirm = calls, matches, confirm
 
     def start(self, states: Iterable[State]) -> Candidates:
@@ -79,11 +84,23 @@ class Tracker:
         return self.with_internal_steps(after)
 
     def _add(self, candidates: Candidates, history: History, step: Step) -> bool:
-        broken = history.broken | self._broken(history.step.state, step.state)
-        known = candidates.get(step.state)
-        if known is not None and known.broken <= broken:
-            return False
-        candidates[step.state] = History(step, history, broken & known.broken if known else broken)
+        broken, others = self._broken(history.step.state, step.state), history.broken_otherwise
+        if others and broken:
+            others = frozenset(other | broken for other in others)
+        return self.merge(candidates, History(step, history, history.broken | broken, others))
+
+    def merge(self, candidates: Candidates, history: History) -> bool:
+        """Whether it reaches a new state, or a known one without some failure."""
+        if known := candidates.get(history.step.state):
+            if not known.broken:
+                return False
+            old, new = known.broken_by_way(), history.broken_by_way()
+            if all(any(before <= way for before in old) for way in new):
+                return False
+            history = min(known, history, key=lambda item: len(item.broken))
+            others = frozenset(way for way in (*old, *new) if not history.broken <= way)
+            history = history._replace(broken_otherwise=others)
+        candidates[history.step.state] = history
         if len(candidates) > _MAX_CANDIDATES:
             cause = f"over {_MAX_CANDIDATES:,} states agree with what was observed. Observe more."
             raise OutOfResources(cause)
@@ -130,13 +147,17 @@ class Tracker:
         return Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
 
     def broken_by_all(self, candidates: Candidates) -> frozenset[str]:
-        return frozenset.intersection(*[history.broken for history in candidates.values()])
+        ways = (way for history in candidates.values() for way in history.broken_by_way())
+        return self._names.intersection(*ways)
 
-    def violation(self, candidates: Candidates) -> tuple[str, History] | None:
-        """A property that every candidate has broken, and one run that shows it."""
-        broken = self.broken_by_all(candidates)
-        return (
-            (min(broken, key=self._names.index), next(iter(candidates.values())))
-            if broken
-            else None
-        )
+    def broken(self, candidates: Candidates, among: Iterable[str] | None = None) -> frozenset[str]:
+        """Nothing, unless every run that fits has broken one of these properties.
+
+        Then those that all have broken, or else those that the first candidate's run has.
+        """
+        names = self._names if among is None else frozenset(among)
+        for history in candidates.values():
+            if any(map(names.isdisjoint, history.broken_by_way())):
+                return frozenset()
+        first = next(iter(candidates.values()))
+        return names & self.broken_by_all(candidates) or names & first.broken

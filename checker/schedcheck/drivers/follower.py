@@ -185,9 +185,9 @@ class Follower:
         departure = Departure(str(error), stack=error.stack)
         return self._tracker.departed(next(iter(self.candidates.values())), call, departure)
 
-    def broken(self) -> frozenset[str]:
-        """The names of the properties that every candidate has broken."""
-        return self._tracker.broken_by_all(self.candidates)
+    def broken(self, among: list[str] | None = None) -> frozenset[str]:
+        """The names of the properties to report, if every run that fits has broken one."""
+        return self._tracker.broken(self.candidates, among)
 
     def is_deadlocked(self) -> bool:
         return not any(map(self._contract.moves.has_a_step, self.candidates))

@@ -60,6 +60,7 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
         cross_checked=outcome.cross_checked,
         explored_by=outcome.explored_by or blank.explored_by,
         sample=outcome.sample,
+        warnings=outcome.warnings,
         message=message,
     )
 
@@ -84,7 +85,8 @@ def with_trace(
         maximum=outcome.maximum,
         steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
         confirmed_by=("evaluator",) if calls is None else ("evaluator", "driver"),
-        at=next(broken, last_action.at if last_action else setup.spec.behaviour.next.at),
+        at=outcome.at or next(broken, (last_action or setup.spec.behaviour.next).at),
+        warnings=outcome.warnings,
         explored_by=outcome.explored_by or check.engine.explored_by,
         message=note if is_worst_case else _message(trace, story, verdict, note),
         race=_race(story),

@@ -1,9 +1,7 @@
 """Reading foreign data by the shape that the spec gives it: Python objects, JSON and ITF."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
-from dataclasses import fields, is_dataclass
-from enum import Enum
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +17,8 @@ from schedcheck.tla.values import (
     is_function,
     pairs,
 )
+from schedcheck.trace.foreign import Members, Pairs, graph_of, plain
+from schedcheck.trace.lookup import Index
 from schedcheck.trace.trace import Difference
 
 _SHORT_VALUE = 60
@@ -53,47 +53,6 @@ def matches(value: Value, data: Any) -> bool:
     return _matches_set(value, data)
 
 
-class Pairs:
-    """A mapping whose keys may be unhashable."""
-
-    def __init__(self, items: Iterable[Any]) -> None:
-        self.items = [(key, value) for key, value in items]
-
-
-def plain(data: Any) -> Any:
-    if type(data) is dict and (len(data) != 1 or data.keys().isdisjoint(_ITF_TAGS)):
-        return data
-    if isinstance(data, float) and data.is_integer():  # many languages have no other number
-        return int(data)
-    if isinstance(data, Enum):
-        return plain(data.value)
-    if is_dataclass(data) and not isinstance(data, type):
-        return {field.name: getattr(data, field.name) for field in fields(data)}
-    if isinstance(data, dict) and len(data) == 1:
-        ((tag, content),) = data.items()
-        if tag in _ITF_TAGS:
-            try:
-                return _ITF_TAGS[tag](content)
-            except (TypeError, ValueError):
-                return data
-    if isinstance(data, Sequence) and not isinstance(data, str | bytes | tuple):
-        return list(data)
-    return data
-
-
-class Members(tuple[Any, ...]):
-    """An ITF set, whose members may be unhashable."""
-
-
-_ITF_TAGS: dict[str, Any] = {
-    "#bigint": int,
-    "#tup": list,
-    "#set": Members,
-    "#map": Pairs,
-    "#unserializable": str,
-}
-
-
 def _is_as_in_the_spec(data: Any) -> bool:
     return type(data) in (int, str) or (type(data) is tuple and all(map(_is_as_in_the_spec, data)))
 
@@ -101,12 +60,13 @@ def _is_as_in_the_spec(data: Any) -> bool:
 def _matches_set(value: frozenset[Value], data: Any) -> bool:
     if isinstance(data, str | Mapping) or not isinstance(data, Sequence | AbstractSet | ValuesView):
         return False
-    unmatched = set(value)
+    unmatched, index = set(value), None
     for item in data:
         if _is_as_in_the_spec(item) and item in value:
             unmatched.discard(item)
             continue
-        found = [member for member in value if matches(member, item)]
+        index = index or Index(value)
+        found = index.find(item, matches)
         if not found:
             return False
         unmatched.difference_update(found)
@@ -119,10 +79,11 @@ def _matches_function(value: Value, data: Any) -> bool:
     items = data.items() if isinstance(data, Mapping) else getattr(data, "items", None)
     if not isinstance(data, Mapping | Pairs) or items is None or len(items) != len(value):
         return False
-    unmatched = dict(pairs(value))
+    unmatched, index = dict(pairs(value)), None
     for key, item in items:
         if not _is_as_in_the_spec(key) or key not in unmatched:
-            key = next((own for own in unmatched if matches_key(own, key)), None)
+            index = index or Index([*unmatched])
+            key = next((own for own in index.find(key, matches_key) if own in unmatched), None)
         if key is None or not matches(unmatched.pop(key), item):
             return False
     return True
@@ -144,24 +105,23 @@ def as_value(data: Any, like: Value = None) -> Value:
         return int(data)
     parts = dict(pairs(like)) if type(like) in (tuple, Fcn) else {}
     if isinstance(data, Mapping | Pairs):
-        items = data.items() if isinstance(data, Mapping) else data.items
-        keyed = [
-            (
-                next(
-                    (k for k in parts if matches_key(k, key)),
-                    as_value(key, next(iter(parts), None)),
-                ),
-                item,
-            )
-            for key, item in items
-        ]
-        return function({key: as_value(item, parts.get(key)) for key, item in keyed})
+        keys = _as_members(parts, [key for key, _ in graph_of(data)], matches_key)
+        keyed = zip(keys, graph_of(data), strict=True)
+        return function({key: as_value(item, parts.get(key)) for key, (_, item) in keyed})
     if isinstance(data, AbstractSet | Members) or (type(like) is frozenset and type(data) is list):
-        member = next(iter(like), None) if type(like) is frozenset else None
-        return frozenset(as_value(item, member) for item in data)
+        return frozenset(_as_members(like if type(like) is frozenset else (), data, matches))
     if isinstance(data, list | tuple):
         return tuple(as_value(item, parts.get(index)) for index, item in enumerate(data, 1))
     return ModelValue(repr(data))
+
+
+def _as_members(
+    members: Collection[Value], items: Iterable[Any], test: Callable[[Value, Any], bool]
+) -> Iterator[Value]:
+    index, example = Index(members), next(iter(members), None)
+    for item in items:
+        found = next((member for member in index.likely(item) if test(member, item)), None)
+        yield as_value(item, example) if found is None else found
 
 
 def differences(name: str, value: Value, data: Any) -> Iterator[Difference]:

@@ -1,12 +1,14 @@
 """Turning logged data into values: by the set that it must be in, or by values like it."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from schedcheck.tla import sets
 from schedcheck.tla.errors import InputError
-from schedcheck.tla.printing import clipped
+from schedcheck.tla.printing import brief, clipped, in_reading_order
 from schedcheck.tla.values import (
     LazySet,
     ModelValue,
@@ -15,9 +17,12 @@ from schedcheck.tla.values import (
     function,
     is_function,
     is_set,
+    kind,
     pairs,
 )
-from schedcheck.trace.matching import Members, Pairs, as_value, matches, matches_key, plain
+from schedcheck.trace.foreign import Members, Pairs, graph_of, plain
+from schedcheck.trace.lookup import Index, index_of
+from schedcheck.trace.matching import as_value, matches, matches_key
 
 
 def members_matching(members: Value, data: Any) -> list[Value]:
@@ -36,13 +41,7 @@ def _readings(members: Value, data: Any) -> Iterator[Value]:
         case sets.Sequences():
             yield from _each(members.base, data) if is_list else ()
         case sets.Functions():
-            graph = _graph(data)
-            parts = [
-                next((members_matching(part, v) for k, v in graph if matches_key(key, k)), [])
-                for key, part in members.ranges.items()
-            ]
-            for row in itertools.product(*parts):
-                yield function(dict(zip(members.ranges, row, strict=True)))
+            yield from _functions(members, data)
         case sets.Union():
             yield from (item for part in members.parts for item in members_matching(part, data))
         case sets.Restricted():
@@ -50,45 +49,104 @@ def _readings(members: Value, data: Any) -> Iterator[Value]:
         case LazySet():
             yield from [value] if (value := as_value(data)) in members else ()
         case _:
-            yield from sets.checked_set(members)
+            yield from index_of(sets.checked_set(members)).find(data, matches)
 
 
 def _each(members: Value, items: Collection[Any]) -> Iterator[tuple[Value, ...]]:
-    return itertools.product(*(members_matching(members, item) for item in items))
+    return _rows(members_matching(members, item) for item in items)
 
 
-def _graph(data: Any) -> Sequence[tuple[Any, Any]]:
-    if isinstance(data, Mapping | Pairs):
-        return list(data.items() if isinstance(data, Mapping) else data.items)
-    return list(enumerate(data, 1)) if isinstance(data, list | tuple) else []
+def _rows(columns: Iterable[list[Value]]) -> Iterator[tuple[Value, ...]]:
+    """It stops at the first empty column, since finding one may take a look at every member."""
+    listed = []
+    for column in columns:
+        if not column:
+            return iter(())
+        listed.append(column)
+    return itertools.product(*listed)
 
 
-def value_like(data: Any, examples: Sequence[Value], model_values: Collection[str]) -> Value:
+def _functions(members: sets.Functions, data: Any) -> Iterator[Value]:
+    graph, ranges = graph_of(data), members.ranges
+    if len(graph) != len(ranges):
+        return
+    index, items = Index(ranges), dict[Value, Any]()
+    for written, item in graph:
+        if not (keys := index.find(written, matches_key)):
+            return
+        items |= dict.fromkeys(keys, item)
+    for row in _rows(members_matching(ranges[key], item) for key, item in items.items()):
+        yield function(dict(zip(items, row, strict=True)))
+
+
+class Examples:
+    """Values that the spec was seen to have in one place, which show how to read data there."""
+
+    def __init__(self, values: Iterable[Value]) -> None:
+        self.values = set(values)
+        self.kinds = set(map(kind, self.values))
+        self.has_names = any(type(value) is str for value in self.values)
+        self.has_sets = any(map(is_set, self.values))
+        self.graphs = [dict(pairs(value)) for value in self.values if is_function(value)]
+
+    @cached_property
+    def members(self) -> "Examples":
+        return Examples(x for value in self.values if is_set(value) for x in sets.elements(value))
+
+    @cached_property
+    def keys(self) -> "Examples":
+        return Examples(key for graph in self.graphs for key in graph)
+
+    @cached_property
+    def _items(self) -> "Examples":
+        return Examples(item for graph in self.graphs for item in graph.values())
+
+    @cached_property
+    def _items_by_key(self) -> dict[Value, "Examples"]:
+        found = defaultdict(list)
+        for graph in self.graphs:
+            for key, item in graph.items():
+                found[key].append(item)
+        return {key: Examples(items) for key, items in found.items()}
+
+    def at(self, key: Value) -> "Examples":
+        return self._items_by_key.get(key) or self._items
+
+
+def value_like(data: Any, examples: Examples, model_values: Collection[str]) -> Value:
     """The value that the data stands for, where the spec was seen to have these."""
     is_tagged_tuple = isinstance(data, dict) and "#tup" in data
     data = plain(data)
     if isinstance(data, bool | int):
         return boolean(data) if isinstance(data, bool) else data
     if isinstance(data, str):
-        return ModelValue(data) if data in model_values and data not in examples else data
-    graphs = [dict(pairs(item)) for item in examples if is_function(item)]
+        return ModelValue(data) if data in model_values and data not in examples.values else data
     is_plain_list = type(data) is list and not is_tagged_tuple
     if not isinstance(data, list | Members | Mapping | Pairs) or (
-        is_plain_list and bool(graphs) == any(map(is_set, examples))
+        is_plain_list and bool(examples.graphs) == examples.has_sets
     ):
         what = clipped(repr(data), 60)
         raise InputError(f"cannot tell what kind of value {what} is. Write it as ITF.")
-    if isinstance(data, Members) or (isinstance(data, list) and is_plain_list and not graphs):
-        inner = list({x for item in examples if is_set(item) for x in sets.elements(item)})
-        return frozenset(value_like(item, inner, model_values) for item in data)
-    keys = list({key for graph in graphs for key in graph})
-    every_item = list({item for graph in graphs for item in graph.values()})
+    if isinstance(data, Members) or (is_plain_list and type(data) is list and examples.has_sets):
+        return frozenset(value_like(item, examples.members, model_values) for item in data)
     result = {}
-    for written, item in _graph(data):
+    for written, item in graph_of(data):
         is_number = type(written) is str and written.removeprefix("-").isdecimal()
-        if is_number and not any(type(key) is str for key in keys):
+        if is_number and not examples.keys.has_names:
             written = int(written)
-        key = value_like(written, keys, model_values)
-        alike = list({graph[key] for graph in graphs if key in graph})
-        result[key] = value_like(item, alike or every_item, model_values)
+        key = value_like(written, examples.keys, model_values)
+        result[key] = value_like(item, examples.at(key), model_values)
     return function(result)
+
+
+def oddities(name: str, value: Value, examples: Examples) -> Iterator[str]:
+    """The parts of the value that are of a kind that no example has there."""
+    if examples.kinds and kind(value) not in examples.kinds:
+        usual = " or ".join(sorted(examples.kinds))
+        yield f"{name} is {brief(value)}, {kind(value)}, where the spec has {usual}"
+    elif type(value) is frozenset:
+        for member in in_reading_order(value):
+            yield from oddities(f"a member of {name}", member, examples.members)
+    elif is_function(value):
+        for key, item in pairs(value):
+            yield from oddities(f"{name}[{brief(key)}]", item, examples.at(key))

@@ -25,13 +25,36 @@ Show == side # "none" /\\ shown' = side /\\ history' = <<{side}>> /\\ UNCHANGED 
 Next == Toss \\/ Show
 Inv == side # "tails"
 """
+COUNTERS = """
+VARIABLE n
+Init == n = [j \\in 1..2 |-> 0]
+Inc(j) == n[j] < 3 /\\ n' = [n EXCEPT ![j] = @ + 1]
+Reset(j) == n[j] = 3 /\\ n' = [n EXCEPT ![j] = 0]
+Next == \\E j \\in 1..2 : Inc(j) \\/ Reset(j)
+Inv == TRUE
+Small == \\A j \\in 1..2 : [](n[j] < 2)
+Monotone == \\A j \\in 1..2 : [][n'[j] >= n[j]]_n
+Full == \\A j \\in 1..2 : [](n[j] < 4) /\\ <>(n[j] = 3)
+Whole == Init /\\ [][Next]_n
+"""
+# Only a later line, or none, tells which way the first step went.
+FORK = """
+VARIABLES way, done
+Init == way = "none" /\\ done = FALSE
+Go == way = "none" /\\ way' \\in {"left", "right", "safe"} /\\ UNCHANGED done
+Meet == way \\in {"left", "right"} /\\ way' = "met" /\\ done' = TRUE
+Rest == way = "safe" /\\ way' = "met" /\\ done' = TRUE
+Next == Go \\/ Meet \\/ Rest
+NotLeft == way # "left"
+NotRight == way # "right"
+"""
 START = {"action": "Init", "state": {"up": [1]}}
 
 
 @pytest.fixture
 def validate(spec, ask, tmp_path):
-    def run(body, *entries, internal=None):
-        target = spec(body, "CONSTANT Spare = Spare INIT Init NEXT Next INVARIANT Inv")
+    def run(body, *entries, internal=None, asks="INVARIANT Inv"):
+        target = spec(body, f"CONSTANT Spare = Spare INIT Init NEXT Next {asks}")
         if internal:
             manifest = f'format = 1\nmodule = "M.tla"\n[driver]\ninternal = {json.dumps(internal)}'
             (target := tmp_path / "schedcheck.toml").write_text(manifest)
@@ -126,3 +149,81 @@ def test_a_log_that_checks_nothing_or_is_broken_is_an_error(validate, lines, sai
     ran = validate(COIN, *lines)
     assert (ran.status, ran.only["verdict"]) == (2, "error")
     assert said in ran.only["message"]
+
+
+def test_a_line_with_none_of_the_keys_is_no_step(validate):
+    header, show = {"service": "coin", "version": 3}, {"action": "Show"}
+    assert summary(validate(COIN, header, show).only) == ("violated", "Conformance", 1)
+    result = validate(COIN, header, {"action": "Init"}, {"action": "Toss"}, {}, show).only
+    assert (*summary(result), result["warnings"]) == ("holds", None, 2, [])
+    assert 'Skipped 2 lines with no "action" or "state" (the first is line 1)' in result["message"]
+
+
+def test_a_near_miss_of_a_key_gets_one_warning_whatever_the_verdict(validate):
+    toss = {"action": "Toss", "tags": [], "stage": "boot", "status": {}, "section": "a"}
+    misses = {"arg": [9], "State": {"x": 1}, "sate": {}, "vars": {"side": 1}, "shown": 1}
+    passed = validate(COIN, toss, toss | misses, toss | misses, {"event": "Show"}).only
+    assert passed["verdict"] == "holds"
+    assert passed["warnings"] == [
+        'run.jsonl:2: the key "arg" is ignored. Did you mean "args"?',
+        'run.jsonl:2: the key "State" is ignored. Did you mean "state"?',
+        'run.jsonl:2: the key "sate" is ignored. Did you mean "state"?',
+        'run.jsonl:2: the key "vars" is ignored. Did you mean "state"?',
+        'run.jsonl:2: the key "shown" is ignored. A variable of the spec goes under "state".',
+        'run.jsonl:4: the key "event" is ignored. Did you mean "action"?',
+    ]
+    for rest, verdict in ([], "error"), ([{"action": "Show"}], "violated"):
+        result = validate(COIN, {"actoin": "Toss"}, *rest).only
+        assert (result["verdict"], len(result["warnings"])) == (verdict, 1)
+
+
+def test_it_is_a_violation_if_each_run_that_fits_breaks_a_property_of_its_own(validate, tmp_path):
+    def ends(*last):
+        return validate(FORK, {"action": "Go"}, *last, asks="INVARIANTS NotLeft NotRight").only
+
+    for a_safe_run_fits in [], [{"state": {"done": True}}], [{"state": {}}, {"action": "Rest"}]:
+        assert ends(*a_safe_run_fits)["verdict"] == "holds"
+    result = ends({"action": "Meet"})
+    assert (result["verdict"], result["steps"]) == ("violated", 2)
+    assert "Every run that fits the log breaks NotLeft or NotRight" in result["message"]
+    shown = json.loads((tmp_path / result["trace"]).read_text())["states"][-1]["way"]
+    assert result["property"] == f"Not{shown.title()}"
+
+
+def test_a_state_that_is_logged_twice_keeps_the_run_that_broke_nothing(validate):
+    body = "VARIABLE x\nInit == x = 0\nNext == x' \\in {0, 1}\nInv == x = 0"
+    lines = {"state": {}}, {"state": {"x": 0}}, {"state": {"x": 0}}
+    assert validate(body, *lines).only["verdict"] == "holds"
+
+
+@pytest.mark.parametrize(
+    ("start", "said"),
+    [
+        (["two", 0], 'run.jsonl:1: n[1] is "two", a string, where the spec has an integer. The'),
+        (7, "run.jsonl:1: n is 7, an integer, where the spec has a function. The spec then fails"),
+        ([1], "run.jsonl:2: the spec cannot be evaluated on this line: M.tla:5"),
+        (1.5, "run.jsonl:1: n: cannot tell what kind of value 1.5 is"),
+    ],
+)
+def test_a_value_that_the_spec_cannot_take_is_blamed_on_its_line(validate, start, said):
+    lines = {"action": "Init", "state": {"n": start}}, {"state": {"n": [2]}}
+    ran = validate(COUNTERS, *lines)
+    assert ran.status == 2
+    assert ran.only["message"].startswith(said)
+
+
+@pytest.mark.parametrize(("name", "steps"), [("Small", 2), ("Monotone", 4)])
+def test_always_under_a_quantifier_is_safety(validate, name, steps):
+    lines = [{"action": action, "args": [1]} for action in ("Inc", "Inc", "Inc", "Reset")]
+    result = validate(COUNTERS, *lines, asks=f"PROPERTY {name}").only
+    assert summary(result) == ("violated", name, steps)
+
+
+def test_a_pass_names_the_liveness_that_it_left_alone(validate, cli):
+    result = validate(COUNTERS, {"action": "Inc"}, asks="PROPERTIES Small Full").only
+    assert result["message"].endswith("Liveness is left to the explorer: Full.")
+
+
+def test_a_start_in_mid_run_is_not_held_to_an_initial_condition(validate):
+    lines = {"action": "Init", "state": {"n": [1, 0]}}, {"action": "Inc"}
+    assert validate(COUNTERS, *lines, asks="PROPERTY Whole").only["verdict"] == "holds"

@@ -152,9 +152,10 @@ class Campaign:
         return False
 
     def _judge(self, follower: Follower) -> None:
-        broken = follower.broken()
+        has_failed = bool(follower.broken())
         for index, properties in list(self._open.items()):
             check = self._checks[index]
+            broken = follower.broken([item.name for item in properties]) if has_failed else ()
             named = zip(properties, check.properties, strict=True) if broken else ()
             own = [item for renamed, item in named if renamed.name in broken]
             if own or (check.goal.deadlock and follower.is_deadlocked()):

@@ -1,23 +1,24 @@
 """Following a log through the spec, in memory that does not grow with the log."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from schedcheck.backends.python.actions import changed_variables
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
-from schedcheck.explore.reference import names_broken_by
+from schedcheck.engines.logs.lines import Entry, Lines
+from schedcheck.explore.reference import broken_by, names_broken_by
 from schedcheck.model.checks import Check
 from schedcheck.model.readers import Log
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import InputError, suggestion
+from schedcheck.tla.errors import CheckerError, EvalError, InputError, Location
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import as_value
-from schedcheck.trace.reading import value_like
+from schedcheck.trace.reading import Examples, oddities, value_like
 from schedcheck.trace.trace import Departure, Trace
 
 _KEPT_STEPS = 100  # at least, for the report
@@ -27,110 +28,117 @@ _EXAMPLE_STATES, _EXAMPLE_SUCCESSORS = 2_000, 200
 def run(check: Check, progress: Progress) -> Outcome:
     assert check.log is not None
     check.setup.evaluator.check_assumptions()
-    log = Log(check.setup.model, check.log)
-    validation = _Validation(check, log)
+    lines = Lines(check.setup.spec)
+    validation = _Validation(check, Log(check.setup.model, check.log), lines)
     try:
-        for entry in log:
-            if trace := validation.take(entry):
-                return validation.violated(trace)
-            progress(f"step {validation.steps:,}")
-    except Departed as departed:
-        return validation.violated(departed.trace)
-    if not validation.steps or not validation.has_observed:
-        what = "observes nothing of the spec" if validation.steps else "has no step"
-        raise InputError(f"the log {what}, so nothing was checked", log.at)
-    message = f"{log.at.file}: the spec allows all of its {count(validation.steps, 'step')}."
-    return Outcome("holds", message, steps=validation.steps)
+        outcome = validation.run(progress)
+    except CheckerError as error:  # which a misspelt key may well explain
+        outcome = Outcome.of_failure(error)
+    return replace(outcome, warnings=tuple(lines.warnings.values()))
 
 
 class _Validation:
-    def __init__(self, check: Check, log: Log) -> None:
-        self._log, self._setup = log, check.setup
+    def __init__(self, check: Check, log: Log, lines: Lines) -> None:
+        self._check, self._log, self._lines = check, log, lines
         self._evaluator = evaluator = check.setup.evaluator
         self._guide = Guide(evaluator)
-        self._variables = {name: index for index, name in enumerate(evaluator.spec.variables)}
+        self._variables = evaluator.spec.variables
         calls = list(named_actions(evaluator.spec.behaviour.next))
-        self._parameters = {
-            c.definition.name: [p.name for p in c.definition.parameters] for c in calls
-        }
-        self._whole_step = calls[0].definition.name if len(self._parameters) > 1 else None
-        manifest, properties = check.setup.model.manifest, check.properties
+        self._whole_step = calls[0].definition.name if len(lines.parameters) > 1 else None
+        manifest, self._properties = check.setup.model.manifest, check.properties
         self._internal = manifest.driver.internal
-        manifest.check_actions(self._parameters)
+        manifest.check_actions(lines.parameters)
         self._unsettled = changed_variables(c for c in calls if c.definition.name in self._internal)
         self._tracker = Tracker(
-            evaluator.spec.variables,
-            properties,
-            lambda before, state: names_broken_by(evaluator, properties, before, state),
+            self._variables,
+            self._properties,
+            lambda before, state: names_broken_by(evaluator, self._properties, before, state),
             self._internal_steps if self._internal else None,
         )
         self._candidates: Candidates = {}
+        self._given_start: Location | None = None  # in mid-run, and so taken on trust
+        self._oddity: str | None = None  # of that state
         self._is_cut = False
-        self.steps = 0
-        self.has_observed = False
+        self._steps = 0
+        self._has_observed = False
 
     def _internal_steps(self, state: State) -> Iterable[Step]:
         return (
             step for name in self._internal for step in self._guide.steps(state, StepPattern(name))
         )
 
-    def violated(self, trace: Trace) -> Outcome:
-        message = f"At step {self.steps:,} of the log, {self._log.at}."
+    def run(self, progress: Progress) -> Outcome:
+        log, lines = self._log, self._lines
+        try:
+            for entry in log:
+                if not lines.is_header(entry, log.at) and self._take(entry):
+                    return self._broken_property()
+                progress(f"step {self._steps:,}")
+        except Departed as departed:
+            return replace(self._violated(departed.trace), at=log.at)
+        except EvalError as error:
+            raise self._at_its_line(error) from None
+        if not self._steps or not self._has_observed:
+            what = "observes nothing of the spec" if self._steps else "has no step"
+            raise InputError(f"the log {what}, so nothing was checked.{lines.skipped()}", log.at)
+        message = f"{log.at.file}: the spec allows all of its {count(self._steps, 'step')}."
+        message += lines.skipped() + self._check.liveness_note()
+        return Outcome("holds", message, steps=self._steps)
+
+    def _at_its_line(self, error: EvalError) -> EvalError:
+        start, at = self._given_start, self._log.at
+        if start and self._oddity:
+            later = f" at line {at.line}" * (at != start)
+            return EvalError(f"{self._oddity}. The spec then fails{later}: {error}", start)
+        cause = f"the spec cannot be evaluated on this line: {error}"
+        if start and start != at:
+            cause += f". The state that line {start.line} starts from may be at fault."
+        return EvalError(cause, at)
+
+    def _violated(self, trace: Trace, remark: str = "") -> Outcome:
+        message = f"At step {self._steps:,} of the log, {self._log.at}.{remark}"
+        if self._oddity and self._given_start:
+            message += f" On line {self._given_start.line}, {self._oddity}."
         if self._is_cut:
             message += " Only the last steps are shown."
-        return Outcome("violated", message, trace, steps=self.steps, finder="a log")
+        message += self._lines.skipped()
+        return Outcome("violated", message, trace, steps=self._steps, finder="a log")
 
-    def take(self, entry: Mapping[str, Any]) -> Trace | None:
-        """The run so far, if it has broken a property in every way that fits the log."""
+    def _broken_property(self) -> Outcome:
+        tracker, candidates, remark = self._tracker, self._candidates, ""
+        names = tracker.broken(candidates)
+        broken = next(item for item in self._properties if item.name in names)
+        if not tracker.broken_by_all(candidates):
+            ways = {name for h in candidates.values() for way in h.broken_by_way() for name in way}
+            either = " or ".join(item.name for item in self._properties if item.name in ways)
+            remark = f" Every run that fits the log breaks {either}. This is one of them."
+        steps = next(iter(candidates.values())).steps()
+        # A later line may be the one that rules out the last run that broke nothing.
+        befores = [None, *(step.state for step in steps)]
+        ends = (
+            end
+            for end in range(len(steps), self._is_cut, -1)
+            if broken_by(self._evaluator, [broken], befores[end - 1], steps[end - 1].state)
+        )
+        return self._violated(Trace(broken.name, steps[: next(ends, None)]), remark)
+
+    def _take(self, entry: Entry) -> bool:
+        """Whether every run that fits the log has now broken a property."""
         is_start = not self._candidates and entry.get("action") == "Init"
-        pattern = self._pattern({**entry, "action": None} if is_start else entry)
-        self.has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
+        pattern = self._lines.pattern(entry, self._log.at, is_start)
+        self._has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
         if not self._candidates:
             self._start(pattern if is_start else StepPattern())
-            if is_start or self._tracker.violation(self._candidates):
-                return self._violation()
-        self.steps += 1
+            if (has_failed := bool(self._tracker.broken(self._candidates))) or is_start:
+                return has_failed
+        self._steps += 1
         self._step(pattern)
-        if self.steps % _KEPT_STEPS == 0 and self.steps > _KEPT_STEPS:
+        if self._steps % _KEPT_STEPS == 0 and self._steps > _KEPT_STEPS:
             self._is_cut = True
             self._candidates = {
                 s: history.recent(_KEPT_STEPS) for s, history in self._candidates.items()
             }
-        return self._violation()
-
-    def _violation(self) -> Trace | None:
-        violation = self._tracker.violation(self._candidates)
-        return Trace(violation[0], violation[1].steps()) if violation else None
-
-    def _pattern(self, entry: Mapping[str, Any]) -> StepPattern:
-        action, args, state = entry.get("action"), entry.get("args"), entry.get("state")
-        at = self._log.at
-        if action is not None and (type(action) is not str or action not in self._parameters):
-            hint = suggestion(str(action), self._parameters)
-            raise InputError(f"{action} is not an action of the spec.{hint}", at)
-        if action is None and state is None and self._candidates:
-            raise InputError('a step needs an "action" or a "state"', at)
-        if not isinstance(args, list | Mapping | None) or not isinstance(state, Mapping | None):
-            raise InputError('"args" must be a list or an object, and "state" an object', at)
-        parameters = self._parameters.get(action or "", [])
-        for names, known, what in (
-            (args if isinstance(args, Mapping) else (), parameters, f"a parameter of {action}"),
-            (state or (), self._variables, "a variable of the spec"),
-        ):
-            for name in names:
-                if name not in known:
-                    raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
-        if isinstance(args, Mapping):
-            args = [args.get(name) for name in parameters]
-        return StepPattern(
-            action,
-            {index: data for index, data in enumerate(args or ()) if data is not None},
-            {
-                self._variables[name]: data
-                for name, data in (state or {}).items()
-                if data is not None
-            },
-        )
+        return bool(self._tracker.broken(self._candidates))
 
     def _start(self, pattern: StepPattern) -> None:
         tracker = self._tracker
@@ -138,11 +146,11 @@ class _Validation:
         if len(pattern.state) == len(self._variables) and not tracker.agreeing(
             starts, pattern.state
         ):
+            self._properties = [replace(item, initially=()) for item in self._properties]
             starts = tracker.start([self._mid_run(pattern)])
         starts = starts or tracker.start(islice(self._evaluator.initial_states(), 1))
         if not starts:
-            at = self._evaluator.spec.behaviour.init.at
-            raise InputError("no initial state, so nothing was checked", at)
+            raise self._no_initial_state()
         cause = "the log starts in no initial state, and a later one must give every variable"
         self._candidates = tracker.observed(starts, pattern.state, cause)
 
@@ -154,14 +162,22 @@ class _Validation:
             fresh = set(islice(self._evaluator.successors(pending.popleft()), _EXAMPLE_SUCCESSORS))
             pending.extend(fresh - seen)
             seen |= fresh
-        names = self._setup.config.model_values()
-        try:
-            return tuple(
-                value_like(pattern.state[index], list({state[index] for state in seen}), names)
-                for index in self._variables.values()
-            )
-        except InputError as error:
-            raise InputError(error.cause, self._log.at) from None
+        names, at = self._check.setup.config.model_values(), self._log.at
+        examples, values = [*map(Examples, zip(*seen, strict=True))], []
+        if not examples:
+            raise self._no_initial_state()
+        for index, variable in enumerate(self._variables):
+            try:
+                values.append(value_like(pattern.state[index], examples[index], names))
+            except InputError as error:
+                raise InputError(f"{variable}: {error.cause}", at) from None
+        found = (text for odd in map(oddities, self._variables, values, examples) for text in odd)
+        self._given_start, self._oddity = at, next(found, None)
+        return tuple(values)
+
+    def _no_initial_state(self) -> InputError:
+        at = self._evaluator.spec.behaviour.init.at
+        return InputError("no initial state, so nothing was checked", at)
 
     def _step(self, pattern: StepPattern) -> None:
         tracker, guide = self._tracker, self._guide
@@ -172,7 +188,8 @@ class _Validation:
         )
         after = tracker.advanced(before, lambda state: guide.steps(state, binding))
         if pattern.action is None:  # a state may be logged twice
-            after = before | after
+            for history in before.values():
+                tracker.merge(after, history)
         if not after:
             args = [
                 pattern.args.get(index, "?") for index in range(max(pattern.args, default=-1) + 1)
