@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -64,6 +65,10 @@ class Machine(SpecMachine):
     """A Hypothesis state machine with a rule for each action. Subclass `Spec.machine()`."""
 
     _check: Check
+
+    def __init__(self) -> None:
+        self._contract.use_its_modules()  # another model's may have been loaded since
+        super().__init__()
 
     @property
     def driver(self) -> Any:
@@ -174,9 +179,10 @@ class Spec:
 def _base_of(target: Path, near: _Path | None) -> Path:
     if near is None or target.is_absolute():
         return Path()
-    folders = filter(Path.is_dir, (Path(near).resolve(), *Path(near).resolve().parents))
+    folders = [*filter(Path.is_dir, (Path(near).resolve(), *Path(near).resolve().parents))]
     has_it = (f for f in folders if (f / target).is_file() or (f / target / FILE_NAME).is_file())
-    return next(has_it, Path())
+    nearly = (f for f in folders if target.name and any((f / target).glob("*.tla")))
+    return next(chain(has_it, nearly), Path())
 
 
 def load(
@@ -216,7 +222,7 @@ def load(
         folder=base,
     )
     with _public_errors():
-        found = targets.find(str(base / target))
+        found = targets.find(os.fspath(target if base == Path() else base / target))
         if len(found) > 1:
             raise InputError("there are several models here. Name one.", Location(str(target)))
         Planner(targets.load(found[0]), options)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from schedcheck.model.checks import Check
     from schedcheck.model.options import Options
 
+_MANIFEST = "schedcheck.toml"
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("schedcheck")
@@ -28,8 +30,34 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "ManifestFile | None":
-    is_manifest = file_path.name == "schedcheck.toml"
+    is_manifest = file_path.name == _MANIFEST or _is_misspelt(file_path)
     return ManifestFile.from_parent(parent, path=file_path) if is_manifest else None
+
+
+def _is_misspelt(file: Path) -> bool:
+    if file.suffix == ".py" or not file.name.lower().startswith(("sc", "sh")):
+        return False
+    from schedcheck.model import targets
+
+    return targets.is_misspelt(file)
+
+
+def pytest_collectstart(collector: pytest.Collector) -> None:
+    if isinstance(collector, pytest.Module):
+        _use_the_modules_beside(collector.path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    _use_the_modules_beside(item.path)
+
+
+def _use_the_modules_beside(test: Path) -> None:
+    """So that a test in a model's folder does not get another model's module of the same name."""
+    if test.suffix == ".py" and test.with_name(_MANIFEST).is_file():
+        from schedcheck.model import imports
+
+        imports.switch_to([test.parent])
 
 
 def _options(config: pytest.Config) -> "Options":

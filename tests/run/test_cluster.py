@@ -1,13 +1,15 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
 
+import psutil
 import pytest
 
-from support import edit
+from support import copy_starter, edit, with_path
 
 distributed = pytest.importorskip("distributed", reason="the extra `dask` is not installed")
 
@@ -99,3 +101,18 @@ def test_an_address_where_no_scheduler_answers_is_an_error(ask, starter):
         ran = ask("check", "--cluster", f"tcp://127.0.0.1:{own.getsockname()[1]}")
     assert ran.status == 2
     assert "no Dask scheduler answers" in ran.only["message"]
+
+
+def test_what_a_driver_imports_as_it_runs_is_not_a_worker_s_own_copy(ask, tmp_path, cluster):
+    client, workers = cluster
+    model, source = tmp_path / "model", tmp_path / "src"
+    for folder in (model, source):
+        folder.mkdir()
+    copy_starter(model)
+    shutil.copy(model / "quota.py", psutil.Process(workers[0].pid).cwd())
+    edit((model / "quota.py").rename(source / "quota.py"), "self.used -= 1", "self.used -= 2")
+    edit(model / "driver.py", "from quota import Quota", "")
+    edit(model / "driver.py", "= Quota(", "= __import__('quo' + 'ta').Quota(")
+    question = "check", "--engine", "fuzz", "--examples", 2, "--cluster", client.scheduler.address
+    failed = ask(*question, env=with_path(source)).results[-1]
+    assert failed["property"] == "Conformance" and "used: expected" in failed["message"]

@@ -14,6 +14,7 @@ from schedcheck.drivers.program import Program
 from schedcheck.drivers.properties import Monitor
 from schedcheck.drivers.session import DriverRaised, Session, load_class, method_name, to_python
 from schedcheck.drivers.watchdog import Stacks, Watchdog
+from schedcheck.model import imports
 from schedcheck.model.checks import Setup
 from schedcheck.model.options import Options
 from schedcheck.tla.errors import InputError, Location
@@ -29,6 +30,8 @@ class Contract:
         self.matches = Matcher()
         manifest = setup.model.manifest
         self._settings = settings = manifest.driver
+        self._folders = [setup.model.folder.resolve()]
+        self._folders += [options.folder.resolve()] if options.driver else []
         self._driver, self.at = self._load(options)
         self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
         self.constants = {
@@ -65,17 +68,21 @@ class Contract:
         model, settings = self.setup.model, self._settings
         if options.driver:
             at = Location("--driver")
-            return load_class(options.driver, [model.folder, options.folder], at), at
+            return load_class(options.driver, self._folders, at), at
         if options.driver_command:
             at = Location("--driver-command")
             return Program(options.driver_command, options.folder, at), at
         at = model.manifest.place("driver", "command" if settings.command else "class")
         if settings.class_:
-            return load_class(settings.class_, [model.folder], at), at
+            return load_class(settings.class_, self._folders, at), at
         if settings.command:
             return Program(settings.command, model.folder, at), at
         cause = f"{model.name} has no driver. Name one with --driver MODULE:CLASS."
         raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
+
+    def use_its_modules(self) -> None:
+        """For what the driver imports as it runs."""
+        imports.switch_to(self._folders)
 
     def _methods(self) -> dict[str, str]:
         driver = self._driver

@@ -1,28 +1,11 @@
 """The user's files that a driver has loaded."""
 
 import hashlib
-import sys
-import sysconfig
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import schedcheck
 from schedcheck.model.checks import Check
-
-_INSTALLED = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), schedcheck.__path__[0])
-
-
-def loaded_modules() -> Iterator[tuple[str, Path]]:
-    """Those that are not part of Python's installation."""
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if (
-            isinstance(file, str)
-            and not file.startswith(_INSTALLED)
-            and not name.endswith("main__")
-        ):
-            yield name, Path(file)
+from schedcheck.model.imports import own_modules
 
 
 def program_files(check: Check) -> list[Path]:
@@ -39,7 +22,7 @@ def program_files(check: Check) -> list[Path]:
 def digest(check: Check) -> str:
     """It only decides whether a result is called cached. The driver is run either way."""
     found = hashlib.sha256(repr((check.options.driver, check.options.driver_command)).encode())
-    for file in sorted({*program_files(check), *(file for _, file in loaded_modules())}):
+    for file in sorted({*program_files(check), *(file for _, file in own_modules())}):
         with suppress(OSError):
             found.update(file.read_bytes())
     return found.hexdigest()

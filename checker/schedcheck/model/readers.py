@@ -7,10 +7,10 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from schedcheck.model import imports
 from schedcheck.model.targets import Model
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
@@ -25,12 +25,10 @@ def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
     module, _, name = reference.partition(":")
     if not module or not name:
         raise InputError(f"code is named as MODULE:NAME, not as {reference!r}", at)
-    wanted = [str(folder.resolve()) for folder in folders]
-    sys.path[:] = [*wanted, *(entry for entry in sys.path if entry not in wanted)]
-    _forget_a_namesake(module.partition(".")[0], wanted)
     sys.dont_write_bytecode = True  # nothing is written beside the spec
     try:
-        return getattr(importlib.import_module(module), name)
+        with imports.loading_from(folders):
+            return getattr(importlib.import_module(module), name)
     except (Exception, SystemExit) as error:
         plumbing = __file__, os.path.dirname(importlib.__file__), "<"
         frames = traceback.extract_tb(error.__traceback__)
@@ -40,15 +38,6 @@ def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
         where = Location(shown(Path(places[-1][0])), places[-1][1] or 0) if places else at
         cause = f"cannot load {reference}: {type(error).__name__}: {error}"
         raise InputError(cause, where) from None
-
-
-def _forget_a_namesake(module: str, folders: Sequence[str]) -> None:
-    """Two models in one process may each have a `driver.py`."""
-    own, loaded = PathFinder.find_spec(module, folders), sys.modules.get(module)
-    file = getattr(loaded, "__file__", None)
-    if own and own.origin and file and Path(file).resolve() != Path(own.origin).resolve():
-        for name in [name for name in sys.modules if name.partition(".")[0] == module]:
-            del sys.modules[name]
 
 
 def _reader(model: Model, key: str) -> _Reader | None:

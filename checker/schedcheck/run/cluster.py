@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from schedcheck.model.checks import Check
 from schedcheck.run import uploads
@@ -24,6 +24,12 @@ _IDLE_SECONDS = 60  # with no worker at all
 _TICK_SECONDS = 0.1
 
 
+class _Job(NamedTuple):
+    future: Any
+    upload: uploads.Upload
+    edition: int
+
+
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
@@ -37,7 +43,8 @@ class Cluster:
             )
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}", _AT) from None
-        self._files: dict[int, Any] = {}
+        self._uploads: dict[int, uploads.Upload] = {}
+        self._files: dict[tuple[uploads.Upload, int], Any] = {}  # by edition
 
     def close(self) -> None:
         self._client.close()
@@ -46,12 +53,19 @@ class Cluster:
     def size(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
-    def _files_of(self, check: Check) -> Any:
-        """As a task, not as scattered data, so that it outlives the worker that holds it."""
+    def _upload(self, check: Check) -> uploads.Upload:
         key = id(check.log or check.setup.model)
+        if key not in self._uploads:
+            self._uploads[key] = uploads.Upload(check)
+        return self._uploads[key]
+
+    def _submit(self, batch: Batch[T], upload: uploads.Upload, timeout: float | None) -> _Job:
+        key = upload, upload.edition
         if key not in self._files:
-            self._files[key] = self._client.submit(bytes, uploads.files_of(check), pure=False)
-        return self._files[key]
+            # As a task, not as scattered data, so that it outlives the worker that holds it.
+            self._files[key] = self._client.submit(bytes, upload.archive(), pure=False)
+        given = own_digest(), self._files[key], uploads.pack(batch, timeout, upload.packages)
+        return _Job(self._client.submit(_on_a_worker, *given, pure=False), *key)
 
     def run_all(
         self,
@@ -61,20 +75,18 @@ class Cluster:
         on_tick: Callable[[Running], None],
     ) -> Generator[Delivery[T], None, None]:
         waiting = {
-            index: self._client.submit(
-                _on_a_worker,
-                own_digest(),
-                self._files_of(check),
-                uploads.pack(batch, timeout),
-                pure=False,
-            )
+            index: self._submit(batch, self._upload(check), timeout)
             for index, (batch, check) in enumerate(zip(batches, checks, strict=True))
         }
         last_seen = time.monotonic()
         while waiting:
-            for index in [index for index, future in waiting.items() if future.done()]:
-                for answer in _answers(waiting.pop(index), batches[index].size):
-                    yield index, *answer
+            for index in [index for index, job in waiting.items() if job.future.done()]:
+                job = waiting.pop(index)
+                answers, imported = _answers(job.future, batches[index].size)
+                if job.upload.served(imported, job.edition):
+                    yield from ((index, *answer) for answer in answers)
+                else:
+                    waiting[index] = self._submit(batches[index], job.upload, timeout)
             on_tick({(index, 0): "on the cluster" for index in [*waiting][:2]})
             time.sleep(_TICK_SECONDS)
             if self._client.status == "running" and self._client.nthreads():
@@ -86,7 +98,7 @@ class Cluster:
                 return
 
 
-def _answers(future: Any, parts: int) -> list[tuple[int, Any, float]]:
+def _answers(future: Any, parts: int) -> tuple[uploads.Answers, set[str]]:
     try:
         return uploads.unpack_answers(future.result())
     except InputError:
@@ -95,7 +107,7 @@ def _answers(future: Any, parts: int) -> list[tuple[int, Any, float]]:
         if isinstance(error, KeyboardInterrupt):
             raise
         lost = Lost(f"The cluster lost the check: {type(error).__name__}: {error}")
-        return [(part, lost, 0.0) for part in range(parts)]
+        return [(part, lost, 0.0) for part in range(parts)], set()
 
 
 def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:

@@ -46,8 +46,8 @@ class Plan:
     def add(self, target: str, planning: "Planning", seen: set[Path]) -> None:
         with self._attempt(Path(target).stem or target):
             for path in targets.find(target):
-                if path.resolve() not in seen:
-                    seen.add(path.resolve())
+                if targets.identity(path) not in seen:
+                    seen.add(targets.identity(path))
                     self._display.update(0, 0, [f"parsing {targets.name_of(path)}"])
                     with self._attempt(targets.name_of(path)):
                         planning(self, targets.load(path))

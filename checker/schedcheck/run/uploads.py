@@ -5,15 +5,17 @@ import os
 import pickle
 import sys
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from schedcheck.drivers import files
 from schedcheck.drivers.contract import Contract
+from schedcheck.model import imports
 from schedcheck.model.checks import Check
 from schedcheck.model.targets import files_under
 from schedcheck.results import Progress
@@ -25,17 +27,56 @@ from schedcheck.tla.jvm.jar import embedded_jar
 from schedcheck.tla.jvm.lifetime import die_with
 
 _EMBEDDED_JAR = "the embedded jar"
+_OURS = {"schedcheck", "schedref"}
+Answers = list[tuple[int, Any, float]]
 
 
-def _imported_by_the_driver(check: Check, _: Progress) -> list[Path]:
-    """Whole packages, since code may import more as it runs."""
+def _places(check: Check, names: Collection[str], _: Progress) -> set[Path]:
+    """Of the user's own packages: those that loading the driver imports, and those named."""
+    imports.switch_to([check.setup.model.folder])
     with suppress(CheckerError):  # for the check to report
-        Contract(check.setup, check.options, ())
-    tops = (file for name, file in files.loaded_modules() if "." not in name and name != "schedref")
-    return [file.parent if file.stem == "__init__" else file for file in tops]
+        if check.has_driver:
+            Contract(check.setup, check.options, ())
+    places: list[str] = []
+    for name in {*names, *(name.partition(".")[0] for name, _ in imports.own_modules())} - _OURS:
+        with suppress(ImportError, ValueError):
+            if found := find_spec(name):
+                files = [found.origin] if found.origin and found.has_location else []
+                places += found.submodule_search_locations or files
+    return {Path(os.path.abspath(place)) for place in places if imports.is_own(place)}
 
 
-def _needed(check: Check) -> Iterator[Path]:
+class Upload:
+    """The files of a model's jobs. It grows when a job turns out to import more."""
+
+    def __init__(self, check: Check) -> None:
+        self._check = check
+        self._needed_from: dict[str, int] = {}  # the first edition that serves each import
+        self.packages = self._look_up(()) if check.has_driver else set()
+        self.edition = 0
+
+    def _look_up(self, names: Collection[str]) -> set[Path]:
+        batch = of_one(partial(_places, self._check, names))
+        ((_, _, found, _),) = run_all([batch], None, lambda _: None)
+        if isinstance(found, Lost):
+            cause = f"the code to send to the cluster could not be loaded. {found.cause}"
+            raise InputError(cause, Location(shown(self._check.setup.model.folder)))
+        return found
+
+    def served(self, imported: Collection[str], edition: int) -> bool:
+        """Whether a job that had this edition got the user's code, and not a worker's own copy."""
+        if names := {*imported} - self._needed_from.keys():
+            more = self._look_up(names) - self.packages
+            self.packages |= more
+            self.edition += bool(more)
+            self._needed_from |= dict.fromkeys(names, self.edition)
+        return all(self._needed_from[name] <= edition for name in imported)
+
+    def archive(self) -> bytes:
+        return _archive(self._check, _needed(self._check, self.packages))
+
+
+def _needed(check: Check, packages: Iterable[Path]) -> Iterator[Path]:
     model = check.setup.model
     if check.setup.jar.path != embedded_jar().resolve():
         yield check.setup.jar.path
@@ -43,20 +84,15 @@ def _needed(check: Check) -> Iterator[Path]:
     if not model.is_bare:
         # Hidden files may hold secrets.
         yield from (file for file in files_under(model.folder) if file.name[0] != ".")
-    if check.has_driver:
-        yield from files.program_files(check)
-        batch = of_one(partial(_imported_by_the_driver, check))
-        ((_, _, found, _),) = run_all([batch], None, lambda _: None)
-        for path in () if isinstance(found, Lost) else found:
-            yield from files_under(path) if path.is_dir() else [path]
+    yield from files.program_files(check)
+    for path in packages:
+        yield from files_under(path) if path.is_dir() else [path]
 
 
-def files_of(check: Check) -> bytes:
+def _archive(check: Check, needed: Iterable[Path]) -> bytes:
     """Under their absolute paths, so that every path between them stays true."""
-    paths, archive = (
-        {Path(os.path.abspath(path)) for path in _needed(check) if path.is_file()},
-        io.BytesIO(),
-    )
+    paths = {Path(os.path.abspath(path)) for path in needed if path.is_file()}
+    archive = io.BytesIO()
     if sum(path.stat().st_size for path in paths) > MAX_DATA_BYTES:
         cause = f"its files come to over {MAX_DATA_BYTES >> 20} MB, too much to send to a cluster"
         raise InputError(cause, Location(shown(check.setup.model.folder)))
@@ -78,17 +114,33 @@ class _Unpacker(pickle.Unpickler):
         return embedded_jar() if name == _EMBEDDED_JAR else Path(os.environ[MIRROR] + name)
 
 
-def pack(batch: Batch[Any], timeout: float | None) -> bytes:
+def pack(batch: Batch[Any], timeout: float | None, packages: Iterable[Path]) -> bytes:
+    # An editable install may have a finder of its own, and no entry on the path.
+    import_path = [*map(Path, sys.path), *sorted({package.parent for package in packages})]
     packed = io.BytesIO()
-    _Packer(packed).dump(
-        (replace(batch, prepare=None), timeout, Path.cwd(), [*map(Path, sys.path)])
-    )
+    _Packer(packed).dump((replace(batch, prepare=None), timeout, Path.cwd(), import_path))
     return packed.getvalue()
 
 
-def unpack_answers(packed: bytes) -> list[tuple[int, Any, float]]:
-    answers: list[tuple[int, Any, float]] = pickle.loads(packed)
-    return answers
+def unpack_answers(packed: bytes) -> tuple[Answers, set[str]]:
+    """With the packages that the job tried to import."""
+    answers, imported = pickle.loads(packed)
+    return answers, imported
+
+
+class _ImportLog:
+    """A finder that finds nothing. It writes to a file, since the job runs in other processes."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if "." not in name:
+            os.write(self._descriptor, f"{name}\n".encode())
+
+    def names(self) -> set[str]:
+        return {*self._file.read_text(encoding="utf-8").split()}
 
 
 def _main(folder: Path) -> None:
@@ -102,9 +154,10 @@ def _main(folder: Path) -> None:
     here.mkdir(parents=True, exist_ok=True)
     os.chdir(here)
     sys.path[:0] = [str(path) for path in import_path if path.is_dir()]
+    sys.meta_path.insert(0, imported := _ImportLog(folder / "imported"))
     # Each of Dask's threads stands for one core.
     answers = [answer[1:] for answer in run_all([batch], timeout, lambda _: None, cores=1)]
-    (folder / "answer").write_bytes(pickle.dumps(answers))
+    (folder / "answer").write_bytes(pickle.dumps((answers, imported.names())))
 
 
 if __name__ == "__main__":
