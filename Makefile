@@ -5,7 +5,7 @@ NATIVE := checker/schedcheck/backends/native
 KERNEL := $(wildcard $(NATIVE)/kernel/*.[ch])
 C_WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wno-unused-parameter -Werror
 
-.PHONY: check test lint reports kernel
+.PHONY: check test lint lowest reports kernel
 
 check: kernel
 	$(BIN)/schedcheck check spec
@@ -21,6 +21,14 @@ lint: $(INSTALLED)
 	$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 	for file in $(filter %.c,$(KERNEL)); do \
 	  $(CC) -std=c11 -D_DEFAULT_SOURCE -O1 $(C_WARNINGS) -c $$file -o /dev/null || exit; done
+
+# The tests that reach each library, on the lowest versions that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	build/lowest/bin/pip install --quiet --requirement requirements-lowest.txt pytest editables itf-py
+	build/lowest/bin/pip install --quiet --no-build-isolation --editable .
+	build/lowest/bin/pytest tests/api tests/cli tests/drafting tests/model tests/engines/smt \
+	  tests/engines/fuzz/test_campaign.py tests/report/test_formats.py tests/run/test_cluster.py
 
 reports: kernel
 	$(BIN)/python -m tools.gallery

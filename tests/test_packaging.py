@@ -1,8 +1,14 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from support import COMMAND, ROOT
 
@@ -48,3 +54,26 @@ def test_with_no_compiler_at_all_it_still_builds_and_says_that_it_is_slower(tmp_
     result = ask_the_wheel(tmp_path, "check", ROOT / "tests/cases/false-pass/NarrowType.tla")
     assert (result["verdict"], result["explored_by"]) == ("violated", "tlc")
     assert "slower" in result["message"]
+
+
+def floors(lines):
+    return {
+        canonicalize_name(item.name): [s.version for s in item.specifier if s.operator != "<"]
+        for item in map(Requirement, lines)
+    }
+
+
+def test_each_library_is_declared_from_the_version_that_make_lowest_tries():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed, extras = (settings["project"][k] for k in ("dependencies", "optional-dependencies"))
+    declared = floors([*needed, *extras["dask"], *settings["build-system"]["requires"]])
+    assert declared == floors((ROOT / "requirements-lowest.txt").read_text().splitlines()[1:])
+    code = "".join(
+        p.read_text() for top in ("checker", "reference") for p in (ROOT / top).rglob("*.py")
+    )
+    imported, owners = (
+        re.findall(r"^\s*(?:from|import) (\w+)", code, re.M),
+        packages_distributions(),
+    )
+    used = {canonicalize_name(name) for module in imported for name in owners.get(module, ())}
+    assert used - declared.keys() <= {"schedcheck", "pytest", "distributed"}

@@ -109,6 +109,7 @@ class Result:
     race: tuple[str, str] | None = None
 
     at: Location | None = None  # of the property, or of what went wrong
+    model_file: str | None = None  # its manifest or its module
     about: str = ""  # the design
     log: str | None = None
     sample: tuple[Scene, ...] = ()

@@ -63,7 +63,10 @@ def test_another_engine_s_pass_is_looked_at_in_every_state(ask, spec, tmp_path):
     assert ask("check", path, "--engine", "z3", "--depth", 2).only["warnings"] == IDLE
     run = json.loads((tmp_path / ".schedcheck/results.sarif").read_text())["runs"][0]
     found = [(r["ruleId"], r["locations"][0]["physicalLocation"]["region"]) for r in run["results"]]
-    assert found == [("NeverEnabled", {"startLine": 7}), ("NeverTrue", {"startLine": 9})]
+    assert [(rule, at["startLine"]) for rule, at in found] == [
+        ("NeverEnabled", 7),
+        ("NeverTrue", 9),
+    ]
 
 
 def test_with_no_kernel_the_evaluator_looks(ask, spec, tmp_path):

@@ -12,13 +12,17 @@ def test_junit_and_sarif_point_at_the_property(hostile):
     assert (case.get("file"), case.get("line")) == ("M.tla", "7")
     assert "</script><img" in case.find("failure").text
     sarif = json.loads((hostile / "results.sarif").read_text())
+    line = (hostile.parent / "M.tla").read_text().splitlines()[6]
     (run,) = sarif["runs"]
     (result,) = run["results"]
-    assert (sarif["version"], run["tool"]["driver"]["rules"]) == ("2.1.0", [{"id": "Inv"}])
+    assert (sarif["version"], [r["id"] for r in run["tool"]["driver"]["rules"]]) == (
+        "2.1.0",
+        ["Inv"],
+    )
     assert (result["ruleId"], result["level"]) == ("Inv", "error")
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "M.tla"},
-        "region": {"startLine": 7},
+        "region": {"startLine": 7, "startColumn": 1, "endLine": 7, "endColumn": len(line) + 1},
     }
 
 

@@ -16,6 +16,7 @@ from schedcheck.tla.config import Config, Name
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown
 from schedcheck.trace import itf
+from schedcheck.trace.dialects import constants_of
 from schedcheck.trace.origin import as_recorded
 
 Note = Callable[[str], None]  # says what was assumed, or what looks wrong
@@ -66,6 +67,9 @@ def open_draft(
         logged = Log(model, model.folder / saved.meta.log).constants()
         options = replace(options, constants=logged | options.constants)
     draft = _plan(model, options, note)
+    if constants := constants_of(saved, draft.setup, at):
+        options = replace(draft.options, constants=constants | options.constants)
+        draft = _plan(model, options, lambda _: None)
     run = read_run(draft.setup, saved, at, note)
     return replace(draft, run=run, position=last if step is None else step)
 

@@ -1,6 +1,6 @@
 """A run of the spec from an ITF trace, and back."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.model.checks import Setup
 from schedcheck.model.options import Options
-from schedcheck.tla.errors import EvalError, InputError, Location, suggestion
+from schedcheck.tla.errors import EvalError, InputError, Location
 from schedcheck.tla.files import write_text
-from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
+from schedcheck.tla.values import State
 from schedcheck.trace import itf
+from schedcheck.trace.dialects import states_of, with_model_values
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import as_value, matches
 from schedcheck.trace.origin import origin_of
@@ -26,13 +27,9 @@ def read_run(
     One that the spec does not allow is taken as written: a draft changes under its traces.
     """
     variables, guide = setup.spec.variables, Guide(setup.evaluator)
-    constants = {constant.name for constant in setup.parsed.constants}
     run: list[Step] = []
     is_allowed = True
-    for number, entry in enumerate(saved.states):
-        for name in sorted(entry.values.keys() - {*variables, *constants}):
-            hint = suggestion(name, variables)
-            raise InputError(f"{name} is not a variable of the spec.{hint}", at)
+    for number, entry in enumerate(states_of(saved, setup, at)):
         given = {i: entry.values[name] for i, name in enumerate(variables) if name in entry.values}
         setup.evaluator.level = number
         candidates = _candidates(guide, run[-1].state if run else None, entry.meta, given)
@@ -45,7 +42,7 @@ def read_run(
             if is_allowed:
                 note(f"{at}: {fault}. The trace's states are taken as written.")
             names, is_allowed = setup.config.model_values(), False
-            state = tuple(_with_model_values(as_value(data), names) for data in given.values())
+            state = tuple(with_model_values(as_value(data), names) for data in given.values())
             step = Step(state, ((entry.meta.action or "?", (), False),))
         run.append(step)
     return tuple(run)
@@ -65,18 +62,6 @@ def _candidates(
         yield from guide.steps(before, pattern)
     if before is not None:
         yield Step(before, (("Stuttering", (), False),))
-
-
-def _with_model_values(value: Value, names: Collection[str]) -> Value:
-    if type(value) is str and value in names:
-        return ModelValue(value)
-    if type(value) is frozenset:
-        return frozenset(_with_model_values(item, names) for item in value)
-    if type(value) in (tuple, Fcn):
-        return function(
-            {_with_model_values(k, names): _with_model_values(v, names) for k, v in pairs(value)}
-        )
-    return value
 
 
 def write_run(path: Path, setup: Setup, options: Options, run: Sequence[Step], broken: str) -> None:

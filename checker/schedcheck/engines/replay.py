@@ -1,6 +1,6 @@
 """`schedcheck replay`: a saved trace in the place of a search."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace import itf
 from schedcheck.trace.confirm import WORTH_A_GUIDE, NotConfirmed, confirm
+from schedcheck.trace.dialects import constants_of, states_of
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import matches
 from schedcheck.trace.origin import as_recorded
@@ -42,6 +43,9 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     planner = Planner(model, replace(merged, engine=engines.REPLAY))
     if len(planner.designs) > 1:
         raise InputError("name the one design to replay this trace on, with --design", at)
+    if constants := constants_of(saved, planner.setup(planner.designs[0]), at):
+        merged = replace(merged, constants=constants | merged.constants)
+        planner = Planner(model, replace(merged, engine=engines.REPLAY))
     setup = planner.setup(planner.designs[0])
     name = None if options.invariants else origin.property
     goal = _goal(planner.goals(setup), name, at)
@@ -102,17 +106,14 @@ def run(check: Check, _: Progress) -> Outcome:
 def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
     """On another design or other constants, only the actions carry over, not the states."""
     evaluator, variables = check.setup.evaluator, check.setup.spec.variables
-    for name in saved.states[0].values.keys() - set(variables):
-        raise InputError(f"{name} is not a variable of the spec.{suggestion(name, variables)}", at)
+    first, *later = states_of(saved, check.setup, at)
 
     def agrees(state: State, entry: itf.SavedState) -> bool:
         pairs = zip(variables, state, strict=True)
         return all(matches(value, entry.values[n]) for n, value in pairs if n in entry.values)
 
-    def fits(entry: itf.SavedState) -> Callable[[Step], bool]:
-        if is_elsewhere:
-            return lambda step: is_call(entry.meta.action, entry.meta.args, step.action)
-        return lambda step: agrees(step.state, entry)
+    def is_as_told(step: Step, entry: itf.SavedState) -> bool:
+        return is_call(entry.meta.action, entry.meta.args, step.action)
 
     def pattern_of(entry: itf.SavedState) -> StepPattern:
         logged = {i: entry.values[n] for i, n in enumerate(variables) if n in entry.values}
@@ -120,37 +121,64 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
         args = dict(enumerate(entry.meta.args or ())) if action else {}
         return StepPattern(action, args, {} if is_elsewhere else logged)
 
+    def fitting(state: State, entry: itf.SavedState) -> list[Step]:
+        """The states decide. An action's name only picks among the steps that they allow."""
+        steps, pattern = _if_few(evaluator, evaluator.steps(state)), pattern_of(entry)
+        steps = guide.steps(state, pattern) if steps is None else steps
+        if is_elsewhere:
+            return [step for step in steps if is_as_told(step, entry)]
+        steps = [step for step in steps if agrees(step.state, entry)]
+        if not steps and pattern.action:
+            unnamed = guide.steps(state, StepPattern(state=pattern.state))
+            steps = [step for step in unnamed if agrees(step.state, entry)]
+        return [step for step in steps if is_as_told(step, entry)] or steps
+
     named = {call.definition.name for call in named_actions(evaluator.spec.behaviour.next)}
     guide = Guide(evaluator)
     starts = _if_few(evaluator, evaluator.initial_states())
-    starts = guide.initial_states(pattern_of(saved.states[0])) if starts is None else starts
-    same_starts = [state for state in starts if agrees(state, saved.states[0])]
+    starts = guide.initial_states(pattern_of(first)) if starts is None else starts
+    same_starts = [state for state in starts if agrees(state, first)]
     runs = {state: [Step(state, ())] for state in same_starts or (starts if is_elsewhere else [])}
     if not runs:
         raise InputError("the trace does not start in an initial state of the spec", at)
-    ending = "The trace no longer fails."
-    for number, entry in enumerate(saved.states[1:], 1):
-        longer: dict[State, list[Step]] = {}
-        for state, run in runs.items():
-            steps = _if_few(evaluator, evaluator.steps(state))
-            steps = guide.steps(state, pattern_of(entry)) if steps is None else steps
-            longer |= {step.state: [*run, step] for step in filter(fits(entry), steps)}
+    ending, loop = "The trace no longer fails.", saved.loop
+    for number, entry in enumerate(later, 1):
+        longer = {s.state: [*run, s] for state, run in runs.items() for s in fitting(state, entry)}
+        if not longer and not is_elsewhere:  # every spec allows a step that changes nothing
+            longer = {state: run for state, run in runs.items() if agrees(state, entry)}
+            loop = loop - 1 if loop and number <= (saved.loop or 0) else loop
         if not longer:
             which = f"step {number}" + (f" ({entry.meta.action})" if entry.meta.action else "")
             if not is_elsewhere:
                 raise InputError(
                     f"the spec does not allow {which}. The spec or the trace has changed.", at
                 )
-            ending = f"The trace does not fail here: {which} is not possible."
+            ending, loop = f"The trace does not fail here: {which} is not possible.", None
             break
         runs = longer
     for run in runs.values():
-        loop = saved.loop if len(run) == len(saved.states) else None
         states, actions = [step.state for step in run], [step.action for step in run]
         with suppress(NotConfirmed):
             trace = confirm(evaluator, states, check.properties, check.goal.deadlock, loop, actions)
-            return Outcome("violated", trace=trace)
+            # Where two actions lead to one state, the run has the one that was recorded.
+            return Outcome("violated", trace=replace(trace, steps=tuple(run[: len(trace.steps)])))
+    if saved.meta.property is None:
+        return _without_a_failure(check, next(iter(runs.values())))
     return Outcome("bounded", ending)
+
+
+def _without_a_failure(check: Check, run: Sequence[Step]) -> Outcome:
+    """A run that was never a counterexample is a test of the code."""
+    message = f"The spec allows the trace's {count(len(run) - 1, 'step')}, and no property fails."
+    if not check.has_driver or check.implemented:
+        return Outcome("bounded", message)
+    contract = Contract(check.setup, check.options, check.properties)
+    calls = [call for step in run[1:] if (call := contract.actions.call_for(step))]
+    replayed = replay(contract, calls, check.goal.deadlock)
+    if replayed.trace:
+        return Outcome("violated", trace=replayed.trace)
+    made = f"{replayed.calls_made} of its {count(len(calls), 'call')}"
+    return Outcome("bounded", f"{message} The driver took {made}.")
 
 
 def _if_few(evaluator: Evaluator, items: Iterator[T]) -> list[T] | None:

@@ -30,7 +30,7 @@ class ReportFolder:
         write_text(out / INDEX, html.index(saved, self._pages("html")))
         judged = [replace(r, ok=not r.fails(self._options.is_strict)) for r in saved]
         write_text(out / "junit.xml", junit.document(judged))
-        write_text(out / "results.sarif", sarif.document(judged))
+        write_text(out / "results.sarif", sarif.document(judged, out / "report.md"))
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _add_to_job_summary(Path(path), saved)
         return saved

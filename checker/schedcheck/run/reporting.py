@@ -38,6 +38,7 @@ def blank_result(check: Check) -> Result:
         check.engine.reported,
         property=check.goal.label,
         at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
+        model_file=shown(setup.model.folder / setup.model.manifest.module),
         about=design.about if design else "",
         log=shown(check.log) if check.log else None,
         explored_by=check.engine.explored_by,

@@ -31,6 +31,7 @@ class Plan:
     def __init__(self, options: Options, display: ProgressDisplay) -> None:
         self._options = options
         self._display = display
+        self._model_file: str | None = None  # that is being planned
         self.entries: list[Entry] = []
 
     @contextmanager
@@ -41,13 +42,16 @@ class Plan:
             outcome, options = Outcome.of_failure(error), self._options
             engine = (options.engine or engines.EXPLORE).reported
             failure = Result(model, design, options.size, engine, outcome.verdict)
-            self.entries.append(replace(failure, message=outcome.message, at=outcome.at))
+            failure = replace(failure, message=outcome.message, at=outcome.at)
+            self.entries.append(replace(failure, model_file=self._model_file))
 
     def add(self, target: str, planning: "Planning", seen: set[Path]) -> None:
+        self._model_file = None
         with self._attempt(Path(target).stem or target):
             for path in targets.find(target):
                 if targets.identity(path) not in seen:
                     seen.add(targets.identity(path))
+                    self._model_file = str(path)
                     self._display.update(0, 0, [f"parsing {targets.name_of(path)}"])
                     with self._attempt(targets.name_of(path)):
                         planning(self, targets.load(path))

@@ -9,12 +9,11 @@ from schedcheck.model import targets
 from schedcheck.model.manifest import FILE_NAME
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
-from schedcheck.scaffold import skeleton
+from schedcheck.scaffold import skeleton, workflow
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text, shown, write_text
 
 _HERE = Path(__file__).parent
-_WORKFLOW = ".github/workflows/schedcheck.yml"
 
 Files = dict[str, str]
 
@@ -37,10 +36,14 @@ def start_a_model(folder: Path, source: str | None, options: Options) -> tuple[l
         )
         if model.is_bare:
             advice = f"Next: fill in {folder / 'driver.py'}, then run: schedcheck check {folder}"
-    if "[driver]" in files[FILE_NAME]:
+    if has_driver := "[driver]" in files[FILE_NAME]:
         name = re.sub(r"\W", "_", folder.resolve().name, flags=re.ASCII)
         files[f"test_{name}.py"] = skeleton.test_for(design)
-    files[_WORKFLOW] = read_text(_HERE / "workflow.yml")
+    origin = workflow.installed_from()
+    files[workflow.PATH] = workflow.workflow(origin, has_driver)
+    if not workflow.is_on_the_web(origin):
+        where = shown(folder / workflow.PATH)
+        advice = f"GitHub cannot install from {origin}. Set SOURCE in {where}.\n{advice}"
     new = {folder / name: text for name, text in files.items()}
     for path, text in new.items():
         if path.exists() and not (path.is_file() and read_text(path) == text):

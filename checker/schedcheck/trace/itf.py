@@ -92,14 +92,30 @@ class SavedState(BaseModel, extra="allow"):
 
 class SavedTrace(BaseModel):
     meta: Origin = Field(Origin(), alias="#meta")
+    params: list[str] = []  # the constants, whose values are in the first state
     states: list[SavedState] = Field(min_length=1)
     loop: int | None = Field(None, ge=0)
+
+
+def _as_ours(document: Any) -> Any:
+    """Another tool may write anything in a `#meta`, so there only what we can read counts."""
+    meta = document.get("#meta") if isinstance(document, dict) else None
+    if not isinstance(document, dict) or (isinstance(meta, dict) and "schedcheck" in meta):
+        return document
+    states = document.get("states")
+    for part in (document, *(states if isinstance(states, list) else ())):
+        if isinstance(part, dict) and "#meta" in part:
+            try:
+                (Origin if part is document else SavedAction).model_validate(part["#meta"])
+            except ValidationError:
+                del part["#meta"]
+    return document
 
 
 def load(path: Path) -> SavedTrace:
     file = shown(path)
     try:
-        saved = SavedTrace.model_validate(json.loads(read_text(path, MAX_DATA_BYTES)))
+        saved = SavedTrace.model_validate(_as_ours(json.loads(read_text(path, MAX_DATA_BYTES))))
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", Location(file, error.lineno)) from None
     except RecursionError:

@@ -1,0 +1,61 @@
+"""The GitHub workflow of a new model, which installs schedcheck from where this copy came."""
+
+import json
+import re
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from schedcheck.tla.files import read_text
+
+PATH = ".github/workflows/schedcheck.yml"
+# An https or ssh address, less the user's name and any password.
+_REMOTE = re.compile(r"(?:(?:https|ssh)://(?:[^/]*@)?([^/:]+)(?::22)?/|[\w.-]+@([^/:]+):/?)(\S+)")
+
+
+def workflow(source: str, has_tests: bool) -> str:
+    text = read_text(Path(__file__).with_name("workflow.yml"))
+    text = text.replace('"@SOURCE@"', json.dumps(source))
+    return text if has_tests else text.replace("      - run: pytest\n", "")  # it fails on none
+
+
+def is_on_the_web(source: str) -> bool:
+    return source.startswith(("https://", "git+https://"))
+
+
+def installed_from() -> str:
+    """What to give pip for this copy, by the record that its installer has left (PEP 610)."""
+    record = None
+    with suppress(metadata.PackageNotFoundError):
+        record = metadata.distribution("schedcheck").read_text("direct_url.json")
+    # Never the bare name, under which a public index may have anyone's package.
+    return source_in(json.loads(record)) if record else "path/to/schedcheck.whl"
+
+
+def source_in(record: dict[str, Any]) -> str:
+    url: str = record["url"]
+    commit = record.get("vcs_info", {}).get("commit_id")
+    inside = f"#subdirectory={record['subdirectory']}" if "subdirectory" in record else ""
+    if not url.startswith("file:"):
+        return f"git+{_public(url) or url}@{commit}{inside}" if commit else url + inside
+    path = Path(unquote(urlsplit(url).path))
+    if (path / ".git").exists() and (remote := _public(_git(path, "remote", "get-url", "origin"))):
+        # The last commit that the remote is known to have.
+        pushed = _git(path, "merge-base", commit or "HEAD", "@{upstream}")
+        return f"git+{remote}{'@' * bool(pushed)}{pushed}{inside}"
+    return str(path)
+
+
+def _public(url: str) -> str | None:
+    match = _REMOTE.fullmatch(url)
+    return match and f"https://{match[1] or match[2]}/{match[3]}"
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    with suppress(OSError):
+        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True)
+        return done.stdout.strip()
+    return ""
