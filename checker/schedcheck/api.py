@@ -16,6 +16,7 @@ from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.analyses.paths import cover
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import SavedCall, replay
+from schedcheck.drivers.stacks import own_traceback
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import engines, targets
@@ -75,9 +76,9 @@ class Machine(SpecMachine):
         """This run's instance of the driver class."""
         return self._follower.driver
 
-    def _fail(self, trace: Trace) -> NoReturn:
+    def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
         __tracebackhide__ = True
-        raise _violation(self._check, trace, explains_order=False) from None
+        _raise(_violation(self._check, trace, explains_order=False), error)
 
 
 @contextmanager
@@ -94,6 +95,13 @@ def _violation(check: Check, trace: Trace, explains_order: bool = True) -> Viola
     told = trace if explains_order else replace(trace, calls=None)
     result = failure_of_the_driver(replace(check, others=()), told)
     return Violation(as_text(replace(result, confirmed_by=("evaluator", "driver"))))
+
+
+def _raise(violation: Violation, error: BaseException | None) -> NoReturn:
+    """A debugger opens the last frame of what is raised, so the driver's frames go there too."""
+    __tracebackhide__ = True
+    frames = own_traceback(error) if error else None
+    raise violation.with_traceback(frames) from error and error.with_traceback(frames)
 
 
 class Spec:
@@ -169,7 +177,7 @@ class Spec:
                 wanted.append(SavedCall(name, args))
             replayed = replay(contract, wanted, check.goal.deadlock)
             if replayed.trace:
-                raise _violation(check, replayed.trace)
+                _raise(_violation(check, replayed.trace), replayed.error)
             if wanted and not replayed.calls_made:
                 raise InputError(
                     "none of the calls was possible, so nothing was checked", contract.at

@@ -23,6 +23,8 @@ class Deadlock(Refused):
 class _Ended(BaseException):
     """Unwinds a thread when the conductor closes."""
 
+    is_an_unwinding = True  # and so no failure of the code
+
 
 class Conductor:
     """The code under test gets its threads, locks and queues from here."""

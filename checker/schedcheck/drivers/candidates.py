@@ -53,6 +53,7 @@ class Departed(Exception):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace.departure)
         self.trace = trace
+        self.error: BaseException | None = None  # what the code raised
 
 
 class Tracker:

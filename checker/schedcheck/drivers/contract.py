@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self
 
 from schedcheck.drivers.actions import DriverActions
+from schedcheck.drivers.background import Background
 from schedcheck.drivers.moves import Moves
 from schedcheck.drivers.observations import Matcher
 from schedcheck.drivers.offers import Offers
@@ -33,6 +34,7 @@ class Contract:
         self._folders = [setup.model.folder.resolve()]
         self._folders += [options.folder.resolve()] if options.driver else []
         self._driver, self.at = self._load(options)
+        self._background = Background()
         self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
         self.constants = {
             symbol.name: to_python(evaluator.value(setup.spec.elaborator.symbol(symbol)))
@@ -101,7 +103,9 @@ class Contract:
         return driver.methods_among([*self._places])
 
     def new_session(self) -> Session | Program:
-        return self._driver if isinstance(self._driver, Program) else Session(self._driver)
+        if isinstance(self._driver, Program):
+            return self._driver
+        return Session(self._driver, self._background)
 
     def _missing_method(self, action: str) -> InputError:
         lack = f"driver has no method {method_name(action)}()"

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.drivers.background import Failure
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
 from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.session import DriverRaised, to_python
+from schedcheck.drivers.stacks import where_raised
 from schedcheck.drivers.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
@@ -27,7 +30,7 @@ class Follower:
         self._read: dict[State, None] = {}  # the states whose steps the run has rested on
         self._choices: Choices | None = None
         self._session = contract.new_session()
-        self._is_open = False
+        self._is_open = self._has_departed = False
         self._taking: Action | None = None
         self._once_enabled: dict[Action, None] = {}
         self._tracker = Tracker(
@@ -43,8 +46,8 @@ class Follower:
 
     def start(self) -> None:
         try:
-            self._timed("__init__", self._session.begin, self._contract.constants)
             self._is_open = True
+            self._timed("__init__", self._session.begin, self._contract.constants)
             self._observe(self._tracker.with_internal_steps(self.candidates), None)
         except DriverRaised as error:
             raise self._raised(error, None) from None
@@ -55,7 +58,8 @@ class Follower:
             if is_open:
                 self._timed("close", self._session.close)
         except DriverRaised as error:
-            raise self._raised(error, None) from None
+            if not self._has_departed:  # or else this would hide what went wrong first
+                raise self._raised(error, None) from None
 
     @property
     def driver(self) -> Any:
@@ -68,10 +72,20 @@ class Follower:
         return self._timed(method, self._session.call, method, *args)
 
     def _hung(self, cause: str, stacks: Stacks) -> Departed:
-        departure = Departure(
-            f"a call did not return: {cause}", (), self._session.hung(stacks), True
-        )
-        return self._tracker.departed(next(iter(self.candidates.values())), self._taking, departure)
+        suspect, stack = self._session.suspect(), self._session.hung(stacks)
+        departure = Departure(f"a call did not return: {cause}", (), stack, True)
+        history = next(iter(self.candidates.values()))
+        return self._with(suspect, self._tracker.departed(history, self._taking, departure))
+
+    def _with(self, suspect: Failure | None, departed: Departed) -> Departed:
+        """A task that died is the likely reason for a wrong state, or for a wait without end."""
+        self._has_departed = True
+        if suspect and (departure := departed.trace.departure):
+            lines = departure.stack, f"Before that, {suspect.cause}:", where_raised(suspect.error)
+            departure = replace(departure, stack="\n".join(filter(None, lines)))
+            departed.trace = replace(departed.trace, departure=departure)
+            departed.error = suspect.error
+        return departed
 
     def diagnosis(self) -> str:
         """The driver's own account of a failure, such as a wait-for cycle."""
@@ -145,9 +159,9 @@ class Follower:
             if not after:
                 taken = Action(str(entry["action"]), tuple(map(as_value, entry.get("args") or ())))
                 cause = f"{call} reports the step {taken}, which the spec does not allow here"
-                raise self._tracker.departed(
-                    next(iter(candidates.values())), taken, Departure(cause)
-                )
+                history = next(iter(candidates.values()))
+                departed = self._tracker.departed(history, taken, Departure(cause))
+                raise self._with(self._session.suspect(), departed)
             candidates = self._agreeing(after, entry.get("state") or {}, call, True)
         return candidates
 
@@ -179,11 +193,16 @@ class Follower:
             cause = f"after {call}, the driver is in a state that the spec does not allow"
         else:
             cause = f"the spec forbids {call} here, but the driver went ahead"
-        return self._tracker.observed(candidates, seen, cause, None if is_allowed else call)
+        try:
+            return self._tracker.observed(candidates, seen, cause, None if is_allowed else call)
+        except Departed as departed:
+            raise self._with(self._session.suspect(), departed) from None
 
     def _raised(self, error: DriverRaised, call: Action | None) -> Departed:
         departure = Departure(str(error), stack=error.stack)
-        return self._tracker.departed(next(iter(self.candidates.values())), call, departure)
+        departed = self._tracker.departed(next(iter(self.candidates.values())), call, departure)
+        departed.error, self._has_departed = error.error, True
+        return departed
 
     def broken(self, among: list[str] | None = None) -> frozenset[str]:
         """The names of the properties to report, if every run that fits has broken one."""

@@ -149,6 +149,9 @@ class Program:
     def hung(self, stacks: Stacks) -> str:
         return self._failure("hangs").stack
 
+    def suspect(self) -> None:
+        """It has no background that can be seen."""
+
     def close(self) -> None:
         """The next `new` makes it start afresh."""
 

@@ -38,6 +38,7 @@ class Replayed(NamedTuple):
     end_states: Iterable[State] = ()
     diagnosis: str = ""
     skipped: tuple[int, ...] = ()  # the positions of the calls that were not made
+    error: BaseException | None = None  # what the code raised
 
 
 def replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
@@ -65,7 +66,7 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
         diagnosis = trace.diagnosis if trace else follower.diagnosis()
         follower.close()
     except Departed as departed:
-        return Replayed(departed.trace, len(follower.calls))
+        return Replayed(departed.trace, len(follower.calls), error=departed.error)
     finally:
         with suppress(Departed):
             follower.close()

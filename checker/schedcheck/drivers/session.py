@@ -3,55 +3,36 @@
 import asyncio
 import inspect
 import keyword
-import os
 import re
-import threading
-import traceback
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
-from types import FrameType
+from threading import current_thread, main_thread
 from typing import Any
 
-import schedcheck
-from schedcheck.drivers.watchdog import Stacks
+from schedcheck import Refused
+from schedcheck.drivers.background import Background, Failure, Lookout
+from schedcheck.drivers.stacks import described, shown_stack, where_awaiting, where_raised
+from schedcheck.drivers.watchdog import Abandoned, Stacks
 from schedcheck.model.readers import load
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.files import shown
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import MAX_SET_SIZE, Boolean, Fcn, LazySet, ModelValue, Value
 
 _RESERVED = ("observe", "enabled", "close")
-_PLUMBING = (
-    *(os.path.join(schedcheck.__path__[0], part) for part in ("drivers", "engines", "threads.py")),
-    *(asyncio.__path__[0], threading.__file__, "<"),
-)
 
 
 class DriverRaised(Exception):
-    def __init__(self, cause: str, stack: str = "", is_refusal: bool = False) -> None:
+    def __init__(
+        self,
+        cause: str,
+        stack: str = "",
+        is_refusal: bool = False,
+        error: BaseException | None = None,
+    ) -> None:
         super().__init__(cause)
-        self.stack, self.is_refusal = stack, is_refusal
-
-
-def _place(frame: FrameType, line: int) -> traceback.FrameSummary:
-    """Without its source, which is slow to find, and a guarded call is refused very often."""
-    return traceback.FrameSummary(
-        frame.f_code.co_filename, line, frame.f_code.co_name, lookup_line=False
-    )
-
-
-@cache
-def _shown_file(name: str, _folder: str) -> str:
-    return shown(Path(name))
-
-
-def _shown_stack(frames: Sequence[traceback.FrameSummary]) -> str:
-    """The frames of the user's code."""
-    folder = os.getcwd()
-    own = [frame for frame in frames if not frame.filename.startswith(_PLUMBING)]
-    return "\n".join(f"{_shown_file(f.filename, folder)}:{f.lineno} in {f.name}" for f in own[-8:])
+        self.stack, self.is_refusal, self.error = stack, is_refusal, error
 
 
 def load_class(reference: str | type, folders: Sequence[Path], at: Location) -> type:
@@ -92,23 +73,27 @@ def to_python(value: Value) -> Any:
 
 
 class Session:
-    """One instance of a driver class. Whatever it raises comes out as `DriverRaised`."""
+    """One instance of a driver class. Whatever goes wrong in it comes out as `DriverRaised`."""
 
-    def __init__(self, driver: type) -> None:
-        self._driver = driver
+    def __init__(self, driver: type, background: Background) -> None:
+        self._driver, self._background = driver, background
+        self._lookout = Lookout(background)
         self._loop: asyncio.Runner | None = None
         self.instance: Any = None
 
     def begin(self, constants: Mapping[str, Any]) -> None:
         # The constructor of an async driver may start tasks, so it runs in the loop too.
         construct = partial(_construct, self._driver) if _is_async(self._driver) else self._driver
+        self._lookout.open()
         self.instance = self._guarded("__init__", construct, dict(constants))
 
     def has(self, method: str) -> bool:
         return hasattr(self.instance, method)
 
     def call(self, method: str, *args: Any) -> Any:
-        return self._guarded(method, getattr(self.instance, method), *args)
+        result = self._guarded(method, getattr(self.instance, method), *args)
+        self._raise(self._lookout.failure)
+        return result
 
     def _guarded(self, method: str, function: Any, *args: Any) -> Any:
         try:
@@ -117,36 +102,57 @@ class Session:
                 self._loop = self._loop or asyncio.Runner()
                 return self._loop.run(_awaited(result))
             return result
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            cause = f"{method}() raised {type(error).__name__}: {error}".removesuffix(": ")
-            stack = _shown_stack([_place(*pair) for pair in traceback.walk_tb(error.__traceback__)])
-            raise DriverRaised(cause, stack, isinstance(error, schedcheck.Refused)) from None
+        except BaseException as error:
+            if _is_an_interruption(error):
+                raise
+            self._raise(self._lookout.failure)  # which came first, and may be why
+            cause, is_refusal = f"{method}() raised {described(error)}", isinstance(error, Refused)
+            raise DriverRaised(cause, where_raised(error), is_refusal, error) from None
+
+    def _raise(self, failure: Failure | None) -> None:
+        if failure:
+            self._background.renew_patience()
+            raise DriverRaised(failure.cause, where_raised(failure.error), error=failure.error)
+
+    def suspect(self) -> Failure | None:
+        """What has gone wrong in the background, and may explain a wrong state or a hang."""
+        return self._lookout.failure or self._lookout.unread()
 
     def hung(self, stacks: Stacks) -> str:
         """Where the call is stuck, and where the driver's other threads are."""
         call, *others = stacks
-        parts = [_shown_stack(stacks[call])]
+        parts = [shown_stack(stacks[call])]
         with suppress(RuntimeError):
             for task in asyncio.all_tasks(self._loop.get_loop()) if self._loop else ():
-                parts.append(
-                    _shown_stack(traceback.StackSummary.extract(_awaiting(task.get_coro())))
-                )
-        parts += [f"Thread {name}:\n{s}" for name in others if (s := _shown_stack(stacks[name]))]
+                parts.append(where_awaiting(task.get_coro()))
+        parts += [f"Thread {name}:\n{s}" for name in others if (s := shown_stack(stacks[name]))]
+        self._lookout.close()
         return "\n".join(filter(None, parts))
 
     def close(self) -> None:
+        """Only now is it known that an exception in a future will never be read."""
+        with closing(self._lookout):
+            try:
+                if self._loop and not self._lookout.failure:
+                    self._guarded("close", self._lookout.wait_for_tasks, self._loop.get_loop())
+            finally:
+                self._end()
+            self._lookout.wait_for_threads()
+            self._raise(self.suspect())
+
+    def _end(self) -> None:
         try:
             if self.has("close"):
-                self.call("close")
+                self._guarded("close", self.instance.close)
         finally:
             if self._loop:
-                self._loop.close()
+                self._guarded("close", self._loop.close)
 
 
-def _awaiting(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
-    while frame := getattr(coroutine, "cr_frame", None):
-        yield frame, frame.f_lineno
-        coroutine = coroutine.cr_await
+def _is_an_interruption(error: BaseException) -> bool:
+    """Ctrl-C reaches the main thread alone."""
+    is_ctrl_c = isinstance(error, KeyboardInterrupt) and current_thread() is main_thread()
+    return is_ctrl_c or isinstance(error, Abandoned)
 
 
 @cache

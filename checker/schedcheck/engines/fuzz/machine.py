@@ -19,6 +19,7 @@ from schedcheck.trace.trace import Trace
 
 __all__ = ["Failed", "Findings", "SpecMachine", "build_machine", "run_machine"]
 
+__tracebackhide__ = True  # for pytest
 _PICK = strategies.integers(0, PICKS - 1)
 M = TypeVar("M", bound="SpecMachine")
 
@@ -57,9 +58,9 @@ class SpecMachine(RuleBasedStateMachine):
         try:
             work(*args)
         except Departed as departed:
-            self._fail(departed.trace)
+            self._fail(departed.trace, departed.error)
 
-    def _fail(self, trace: Trace) -> NoReturn:
+    def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
         self._findings.record(trace)
         raise Failed from None
 
