@@ -15,8 +15,8 @@ from concurrent import futures
 from functools import partial, wraps
 from typing import Any, NamedTuple
 
-from schedcheck.drivers.files import loaded_modules
 from schedcheck.drivers.stacks import described
+from schedcheck.model.imports import own_modules
 
 _PATIENCE_SECONDS = 0.5
 _REAL_EXIT = os._exit
@@ -38,7 +38,7 @@ class Background:
         self._patience = defaultdict[Hashable, float](lambda: _PATIENCE_SECONDS)
         self.exit_aliases = [  # from os import _exit
             (sys.modules[module], name)
-            for module, _ in loaded_modules()
+            for module, _ in own_modules()
             for name, value in list(vars(sys.modules[module]).items())
             if value is _REAL_EXIT
         ]
