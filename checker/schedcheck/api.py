@@ -76,6 +76,12 @@ class Machine(SpecMachine):
         """This run's instance of the driver class."""
         return self._follower.driver
 
+    def teardown(self) -> None:
+        super().teardown()
+        # Hypothesis has no hook after its last run, and one short run may stand still by chance.
+        if not (self._findings.coverage.has_moved or sys.exception() or self._can_move()):
+            raise Error(f"{self._contract.at}: {self._findings.coverage.why_it_stood_still()}")
+
     def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
         __tracebackhide__ = True
         _raise(_violation(self._check, trace, explains_order=False), error)

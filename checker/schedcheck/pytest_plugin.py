@@ -84,15 +84,17 @@ class ManifestFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from schedcheck.model.checks import Check
         from schedcheck.report.progress import ProgressDisplay
-        from schedcheck.run import runner
+        from schedcheck.run import omissions, runner
         from schedcheck.run.workers import PLANNING_RECURSION
 
         sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
         entries = runner.plan([str(self.path)], _options(self.config), ProgressDisplay(True))
         if errors := [entry.message for entry in entries if not isinstance(entry, Check)]:
             raise self.CollectError("\n".join(dict.fromkeys(errors)))
-        repeats = Counter[str]()
-        for check in (entry for entry in entries if isinstance(entry, Check)):
+        checks, repeats = [entry for entry in entries if isinstance(entry, Check)], Counter[str]()
+        for notice in omissions.foreseen(checks):
+            self.warn(pytest.PytestWarning(str(notice)))
+        for check in checks:
             name = "-".join(
                 filter(None, (check.setup.design, check.engine.reported, check.goal.label))
             )

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
 from typing import Any, Literal
@@ -25,6 +25,7 @@ class Coverage:
     actions: dict[str, bool]
     branches: dict[str, bool]  # by file, line and column
     reaches: dict[str, bool]
+    variables: dict[str, bool]  # whether the driver ever showed it
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,17 @@ class Notice:
     """A warning. It changes no verdict."""
 
     at: Location
-    rule: Literal["NeverEnabled", "NeverTrue", "NotSearched", "StaleSurvivor", "IgnoredKey"]
+    rule: Literal[
+        "NeverEnabled",
+        "NeverTrue",
+        "NotSearched",
+        "StaleSurvivor",
+        "IgnoredKey",
+        "UnknownConstant",
+        "InitialStatesOnly",
+        "HiddenByView",
+        "NotChecked",
+    ]
     text: str
 
     def __str__(self) -> str:
@@ -85,7 +96,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Result:
-    """What is told of a check. The fields up to `race` are those of the JSON format."""
+    """What is told of a check. The fields up to `unchecked` are those of the JSON format."""
 
     model: str
     design: str | None = None
@@ -107,6 +118,7 @@ class Result:
     coverage: Coverage | None = None
     explored_by: Explorer | None = None
     race: tuple[str, str] | None = None
+    unchecked: tuple[str, ...] = ()  # the properties whose liveness this engine left alone
 
     at: Location | None = None  # of the property, or of what went wrong
     model_file: str | None = None  # its manifest or its module
@@ -164,6 +176,23 @@ class TracedResult(Result):
 class MutantResult(Result):
     change: str
     note: str  # what came of it, or why that is right
+
+
+@dataclass(frozen=True)
+class LeftAlone(Result):
+    """Stands, in an overview, for a property whose liveness no engine of the run has checked."""
+
+
+def left_alone(results: Sequence[Result]) -> list[LeftAlone]:
+    explored = {result.subject() for result in results if result.explored_by}
+    message = "Liveness was not checked. The explorer checks it."
+    rows = (
+        LeftAlone(r.model, r.design, r.size, r.engine, "unknown", name, True, message=message)
+        for r in results
+        if r.subject() not in explored
+        for name in r.unchecked
+    )
+    return [*dict.fromkeys(rows)]
 
 
 _IN_JSON = tuple(takewhile("at".__ne__, (item.name for item in fields(Result))))

@@ -46,6 +46,14 @@ class _BranchBudget:
         return self._refusals_in_a_row > _PATIENCE * self._most_alike
 
 
+def _is_a_move(earlier: Candidates, now: Candidates) -> bool:
+    """The same states may fit as before, if the driver shows too little to tell them apart."""
+    return now.keys() != earlier.keys() or all(
+        history is not earlier[state] and history.before and history.before.step.state != state
+        for state, history in now.items()
+    )
+
+
 class CoverageTracker:
     def __init__(self, check: Check, contract: Contract, counts_branches: bool) -> None:
         self._call_for, self._evaluator = contract.actions.call_for, contract.evaluator
@@ -61,9 +69,12 @@ class CoverageTracker:
         self._missed = set[Location]().union(*self._branches.values())
         self._dissected: dict[Hashable, set[Location]] = {}
         self._access = contract.actions.variables_of
+        self._variables, self._shown = check.setup.spec.variables, contract.shown
+        self.has_moved = False  # out of the state that a run started in
 
-    def record(self, call: Action, candidates: Candidates) -> None:
+    def record(self, call: Action, earlier: Candidates, candidates: Candidates) -> None:
         """Counts only what is so in every state that fits the driver."""
+        self.has_moved = self.has_moved or _is_a_move(earlier, candidates)
         self._actions[call.name] = True
         if not self._missed.isdisjoint(self._branches.get(call.name, ())):
             each = []
@@ -137,7 +148,20 @@ class CoverageTracker:
         branches = {
             f"{place}:{place.column}": place not in self._missed for place in self._places()
         }
-        return Coverage(self._actions, branches, {n: n in self._reached for n in self._predicates})
+        reaches = {name: name in self._reached for name in self._predicates}
+        shown = {name: name in self._shown for name in self._variables}
+        return Coverage(self._actions, branches, reaches, shown)
+
+    def why_it_stood_still(self) -> str:
+        if called := ", ".join(name for name, is_hit in self._actions.items() if is_hit):
+            return (
+                "the driver never left its initial state, so nothing was checked. Calls of "
+                f"{called} changed nothing. A method that returns [] says that it took no step."
+            )
+        return (
+            "no call was made, so nothing was checked. In the initial state the spec allows no "
+            "action that the driver takes, or its enabled() is false, or None, for each."
+        )
 
     def summary(self) -> str:
         hit = self.coverage()
@@ -150,6 +174,9 @@ class CoverageTracker:
             "Never fired": [name for name, is_hit in hit.actions.items() if not is_hit],
             "Never reached": self._unreached(),
             "Branches not taken": missed[:_LISTED_LINES] + ["more"] * (len(missed) > _LISTED_LINES),
+            "Never shown by the driver": [
+                name for name, is_hit in hit.variables.items() if not is_hit
+            ],
         }
         told = (f" {label}: {', '.join(names)}." for label, names in lists.items() if names)
         return f"Hit {', '.join(counts) or 'nothing'}.{''.join(told)}"

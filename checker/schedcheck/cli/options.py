@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from click import Argument, BadParameter, Choice, FloatRange, IntRange, Option
+from click import Argument, BadParameter, Choice, Context, FloatRange, IntRange, Option, Parameter
 
 from schedcheck.model.engines import ENGINE_NAMES
 from schedcheck.model.options import Options
@@ -15,7 +15,18 @@ ABOUT_TARGETS = (
 
 
 def _option(flag: str, metavar: str, about: str, name: str | None = None, **rules: Any) -> Option:
+    if not rules.get("multiple"):
+        # Left to itself, click keeps the last value and drops the others.
+        default = [rules["default"]] if "default" in rules else []
+        rules |= {"multiple": True, "default": default, "callback": _only_value}
     return Option([flag, name] if name else [flag], metavar=metavar, help=about, **rules)
+
+
+def _only_value(_context: Context, _option: Parameter, values: tuple[Any, ...]) -> Any:
+    first, *others = dict.fromkeys(values or [None])
+    if others:
+        raise BadParameter(f"it takes one value, but was given both {first} and {others[0]}")
+    return first
 
 
 def _flag(flag: str, about: str, name: str | None = None) -> Option:
@@ -32,7 +43,9 @@ TRACE = Argument(["trace"], metavar="TRACE", type=Path)
 LOGS = Argument(["logs"], metavar="LOG...", type=Path, nargs=-1, required=True)
 NEW_FOLDER = Argument(["folder"], metavar="DIR", type=Path)
 
-ENGINE = Option(["--engine"], type=Choice(ENGINE_NAMES), help="Run this engine alone.")
+ENGINE = _option(
+    "--engine", f"[{'|'.join(ENGINE_NAMES)}]", "Run this engine alone.", type=Choice(ENGINE_NAMES)
+)
 DEPTH = _option("--depth", "K", "The most steps that Z3 looks at.", type=IntRange(min=0))
 MAXIMIZE = _option("--maximize", "EXPR", "Find this integer's largest value, and a run to it.")
 USING = _option(
@@ -128,11 +141,14 @@ def options_of(
 
 
 def _constants(given: tuple[str, ...]) -> dict[str, str]:
-    parts = [item.partition("=") for item in given]
-    for name, equals, _ in parts:
+    constants: dict[str, str] = {}
+    for name, equals, value in (item.partition("=") for item in given):
         if not equals or not name.strip():
             raise BadParameter(f"expected NAME=VALUE, but got {name!r}", param_hint="--const")
-    return {name.strip(): value for name, _, value in parts}
+        if (first := constants.setdefault(name.strip(), value)).strip() != value.strip():
+            cause = f"{name.strip()} takes one value, but was given both {first} and {value}"
+            raise BadParameter(cause, param_hint="--const")
+    return constants
 
 
 def _command(given: str | None) -> tuple[str, ...]:

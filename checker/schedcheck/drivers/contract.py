@@ -29,6 +29,7 @@ class Contract:
         self.evaluator = evaluator = setup.evaluator
         self._judge_by(properties)
         self.matches = Matcher()
+        self.shown: set[str] = set()  # the variables that any run has reported
         manifest = setup.model.manifest
         self._settings = settings = manifest.driver
         self._folders = [setup.model.folder.resolve()]

@@ -187,6 +187,7 @@ class Follower:
             hint = suggestion(str(error.args[0]), self._variables)
             cause = f"the driver reports {error}, which is not a variable of the spec.{hint}"
             raise InputError(cause, self._contract.at) from None
+        self._contract.shown.update(observed)
         if call is None:
             cause = "the driver does not start in an initial state of the spec"
         elif is_allowed:

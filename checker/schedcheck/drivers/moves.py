@@ -4,14 +4,16 @@ The kernel lists them where they are few. A state with more is wide: there a cal
 the evaluator finds the steps of that one call.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
 from schedcheck.drivers.actions import DriverActions
 from schedcheck.explore.steps import Stepper, stepper
-from schedcheck.tla.errors import InputError
+from schedcheck.tla.errors import InputError, LimitExceeded
 from schedcheck.tla.tree import RUN
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed
@@ -97,6 +99,13 @@ class Moves:
         """A call of the action. None does not show that there is no such call."""
         step = stepper_of(self._evaluator).draw(state, seed, name)
         return self._actions.call_for(step) if step else None
+
+    def first_calls(self, state: State) -> Iterator[Action]:
+        """Some that change the state. It is slow in a wide one, but finds what draws miss."""
+        with suppress(LimitExceeded):
+            for step in islice(self._evaluator.steps(state), MOST_LISTED):
+                if step.state != state and (call := self._actions.call_for(step)):
+                    yield call
 
     def has_a_step(self, state: State) -> bool:
         if listing := self.listed(state):

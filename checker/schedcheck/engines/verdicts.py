@@ -33,7 +33,7 @@ def objection(check: Check, outcome: Outcome) -> str | None:
         return ""
     if goal.expects != "holds":
         leaves_liveness = not engine.is_exhaustive and any(p.liveness for p in check.properties)
-        is_excused = engine.may_miss or leaves_liveness
+        is_excused = engine.may_miss or (leaves_liveness and not check.is_never_explored)
         return (
             None if is_excused else f"{goal.label} was expected to be {goal.expects}, and is not."
         )
@@ -81,6 +81,8 @@ def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
         message = f"Nothing found in {part.format(explored)}."
     else:
         message = f"{explored}: {', '.join(checked) or 'no property was named'}."
+    if hidden := ", ".join(check.setup.unviewed):
+        message += f" The VIEW was not used, since it hides {hidden}."
     return Outcome(pass_verdict(check, not part), message, distinct_states=states)
 
 

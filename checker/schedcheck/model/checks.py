@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.model.engines import Engine, Expectation
+from schedcheck.model.engines import BY_NAME, Engine, Expectation
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
 from schedcheck.tla.config import Config, Name
@@ -51,6 +51,7 @@ class Setup:
     config: Config
     jar: Jar
     rewrite: Rewrite | None = None  # which puts mutants in
+    unviewed: tuple[str, ...] = ()  # the hidden variables for whose sake the VIEW was dropped
 
     @cached_property
     def spec(self) -> Spec:
@@ -141,10 +142,19 @@ class Check:
         settings = self.setup.model.manifest.driver
         return bool(self.options.names_a_driver or settings.class_ or settings.command)
 
-    def liveness_note(self) -> str:
-        """For the engines that check safety only."""
-        claims = (*self.setup.claims, *self.goal.claims)
+    @property
+    def is_never_explored(self) -> bool:
+        """The manifest lists no engine that checks liveness."""
+        listed = () if self.options.engine else self.setup.model.manifest.engines
+        return bool(listed) and not any(BY_NAME[name].is_exhaustive for name in listed or ())
+
+    def liveness_left(self) -> tuple[str, ...]:
+        """The properties that an engine which checks safety only cannot settle."""
+        claims = (*self.setup.claims, *self.claimed, *self.goal.claims)
         if self.options.invariants:
             claims = self.goal.claims
-        left = dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness)
+        return tuple(dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness))
+
+    def liveness_note(self) -> str:
+        left = self.liveness_left()
         return f" Liveness is left to the explorer: {', '.join(left)}." if left else ""

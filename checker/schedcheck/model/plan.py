@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model import engines
+from schedcheck.model import engines, slips
 from schedcheck.model.checks import Check, Claim, Goal, Setup
 from schedcheck.model.engines import Engine
 from schedcheck.model.expressions import Expressions
@@ -146,7 +146,12 @@ class Planner:
     def _setup(self, design: str | None) -> Setup:
         constants = self._constants(design, self._size)
         config = self._expressions.configure(self._parsed, self._configs[design], constants)
-        return Setup(self._model, design, self._size, self._parsed, config, self._jar)
+        slips.refuse_misspelt_constants(self._parsed, config)
+        setup = Setup(self._model, design, self._size, self._parsed, config, self._jar)
+        asked = (setup.spec.formula(self._expressions.name(t)) for t in self._options.invariants)
+        if self._options.invariants and (hidden := slips.hidden_by_the_view(setup.spec, asked)):
+            return replace(setup.without("VIEW"), unviewed=hidden)
+        return setup
 
     def goals(self, setup: Setup) -> list[Goal]:
         """One for each expected violation and each predicate to reach, and one for the rest."""
@@ -220,7 +225,18 @@ class Planner:
             for check in [self.check(setup, engine, goal)]
             for offset in range(self._options.seeds if engine.is_seeded else 1)
         ]
+        for check in checks:
+            self._refuse_what_no_engine_checks(check)
         return [check for check in checks if _can_take(check)]
+
+    def _refuse_what_no_engine_checks(self, check: Check) -> None:
+        if check.is_never_explored and check.goal.expects == "violated" and not _has_safety(check):
+            expected = self._expectations(check.setup.design, check.setup.size)
+            cause = (
+                f"{check.goal.label} is a liveness property, which none of the listed engines "
+                'can check. Add "explore" to `engines`.'
+            )
+            raise InputError(cause, next(n.at for _, n in expected if n.text == check.goal.label))
 
     def only_setup(self, subject: str) -> Setup:
         """Of the design that was picked, or else of the one that is implemented."""
@@ -260,8 +276,12 @@ def _claim(setup: Setup, label: str, name: Name) -> Claim:
     return Claim(label, "PROPERTY" if is_temporal else "INVARIANT", name)
 
 
+def _has_safety(check: Check) -> bool:
+    return check.goal.deadlock or any(item.safety for item in check.properties)
+
+
 def _can_take(check: Check) -> bool:
-    has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
+    has_safety = _has_safety(check)
     if check.engine.calls_the_driver and check.implemented:
         return False
     is_asked_for = bool(check.options.invariants)

@@ -5,12 +5,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from schedcheck.report import terminal
 from schedcheck.report.wording import printable
-from schedcheck.results import MutantResult, Result
+from schedcheck.results import LeftAlone, MutantResult, Result, left_alone
 
 _ERRORS = ("error", "unsupported", "unknown")
 
 
 def document(results: Sequence[Result]) -> str:
+    results = [*results, *left_alone(results)]
     root = Element("testsuites", _totals(results), name="schedcheck")
     for model in dict.fromkeys(result.model for result in results):
         own = [result for result in results if result.model == model]
@@ -28,6 +29,7 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
         "tests": str(len(results)),
         "failures": str(len(failed) - errors),
         "errors": str(errors),
+        "skipped": str(sum(isinstance(result, LeftAlone) for result in results)),
         "time": f"{sum(result.seconds for result in results):.2f}",
     }
 
@@ -41,7 +43,9 @@ def _add_case(suite: Element, result: Result) -> None:
         attributes |= {"file": result.at.file, "line": str(result.at.line)}
     case = SubElement(suite, "testcase", {key: printable(text) for key, text in attributes.items()})
     message = printable(result.message)
-    if result.ok:
+    if isinstance(result, LeftAlone):
+        SubElement(case, "skipped", message=message)
+    elif result.ok:
         SubElement(case, "system-out").text = f"{result.verdict}: {message}"
     else:
         tag = "error" if result.verdict in _ERRORS else "failure"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from schedcheck.explain.story import Scene, Story
 from schedcheck.report import wording
-from schedcheck.results import MutantResult, Result, TracedResult
+from schedcheck.results import LeftAlone, MutantResult, Result, TracedResult
 from schedcheck.tla.printing import clipped
 
 if TYPE_CHECKING:
@@ -93,9 +93,7 @@ class Terminal:
         for previous, row in zip([None, *rows], rows, strict=False):
             subject = "" if previous and previous.subject == row.subject else row.subject
             found = [row.by_engine.get(engine) for engine in engines]
-            cells = [
-                (wording.cell(r), "green" if r.ok else "bold red") if r else ("", "") for r in found
-            ]
+            cells = [(wording.cell(r), _style(r)) if r else ("", "") for r in found]
             table.append([(subject, ""), (row.goal[:40], ""), *cells])
         self.table(table)
         if notes := wording.notes(results):
@@ -156,6 +154,10 @@ class Terminal:
             self.line(sentence)
         for designs, what in wording.contrasts(story):
             self.line((f"In {designs}: ", "dim"), f"{what}.")
+
+
+def _style(result: Result) -> str:
+    return "yellow" if isinstance(result, LeftAlone) else "green" if result.ok else "bold red"
 
 
 def as_text(result: Result) -> str:

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedcheck.explain.story import Blame, Contrast, Fact, Story
-from schedcheck.results import MutantResult, Notice, Result, TracedResult, count
+from schedcheck.results import (
+    LeftAlone,
+    MutantResult,
+    Notice,
+    Result,
+    TracedResult,
+    count,
+    left_alone,
+)
 
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -130,7 +138,9 @@ def is_of_mutants(results: Sequence[Result]) -> bool:
 
 
 def cell(result: Result) -> str:
-    if result.maximum is not None:
+    if isinstance(result, LeftAlone):
+        text = "not checked (liveness)"
+    elif result.maximum is not None:
         text = f"{result.verdict}, maximum {result.maximum} in {result.steps}"
     elif isinstance(result, TracedResult):
         text = f"{result.verdict} in {result.steps}"
@@ -147,9 +157,24 @@ class Row(NamedTuple):
     by_engine: dict[str, Result]
 
 
+def _with_what_was_left(results: Sequence[Result]) -> list[Result]:
+    """Each comes after the results of its design, in place of a search that could not find it."""
+    left = {(r.subject(), r.engine, r.property): r for r in left_alone(results)}
+    kept = []
+    for result in results:
+        key = result.subject(), result.engine, result.property
+        if key not in left or not (result.ok and result.verdict == "bounded"):
+            kept.append(result)
+    subjects = [*dict.fromkeys(map(Result.subject, results))]
+    return (
+        sorted([*kept, *left.values()], key=lambda r: subjects.index(r.subject())) if left else kept
+    )
+
+
 def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
     """The engines, and a row for each thing checked of each design."""
     rows: list[Row] = []
+    results = _with_what_was_left(results)
     with_expectations = {result.subject() for result in results if result.ok and result.property}
     for result in results:
         subject, name = result.subject(), result.engine_name()
@@ -169,22 +194,20 @@ def notes(results: Sequence[Result]) -> list[str]:
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
         firsts = [f"{r.engine_name()}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
-        return [*dict.fromkeys(firsts), *_never_fired(clean)]
+        return [*dict.fromkeys(firsts), *_never_hit(clean)]
     return list(dict.fromkeys(f"{r.engine_name()}: {r.message}{_cross_check(r)}" for r in clean))
 
 
-def _never_fired(results: Sequence[Result]) -> list[str]:
-    fired: dict[str, dict[str, bool]] = {}
+def _never_hit(results: Sequence[Result]) -> list[str]:
+    hits: dict[str, dict[str, bool]] = {}
     for result in results:
-        for name, is_hit in result.coverage.actions.items() if result.coverage else ():
-            own = fired.setdefault(result.model, {})
-            own[name] = own.get(name, False) or is_hit
-    idle = {model: [name for name in own if not own[name]] for model, own in fired.items()}
-    return [
-        f"fuzz: Never fired in {model}: {', '.join(names)}."
-        for model, names in idle.items()
-        if names
-    ]
+        if result.coverage:
+            fired, shown = result.coverage.actions, result.coverage.variables
+            for what, each in (("Never fired", fired), ("Never shown by the driver", shown)):
+                own = hits.setdefault(f"{what} in {result.model}", {})
+                own |= {name: own.get(name, False) or is_hit for name, is_hit in each.items()}
+    idle = {heading: [name for name in own if not own[name]] for heading, own in hits.items()}
+    return [f"fuzz: {heading}: {', '.join(names)}." for heading, names in idle.items() if names]
 
 
 def warnings(results: Sequence[Result]) -> list[Notice]:
@@ -204,4 +227,6 @@ def tally(results: Sequence[Result]) -> str:
             f"{len(results) - noticed - failed} explained, {failed} not."
         )
     total = count(len(results), "check")
-    return f"{total}, {failed} not as expected." if failed else f"{total}, all as expected."
+    told = f"{total}, {failed} not as expected." if failed else f"{total}, all as expected."
+    left = ", ".join(dict.fromkeys(result.property or "" for result in left_alone(results)))
+    return f"{told} Liveness was not checked: {left}." if left else told

@@ -61,6 +61,7 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
         cross_checked=outcome.cross_checked,
         explored_by=outcome.explored_by or blank.explored_by,
         sample=outcome.sample,
+        unchecked=_unchecked(check) if outcome.verdict in ("holds", "bounded") else (),
         warnings=outcome.warnings,
         message=message,
     )
@@ -91,6 +92,7 @@ def with_trace(
         explored_by=outcome.explored_by or check.engine.explored_by,
         message=note if is_worst_case else _message(trace, story, verdict, note),
         race=_race(story),
+        unchecked=_unchecked(check) if check.goal.expects == "holds" else (),
     )
     return TracedResult(
         **vars(blank),
@@ -101,6 +103,11 @@ def with_trace(
         calls=None if calls is None or trace.loop is not None else _plain(calls),
         is_replayed=check.saved is not None,
     )
+
+
+def _unchecked(check: Check) -> tuple[str, ...]:
+    is_about_properties = not (check.saved or check.log or check.measure)
+    return check.liveness_left() if is_about_properties and not check.engine.is_exhaustive else ()
 
 
 def _message(trace: Trace, story: Story, verdict: str, note: str) -> str:

@@ -19,6 +19,7 @@ from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Outcome, Result
 from schedcheck.run.execution import execute
+from schedcheck.run.omissions import with_omissions
 from schedcheck.run.pool import Pool
 from schedcheck.tla.errors import InputError, Location
 
@@ -146,6 +147,7 @@ def run(
                 results = execution(entries, pool)
         except InputError as error:  # the cluster
             results = [Result("cluster", message=str(error), at=error.at)]
+    results = with_omissions(results, [entry for entry in entries if isinstance(entry, Check)])
     try:
         return ReportFolder(options).write(results)
     except InputError as error:

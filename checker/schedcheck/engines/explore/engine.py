@@ -22,12 +22,14 @@ from schedcheck.tla.errors import (
     CheckerError,
     EvalError,
     LimitExceeded,
+    OutOfWork,
     RecursionTooDeep,
     Unsupported,
 )
 from schedcheck.tla.tree import walk
 
 _SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
+_MOST_UNVIEWED = 2_000_000  # states, since a VIEW often hides what grows without bound
 
 Answers = Iterator[tuple[int, Outcome | CheckerError]]
 
@@ -81,7 +83,8 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
         witnesses = next((Witnesses(c) for c in checks if c.goal.expects == "holds"), None)
         search = Search(kernel, setup.evaluator, questions, witnesses.formulas if witnesses else ())
         with Monitor(search, deadline, progress):
-            for index, answer in search.answers():
+            answers = search.answers(_MOST_UNVIEWED) if setup.unviewed else search.answers()
+            for index, answer in answers:
                 try:
                     outcome = _outcome(checks[index], search, answer, witnesses)
                 except Halted as halt:
@@ -104,6 +107,13 @@ def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
 
 
 def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses | None) -> Outcome:
+    if isinstance(answer, OutOfWork) and (hidden := ", ".join(check.setup.unviewed)):
+        message = (
+            f"The VIEW hides {hidden}, which --invariant reads. Without the VIEW, nothing was "
+            f"found in {count(_MOST_UNVIEWED, 'state')}, and there may be no end of them. "
+            "To go on, give a .cfg file with no VIEW."
+        )
+        return Outcome("unknown", message)
     if isinstance(answer, CheckerError):
         raise answer
     if isinstance(answer, FailingRun):

@@ -21,6 +21,7 @@ from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.engines.fuzz.walk import PICKS, Walk
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
+from schedcheck.tla.errors import InputError
 from schedcheck.tla.spec import Property
 from schedcheck.trace.trace import Trace
 
@@ -111,6 +112,9 @@ class Campaign:
         states, alike = _STATES_TO_STEER_BY * budget.examples, budget.alike_steps * budget.examples
         for path in self._findings.coverage.paths_to_the_rest(graph, states, alike):
             self._run(partial(self._along, path))
+            yield None
+        if not self._findings.coverage.has_moved:
+            self._run(Walk.leave_the_start)
             yield None
 
     def _along(self, path: Calls, walk: Walk) -> bool:
@@ -207,6 +211,8 @@ class Campaign:
         if self._is_flaky:
             return Outcome("error", _FLAKY)
         budget, coverage = self._budget, self._findings.coverage
+        if not coverage.has_moved:
+            return Outcome.of_failure(InputError(coverage.why_it_stood_still(), self._contract.at))
         if check.goal.expects != "holds":
             coverage = coverage.without_branches()
         message = (

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any, NoReturn, TypeVar
 
 import hypothesis
@@ -67,6 +68,22 @@ class SpecMachine(RuleBasedStateMachine):
     @initialize(pick=_PICK)
     def set_out(self, pick: int) -> None:
         self._attempt(self._walk.set_out, self._paths, pick)
+
+    def _can_move(self) -> bool:
+        """Whether some test path takes a new driver out of its initial state."""
+        coverage = self._findings.coverage
+        for path in self._paths or [()]:
+            walk = Walk(self._contract, coverage, self._most_calls, lambda _: None)
+            try:
+                with closing(walk.follower):
+                    walk.start()
+                    walk.follow(path)
+                    walk.leave_the_start()
+            except Departed:  # for a run of the machine to find
+                coverage.has_moved = True
+            if coverage.has_moved:
+                return True
+        return False
 
     def teardown(self) -> None:
         self._findings.calls += len(self._follower.calls)

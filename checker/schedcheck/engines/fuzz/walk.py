@@ -24,6 +24,7 @@ class Walk:
     ) -> None:
         self._guarded, self._coverage = contract.actions.guarded, coverage
         self._most_calls, self._judge = most_calls, judge
+        self._moves = contract.moves
         self.follower = Follower(contract)
 
     def start(self) -> None:
@@ -43,10 +44,19 @@ class Walk:
                 self._call(call)
         return len(self.follower.calls) - before == len(path)
 
+    def leave_the_start(self) -> bool:
+        """Whether it can. For when chance has not, before the driver is said to stand still."""
+        for call in self._moves.first_calls(next(iter(self.follower.candidates))):
+            self.follow([call])
+            if self._coverage.has_moved:
+                break
+        return self._coverage.has_moved
+
     def _call(self, call: Action) -> None:
         if len(self.follower.calls) < self._most_calls:
+            before = self.follower.candidates
             self.follower.take(call)
-            self._coverage.record(call, self.follower.candidates)
+            self._coverage.record(call, before, self.follower.candidates)
             self._judge(self.follower)
 
     def take(self, name: str, pick: int, favoured: Collection[str] = ()) -> None:
