@@ -47,7 +47,7 @@ class Walk:
     def leave_the_start(self) -> bool:
         """Whether it can. For when chance has not, before the driver is said to stand still."""
         for call in self._moves.first_calls(next(iter(self.follower.candidates))):
-            self.follow([call])
+            self.follow((call,))
             if self._coverage.has_moved:
                 break
         return self._coverage.has_moved
