@@ -13,7 +13,7 @@ from schedcheck.model.readers import Log, read_constants
 from schedcheck.tla.config import parse_config
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.files import read_text
-from schedcheck.tla.sources import gather
+from schedcheck.tla.gathering import gather
 from schedcheck.trace import itf
 from support import CASES, ROOT, STARTER
 

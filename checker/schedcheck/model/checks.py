@@ -22,7 +22,7 @@ class Claim(NamedTuple):
     """A formula to check, as the user calls it and as TLC is told of it."""
 
     label: str
-    keyword: Literal["INVARIANT", "PROPERTY"]
+    keyword: Literal["INVARIANT", "PROPERTY", "_POSSIBLE"]
     name: Name
 
 
@@ -78,7 +78,9 @@ class Setup:
         return self._properties[claim]
 
     def _property(self, claim: Claim) -> Property:
-        split = self.spec.invariant if claim.keyword == "INVARIANT" else self.spec.temporal
+        spec = self.spec
+        splits = {"INVARIANT": spec.invariant, "PROPERTY": spec.temporal, "_POSSIBLE": spec.never}
+        split = splits[claim.keyword]
         found = replace(split(claim.name), name=claim.label)
         symbol = self.parsed.root_scope.get(claim.label)
         return replace(found, at=symbol.at) if symbol else found

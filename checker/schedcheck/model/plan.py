@@ -15,11 +15,12 @@ from schedcheck.model.manifest import Design, Expectations
 from schedcheck.model.options import Options
 from schedcheck.model.readers import Log, read_constants
 from schedcheck.model.targets import Model
-from schedcheck.tla.config import Config, Name, parse_config
+from schedcheck.tla.config import Config, Name, read_config
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.gathering import gather
 from schedcheck.tla.jvm.jar import chosen_jar, find_jar
-from schedcheck.tla.sources import gather
+from schedcheck.tla.scanning import config_section
 from schedcheck.tla.tree import NEXT, TEMPORAL
 
 
@@ -97,11 +98,13 @@ class Planner:
         elif self._manifest.config:
             path = self._model.file(self._manifest.config, "config")
         elif not (path := module.with_suffix(".cfg")).is_file():
+            if config_section(read_text(module), module.stem) is not None:
+                return read_config(module)
             if self._default_config:
                 return self._default_config
             cause = f"there is no {path.name} beside it. Write one, or name one with --config."
             raise InputError(cause, Location(shown(module)))
-        return parse_config(read_text(path), shown(path))
+        return read_config(path)
 
     def _constants(self, design: str | None, size: str | None) -> dict[Name, str]:
         layers: list[tuple[tuple[str, ...], dict[str, str]]] = []
@@ -168,6 +171,10 @@ class Planner:
             else:
                 claim = claims.get(name.text) or _claim(setup, name.text, name)
                 goals.append(Goal("violated", (claim,)))
+        goals += [
+            Goal("reached", (Claim(name.text, "_POSSIBLE", name),))
+            for name in setup.config.all("_POSSIBLE")
+        ]
         goals = list({(goal.expects, goal.label): goal for goal in goals}.values())
         violated = {goal.label for goal in goals if goal.expects == "violated"}
         if texts := {text.strip(): text for text in self._options.invariants}:

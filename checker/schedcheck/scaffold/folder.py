@@ -74,14 +74,14 @@ def _copy_of(model: targets.Model) -> Files:
 def _for_a_spec(model: targets.Model, options: Options) -> Files:
     setup = Planner(model, options).setup(None)
     config = Path(setup.config.file)
-    modules = setup.parsed.sources.modules
+    modules = map(Path, setup.parsed.sources.users_files() - {""})
     manifest = (
         f"format = 1\nmodule = {json.dumps(model.manifest.module)}\n"
         f"config = {json.dumps(config.name, ensure_ascii=False)}\n\n"
         '[driver]\nclass = "driver:Driver"\n'
     )
     return {
-        **{f"{name}.tla": module.text for name, module in modules.items()},
+        **{file.name: read_text(file) for file in modules},
         config.name: read_text(config),
         FILE_NAME: manifest,
         "driver.py": skeleton.driver_for(setup),

@@ -1,5 +1,6 @@
 """What each name means at a point of a spec, while `tla.elaborate` walks it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +9,18 @@ from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.tree import Bound, Node
 from schedcheck.tla.values import Value
+
+_SYNONYMS = {
+    "<=": "\\leq",
+    "=<": "\\leq",
+    ">=": "\\geq",
+    "\\circ": "\\o",
+    "(+)": "\\oplus",
+    "(-)": "\\ominus",
+    "(.)": "\\odot",
+    "(/)": "\\oslash",
+    "(\\X)": "\\otimes",
+}
 
 
 class Moment(NamedTuple):
@@ -66,7 +79,16 @@ class Literal(NamedTuple):
     value: Value
 
 
-Binding: TypeAlias = ByValue | ByName | LetValue | Closure | Literal
+Rows: TypeAlias = tuple[tuple[tuple[Value, ...], Value], ...]
+
+
+class Table(NamedTuple):
+    """`F(0) = 1  F(1) = 2`, in a `.cfg` file."""
+
+    rows: Rows
+
+
+Binding: TypeAlias = ByValue | ByName | LetValue | Closure | Literal | Table
 
 
 @dataclass(eq=False)
@@ -89,6 +111,11 @@ class Names:
         return self if self.is_module or self.outer is None else self.outer.module
 
 
+def _named(name: str, scope: Mapping[str, Symbol]) -> Symbol | None:
+    """SANY keeps an operator under one of its spellings."""
+    return scope.get(_SYNONYMS.get(name, name))
+
+
 def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expression, Binding]:
     """What the `.cfg` file puts in place of constants and definitions."""
     found: dict[Symbol | Expression, Binding] = {}
@@ -97,22 +124,28 @@ def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expr
         if assignment.module and assignment.module not in parsed.scopes:
             raise InputError(f"the spec has no module {assignment.module}", at)
         scope = parsed.scopes[assignment.module] if assignment.module else parsed.root_scope
-        symbol = scope.get(name)
+        symbol = _named(name, scope)
         if symbol is None and assignment.replacement is None:
             continue  # TLC takes `a = a` as a way to introduce a model value
         if symbol is None or symbol.kind == "variable":
             raise InputError(f"{name} is not a constant of the spec.{suggestion(name, scope)}", at)
+        # TLC attaches a module's override to the body, which that module's instances share.
+        target = symbol.body if assignment.module and symbol.body else symbol
         binding: Binding = Literal(assignment.value)
-        if assignment.replacement:
-            other = parsed.root_scope.get(assignment.replacement)
+        if assignment.arguments:
+            if len(assignment.arguments) != symbol.arity:
+                raise InputError(f"{name} does not take {len(assignment.arguments)} arguments", at)
+            rows = known.rows if isinstance(known := found.get(target), Table) else ()
+            binding = Table((*rows, (assignment.arguments, assignment.value)))
+        elif assignment.replacement:
+            other = _named(assignment.replacement, parsed.root_scope)
             if other is None:
                 hint = suggestion(assignment.replacement, parsed.root_scope)
                 raise InputError(f"{assignment.replacement} is not defined.{hint}", at)
             if other.arity != symbol.arity:
                 raise InputError(f"{name} and {other.name} differ in their parameters", at)
             binding = Closure(other, root)
-        # TLC attaches a module's override to the body, which that module's instances share.
-        found[symbol.body if assignment.module and symbol.body else symbol] = binding
+        found[target] = binding
     for constant in parsed.constants:
         if constant not in found:
             cause = f"constant {constant.name} has no value. Give it one in {config.file}"

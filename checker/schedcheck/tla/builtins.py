@@ -5,7 +5,7 @@ from typing import Final
 from schedcheck.tla import sets
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Symbol
-from schedcheck.tla.values import FALSE, TRUE, LazySet, Value
+from schedcheck.tla.values import FALSE, TRUE, LazySet, Value, function
 
 CONSTANTS: Final[dict[str, Value]] = {
     "TRUE": TRUE,
@@ -97,21 +97,50 @@ _NATIVE: Final = {
     },
 }
 _NATIVE_SETS: Final = {("Naturals", "Nat"), ("Integers", "Int"), ("TLC", "Any")}
-# Their text is a placeholder for Java code, so running it would give wrong answers.
-_OPAQUE_MODULES: Final = frozenset({"Reals", "Json", "IOUtils", "CSV", "TLCExt", "Toolbox"})
-_FAITHFUL: Final = frozenset({"AssertEq", "TLCNoOp", "TLCCache"})
+_WRITTEN: Final = function({"exitValue": 0, "stdout": "", "stderr": ""})
 
 
-def native_meaning(symbol: Symbol) -> Operator | LazySet | None:
-    """The operator or the set that stands for a standard module's definition."""
+def _all(names: str, meaning: Operator | Value) -> dict[str, Operator | Value]:
+    return dict.fromkeys(names.split(), meaning)
+
+
+# In any copy of these modules, the text of these is a placeholder for Java code. A write succeeds,
+# and its arguments are never computed.
+_IN_JAVA: Final = {
+    "Json": _all(
+        "ToJson ToJsonArray ToJsonObject JsonDeserialize ndJsonDeserialize", Operator.LIBRARY
+    )
+    | _all("JsonSerialize ndJsonSerialize", TRUE),
+    "CSV": _all("CSVRead CSVRecords", Operator.LIBRARY) | _all("CSVWrite CSVWriteRecord", TRUE),
+    "IOUtils": _all("atoi IOEnv", Operator.LIBRARY)
+    | {"IOSerialize": TRUE, "Serialize": _WRITTEN}
+    | _all("Deserialize IODeserialize", Operator.UNSUPPORTED)
+    | _all("IOExec IOEnvExec IOExecTemplate IOEnvExecTemplate", Operator.FAIL),
+    "TLCExt": _all("TLCModelValue", Operator.LIBRARY)
+    | _all(
+        "AssertError TLCGetOrDefault Trace CounterExample ToTrace TLCDefer", Operator.UNSUPPORTED
+    )
+    | _all("PickSuccessor TLCFP TLCEvalDefinition", Operator.UNSUPPORTED),
+    "SVG": _all("SVGElemToString NodeOfRingNetwork NodesOfDirectedMultiGraph", Operator.UNSUPPORTED)
+    | _all("PointOnLine", Operator.UNSUPPORTED),
+    "GraphViz": _all("DotDiGraph", Operator.UNSUPPORTED),
+    "Statistics": _all("ChiSquare", Operator.UNSUPPORTED),
+}
+_OPAQUE_MODULES: Final = frozenset({"Reals", "Toolbox"})
+
+
+def native_meaning(symbol: Symbol) -> Operator | Value | None:
+    """The operator or the value that stands for a standard module's definition."""
     body = symbol.body
     while body is not None and body.op == "substitute":
         body = body.body
     if body is None:
         return None
     name = symbol.name.rpartition("!")[2]
-    if body.module in _OPAQUE_MODULES and name not in _FAITHFUL:
+    if body.module in _OPAQUE_MODULES:
         return Operator.UNSUPPORTED
+    if body.module in _IN_JAVA:
+        return _IN_JAVA[body.module].get(name)
     if (body.module, name) in _NATIVE_SETS:
         members: LazySet = CONSTANTS[name]
         return members

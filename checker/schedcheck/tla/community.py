@@ -5,8 +5,12 @@ other results, or takes exponential time.
 """
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from schedcheck.tla.scanning import code_only, line_of
+from schedcheck.tla.sources import Module
 
 OWN_MODULES = Path(__file__).parent / "modules"
 _OVERRIDES = "SchedcheckOverrides"
@@ -26,8 +30,9 @@ def _arities(parameters: str) -> list[int]:
     return [blanks.count("_") for _, blanks in _PARAMETER.findall(parameters)]
 
 
-def with_overrides(module: str, text: str, code: str) -> str:
-    """`code` is the text with its comments blanked."""
+def with_overrides(module: str, copy: Module) -> Module:
+    text, code = copy.text, code_only(copy.text)
+    lines = list(copy.lines or range(1, line_of(text, len(text)) + 1))
     headings = re.finditer(rf"^[ \t]*(?:LOCAL\s+)?(\w+){_PARAMETERS}", code, re.MULTILINE)
     for heading in reversed([*headings]):
         name, parameters, end = heading[1], heading[2], heading.end()
@@ -39,5 +44,7 @@ def with_overrides(module: str, text: str, code: str) -> str:
             margin = (
                 "\n" + re.sub(r"\S", " ", text[:end].rpartition("\n")[2]) if is_followed else ""
             )
+            if margin:
+                lines.insert(row := line_of(text, end) - 1, lines[row])
             text = f"{text[:end]} IF TRUE THEN ({call}) ELSE {margin}{text[end:]}"
-    return text
+    return copy if text == copy.text else replace(copy, text=text, lines=tuple(lines))

@@ -1,12 +1,17 @@
 """TLC's `.cfg` files."""
 
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.literals import Reader, Token
+from schedcheck.tla.scanning import config_section
 from schedcheck.tla.values import Value
 
-_SINGLE = ("SPECIFICATION", "INIT", "NEXT", "SYMMETRY", "VIEW", "ALIAS")
+_SINGLE = ("SPECIFICATION", "INIT", "NEXT", "SYMMETRY", "VIEW", "ALIAS", "_PERIODIC", "_RL_REWARD")
+_NOT_FOR_OLD_JARS = ("ALIAS", "POSTCONDITION", "_POSSIBLE", "_PERIODIC", "_RL_REWARD")
 _LISTS = {
     keyword: singular
     for singular, plural in [
@@ -15,9 +20,11 @@ _LISTS = {
         ("CONSTRAINT", "CONSTRAINTS"),
         ("ACTION_CONSTRAINT", "ACTION_CONSTRAINTS"),
         ("POSTCONDITION", "POSTCONDITIONS"),
+        ("_POSSIBLE", "_POSSIBLE"),
     ]
     for keyword in (singular, plural)
 }
+_OPERATOR = re.compile(r"(?!<<)[-+*^|&%$?#/<>=:@.!~]+|\\[a-zA-Z]*|\(.+\)")
 KEYWORDS = frozenset({"CONSTANT", "CONSTANTS", "CHECK_DEADLOCK", *_SINGLE, *_LISTS})
 
 
@@ -31,19 +38,24 @@ class Name:
 
 @dataclass(frozen=True)
 class Assignment:
-    """`name = value` or `name <- replacement`, for the whole spec or for one `[module]`."""
+    """`name = value`, `name(1) = value` or `name <- replacement`, perhaps in one `[module]`."""
 
     name: Name
     module: str | None = None
     value: Value = None
     replacement: str | None = None
     tokens: tuple[Token, ...] = ()  # the value as written: TLC orders names by first sight
+    arguments: tuple[Value, ...] = ()
+    argument_tokens: tuple[Token, ...] = ()
 
     def render(self) -> str:
         scope = f"[{self.module}]" if self.module else ""
         if self.replacement:
             return f"{self.name.text} <- {scope}{self.replacement}"
-        return f"{self.name.text} = {scope}{' '.join(token.text for token in self.tokens)}"
+        arguments, value = (
+            " ".join(token.text for token in part) for part in (self.argument_tokens, self.tokens)
+        )
+        return f"{self.name.text}{arguments} = {scope}{value}"
 
 
 @dataclass
@@ -60,7 +72,10 @@ class Config:
         return next(iter(self.all(keyword)), None)
 
     def _tokens(self, *kinds: str) -> list[Token]:
-        return [token for item in self.assignments for token in item.tokens if token.kind in kinds]
+        tokens = (
+            token for item in self.assignments for token in item.argument_tokens + item.tokens
+        )
+        return [token for token in tokens if token.kind in kinds]
 
     def names_in_order(self) -> list[str]:
         """The strings and model values, in the order that TLC reads them."""
@@ -73,9 +88,19 @@ class Config:
         """The file for any jar. The keywords that old ones reject are applied outside TLC."""
         lines = [f"CONSTANT {assignment.render()}" for assignment in self.assignments]
         for keyword, names in self.sections.items():
-            if keyword not in ("ALIAS", "POSTCONDITION"):
+            if keyword not in _NOT_FOR_OLD_JARS:
                 lines += [f"{keyword} {name.text}" for name in names]
         return "\n".join(lines) + "\n"
+
+
+def read_config(path: Path) -> Config:
+    """Of a `.cfg` file, or of the `CONFIG` section of a `.tla` file."""
+    text: str | None = read_text(path)
+    if path.suffix == ".tla":
+        text = config_section(text or "", path.stem)
+    if text is None:
+        raise InputError(f"has no `---- CONFIG {path.stem} ----` line", Location(shown(path)))
+    return parse_config(text, shown(path))
 
 
 def parse_config(text: str, file: str) -> Config:
@@ -116,6 +141,9 @@ def _section_ends(reader: Reader) -> bool:
 
 def _assignment(reader: Reader) -> Assignment:
     name = _name(reader.take())
+    arguments, argument_tokens = reader.arguments_with_tokens()
+    if any(token.kind == "symbol" and token.text not in "({,})" for token in argument_tokens):
+        raise _not_a_literal(name)
     if reader.next.text not in ("=", "<-"):
         hint = suggestion(name.text, KEYWORDS)
         raise InputError(f"expected `=` or `<-` after {name.text}.{hint}", name.at)
@@ -128,11 +156,15 @@ def _assignment(reader: Reader) -> Assignment:
     if _section_ends(reader):
         raise InputError(f"{name.text} is given no value", name.at)
     if is_replacement:
-        return Assignment(name, module, replacement=reader.name().text)
+        if arguments:
+            raise InputError(f"write `{name.text} <-` with no arguments", name.at)
+        if reader.next.kind != "name" and not _OPERATOR.fullmatch(reader.next.text):
+            raise _not_a_literal(name)
+        return Assignment(name, module, replacement=reader.take().text)
     value, tokens = reader.value_with_tokens()
     if any(token.kind == "symbol" and token.text not in "{,}" for token in tokens):
         raise _not_a_literal(name)
-    return Assignment(name, module, value, tokens=tokens)
+    return Assignment(name, module, value, None, tokens, arguments, argument_tokens)
 
 
 def _not_a_literal(name: Name) -> InputError:

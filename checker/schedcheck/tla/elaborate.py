@@ -18,13 +18,15 @@ from schedcheck.tla.bindings import (
     Moment,
     Names,
     Place,
+    Table,
     overrides,
 )
 from schedcheck.tla.config import Config
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.forms import built_in, unsupported
+from schedcheck.tla.forms import built_in, looked_up, unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
+from schedcheck.tla.surroundings import Surroundings
 from schedcheck.tla.tree import (
     CURRENT,
     NEXT,
@@ -36,7 +38,6 @@ from schedcheck.tla.tree import (
     Lambda,
     Let,
     Node,
-    Op,
     Ref,
     Rewrite,
     Var,
@@ -53,6 +54,7 @@ class Elaborator:
     def __init__(self, parsed: Parsed, config: Config, rewrite: Rewrite | None = None) -> None:
         self._rewrite = rewrite
         self._root = Names(is_module=True)
+        self.surroundings = Surroundings(parsed.sources, config)
         self._overrides = overrides(parsed, config, self._root)
         self._variables = {symbol: index for index, symbol in enumerate(parsed.variables)}
         self._memo: dict[Hashable, Any] = {}
@@ -163,6 +165,9 @@ class Elaborator:
         binding = self._resolve(symbol, place.names)
         if isinstance(binding, Literal):
             return Const(at, binding.value)
+        if isinstance(binding, Table):
+            keys = [self.node(arg, place.as_value) for arg in args]
+            return looked_up(at, symbol.name, binding.rows, keys)
         if isinstance(binding, ByValue):
             return self._by_value(binding, at, place)
         if isinstance(binding, ByName):
@@ -179,11 +184,10 @@ class Elaborator:
         native = builtins.native_meaning(target)
         if native is None:
             return self._call(binding, args, at, place)
-        if native is Operator.UNSUPPORTED:
-            return unsupported(at, f"{target.name}, of module {target.body.module},")
         if not isinstance(native, Operator):
             return Const(at, native)
-        return Op(at, native, tuple(self._native_argument(arg, place.as_value) for arg in args))
+        operands = tuple(self._native_argument(arg, place.as_value) for arg in args)
+        return self.surroundings.application(at, native, target, operands)
 
     def _native_argument(self, argument: Expression, place: Place) -> Node:
         if argument.op != "operator" or argument.symbol is None:

@@ -14,6 +14,7 @@ class Location:
     column: int = 0
     end_line: int = 0
     end_column: int = 0
+    in_copy: tuple[int, ...] = ()  # its first and last line in a private copy that has more lines
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from schedcheck.tla import builtins
-from schedcheck.tla.bindings import ByValue, Names, Place
+from schedcheck.tla.bindings import ByValue, Names, Place, Rows
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Expression, Symbol
@@ -29,7 +29,7 @@ def unsupported(at: Location, what: str) -> Node:
     return Op(at, Operator.UNSUPPORTED, (Const(at, f"{what} is not supported"),))
 
 
-def _failure(at: Location, cause: str) -> Node:
+def failure(at: Location, cause: str) -> Node:
     return Op(at, Operator.FAIL, (Const(at, cause),))
 
 
@@ -54,7 +54,7 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
     if name in builtins.BINDERS:
         return _binding(node, name, expression, place)
     if name in builtins.UNBOUNDED:
-        return _failure(at, f"{builtins.UNBOUNDED[name]} without a set cannot be evaluated")
+        return failure(at, f"{builtins.UNBOUNDED[name]} without a set cannot be evaluated")
     if name == "=>":
         return Op(at, Operator.IMPLIES, (node(args[0], value), node(args[1], place)))
     if name == "$IfThenElse":
@@ -68,6 +68,16 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
     if name == "$Nop":
         return node(args[0], place)
     return _action_or_temporal(node, name, expression, place)
+
+
+def looked_up(at: Location, name: str, rows: Rows, operands: list[Node]) -> Node:
+    """An operator that the `.cfg` file gives as a table. Its first row that fits counts."""
+    result = failure(at, f"the .cfg file gives {name} no value for these arguments")
+    for keys, value in reversed(rows):
+        pairs = zip(operands, keys, strict=True)
+        tests: list[Node] = [Op(at, Operator.EQ, (item, Const(at, key))) for item, key in pairs]
+        result = Op(at, Operator.IF, (_junction(at, Operator.AND, tests), Const(at, value), result))
+    return result
 
 
 def unaliased(node: Node) -> Node:
@@ -115,7 +125,7 @@ def _binding(node: Elaborate, form: str, expression: Expression, place: Place) -
 
 
 def _case(node: Elaborate, expression: Expression, place: Place) -> Node:
-    result = _failure(expression.at, "no arm of this CASE applies")
+    result = failure(expression.at, "no arm of this CASE applies")
     for arm in reversed(expression.args):
         outcome = node(arm.args[-1], place)
         if len(arm.args) == 2:
@@ -142,7 +152,7 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
 
     def primed(operand: Expression, here: Place) -> Node:
         if here.moment.primed:
-            return _failure(at, "a primed expression cannot be primed again or be part of Init")
+            return failure(at, "a primed expression cannot be primed again or be part of Init")
         return node(operand, Place(here.names, here.moment._replace(primed=True), here.acting))
 
     def unchanged(operand: Expression, here: Place) -> Node:

@@ -17,8 +17,8 @@ _TOKEN = re.compile(
       | (?P<unclosed>")
       | (?P<name>\w*[A-Za-z_]\w*(?:!\w+)*)
       | (?P<number>-?[0-9]+)
-      | (?P<symbol><<|>>|<-|\|->|:>|@@|\.\.|/\\|\\[a-zA-Z]+|\(\S\)(?=\s*<-)
-                   |[-+*^|&%$?\#/]{1,4}(?=\s*<-)|\S)""",
+      | (?P<symbol><<|>>|<-|\|->|:>|@@|\.\.|/\\|\\[a-zA-Z]+
+                   |\((?:[-+./]|\\X)\)|[-+*^|&%$?\#/]{2,4}(?<!\|-)|<=|=<(?![<-])|>=|<:|::?=|!!|\S)""",
     re.VERBOSE,
 )
 _COMMENT_EDGE = re.compile(r"\(\*|\*\)")
@@ -109,6 +109,12 @@ class Reader:
         """For a `.cfg` file, which refuses an interval by its tokens. So none is built."""
         start, self._builds_intervals = self._position, False
         return self.value(), tuple(self._tokens[start : self._position])
+
+    def arguments_with_tokens(self) -> tuple[tuple[Value, ...], tuple[Token, ...]]:
+        """Those of `F(1, 2) = 3`, if there are any."""
+        start, self._builds_intervals = self._position, False
+        values = self._until(")", self.value) if self.accept("(") else []
+        return tuple(values), tuple(self._tokens[start : self._position])
 
     def _term(self) -> Value:
         if self.next.kind == "number":

@@ -82,6 +82,8 @@ class Operator(Enum):
     PRINT_T = "PrintT"
     TLC_EVAL = "TLCEval"
 
+    LIBRARY = "library"  # any of `backends.python.library`, which its one argument names
+
     # Those that depend on the run
     TLC_GET = "TLCGet"
     TLC_SET = "TLCSet"

@@ -11,9 +11,11 @@ from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.tla.jvm import process
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.pluscal import to_translate, translated
+from schedcheck.tla.scanning import code_only, outline
 from schedcheck.tla.sources import Sources
 
-_EXPORTER = Path(__file__).parent / "jvm" / "sany.py"
+_EXPORTERS = [Path(__file__).parent / "jvm" / name for name in ("sany.py", "pcal.py")]
 SPAN = re.compile(
     r"[lL]ine (\d+), col(?:umn)? (\d+) to line (\d+), col(?:umn)? (\d+) (?:of module|in) (\w+)"
 )
@@ -21,7 +23,10 @@ SPAN = re.compile(
 
 def cache_name(sources: Sources, jar: Jar) -> str:
     texts = {name: module.text for name, module in sources.modules.items()}
-    inputs = json.dumps([sources.root, texts, jar.digest, _EXPORTER.read_text()], sort_keys=True)
+    code = [file.read_text() for file in _EXPORTERS]
+    inputs = json.dumps(
+        [sources.root, texts, to_translate(sources), jar.digest, code], sort_keys=True
+    )
     return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
 
 
@@ -29,15 +34,35 @@ def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     name = cache_name(sources, jar)
     if cache is not None and (kept := read_entry(cache / name)):
         process.dismiss_parser()
-        return Parsed(json.loads(kept), sources)
+        return _parsed(json.loads(kept), sources, jar)
     tree = _run_sany(sources, jar)
+    parsed = _parsed(tree, sources, jar)
     if cache is not None:
         write_entry(cache / name, json.dumps(tree))
-    return Parsed(tree, sources)
+    return parsed
+
+
+def _parsed(tree: dict[str, Any], sources: Sources, jar: Jar) -> Parsed:
+    sources, doubts = translated(sources, tree["translations"])
+    if "failure" in tree:
+        raise _with_advice(_complaint(tree["failure"], sources), sources, jar)
+    return Parsed(tree, sources, tuple(doubts))
+
+
+def _with_advice(error: InputError, sources: Sources, jar: Jar) -> InputError:
+    """An old parser knows no Unicode operator."""
+    texts = (code_only(m.text)[: outline(m.text)[1]] for m in sources.modules.values())
+    symbol = re.search(r"[\u00ac\u00d7\u2100-\u2bff]", "".join(texts))
+    if symbol and jar.has_known_faults and error.cause.startswith("syntax error"):
+        advice = (
+            f"Write {symbol[0]} and its kin in ASCII, or give a newer tla2tools.jar with --jar."
+        )
+        return InputError(f"{error.cause.rstrip('. ')}. {advice}", error.at)
+    return error
 
 
 def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
-    with process.start(jar, sources, "parse", [sources.root]) as child:
+    with process.start(jar, sources, "parse", [sources.root, to_translate(sources)]) as child:
         child.process.wait()
         if not (child.folder / "tree.json").exists():
             output = child.output.read_text(errors="replace").strip()
@@ -46,8 +71,6 @@ def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
             last_line = output.rpartition("\n")[2]
             raise InputError(f"the parser did not run: {last_line}", sources.locate(sources.root))
         tree: dict[str, Any] = json.loads((child.folder / "tree.json").read_text())
-    if "failure" in tree:
-        raise _complaint(tree["failure"], sources)
     return tree
 
 

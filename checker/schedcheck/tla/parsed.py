@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schedcheck.tla.errors import Location
+from schedcheck.tla.pluscal import Doubt
 from schedcheck.tla.sources import Sources
 
 
@@ -33,8 +34,9 @@ class Expression:
 
 
 class Parsed:
-    def __init__(self, tree: dict[str, Any], sources: Sources) -> None:
+    def __init__(self, tree: dict[str, Any], sources: Sources, doubts: tuple[Doubt, ...]) -> None:
         self.sources = sources
+        self.doubts = doubts  # about PlusCal translations
         self._raw_bodies = tree["bodies"]
         self._bodies: dict[int, Expression] = {}
         self._symbols = {

@@ -136,6 +136,16 @@ class Spec:
             raise InputError(cause, name.at)
         return Property(name.text, formula.at, always=(formula,))
 
+    def never(self, name: Name) -> Property:
+        """What a state or a step of this kind would break."""
+        formula = self.formula(name)
+        if formula.reads & TEMPORAL:
+            raise InputError(f"{name.text} must be a state predicate or an action", name.at)
+        negation = (Op(formula.at, Operator.NOT, (formula,)),)
+        if formula.reads & NEXT:
+            return Property(name.text, formula.at, each_step=negation)
+        return Property(name.text, formula.at, always=negation)
+
     def temporal(self, name: Name) -> Property:
         formula = self.formula(name)
         parts = list(_parts(formula))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from schedcheck.backends.native.expressions import ExpressionCompiler
 
 # The kernel asks the evaluator for these, once for each argument.
-FOREIGN: Final = (Operator.TO_STRING, Operator.PERMUTATIONS, Operator.SUB_BAG)
+FOREIGN: Final = (Operator.TO_STRING, Operator.PERMUTATIONS, Operator.SUB_BAG, Operator.LIBRARY)
 
 
 def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
@@ -79,7 +79,7 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
             places = {bound: Place(slot) for slot, bound in enumerate(test.parameters, first)}
             body = compiler.value(test.body, scope.binding(places))
             return add(Opcode[name.name], *operands(args[0]), body, a=first)
-        case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG:
+        case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG | Operator.LIBRARY:
             return add(Opcode.FOREIGN, *operands(), a=FOREIGN.index(name))
         case Operator.ASSERT:
             outcomes = compiler.constant(TRUE), add(Opcode.FAIL)
@@ -92,6 +92,8 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
             return operands()[0]
         case Operator.TLC_GET if isinstance(key := args[0], Const) and key.value == "level":
             return add(Opcode.LEVEL)
+        case Operator.TLC_SET if _atom(args[0]) == "exit":
+            return add(Opcode.FAIL)  # a search that never gets here is whole
         case Operator.TLC_GET | Operator.TLC_SET | Operator.JAVA_TIME:
             raise Unsupported(f"{name.value} depends on the order of the search", node.at)
         case Operator.RANDOM_ELEMENT | Operator.RANDOM_SUBSET | Operator.RANDOM_SET_OF_SUBSETS:

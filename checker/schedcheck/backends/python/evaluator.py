@@ -115,7 +115,7 @@ class Evaluator(TransitionSystem):
 
     def _raise_located(self, error: Exception, node: Node) -> NoReturn:
         places = self._source.places(error.__traceback__)
-        files = {module.file for module in self.spec.parsed.sources.modules.values()}
+        files = self.spec.parsed.sources.users_files()
         at = next((place for place in reversed(places) if place.file in files), node.at)
         if isinstance(error, CheckerError):
             raise type(error)(error.cause, error.at or at) from None

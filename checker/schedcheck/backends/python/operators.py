@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
+from schedcheck.backends.python import library
 from schedcheck.tla import sets
 from schedcheck.tla.errors import EvalError, Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
@@ -353,6 +354,8 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             return _permutations
         case Operator.SUB_BAG:
             return _sub_bags
+        case Operator.LIBRARY:
+            return library.call
         case Operator.PRINT:
             return lambda _, value: value
         case Operator.TLC_EVAL:

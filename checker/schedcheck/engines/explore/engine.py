@@ -100,7 +100,7 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
 def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
     """The evaluator has the last word, except on one that holds and took the kernel long."""
     for assumption in kernel.spec.assumptions:
-        with suppress(EvalError):
+        with suppress(EvalError, Unsupported):
             if kernel.holds(assumption) and {*kernel.costly_constants()} & {*walk(assumption)}:
                 continue
         evaluator.check_assumptions([assumption])

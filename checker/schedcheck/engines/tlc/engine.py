@@ -12,7 +12,8 @@ from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources
+from schedcheck.tla.effects import without_effects
+from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, Unsupported
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
@@ -32,6 +33,8 @@ def as_tlc_should_see_it(check: Check) -> Check:
     config = check.setup.config
     sections = {k: v for k, v in config.sections.items() if k not in ("INVARIANT", "PROPERTY")}
     for claim in check.goal.claims:
+        if claim.keyword == "_POSSIBLE":
+            raise Unsupported("only the explorer and Z3 look for what is _POSSIBLE", claim.name.at)
         sections.setdefault(claim.keyword, []).append(claim.name)
     if not check.may_use_symmetry:
         sections.pop("SYMMETRY", None)
@@ -85,7 +88,7 @@ class _Run:
             self._opinion.start()
 
     def _run_tlc(self) -> Output:
-        setup, sources = self._setup, self._setup.parsed.sources
+        setup, sources = self._setup, without_effects(self._setup.parsed.sources)
         # One worker: old jars miss violations with more, and any jar's trace is then shortest.
         arguments = ["-tool", "-workers", "1", "-checkpoint", "0", "-fp", "0"]
         # By default it looks for loops whenever a minute is up, and seeds itself from the clock.

@@ -101,9 +101,10 @@ class Output:
         skipped = (_NESTED_EXPRESSIONS, *_BEFORE_A_TRACE)
         errors = [m.text for m in self._messages if m.is_error and m.code not in skipped]
         text = errors[0] if errors else _MESSAGE.sub("", self._text).strip()[-300:]
+        files = sources.users_files()
         nested = "\n".join(message.text for message in self._with(_NESTED_EXPRESSIONS))
         spans = [*SPAN.finditer(text), *reversed([*SPAN.finditer(nested)])]
-        span = next((span for span in spans if span[5] in sources.modules), None)
+        span = next((span for span in spans if sources.locate(span[5]).file in files), None)
         at = sources.locate(span[5], int(span[1])) if span else sources.locate(sources.root)
         text = re.sub(
             r"(?s)^TLC threw an unexpected exception.*?The exception was a \S+\s*:?", "", text

@@ -13,6 +13,7 @@ sys.modules["numpy"] = None  # type: ignore[assignment]  # JPype would load it, 
 import jpype  # noqa: E402
 
 from schedcheck.tla.jvm.lifetime import die_with  # noqa: E402
+from schedcheck.tla.jvm.pcal import translate  # noqa: E402
 from schedcheck.tla.jvm.sany import export, load_classes  # noqa: E402
 
 _STACK_BYTES = 256 << 20  # recursive operators recurse in Java too
@@ -34,6 +35,7 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str) -> None:
         f"-Djdk.net.hosts.file={folder / 'hosts'}",  # no name is ever looked up outside
         "-Dfile.encoding=UTF-8",
         "-Dstdout.encoding=UTF-8",
+        "-Dtlc2.tool.impl.Tool.cdot=true",
         "-Duser.language=en",
         "-Duser.country=US",
         "--enable-native-access=ALL-UNNAMED",
@@ -75,7 +77,11 @@ def main() -> None:
         try:
             if request["task"] == "parse":
                 load_classes()
-                tree = export(*json.loads(sys.stdin.readline()))
+                root, algorithms = json.loads(sys.stdin.readline())
+                answers = {
+                    name: translate(name, is_missing) for name, is_missing in algorithms.items()
+                }
+                tree = {**export(root), "translations": answers}
                 (folder / "tree.json").write_text(json.dumps(tree))
             else:
                 _check(json.loads(sys.stdin.readline()))

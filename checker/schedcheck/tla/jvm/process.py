@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,7 +42,7 @@ class Child:
                 stderr=subprocess.STDOUT,
             )
 
-    def begin(self, arguments: list[str]) -> None:
+    def begin(self, arguments: Sequence[object]) -> None:
         assert self.process.stdin is not None
         with suppress(BrokenPipeError), self.process.stdin as pipe:  # its output says why
             pipe.write(f"{json.dumps(arguments)}\n".encode())
@@ -86,7 +86,7 @@ def dismiss_parser() -> None:
 
 @contextmanager
 def start(
-    jar: "Jar", sources: "Sources", task: str, arguments: list[str], config: str = ""
+    jar: "Jar", sources: "Sources", task: str, arguments: Sequence[object], config: str = ""
 ) -> Iterator[Child]:
     """Run `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
     is_waiting = _waiting and _waiting[-1].purpose == (os.getpid(), jar.path, task)

@@ -139,4 +139,11 @@ LOCAL Component(start, graph) == Reached(start, graph.node, LAMBDA m, n : {m, n}
 UndirectedGraphs_SimplePath(graph) == Paths(graph.node, LAMBDA m, n : {m, n} \in graph.edge)
 UndirectedGraphs_AreConnectedIn(from, to, graph) == to \in Component(from, graph)
 UndirectedGraphs_ConnectedComponents(graph) == {Component(start, graph) : start \in graph.node}
+
+\* An event's clock adds up to more than that of any event that came before it.
+VectorClocks_CausalOrder(log, Clock(_), Node(_), Nodes(_)) ==
+    LET Ticks(event) == Functions_FoldFunctionOnSet(+, 0, Clock(event), Nodes(Clock(event)))
+        ticks == [i \in DOMAIN log |-> Ticks(log[i])]
+        order == SequencesExt_SetToSeq({<<ticks[i], i>> : i \in DOMAIN log})
+    IN  [i \in DOMAIN log |-> log[order[i][2]]]
 =============================================================================

@@ -38,6 +38,11 @@ AllProvers == TRUE
 AllSMT == TRUE
 AllIsa == TRUE
 Zipper == TRUE
+Trivial == TRUE
+Simplification == TRUE
+SlowSimplification == TRUE
+SlowerSimplification == TRUE
+SlowestSimplification == TRUE
 ExpandENABLED == TRUE
 ExpandCdot == TRUE
 AutoUSE == TRUE
@@ -65,4 +70,6 @@ AllSMTT(setting) == TRUE
 AllIsaT(setting) == TRUE
 ZipperT(setting) == TRUE
 IsaMT(method, seconds) == TRUE
+EnabledWrapper(Op(_)) == FALSE
+CdotWrapper(Op(_)) == FALSE
 ====

@@ -145,6 +145,8 @@ class Operators(Functions):
                 return partial(self.pointwise, FUNCTIONS[Operator.PERMUTATIONS])
             case Operator.SUB_BAG:
                 return partial(self.pointwise, FUNCTIONS[Operator.SUB_BAG])
+            case Operator.LIBRARY:
+                return partial(self.pointwise, FUNCTIONS[Operator.LIBRARY])
             case Operator.TO_STRING:
                 return partial(self.pointwise, partial(show, order=self.order.sort))
             case Operator.PRINT:

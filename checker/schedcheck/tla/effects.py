@@ -1,0 +1,34 @@
+"""Keeping a spec from starting a process or writing a file, whichever jar runs it.
+
+TLC finds an operator's Java code by its name. Under another name, only its TLA+ text is left.
+"""
+
+import re
+from dataclasses import replace
+from typing import Final
+
+from schedcheck.tla.scanning import code_only
+from schedcheck.tla.sources import Module, Sources
+
+WITH_EFFECTS: Final = {
+    "IOUtils": "IOExec IOEnvExec IOExecTemplate IOEnvExecTemplate IOSerialize Serialize",
+    "Json": "JsonSerialize ndJsonSerialize",
+    "CSV": "CSVWrite CSVWriteRecord",
+}
+
+
+def without_effects(sources: Sources) -> Sources:
+    names = " ".join(WITH_EFFECTS.get(name, "") for name in sources.modules).split()
+    if not names:
+        return sources
+    pattern = re.compile(rf"\b({'|'.join(names)})\b")
+    modules = {name: _renamed(module, pattern) for name, module in sources.modules.items()}
+    return replace(sources, modules=modules)
+
+
+def _renamed(module: Module, pattern: re.Pattern[str]) -> Module:
+    """Each name keeps its length, on which bullets depend."""
+    letters = list(module.text)
+    for name in pattern.finditer(code_only(module.text)):
+        letters[name.end() - 1] = "_"
+    return replace(module, text="".join(letters))

@@ -1,0 +1,77 @@
+"""Finding the modules that a spec needs, so that tools see those files and no others."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from schedcheck.tla.community import OWN_MODULES, with_overrides
+from schedcheck.tla.effects import WITH_EFFECTS
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.files import read_text, shown
+from schedcheck.tla.scanning import HEADER, appended_module, line_of, outline
+from schedcheck.tla.sources import Module, Sources
+
+
+def gather(root: Path, libraries: Sequence[Path], in_jar: frozenset[str]) -> Sources:
+    """Modules are looked for beside the root, in its file, in the libraries, then in the jar."""
+    first, folders = _read(root), [root.parent, *libraries]
+    sources, pending = Sources(root.stem, {root.stem: first}), [first]
+    while pending:
+        importer = pending.pop()
+        for name, offset in outline(importer.text)[0]:
+            if name in sources.modules:
+                continue
+            found = (
+                _in_a_folder(name, folders[:1])
+                or _in_a_file(name, [importer, first])
+                or _in_a_folder(name, folders[1:])
+            )
+            # One with effects is staged, so that they can be taken out.
+            if found is None and name in in_jar and name not in WITH_EFFECTS:
+                continue
+            found = found or _shipped(name)
+            if found is None:
+                raise _missing(
+                    name, importer.locate(line_of(importer.text, offset)), folders, in_jar
+                )
+            sources.modules[name] = found
+            pending.append(found)
+    return sources
+
+
+def _in_a_folder(name: str, folders: Sequence[Path]) -> Module | None:
+    path = next((path for folder in folders if (path := folder / f"{name}.tla").is_file()), None)
+    return None if path is None else with_overrides(name, _read(path))
+
+
+def _in_a_file(name: str, holders: Sequence[Module]) -> Module | None:
+    for holder in holders:
+        if (text := appended_module(holder.text, name)) is not None:
+            return with_overrides(name, Module(holder.file, text, lines=holder.lines))
+    return None
+
+
+def _shipped(name: str) -> Module | None:
+    path = OWN_MODULES / f"{name}.tla"
+    return Module(path.name, read_text(path), is_shipped=True) if path.is_file() else None
+
+
+def _missing(
+    name: str, at: Location, folders: Sequence[Path], in_jar: frozenset[str]
+) -> InputError:
+    known = {path.stem for folder in [*folders, OWN_MODULES] for path in folder.glob("*.tla")}
+    return InputError(
+        f"cannot find module {name}.{suggestion(name, known | in_jar)} Put {name}.tla beside the "
+        "spec, name its folder with --lib, or give a jar that has it with --jar.",
+        at,
+    )
+
+
+def _read(path: Path) -> Module:
+    module = Module(shown(path), read_text(path))
+    header = HEADER.search(module.text)
+    if header is None:
+        raise InputError(f"no `---- MODULE {path.stem} ----` line", module.locate(1))
+    if header[1] != path.stem:
+        cause = f"the module is named {header[1]}, so its file must be {header[1]}.tla"
+        raise InputError(cause, module.locate(line_of(module.text, header.start())))
+    return module

@@ -1,0 +1,5 @@
+---- MODULE GraphViz ----
+LOCAL INSTANCE SchedcheckJava
+
+DotDiGraph(graph, NodeLabel(_), EdgeLabel(_)) == InJava("DotDiGraph")
+====

@@ -1,0 +1,163 @@
+"""PlusCal: supplying a translation that is missing, and refusing one that is out of date."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.scanning import algorithm, code_only, line_of, outline
+from schedcheck.tla.sources import Module, Sources
+
+_BLOCK = re.compile(
+    r"(?P<head>BEGIN\s+TRANSLATION[^\n]*\n)(?P<body>(?s:.*?))^[^\n]*END\s+TRANSLATION", re.MULTILINE
+)
+_DEFINITION = re.compile(
+    r"^\s*(\w+)\s*(?:\([^()]*\))?\s*==|^(VARIABLES?|CONSTANTS?)\b", re.MULTILINE
+)
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|\w+|\S')
+_FINISHED = re.compile(
+    r'\(\(?(\\A self \\in ProcSet\s*:\s*)?pc(\[self\])? = "Done"\)?\s*/\\ UNCHANGED vars\)'
+)
+_RUNS_TLC = re.compile(r"PlusCal\s+options\s*\([^)]*spec")
+# Translators of different ages write these differently, whatever the algorithm is.
+_BOILERPLATE = {
+    "VARIABLE",
+    "VARIABLES",
+    "CONSTANT",
+    "CONSTANTS",
+    "vars",
+    "Terminating",
+    "Termination",
+}
+_TRANSLATE_AGAIN = "Translate it again, or delete all between BEGIN and END TRANSLATION."
+
+Answers = Mapping[str, Mapping[str, Any]]  # those of `jvm.pcal.translate`, by module
+
+
+class Doubt(NamedTuple):
+    at: Location
+    text: str
+
+
+def to_translate(sources: Sources) -> dict[str, bool]:
+    """The modules with an algorithm, and whether each lacks its translation."""
+    found = {}
+    for name, module in sources.modules.items():
+        if not algorithm(module.text)[1] or module.lines:
+            continue
+        if option := _RUNS_TLC.search(module.text):
+            cause = "the PlusCal options `spec` and `myspec` start a process, so they are refused"
+            raise InputError(cause, module.locate(line_of(module.text, option.end())))
+        if block := _block(module.text):
+            found[name] = not code_only(block["body"]).strip()
+        elif not re.search(r"\b(Init|Next|Spec)\s*==|\bVARIABLES?\b", _own_code(module.text)):
+            found[name] = True  # otherwise the algorithm only illustrates a spec
+    return found
+
+
+def _own_code(text: str) -> str:
+    return code_only(text)[: outline(text)[1]]
+
+
+def _block(text: str) -> re.Match[str] | None:
+    return _BLOCK.search(text, 0, outline(text)[1])
+
+
+def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[Doubt]]:
+    """The sources as SANY read them."""
+    modules, doubts = dict(sources.modules), list[Doubt]()
+    for name, is_missing in to_translate(sources).items():
+        module, answer = modules[name], answers[name]
+        if not is_missing:
+            doubts += _compare(module, answer)
+        elif "failure" in answer:
+            at, cause = _complaint(module, answer["failure"])
+            raise InputError(cause, at)
+        else:
+            modules[name] = _with_translation(module, answer["text"], answer["origins"])
+    return replace(sources, modules=modules), doubts
+
+
+def _complaint(module: Module, failure: str) -> Doubt:
+    text = " ".join(failure.rpartition("Unrecoverable error:")[2].split()).strip("-. ")
+    place = re.search(r"line (\d+)", text)
+    line = int(place[1]) if place else line_of(module.text, algorithm(module.text)[0])
+    return Doubt(module.locate(line), f"the PlusCal algorithm cannot be translated: {text}")
+
+
+def _with_translation(module: Module, text: str, origins: list[int]) -> Module:
+    """A line of the translation goes by the line of the algorithm that it came from."""
+    block = _block(text)
+    assert block is not None
+    first = line_of(text, block.start("body"))
+    start = line_of(module.text, algorithm(module.text)[0])
+    inside = accumulate(origins, lambda last, line: line or last, initial=start)
+    lines = [*range(1, first), *[*inside][1:]]
+    total = line_of(text, len(text.rstrip()))
+    added = total - line_of(module.text, len(module.text.rstrip()))
+    lines += [row - added for row in range(len(lines) + 1, total + 1)]
+    return replace(module, text=text, lines=tuple(lines))
+
+
+def _compare(module: Module, answer: Mapping[str, Any]) -> Iterator[Doubt]:
+    block = _block(module.text)
+    assert block is not None
+    if "failure" in answer:
+        at, cause = _complaint(module, answer["failure"])
+        cause += ". So its translation is not that of this algorithm"
+    else:
+        fresh_block = _block(answer["text"])
+        assert fresh_block is not None
+        shipped, fresh = _definitions(block["body"]), _definitions(fresh_block["body"])
+        differing = [name for name in fresh if shipped.get(name, (0, None))[1] != fresh[name][1]]
+        if not differing:
+            return
+        name = differing[0]
+        at = module.locate(line_of(module.text, block.start("body") + shipped.get(name, (0,))[0]))
+        cause = f"{name} is not what the PlusCal algorithm translates to"
+        if name == "Spec":
+            yield Doubt(at, f"{cause}. An option of the translator may have added fairness.")
+            return
+    if not _is_edited_on_purpose(block):
+        raise InputError(f"{cause}. {_TRANSLATE_AGAIN}", at)
+    yield Doubt(at, f"{cause}. The translation was checked, and the algorithm was not.")
+
+
+def _is_edited_on_purpose(block: re.Match[str]) -> bool:
+    """Its first line says that it has no checksum, or has that of another text."""
+    checksum = re.search(r'(?i)ch(?:ec)?ksum\(tla\+?\)\s*(?:=\s*"(\w*)"|\\in)', block["head"])
+    own = f"{zlib.crc32(block['body'].replace(chr(10), '').encode()):x}"
+    return checksum is not None and checksum[1] != own
+
+
+def _definitions(translation: str) -> dict[str, tuple[int, list[str]]]:
+    """Each one's offset and tokens."""
+    code = code_only(translation, keeps_strings=True)
+    starts = [item for item in _DEFINITION.finditer(code) if _is_at_the_margin(code, item)]
+    ends = [*(item.start() for item in starts[1:]), len(code)]
+    return {
+        name: (item.start(item.lastindex or 0), _tokens(code[item.start() : end]))
+        for item, end in zip(starts, ends, strict=False)
+        if (name := item[1] or item[2]) not in _BOILERPLATE
+    }
+
+
+def _is_at_the_margin(code: str, definition: re.Match[str]) -> bool:
+    start = definition.start(definition.lastindex or 0)
+    return start == 0 or code[start - 1] == "\n"
+
+
+def _tokens(code: str) -> list[str]:
+    """Without what differs between translators, or when lines are added above the algorithm."""
+    code = re.sub(r'"Failure of assertion at [^"]*"', '""', code)
+    code = re.sub(r"(\w+)'\s*=\s*\1\b(?=\s*(/\\|\\/|ELSE\b|$))", r"UNCHANGED \1", code)
+    code = re.sub(r"UNCHANGED\s*<<([\w\s,]*)>>", _sorted_names, code)
+    return _TOKEN.findall(_FINISHED.sub("Terminating", code))
+
+
+def _sorted_names(unchanged: re.Match[str]) -> str:
+    names = sorted(re.findall(r"\w+", unchanged[1]))
+    return f"UNCHANGED {' '.join(names)}"
