@@ -93,7 +93,11 @@ class _Narrowing:
         facts = [*dict.fromkeys(self._facts(node, bindings))]
         is_opaque = all(fact.value in ("TRUE", "FALSE") for fact in facts)
         if is_opaque or any(isinstance(part, Bind) for part in node.children()):
-            variables = {(v.index, v.primed): v for v in walk(node) if isinstance(v, Var)}
+            variables = {
+                (v.index, v.primed): v
+                for v in walk(node)
+                if isinstance(v, Var) and not v.is_abstract
+            }
             facts += [fact for key in sorted(variables) for fact in self._facts(variables[key], {})]
         return Blame(node.at, text, truth, where, tuple(dict.fromkeys(facts))[:_MAX_FACTS])
 

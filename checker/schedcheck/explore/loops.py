@@ -88,7 +88,10 @@ class Liveness:
             if formula.kind in ("weak", "strong"):
                 numbers = [part.test for part in formula.parts]
                 enabled, taken = (self._grounding.tests[number - 1] for number in numbers)
-                bit = self._probes.label_fairness(goal, enabled, taken, _enabled_action(enabled))
+                if (action := _enabled_action(enabled)) is None:
+                    pending += formula.parts[::-1]
+                    continue
+                bit = self._probes.label_fairness(goal, enabled, taken, action)
                 self._bits.update(zip(numbers, (bit, bit + 1), strict=True))
             elif formula.kind != "test":
                 pending += formula.parts[::-1]
@@ -138,9 +141,9 @@ def _tests_in(formulas: Iterable[Formula]) -> Iterator[int]:
         yield from [abs(formula.test)] if formula.test else _tests_in(formula.parts)
 
 
-def _enabled_action(node: Node) -> Node:
-    """The A of ENABLED A, under the names that are bound around it."""
+def _enabled_action(node: Node) -> Node | None:
+    """The A of ENABLED A, under the names that are bound around it, if its steps are the spec's."""
     if isinstance(node, Let):
-        return Let(node.at, node.bound, node.value, _enabled_action(node.body))
-    assert isinstance(node, Enabled)
-    return node.action
+        action = _enabled_action(node.body)
+        return action and Let(node.at, node.bound, node.value, action)
+    return node.action if isinstance(node, Enabled) and not node.abstract_count else None

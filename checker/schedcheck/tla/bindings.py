@@ -28,6 +28,7 @@ class Moment(NamedTuple):
 
     primed: bool = False
     shifts: int = 0  # the temporal operators and ENABLEDs around it
+    instance: "Names | None" = None  # whose variables the ENABLED around it gives values
 
 
 class Place(NamedTuple):
@@ -39,8 +40,8 @@ class Place(NamedTuple):
     def as_value(self) -> "Place":
         return Place(self.names, self.moment, False)
 
-    def shifted(self, acting: bool) -> "Place":
-        return Place(self.names, Moment(False, self.moment.shifts + 1), acting)
+    def shifted(self, acting: bool, instance: "Names | None" = None) -> "Place":
+        return Place(self.names, Moment(False, self.moment.shifts + 1, instance), acting)
 
 
 @dataclass(eq=False)
@@ -96,6 +97,13 @@ class Names:
     outer: "Names | None" = None
     bindings: dict[Symbol | str, Binding] = field(default_factory=dict)
     is_module: bool = False
+
+    @property
+    def variables(self) -> list[Symbol]:
+        """Those that an instance substitutes."""
+        return [
+            item for item in self.bindings if isinstance(item, Symbol) and item.kind == "variable"
+        ]
 
     def find(self, symbol: Symbol | str) -> Binding | None:
         names: Names | None = self

@@ -163,6 +163,10 @@ class Elaborator:
         self, symbol: Symbol, args: Sequence[Expression], at: Location, place: Place
     ) -> Node:
         binding = self._resolve(symbol, place.names)
+        instance = place.moment.instance if place.moment.primed else None
+        if instance and symbol.kind == "variable" and instance.bindings.get(symbol) is binding:
+            index = len(self._variables) + instance.variables.index(symbol)
+            return Var(at, index, symbol.name, primed=True, is_abstract=True)
         if isinstance(binding, Literal):
             return Const(at, binding.value)
         if isinstance(binding, Table):

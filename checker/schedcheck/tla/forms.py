@@ -1,9 +1,10 @@
 """TLA+'s own syntax, rewritten into the few forms of the syntax tree."""
 
 from collections.abc import Callable
+from functools import partial
 
 from schedcheck.tla import builtins
-from schedcheck.tla.bindings import ByValue, Names, Place, Rows
+from schedcheck.tla.bindings import ByName, ByValue, Moment, Names, Place, Rows
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Expression, Symbol
@@ -15,10 +16,15 @@ from schedcheck.tla.tree import (
     Const,
     Enabled,
     Except,
+    Let,
     Node,
     Op,
+    Ref,
     Var,
+    assigned_variable,
     is_op,
+    opened,
+    under,
 )
 from schedcheck.tla.values import TRUE, boolean
 
@@ -41,11 +47,11 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
         return Const(at, builtins.CONSTANTS[name])
     if name in builtins.OPERATORS or name in builtins.NEGATED:
         operands = [node(arg, value) for arg in args]
-        if name in ("=", "\\in") and isinstance(target := unaliased(operands[0]), Var):
+        if name in ("=", "\\in") and (target := _variable(operands[0])):
             operands[0] = target
-        if name in builtins.NEGATED:
-            return Op(at, Operator.NOT, (Op(at, builtins.NEGATED[name], tuple(operands)),))
-        return Op(at, builtins.OPERATORS[name], tuple(operands))
+        operator = builtins.NEGATED.get(name) or builtins.OPERATORS[name]
+        applied = _without_listing(Op(at, operator, tuple(operands)))
+        return Op(at, Operator.NOT, (applied,)) if name in builtins.NEGATED else applied
     if name in builtins.JUNCTIONS:
         return _junction(at, builtins.JUNCTIONS[name], [node(arg, place) for arg in args])
     if name in builtins.RECORDS:
@@ -68,6 +74,33 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
     if name == "$Nop":
         return node(args[0], place)
     return _action_or_temporal(node, name, expression, place)
+
+
+def _variable(node: Node) -> Var | None:
+    """The one that the node is another name for."""
+    inside, lets = opened(node)
+    if isinstance(inside, Ref) and inside.bound in dict(lets):
+        inside = unaliased(dict(lets)[inside.bound])
+    return inside if isinstance(inside, Var) else None
+
+
+def _without_listing(test: Op) -> Node:
+    """As in TLC, `x \\in {y \\in S : P}` tries P on x alone, so it may fail on the others."""
+    if test.name not in (Operator.IN, Operator.SUBSETEQ) or assigned_variable(test):
+        return test
+    at, item, (members, lets) = test.at, test.args[0], opened(test.args[1])
+    if not isinstance(members, Bind) or members.name is not Quantifier.FILTER:
+        return test
+    (binder,) = members.binders
+    if binder.is_tuple or any(bound in item.free for bound, _ in lets):
+        return test
+    member = Bound(binder.names[0].name, item.reads if test.name is Operator.IN else 0)
+    is_in = _without_listing(Op(at, Operator.IN, (Ref(at, member), binder.domain)))
+    passes = under(((binder.names[0], Ref(at, member)),), members.body)
+    both = under(lets, Op(at, Operator.AND, (is_in, passes)))
+    if test.name is Operator.IN:
+        return Let(at, member, item, both)
+    return Bind(at, Quantifier.FORALL, (Binder((member,), False, item),), both)
 
 
 def looked_up(at: Location, name: str, rows: Rows, operands: list[Node]) -> Node:
@@ -177,7 +210,12 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
         case "$AngleAct":
             return changing(args[0], args[1], place)
         case "ENABLED":
-            return Enabled(at, node(args[0], place.shifted(acting=True)), place.moment.primed)
+            return _enabled(node, at, partial(node, args[0]), place)
+        case "\\cdot":
+            steps = (node(arg, place.shifted(acting=True)) for arg in args)
+            if place.moment.primed or place.moment.instance:
+                return unsupported(at, "\\cdot in this place")
+            return Op(at, Operator.COMPOSE, tuple(steps))
         case "[]":
             return Op(at, Operator.ALWAYS, (node(args[0], place.shifted(place.acting)),))
         case "<>":
@@ -188,10 +226,27 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
                 at, Operator.ALWAYS, (Op(at, Operator.IMPLIES, (node(args[0], later), response)),)
             )
         case "$WF" | "$SF":
-            possible = Enabled(at, changing(args[1], args[0], later.shifted(acting=True)), False)
+            possible = _enabled(node, at, partial(changing, args[1], args[0]), later)
             is_strong = Const(at, boolean(name == "$SF"))
             return Op(at, Operator.FAIR, (is_strong, possible, changing(args[1], args[0], later)))
     return unsupported(at, builtins.UNSUPPORTED.get(name, name))
+
+
+def _enabled(node: Elaborate, at: Location, action: Callable[[Place], Node], place: Place) -> Node:
+    """In an instance, it asks for values of that module's variables, whatever they stand for."""
+    if place.moment.primed and place.moment.instance:
+        return unsupported(at, "a primed ENABLED under another, in a refinement mapping,")
+    instance = place.names.module
+    now = Place(instance, Moment(shifts=place.moment.shifts), acting=False)
+    mappings = (instance.bindings[symbol] for symbol in instance.variables)
+    images = [
+        unaliased(node(item.expression, now._replace(names=item.names)))
+        for item in mappings
+        if isinstance(item, ByName)
+    ]
+    if len({image.index for image in images if isinstance(image, Var)}) == len(images):
+        return Enabled(at, action(place.shifted(True)), place.moment.primed)  # only renamed
+    return Enabled(at, action(place.shifted(True, instance)), place.moment.primed, len(images))
 
 
 def _equalities(at: Location, after: Node, before: Node) -> list[Node]:

@@ -16,6 +16,7 @@ class Operator(Enum):
     IFF = "iff"
     IF = "if"
     SQUARE = "square"
+    COMPOSE = "compose"  # of two actions
 
     # Temporal
     ALWAYS = "always"

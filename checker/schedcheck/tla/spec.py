@@ -15,13 +15,12 @@ from schedcheck.tla.tree import (
     NEXT,
     TEMPORAL,
     Bind,
-    Call,
-    Let,
     Lets,
     Node,
     Op,
     Rewrite,
     is_op,
+    opened,
     under,
 )
 
@@ -186,19 +185,9 @@ def _refuse_bare_action(part: Node, name: Name) -> None:
         raise InputError(f"{name.text} is an action. Write [][{name.text}]_vars.", part.at)
 
 
-def _opened(node: Node, lets: Lets) -> tuple[Node, Lets]:
-    """What a call or a LET stands for, with the values that it binds."""
-    seen = set()
-    while isinstance(node, Call | Let) and node not in seen:
-        seen.add(node)
-        lets += node.passed
-        node = node.body
-    return node, lets
-
-
 def _conjuncts(node: Node, lets: Lets) -> Iterator[tuple[Node, Lets]]:
     if node.reads & TEMPORAL:
-        node, lets = _opened(node, lets)
+        node, lets = opened(node, lets)
     if node.reads & TEMPORAL and is_op(node, Operator.AND):
         for child in node.children():
             yield from _conjuncts(child, lets)
@@ -210,5 +199,5 @@ def _boxed_action(node: Node, lets: Lets) -> tuple[Op, Lets] | None:
     """The `[A]_v` of `[][A]_v`."""
     if not is_op(node, Operator.ALWAYS):
         return None
-    inside, lets = _opened(next(iter(node.children())), lets)
+    inside, lets = opened(next(iter(node.children())), lets)
     return (inside, lets) if isinstance(inside, Op) and inside.name is Operator.SQUARE else None

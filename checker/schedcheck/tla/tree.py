@@ -83,6 +83,7 @@ class Var(Node):
     index: int
     name: str
     primed: bool
+    is_abstract: bool = False  # an instance's own, under its ENABLED. Its index is past the spec's.
 
     def annotate(self) -> None:
         self.reads = self.own_reads = NEXT if self.primed else CURRENT
@@ -230,6 +231,7 @@ class Except(Node):
 class Enabled(Node):
     action: Node
     primed: bool
+    abstract_count: int = 0  # the variables that it may assign, besides the spec's
 
     def children(self) -> Iterable[Node]:
         return (self.action,)
@@ -290,7 +292,8 @@ def walk(*roots: Node) -> Iterator[Node]:
 
 def variables_of(node: Node) -> tuple[int, ...]:
     """The indexes of the variables that it can read, primed or not."""
-    return tuple(sorted({part.index for part in walk(node) if isinstance(part, Var)}))
+    variables = (part for part in walk(node) if isinstance(part, Var))
+    return tuple(sorted({part.index for part in variables if not part.is_abstract}))
 
 
 Lets = tuple[tuple[Bound, Node], ...]
@@ -302,6 +305,17 @@ def under(lets: Lets, node: Node) -> Node:
         if bound in node.free:
             node = Let(node.at, bound, value, node)
     return node
+
+
+def opened(node: Node, lets: Lets = ()) -> tuple[Node, Lets]:
+    """What a call or a LET stands for, with the values that it binds."""
+    seen = set()
+    # A recursive operator has no body while it is being built.
+    while isinstance(node, Call | Let) and node not in seen and hasattr(node, "body"):
+        seen.add(node)
+        lets += node.passed
+        node = node.body
+    return node, lets
 
 
 def choices_in(node: Node) -> Sequence[Node]:

@@ -96,6 +96,8 @@ class ActionCompiler:
             return None
         # It starts blank, so a primed variable has a value of its own or else the one that is kept.
         unprimed = self._expressions.reads.unprimed
+        if access.writes > unprimed:  # an outcome has no room for an abstract variable
+            return None
         reads = access.reads & ~(unprimed << 1) | access.reads >> 1 & access.keeps
         key = memos.key(reads, frozenset[Bound]().union(*(p.source.free for p in parts)), scope)
         if not unprimed & ~key.reads or not memos.is_useful(key, scope):

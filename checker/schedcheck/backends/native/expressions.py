@@ -153,7 +153,7 @@ class ExpressionCompiler(ABC):
                 return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot)
             case Enabled():
                 action = self.enabling(node.action, scope._replace(remembered=None))
-                return self.add(Opcode.ENABLED, action, a=node.primed)
+                return self.add(Opcode.ENABLED, action, a=2 * node.abstract_count + node.primed)
             case Switch():
                 return self.add(Opcode.SWITCH, a=node.number)
         assert isinstance(node, Attempt)

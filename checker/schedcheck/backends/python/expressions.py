@@ -41,6 +41,7 @@ Mode = Literal["value", "test", "applied", "action", "labelled"]
 _CONNECTIVES = frozenset(
     {Operator.AND, Operator.OR, Operator.SQUARE, Operator.NOT, Operator.IMPLIES, Operator.IFF}
 )
+_TESTS = {*TESTS, *_CONNECTIVES, Operator.COMPOSE}
 _MAX_DEPTH = 24
 
 
@@ -57,13 +58,17 @@ Scope = dict[Bound, Slot]
 class ExpressionCompiler:
     def __init__(self, source: Source, variable_count: int) -> None:
         self.source = source
-        self._blank = source.constant((None,) * variable_count)
+        self._variable_count = variable_count
         self._strictness = Strictness()
         self._names: dict[Bound, str] = {}
         self._functions: dict[Hashable, str] = {}
         self._folded: dict[Node, str] = {}
         self._depth = 0
         source.namespace.update(attempt=_attempt, switched_on=0)
+
+    def blank(self, spare: int = 0) -> str:
+        """A next state with nothing assigned."""
+        return repr((None,) * (self._variable_count + spare))
 
     def name(self, bound: Bound) -> str:
         if bound not in self._names:
@@ -171,7 +176,8 @@ class ExpressionCompiler:
                 return f"(lambda *given: {compute[0]}({', '.join(compute[1:])}, *given))"
             case Enabled():
                 action, _, _, *free = self.function(node.action, "action", scope)
-                steps = self.source.call(node.at, action, "st"[node.primed], self._blank, *free)
+                blank = self.blank(node.abstract_count)
+                steps = self.source.call(node.at, action, "st"[node.primed], blank, *free)
                 return f"(next({steps}, None) is not None)"
             case Attempt():
                 return f"attempt({', '.join(self.function(node.test, 'test', scope))})"
@@ -196,6 +202,8 @@ class ExpressionCompiler:
             joiner = {Operator.AND: " and ", Operator.IFF: " == "}.get(name, " or ")
             prefix = "not " if name in (Operator.NOT, Operator.IMPLIES) else ""
             return f"({prefix}{joiner.join(tests)})"
+        if name is Operator.COMPOSE:
+            return f"(next({self.outlined(node, 'action', scope)}, None) is not None)"
         if name in TEMPORAL_OPERATORS:
             cause = repr("a temporal formula has no value in a state or a step")
             return self.source.call(node.at, "op_fail", cause)
@@ -347,7 +355,7 @@ def _natural_mode(node: Node, wanted: Mode) -> Mode:
         if node.name in (Quantifier.FORALL, Quantifier.EXISTS):
             return "test"
         return "applied" if wanted == "applied" and node.name == Quantifier.FUNCTION else "value"
-    if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
+    if isinstance(node, Op) and node.name in _TESTS:
         return "test"
     return "test" if isinstance(node, Enabled | Attempt | Switch) else wanted
 

@@ -66,6 +66,12 @@ def for_all(
     return iter(partials)
 
 
+def intermediate(partial: Partial) -> State:
+    if None in partial:
+        raise EvalError("the action before \\cdot must give every variable a value")
+    return tuple(partial)
+
+
 def unassigned(name: str) -> Value:
     raise Unassigned(f"{name} is read before it is given a value")
 
@@ -151,7 +157,7 @@ class Run:
             Operator.RANDOM_SET_OF_SUBSETS: self._random_subsets,
         }
         helpers: list[Any] = [
-            *(Lazy, assign, keep, for_all, unassigned, argument, nothing_to_choose),
+            *(Lazy, assign, keep, for_all, intermediate, unassigned, argument, nothing_to_choose),
             *(infinite_subset, function, sets.is_finite, self.choices, self._order.listed),
             *(operators.LazyFunction, operators.settled, operators.truth, operators.updated),
             *(operators.components, sets.elements, self._order.each),

@@ -26,7 +26,8 @@ from schedcheck.tla.errors import (
     RecursionTooDeep,
     Unsupported,
 )
-from schedcheck.tla.tree import walk
+from schedcheck.tla.operators import Quantifier
+from schedcheck.tla.tree import Bind, walk
 
 _SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
 _MOST_UNVIEWED = 2_000_000  # states, since a VIEW often hides what grows without bound
@@ -47,9 +48,22 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
         setup = checks[0].setup.without("SYMMETRY") if drops_symmetry else checks[0].setup
         own = [replace(checks[index], setup=setup) for index in indexes]
         for position, answer in _each_answer(own, deadline, progress):
-            if isinstance(answer, LimitExceeded) and not isinstance(answer, RecursionTooDeep):
-                answer = Unsupported(answer.cause, answer.at)  # TLC builds fewer sets
+            if isinstance(answer, LimitExceeded) and _tlc_may_manage(answer, own[position]):
+                answer = Unsupported(answer.cause, answer.at)
             yield indexes[position], answer
+
+
+def _tlc_may_manage(limit: LimitExceeded, check: Check) -> bool:
+    """It builds fewer sets, and of a recursive function's inner functions only what is used."""
+    if not isinstance(limit, RecursionTooDeep):
+        return True
+    spec = check.setup.spec
+    formulas = [*spec.assumptions, *(part for item in check.properties for part in item.safety)]
+    formulas += [spec.behaviour.init, spec.behaviour.next] if spec.has_behaviour else []
+    functions = [
+        n for n in walk(*formulas) if isinstance(n, Bind) and n.name is Quantifier.FUNCTION
+    ]
+    return any(f.itself in inner.free for f in functions for inner in functions)
 
 
 def _each_answer(checks: Sequence[Check], deadline: float | None, progress: Progress) -> Answers:

@@ -1,6 +1,7 @@
 """Running TLC on a check, and deciding how far its answer can be trusted."""
 
 import math
+import re
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,7 @@ from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check
 from schedcheck.results import CrossCheck, Outcome, Progress, count
 from schedcheck.tla.effects import without_effects
-from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, Unsupported
+from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOfWork, Unsupported
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
@@ -21,6 +22,7 @@ from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _CROSS_CHECK = Limits(work=3_000_000)
 _TAKE_OVER = Limits(work=600_000_000, includes_liveness=True)  # where TLC cannot be trusted
+_IS_NEW = re.compile(r"TLC[GS]et\(\D.*was undefined|first argument of TLCSet|argument of TLCGet")
 _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
@@ -159,13 +161,27 @@ class _Run:
         # The evaluator names the very expression, where TLC may only name the action.
         if overruled := self._overruled():
             return overruled
+        lacked = self._spec.elaborator.surroundings.newer
+        risk = Risk(*lacked) if lacked else self._risk
+        if risk and self._is_repeatable and isinstance(self._opinion.error, OutOfWork | None):
+            return self._take_over(risk, output)
         with suppress(CheckerError):
             last = output.states(self._spec.variables)[-1:]
             try:
                 list(self._setup.evaluator.steps(last[0]) if last else ())
             except EvalError as error:
                 return Outcome.of_failure(error)
-        raise output.failure(self._setup.parsed.sources)
+        failure = output.failure(self._setup.parsed.sources)
+        # What the evaluator lacks too is most likely something that TLC has learnt since.
+        is_new = (
+            lacked
+            or risk
+            or isinstance(self._opinion.error, Unsupported)
+            or _IS_NEW.search(failure.cause)
+        )
+        if is_new and self._setup.jar.has_known_faults and "--jar" not in failure.cause:
+            raise Unsupported(f"{failure.cause.rstrip('.')}. {_NEWER_JAR}", failure.at)
+        raise failure
 
     def _pass(self, output: Output) -> Outcome:
         opinion, states = self._opinion, output.distinct_states or 0

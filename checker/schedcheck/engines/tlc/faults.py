@@ -11,6 +11,7 @@ from schedcheck.tla.tree import (
     Bind,
     Bound,
     Call,
+    Enabled,
     Except,
     Let,
     Node,
@@ -42,11 +43,17 @@ class Risk:
 
 
 def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
-    lazy_update = _Flow(list(walk(*formulas))).lazy_update()
+    nodes = list(walk(*formulas))
+    lazy_update = _Flow(nodes).lazy_update()
     if lazy_update:
         return Risk(lazy_update.at, "EXCEPT on a function that it has not evaluated yet")
     for at in spec.elaborator.forwarded_assignments:
         return Risk(at, "a variable that is assigned through nested operators")
+    for node in nodes:
+        if isinstance(node, Enabled) and node.abstract_count:
+            return Risk(node.at, "ENABLED or fairness under a refinement mapping")
+        if is_op(node, Operator.COMPOSE):
+            return Risk(node.at, "\\cdot")
     return None
 
 

@@ -121,9 +121,10 @@ static bool stop(Worker *w, Rest *rest) { return true; }
 
 Value evaluate_enabled(Worker *w, Node *node, Slot *frame) {
     const Value *state = w->state;
-    Value blank[w->variables + 1], *next = w->next;
+    uint32_t abstract_variables = node->a / 2, is_primed = node->a % 2;
+    Value blank[w->variables + abstract_variables + 1], *next = w->next;
     memset(blank, 0, sizeof blank);
-    w->state = node->a ? next : state;
+    w->state = is_primed ? next : state;
     w->next = blank;
     bool is_enabled = act(w, node->child[0], frame, &(Rest){.resume = stop});
     w->state = state;

@@ -22,7 +22,7 @@
     X(ATTEMPT, attempt)             /* a test that is false where it has no value */               \
     X(FAIL, fail)                   /* has no value */                                             \
     X(FOREIGN, foreign)             /* argument; a: which of Python's operators */                 \
-    X(ENABLED, enabled)             /* action; a: whether it is primed */                          \
+    X(ENABLED, enabled)             /* action; a: 2 * abstract variables + primed */               \
     X(FORALL, forall)               /* set, body; a: the slot */                                   \
     X(EXISTS, exists)               /* the same */                                                 \
     X(CHOOSE, choose)               /* the same */                                                 \

@@ -105,7 +105,8 @@ class Translator(Expressions):
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         now = scope.next if node.primed else scope.now
-        return self.can_act(node.action, Scope(now, self._blank, scope.names))
+        blank = self._blank + (None,) * node.abstract_count
+        return self.can_act(node.action, Scope(now, blank, scope.names))
 
     def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
         try:
