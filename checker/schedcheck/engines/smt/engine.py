@@ -45,6 +45,10 @@ def _with_enough_recursion(
             return Outcome("error", f"Z3 found a run that the evaluator rejects: {error}.")
         except NeedsDeeperRecursion as error:
             at = error.at
+    if at is None:
+        return Outcome(
+            "unknown", "A SUBSET is taken of a set that grows too large to list them all."
+        )
     return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
 
 

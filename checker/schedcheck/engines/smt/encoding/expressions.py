@@ -81,7 +81,7 @@ class _Recursion(NamedTuple):
 
 class Expressions:
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
-        self.values = values = Operators(evaluator.spec.order)
+        self.values = values = Operators(evaluator.spec.order, recursion_factor)
         self.circuit, self.problems = values.circuit, values.problems
         self._evaluator = evaluator
         self._recursion_factor = recursion_factor

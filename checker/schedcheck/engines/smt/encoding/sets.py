@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
+from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import (
     Atom,
     Family,
@@ -22,6 +23,7 @@ from schedcheck.tla import sets
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.values import LazySet, Value, function
 
+_MANY_MEMBERS = 10
 _WORTH_BUILDING = 300  # a constant set this small is simpler than its recipe
 
 
@@ -90,6 +92,8 @@ class Sets(Values):
         value = self.narrowed(value, "set")
         if type(value) is Members:
             return value
+        if type(value) is Family and value.recipe == "powerset" and (few := self._few(value)):
+            return few
         if (size := self.size_bound(value)) > MAX_ELEMENTS:
             amount = "infinitely many" if size == math.inf else f"up to {size:.3g}"
             raise LimitExceeded(f"a set of {amount} elements is too large to list")
@@ -103,6 +107,25 @@ class Sets(Values):
             value.listed = listed
         return value.listed
 
+    def _few(self, powerset: Family) -> Members | None:
+        """Of a set with many possible members, most runs hold few at once. That is checked."""
+        (base,) = powerset.parts
+        if is_concrete(base) or not _MANY_MEMBERS <= self.size_bound(base) <= MAX_ELEMENTS:
+            return None
+        items = self.listed(base)
+        most = [*items.values()].count(YES) + self.guessed_size
+        count = sum(math.comb(len(items), size) for size in range(min(most, len(items)) + 1))
+        if count > MAX_ELEMENTS or 4 * count > 2 ** len(items):
+            return None
+        self.problems.report(self.numbers.less(most, self.cardinality(base)), Problem("recursion"))
+        return self.members(self._subsets(items, most))
+
+    def _subsets(self, items: dict[Value, Lit], most: int) -> Symbolic:
+        picks = (c for n in range(most + 1) for c in itertools.combinations(items.items(), n))
+        return self.set_from(
+            {frozenset(dict(pick)): self.circuit.all(dict(pick).values()) for pick in picks}
+        )
+
     def _built(self, family: Family) -> Symbolic:
         circuit = self.circuit
         match family.recipe, family.parts:
@@ -110,12 +133,8 @@ class Sets(Values):
                 span = range(bounds(low)[0], bounds(high)[1] + 1)
                 return self.set_from({number: self.contains(family, number) for number in span})
             case "powerset", (base,):
-                items = self.listed(base).items()
-                picks = (c for n in range(len(items) + 1) for c in itertools.combinations(items, n))
-                subsets = {
-                    frozenset(dict(pick)): circuit.all(dict(pick).values()) for pick in picks
-                }
-                return self.set_from(subsets)
+                items = self.listed(base)
+                return self._subsets(items, len(items))
             case "functions", (ranges,):
                 columns = [
                     [

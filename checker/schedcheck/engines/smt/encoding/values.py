@@ -37,8 +37,9 @@ def identity(value: Symbolic) -> Hashable:
 
 
 class Values:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, guessed_size: int = 1) -> None:
         self.order = order
+        self.guessed_size = guessed_size  # of a set that could have any of many members
         self.circuit = Circuit()
         self.problems = Problems(self.circuit)
         self.numbers = UnboundedNumbers(self.circuit, self.problems)

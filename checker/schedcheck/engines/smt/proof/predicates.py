@@ -277,7 +277,8 @@ class Vocabulary:
             if of_a and of_b:
                 if list(of_a.values()) != list(of_b.values()):
                     continue
-                b = under(tuple(zip(of_b, map(self._ref, of_a), strict=True)), b)
+                keys = zip(of_b, of_a, strict=True)  # two fields of one record share theirs
+                b = under(tuple((own, self._ref(key)) for own, key in keys if own is not key), b)
             for left, right in ((a, b), (b, a)):
                 yield replace(
                     self._template(self._op(Operator.LE, left, right), of_a or of_b),
