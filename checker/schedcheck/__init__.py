@@ -1,6 +1,6 @@
 """A model checker for cluster schedulers and autoscalers.
 
-The public surface is what `__all__` lists, here and in `schedcheck.threads`.
+The public surface is what `__all__` lists, here, in `schedcheck.threads` and in `schedcheck.aio`.
 """
 
 import importlib

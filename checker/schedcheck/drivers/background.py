@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from schedcheck.drivers.stacks import described
 from schedcheck.model.imports import own_modules
+from schedcheck.virtual.baton import ConductedThread, Unwinding
 
 _PATIENCE_SECONDS = 0.5
 _REAL_EXIT = os._exit
@@ -66,6 +67,7 @@ class Lookout:
         self._unread: dict[futures.Future[Any], BaseException] = {}
         # Held, so that what is reported does not depend on when they are collected.
         self._awaitables: list[asyncio.Future[Any]] = []
+        self._dead_tasks: list[tuple[asyncio.Task[Any], BaseException | None]] = []
         self._timers: list[tuple[asyncio.AbstractEventLoop, Hashable, asyncio.TimerHandle]] = []
 
     def open(self) -> None:
@@ -100,6 +102,19 @@ class Lookout:
             if stored and _was_raised(stored):
                 return _unread("a future", stored)
         return None
+
+    def has_threads(self) -> bool:
+        """Whether any that the run has started is still at work."""
+        is_running = any(thread.is_alive() for _, thread in self._threads)
+        return is_running or not all(future.done() for future in list(self._submitted))
+
+    def begin_to_end(self) -> None:
+        """A clean-up that gathers its tasks and drops the results has not read their errors."""
+        self._dead_tasks = [
+            (task, task._exception)
+            for task in self._awaitables
+            if isinstance(task, asyncio.Task) and task._log_traceback
+        ]
 
     def wait_for_threads(self) -> None:
         """Work that the run has left behind gets a moment to fail."""
@@ -186,6 +201,7 @@ def _install(background: Background) -> None:
     _wrap(asyncio.BaseEventLoop, "create_task", _create)
     _wrap(asyncio.BaseEventLoop, "create_future", _create)
     _wrap(vars(asyncio.tasks)["_GatheringFuture"], "set_exception", _gathering_failed)
+    _wrap(vars(asyncio.tasks)["_GatheringFuture"], "set_result", _gathered)
     _wrap(asyncio.BaseEventLoop, "call_at", _call_at)
     _wrap(asyncio.BaseEventLoop, "call_exception_handler", _callback_failed)
 
@@ -216,7 +232,8 @@ def _start(real: Any, thread: threading.Thread) -> None:
     work = getattr(thread, "_target", None) or getattr(thread, "function", thread)
     real(thread)
     # A pool's workers and conducted threads wait to be told what to do.
-    if not str(getattr(work, "__module__", "")).startswith(("concurrent.", "schedcheck.")):
+    is_a_worker = str(getattr(work, "__module__", "")).startswith(("concurrent.", "schedcheck."))
+    if not is_a_worker and not isinstance(thread, ConductedThread):
         for lookout in _OPEN:
             lookout._threads.append((_kind(work), thread))
 
@@ -248,7 +265,7 @@ def _add_done_callback(real: Any, future: Any, fn: Callable[[Any], object]) -> N
         try:
             fn(done)
         except BaseException as error:
-            if not _OPEN or getattr(error, "is_an_unwinding", False):
+            if not _OPEN or isinstance(error, Unwinding):
                 raise
             _fail(f"the callback {_name(fn)} raised {described(error)}", error)
 
@@ -266,6 +283,14 @@ def _gathering_failed(real: Any, future: Any, error: BaseException) -> None:
     real(future, error)
     for lookout in _OPEN if not isinstance(error, asyncio.CancelledError) else ():
         lookout._awaitables.append(future)
+
+
+def _gathered(real: Any, future: Any, results: list[Any]) -> None:
+    real(future, results)
+    for lookout in _OPEN:
+        for task, error in lookout._dead_tasks:
+            if error is not None and any(result is error for result in results):
+                lookout.fail(*_unread(f"the task {_name(task.get_coro())}", error))
 
 
 def _call_at(real: Any, loop: Any, when: float, callback: Any, *args: Any, **named: Any) -> Any:

@@ -106,7 +106,7 @@ class Contract:
     def new_session(self) -> Session | Program:
         if isinstance(self._driver, Program):
             return self._driver
-        return Session(self._driver, self._background)
+        return Session(self._driver, self._background, self._settings.time == "virtual")
 
     def _missing_method(self, action: str) -> InputError:
         lack = f"driver has no method {method_name(action)}()"

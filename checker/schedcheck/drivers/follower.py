@@ -84,7 +84,7 @@ class Follower:
             lines = departure.stack, f"Before that, {suspect.cause}:", where_raised(suspect.error)
             departure = replace(departure, stack="\n".join(filter(None, lines)))
             departed.trace = replace(departed.trace, departure=departure)
-            departed.error = suspect.error
+            departed.error = departed.error or suspect.error
         return departed
 
     def diagnosis(self) -> str:
@@ -200,10 +200,13 @@ class Follower:
             raise self._with(self._session.suspect(), departed) from None
 
     def _raised(self, error: DriverRaised, call: Action | None) -> Departed:
-        departure = Departure(str(error), stack=error.stack)
+        departure = Departure(str(error), stack=error.stack, is_hang=error.is_hang)
         departed = self._tracker.departed(next(iter(self.candidates.values())), call, departure)
-        departed.error, self._has_departed = error.error, True
-        return departed
+        departed.error = error.error
+        suspect = self._session.suspect()
+        return self._with(
+            suspect if suspect and suspect.error is not error.error else None, departed
+        )
 
     def broken(self, among: list[str] | None = None) -> frozenset[str]:
         """The names of the properties to report, if every run that fits has broken one."""

@@ -1,11 +1,10 @@
 """Loading a driver class, and calling instances of it."""
 
-import asyncio
 import inspect
 import keyword
 import re
-from collections.abc import Awaitable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -13,12 +12,16 @@ from typing import Any
 
 from schedcheck import Refused
 from schedcheck.drivers.background import Background, Failure, Lookout
-from schedcheck.drivers.stacks import described, shown_stack, where_awaiting, where_raised
-from schedcheck.drivers.watchdog import Abandoned, Stacks
+from schedcheck.drivers.calls import InRealTime, InVirtualTime
+from schedcheck.drivers.stacks import described, shown_stack, where_raised
+from schedcheck.drivers.watchdog import Abandoned, Stacks, Watchdog
 from schedcheck.model.readers import load
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import MAX_SET_SIZE, Boolean, Fcn, LazySet, ModelValue, Value
+from schedcheck.virtual import patching
+from schedcheck.virtual.baton import Unconducted
+from schedcheck.virtual.clock import Stalled
 
 _RESERVED = ("observe", "enabled", "close")
 
@@ -30,9 +33,11 @@ class DriverRaised(Exception):
         stack: str = "",
         is_refusal: bool = False,
         error: BaseException | None = None,
+        is_hang: bool = False,
     ) -> None:
         super().__init__(cause)
         self.stack, self.is_refusal, self.error = stack, is_refusal, error
+        self.is_hang = is_hang
 
 
 def load_class(reference: str | type, folders: Sequence[Path], at: Location) -> type:
@@ -75,39 +80,46 @@ def to_python(value: Value) -> Any:
 class Session:
     """One instance of a driver class. Whatever goes wrong in it comes out as `DriverRaised`."""
 
-    def __init__(self, driver: type, background: Background) -> None:
+    def __init__(self, driver: type, background: Background, is_virtual: bool) -> None:
         self._driver, self._background = driver, background
         self._lookout = Lookout(background)
-        self._loop: asyncio.Runner | None = None
+        self._calls = InVirtualTime(self._lookout) if is_virtual else InRealTime(self._lookout)
+        self._earlier_patches = [*patching.ACTIVE]
         self.instance: Any = None
 
     def begin(self, constants: Mapping[str, Any]) -> None:
         # The constructor of an async driver may start tasks, so it runs in the loop too.
         construct = partial(_construct, self._driver) if _is_async(self._driver) else self._driver
+        self._thread = current_thread()
         self._lookout.open()
-        self.instance = self._guarded("__init__", construct, dict(constants))
+        self.instance = self._guarded("__init__", self._calls.make, construct, dict(constants))
 
     def has(self, method: str) -> bool:
         return hasattr(self.instance, method)
 
     def call(self, method: str, *args: Any) -> Any:
-        result = self._guarded(method, getattr(self.instance, method), *args)
+        result = self._guarded(method, self._calls.make, getattr(self.instance, method), *args)
         self._raise(self._lookout.failure)
         return result
 
     def _guarded(self, method: str, function: Any, *args: Any) -> Any:
         try:
-            result = function(*args)
-            if result is not None and inspect.isawaitable(result):
-                self._loop = self._loop or asyncio.Runner()
-                return self._loop.run(_awaited(result))
-            return result
+            return function(*args)
         except BaseException as error:
             if _is_an_interruption(error):
                 raise
             self._raise(self._lookout.failure)  # which came first, and may be why
+            if isinstance(error, Stalled):
+                raise self._stalled(method, error) from None
             cause, is_refusal = f"{method}() raised {described(error)}", isinstance(error, Refused)
             raise DriverRaised(cause, where_raised(error), is_refusal, error) from None
+
+    def _stalled(self, method: str, error: Stalled) -> DriverRaised:
+        stack = where_raised(error) or self._calls.what_each_awaits()
+        if isinstance(error, Unconducted):
+            stack, Watchdog.has_left_a_thread = shown_stack(error.stack), True
+        cause = f"a call did not return: {method}() cannot go on, since {error}".removesuffix(".")
+        return DriverRaised(cause, stack, error=error, is_hang=error.is_slow)
 
     def _raise(self, failure: Failure | None) -> None:
         if failure:
@@ -121,32 +133,39 @@ class Session:
     def hung(self, stacks: Stacks) -> str:
         """Where the call is stuck, and where the driver's other threads are."""
         call, *others = stacks
-        parts = [shown_stack(stacks[call])]
-        with suppress(RuntimeError):
-            for task in asyncio.all_tasks(self._loop.get_loop()) if self._loop else ():
-                parts.append(where_awaiting(task.get_coro()))
+        parts = [shown_stack(stacks[call]), self._calls.what_each_awaits()]
         parts += [f"Thread {name}:\n{s}" for name in others if (s := shown_stack(stacks[name]))]
         self._lookout.close()
+        for patch in self._patches():
+            patch.undo()
         return "\n".join(filter(None, parts))
+
+    def _patches(self) -> list[patching.Patch]:
+        new = (patch for patch in patching.ACTIVE if patch not in self._earlier_patches)
+        return [patch for patch in new if patch.thread is self._thread]
 
     def close(self) -> None:
         """Only now is it known that an exception in a future will never be read."""
+        stages: list[Callable[[], object]] = [self._calls.linger, self._lookout.begin_to_end]
+        if self.has("close"):
+            stages.append(partial(self._calls.make, self.instance.close))
+        stages += [self._calls.end, self._close_conductors, self._lookout.wait_for_threads]
+        errors = []
         with closing(self._lookout):
-            try:
-                if self._loop and not self._lookout.failure:
-                    self._guarded("close", self._lookout.wait_for_tasks, self._loop.get_loop())
-            finally:
-                self._end()
-            self._lookout.wait_for_threads()
+            for stage in stages:
+                try:
+                    self._guarded("close", stage)
+                except DriverRaised as error:
+                    errors.append(error)
+            if errors:
+                raise errors[0]
             self._raise(self.suspect())
 
-    def _end(self) -> None:
-        try:
-            if self.has("close"):
-                self._guarded("close", self.instance.close)
-        finally:
-            if self._loop:
-                self._guarded("close", self._loop.close)
+    def _close_conductors(self) -> None:
+        """Or else the next run would find the modules patched."""
+        with ExitStack() as each:
+            for patch in self._patches():
+                each.callback(patch.close)
 
 
 def _is_an_interruption(error: BaseException) -> bool:
@@ -162,7 +181,3 @@ def _is_async(driver: type) -> bool:
 
 async def _construct(driver: type, constants: Mapping[str, Any]) -> Any:
     return driver(constants)
-
-
-async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result

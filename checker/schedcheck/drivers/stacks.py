@@ -4,18 +4,22 @@ import asyncio
 import concurrent.futures
 import importlib.util
 import os
+import queue
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType, TracebackType
 from typing import Any
 
 import schedcheck
 from schedcheck.tla.files import shown
+from schedcheck.virtual.loop import VirtualLoop, label_of
 
 _FRAMES_SHOWN = 8
+_TASKS_SHOWN = 20
 
 
 @cache
@@ -23,7 +27,7 @@ def _plumbing() -> tuple[str, ...]:
     found = map(importlib.util.find_spec, ("hypothesis", "_pytest"))  # which are slow to import
     packages = [os.path.dirname(spec.origin) for spec in found if spec and spec.origin]
     packages += [schedcheck.__path__[0], asyncio.__path__[0], concurrent.futures.__path__[0]]
-    return (*(folder + os.sep for folder in packages), threading.__file__, "<")
+    return (*(folder + os.sep for folder in packages), threading.__file__, queue.__file__, "<")
 
 
 def _is_the_user_s(frame: FrameType) -> bool:
@@ -63,6 +67,36 @@ def _awaiting(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
     while frame := getattr(coroutine, "cr_frame", None):
         yield frame, frame.f_lineno
         coroutine = coroutine.cr_await
+
+
+def what_each_awaits(loop: VirtualLoop) -> str:
+    """The call first, and then the other tasks."""
+    tasks = sorted(loop.unfinished(), key=lambda task: task is not loop.current_call)
+    lines = []
+    for task in tasks[:_TASKS_SHOWN]:
+        who = "The call" if task is loop.current_call else f"Task {label_of(task)}"
+        lines += [f"{who} {_awaited_by(loop, task)}:", where_awaiting(task.get_coro())]
+    if tasks[_TASKS_SHOWN:]:
+        lines.append(f"And {len(tasks) - _TASKS_SHOWN} more.")
+    return "\n".join(filter(None, lines))
+
+
+def _awaited_by(loop: VirtualLoop, task: "asyncio.Task[Any]") -> str:
+    for pause in loop.pauses:
+        if pause.task is task:
+            return f"is paused at {pause.place}"
+    awaited = getattr(task, "_fut_waiter", None)
+    if isinstance(awaited, asyncio.Task):
+        return f"awaits the task {label_of(awaited)}"
+    # The first function of asyncio after the user's own says most: Event.wait, or Queue.get.
+    inner = takewhile(
+        lambda place: not _is_the_user_s(place[0]), reversed([*_awaiting(task.get_coro())])
+    )
+    names = [
+        frame.f_code.co_qualname for frame, _ in inner if "asyncio" in frame.f_code.co_filename
+    ]
+    public = [name for name in names if not name.startswith("_")]
+    return f"awaits {public[-1]}()" if public else "awaits a future" if awaited else "is running"
 
 
 def own_traceback(error: BaseException) -> TracebackType | None:

@@ -49,6 +49,7 @@ class DriverSettings(_Table):
     chosen: list[str] = field(default_factory=list)
     guarded: list[str] = field(default_factory=list)
     timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
+    time: Literal["real", "virtual"] = "real"
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,10 @@ class Manifest(_Table):
             raise InputError(f"there is no design {implemented}.{hint}", at)
         if self.driver.class_ and self.driver.command:
             raise InputError("give a class or a command, not both", self.place("driver", "command"))
+        if self.driver.command and self.driver.time == "virtual":
+            raise InputError(
+                "virtual time is for a class, not a command", self.place("driver", "time")
+            )
         for name, design in self.designs.items():
             for size in design.sizes.keys() - self.sizes.keys():
                 at = self.place("designs", name, "sizes", size)

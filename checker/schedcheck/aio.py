@@ -1,0 +1,155 @@
+"""Steering asyncio code from a driver that has `time = "virtual"`.
+
+The loop runs until it is idle after each call, so a plain method need await nothing. To see what
+came of `spawn`, `resume`, `settle`, `advance` or `fire` within the same call, await it.
+"""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Generator
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from schedcheck import Refused
+from schedcheck.virtual.clock import check_advance
+from schedcheck.virtual.loop import Pause, Scheduled, VirtualLoop, label_of, name_of
+
+__all__ = [
+    "Timer",
+    "advance",
+    "fire",
+    "patch",
+    "pause",
+    "paused",
+    "position",
+    "resume",
+    "settle",
+    "spawn",
+    "timers",
+]
+
+
+class Timer(NamedTuple):
+    name: str  # of its callback, or for a sleep or a timeout, of the task
+    seconds: float  # from now
+    when: float  # by the loop's clock
+
+
+class _Idle:
+    """Unlike a coroutine, it happens whether or not it is awaited."""
+
+    def __init__(self, when: float, task: "asyncio.Task[Any] | None" = None) -> None:
+        self._done, self._task = _loop().advance_to(when), task
+
+    def __await__(self) -> Generator[Any, None, None]:
+        yield from self._done.__await__()
+        if self._task and self._task.done() and not self._task.cancelled():
+            self._task.result()
+
+
+def _loop() -> VirtualLoop:
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        loop = None
+    if not isinstance(loop, VirtualLoop):
+        raise RuntimeError(
+            'schedcheck.aio is for the methods of a driver that has time = "virtual" in [driver]'
+        )
+    return loop
+
+
+def spawn(name: str, work: Awaitable[Any] | Callable[[], Awaitable[Any]]) -> Awaitable[None]:
+    """Starts a task of this name, which runs to its first pause."""
+
+    async def spawned() -> None:
+        await (work if inspect.isawaitable(work) else work())
+
+    loop = _loop()
+    task = loop.create_task(work if inspect.iscoroutine(work) else spawned(), name=name)
+    loop.spawned.add(task)
+    return _Idle(loop.clock.now, task)
+
+
+async def pause(place: str, name: str | None = None) -> Any:
+    """Awaited by a fake at its I/O. Returns the answer that `resume` is given.
+
+    The task goes by `name`, or else by the name that it was created with, or else by the place.
+    """
+    loop, task = _loop(), asyncio.current_task()
+    if loop.is_ending:
+        raise asyncio.CancelledError
+    here = Pause(name or (task and name_of(task)) or place, place, task, loop.create_future())
+    loop.pauses.append(here)
+    try:
+        return await here.answer
+    finally:
+        loop.pauses.remove(here)
+
+
+def _pauses() -> list[Pause]:
+    return [each for each in _loop().pauses if not each.answer.done()]
+
+
+def paused() -> dict[str, str]:
+    """Each paused task's place, by its name. Of several with one name, the first to pause."""
+    places: dict[str, str] = {}
+    for each in _pauses():
+        places.setdefault(each.name, each.place)
+    return places
+
+
+def position(name: str) -> str | None:
+    """Where the task is paused. None if it is not."""
+    return paused().get(name)
+
+
+def resume(name: str, answer: Any = None) -> Awaitable[None]:
+    """Lets the task go on, or raises `Refused`. Awaited, it raises what a spawned task raises."""
+    loop = _loop()
+    for each in _pauses():
+        if each.name == name:
+            each.answer.set_result(answer)
+            return _Idle(loop.clock.now, each.task if each.task in loop.spawned else None)
+    others = ", ".join(paused()) or "none"
+    raise Refused(f"the task {name} is not paused (paused: {others})")
+
+
+def settle() -> Awaitable[None]:
+    """Runs the tasks until each has ended, waits, or is paused. The clock stands still."""
+    return _Idle(_loop().clock.now)
+
+
+def advance(seconds: float) -> Awaitable[None]:
+    """Moves the clock, firing the timers in order, and settles after each."""
+    check_advance(seconds)
+    return _Idle(_loop().promised_time + seconds)
+
+
+def timers() -> list[Timer]:
+    """Those that are set, the next one first. A sleep or a timeout is a timer too."""
+    loop = _loop()
+    return [Timer(_name(t), round(t.when - loop.time(), 9), t.when) for t in loop.timers()]
+
+
+def _name(timer: Scheduled) -> str:
+    callback: Any = timer.callback
+    while isinstance(callback, partial):
+        callback = callback.func
+    if timer.task and str(getattr(callback, "__module__", "")).startswith("asyncio."):
+        return label_of(timer.task)
+    return str(getattr(callback, "__name__", type(callback).__name__))
+
+
+def fire(timer: Timer | str | None = None) -> Awaitable[None]:
+    """Advances to the next timer, the next of this name, or this one. With none: `Refused`."""
+    for each in timers():
+        if timer in (None, each.name) or (isinstance(timer, Timer) and timer.when == each.when):
+            return _Idle(each.when)
+    raise Refused("no timer is set" if timer is None else f"the timer {timer} is not set")
+
+
+def patch(*modules: ModuleType) -> None:
+    """Until the run ends, the clocks of `time` are the loop's in these modules."""
+    _loop().patch.apply(modules)

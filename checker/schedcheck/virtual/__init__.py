@@ -1,0 +1,1 @@
+"""Virtual time: what `schedcheck.aio` and `schedcheck.threads` are made of."""

@@ -1,0 +1,248 @@
+"""Real threads of which one runs at a time, and the virtual clock that they wait on."""
+
+import math
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from schedcheck import Refused
+from schedcheck.virtual.clock import Clock, Stalled
+
+Blocker = Callable[[], "str | bool"]  # the thread that is waited for, or whether it must wait
+
+STILL_SECONDS = 5.0  # of real time at one instruction, after which a thread is given up
+_LOOKS = 10  # at its stack in that time
+_MOST_UNWINDINGS = 100  # of a thread that catches everything and carries on
+_MOST_YIELDS = 10_000  # by sleep(0), while the threads settle
+_MOST_JUMPS = 20_000  # of the clock, while the driver's own thread waits
+
+
+class Deadlock(Refused):
+    """The thread that was to go on waits, through others, for itself."""
+
+    __module__ = "schedcheck.threads"
+
+
+class Unwinding(BaseException):
+    """Ends a thread when its conductor closes, and is no failure of the code."""
+
+
+class Unconducted(Stalled):
+    """A thread is blocked where the conductor cannot take the turn from it."""
+
+    def __init__(self, name: str, stack: traceback.StackSummary) -> None:
+        cause = f"the thread {name} is blocked on something that is not conducted"
+        super().__init__(cause, is_slow=True)
+        self.stack = stack
+        self.add_note("".join(stack.format()))
+
+
+def never() -> bool:
+    return False
+
+
+class ConductedThread(threading.Thread):
+    def __init__(self, baton: "Baton", name: str, function: Callable[[], object]) -> None:
+        super().__init__(name=name, daemon=True)
+        self.baton, self._function = baton, function
+        self.key = name  # which no other thread has that has not ended
+        self.stand_in: threading.Thread = self  # what the code takes this thread to be
+        self.place: str | None = "its start"
+        self.is_at_a_fake = False
+        self.blocker: Blocker = never
+        self.deadline: tuple[float, int] | None = None  # a tie goes to the first that waited
+        self.answer: Any = None
+        self.error: BaseException | None = None
+        self.has_the_turn = False
+        self.unwindings = 0
+        self.paused, self.resumed = threading.Lock(), threading.Lock()
+        self.paused.acquire()
+        self.resumed.acquire()
+
+    def run(self) -> None:
+        try:
+            self._function()
+        except Unwinding:
+            pass
+        except BaseException as error:
+            self.error = error
+        self.place, self.deadline = None, None
+        self.paused.release()
+
+    def join(self, timeout: float | None = None) -> None:
+        self.baton.pause("join", lambda: self.place is not None and self.key)
+
+
+class Baton:
+    def __init__(self) -> None:
+        self.threads: dict[str, ConductedThread] = {}  # in the order of their starts
+        self.clock = Clock()
+        self.errors: list[BaseException] = []  # that the driver has not been given yet
+        self.is_closed = False
+        self.minds_blocking = False
+        self.driver = threading.current_thread()
+        self._timed_waits = self._yields = 0
+
+    def current(self) -> ConductedThread | None:
+        thread = threading.current_thread()
+        return thread if isinstance(thread, ConductedThread) and thread.baton is self else None
+
+    def position(self, key: str) -> str | None:
+        return self.threads[key].place if key in self.threads else None
+
+    def add(self, name: str, function: Callable[[], object]) -> ConductedThread:
+        """It starts with its first turn."""
+        thread, copies = ConductedThread(self, name, function), 1
+        while self.position(thread.key) is not None:
+            copies += 1
+            thread.key = f"{name}#{copies}"
+        self.threads.pop(thread.key, None)
+        self.threads[thread.key] = thread
+        return thread
+
+    def give_turn(self, thread: ConductedThread) -> BaseException | None:
+        """Runs it to its next pause, and gives what it raised."""
+        thread.has_the_turn = True
+        if thread.ident is None:
+            thread.start()
+        else:
+            thread.resumed.release()
+        self._await_pause(thread)
+        thread.has_the_turn = False
+        error, thread.error = thread.error, None
+        return error
+
+    def _await_pause(self, thread: ConductedThread) -> None:
+        last, looks = None, 0
+        while not thread.paused.acquire(timeout=STILL_SECONDS / _LOOKS):
+            frame = sys._current_frames().get(thread.ident or 0)
+            if frame and self.minds_blocking:
+                here = frame, frame.f_lasti
+                last, looks = here, looks + 1 if here == last else 1
+                if looks >= _LOOKS and frame.f_code is not Baton._await_pause.__code__:
+                    raise Unconducted(thread.key, traceback.extract_stack(frame))
+
+    def pause(self, place: str, blocker: Blocker, is_at_a_fake: bool = False) -> Any:
+        """Gives up the turn, whether or not the thread must wait."""
+        thread = self.current()
+        if thread is None:
+            if blocker():
+                raise Deadlock(f"the driver's own thread would wait at {place} forever")
+            return None
+        if not self.is_closed:
+            thread.place, thread.blocker, thread.is_at_a_fake = place, blocker, is_at_a_fake
+            thread.paused.release()
+            thread.resumed.acquire()
+        if self.is_closed:
+            thread.unwindings += 1
+            if thread.unwindings > _MOST_UNWINDINGS:
+                thread.paused.release()
+                thread.resumed.acquire()  # for good
+            raise Unwinding
+        return thread.answer
+
+    def wait(self, place: Callable[[], str], blocker: Blocker, seconds: float | None) -> bool:
+        """Gives up the turn only if it must. False if the time ran out."""
+        if not blocker() or (seconds is not None and seconds <= 0):
+            return not blocker()
+        deadline = math.inf
+        if seconds is not None and seconds < threading.TIMEOUT_MAX:  # which stands for no limit
+            deadline = self.clock.deadline(self.clock.now + seconds)
+        thread = self.current()
+        if thread is None:
+            self._run_the_others(place(), blocker, deadline)
+            return not blocker()
+        if deadline < math.inf:
+            self._timed_waits += 1
+            thread.deadline = deadline, self._timed_waits
+        self.pause(place(), blocker)
+        thread.deadline = None
+        return not blocker()
+
+    def give_way(self) -> None:
+        """`sleep(0)`."""
+        if self.current():
+            self._yields += 1
+            self.pause("sleep", never)
+        elif threading.current_thread() is self.driver:
+            self.settle()
+
+    def _run_the_others(self, place: str, blocker: Blocker, deadline: float) -> None:
+        """The driver's own thread has to wait, so the threads run, and the clock jumps."""
+        if threading.current_thread() is not self.driver:
+            name = threading.current_thread().name
+            raise RuntimeError(f"{name} is not conducted: patch the module that starts it")
+        jumps = 0
+        self.settle()
+        while blocker() and self.wake_next(deadline):
+            jumps += 1
+            if jumps >= _MOST_JUMPS and deadline == math.inf:
+                cause = f"the driver's own thread still waits at {place} after {jumps:,} timers"
+                raise Stalled(f"{cause}. {self.whereabouts()}", is_slow=True)
+        if blocker():
+            if deadline == math.inf:
+                cause = f"the driver's own thread would wait at {place} forever."
+                raise Deadlock(f"{cause} {self.deadlock() or self.whereabouts()}".strip())
+            self.clock.now = deadline
+
+    def _waiting(self) -> list[ConductedThread]:
+        live = (t for t in self.threads.values() if t.place is not None and not t.has_the_turn)
+        return [] if self.is_closed else [*live]
+
+    def settle(self) -> None:
+        self._yields, has_moved = 0, True
+        while has_moved:
+            has_moved = False
+            for thread in self._waiting():
+                if thread.place is not None and not thread.is_at_a_fake and not thread.blocker():
+                    has_moved = True
+                    self._run(thread)
+            if self._yields > _MOST_YIELDS:
+                cause = f"the threads have not settled after {_MOST_YIELDS:,} calls of sleep(0)"
+                raise Stalled(f"{cause}. {self.whereabouts()}", is_slow=True)
+
+    def _run(self, thread: ConductedThread) -> None:
+        thread.answer = None
+        if (error := self.give_turn(thread)) is not None:
+            self.errors.append(error)
+
+    def wake_next(self, latest: float) -> bool:
+        """Ends the timed wait that is due first, if it is due by then, and settles."""
+        timed = {thread.deadline: thread for thread in self._waiting() if thread.deadline}
+        if not timed or min(timed)[0] > latest:
+            return False
+        self.clock.now = min(timed)[0]
+        self._run(timed[min(timed)])
+        self.settle()
+        return True
+
+    def waits(self, key: str) -> str:
+        thread = self.threads[key]
+        other = thread.blocker()
+        return f"{key} waits at {thread.place}" + (f" for {other}" if type(other) is str else "")
+
+    def whereabouts(self) -> str:
+        said = ", ".join(self.waits(thread.key) for thread in self._waiting())
+        return said and f"Threads: {said}."
+
+    def deadlock(self) -> str | None:
+        live = (t for t in self.threads.values() if t.place is not None and not t.deadline)
+        waits = {thread.key: thread.blocker() for thread in live}
+        for first in waits:
+            chain = [first]
+            while isinstance(other := waits.get(chain[-1]), str):
+                if other in chain:
+                    cycle = chain[chain.index(other) :]
+                    return f"Wait-for cycle: {', '.join(map(self.waits, cycle))}."
+                chain.append(other)
+        return None
+
+    def close(self) -> None:
+        waiting, self.is_closed = self._waiting(), True
+        for thread in waiting:
+            if thread.ident is None:
+                thread.place = None
+            else:
+                self.give_turn(thread)  # what its clean-up raises comes of being unwound
