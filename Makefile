@@ -25,7 +25,8 @@ lint: $(INSTALLED)
 # The tests that reach each library, on the lowest versions that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv --clear build/lowest
-	build/lowest/bin/pip install --quiet --requirement requirements-lowest.txt pytest editables itf-py
+	build/lowest/bin/pip install --quiet --requirement requirements-lowest.txt \
+	  editables itf-py pytest pytest-xdist
 	build/lowest/bin/pip install --quiet --no-build-isolation --editable .
 	build/lowest/bin/pytest tests/api tests/cli tests/drafting tests/model tests/engines/smt \
 	  tests/engines/fuzz/test_campaign.py tests/report/test_formats.py tests/run/test_cluster.py

@@ -125,12 +125,15 @@ class Result:
     about: str = ""  # the design
     log: str | None = None
     sample: tuple[Scene, ...] = ()
+    is_replayed: bool = False  # from a file, which its own files must not overwrite
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))
 
     def engine_name(self) -> str:
         """For people. In JSON, every exhaustive search goes by TLC's name."""
+        if self.is_replayed:
+            return "replay"
         return "explore" if self.explored_by == "native" else self.engine or ""
 
     def title(self) -> str:
@@ -164,7 +167,6 @@ class TracedResult(Result):
     note: str  # the part of the message that the story does not tell
     calls: tuple[tuple[Any, ...], ...] | None  # that fail on the driver, as plain JSON
     request: Request | None = None
-    is_replayed: bool = False  # from a file, which its own files must not overwrite
     page: str | None = None
     test: str | None = None
 
@@ -187,7 +189,9 @@ def left_alone(results: Sequence[Result]) -> list[LeftAlone]:
     explored = {result.subject() for result in results if result.explored_by}
     message = "Liveness was not checked. The explorer checks it."
     rows = (
-        LeftAlone(r.model, r.design, r.size, r.engine, "unknown", name, True, message=message)
+        LeftAlone(
+            r.model, r.design, r.size, r.engine, "unknown", name, True, message=message, log=r.log
+        )
         for r in results
         if r.subject() not in explored
         for name in r.unchecked

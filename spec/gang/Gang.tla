@@ -341,7 +341,8 @@ SevenHoldSix == \E s \in Sessions : spec[s].batch = 7 /\ Held(s) = 6 /\ unsent[s
 
 Picture ==
     LET Boxes(some, mark) == [e \in some |-> [label |-> <<"executor ", e, ": ", state[e]>>, mark |-> mark]]
-        Session(s) == [label |-> <<"session ", s, ": holds ", Held(s), ", needs ", spec[s].batch, " at once, ", pending[s], " pending">>,
+        Trouble(s) == IF IsStarved(s) THEN " starves, although it fits" ELSE IF IsPartial(s) THEN " is a partial gang" ELSE ""
+        Session(s) == [label |-> <<"session ", s, Trouble(s), ": holds ", Held(s), ", needs ", spec[s].batch, " at once, ", pending[s], " pending">>,
                        mark |-> IF IsPartial(s) \/ IsStarved(s) THEN "bad" ELSE "", parts |-> Boxes(owned[s], "busy")]
         free == Executors \ UNION {owned[s] : s \in Sessions}
     IN  [label |-> "", parts |-> <<[label |-> "sessions", parts |-> [s \in {s \in Sessions : IsOpen(s) \/ Held(s) > 0} |-> Session(s)]],

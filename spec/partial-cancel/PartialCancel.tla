@@ -281,8 +281,11 @@ Drawn(v) ==
     LET truth == CountIn(VerticesIn(held), v)
         wrong == IF v \in Counters \cap present THEN {t \in Types(v) : used[v][t] # truth[t]} ELSE {}
         Notes(pairs, noun, mark) == {[label |-> <<noun, p[1]>>, mark |-> mark] : p \in {p \in pairs : p[2] = v}}
+        clashes == {c \in {p \in held : p[2] = v} \X held :
+                        c[1][1] # c[2][1] /\ (c[2][2] = v \/ c[2][2] \in Below[v] \/ v \in Below[c[2][2]])}
         notes == {[label |-> <<"counts ", used[v][t], " ", t, " in use, truly ", truth[t]>>, mark |-> "bad"] : t \in wrong}
-                     \cup Notes(held, "held by job ", "busy")
+                     \cup Notes(held \ {c[1] : c \in clashes}, "held by job ", "busy")
+                     \cup {[label |-> <<"held by job ", c[1][1], ", while job ", c[2][1], " holds ", c[2][2]>>, mark |-> "bad"] : c \in clashes}
                      \cup Notes(tags \ ShouldBeTagged, "stale tag of job ", "bad")
                      \cup Notes(ShouldBeTagged \ tags, "lacks the tag of job ", "bad")
     IN  [label |-> v, mark |-> IF v \in present THEN "" ELSE "faded", parts |-> notes \cup {Drawn(c) : c \in Children[v]}]

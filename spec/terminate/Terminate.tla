@@ -302,16 +302,24 @@ GoneSparesTheRest == batch = "raised" /\ ~excused /\ spared # {}
 \* The picture in reports
 
 Picture ==
-    LET Thread(t) ==
+    LET Rivals(t) == {u \in Threads \ {t} : Changes(t) /\ Changes(u) /\ node[u] = node[t]}
+        Sharers(t) == {u \in Calling \ {t} : t \in Calling /\ client[u] = client[t]}
+        \* A design may break both rules at once. Then the picture shows the worse.
+        Culprits(t) == IF NodeExclusive THEN Sharers(t) ELSE Rivals(t)
+        Doing(t) == IF NodeExclusive THEN <<t, " calls the cloud on the same HTTP client as ", CHOOSE u \in Sharers(t) : TRUE>>
+                    ELSE LET u == CHOOSE u \in Rivals(t) : TRUE
+                         IN  <<t, " ", op[t], "s node ", node[t], " while ", u, " ", op[u], "s it">>
+        Thread(t) ==
             [label |-> IF at[t] = "idle" THEN <<t, ": idle">>
+                       ELSE IF Culprits(t) # {} THEN Doing(t)
                        ELSE <<t, ": ", op[t], IF node[t] = 0 THEN "" ELSE " ", IF node[t] = 0 THEN "" ELSE node[t],
                               ", waits for the ", IF at[t] = "join" THEN "pool" ELSE at[t],
                               IF owner = t THEN ", holds the lock" ELSE "",
                               IF t \in Calling THEN ", on the client of " ELSE "", IF t \in Calling THEN client[t] ELSE "">>,
-             mark |-> IF at[t] = "idle" THEN "faded" ELSE IF IsLive THEN "busy" ELSE "bad"]
-        Node(n) == [label |-> <<"node ", n, IF n \in up THEN ": up" ELSE ": gone">>,
-                    mark |-> IF (n \in spared /\ batch # "running") \/ \E t, u \in Threads : t # u /\ Changes(t) /\ Changes(u) /\ node[t] = n /\ node[u] = n
-                               THEN "bad" ELSE IF n \in up THEN "" ELSE "faded"]
+             mark |-> IF at[t] = "idle" THEN "faded" ELSE IF IsLive /\ Culprits(t) = {} THEN "busy" ELSE "bad"]
+        IsLeft(n) == n \in spared /\ batch # "running"
+        Node(n) == [label |-> <<"node ", n, IF IsLeft(n) THEN ": still up after the teardown" ELSE IF n \in up THEN ": up" ELSE ": gone">>,
+                    mark |-> IF IsLeft(n) THEN "bad" ELSE IF n \in up THEN "" ELSE "faded"]
     IN  [label |-> <<"the batch: ", batch>>,
          parts |-> <<[label |-> "threads", parts |-> [t \in Threads |-> Thread(t)]],
                      [label |-> "cloud", parts |-> [n \in Nodes |-> Node(n)]]>>]

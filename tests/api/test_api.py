@@ -7,7 +7,7 @@ from support import edit
 
 TESTS = """
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis.stateful import invariant, rule
 
 import schedcheck
@@ -48,7 +48,7 @@ TestMachine.settings = settings(max_examples=10, deadline=None)
 
 
 def test_an_invariant_of_one_s_own_can_fail():
-    Stricter.TestCase.settings = settings(deadline=None, phases=["generate"])
+    Stricter.TestCase.settings = settings(deadline=None, phases=[Phase.generate])
     with pytest.raises(AssertionError, match="2 < 2"):
         Stricter.TestCase().runTest()
 """
@@ -70,10 +70,10 @@ def test_the_example_database_brings_a_failure_back(starter):
         "import schedcheck\nTestIt = schedcheck.load('.').machine().TestCase"
     )
     (starter / "conftest.py").write_text(
-        "from hypothesis import settings\n"
+        "from hypothesis import Phase, settings\n"
         "plain = settings.get_profile('default')\n"
-        "settings.register_profile('find', plain, deadline=None, phases=['generate'])\n"
-        "settings.register_profile('reuse', plain, deadline=None, phases=['reuse'])\n"
+        "settings.register_profile('find', plain, deadline=None, phases=[Phase.generate])\n"
+        "settings.register_profile('reuse', plain, deadline=None, phases=[Phase.reuse])\n"
     )
     for profile in ("find", "reuse"):
         command = [sys.executable, "-m", "pytest", "test_own.py", f"--hypothesis-profile={profile}"]

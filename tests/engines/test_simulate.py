@@ -79,7 +79,7 @@ def test_choices_that_could_never_be_listed_are_drawn_and_confirmed(ask, spec, t
 @pytest.mark.parametrize(
     ("old", "new", "verdict", "said"),
     [
-        ("Again == x = 9", "Again == x = 10", "violated", "Deadlock is violated"),
+        ("Again == x = 9", "Again == x = 10", "violated", "no action is possible"),
         ("x' = x + 1", "x' = x + 1 + 0 \\div (5 - x)", "error", "M.tla:5: division by 0"),
         ("Inv == x <= 9", "Inv == <<1, 2>>[x + 1] > 0", "error", "M.tla:10"),
         ("Init == x = 0", "Init == x \\in {}", "error", "no initial state"),

@@ -53,3 +53,19 @@ def test_a_long_trace_fits_in_a_comment(long):
     assert len(page.encode()) <= MAX_COMMENT
     assert "1000. Step(0)" in page
     assert page.endswith(".itf.json\n```\n")
+
+
+def test_a_replay_leaves_the_reports_of_a_run_alone(starter, cli, ask):
+    def reports(folder):
+        return {path.name: path.read_bytes() for path in (starter / folder).glob("*.*")}
+
+    trace = ask("check", "Quota.tla", "--const", "Rechecks=FALSE").only["trace"]
+    before = reports(".schedcheck")
+    ran = cli("replay", "Quota.tla", trace, "--const", "Rechecks=TRUE")
+    assert ran.out.endswith("all as expected. Report: .schedcheck/replay/index.html\n")
+    assert cli("replay", "Quota.tla", "absent.itf.json").status == 2
+    assert reports(".schedcheck") == before and len(before) == 4
+    # In a folder of their own, each replay's reports replace the last one's.
+    cli("replay", "Quota.tla", trace, "--const", "Rechecks=TRUE", "--out", "own")
+    cli("replay", "Quota.tla", trace, "--out", "own")
+    assert b'failures="1"' in reports("own")["junit.xml"]

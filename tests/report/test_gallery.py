@@ -39,3 +39,22 @@ def test_every_protocol_is_there_and_no_link_is_broken():
     for page in (GALLERY / "README.md", ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page}: {link}"
+
+
+@pytest.mark.parametrize(
+    ("page", "said"),
+    [
+        ("partial-cancel/fault-F.*", "cluster: held by job 2, while job 1 holds node0/core0"),
+        ("terminate/pool.*", "w1 calls the cloud on the same HTTP client as w2"),
+        ("terminate/per-node-locks.*", "w1 deletes node 1 while other creates it"),
+        ("gang/*.SmallSessionRuns.*", "session single starves"),
+    ],
+)
+def test_a_picture_marks_what_is_wrong(page, said):
+    assert said in next(GALLERY.glob(f"{page}.md")).read_text()
+
+
+def test_no_picture_marks_nothing():
+    for page in GALLERY.glob("*/*.html"):
+        data = re.search(r'id="data">(.*?)</script>', page.read_text())[1]
+        assert '"mark": "bad"' in json.dumps(json.loads(data)["steps"][-1]["picture"]), page

@@ -15,7 +15,7 @@ from schedcheck.cli import options as o
 from schedcheck.model import engines, targets
 from schedcheck.model.engines import EngineName
 from schedcheck.model.options import Options
-from schedcheck.report.files import INDEX
+from schedcheck.report.files import INDEX, folder_for_a_replay
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
 from schedcheck.run import runner
@@ -119,7 +119,8 @@ def fuzz(target: str, **given: Any) -> None:
 @_checking(o.TARGET, o.TRACE)
 def replay(target: str, trace: Path, **given: Any) -> None:
     """Run a saved counterexample, an .itf.json file, on the spec and the driver."""
-    _run([target], partial(runner.Plan.saved_trace, trace=trace), **given)
+    given["out"] = folder_for_a_replay(given["out"])
+    _run([target], partial(runner.Plan.saved_trace, trace=trace), is_replay=True, **given)
 
 
 @_checking(o.TARGET, o.LOGS)

@@ -34,9 +34,10 @@ def objection(check: Check, outcome: Outcome) -> str | None:
     if goal.expects != "holds":
         leaves_liveness = not engine.is_exhaustive and any(p.liveness for p in check.properties)
         is_excused = engine.may_miss or (leaves_liveness and not check.is_never_explored)
-        return (
-            None if is_excused else f"{goal.label} was expected to be {goal.expects}, and is not."
-        )
+        missing = f"{goal.label} was expected to be {goal.expects}, and is not."
+        if not goal.claims:
+            missing = "A deadlock was expected, and none was found."
+        return None if is_excused else missing
     fired = outcome.coverage.actions if outcome.coverage else {}
     is_short = check.options.requires_actions and not all(fired.values())
     return "--require-actions wants every action to fire." if is_short else None

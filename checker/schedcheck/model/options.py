@@ -37,6 +37,7 @@ class Options:
     runs: int | None = None
     steps: int | None = None
     shows_a_run: bool = False
+    is_replay: bool = False
 
     @property
     def names_a_driver(self) -> bool:

@@ -18,6 +18,15 @@ _LEAST_USEFUL_BYTES = 200
 _FAILURES_IN_A_JOB_SUMMARY = 5
 
 
+def folder_for_a_replay(out: Path) -> Path:
+    """A replay leaves the reports of a run alone. It replaces only those of another replay."""
+    try:
+        is_free = html.is_of_a_replay((out / INDEX).read_bytes())
+    except OSError:
+        is_free = not any(os.path.exists(out / name) for name in ("junit.xml", "results.sarif"))
+    return out if is_free else out / "replay"
+
+
 class ReportFolder:
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -27,7 +36,7 @@ class ReportFolder:
         """The results, each with the paths of its files."""
         saved, out = [self.save(result) for result in results], self._options.out
         write_text(out / "report.md", markdown.summary(saved, self._pages("md")))
-        write_text(out / INDEX, html.index(saved, self._pages("html")))
+        write_text(out / INDEX, html.index(saved, self._pages("html"), self._options.is_replay))
         judged = [replace(r, ok=not r.fails(self._options.is_strict)) for r in saved]
         write_text(out / "junit.xml", junit.document(judged))
         write_text(out / "results.sarif", sarif.document(judged, out / "report.md"))

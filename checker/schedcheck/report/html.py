@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from schedcheck.report import wording
+from schedcheck.report import legend, marks, rerunning, wording
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS = 30, 150
+_REPLAY = "schedcheck replay"
 _MAX_ARROWS = 60  # of happens-before; more would only hide the steps
 
 
@@ -37,6 +38,7 @@ def _environment() -> Any:
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment.globals.update(wording=wording, script=script, style=style, script_digest=digest)
+    environment.globals.update(legend=legend, marks=marks, rerunning=rerunning)
     environment.filters.update(clipped=clipped, link=quote)
     return environment
 
@@ -52,13 +54,19 @@ def prepare_index() -> None:
         _environment().get_template(template)
 
 
-def index(results: Sequence[Result], pages: Mapping[str, str]) -> str:
+def index(results: Sequence[Result], pages: Mapping[str, str], is_replay: bool = False) -> str:
     """`pages` gives the page of each trace, relative to this one."""
     models = {
         name: wording.overview([result for result in results if result.model == name])
         for name in dict.fromkeys(result.model for result in results)
     }
-    return render("index.html", results=results, models=models, pages=pages)
+    cells = [r for _, rows in models.values() for row in rows for r in row.by_engine.values()]
+    values = {"results": results, "models": models, "pages": pages, "cells": cells}
+    return render("index.html", generator=_REPLAY if is_replay else "schedcheck", **values)
+
+
+def is_of_a_replay(index: bytes) -> bool:
+    return f'<meta name="generator" content="{_REPLAY}">'.encode() in index
 
 
 def counterexample(result: TracedResult) -> str:
@@ -78,6 +86,10 @@ def counterexample(result: TracedResult) -> str:
             for scene in scenes
         ],
         "race": race and [race.first, race.second or "due"],
+        "files": {
+            key: Path(path).name for key in ("trace", "test") if (path := getattr(result, key))
+        },
+        "command": rerunning.command_around_the_trace(result),
         "order": crossing if len(crossing) <= _MAX_ARROWS else [],
     }
     return render(

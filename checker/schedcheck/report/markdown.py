@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
 from schedcheck.explain.story import Story
-from schedcheck.report import mermaid, wording
+from schedcheck.report import marks, mermaid, rerunning, wording
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
@@ -88,6 +88,7 @@ def _bullets(items: Iterable[str]) -> str:
 def _counterexample(result: TracedResult, story: Story, most_steps: int) -> str:
     numbers, room = _telling_steps(story, most_steps), 20 * _CELL_WIDTH
     sentences = (
+        wording.expectation(result),
         result.about,
         wording.provenance(result),
         wording.meaning(result),
@@ -100,6 +101,8 @@ def _counterexample(result: TracedResult, story: Story, most_steps: int) -> str:
         _block(mermaid.sequence_diagram(result, story, numbers), "mermaid"),
         _text(clipped(story.ending, room)),
     ]
+    if wrong := marks.wrong_at_the_end(story) if result.verdict == "violated" else []:
+        parts += [marks.heading(story), _bullets(wrong)]
     if blame := story.blame:
         parts += [
             _text(clipped(wording.blame(blame), room)),
@@ -117,7 +120,11 @@ def _counterexample(result: TracedResult, story: Story, most_steps: int) -> str:
     if others := wording.contrasts(story):
         rows = [[_text(clipped(text, room)) for text in row] for row in others]
         parts.append(_table(["Other design", "On the same steps"], rows))
-    parts += [_steps(story, numbers), "To run it again:", _block(wording.command(result))]
+    where = (
+        f"In a downloaded artifact, the trace is {_code(rerunning.place_in_an_artifact(result))}."
+    )
+    again = f"## To run it again\n\n{_text(rerunning.needs(result))} {where}"
+    parts += [_steps(story, numbers), again, _block(rerunning.command(result))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -125,7 +132,7 @@ def summary(results: Sequence[Result], pages: Mapping[str, str]) -> str:
     """`pages` gives the page of each trace, relative to this file."""
 
     def cell(result: Result | None) -> str:
-        text = _text(wording.cell(result)) if result else ""
+        text = _text(wording.judged_cell(result)) if result else ""
         return (
             f"[{text}]({quote(pages[result.trace or ''])})"
             if result and result.trace in pages

@@ -51,5 +51,5 @@ def sequence_diagram(result: Result, story: Story, numbers: Sequence[int]) -> st
             lines.append(f"{lanes[scene.actor]}-x{lanes[race.due.actor]}: {words}")
     lines += ["end"] * is_in_loop
     if result.maximum is None:
-        lines.append(f"Note over {everyone}: {_text(f'{result.property} is {result.verdict}')}")
+        lines.append(f"Note over {everyone}: {_text(wording.finding(result))}")
     return "\n  ".join(lines)

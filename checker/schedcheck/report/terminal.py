@@ -1,12 +1,14 @@
 """The report on the terminal."""
 
 import io
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from schedcheck.explain.story import Scene, Story
 from schedcheck.report import wording
+from schedcheck.report.paths import path_shortener, with_each_file_once
 from schedcheck.results import LeftAlone, MutantResult, Result, TracedResult
 from schedcheck.tla.printing import clipped
 
@@ -20,6 +22,13 @@ _CHANGE_WIDTH = 400  # the report has the rest
 class Terminal:
     def __init__(self, stderr: bool = False, file: TextIO | None = None) -> None:
         self._stderr, self._file = stderr, file
+        self._shorten: Callable[[str], str] = str
+        self._said: set[object] = set()
+
+    def _is_new(self, *what: object) -> bool:
+        is_new = what not in self._said
+        self._said.add(what)
+        return is_new
 
     @cached_property
     def _console(self) -> "Console":
@@ -31,7 +40,7 @@ class Terminal:
         from rich.text import Text
 
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        text = Text.assemble(*((wording.printable(words), style) for words, style in styled))
+        text = Text.assemble(*((self._shorten(wording.printable(w)), style) for w, style in styled))
         text.rstrip()
         self._console.print(text)
 
@@ -43,6 +52,7 @@ class Terminal:
 
     def table(self, rows: Sequence[Sequence[tuple[str, str]]]) -> None:
         # Padded here, because rich would cut or fold a row that is too wide.
+        rows = [[(self._shorten(text), style) for text, style in row] for row in rows]
         widths = [
             max(len(wording.printable(text)) for text, _ in column)
             for column in zip(*rows, strict=True)
@@ -53,6 +63,7 @@ class Terminal:
             )
 
     def report(self, results: Sequence[Result], summary: str) -> None:
+        self._shorten = path_shortener(results)
         (self._survivors if wording.is_of_mutants(results) else self._overview)(results)
         traced = _worth_telling(results)
         for result in traced:
@@ -70,8 +81,13 @@ class Terminal:
 
     def problems(self, results: Sequence[Result]) -> None:
         """The failures that have no counterexample to speak for them."""
+        shorten = path_shortener(results)
+        places: dict[str, list[str]] = {}
         for warning in wording.warnings(results):
-            self.line(("warning: ", "bold yellow"), str(warning))
+            places.setdefault(warning.text, []).append(str(warning.at))
+        for text, at in places.items():
+            warning_line = with_each_file_once(f"{', '.join(at)}: {text}")
+            self.line(("warning: ", "bold yellow"), shorten(warning_line))
         failures = [r for r in results if not (r.ok or isinstance(r, TracedResult | MutantResult))]
         by_message = {(r.verdict, r.message): r for r in reversed(failures)}
         for result in reversed(by_message.values()):
@@ -99,14 +115,15 @@ class Terminal:
         if notes := wording.notes(results):
             self.line()
             for note in notes:
-                self.line((note, "dim"))
+                first, *others = re.split(r"(?<=\.) (?=[A-Z])", with_each_file_once(note))
+                self.line((" ".join([first, *filter(self._is_new, others)]), "dim"))
 
     def counterexample(self, result: TracedResult) -> None:
         expected = " (expected)" if result.ok and result.maximum is None else ""
         self.line((wording.headline(result), "bold" if result.ok else "bold red"), expected)
-        for sentence in filter(
-            None, (result.about, wording.provenance(result), wording.meaning(result), result.note)
-        ):
+        background = result.about, wording.provenance(result)
+        fresh = (text for text in background if self._is_new(result.subject(), text))
+        for sentence in filter(None, (*fresh, wording.meaning(result), result.note)):
             self.line((sentence, "dim"))
         self._scenes(result.story.scenes)
         self.line()
@@ -122,6 +139,8 @@ class Terminal:
             changes = [clipped(str(item), _CHANGE_WIDTH) for item in scene.changes] or [
                 "(no change)"
             ]
+            if not number and not self._is_new(scene.changes):
+                changes = ["(as in an earlier run above)"]
             lines = _packed(changes, 96 - width - 6)
             if len(scene.action) > width or scene.sentence:
                 lines.insert(0, "")
@@ -150,7 +169,10 @@ class Terminal:
                 self.line(f"    {' ' * len(variable)}  observed {observed}")
             for frame in story.departure.stack.splitlines():
                 self.line(f"    {frame}")
-        for sentence in filter(None, (wording.culprit(story), wording.ordering(story))):
+        facts = story.blame.facts if story.blame else ()
+        is_told = story.blame and any(item.since == story.blame.step for item in facts)
+        culprit = "" if is_told else wording.culprit(story)
+        for sentence in filter(None, (culprit, wording.ordering(story))):
             self.line(sentence)
         for designs, what in wording.contrasts(story):
             self.line((f"In {designs}: ", "dim"), f"{what}.")

@@ -1,11 +1,11 @@
 """The phrases and the overview that the formats share."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedcheck.explain.story import Blame, Contrast, Fact, Story
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.results import (
     LeftAlone,
     MutantResult,
@@ -31,7 +31,23 @@ def headline(result: Result) -> str:
     steps = count(result.steps or 0, "step")
     if result.maximum is not None:
         return f"{result.subject()}: the maximum, {result.maximum}, is reached in {steps}"
-    return f"{result.subject()}: {result.property} is {result.verdict} in {steps}"
+    return f"{result.subject()}: {finding(result)} in {steps}"
+
+
+def finding(result: Result) -> str:
+    is_deadlock = result.property == DEADLOCK
+    return "a deadlock is reached" if is_deadlock else f"{result.property} is {result.verdict}"
+
+
+def expectation(result: Result) -> str:
+    """Whether a reader should be worried."""
+    if result.maximum is not None:
+        return ""
+    if not result.ok:
+        return "Not expected: nothing lists this failure as known, so the check fails."
+    if result.verdict == "reached":
+        return "Expected: the manifest asks for a run that gets here, and this is one."
+    return "Expected: the manifest lists this as a known fault of this design."
 
 
 def provenance(result: TracedResult) -> str:
@@ -116,34 +132,24 @@ def contrasts(story: Story) -> list[tuple[str, str]]:
     return [(", ".join(designs), what) for what, designs in alike.items()]
 
 
-def command(result: TracedResult) -> str:
-    """That reproduces the counterexample."""
-    if result.request is None or result.trace is None:
-        return ""
-    words, settings = (
-        ["schedcheck", "replay", result.request.target, result.trace],
-        result.request.settings,
-    )
-    words += [
-        word for key in ("driver", "jar") if key in settings for word in (f"--{key}", settings[key])
-    ]
-    words += [word for folder in settings.get("lib", ()) for word in ("--lib", folder)]
-    if "driver_command" in settings:
-        words += ["--driver-command", shlex.join(settings["driver_command"])]
-    return shlex.join(words)
-
-
 def is_of_mutants(results: Sequence[Result]) -> bool:
     return any(isinstance(result, MutantResult) for result in results)
 
 
+def judged_cell(result: Result) -> str:
+    """For a reader who sees no colour, and has no headline to go by."""
+    is_known = result.ok and result.verdict in ("violated", "reached")
+    return cell(result) + ", as expected" * is_known
+
+
 def cell(result: Result) -> str:
+    steps = count(result.steps or 0, "step")
     if isinstance(result, LeftAlone):
         text = "not checked (liveness)"
     elif result.maximum is not None:
-        text = f"{result.verdict}, maximum {result.maximum} in {result.steps}"
+        text = f"{result.verdict}, maximum {result.maximum} in {steps}"
     elif isinstance(result, TracedResult):
-        text = f"{result.verdict} in {result.steps}"
+        text = f"{'deadlock' if result.property == DEADLOCK else result.verdict} in {steps}"
     elif result.distinct_states is not None:
         text = f"{result.verdict}, {count(result.distinct_states, 'state')}"
     else:

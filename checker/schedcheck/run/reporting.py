@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
+from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Request, Result, TracedResult
 from schedcheck.tla.files import shown
@@ -42,6 +43,7 @@ def blank_result(check: Check) -> Result:
         about=design.about if design else "",
         log=shown(check.log) if check.log else None,
         explored_by=check.engine.explored_by,
+        is_replayed=check.saved is not None,
     )
 
 
@@ -101,12 +103,11 @@ def with_trace(
         finder=outcome.finder or check.engine.title,
         note=note,
         calls=None if calls is None or trace.loop is not None else _plain(calls),
-        is_replayed=check.saved is not None,
     )
 
 
 def _unchecked(check: Check) -> tuple[str, ...]:
-    is_about_properties = not (check.saved or check.log or check.measure)
+    is_about_properties = check.log or not (check.saved or check.measure)
     return check.liveness_left() if is_about_properties and not check.engine.is_exhaustive else ()
 
 
@@ -119,6 +120,8 @@ def _message(trace: Trace, story: Story, verdict: str, note: str) -> str:
     else:
         where = f" ({story.blame.at})" if story.blame else ""
         summary, stack = f"{trace.property} is {verdict}{where}.", ""
+        if trace.property == DEADLOCK:
+            summary = "Deadlock: the spec reaches a state in which no action is possible."
     return f"{f'{summary} {note}'.strip()}\n{stack}".strip()
 
 

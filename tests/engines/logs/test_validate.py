@@ -222,6 +222,8 @@ def test_always_under_a_quantifier_is_safety(validate, name, steps):
 def test_a_pass_names_the_liveness_that_it_left_alone(validate, cli):
     result = validate(COUNTERS, {"action": "Inc"}, asks="PROPERTIES Small Full").only
     assert result["message"].endswith("Liveness is left to the explorer: Full.")
+    assert result["unchecked"] == ["Full"]
+    assert "not checked (liveness)" in cli("validate", "M.tla", "run.jsonl").out
 
 
 def test_a_start_in_mid_run_is_not_held_to_an_initial_condition(validate):

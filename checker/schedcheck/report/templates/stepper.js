@@ -1,6 +1,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { steps, race, order } = JSON.parse(byId("data").textContent);
+const { steps, race, order, files, command } = JSON.parse(byId("data").textContent);
+const panel = document.querySelector("aside");
 let current = 0;
 
 // Text only ever goes in as text.
@@ -11,26 +12,53 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// A line must not end inside `|->`.
+const unbroken = (text) => (text.length > 5000 ? [text] : text.split(/(\|?->)/)).map((part, index) => (index % 2 ? element("span", "arrow", part) : part));
+
 function drawn(box) {
   const parts = box.parts.length ? [element("div", "", ...box.parts.map(drawn))] : [];
   return element("div", `box ${box.mark}`, box.label, ...parts);
 }
 
-function show(number, scrolls) {
+function show(number) {
   byId(`step-${current}`).classList.remove("current");
   current = Math.max(0, Math.min(steps.length - 1, number));
   const step = steps[current];
-  const row = byId(`step-${current}`);
-  row.classList.add("current");
-  if (scrolls) row.scrollIntoView({ block: "nearest" });
+  byId(`step-${current}`).classList.add("current");
   byId("position").textContent = current ? `After step ${current} of ${steps.length - 1}: ${step.title}` : "The start";
   byId("picture").replaceChildren(...(step.picture ? [drawn(step.picture)] : []));
-  byId("changes").replaceChildren(...(current ? step.changes : []).map((text) => element("li", "", text)));
+  byId("changes").replaceChildren(...(current ? step.changes : []).map((text) => element("li", "", ...unbroken(text))));
   const state = new Map(steps.slice(0, current + 1).flatMap((earlier) => earlier.values));
   const changed = new Map(current ? step.values : []);
-  byId("state").replaceChildren(...[...state].map(([name, value]) =>
-    element("tr", changed.has(name) ? "changed" : "", element("th", "", name), element("td", "", value))));
+  const changedFirst = [...state].sort(([a], [b]) => changed.has(b) - changed.has(a));
+  byId("state").replaceChildren(...changedFirst.map(([name, value]) =>
+    element("tr", changed.has(name) ? "changed" : "", element("th", "", name), element("td", "", ...unbroken(value)))));
   for (const excerpt of document.querySelectorAll(".excerpt")) excerpt.hidden = excerpt.dataset.action !== step.name;
+  panel.scrollTop = 0;
+}
+
+// Both the step and its state.
+function bringIntoView() {
+  const top = document.querySelector("main").getBoundingClientRect().top;
+  if (top > 8) scrollBy(0, top - 8);
+  byId(`step-${current}`).scrollIntoView({ block: "nearest" });
+  scrollBy(0, Math.min(0, panel.getBoundingClientRect().top));
+}
+
+// The address names the step, and adds nothing to the history.
+function go(number, scrolls = true) {
+  show(number);
+  history.replaceState(null, "", `#step-${current}`);
+  if (scrolls) bringIntoView();
+}
+
+// A downloaded report is no longer where the run wrote it.
+function pointAtTheFilesBesideThisPage() {
+  if (location.protocol !== "file:") return;
+  const folder = decodeURIComponent(new URL(".", location).pathname).replace(/^\/(?=[A-Z]:)/, "");
+  const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+  if (command[0]) byId("command").textContent = [command[0], quoted(folder + files.trace), command[1]].join(" ").trim();
+  if (files.test) byId("test").textContent = folder + files.test;
 }
 
 function arrow(from, to, kind) {
@@ -47,38 +75,50 @@ function arrow(from, to, kind) {
   } else if (rightward || leftward) {
     const x = (rightward ? a.right : a.left) - origin.left;
     path.setAttribute("d", `M${x},${middle(a)} Q${centre(b)},${middle(a)} ${centre(b)},${b.top - origin.top}`);
+  } else if (kind !== "race" && to === from + 1) {
+    path.setAttribute("d", `M${centre(a)},${a.bottom - origin.top} L${centre(b)},${b.top - origin.top}`);
   } else if (kind === "race") {
-    const [x1, x2] = [a.left - origin.left, b.left - origin.left];
-    const bulge = Math.min(x1, x2) - 34;
-    path.setAttribute("d", `M${x1},${middle(a)} C${bulge},${middle(a)} ${bulge},${middle(b)} ${x2},${middle(b)}`);
+    // Round the left of the steps between the two.
+    const between = [...document.querySelectorAll(".lane .event")].map((event) => event.getBoundingClientRect());
+    const x = between.reduce((least, box) => (box.top >= a.top && box.top <= b.top ? Math.min(least, box.left) : least), Math.min(a.left, b.left)) - 16 - origin.left;
+    path.setAttribute("d", `M${a.left - origin.left},${middle(a)} H${x} V${middle(b)} H${b.left - origin.left}`);
   }
   path.setAttribute("class", kind);
   return path;
 }
 
-function drawArrows() {
+function layOut() {
+  const timeline = byId("timeline");
+  const names = [...timeline.querySelectorAll("th.lane span")];
+  timeline.className = "spread measuring";
+  const least = [...timeline.querySelectorAll(".lane .event")].reduce((most, event) => Math.max(most, event.offsetWidth + 1), 140);
+  timeline.style.setProperty("--least", `${least}px`);
+  const isCrowded = names.some((name) => name.scrollWidth > name.clientWidth);
+  timeline.className = isCrowded ? "spread crowded" : least > 1.2 * names[0]?.clientWidth ? "spread" : "";
   const others = order.filter(([from, to]) => !race || from !== race[0] || to !== race[1]);
   byId("paths").replaceChildren(...others.map((edge) => arrow(...edge, "order")), ...(race ? [arrow(...race, "race")] : []));
 }
 
 function followLink() {
   const linked = location.hash.match(/^#step-(\d+)$/);
-  show(linked ? Number(linked[1]) : steps.length - 1, Boolean(linked));
+  show(linked ? Number(linked[1]) : steps.length - 1);
+  if (linked) bringIntoView();
 }
 
 addEventListener("keydown", (event) => {
   const next = { ArrowRight: current + 1, ArrowDown: current + 1, ArrowLeft: current - 1, ArrowUp: current - 1, Home: 0, End: steps.length }[event.key];
   if (next === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  show(next, true);
+  go(next);
 });
 byId("timeline").addEventListener("click", (event) => {
   const row = event.target.closest(".step");
-  if (row) show(Number(row.id.split("-")[1]), false);
+  if (row) go(Number(row.id.split("-")[1]), false);
 });
-byId("back").addEventListener("click", () => show(current - 1, true));
-byId("forward").addEventListener("click", () => show(current + 1, true));
+byId("back").addEventListener("click", () => go(current - 1));
+byId("forward").addEventListener("click", () => go(current + 1));
 addEventListener("hashchange", followLink);
-addEventListener("resize", drawArrows);
+addEventListener("resize", layOut);
+pointAtTheFilesBesideThisPage();
+layOut();
 followLink();
-drawArrows();
