@@ -59,11 +59,11 @@ def measure(command: Sequence[str], folder: Path, limit: float) -> Measured:
         return Measured(ends[0] - began, peak / 2**20, output.read(), is_finished)
 
 
-def schedcheck(*arguments: object, limit: float = 3600) -> Measured:
+def schedcheck(*arguments: object, limit: float = 3600, folder: Path = ROOT) -> Measured:
     """With no cache, so that parsing counts."""
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "schedcheck", *map(str, arguments)]
-        return measure([*command, "--json", "--no-cache", "--out", out], ROOT, limit)
+        return measure([*command, "--json", "--no-cache", "--out", out], folder, limit)
 
 
 def plain_tlc(

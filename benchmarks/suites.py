@@ -48,7 +48,7 @@ def regression(table: Path) -> Iterator[Case]:
 def grade(case: Case, folder: Path) -> tuple[str, str]:
     """Right, wrong or unanswered, and what was said. A pass under a constraint is `bounded`."""
     options = "--config", folder / case.config, "--timeout", _SECONDS, *case.flags
-    ran = schedcheck("check", folder / case.module, *options)
+    ran = schedcheck("check", folder / case.module, *options, folder=folder)
     result = next((result for result in ran.results if not result["ok"]), ran.results[0])
     verdict = "holds" if result["verdict"] == "bounded" else result["verdict"]
     said = f"{ran}, {result['explored_by']}, {result['verdict']}: {result['message']}"

@@ -27,6 +27,7 @@ def foreseen(checks: Sequence[Check]) -> list[Notice]:
     notices: list[Notice] = []
     for setup in {id(check.setup): check.setup for check in checks}.values():
         notices += _stray_constants(setup)
+        notices += (Notice(at, "NotChecked", text) for at, text in setup.parsed.doubts)
     for check in checks:
         with suppress(CheckerError, RecursionError):  # which the check reports
             notices += _weak_properties(check)

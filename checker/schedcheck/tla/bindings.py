@@ -29,6 +29,7 @@ class Moment(NamedTuple):
     primed: bool = False
     shifts: int = 0  # the temporal operators and ENABLEDs around it
     instance: "Names | None" = None  # whose variables the ENABLED around it gives values
+    state: Bound | None = None  # after `\cdot`, the tuple that unprimed variables are read from
 
 
 class Place(NamedTuple):
@@ -41,7 +42,9 @@ class Place(NamedTuple):
         return Place(self.names, self.moment, False)
 
     def shifted(self, acting: bool, instance: "Names | None" = None) -> "Place":
-        return Place(self.names, Moment(False, self.moment.shifts + 1, instance), acting)
+        return Place(
+            self.names, Moment(False, self.moment.shifts + 1, instance, self.moment.state), acting
+        )
 
 
 @dataclass(eq=False)

@@ -38,6 +38,7 @@ from schedcheck.tla.tree import (
     Lambda,
     Let,
     Node,
+    Op,
     Ref,
     Rewrite,
     Var,
@@ -180,7 +181,10 @@ class Elaborator:
             return self._let_value(binding, at, place)
         target = binding.symbol
         if target.kind == "variable":
-            return Var(at, self._variables[target], target.name, place.moment.primed)
+            index, state = self._variables[target], place.moment.state
+            if state and not place.moment.primed:
+                return Op(at, Operator.APPLY, (Ref(at, state), Const(at, index + 1)))
+            return Var(at, index, target.name, place.moment.primed)
         if target.kind == "builtin":
             return built_in(self.node, _application(target, args, at), place)
         if target.body is None:

@@ -9,6 +9,7 @@ from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Expression, Symbol
 from schedcheck.tla.tree import (
+    CURRENT,
     Bind,
     Binder,
     Bound,
@@ -20,6 +21,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Successors,
     Var,
     assigned_variable,
     is_op,
@@ -212,10 +214,7 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
         case "ENABLED":
             return _enabled(node, at, partial(node, args[0]), place)
         case "\\cdot":
-            steps = (node(arg, place.shifted(acting=True)) for arg in args)
-            if place.moment.primed or place.moment.instance:
-                return unsupported(at, "\\cdot in this place")
-            return Op(at, Operator.COMPOSE, tuple(steps))
+            return _composition(node, expression, place)
         case "[]":
             return Op(at, Operator.ALWAYS, (node(args[0], place.shifted(place.acting)),))
         case "<>":
@@ -232,10 +231,30 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
     return unsupported(at, builtins.UNSUPPORTED.get(name, name))
 
 
+def _composition(node: Elaborate, expression: Expression, place: Place) -> Node:
+    at, (first, second), moment = expression.at, expression.args, place.moment
+    if moment.primed or moment.instance or not _is_renaming(node, place):
+        return unsupported(at, "\\cdot under a prime or a refinement mapping")
+    between = Bound("between", CURRENT)
+    states = Successors(at, node(first, place.shifted(acting=True)), primed=False)
+    rest = node(second, place._replace(moment=Moment(shifts=moment.shifts + 1, state=between)))
+    return Bind(at, Quantifier.EXISTS, (Binder((between,), False, states),), rest)
+
+
 def _enabled(node: Elaborate, at: Location, action: Callable[[Place], Node], place: Place) -> Node:
     """In an instance, it asks for values of that module's variables, whatever they stand for."""
-    if place.moment.primed and place.moment.instance:
-        return unsupported(at, "a primed ENABLED under another, in a refinement mapping,")
+    instance, moment = place.names.module, place.moment
+    if moment.primed and (moment.instance or moment.state):
+        return unsupported(at, "a primed ENABLED in this place")
+    if _is_renaming(node, place):
+        return Enabled(at, action(place.shifted(True)), moment.primed)
+    return Enabled(
+        at, action(place.shifted(True, instance)), moment.primed, len(instance.variables)
+    )
+
+
+def _is_renaming(node: Elaborate, place: Place) -> bool:
+    """Whether each variable of the module stands for a different variable of the spec."""
     instance = place.names.module
     now = Place(instance, Moment(shifts=place.moment.shifts), acting=False)
     mappings = (instance.bindings[symbol] for symbol in instance.variables)
@@ -244,9 +263,7 @@ def _enabled(node: Elaborate, at: Location, action: Callable[[Place], Node], pla
         for item in mappings
         if isinstance(item, ByName)
     ]
-    if len({image.index for image in images if isinstance(image, Var)}) == len(images):
-        return Enabled(at, action(place.shifted(True)), place.moment.primed)  # only renamed
-    return Enabled(at, action(place.shifted(True, instance)), place.moment.primed, len(images))
+    return len({image.index for image in images if isinstance(image, Var)}) == len(images)
 
 
 def _equalities(at: Location, after: Node, before: Node) -> list[Node]:

@@ -16,7 +16,6 @@ class Operator(Enum):
     IFF = "iff"
     IF = "if"
     SQUARE = "square"
-    COMPOSE = "compose"  # of two actions
 
     # Temporal
     ALWAYS = "always"

@@ -244,6 +244,11 @@ class Enabled(Node):
 
 
 @dataclass(eq=False)
+class Successors(Enabled):
+    """The set of states that the action leads to, each as a tuple. `\\cdot` goes on from one."""
+
+
+@dataclass(eq=False)
 class Attempt(Node):
     """A test that is false where it has no value. No spec has one: analyses add them."""
 

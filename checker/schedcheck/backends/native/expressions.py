@@ -32,6 +32,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Successors,
     Switch,
     Var,
 )
@@ -153,6 +154,8 @@ class ExpressionCompiler(ABC):
                 return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot)
             case Enabled():
                 action = self.enabling(node.action, scope._replace(remembered=None))
+                if isinstance(node, Successors):
+                    return self.add(Opcode.SUCCESSORS, action)
                 return self.add(Opcode.ENABLED, action, a=2 * node.abstract_count + node.primed)
             case Switch():
                 return self.add(Opcode.SWITCH, a=node.number)

@@ -96,8 +96,6 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
             return add(Opcode.FAIL)  # a search that never gets here is whole
         case Operator.TLC_GET | Operator.TLC_SET | Operator.JAVA_TIME:
             raise Unsupported(f"{name.value} depends on the order of the search", node.at)
-        case Operator.COMPOSE:
-            raise Unsupported("\\cdot composes two steps", node.at)
         case Operator.RANDOM_ELEMENT | Operator.RANDOM_SUBSET | Operator.RANDOM_SET_OF_SUBSETS:
             raise Unsupported(f"{name.value} is random", node.at)
         case (

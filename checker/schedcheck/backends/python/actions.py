@@ -33,14 +33,6 @@ class Compiler(ExpressionCompiler):
             case Op(name=Operator.IMPLIES, args=(condition, then)):
                 test = self.code(condition, "test", scope)
                 return [f"if {test}: {self._delegate(then, mode, scope)}", "else: yield t"]
-            case Op(name=Operator.COMPOSE, args=(first, second)):
-                between = self.source.call(node.at, "intermediate", "m")
-                return [
-                    f"goal, t = t, {self.blank()}",
-                    f"for m in list({self.outlined(first, 'action', scope)}):",
-                    f"    s, t = {between}, goal",
-                    f"    {self._delegate(second, mode, scope)}",
-                ]
             case Bind(name=Quantifier.EXISTS):
                 each = self._delegate(node.body, mode, self.inside(node, scope))
                 return self.loops(node, scope, [each])
@@ -111,7 +103,7 @@ class Compiler(ExpressionCompiler):
             return self.source.call(node.at, "choices", "t", str(target.index), members)
         can_assign = (
             is_choice(node)
-            or is_op(node, Operator.AND, Operator.IF, Operator.IMPLIES, Operator.COMPOSE)
+            or is_op(node, Operator.AND, Operator.IF, Operator.IMPLIES)
             or _is_forall(node)
         )
         return self.outlined(node, "action", scope) if can_assign and node.reads & NEXT else None

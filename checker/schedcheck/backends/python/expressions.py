@@ -31,6 +31,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Successors,
     Switch,
     Var,
 )
@@ -41,7 +42,6 @@ Mode = Literal["value", "test", "applied", "action", "labelled"]
 _CONNECTIVES = frozenset(
     {Operator.AND, Operator.OR, Operator.SQUARE, Operator.NOT, Operator.IMPLIES, Operator.IFF}
 )
-_TESTS = {*TESTS, *_CONNECTIVES, Operator.COMPOSE}
 _MAX_DEPTH = 24
 
 
@@ -178,6 +178,8 @@ class ExpressionCompiler:
                 action, _, _, *free = self.function(node.action, "action", scope)
                 blank = self.blank(node.abstract_count)
                 steps = self.source.call(node.at, action, "st"[node.primed], blank, *free)
+                if isinstance(node, Successors):
+                    return self.source.call(node.at, "whole_states", steps)
                 return f"(next({steps}, None) is not None)"
             case Attempt():
                 return f"attempt({', '.join(self.function(node.test, 'test', scope))})"
@@ -202,8 +204,6 @@ class ExpressionCompiler:
             joiner = {Operator.AND: " and ", Operator.IFF: " == "}.get(name, " or ")
             prefix = "not " if name in (Operator.NOT, Operator.IMPLIES) else ""
             return f"({prefix}{joiner.join(tests)})"
-        if name is Operator.COMPOSE:
-            return f"(next({self.outlined(node, 'action', scope)}, None) is not None)"
         if name in TEMPORAL_OPERATORS:
             cause = repr("a temporal formula has no value in a state or a step")
             return self.source.call(node.at, "op_fail", cause)
@@ -355,8 +355,10 @@ def _natural_mode(node: Node, wanted: Mode) -> Mode:
         if node.name in (Quantifier.FORALL, Quantifier.EXISTS):
             return "test"
         return "applied" if wanted == "applied" and node.name == Quantifier.FUNCTION else "value"
-    if isinstance(node, Op) and node.name in _TESTS:
+    if isinstance(node, Op) and (node.name in TESTS or node.name in _CONNECTIVES):
         return "test"
+    if isinstance(node, Successors):
+        return "value"
     return "test" if isinstance(node, Enabled | Attempt | Switch) else wanted
 
 

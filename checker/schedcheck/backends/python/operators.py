@@ -372,7 +372,6 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             | Operator.IFF
             | Operator.IF
             | Operator.SQUARE
-            | Operator.COMPOSE
             | Operator.ALWAYS
             | Operator.EVENTUALLY
             | Operator.FAIR

@@ -66,10 +66,11 @@ def for_all(
     return iter(partials)
 
 
-def intermediate(partial: Partial) -> State:
-    if None in partial:
+def whole_states(partials: Iterator[Partial]) -> frozenset[State]:
+    states = frozenset(map(tuple, partials))
+    if any(None in state for state in states):
         raise EvalError("the action before \\cdot must give every variable a value")
-    return tuple(partial)
+    return states
 
 
 def unassigned(name: str) -> Value:
@@ -157,7 +158,7 @@ class Run:
             Operator.RANDOM_SET_OF_SUBSETS: self._random_subsets,
         }
         helpers: list[Any] = [
-            *(Lazy, assign, keep, for_all, intermediate, unassigned, argument, nothing_to_choose),
+            *(Lazy, assign, keep, for_all, whole_states, unassigned, argument, nothing_to_choose),
             *(infinite_subset, function, sets.is_finite, self.choices, self._order.listed),
             *(operators.LazyFunction, operators.settled, operators.truth, operators.updated),
             *(operators.components, sets.elements, self._order.each),

@@ -17,6 +17,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Successors,
     Var,
     assigned_variable,
     is_op,
@@ -52,7 +53,7 @@ def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
     for node in nodes:
         if isinstance(node, Enabled) and node.abstract_count:
             return Risk(node.at, "ENABLED or fairness under a refinement mapping")
-        if is_op(node, Operator.COMPOSE):
+        if isinstance(node, Successors):
             return Risk(node.at, "\\cdot")
     return None
 

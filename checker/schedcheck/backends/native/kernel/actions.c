@@ -132,6 +132,31 @@ Value evaluate_enabled(Worker *w, Node *node, Slot *frame) {
     return boolean(is_enabled);
 }
 
+typedef struct {
+    Rest rest;
+    Value states;
+} Reached;
+
+static bool add_state(Worker *w, Rest *rest) {
+    Reached *reached = (Reached *)rest;
+    for (uint32_t i = 0; i < w->variables; i++)
+        if (!w->next[i])
+            fail(w);
+    Value state = intern(w, KIND_SEQUENCE, w->next, w->variables);
+    reached->states = set_union(w, reached->states, intern(w, KIND_SET, &state, 1));
+    return false;
+}
+
+Value evaluate_successors(Worker *w, Node *node, Slot *frame) {
+    Value blank[w->variables + 1], *next = w->next;
+    memset(blank, 0, sizeof blank);
+    Reached reached = {{.resume = add_state}, set_of_pushed(w, w->top)};
+    w->next = blank;
+    act(w, node->child[0], frame, &reached.rest);
+    w->next = next;
+    return reached.states;
+}
+
 Value run_expression(Worker *w, Node *procedure) {
     Slot frame[procedure->a];
     frame[0].value = NONE; /* for the compiler, which cannot know that a LET comes first */

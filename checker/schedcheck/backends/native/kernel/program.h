@@ -23,6 +23,7 @@
     X(FAIL, fail)                   /* has no value */                                             \
     X(FOREIGN, foreign)             /* argument; a: which of Python's operators */                 \
     X(ENABLED, enabled)             /* action; a: 2 * abstract variables + primed */               \
+    X(SUCCESSORS, successors)       /* action */                                                   \
     X(FORALL, forall)               /* set, body; a: the slot */                                   \
     X(EXISTS, exists)               /* the same */                                                 \
     X(CHOOSE, choose)               /* the same */                                                 \

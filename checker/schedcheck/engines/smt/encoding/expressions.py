@@ -42,6 +42,7 @@ from schedcheck.tla.tree import (
     Node,
     Op,
     Ref,
+    Successors,
     Var,
     is_op,
     walk,
@@ -257,6 +258,8 @@ class Expressions:
                 return lambda *args: self.test(
                     node.body, scope.binding(zip(node.parameters, args, strict=True))
                 )
+        if isinstance(node, Successors):
+            raise Unsupported("\\cdot is not supported by the Z3 encoding")
         assert isinstance(node, Enabled)
         return from_lit(self.enabled(node, scope))
 

@@ -165,7 +165,6 @@ class Operators(Functions):
                 return None  # translated in line
             case (
                 Operator.ALWAYS
-                | Operator.COMPOSE
                 | Operator.EVENTUALLY
                 | Operator.FAIR
                 | Operator.TLC_GET
