@@ -25,6 +25,7 @@ from schedcheck.model.engines import ENGINE_NAMES, EngineName, Explorer
 from schedcheck.model.manifest import FILE_NAME
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.report.stale import remove_summaries
 from schedcheck.report.terminal import as_text
 from schedcheck.results import Verdict
 from schedcheck.run import runner
@@ -129,6 +130,7 @@ class Spec:
         workers: int | None = None,
     ) -> list[Result]:
         """What `schedcheck check` does. A failure is a result that is not `ok`."""
+        remove_summaries(self._options.out)
         if engine not in (None, *ENGINE_NAMES):
             raise Error(f"there is no engine {engine}.{suggestion(str(engine), ENGINE_NAMES)}")
         options = replace(

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from schedcheck.explain.story import Scene, Story
 from schedcheck.explore.reference import FailingRun
 from schedcheck.model.engines import Explorer
-from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported
+from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported, full_disk
 from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
@@ -88,6 +88,8 @@ class Outcome:
         if isinstance(error, CheckerError):
             verdict: Verdict = "unsupported" if isinstance(error, Unsupported) else "error"
             return cls(verdict, str(error), at=error.at)
+        if message := full_disk(error):
+            return cls("error", message)
         if os.environ.get("SCHEDCHECK_DEBUG"):
             traceback.print_exception(error)
         fault = f"A fault in schedcheck itself ({type(error).__name__}: {error})."

@@ -2,11 +2,11 @@
 
 import gc
 import os
-import signal
 import sys
 from itertools import pairwise
 from pathlib import Path
 
+from schedcheck.cli import ending
 from schedcheck.tla.jvm import process
 
 _DRAFTING_COMMANDS = {"eval", "step"}
@@ -14,9 +14,10 @@ _PARSING_COMMANDS = {"check", "simulate", "search", "prove", "fuzz", "replay", "
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ending.stop_on_signals()
     gc.disable()  # loading makes many objects and no garbage
     try:
+        ending.forget_the_last_run(sys.argv[1:])  # now, in case it is killed while it loads
         if _will_parse(sys.argv[1:]) and (jar := process.embedded_jar_path()):
             process.start_a_parser_early(jar)
         from schedcheck.cli import main as commands

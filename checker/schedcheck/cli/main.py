@@ -1,7 +1,6 @@
 """The commands."""
 
 import json
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from schedcheck.cli import ending
 from schedcheck.cli import options as o
 from schedcheck.model import engines, targets
 from schedcheck.model.engines import EngineName
@@ -210,8 +210,8 @@ def list_models(target: tuple[str, ...], as_json: bool) -> None:
 
 
 def main() -> None:
-    # Being told to stop is like Ctrl-C: workers are ended and their files removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    ending.stop_on_signals()
+    ending.forget_the_last_run(sys.argv[1:])
     sys.setrecursionlimit(PLANNING_RECURSION)
-    app(prog_name="schedcheck")
+    with ending.telling_of_a_full_disk():
+        app(prog_name="schedcheck")

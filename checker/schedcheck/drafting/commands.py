@@ -12,7 +12,7 @@ from schedcheck.drafting.formulas import Formulas, pointing_into
 from schedcheck.drafting.session import Quit, Session
 from schedcheck.drafting.walk import Walk
 from schedcheck.report.terminal import Terminal
-from schedcheck.tla.errors import CheckerError, InputError
+from schedcheck.tla.errors import CheckerError, InputError, full_disk
 from schedcheck.tla.jvm import process
 from schedcheck.tla.printing import show
 
@@ -33,7 +33,9 @@ def evaluate(draft: Draft, text: str) -> str:
 
 def step(draft: Draft) -> None:
     """Until `quit`, or the end of the input."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(130))  # Ctrl-C, by contrast, is survived
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # which is survived
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(130))
     session = Session(Walk(draft))
     read: Callable[[], str] = _piped_line
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
@@ -66,7 +68,7 @@ def _survive(session: Session, work: Callable[[], None]) -> None:
     except CheckerError as error:
         session.complain(str(error))
     except (KeyboardInterrupt, Exception) as error:
-        process.dismiss_parser()  # Ctrl-C reaches it too
+        process.dismiss_parser()
         session.complain(_cause(error))
         session.walk.recover()
 
@@ -79,6 +81,8 @@ def _cause(error: BaseException) -> str:
             return "out of memory"
         case RecursionError():
             return "it is nested too deeply"
+        case OSError() if message := full_disk(error):
+            return message
     if os.environ.get("SCHEDCHECK_DEBUG"):
         traceback.print_exception(error)
     cause = f"{type(error).__name__}: {error}"

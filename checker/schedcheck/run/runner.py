@@ -17,11 +17,12 @@ from schedcheck.model.plan import Planner
 from schedcheck.report import html
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
+from schedcheck.report.stale import remove_summaries
 from schedcheck.results import Outcome, Result
 from schedcheck.run.execution import execute
 from schedcheck.run.omissions import with_omissions
 from schedcheck.run.pool import Pool
-from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.errors import InputError, Location, full_disk
 
 Entry = Check | Result  # a result stands in for what could not be planned
 
@@ -147,8 +148,13 @@ def run(
                 results = execution(entries, pool)
         except InputError as error:  # the cluster
             results = [Result("cluster", message=str(error), at=error.at)]
+        except OSError as error:
+            if not (message := full_disk(error)):
+                raise
+            results = [Result("workers", message=message)]
     results = with_omissions(results, [entry for entry in entries if isinstance(entry, Check)])
     try:
         return ReportFolder(options).write(results)
     except InputError as error:
+        remove_summaries(options.out)  # those that were written know nothing of this
         return [*results, Result("reports", message=str(error))]

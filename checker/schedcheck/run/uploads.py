@@ -144,7 +144,7 @@ class _ImportLog:
 
 
 def _main(folder: Path) -> None:
-    die_with(os.getppid())
+    die_with(os.getppid(), folder)
     sys.setrecursionlimit(PLANNING_RECURSION)
     os.environ[MIRROR] = str(folder / "mirror")
     with tarfile.open(folder / "files.tar") as tar:

@@ -11,14 +11,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
+from time import sleep
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from schedcheck.backends.native.resources import addresses, local_cores
 from schedcheck.run.batches import Batch, Clocks, Errand, Lost, Retry
-from schedcheck.tla.jvm.lifetime import adopt_orphans, die_with
+from schedcheck.run.remains import clear_up_as_an_orphan, kill_family, outlive_the_parent_briefly
+from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
 T = TypeVar("T")
 _BYTES_FOR_A_WORKER = 1 << 30  # each may hold a JVM
@@ -60,12 +62,15 @@ def _work(
 ) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # Ctrl-C reaches the parent alone, which then ends the whole group
-    die_with(parent)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    outlive_the_parent_briefly()
+    adopt_orphans()
     os.dup2(2, 1)  # a driver's prints must not mix with the results
-    tempfile.tempdir = folder
+    tempfile.tempdir = os.environ["TMPDIR"] = folder
     gc.freeze()  # or each collection would walk, and so copy, all that was inherited
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    last_report, lock = 0.0, threading.Lock()
+    last_report, lock, is_done = 0.0, threading.Lock(), threading.Event()
 
     def send(kind: str, content: object) -> None:
         with lock:
@@ -83,12 +88,17 @@ def _work(
             sys.stdout.flush()
             send("answer", item)
         send("end", None)
+        is_done.set()
 
     deep_recursion()
     thread = threading.Thread(target=answer)
     thread.start()
-    thread.join()
-    os._exit(0)
+    # Once it is done it waits to be ended, so that what it has started can still be found.
+    while os.getppid() == parent:
+        if not (thread.is_alive() or is_done.is_set()):
+            os._exit(0)
+        sleep(WATCH_SECONDS)
+    clear_up_as_an_orphan(folder)
 
 
 class _Worker(Generic[T]):
@@ -156,10 +166,11 @@ class _Worker(Generic[T]):
 
     def end(self) -> None:
         if self._process.pid:
-            with suppress(OSError, AttributeError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.kill()
+            descendants = kill_family(self._process.pid)
             self._process.join()
+            for pid in descendants:
+                with suppress(OSError):
+                    os.waitpid(pid, 0)
             with suppress(OSError):
                 while True:
                     os.waitpid(-self._process.pid, 0)
@@ -230,5 +241,6 @@ def run_all(
                     waiting.extendleft(_what_is_left(worker))
             on_tick({(w.share.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
     finally:
-        for worker in running:
-            worker.end()
+        with ExitStack() as endings:  # each, even if another interrupt comes
+            for worker in running:
+                endings.callback(worker.end)

@@ -1,8 +1,11 @@
 """Failures that are the input's fault, each with the place that caused it."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,17 @@ class OutOfResources(CheckerError):
 
 class OutOfWork(OutOfResources):
     """A budget of counted work is spent, as it would be on any machine."""
+
+
+def full_disk(error: BaseException) -> str | None:
+    """A message, if that is the cause."""
+    if not isinstance(error, OSError):
+        return None
+    if "No usable temporary directory" in str(error):
+        return "no temporary folder can be written. The disk may be full. TMPDIR names another."
+    if error.errno in NO_ROOM:
+        return f"{error.filename or 'a file or the output'} cannot be written: {error.strerror}"
+    return None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

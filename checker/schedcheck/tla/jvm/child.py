@@ -12,7 +12,7 @@ sys.modules["numpy"] = None  # type: ignore[assignment]  # JPype would load it, 
 
 import jpype  # noqa: E402
 
-from schedcheck.tla.jvm.lifetime import die_with  # noqa: E402
+from schedcheck.tla.jvm.lifetime import die_with, leave_if_orphaned  # noqa: E402
 from schedcheck.tla.jvm.pcal import translate  # noqa: E402
 from schedcheck.tla.jvm.sany import export, load_classes  # noqa: E402
 
@@ -67,8 +67,8 @@ def _check(arguments: list[str]) -> None:
 
 def main() -> None:
     request = json.loads(sys.argv[1])
-    die_with(request["parent"])
     folder = Path.cwd().parent
+    die_with(request["parent"], folder)
     _start_jvm(request["jar"], folder, request["task"], request["archive"])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.setrecursionlimit(100_000)
@@ -85,7 +85,10 @@ def main() -> None:
                 (folder / "tree.json").write_text(json.dumps(tree))
             else:
                 _check(json.loads(sys.stdin.readline()))
+        except OSError as error:  # which there may be no room to print
+            os._exit(error.errno or 1)
         except Exception as error:
+            leave_if_orphaned(request["parent"], folder)  # which ends its input
             print(f"{type(error).__name__}: {error}", flush=True)
         jpype.JClass("java.lang.System").out.flush()
         os._exit(0)

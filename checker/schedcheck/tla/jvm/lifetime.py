@@ -2,32 +2,40 @@
 
 import ctypes
 import os
-import signal
+import shutil
 import sys
 import threading
 import time
+from pathlib import Path
 
+WATCH_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def die_with(parent: int) -> None:
-    """End this process when `parent` ends, even if it is killed and this one is busy."""
+def die_with(parent: int, folder: Path) -> None:
+    """When `parent` ends, even if it is killed, remove this process's folder and end it too."""
+
+    def watch() -> None:
+        while True:
+            leave_if_orphaned(parent, folder)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def leave_if_orphaned(parent: int, folder: Path) -> None:
+    time.sleep(WATCH_SECONDS)  # a dying parent's pipes close before its children are given away
+    if os.getppid() != parent:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+
+def signal_when_orphaned(number: int) -> None:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        if os.getppid() != parent:
-            os._exit(1)
-    else:
-        threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
 def adopt_orphans() -> None:
     """Let this process wait for its grandchildren, so that none is left even as a zombie."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-
-
-def _watch(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)

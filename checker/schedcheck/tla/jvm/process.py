@@ -11,11 +11,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from schedcheck.tla.errors import NO_ROOM
+
 if TYPE_CHECKING:  # this file is loaded before anything else, to start a JVM early
     from schedcheck.tla.jvm.jar import Jar
     from schedcheck.tla.sources import Sources
 
 ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")  # which `make` writes
+_LEAST_ROOM = 1 << 16  # bytes. SANY unpacks its modules, and does not notice a short write.
 
 
 class Child:
@@ -40,6 +43,8 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
+                # So that it outlives a signal to the whole group, and removes its folder.
+                start_new_session=task == "parse",
             )
 
     def begin(self, arguments: Sequence[object]) -> None:
@@ -51,6 +56,15 @@ class Child:
         self.process.kill()
         self.process.wait()
         self._temporary.cleanup()
+
+    def raise_if_the_disk_is_full(self) -> None:
+        """What it has written cannot be believed then."""
+        try:
+            if (status := self.process.poll()) and status in NO_ROOM:
+                raise OSError(status, os.strerror(status))
+            (self.folder / "room").write_bytes(bytes(_LEAST_ROOM))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.folder)) from None
 
     @property
     def output(self) -> Path:
@@ -76,7 +90,8 @@ _waiting: list[Child] = []
 def start_a_parser_early(jar: Path) -> None:
     """For the next `start`. If that may never come, `dismiss_parser` must."""
     if not _waiting:
-        _waiting.append(Child(jar, "parse"))
+        with suppress(OSError):  # for `start` to meet again
+            _waiting.append(Child(jar, "parse"))
 
 
 def dismiss_parser() -> None:
@@ -91,9 +106,14 @@ def start(
     """Run `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
     is_waiting = _waiting and _waiting[-1].purpose == (os.getpid(), jar.path, task)
     with closing(_waiting.pop() if is_waiting else Child(jar.path, task)) as child:
-        sources.stage(child.folder / "spec")
-        (child.folder / "spec" / f"{sources.root}.cfg").write_text(config, encoding="utf-8")
-        if task != "parse":
-            jar.write_silent_classes(child.folder / "classes")
-        child.begin(arguments)
-        yield child
+        try:
+            sources.stage(child.folder / "spec")
+            (child.folder / "spec" / f"{sources.root}.cfg").write_text(config, encoding="utf-8")
+            if task != "parse":
+                jar.write_silent_classes(child.folder / "classes")
+            child.begin(arguments)
+            yield child
+        except Exception:
+            child.raise_if_the_disk_is_full()
+            raise
+        child.raise_if_the_disk_is_full()
