@@ -127,6 +127,16 @@ def _named(name: str, scope: Mapping[str, Symbol]) -> Symbol | None:
     return scope.get(_SYNONYMS.get(name, name))
 
 
+def _wraps(replacement: Symbol, original: Symbol) -> bool:
+    """As in `Init <- MoreInit`, with `MoreInit == Init /\\ ...`: read as recursion, it never ends."""
+    parts = replacement.body.walk() if replacement.body and original.body else ()
+    uses = [part for part in parts if part.symbol is original]
+    return bool(uses) and all(
+        use.op == "operator" or tuple(arg.symbol for arg in use.args) == replacement.parameters
+        for use in uses
+    )
+
+
 def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expression, Binding]:
     """What the `.cfg` file puts in place of constants and definitions."""
     found: dict[Symbol | Expression, Binding] = {}
@@ -156,6 +166,8 @@ def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expr
             if other.arity != symbol.arity:
                 raise InputError(f"{name} and {other.name} differ in their parameters", at)
             binding = Closure(other, root)
+            if _wraps(other, symbol):
+                binding = Closure(other, Names(root, {symbol: Closure(symbol, root)}))
         found[target] = binding
     for constant in parsed.constants:
         if constant not in found:

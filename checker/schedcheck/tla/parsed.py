@@ -1,5 +1,6 @@
 """A spec as SANY read it, before a `.cfg` file or an `INSTANCE` is applied."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,13 @@ class Expression:
     symbols: tuple[Symbol, ...]  # those that it defines, substitutes or binds without a set
     bounds: tuple[tuple[tuple[Symbol, ...], bool, "Expression"], ...]  # names, is a tuple, set
     body: "Expression | None"  # of a substitution
+
+    def walk(self) -> Iterator["Expression"]:
+        """It and its parts, without those of the definitions that it names."""
+        yield self
+        local = [symbol.body for symbol in self.symbols if self.op == "let"]
+        for part in *self.args, *(domain for _, _, domain in self.bounds), *local:
+            yield from part.walk() if part else ()
 
 
 class Parsed:

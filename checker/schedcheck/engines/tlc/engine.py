@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.tlc.faults import Risk, known_risk
+from schedcheck.engines.tlc.faults import Risk, known_risk, repeated_draw
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
@@ -129,6 +129,9 @@ class _Run:
         states = output.states(self._spec.variables)
         if not states:
             return self._failure(output)
+        if self._setup.jar.has_known_faults and (draw := repeated_draw(self._formulas())):
+            doubt = f"TLC reports a violation, but this jar can be wrong about {draw}."
+            return Outcome("unknown", f"{doubt} {_NEWER_JAR}")
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
         self._opinion.wait()
         if missed := self._missed(len(states) if loop is None else math.inf):

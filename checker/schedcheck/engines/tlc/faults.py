@@ -8,6 +8,7 @@ from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import (
+    RANDOM,
     Bind,
     Bound,
     Call,
@@ -55,6 +56,14 @@ def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
             return Risk(node.at, "ENABLED or fairness under a refinement mapping")
         if isinstance(node, Successors):
             return Risk(node.at, "\\cdot")
+    return None
+
+
+def repeated_draw(formulas: Iterable[Node]) -> Risk | None:
+    """A new jar draws once under `TLCEval`. An old one draws each time, and breaks what holds."""
+    for node in walk(*formulas):
+        if is_op(node, Operator.TLC_EVAL) and node.reads == RANDOM and not node.free:
+            return Risk(node.at, "a random value that TLCEval should keep")
     return None
 
 
