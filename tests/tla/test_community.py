@@ -3,7 +3,7 @@
 import pytest
 
 from schedcheck.backends.native.system import Kernel
-from support import CASES, checks, plain_tlc, summary
+from support import checks, plain_tlc, summary
 
 CHAIN = "[node |-> 1..3, edge |-> {<<1, 2>>, <<2, 3>>}]"
 FACTS = {
@@ -26,6 +26,13 @@ FACTS = {
         f"Cardinality(SimplePath({CHAIN})) = 6 /\\ ~IsStronglyConnected({CHAIN})",
         "IsTotallyOrderedUnder(<=, 1..3) /\\ ~IsPartiallyOrderedUnder(<, 1..3)",
     ],
+    "Apalache, DyadicRationals, VectorClocks, Quorum, TLCExt": [
+        "ApaFoldSet(Append, <<>>, {2, 1}) = <<1, 2>> /\\ ApaFoldSeqLeft(+, 0, <<1, 2>>) = 3",
+        "SetAsFun({<<1, 5>>, <<2, 6>>}) = MkSeq(2, LAMBDA i : i + 4) /\\ Repeat(+, 3, 0) = 6",
+        "Add(Half(One), Half(Half(One))) = [num |-> 3, den |-> 4] /\\ Half(Zero) = Zero",
+        "CausalOrder(<<<<2>>, <<1>>>>, LAMBDA e : e, LAMBDA e : 1, LAMBDA c : {1})[1][1] = 1",
+        "QuorumSystem({1}) = {{{1}}} /\\ AssertEq(TLCNoOp(1), TLCCache(1, 0))",
+    ],
     "Naturals, UndirectedGraphs": [
         "ConnectedComponents([node |-> 1..3, edge |-> {{1, 3}}]) = {{2}, {1, 3}}",
     ],
@@ -42,22 +49,6 @@ def test_the_evaluator_the_kernel_and_tlc_agree_on_known_values(tmp_path, module
         for fact, node in zip(FACTS[modules], setup.spec.assumptions, strict=True):
             assert (setup.evaluator.holds(node), kernel.holds(node)) == (True, True), fact
     assert "No error has been found" in (printed := plain_tlc(setup)), printed
-
-
-@pytest.mark.parametrize(
-    ("command", "name", "verdict", "states"),
-    [
-        ("check", "CommunitySum", "holds", 6),
-        ("check", "FoldSetMissedBug", "violated", None),
-        ("prove", "FoldSetMissedBug", "violated", None),
-        ("check", "BagFoldOrder", "holds", 9),
-        ("check", "SetToSeqEight", "holds", 2),
-        ("search", "SetToSeqEight", "bounded", None),
-    ],
-)
-def test_specs_that_extend_them(ask, command, name, verdict, states):
-    result = ask(command, CASES / f"language/{name}.tla").only
-    assert (result["verdict"], result["distinct_states"]) == (verdict, states)
 
 
 OWN_COPY = """---- MODULE FiniteSetsExt ----

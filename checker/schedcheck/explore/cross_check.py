@@ -114,7 +114,8 @@ class _Sample:
         ends = self._arrivals(state, level, successors[:_SAMPLED_STEPS])
         if self._search.liveness:
             self._at_level(level)
-            self._edges(number, state, [(number, state), *(e for e in ends if e[1] != state)])
+            stutter = number, state
+            self._edges(number, state, [stutter, *(end for end in ends if end != stutter)])
         return len(successors)
 
     def _arrivals(

@@ -6,7 +6,7 @@ from functools import lru_cache
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.sets import elements
-from schedcheck.tla.tree import Node
+from schedcheck.tla.tree import RUN, Node
 from schedcheck.tla.values import Fcn, ModelValue, State, Value, is_set
 
 Permutation = dict[ModelValue, ModelValue]
@@ -30,7 +30,7 @@ def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
             else value
         )
 
-    @lru_cache(maxsize=1 << 14)
+    @lru_cache(maxsize=0 if any(view.reads & RUN for view in views) else 1 << 14)
     def identity(state: State) -> Hashable:
         if group:
             orbit = {renamed(state, index) for index in range(len(group))}

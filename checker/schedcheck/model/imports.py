@@ -57,7 +57,7 @@ class _Switchboard:
         """Another model's folder that the user or pytest has put there stays, but comes last."""
         own = self.current.path
         kept = [entry for entry in sys.path if entry not in self.added]
-        self.added = {*own} - {*kept}
+        self.added |= {*own} - {*kept}  # for good, since a test may put an old path back
         last = self._foreign() - {*os.environ.get("PYTHONPATH", "").split(os.pathsep)}
         sys.path[:] = [*own, *sorted((e for e in kept if e not in own), key=last.__contains__)]
 

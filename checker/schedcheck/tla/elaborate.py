@@ -147,7 +147,9 @@ class Elaborator:
         binding = self._override(symbol)
         if isinstance(binding, Closure) and binding.symbol.kind == "constant":
             return self._override(binding.symbol) or binding
-        return binding or Closure(symbol, names if symbol.name == "LAMBDA" else names.module)
+        # A selector such as `Op(1)!Inner` reaches a definition without going through its LET.
+        is_nested = symbol.name == "LAMBDA" or symbol.is_in_a_let
+        return binding or Closure(symbol, names if is_nested else names.module)
 
     def _override(self, symbol: Symbol) -> Binding | None:
         binding = self._overrides.get(symbol)

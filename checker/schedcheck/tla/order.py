@@ -7,7 +7,15 @@ from typing import Any
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.printing import brief
 from schedcheck.tla.sets import Functions, Interval, Powerset, cardinality, elements
-from schedcheck.tla.values import MAX_SET_SIZE, Boolean, ModelValue, Value, is_function, pairs
+from schedcheck.tla.values import (
+    MAX_SET_SIZE,
+    Boolean,
+    LazySet,
+    ModelValue,
+    Value,
+    is_function,
+    pairs,
+)
 
 
 class Order:
@@ -32,6 +40,8 @@ class Order:
         if is_function(value):
             graph = sorted([(self.key(k), self.key(v)) for k, v in pairs(value)])
             return 4, len(graph), [k for k, _ in graph] if self.domains_first else [], graph
+        if isinstance(value, LazySet) and not value.is_finite():  # TLC need not sort to choose
+            raise LimitExceeded(f"{value.describe()} is infinite, so it cannot be put in order")
         members = elements(value)
         return 5, len(members), sorted(map(self.key, members))
 

@@ -19,6 +19,7 @@ class Symbol:
     parameters: tuple["Symbol", ...] = ()
     body: "Expression | None" = None
     recursive: bool = False
+    is_in_a_let: bool = False
 
 
 @dataclass(eq=False)
@@ -86,6 +87,8 @@ class Parsed:
         return self._bodies[uid]
 
     def _expression(self, raw: dict[str, Any]) -> Expression:
+        for symbol in self._each(raw["symbols"]) if raw["op"] == "let" else ():
+            symbol.is_in_a_let = True
         return Expression(
             op=raw["op"],
             module=raw["at"][0],

@@ -11,7 +11,7 @@ from schedcheck.backends.native.system import Kernel
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator
-from schedcheck.tla.tree import NEXT, Definition, Node, is_op
+from schedcheck.tla.tree import NEXT, RUN, Definition, Node, is_op
 from schedcheck.tla.values import ModelValue, State
 
 _WANTS_DEADLOCK, _IS_INCIDENTAL = 1, 2
@@ -109,6 +109,7 @@ class NativeGraph(Graph):
             constraint=kernel.compiler.conjunction(spec.constraints),
             action_constraint=kernel.compiler.conjunction(spec.action_constraints),
             keeps_stuttering=keeps_stuttering,
+            views_level=any(view.reads & RUN for view in spec.section("VIEW")),
             probe_count=len(probes.rows),
             goal_count=len(probes.goals),
             view_count=len(views),

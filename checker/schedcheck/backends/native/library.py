@@ -84,7 +84,7 @@ class Settings(Structure):
 class SearchPlan(Structure):
     _fields_ = [
         *_numbers("init next constraint action_constraint probe_count goal_count view_count"),
-        *_numbers("label_words permutation_count permutation_width keeps_stuttering"),
+        *_numbers("label_words permutation_count permutation_width keeps_stuttering views_level"),
         *((name, Words) for name in ("probes", "goals", "views", "permutations")),
     ]
 

@@ -76,7 +76,8 @@ static const Value *identity_of(const Search *s, const Step *step, const Destina
 /* False if a constraint or the view has no value. */
 static inline bool locate(Worker *w, const Search *s, const Step *step, Destination *to) {
     to->is_allowed = true;
-    to->is_stuttering = step->before && same_words(step->before, step->after, w->variables);
+    to->is_stuttering =
+        step->before && !s->plan.views_level && same_words(step->before, step->after, w->variables);
     if ((s->is_reduced || (s->plan.constraint & s->plan.action_constraint) != NO_ROW) &&
         !attempt(w, admit, &(Admission){step, to})) {
         note_event(w, failure_event(s), FAILURE, step, 0);

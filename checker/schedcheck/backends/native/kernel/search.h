@@ -25,6 +25,7 @@ typedef struct {
     uint32_t probe_count, goal_count, view_count, label_words;
     uint32_t permutation_count, permutation_width;
     uint32_t keeps_stuttering; /* a step that changes nothing has an edge of its own */
+    uint32_t views_level;      /* so that such a step leads to a new state */
     const Probe *probes;
     const uint32_t *goals;     /* flags */
     const uint32_t *views;     /* the procedures whose values tell two states apart */
