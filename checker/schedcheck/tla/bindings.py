@@ -128,7 +128,7 @@ def _named(name: str, scope: Mapping[str, Symbol]) -> Symbol | None:
 
 
 def _wraps(replacement: Symbol, original: Symbol) -> bool:
-    """As in `Init <- MoreInit`, with `MoreInit == Init /\\ ...`: read as recursion, it never ends."""
+    """As in `Init <- MoreInit`, with `MoreInit == Init /\\ ...`: as recursion, it never ends."""
     parts = replacement.body.walk() if replacement.body and original.body else ()
     uses = [part for part in parts if part.symbol is original]
     return bool(uses) and all(
