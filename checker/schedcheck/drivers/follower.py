@@ -82,7 +82,7 @@ class Follower:
         self._has_departed = True
         if suspect and (departure := departed.trace.departure):
             lines = departure.stack, f"Before that, {suspect.cause}:", where_raised(suspect.error)
-            departure = replace(departure, stack="\n".join(filter(None, lines)))
+            departure = replace(departure, stack="\n".join(filter(None, lines)), is_crash=True)
             departed.trace = replace(departed.trace, departure=departure)
             departed.error = departed.error or suspect.error
         return departed
@@ -200,7 +200,9 @@ class Follower:
             raise self._with(self._session.suspect(), departed) from None
 
     def _raised(self, error: DriverRaised, call: Action | None) -> Departed:
-        departure = Departure(str(error), stack=error.stack, is_hang=error.is_hang)
+        departure = Departure(
+            str(error), stack=error.stack, is_hang=error.is_hang, is_crash=not error.is_refusal
+        )
         departed = self._tracker.departed(next(iter(self.candidates.values())), call, departure)
         departed.error = error.error
         suspect = self._session.suspect()

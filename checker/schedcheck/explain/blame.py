@@ -1,18 +1,20 @@
 """Narrowing a broken property down to its false part, with the values in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.backends.python.runtime import Lazy, Partial
+from schedcheck.explain.changes import changes
 from schedcheck.explain.story import Blame, Fact
 from schedcheck.tla.errors import CheckerError, EvalError
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.printing import brief
+from schedcheck.tla.printing import brief, clipped
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Call, Let, Node, Op, Ref, Var, is_op, walk
-from schedcheck.tla.values import Boolean, State
+from schedcheck.tla.values import Boolean, State, Value
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
 
@@ -35,6 +37,8 @@ _RELATIONS = (
     Operator.SUBSETEQ,
 )
 _MAX_FACTS = 8
+_LONG_VALUE = 60
+_EDITS = {"gains": "with", "loses": "without"}
 
 
 def blame(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | None:
@@ -52,9 +56,57 @@ def blame(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | None:
         formulas += [(formula, last) for formula in broken.initially]
     for formula, step in formulas:
         if not evaluator.holds(formula, *step):
-            found = _Narrowing(evaluator, states, *step).narrow(formula, False, {})
-            return replace(found or whole, step=len(states) - 1)
+            found = Narrowing(evaluator, states, *step).narrow(formula, False, {})
+            found = found or whole
+            abstract = _abstract_values(evaluator, formula, states, *step)
+            concrete = set(evaluator.spec.variables) if abstract else set()
+            others = (f for f in found.facts if re.split(r"\W", f.text)[0] not in concrete)
+            facts = _each_once([*abstract, *others])[: max(_MAX_FACTS, len(abstract))]
+            return replace(found, facts=facts, step=len(states) - 1)
     return None
+
+
+def _abstract_values(
+    evaluator: Evaluator, formula: Node, states: Sequence[State], state: State, after: Partial
+) -> list[Fact]:
+    """Of the variables of an instantiated module, as a refinement mapping gives them."""
+    mapped = evaluator.spec.elaborator.mapped_variables
+    nodes = {mapped[n]: n for n in walk(formula) if n in mapped and not n.reads & NEXT}
+    before, facts = states[:-1] if after else states, list[Fact]()
+    for name, node in sorted(nodes.items()):
+        if node.free or (isinstance(node, Var) and node.name == name):
+            continue
+        with suppress(CheckerError):
+            old, new = evaluator.value(node, state), evaluator.value(node, states[-1])
+            since = _since(evaluator, node, {}, before)
+            facts.append(Fact(name, brief(old), since))
+            if new != old:
+                facts += _changed_parts(f"{name}'", old, new, len(before))[:_MAX_FACTS]
+            elif after:
+                facts.append(Fact(f"{name}'", "unchanged", since))
+    return facts
+
+
+def _each_once(facts: Sequence[Fact]) -> tuple[Fact, ...]:
+    by_text: dict[str, Fact] = {}
+    for fact in facts:
+        by_text.setdefault(fact.text, fact)
+    return tuple(by_text.values())
+
+
+def _changed_parts(text: str, old: Value, new: Value, since: int) -> list[Fact]:
+    """The whole of a short value, and of a long one only what that step changed."""
+    is_name = text.rstrip("'").replace(".", "_").isidentifier() or text.endswith("]")
+    if len(brief(new)) <= _LONG_VALUE or old == new:
+        return [Fact(text, brief(new), since)]
+    facts = []
+    for change in changes([text if is_name else f"({text})"], (old,), (new,)):
+        part, _, verb = change.name.rpartition(" ")
+        if verb in _EDITS:
+            facts.append(Fact(part, f"as before, {_EDITS[verb]} {clipped(change.after)}", since))
+        else:
+            facts.append(Fact(change.name, clipped(change.after), since))
+    return facts
 
 
 def _since(evaluator: Evaluator, node: Node, bindings: Bindings, states: Sequence[State]) -> int:
@@ -67,13 +119,13 @@ def _since(evaluator: Evaluator, node: Node, bindings: Bindings, states: Sequenc
     return step
 
 
-def _text(evaluator: Evaluator, node: Node) -> str:
+def quoted(evaluator: Evaluator, node: Node) -> str:
     if isinstance(node, Var):
         return node.name + "'" * node.primed
     return " ".join((evaluator.spec.parsed.sources.quote(node.at) or "").split())
 
 
-class _Narrowing:
+class Narrowing:
     def __init__(
         self, evaluator: Evaluator, states: Sequence[State], state: State, after: Partial
     ) -> None:
@@ -84,10 +136,12 @@ class _Narrowing:
     def narrow(self, node: Node, truth: bool, bindings: Bindings) -> Blame | None:
         """The least part that explains the node's truth value, among those with a text."""
         inner = self._inner(node, truth, bindings)
-        found = self.narrow(*inner) if inner else None
-        text = self._sources.quote(node.at) if found is None else None
+        return (inner and self.narrow(*inner)) or self.whole(node, truth, bindings)
+
+    def whole(self, node: Node, truth: bool, bindings: Bindings) -> Blame | None:
+        text = self._sources.quote(node.at)
         if text is None:
-            return found
+            return None
         names = [bound for bound in bindings if bound in node.free]
         where = tuple(self._named(n.name, bindings[n]) for n in names)
         facts = [*dict.fromkeys(self._facts(node, bindings))]
@@ -105,7 +159,7 @@ class _Narrowing:
         if is_op(node, *_CONNECTIVES, *_RELATIONS):
             yield from (fact for part in node.children() for fact in self._facts(part, bindings))
             return
-        evaluator, text = self._evaluator, _text(self._evaluator, node)
+        evaluator, text = self._evaluator, quoted(self._evaluator, node)
         if isinstance(node, Ref) or not text:
             return
         with suppress(CheckerError):
@@ -114,7 +168,12 @@ class _Narrowing:
                 states = self._states[:-1] if self._step[1] else self._states
                 is_new = node.reads & NEXT
                 since = len(states) if is_new else _since(evaluator, node, bindings, states)
-                yield Fact(text, brief(value), since)
+                old = value
+                if since and len(brief(value)) > _LONG_VALUE:
+                    with suppress(CheckerError):
+                        earlier = self._states[since - 1]
+                        old = evaluator.value(node, earlier, earlier, bindings)
+                yield from _changed_parts(text, old, value, since)
 
     def _named(self, name: str, held: Lazy) -> str:
         try:
@@ -172,7 +231,7 @@ class _InTheLoop:
             truths = set(self._lasso.truths(node, bindings)[self._loop :])
             if len(truths) == 1 and node.reads and not node.reads & NEXT:
                 since = _since(evaluator, node, bindings, self._states)
-                yield Fact(_text(evaluator, node) + where, str(truths.pop()).upper(), since)
+                yield Fact(quoted(evaluator, node) + where, str(truths.pop()).upper(), since)
         elif isinstance(node, Call | Let):
             yield from self._within(node.body, evaluator.entered(node, *first, bindings), where)
         elif isinstance(node, Bind):

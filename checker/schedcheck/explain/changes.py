@@ -43,9 +43,22 @@ def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
                         show(new[key]) if key in new else "gone",
                     )
             return
-    is_long_set = type(before) is type(after) is frozenset and len(show(before)) > _SHORT_VALUE
-    if is_long_set and before & after:
-        edits = [("gains", after - before), ("loses", before - after)]
-        yield from (Change(f"{name} {verb}", None, show(part)) for verb, part in edits if part)
+    edits = _edits(before, after) if len(show(before)) > _SHORT_VALUE else None
+    if edits:
+        verbs = zip(("gains", "loses"), edits, strict=True)
+        yield from (Change(f"{name} {verb}", None, show(part)) for verb, part in verbs if part)
     else:
         yield Change(name, show(before), show(after))
+
+
+def _edits(before: Value, after: Value) -> tuple[Value, Value] | None:
+    """What a set or a sequence gains and loses, if it keeps something."""
+    if type(before) is type(after) is frozenset and before & after:
+        return after - before, before - after
+    if type(before) is type(after) is tuple and len(before) != len(after) and after:
+        short, long = sorted((before, after), key=len)
+        start = next((i for i, item in enumerate(short) if item != long[i]), len(short))
+        end = start + len(long) - len(short)
+        if short and long[end:] == short[start:]:
+            return (long[start:end], ()) if long is after else ((), long[start:end])
+    return None

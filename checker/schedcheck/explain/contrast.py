@@ -11,7 +11,7 @@ from schedcheck.model.checks import Claim, Setup
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of
-from schedcheck.tla.values import State
+from schedcheck.tla.values import State, Value, is_function, pairs
 from schedcheck.trace.trace import Trace
 
 _SHOWN_CHANGES, _WIDTH = 2, 40
@@ -47,10 +47,11 @@ def contrast(
     )
     if number is None or number - 1 in attempt.skipped:
         return Contrast(name, is_correct, attempt.fails, number)
-    differing = [i for i in range(len(start)) if _differs(own, run, number, i)]
+    apart = [_apart(own, run, number, i) for i in range(len(start))]
+    differing = [i for i, (old, new) in enumerate(apart) if old != new]
     shown = [i for i in differing if i in watched] or differing
     names = [other.spec.variables[i] for i in shown]
-    found = changes(names, *(tuple(states[number][i] for i in shown) for states in (own, run)))
+    found = changes(names, *(tuple(apart[i][side] for i in shown) for side in (0, 1)))
     told = (
         f"{c.name} is {clipped(c.after, _WIDTH)}, not {clipped(c.before, _WIDTH)}"
         if c.before
@@ -60,16 +61,28 @@ def contrast(
     return Contrast(name, is_correct, attempt.fails, number, "; ".join([*told][:_SHOWN_CHANGES]))
 
 
-def _differs(own: Sequence[State], run: Sequence[State], number: int, index: int) -> bool:
-    """Designs may differ from the start. Only what the step brings about counts."""
-    is_changed = any(states[number][index] != states[number - 1][index] for states in (own, run))
-    return is_changed and own[number][index] != run[number][index]
+def _apart(
+    own: Sequence[State], run: Sequence[State], number: int, index: int
+) -> tuple[Value, Value]:
+    """A variable after the step, on each side. Designs may differ from the start, so what the step
+    changes on neither side is given alike."""
+    steps = [(states[number - 1][index], states[number][index]) for states in (own, run)]
+    (_, mine), (_, theirs) = steps
+    if all(before == after for before, after in steps):
+        return mine, mine
+    if all(is_function(value) and type(value) is not tuple for step in steps for value in step):
+        was, now, they_had, they_have = (dict(pairs(value)) for step in steps for value in step)
+        keys = {key for key in now | they_have if now.get(key) != they_have.get(key)}
+        if all((was.get(k), they_had.get(k)) == (now.get(k), they_have.get(k)) for k in keys):
+            return mine, mine
+    return mine, theirs
 
 
 def _parting(
     own: Sequence[State], run: Sequence[State], attempt: RerunResult, watched: set[int]
 ) -> int | None:
     for number in range(1, len(run)):
-        if number - 1 in attempt.skipped or any(_differs(own, run, number, i) for i in watched):
+        apart = (_apart(own, run, number, index) for index in watched)
+        if number - 1 in attempt.skipped or any(mine != theirs for mine, theirs in apart):
             return number
     return None

@@ -1,6 +1,6 @@
 """What one step read and wrote, and which branches of its action it took."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple, assert_never
@@ -16,6 +16,7 @@ from schedcheck.ir.actions import (
     ForAll,
     Guard,
     Invoke,
+    Keep,
     Local,
     Part,
     Pick,
@@ -66,6 +67,13 @@ class Cell(NamedTuple):
         )
 
 
+class Option(NamedTuple):
+    """What a step chose at a disjunction, a `\\E` or a `\\in` inside its action."""
+
+    taken: Hashable
+    is_among_constants: bool
+
+
 def changed_cells(before: State, after: State) -> Iterator[Cell]:
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
         if old == new:
@@ -80,27 +88,32 @@ def changed_cells(before: State, after: State) -> Iterator[Cell]:
 
 
 class Dissection:
-    """Reads may be overstated, but never understated."""
+    """Reads may be overstated, but never understated. What goes into `ignored` is left out."""
 
-    def __init__(self, evaluator: Evaluator, before: State, step: Step) -> None:
-        self._evaluator, self._action = evaluator, step.action
+    def __init__(
+        self, evaluator: Evaluator, before: State, step: Step, ignored: Container[int] = ()
+    ) -> None:
+        self._evaluator, self.action, self._ignored = evaluator, step.action, ignored
         self._step = before, step.state
         self._calls = 0
         self.reads: set[Cell] = set()
-        self.writes = set(changed_cells(before, step.state))
+        self.changes = {c for c in changed_cells(before, step.state) if c.variable not in ignored}
+        self.writes = set(self.changes)
+        self.assigned: set[int] = set()  # whether or not that changed them
         self.branches: set[Location] = set()
+        self.options: dict[Location, Option] = {}
         whole = lowered(evaluator.spec, evaluator.spec.behaviour.next)
         with suppress(CheckerError):
             if self._find(whole, {}, frozenset()):
                 return
         # A call that the spec forbids has no step to follow.
-        named: list[Part] = [*calls_of(whole, self._action.name)]
+        named: list[Part] = [*calls_of(whole, self.action.name)]
         for part in named or [whole]:
             self.reads.update(map(Cell, _variables_of(part.source)))
 
     def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
         """Follows `Next` down to the action."""
-        evaluator, wanted = self._evaluator, self._action
+        evaluator, wanted = self._evaluator, self.action
         if part in outer or wanted.name not in action_names(part):
             return False
         if isinstance(part, Invoke) and name_of(part) == wanted.name:
@@ -131,7 +144,7 @@ class Dissection:
             if type(members) is frozenset and len(members) <= _MAX_CHOICES:
                 columns.append(self._evaluator.spec.order.listed(members))
             else:
-                hints = dict.fromkeys((*self._action.args, *self._step[1]))
+                hints = dict.fromkeys((*self.action.args, *self._step[1]))
                 columns.append([hint for hint in hints if _is_member(hint, members)])
         return self._evaluator.bindings_among(node, columns, names)
 
@@ -158,9 +171,13 @@ class Dissection:
         match part:
             case Guard():
                 self._read(part.source, names)
+            case Assign() | Pick() if part.target.index in self._ignored:
+                pass
             case Assign():
+                self.assigned.update(() if isinstance(part, Keep) else [part.target.index])
                 self._assign(part.target.index, part.value, names)
             case Pick():
+                self.options[part.source.at] = Option(self._step[1][part.target.index], False)
                 self._overwrite(part.target.index, part.members, names)
             case Conjunction():
                 for inner in part.parts:
@@ -169,6 +186,7 @@ class Dissection:
                 for way in children(part):
                     if self._holds(way, names):
                         self.branches.add(way.source.at)
+                        self.options.setdefault(part.source.at, Option(way.source.at, True))
                         self._act(way, names)
             case Conditional():
                 self._act_on_an_arm(part, names)
@@ -184,6 +202,10 @@ class Dissection:
                 scopes = self._instances(part.source, names)
                 if scope := next((s for s in scopes if self._holds(part.body, s)), {}):
                     self._read_bindings(part.source, names, scope)
+                    self.options[part.source.at] = Option(
+                        tuple(scope[name].value for name in part.source.binds()),
+                        not any(binder.domain.reads for binder in part.source.binders),
+                    )
                     self._act(part.body, scope)
                 else:
                     self._read(part.source, names)
@@ -279,7 +301,7 @@ class BranchFinder(Dissection):
         super().__init__(evaluator, before, step)
 
     def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
-        name, args = self._action
+        name, args = self.action
         procedure = None if outer or UNKNOWN_ARGUMENT in args else _plain_action(part, name)
         if procedure is None:
             return super()._find(part, names, outer)

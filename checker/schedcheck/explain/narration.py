@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.explain.changes import changes
+from schedcheck.explain.labels import labelled
 from schedcheck.explain.story import Box, Excerpt, Scene
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Setup
@@ -55,18 +57,24 @@ class Narrator:
             *(self.scene(steps[i].state, step, guessed[i]) for i, step in enumerate(steps[1:])),
         )
 
+    def scene_beside(self, steps: Sequence[Step], before: State, step: Step) -> Scene:
+        """Of a step that is not among these, in a lane like theirs."""
+        return self.scene(before, step, self._guessed_actors(steps[1:], step)[-1])
+
     def excerpts(self, steps: Sequence[Step]) -> dict[str, Excerpt]:
         quote = self._setup.parsed.sources.quote
-        used = (self._definitions.get(step.action.name) for step in steps[1:])
+        actions = (labelled(self._setup.spec, a.state, b) for a, b in pairwise(steps))
+        used = (self._definitions.get(action.name) for action in actions)
         return {d.name: Excerpt(d.at, quote(d.at) or "") for d in dict.fromkeys(used) if d}
 
     def scene(self, before: State | None, step: Step, guessed_actor: str) -> Scene:
-        names, action = self._setup.spec.variables, step.action
+        names = self._setup.spec.variables
+        action = Action("Init") if before is None else labelled(self._setup.spec, before, step)
         changed = [i for i, value in enumerate(step.state) if before is None or before[i] != value]
         return Scene(
-            action="Init" if before is None else str(action),
+            action=str(action),
             changes=changes(names, before, step.state),
-            name="Init" if before is None else action.name,
+            name=action.name,
             actor=self.told(step, "actor") or guessed_actor,
             sentence=self.told(step, "says"),
             seconds=0 if before is None else self._seconds(before, step.state),
@@ -82,7 +90,7 @@ class Narrator:
                 return _filled(template, given)
         return ""
 
-    def _guessed_actors(self, steps: Sequence[Step]) -> list[str]:
+    def _guessed_actors(self, steps: Sequence[Step], *more: Step) -> list[str]:
         """A process by its first argument, else a group of actions by name, else the action."""
 
         def by_argument(step: Step) -> str:
@@ -94,8 +102,9 @@ class Narrator:
             groups = [name for name, _, is_choice in step.path[1:-1] if is_choice]
             return groups[0] if groups else step.action.name
 
-        guesses = ([*map(guess, steps)] for guess in (by_argument, by_group))
-        return next((g for g in guesses if len(set(g)) <= _MAX_LANES), ["system"] * len(steps))
+        fitting = (g for g in (by_argument, by_group) if len({*map(g, steps)}) <= _MAX_LANES)
+        guess = next(fitting, None)
+        return [guess(step) if guess else "system" for step in (*steps, *more)]
 
     def _seconds(self, before: State, after: State) -> int:
         """The most that any number in the clock grew, so that timers which start over will do."""

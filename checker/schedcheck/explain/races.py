@@ -1,18 +1,25 @@
-"""Which steps must come before which, and the two whose order makes the failure."""
+"""Which steps must come before which, and the orders in which two change places."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.explain.dissection import Cell, Dissection
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.story import Ordering, Race
-from schedcheck.tla.errors import CheckerError, OutOfWork
+from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import show
 
 Reorder = Callable[[Sequence[int]], RerunResult]  # runs the steps with these numbers
 Edges = dict[tuple[int, int], set[Cell]]
+
+
+class Swap(NamedTuple):
+    first: int
+    second: int
+    order: list[int]  # in which `second` comes just before `first`
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
     return graph
 
 
-def _reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
+def reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
     """Without the edges that follow from the others."""
     earlier: dict[int, set[int]] = {}
     kept = []
@@ -55,7 +62,7 @@ def _reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
     return tuple(sorted(kept))
 
 
-def _swaps(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int]]:
+def _orders(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int]]:
     """Orders with `second` before `first`, moving as little as can be."""
     head, tail = range(1, first), range(second + 1, end)
     between = range(first + 1, second)
@@ -70,68 +77,57 @@ def _swaps(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int
         yield [*head, *free, second, first, *sorted(dependent), *tail]
 
 
-def examine(
-    evaluator: Evaluator,
-    steps: Sequence[Step],
-    graph: Edges,
-    reorder: Reorder | None,
-    overtaken: Callable[[], Race | None],
-    most_swaps: int | None = None,
-) -> Ordering:
-    """A race is named only after its swapped order has been run, and has not failed.
+def swaps(graph: Edges, steps: Sequence[object]) -> Iterator[Swap]:
+    """The latest step first, put off by as little as can be. Equal neighbours are left alone."""
+    pairs = [(a, b) for a, b in graph if b - a > 1 or steps[a] != steps[b]]
+    for first, second in sorted(pairs, key=lambda pair: (-pair[0], pair[1])):
+        for order in _orders(graph, len(steps), first, second):
+            yield Swap(first, second, order)
 
-    Best is a swap that leaves every step possible, and next a step that was due but never came.
-    """
-    edges = _reduced(graph)
-    if reorder is None:
-        return Ordering("unexamined", edges)
+
+def on_the_driver(
+    evaluator: Evaluator, steps: Sequence[Step], graph: Edges, reorder: Reorder, most_swaps: int
+) -> Ordering:
+    """A race is named only after its swapped order has been run, and has not failed."""
+    edges = reduced(graph)
     try:
         is_repeatable = not edges or reorder(range(1, len(steps))).fails
     except CheckerError:
         is_repeatable = False
     if not is_repeatable:  # so that any other order would seem to help
         return Ordering("undecided", edges)
-    is_cut = False
     races: list[Race] = []
-    pairs = [(a, b) for a, b in graph if b - a > 1 or steps[a].action != steps[b].action]
-    nearest_the_failure = sorted(pairs, key=lambda pair: (-pair[1], -pair[0]))
-    swaps = ((*p, order) for p in nearest_the_failure for order in _swaps(graph, len(steps), *p))
-    for tried, (first, second, order) in enumerate(swaps):
-        if tried == most_swaps:
-            is_cut = True
-            break
+    untried, is_cut = swaps(graph, [step.action for step in steps]), False
+    for swap in islice(untried, most_swaps):
         try:
-            attempt = reorder(order)
-        except OutOfWork:
-            is_cut = True
-            break
+            attempt = reorder(swap.order)
         except CheckerError:
             is_cut = True
             continue
-        # A step that is lost before the swap is complete was lost to the shuffling.
-        if not attempt.fails and all(position > order.index(first) for position in attempt.skipped):
-            over = cell_names(evaluator, graph[first, second], steps[second])
-            races.append(Race(first, second, over, tuple(order[i] for i in attempt.skipped)))
+        if not attempt.fails and all(i > swap.order.index(swap.first) for i in attempt.skipped):
+            over = cell_names(evaluator, graph[swap.first, swap.second], steps[swap.second])
+            races.append(Race(*swap[:2], over, tuple(swap.order[i] for i in attempt.skipped)))
             if not attempt.skipped:
-                return Ordering("race", edges, races[-1])
-    try:
-        race = overtaken()
-    except OutOfWork:
-        race, is_cut = None, True
-    race = race or min(races, key=lambda race: len(race.impossible), default=None)
-    return Ordering("race" if race else "undecided" if is_cut else "sequential", edges, race)
+                break
+    if races:
+        return Ordering("race", edges, min(races, key=lambda race: len(race.impossible)))
+    return Ordering("undecided" if is_cut or next(untried, None) else "no swap", edges)
 
 
 def shared_cells(one: Dissection, other: Dissection) -> set[Cell]:
-    """Or else the variables of which both write a part."""
+    """What one changes and the other touches, or else what they only might."""
+
+    def touched(writes: Callable[[Dissection], set[Cell]]) -> set[Cell]:
+        return {
+            cell if written.key is None else written
+            for writer, toucher in ((one, other), (other, one))
+            for written in writes(writer)
+            for cell in toucher.reads | writes(toucher)
+            if written.overlaps(cell)
+        }
+
     in_both = {cell.variable for cell in one.writes} & {cell.variable for cell in other.writes}
-    return {
-        touched if written.key is None else written
-        for writer, toucher in ((one, other), (other, one))
-        for written in writer.writes
-        for touched in toucher.reads | toucher.writes
-        if written.overlaps(touched)
-    } or set(map(Cell, in_both))
+    return touched(lambda s: s.changes) or touched(lambda s: s.writes) or set(map(Cell, in_both))
 
 
 def cell_names(evaluator: Evaluator, cells: set[Cell], step: Step) -> tuple[str, ...]:
@@ -140,4 +136,5 @@ def cell_names(evaluator: Evaluator, cells: set[Cell], step: Step) -> tuple[str,
         is_whole = cell.key is None or type(step.state[cell.variable]) is frozenset
         return variable if is_whole else f"{variable}[{show(cell.key)}]"
 
-    return tuple(sorted({name(cell) for cell in cells}))
+    names = {name(cell) for cell in cells}
+    return tuple(sorted(n for n in names if "[" not in n or n.partition("[")[0] not in names))

@@ -1,6 +1,6 @@
 """Running a trace's actions again on a spec: in another order, with one left out, or elsewhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -50,15 +50,14 @@ def steps_with_closing(evaluator: Evaluator, trace: Trace) -> tuple[Step, ...]:
     return (*trace.steps, closing) if closing else trace.steps
 
 
-class _Successors:
+class Successors:
     """Where each action leads from each state."""
 
     def __init__(self, evaluator: Evaluator, may_list: bool) -> None:
         self._evaluator, self._may_list = evaluator, may_list
         self._guide = Guide(evaluator)
         self._named = action_names(lowered(evaluator.spec, evaluator.spec.behaviour.next))
-        self.after = cache(self._after)
-        self._few_steps = cache(self._list_steps)
+        self.steps, self.few_steps = cache(self._steps), cache(self._list_steps)
 
     def _list_steps(self, state: State) -> list[Step] | None:
         # An error may be another action's.
@@ -76,13 +75,16 @@ class _Successors:
         pattern = StepPattern(action.name, dict(enumerate(map(encode, action.args))))
         return self._guide.steps(state, pattern)
 
-    def _after(self, state: State, action: Action) -> list[State]:
-        steps = self._few_steps(state) if self._may_list else None
+    def after(self, state: State, action: Action) -> list[State]:
+        return [step.state for step in self.steps(state, action)]
+
+    def _steps(self, state: State, action: Action) -> list[Step]:
+        steps = self.few_steps(state) if self._may_list else None
         if steps is None:
             with self._evaluator.work_limit(_STATE_WORK):
                 steps = self._sought(state, action)
             self._evaluator.run.meter.spend(_GUIDE_WORK + _STEP_WORK * len(steps))
-        return list(dict.fromkeys(step.state for step in steps if step.action == action))
+        return [*{step.state: step for step in steps if step.action == action}.values()]
 
 
 class Rerun:
@@ -92,23 +94,28 @@ class Rerun:
         self, evaluator: Evaluator, properties: Sequence[Property], deadlock: bool, may_list: bool
     ) -> None:
         """Listing all of a state's steps compiles less, but is safe only if a search did so."""
-        self._evaluator, self._properties, self._deadlock = evaluator, properties, deadlock
-        self._after = _Successors(evaluator, may_list).after
-        self._breaks = cache(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
+        self._evaluator, self.properties, self._deadlock = evaluator, properties, deadlock
+        self.successors = Successors(evaluator, may_list)
+        self.breaks = cache(lambda s, t: bool(broken_by(evaluator, properties, s, t)))
 
     def attempt(
-        self, start: State, actions: Sequence[Action], loop: int | None = None
+        self,
+        start: State,
+        actions: Sequence[Action],
+        loop: int | None = None,
+        select: Callable[[int, State, list[Step]], list[Step]] = lambda _at, _state, steps: steps,
     ) -> RerunResult:
-        """Every run with these actions. It fails if any of them does."""
+        """Every run with these actions, of the steps that are selected. It fails if any does."""
         links, skipped = [_Link(start, None)], list[int]()
         for position, action in enumerate(actions):
             longer = {}
             for link in links:
-                states = self._after(link.state, action)
+                steps = select(position, link.state, self.successors.steps(link.state, action))
+                states = [step.state for step in steps]
                 self._evaluator.run.meter.spend(_LINK_WORK * max(len(states), 1))
                 for state in states:
                     longer[state] = _Link(state, link)
-                    if self._breaks(link.state, state):
+                    if self.breaks(link.state, state):
                         return RerunResult(True, tuple(skipped), [longer[state].states()])
             if len(longer) > _MAX_RUNS:
                 raise OutOfResources("too many runs fit these actions")
@@ -118,9 +125,13 @@ class Rerun:
         failing = [run for run in runs if self._ends_badly(run, loop)]
         return RerunResult(bool(failing), tuple(skipped), failing or runs)
 
+    def is_stuck(self, state: State) -> bool:
+        """False unless it is a deadlock that is asked about."""
+        return self._deadlock and next(self._evaluator.successors(state), None) is None
+
     def _ends_badly(self, run: list[State], loop: int | None) -> bool:
         if loop is None:
-            return self._deadlock and next(self._evaluator.successors(run[-1]), None) is None
+            return self.is_stuck(run[-1])
         return run[-1] == run[loop] and self.confirmed(run, loop) is not None
 
     def confirmed(self, run: Sequence[State], loop: int | None) -> Trace | None:
@@ -133,7 +144,7 @@ class Rerun:
                 loop = loop - 1 if loop is not None and loop >= index else loop
         self._evaluator.run.meter.spend(_GUIDE_WORK * len(states))
         with suppress(NotConfirmed):
-            return confirm(self._evaluator, states, self._properties, self._deadlock, loop)
+            return confirm(self._evaluator, states, self.properties, self._deadlock, loop)
         return None
 
     def shortened(self, trace: Trace) -> Trace:

@@ -58,20 +58,69 @@ class Blame:
     step: int | None = None  # the one that made it so
 
 
+class News(NamedTuple):
+    """A change that the first step of a race has not heard of, and that a later step reads."""
+
+    step: int
+    changed: tuple[str, ...]
+    reader: Scene
+
+
 @dataclass(frozen=True)
 class Race:
     first: int
-    second: int | None  # None for a step that was due, and is not in the trace
+    second: int | None  # None for a step that was possible, and is not in the trace
     over: tuple[str, ...]  # what both steps touch
     impossible: tuple[int, ...]  # the steps that cannot happen once the two are swapped
-    due: Scene | None = None
+    due: Scene | None = None  # that step
+    is_fair: bool = False  # the spec says that it must come
+    through: Scene | None = None  # a step that it leads to, if only that one touches `over`
+    news: News | None = None
+
+
+@dataclass(frozen=True)
+class LastChance:
+    """The last step in whose place other steps would have ruled the failure out."""
+
+    step: int
+    instead: tuple[Scene, ...]
+
+
+class Wipe(NamedTuple):
+    """A step resets a variable, and a later one assigns it but puts nothing back."""
+
+    step: int
+    left_by: int
+    variable: str
+    value: str
 
 
 @dataclass(frozen=True)
 class Ordering:
-    kind: Literal["race", "sequential", "undecided", "unexamined"] = "unexamined"
+    kind: Literal["race", "sequential", "no swap", "undecided", "unexamined"] = "unexamined"
     edges: tuple[tuple[int, int], ...] = ()  # happens-before, without what follows from the rest
     race: Race | None = None
+    last_chance: LastChance | None = None
+    history_only: Race | None = None  # a swap that changes only the variables in its `over`
+    wipe: Wipe | None = None
+
+
+class Exit(NamedTuple):
+    """An action that would end a loop's wait, and why it is never taken."""
+
+    action: str
+    why: Literal["disabled", "no choice", "unfair", "weakly fair", "fair with others"]
+    guard: Blame | None = None  # the conjunct that is false, or the set that is empty
+    step: int | None = None  # that disables it, or that meets its fairness condition
+    is_direct: bool = True  # or else it is not enough by itself
+
+
+@dataclass(frozen=True)
+class Wait:
+    """What never comes in a loop."""
+
+    awaited: Blame
+    exits: tuple[Exit, ...]
 
 
 @dataclass(frozen=True)
@@ -79,7 +128,7 @@ class Contrast:
     """What another design does on the same actions."""
 
     design: str
-    is_correct: bool  # the manifest expects it to keep the property
+    is_correct: bool  # by the manifest, which only decides what is told first
     fails: bool | None  # None if the actions could not be run on it
     step: int | None = None  # where it parts from the trace
     instead: str = ""  # what that step does there; empty if it is not possible
@@ -101,3 +150,11 @@ class Story:
     ordering: Ordering = Ordering()
     contrasts: tuple[Contrast, ...] = ()
     excerpts: dict[str, Excerpt] = field(default_factory=dict)  # by action
+    closing: Scene | None = None  # the step back into the loop, which is numbered after the last
+    wait: Wait | None = None
+
+    def steps(self) -> tuple[Scene, ...]:
+        return (*self.scenes, self.closing) if self.closing else self.scenes
+
+    def scene(self, number: int) -> Scene:
+        return self.steps()[number]

@@ -1,23 +1,29 @@
 """From a counterexample to its story."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.explain import races
 from schedcheck.explain.blame import blame
 from schedcheck.explain.contrast import contrast
+from schedcheck.explain.evidence import Evidence
+from schedcheck.explain.inquiry import Inquiry
 from schedcheck.explain.narration import Narrator
-from schedcheck.explain.overtaking import overtaken
-from schedcheck.explain.races import Reorder, examine, happens_before
-from schedcheck.explain.rerun import Rerun, RerunResult, steps_with_closing
-from schedcheck.explain.story import Ordering, Race, Story
+from schedcheck.explain.races import Reorder
+from schedcheck.explain.rerun import Rerun, steps_with_closing
+from schedcheck.explain.story import Ordering, Scene, Story
+from schedcheck.explain.waiting import Awaited, awaited_in, waiting
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.trace import Trace
 
 # For each stage, on the evaluator's meter.
 _WORK = 2_000_000
 _DRIVER_STEPS = 2_000  # in all the swaps that are tried on a driver
+_LISTED_ACTIONS, _ACTION_WIDTH = 10, 60
 _REMEMBERED_STORIES = 64
 _TOLD: dict[Hashable, Story] = {}
 
@@ -60,58 +66,67 @@ def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) ->
 
 
 def _story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
-    evaluator, narrator = check.setup.evaluator, Narrator(check.setup)
+    evaluator, narrator, rerun = check.setup.evaluator, Narrator(check.setup), _rerun(check, trace)
     steps = steps_with_closing(evaluator, trace)
     broken = next((item for item in check.properties if item.name == trace.property), None)
     claim = next((item for item in check.goal.claims if item.label == trace.property), None)
-    others = check.others if _rerun(check, trace) else ()
+    others = check.others if rerun else ()
+    scenes = narrator.scenes(steps)
+    evidence = Evidence(evaluator, rerun, steps, trace.loop) if rerun else None
+    awaited = awaited_in(evaluator, trace, broken) if broken else None
+    ordering = _ordering(check, trace, narrator, evidence, awaited, on_the_driver)
+    wait = None
+    if evidence and awaited:
+        with suppress(CheckerError), evaluator.work_limit(_WORK):
+            wait = waiting(evidence, awaited)
     return Story(
-        scenes=narrator.scenes(trace.steps),
+        scenes=scenes[: len(trace.steps)],
+        closing=scenes[-1] if len(steps) > len(trace.steps) else None,
         meaning=check.setup.model.manifest.properties.get(trace.property, ""),
-        ending=_ending(trace, steps),
+        ending=_ending(trace, scenes),
         loop=trace.loop,
         blame=blame(evaluator, trace, broken) if broken else None,
         departure=trace.departure,
-        excerpts=narrator.excerpts(trace.steps),
-        ordering=_ordering(check, trace, steps, on_the_driver),
+        excerpts=narrator.excerpts(steps),
+        ordering=ordering,
+        wait=wait,
         contrasts=tuple(contrast(o, trace, steps, claim, _may_list(check)) for o in others),
     )
 
 
 def _ordering(
-    check: Check, trace: Trace, steps: Sequence[Step], on_the_driver: Reorder | None
+    check: Check,
+    trace: Trace,
+    narrator: Narrator,
+    evidence: Evidence | None,
+    awaited: Awaited | None,
+    on_the_driver: Reorder | None,
 ) -> Ordering:
-    evaluator, rerun = check.setup.evaluator, _rerun(check, trace)
+    evaluator = check.setup.evaluator
     if len(trace.steps) == 1:
         return Ordering()
     with evaluator.work_limit(_WORK):
-        graph = happens_before(evaluator, trace.steps)
-    if rerun is None:
+        graph = races.happens_before(evaluator, trace.steps)
+    if evidence:
+        return Inquiry(evidence, narrator, graph, awaited, _WORK).ordering()
+    if on_the_driver:
         swaps = 1 + _DRIVER_STEPS // len(trace.steps)
-        return examine(evaluator, trace.steps, graph, on_the_driver, lambda: None, swaps)
-
-    meter = evaluator.run.meter
-    end = meter.spent + _WORK
-
-    def on_the_spec(order: Sequence[int]) -> RerunResult:
-        actions = [steps[number].action for number in (*order, *range(len(order) + 1, len(steps)))]
-        with evaluator.work_limit(end - meter.spent):
-            attempt = rerun.attempt(steps[0].state, actions, trace.loop)
-        return attempt._replace(skipped=tuple(i for i in attempt.skipped if i < len(order)))
-
-    def due() -> Race | None:
-        with evaluator.work_limit(_WORK):
-            return overtaken(evaluator, Narrator(check.setup), rerun, steps, trace.loop)
-
-    return examine(evaluator, trace.steps, graph, on_the_spec, due)
+        return races.on_the_driver(evaluator, trace.steps, graph, on_the_driver, swaps)
+    return Ordering("unexamined", races.reduced(graph))
 
 
-def _ending(trace: Trace, steps: Sequence[Step]) -> str:
+def _ending(trace: Trace, steps: Sequence[Scene]) -> str:
     if trace.loop is None:
         return "No action is possible after this." if trace.property == DEADLOCK else ""
     if trace.loop == len(trace.steps) - 1:
         return "The run then stays in this state forever, and no fairness condition forbids that."
-    action = steps[-1].action if len(steps) > len(trace.steps) else "A stuttering step"
+    if len(steps) == len(trace.steps):
+        return f"A stuttering step then leads back to the state after step {trace.loop}, forever."
+    action = steps[-1].action
+    repeated = [clipped(step.action, _ACTION_WIDTH) for step in steps[trace.loop + 1 :]]
+    if len(repeated) > _LISTED_ACTIONS:
+        repeated[_LISTED_ACTIONS - 2 : -1] = ["..."]
     return (
-        f"{action} then leads back to the state after step {trace.loop}, and this repeats forever."
+        f"Step {len(trace.steps)}, {action}, leads back to the state after step {trace.loop}, "
+        f"and these steps repeat forever: {', '.join(repeated)}."
     )

@@ -35,17 +35,32 @@ class Loop(NamedTuple):
 
 
 class LoopSearch:
-    def __init__(self, system: TransitionSystem, graph: Graph) -> None:
-        self._system, counts = system, graph.counts
-        self._states = [*map(graph.state, range(counts.distinct))]
-        self._initial = range(counts.initial)
-        # Any state may stutter.
-        self._successors = [sorted({n, *graph.successors(n)}) for n in range(counts.distinct)]
+    """One search can go through several graphs, and compiles its tests once."""
+
+    def __init__(self, system: TransitionSystem) -> None:
+        self._system = system
         self._grounding = grounding = Grounding(system)
-        self._holds, self._reads_next = cache(self._evaluate), cache(self._any_reads_next)
+        self._ground, self._reads_next = cache(grounding.ground), cache(self._any_reads_next)
         parts = [*conjuncts(grounding.ground(f) for f in system.spec.behaviour.fairness)]
         self._fairness = [part for part in parts if part.kind in ("weak", "strong")]
         self._assumed = [part for part in parts if part not in self._fairness]
+
+    def load_graph(self, graph: Graph) -> None:
+        numbers = range(graph.counts.distinct)
+        self.load(
+            [*map(graph.state, numbers)], graph.counts.initial, map(graph.successors, numbers)
+        )
+
+    def load(
+        self, states: list[State], initial: int, successors: Iterable[Iterable[int]], past: int = 0
+    ) -> None:
+        """Any state may stutter, but for the first `past`, which only lead to the others."""
+        self._states, self._initial = states, range(initial)
+        self._successors = [
+            sorted({*targets} if n < past else {n, *targets})
+            for n, targets in enumerate(successors)
+        ]
+        self._holds = cache(self._evaluate)
 
     def _evaluate(self, test: int, before: int, after: int) -> bool:
         node = self._grounding.tests[test - 1]
@@ -65,7 +80,7 @@ class LoopSearch:
 
     def breaking(self, formula: Node) -> Generator[None, None, Loop | None]:
         """Yields now and then, so that the search can be paused."""
-        for part in conjuncts([self._grounding.ground(formula)]):
+        for part in conjuncts([self._ground(formula)]):
             starts = [(n, frozenset([*self._assumed, negation(part)])) for n in self._initial]
             edges: list[_Edge] = []
             for edge in self._product(starts):
@@ -74,6 +89,16 @@ class LoopSearch:
             if needed := self._fair_cycle(edges):
                 return self._through(starts, edges, *needed)
         return None
+
+    def find(self, formula: Node, on_each_edge: Callable[[], None]) -> Loop | None:
+        search = self.breaking(formula)
+        try:
+            while True:
+                next(search)
+                on_each_edge()
+        except StopIteration as end:
+            found: Loop | None = end.value
+            return found
 
     def _product(self, starts: list[Position]) -> Iterator[_Edge]:
         seen, pending = set(starts), list(starts)

@@ -152,7 +152,8 @@ class Exploration(Graph):
 
         if self.violation or not self._states:
             return
-        search = LoopSearch(self._system, self)
+        search = LoopSearch(self._system)
+        search.load_graph(self)
         for item in self._properties:
             for formula in item.liveness:
                 if loop := (yield from search.breaking(formula)):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from schedcheck.report import legend, marks, rerunning, wording
+from schedcheck.report import causes, legend, marks, rerunning, wording
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
@@ -37,7 +37,9 @@ def _environment() -> Any:
         (_TEMPLATES / n).read_text(encoding="utf-8") for n in ("stepper.js", "page.css")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    environment.globals.update(wording=wording, script=script, style=style, script_digest=digest)
+    environment.globals.update(
+        causes=causes, wording=wording, script=script, style=style, script_digest=digest
+    )
     environment.globals.update(legend=legend, marks=marks, rerunning=rerunning)
     environment.filters.update(clipped=clipped, link=quote)
     return environment
@@ -71,7 +73,7 @@ def is_of_a_replay(index: bytes) -> bool:
 
 def counterexample(result: TracedResult) -> str:
     story = result.story
-    scenes, race = story.scenes, story.ordering.race
+    scenes, race = story.steps(), story.ordering.race
     longest = max(scene.seconds for scene in scenes) or 1
     crossing = [(a, b) for a, b in story.ordering.edges if scenes[a].actor != scenes[b].actor]
     data = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
 from schedcheck.explain.story import Story
-from schedcheck.report import marks, mermaid, rerunning, wording
+from schedcheck.report import causes, marks, mermaid, rerunning, wording
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
@@ -60,7 +60,7 @@ def within(text: str, most_bytes: int) -> str:
 
 def _telling_steps(story: Story, most: int) -> list[int]:
     """The race, then the end, then the start."""
-    last, race = len(story.scenes) - 1, story.ordering.race
+    last, race = len(story.steps()) - 1, story.ordering.race
     wanted = [last, *((race.first, race.second or last) if race else ()), story.loop or 0]
     wanted += [*range(last, last - 2 * most // 3, -1), *range(most)]
     return sorted([n for n in dict.fromkeys(wanted) if 0 <= n <= last][: max(most, 1)])
@@ -70,7 +70,7 @@ def _steps(story: Story, numbers: Sequence[int]) -> str:
     rows = []
     for previous, number in zip([-1, *numbers], numbers, strict=False):
         rows += [["...", f"{number - previous - 1} more", ""]] * (number > previous + 1)
-        scene = story.scenes[number]
+        scene = story.scene(number)
         changes = [_code(clipped(str(c), _CELL_WIDTH)) for c in scene.changes[:_CHANGES_IN_A_CELL]]
         changes += ["..."] * (len(scene.changes) > _CHANGES_IN_A_CELL)
         action = [
@@ -93,7 +93,7 @@ def _counterexample(result: TracedResult, story: Story, most_steps: int) -> str:
         wording.provenance(result),
         wording.meaning(result),
         result.note,
-        wording.ordering(story),
+        *causes.paragraphs(result),
     )
     parts = [
         f"# {_text(clipped(wording.headline(result), room))}",

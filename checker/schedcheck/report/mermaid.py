@@ -20,13 +20,13 @@ def _text(text: str) -> str:
 def sequence_diagram(result: Result, story: Story, numbers: Sequence[int]) -> str:
     steps = [number for number in numbers if number]
     race, is_in_loop = story.ordering.race, False
-    shown = [*(story.scenes[number] for number in steps), race and race.due]
+    shown = [*(story.scene(number) for number in steps), race and race.due]
     actors = [*dict.fromkeys(scene.actor for scene in shown if scene)] or ["start"]
     lanes = {actor: f"a{index}" for index, actor in enumerate(actors)}
     everyone = ",".join(dict.fromkeys(("a0", f"a{len(actors) - 1}")))
     lines = ["sequenceDiagram", *(f"participant {lanes[a]} as {_text(a)}" for a in actors)]
     for previous, number in zip([0, *steps], steps, strict=False):
-        scene = story.scenes[number]
+        scene = story.scene(number)
         if story.loop is not None and number > story.loop and not is_in_loop:
             lines.append("loop forever")
             is_in_loop = True
@@ -42,14 +42,16 @@ def sequence_diagram(result: Result, story: Story, numbers: Sequence[int]) -> st
         else:
             lines.append(f"Note over {lanes[scene.actor]}: {words}")
         if race and number == race.second and race.first in steps:
-            first = lanes[story.scenes[race.first].actor]
+            first = lanes[story.scene(race.first).actor]
             lines.append(
                 f"{first}-x{lanes[scene.actor]}: the race, step {race.first} before step {number}"
             )
         if race and race.due and number == race.first:
             words = _text(f"the race, before {race.due.sentence or race.due.action}")
             lines.append(f"{lanes[scene.actor]}-x{lanes[race.due.actor]}: {words}")
-    lines += ["end"] * is_in_loop
+    if story.loop is not None and not is_in_loop:
+        lines += ["loop forever", f"Note over {everyone}: nothing more happens"]
+    lines += ["end"] * (story.loop is not None)
     if result.maximum is None:
         lines.append(f"Note over {everyone}: {_text(wording.finding(result))}")
     return "\n  ".join(lines)

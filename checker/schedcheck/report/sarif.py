@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from schedcheck.report import wording
+from schedcheck.report import causes, wording
 from schedcheck.results import MutantResult, Notice, Result, TracedResult
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text
@@ -82,7 +82,7 @@ def _findings(results: Sequence[Result]) -> Iterator[_Finding]:
         if isinstance(result, MutantResult):
             rule, identity = "SurvivingMutant", f"{identity} {result.change}"
         elif isinstance(result, TracedResult):
-            text = f"{text} {wording.ordering(result.story)}".rstrip()
+            text = f"{text} {causes.ordering(result)}".rstrip()
         rule = rule if re.fullmatch(r"[\w!]{1,200}", rule) else "Invariant"
         yield _Finding(rule, "note" if result.ok else "error", text, identity, (result.at, home))
     for warning, home in homes.items():

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from schedcheck.explain.story import Scene, Story
-from schedcheck.report import wording
+from schedcheck.explain.story import Scene
+from schedcheck.report import causes, wording
 from schedcheck.report.paths import path_shortener, with_each_file_once
 from schedcheck.results import LeftAlone, MutantResult, Result, TracedResult
 from schedcheck.tla.printing import clipped
@@ -125,9 +125,9 @@ class Terminal:
         fresh = (text for text in background if self._is_new(result.subject(), text))
         for sentence in filter(None, (*fresh, wording.meaning(result), result.note)):
             self.line((sentence, "dim"))
-        self._scenes(result.story.scenes)
+        self._scenes(result.story.steps())
         self.line()
-        self._ending(result.story)
+        self._ending(result)
         for label, path in (("Trace", result.trace), ("Page", result.page), ("Test", result.test)):
             if path:
                 self.line((f"{label}: {path}", "dim"))
@@ -153,7 +153,8 @@ class Terminal:
             for more in lines[1:]:
                 self.line(" " * (width + 6) + more)
 
-    def _ending(self, story: Story) -> None:
+    def _ending(self, result: TracedResult) -> None:
+        story = result.story
         if story.ending:
             self.line(story.ending)
         if story.blame:
@@ -172,7 +173,7 @@ class Terminal:
         facts = story.blame.facts if story.blame else ()
         is_told = story.blame and any(item.since == story.blame.step for item in facts)
         culprit = "" if is_told else wording.culprit(story)
-        for sentence in filter(None, (culprit, wording.ordering(story))):
+        for sentence in filter(None, (culprit, *causes.paragraphs(result))):
             self.line(sentence)
         for designs, what in wording.contrasts(story):
             self.line((f"In {designs}: ", "dim"), f"{what}.")

@@ -19,7 +19,6 @@ from schedcheck.results import (
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_LISTED_STEPS = 5
 
 
 def printable(text: str) -> str:
@@ -67,7 +66,7 @@ def meaning(result: TracedResult) -> str:
 
 
 def step(story: Story, number: int) -> str:
-    scene = story.scenes[number]
+    scene = story.scene(number)
     return f"step {number} ({scene.sentence or scene.action})" if number else "the start"
 
 
@@ -84,43 +83,19 @@ def culprit(story: Story) -> str:
     return f"It was made {truth} by {step(story, story.blame.step)}."
 
 
-def ordering(story: Story) -> str:
-    race = story.ordering.race
-    if race is None:
-        return {
-            "sequential": "The fault is sequential: no swap of two steps avoids it.",
-            "undecided": "No race was found, but not every swap of two steps could be tried.",
-        }.get(story.ordering.kind, "")
-    due = race.due and f"{race.due.sentence or race.due.action}"
-    second = step(story, race.second) if race.second else f"a step that was due ({due})"
-    lost = ", ".join(map(str, race.impossible[:_LISTED_STEPS]))
-    lost += ", ..." * (len(race.impossible) > _LISTED_STEPS)
-    ending = (
-        f": {'steps' if race.impossible[1:] else 'step'} {lost} cannot happen." if lost else "."
-    )
-    return (
-        f"The race: {step(story, race.first)} comes before {second}. Both touch "
-        f"{', '.join(race.over[:_LISTED_STEPS])}. "
-        f"Run the other way round, these steps do not fail{ending}"
-    )
-
-
 def contrast(item: Contrast, story: Story) -> str:
     if item.fails is None:
         return "these steps could not be run"
     if item.fails:
         return "the same failure"
-    if not item.is_correct:
-        return "no failure on these steps, though there is on others"
     if item.step is None:
-        return "no failure, in the same states"
-    where = (
-        step(story, item.step) if item.step < len(story.scenes) else "the step back into the loop"
-    )
+        return "no failure on these steps, in the same states"
+    is_closing = item.step >= len(story.scenes)
+    where = "the step back into the loop" if is_closing else step(story, item.step)
     return (
-        f"no failure. After {where}, {item.instead}"
+        f"no failure on these steps. After {where}, {item.instead}"
         if item.instead
-        else f"no failure, as {where} cannot happen"
+        else f"no failure on these steps, as {where} cannot happen"
     )
 
 

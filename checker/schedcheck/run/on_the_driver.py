@@ -47,8 +47,9 @@ def replay_on_driver(check: Check, trace: Trace) -> Replay:
 
 
 def reordering(check: Check, trace: Trace) -> Reorder | None:
-    """Runs a `Conformance` failure's steps on the driver, in any order."""
-    if trace.calls is None or trace.departure is None or trace.departure.is_hang:
+    """Runs a `Conformance` failure's steps on the driver, in any order. A crash has its stack."""
+    departure = trace.departure
+    if trace.calls is None or departure is None or departure.is_hang or departure.is_crash:
         return None
     contract = cache(lambda: Contract(check.setup, check.options, ()))
 

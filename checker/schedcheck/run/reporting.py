@@ -127,8 +127,8 @@ def _message(trace: Trace, story: Story, verdict: str, note: str) -> str:
 
 def _race(story: Story) -> tuple[str, str] | None:
     race = story.ordering.race
-    second = race and (story.scenes[race.second] if race.second else race.due)
-    return (story.scenes[race.first].action, second.action) if race and second else None
+    second = race and (story.scene(race.second) if race.second else race.due)
+    return (story.scene(race.first).action, second.action) if race and second else None
 
 
 def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:

@@ -66,6 +66,8 @@ class Elaborator:
         self._open_arguments = 0
         # Where a variable that is being assigned passes through nested operators.
         self.forwarded_assignments: list[Location] = []
+        # What stands for a variable of an instantiated module, and that variable's name.
+        self.mapped_variables: dict[Node, str] = {}
 
     def symbol(self, symbol: Symbol, *, primed: bool = False, acting: bool = False) -> Node:
         place = Place(self._root, Moment(primed), acting)
@@ -178,7 +180,10 @@ class Elaborator:
         if isinstance(binding, ByValue):
             return self._by_value(binding, at, place)
         if isinstance(binding, ByName):
-            return self._by_name(binding, at, place)
+            node = self._by_name(binding, at, place)
+            if symbol.kind == "variable":
+                self.mapped_variables[node] = symbol.name
+            return node
         if isinstance(binding, LetValue):
             return self._let_value(binding, at, place)
         target = binding.symbol

@@ -23,6 +23,7 @@ class Departure:
     differences: tuple[Difference, ...] = ()
     stack: str = ""
     is_hang: bool = False  # so that running it again is slow
+    is_crash: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,71 @@
+"""Which steps the spec's fairness conditions say must come."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from schedcheck.backends.python.evaluator import Action, Bindings, Evaluator, Step
+from schedcheck.tla.errors import EvalError
+from schedcheck.tla.operators import Operator, Quantifier
+from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
+from schedcheck.tla.values import State
+
+_TEST_WORK = 5
+
+
+class Condition(NamedTuple):
+    is_strong: bool
+    taken: Node
+    bindings: Bindings
+
+
+class Fairness:
+    def __init__(self, evaluator: Evaluator, start: State) -> None:
+        self._evaluator, self._start = evaluator, start
+        formulas = evaluator.spec.behaviour.fairness
+        self.conditions = [found for item in formulas for found in self._within(item, {})]
+        self._is_fair: dict[Action, bool] = {}
+
+    def _within(self, node: Node, bindings: Bindings) -> Iterator[Condition]:
+        evaluator, first = self._evaluator, (self._start, ())
+        match node:
+            case _ if not node.reads & TEMPORAL:
+                return
+            case Op(name=Operator.FAIR, args=(Const(value=is_strong), _, taken)):
+                yield Condition(bool(is_strong), taken, bindings)
+            case Call() | Let():
+                yield from self._within(node.body, evaluator.entered(node, *first, bindings))
+            case Bind(name=Quantifier.FORALL):
+                for scope in evaluator.instances(node, *first, bindings):
+                    yield from self._within(node.body, scope)
+            case Op(name=Operator.AND):
+                for part in node.args:
+                    yield from self._within(part, bindings)
+            case Op(name=Operator.IF | Operator.IMPLIES, args=(test, *arms)) if not test.reads:
+                is_met = evaluator.holds(test, *first, bindings)
+                for arm in arms[:1] if is_met else arms[1:]:
+                    yield from self._within(arm, bindings)
+
+    def meets(self, condition: Condition, before: State, after: State) -> bool:
+        self._evaluator.run.meter.spend(_TEST_WORK)
+        with suppress(EvalError):  # another action's values need not compare with this one's
+            return self._evaluator.holds(condition.taken, before, after, condition.bindings)
+        return False
+
+    def is_owed(self, before: State, step: Step, other: Step) -> bool:
+        """Some condition asks for the step, and is not content with the other in its place."""
+        return self.is_fair(before, step) and any(
+            self.meets(item, before, step.state) and not self.meets(item, before, other.state)
+            for item in self.conditions
+        )
+
+    def is_fair(self, before: State, step: Step) -> bool:
+        """A named action is judged once, by the first of its steps that is asked about."""
+        if step.state == before:
+            return False
+        if step.action in self._is_fair:
+            return self._is_fair[step.action]
+        is_fair = any(self.meets(item, before, step.state) for item in self.conditions)
+        if step.path and not step.path[-1][2]:  # one that offers a choice may be fair in part
+            self._is_fair[step.action] = is_fair
+        return is_fair

@@ -1,0 +1,188 @@
+"""What could have followed a point of a counterexample, had the timing been different.
+
+A future takes the spec's fair steps, and the trace's other steps that are still to come, in any
+order. It has no other luck or misfortune: a node that does not die in the trace dies in none.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.explain.evidence import Evidence
+from schedcheck.tla.errors import OutOfWork
+from schedcheck.tla.values import State
+
+if TYPE_CHECKING:
+    from schedcheck.explore.liveness import LoopSearch
+
+_MOST_POINTS = 600
+_EDGE_WORK = 5
+
+
+class Point(NamedTuple):
+    state: State
+    to_come: frozenset[int]  # the numbers of the trace's steps
+
+
+Move = tuple[Step, Point | None]  # None where it fails
+Route = list[tuple[Step, Point]]
+
+
+class Escape(NamedTuple):
+    """In the place of the trace's step with this number, these steps rule the failure out."""
+
+    number: int
+    steps: Sequence[Step]
+
+
+class Futures:
+    """`is_allowed` lets in more steps. Raises `OutOfWork` where there are too many futures."""
+
+    def __init__(
+        self, evidence: Evidence, is_allowed: Callable[[State, Step], bool] | None = None
+    ) -> None:
+        self._evidence, self._is_allowed = evidence, is_allowed
+        steps, fairness = evidence.steps, evidence.fairness
+        self._unfair = frozenset(
+            n for n in range(1, len(steps)) if not fairness.is_fair(steps[n - 1].state, steps[n])
+        )
+        self._trace = [self.point(step.state, n) for n, step in enumerate(steps)]
+        self._is_safe = dict.fromkeys(self._trace, False)
+        self._moves: dict[Point, list[Move]] = {}
+
+    def point(self, state: State, done: int, skipped: Sequence[int] = ()) -> Point:
+        """After the trace's first so many steps. Those of a loop are always to come."""
+        loop = self._evidence.loop
+        done = done if loop is None else min(done, loop)
+        return Point(state, frozenset(n for n in self._unfair if n > done or n in skipped))
+
+    def moves(self, point: Point) -> list[Move]:
+        if point not in self._moves:
+            if len(self._moves) == _MOST_POINTS:
+                raise OutOfWork("there are too many futures")
+            self._moves[point] = [*self._find_moves(point)]
+        self._evidence.evaluator.run.meter.spend(_EDGE_WORK * len(self._moves[point]))
+        return self._moves[point]
+
+    def _find_moves(self, point: Point) -> Iterator[Move]:
+        evidence, state = self._evidence, point.state
+        found: dict[Step, frozenset[int]] = {}
+        if evidence.fairness.conditions or self._is_allowed:
+            for step in evidence.choices(state):
+                is_allowed = self._is_allowed and self._is_allowed(state, step)
+                if is_allowed or evidence.fairness.is_fair(state, step):
+                    found[step] = point.to_come
+        for number in sorted(point.to_come):
+            repeats = evidence.loop is not None and number > evidence.loop
+            steps = evidence.rerun.successors.steps(state, evidence.steps[number].action)
+            for step in evidence.like(evidence.dissection(number), state, steps, exact=False):
+                if step.state != state:
+                    found.setdefault(step, point.to_come - {0 if repeats else number})
+        for step, to_come in found.items():
+            fails = evidence.fails(state, step.state) or evidence.rerun.is_stuck(step.state)
+            yield step, None if fails else Point(step.state, to_come)
+
+    def routes(
+        self,
+        start: Point,
+        closed: set[Point] | None = None,
+        may_open: Callable[[Step], bool] = lambda _: True,
+    ) -> Iterator[Route]:
+        """To each point that is reached without failing, nearest first. They join `closed`."""
+        seen = set[Point]() if closed is None else closed
+        seen.add(start)
+        pending: list[tuple[Point, Route]] = [(start, [])]
+        for point, route in pending:
+            for step, target in self.moves(point):
+                if target and target not in seen and (route or may_open(step)):
+                    seen.add(target)
+                    pending.append((target, [*route, (step, target)]))
+                    yield pending[-1][1]
+
+    def last_escape(self, is_preferred: Callable[[int, Step], bool]) -> Escape | None:
+        """A shortest one, and if it can be, one whose first step is preferred."""
+        loop = self._evidence.loop
+        closed = set(self._trace[-1 if loop is None else loop :])
+        for number in reversed(range(1, len(self._trace))):
+            start, later = self._trace[number - 1], set(closed)
+            if found := self._escape(number, self.routes(start, closed)):
+                with suppress(OutOfWork):
+                    if not is_preferred(number, found.steps[0]):
+                        routes = self.routes(start, later, partial(is_preferred, number))
+                        found = self._escape(number, routes) or found
+                return found
+        return None
+
+    def _escape(self, number: int, routes: Iterator[Route]) -> Escape | None:
+        safe = next((route for route in routes if self._rules_it_out(number, route)), None)
+        return Escape(number, [step for step, _ in safe]) if safe else None
+
+    def _rules_it_out(self, number: int, route: Route) -> bool:
+        end = route[-1][1]
+        if end in self._is_safe:
+            return self._is_safe[end]
+        reached, ways = [end], self.routes(end)
+        way: Route | None = []
+        while way is not None:
+            targets = (target for _, target in self.moves(reached[-1]))
+            if not all(target and self._is_safe.get(target, True) for target in targets):
+                self._is_safe.update(dict.fromkeys([end, *(point for _, point in way)], False))
+                return False
+            if way := next(ways, None):
+                reached.append(way[-1][1])
+        if self._evidence.loop is None:
+            self._is_safe.update(dict.fromkeys(reached, True))
+            return True
+        past = [*self._evidence.states[:number], *(step.state for step, _ in route[:-1])]
+        return not self._has_a_bad_loop(past, reached)
+
+    def _has_a_bad_loop(self, past: Sequence[State], points: Sequence[Point]) -> bool:
+        numbers = {point: len(past) + index for index, point in enumerate(points)}
+        successors = [[n + 1] for n in range(len(past))]
+        successors += [[numbers[t] for _, t in self.moves(point) if t] for point in points]
+        search = self._loops
+        search.load([*past, *(point.state for point in points)], 1, successors, len(past))
+        meter = self._evidence.evaluator.run.meter
+        for item in self._evidence.rerun.properties:
+            for formula in item.liveness:
+                if found := search.find(formula, lambda: meter.spend(_EDGE_WORK)):
+                    around = set(found.states[found.start :])
+                    self._is_safe.update((p, False) for p in points if p.state in around)
+                    return True
+        return False
+
+    @cached_property
+    def _loops(self) -> "LoopSearch":
+        from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
+
+        return LoopSearch(self._evidence.evaluator)
+
+    def catches_up(self, start: Point, skipped: Sequence[int]) -> bool:
+        """The trace's steps that had to be skipped fail as soon as they can be taken."""
+        evidence = self._evidence
+        actions = [evidence.steps[number].action for number in skipped]
+        for point in chain([start], (r[-1][1] for r in self.routes(start))) if actions else ():
+            if evidence.is_possible(actions[0], point.state):
+                return evidence.rerun.attempt(point.state, actions).fails
+        return False
+
+    def is_doomed(self, start: Point) -> bool:
+        """Every future fails: none comes to rest, or goes round for good."""
+        if self._evidence.rerun.is_stuck(start.state):
+            return True
+        targets = cache(lambda point: iter([t for _, t in self.moves(point) if t]))
+        path, doomed = [start], set(self._trace[-1:])
+        while path:
+            if not self.moves(path[-1]):
+                return False
+            target = next(targets(path[-1]), None)
+            if target is None:
+                doomed.add(path.pop())
+            elif target in path:
+                return False
+            elif target not in doomed:
+                path.append(target)
+        return True

@@ -1,0 +1,14 @@
+"""A step's name as its author would give it."""
+
+from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.tla.spec import Spec
+from schedcheck.tla.values import State, is_function, pairs
+
+
+def labelled(spec: Spec, before: State, step: Step) -> Action:
+    """A PlusCal process with one label is an action under its own name. The label says more."""
+    if "pc" not in spec.variables:
+        return step.action
+    counter, args = before[spec.variables.index("pc")], step.action.args
+    label = dict(pairs(counter)).get(args[0]) if args and is_function(counter) else counter
+    return next((Action(n, a) for n, a, _ in step.path if (n, a) == (label, args)), step.action)
