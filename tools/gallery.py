@@ -23,6 +23,9 @@ from schedcheck.run.workers import PLANNING_RECURSION
 
 _OUT = Path("reports")
 _BUG, _FIX, _OPEN = "The bug", "The fix", "Left open"
+_FEARED, _AS_IN_RAY = "Feared in review", "The same, as Ray is"
+_UNRELEASED = "Reported upstream; that code is in no release"
+_RAY = "Real code: [Ray 2.61.0](../docs/ray.md)"
 _MODEL_ONLY = "Only in the model"
 _RECORDED = "Real code: recordings of Fluxion"
 
@@ -34,49 +37,89 @@ class Exhibit(NamedTuple):
     seen: str
 
 
-_EXHIBITS = {
-    "pin": [
-        Exhibit(
-            _BUG, "exact-match", "NoAvoidableStall", "Reported upstream; that code is in no release"
-        ),
-        Exhibit(_BUG, "exact-match", "GrowStall", "Reported upstream; that code is in no release"),
-        Exhibit(_FIX, "snapshot", None, _MODEL_ONLY),
-        Exhibit(_OPEN, "snapshot", "NoStall", _MODEL_ONLY),
-        Exhibit(_OPEN, "snapshot-stale-read", "NoAvoidableStall", _MODEL_ONLY),
-        Exhibit(_OPEN, "unpinned", "NoAvoidableStall", "Real code: [Ray 2.61.0](../docs/ray.md)"),
-    ],
-    "gang": [
-        Exhibit(_BUG, "task-gated", "WholeBind", "Reported upstream; not run here"),
-        Exhibit(_BUG, "task-gated", "SmallSessionRuns", "Reported upstream; not run here"),
-        Exhibit(_FIX, "kept-warm", None, _MODEL_ONLY),
-        Exhibit(_OPEN, "executor-loss", "NoLastingPartialGang", _MODEL_ONLY),
-        Exhibit(_OPEN, "failed-bind", "WholeBind", _MODEL_ONLY),
-    ],
-    "partial-cancel": [
-        Exhibit(_BUG, "fault-A", "UsedExact", _RECORDED),
-        Exhibit(_FIX, "repaired", None, f"{_MODEL_ONLY}: the merged fix mends less"),
-        Exhibit(_OPEN, "fault-B2", "UsedExact", _RECORDED),
-        Exhibit(_OPEN, "fault-F", "Exclusive", _RECORDED),
-    ],
-    "terminate": [
-        Exhibit(_BUG, "per-node-locks", "NodeExclusive", f"{_MODEL_ONLY}; a reviewer feared it"),
-        Exhibit(_BUG, "pool", "ClientNotShared", "Reported upstream, and reverted; not run here"),
-        Exhibit(_FIX, "repaired", None, f"{_MODEL_ONLY}: upstream went back to `serial`"),
-        Exhibit(_OPEN, "serial", "GoneIsSuccess", "Real code: [Ray 2.61.0](../docs/ray.md)"),
-        Exhibit(_OPEN, "pool-relocking", "Deadlock", f"{_MODEL_ONLY}; no release is built so"),
-    ],
-    "load-pull": [
-        Exhibit(
-            _BUG, "captures-this", "NoUseAfterFree", f"{_MODEL_ONLY}; it was flagged in review"
-        ),
-        Exhibit(_FIX, "merged", None, _MODEL_ONLY),
-        Exhibit(
-            _OPEN,
-            "merged-reordered",
-            "NoStaleOverwrite",
-            f"{_MODEL_ONLY}; replies may never reorder",
-        ),
-    ],
+class Room(NamedTuple):
+    size: str
+    introduction: str
+    exhibits: list[Exhibit]
+
+
+_ROOMS = {
+    "pin": Room(
+        "incident",
+        "Ray Train sizes a group of workers from an old view of the cluster, and pins them from a "
+        "new one. In the first run it decides on 12 workers when 8 slots are left, and waits 60 s.",
+        [
+            Exhibit(_BUG, "exact-match", "Decided12With8Left", _UNRELEASED),
+            Exhibit(_BUG, "exact-match", "Decided14WithRoomFor32", _UNRELEASED),
+            Exhibit(_FIX, "snapshot", None, _MODEL_ONLY),
+            Exhibit(_OPEN, "snapshot", "NoStall", _MODEL_ONLY),
+            Exhibit(_OPEN, "snapshot-stale-read", "NoAvoidableStall", _MODEL_ONLY),
+            Exhibit(_OPEN, "unpinned", "Decided12With8Left", _RAY),
+        ],
+    ),
+    "gang": Room(
+        "small",
+        "A Flame client creates a session with one call and its task with another. A scheduler "
+        "cycle between the two binds part of a gang, which then starves a small session.",
+        [
+            Exhibit(_BUG, "reported", "WholeBind", "Reported upstream; not run here"),
+            Exhibit(_BUG, "reported", "SmallSessionRuns", "Reported upstream; not run here"),
+            Exhibit(_FIX, "kept-warm", None, _MODEL_ONLY),
+            Exhibit(_OPEN, "executor-loss", "NoLastingPartialGang", _MODEL_ONLY),
+            Exhibit(_OPEN, "failed-bind", "WholeBind", _MODEL_ONLY),
+        ],
+    ),
+    "partial-cancel": Room(
+        "small",
+        "When a job gives back some of its nodes, Fluxion takes their count off every rack that "
+        "the job uses, and not only off the rack that they are in.",
+        [
+            Exhibit(_BUG, "fault-A", "UsedExact", _RECORDED),
+            Exhibit(_FIX, "repaired", None, f"{_MODEL_ONLY}: the merged fix mends less"),
+            Exhibit(_OPEN, "fault-B2", "UsedExact", _RECORDED),
+            Exhibit(_OPEN, "fault-F", "Exclusive", _RECORDED),
+        ],
+    ),
+    "terminate": Room(
+        "small",
+        "Ray made its GCP teardown parallel, and reverted that because the threads shared an HTTP "
+        "client. A reviewer had turned down per-node locks, for fear that a create would race with "
+        "a delete. That race needs a node's name to be used again, and Ray's names have a random "
+        "part: `per-node-locks-unique-names` keeps `NodeExclusive`, though it too shares a client.",
+        [
+            Exhibit(
+                _BUG, "pool", "ClientNotShared", "Reported upstream, and reverted; not run here"
+            ),
+            Exhibit(_FIX, "repaired", None, f"{_MODEL_ONLY}: upstream went back to `serial`"),
+            Exhibit(_FEARED, "per-node-locks", "NodeExclusive", f"{_MODEL_ONLY}: it reuses a name"),
+            Exhibit(_AS_IN_RAY, "per-node-locks-unique-names", None, _MODEL_ONLY),
+            Exhibit(_OPEN, "serial", "GoneIsSuccess", _RAY),
+            Exhibit(_OPEN, "pool-relocking", "Deadlock", f"{_MODEL_ONLY}; no release is built so"),
+        ],
+    ),
+    "load-pull": Room(
+        "small",
+        "Ray moved the polling of its nodes to a second thread, and a review warned that a reply's "
+        "callback could use the puller after it is freed. That needs the puller to be destroyed "
+        "while its thread still runs. Ray's server stops the thread first, and in that order "
+        "`captures-this-stopped-first` holds.",
+        [
+            Exhibit(
+                _FEARED,
+                "captures-this",
+                "NoUseAfterFree",
+                f"{_MODEL_ONLY}: not Ray's order of shutdown",
+            ),
+            Exhibit(_AS_IN_RAY, "captures-this-stopped-first", None, _MODEL_ONLY),
+            Exhibit(_FIX, "merged", None, f"{_MODEL_ONLY}: it does not depend on that order"),
+            Exhibit(
+                _OPEN,
+                "merged-reordered",
+                "NoStaleOverwrite",
+                f"{_MODEL_ONLY}; replies may never reorder",
+            ),
+        ],
+    ),
 }
 
 
@@ -85,11 +128,14 @@ def _results() -> list[Result]:
     with ProgressDisplay() as display, Pool(options, display) as pool:
         checks = {
             (check.setup.model.name, check.setup.design, check.goal.label): check
-            for check in runner.plan([*_EXHIBITS], options, display)
+            for model, room in _ROOMS.items()
+            for check in runner.plan([model], replace(options, size=room.size), display)
             if isinstance(check, Check)
         }
         wanted = [
-            checks[m, item.design, item.property] for m, own in _EXHIBITS.items() for item in own
+            checks[m, item.design, item.property]
+            for m, room in _ROOMS.items()
+            for item in room.exhibits
         ]
         results = [replace(result, cached=False) for result in execute(wanted, pool)]
     return [replace(r, calls=None) if isinstance(r, TracedResult) else r for r in results]
@@ -120,19 +166,20 @@ def main() -> None:
         (_OUT / name).unlink()
     lines = [
         "# Gallery\n",
-        "`make reports` writes this folder. Every result is the explorer's, at size `small`.",
-        "Every counterexample was replayed on the reference implementation.",
-        "The last column says where else it has been seen.",
+        "`make reports` writes this folder. Every result is the explorer's, and every run was",
+        "replayed on the reference implementation. The last column says where else it has been",
+        'seen. "The rest" is every property that the manifest does not expect the design to break.',
     ]
-    for model, exhibits in _EXHIBITS.items():
+    for model, (size, introduction, exhibits) in _ROOMS.items():
         lines += [
             f"\n## [{model}](../docs/models/{model}.md)\n",
+            f"{introduction} These results are at size `{size}`.\n",
             "| | Design | Property | Verdict | Seen |",
         ]
         lines += ["|---|---|---|---|---|", *(_row(exhibit, next(saved)) for exhibit in exhibits)]
     (_OUT / "README.md").write_text("\n".join(lines) + "\n")
     _photograph(
-        next(_OUT.glob("pin/exact-match.*.NoAvoidableStall.*.html")), Path("docs/stall.png")
+        next(_OUT.glob("pin/exact-match.*.Decided12With8Left.*.html")), Path("docs/stall.png")
     )
 
 
@@ -142,7 +189,7 @@ def _photograph(page: Path, picture: Path) -> None:
         flags = [
             "--headless",
             "--hide-scrollbars",
-            "--window-size=1280,1000",
+            "--window-size=1280,1300",
             f"--screenshot={picture}",
         ]
         flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]

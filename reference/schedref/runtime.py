@@ -1,4 +1,4 @@
-"""Where the threaded systems get their threads, locks and queues, so that a test can step them."""
+"""The threaded systems' threads, locks, queues and clock, so that a test can step them."""
 
 import queue
 import threading
@@ -17,6 +17,18 @@ class Runtime(Protocol):
     def lock(self, name: str) -> Any: ...
 
     def queue(self, name: str, real: "queue.Queue[Any] | None" = None) -> Any: ...
+
+
+class AlarmClock(Protocol):
+    def call_later(self, seconds: float, callback: Callable[[], None]) -> None:
+        """The call may come late, and on any thread."""
+
+
+class SystemClock:
+    def call_later(self, seconds: float, callback: Callable[[], None]) -> None:
+        timer = threading.Timer(seconds, callback)
+        timer.daemon = True
+        timer.start()
 
 
 class FreeRunning:

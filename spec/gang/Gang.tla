@@ -11,7 +11,7 @@ EXTENDS Integers, FiniteSets, Sequences
 CONSTANTS
     Requests,       \* for each session, what its client may ask for
     Slots,          \* the cluster has an idle executor in each at first
-    Orders,         \* of the plugins: "priority", "drf", or either
+    Orders,         \* of the plugins: any of "priority", "drf" and "floorless drf"
     ApplicationMax,
     KeepsWarm,      \* the fix: a gang with a minimum is a gang before it has a task
     Validates,
@@ -105,6 +105,7 @@ Shared(sessions, level) ==
 IsOverused(s, count) ==
     \/ count > Wanted(s)
     \/ order = "drf" /\ count > seen[s].spec.min /\ Shared(Sessions, count - 1) >= Capacity
+    \/ order = "floorless drf" /\ Shared(Sessions, count - 1) >= Capacity
 
 -----------------------------------------------------------------------------
 \* The environment
@@ -267,7 +268,14 @@ WithinCapacity ==
     /\ Slots - Cardinality(InState({"none"})) <= Capacity
     /\ \A s \in Sessions : IsOpen(s) => Held(s) <= Cap(spec[s])
 
-OnlyValidSessions == \A s \in Sessions : IsValid(spec[s])
+\* What validation is for, said without IsValid so that a mistake there shows: a session's own
+\* limits can be met, and none of them asks for part of a gang or forbids the whole of it.
+OnlyValidSessions ==
+    \A s \in Sessions :
+        LET r == spec[s]
+            limits == {r.min, r.max} \ {0, Unset}
+        IN  /\ r.max # Unset => r.min <= r.max
+            /\ r.batch > 1 => limits \subseteq {r.batch} /\ Cap(r) >= r.batch
 
 \* What ties the variables together. With it, the safety properties are inductive.
 Coherent ==

@@ -15,6 +15,8 @@ CONSTANTS
     HasPullThread,     \* or else the main thread pulls, and handles the replies
     CapturesPuller,    \* a reply's callback uses the puller
     StopsThreadFirst,  \* the pull thread stops before the puller is destroyed
+    FreesServerFirst,  \* the server is destroyed before the main thread stops
+    WritesInPlace,     \* a reply's callback writes the table itself, and posts nothing
     StartsEarly,       \* the timer starts before the managers exist
     InitItems,         \* the queue items that making the managers takes
     Reorders,          \* one node's replies can pass each other
@@ -25,7 +27,8 @@ CONSTANTS
     CountsWork
 
 ASSUME /\ InitiallyAlive \subseteq Nodes /\ InitItems >= 1 /\ QueueLimit >= 2
-       /\ (CapturesPuller \/ Batches \/ StartsEarly) => HasPullThread
+       /\ (CapturesPuller \/ Batches \/ StartsEarly \/ WritesInPlace) => HasPullThread
+       /\ ~(Batches /\ WritesInPlace)
 
 VARIABLES
     alive, dead, load, events,
@@ -54,7 +57,7 @@ Item(job, reports) == [job |-> job, reports |-> reports]
 
 ShutdownOrder ==
     (IF StopsThreadFirst THEN <<"pull thread", "puller">> ELSE <<"puller", "pull thread">>)
-        \o <<"main thread", "server">>
+        \o (IF FreesServerFirst THEN <<"server", "main thread">> ELSE <<"main thread", "server">>)
 IsGone(part) == \E i \in 1..stopped : ShutdownOrder[i] = part
 
 ReportsIn(queue) == UNION {queue[i].reports : i \in DOMAIN queue}
@@ -142,12 +145,24 @@ Pull ==
 
 Post(reports) == Len(mainQueue) < QueueLimit /\ mainQueue' = Append(mainQueue, Item("apply", reports))
 
+Write(thread, reports) ==
+    LET Accepted(n) == {p \in reports : p.node = n /\ table[n] # Absent /\ (Batches => p.age < tableAge[n])}
+        Newest(n) == CHOOSE p \in Accepted(n) : \A q \in Accepted(n) : p.age <= q.age
+    IN  /\ table' = [n \in Nodes |-> IF Accepted(n) = {} THEN table[n] ELSE Newest(n).load]
+        /\ tableAge' = [n \in Nodes |-> IF Batches /\ Accepted(n) # {} THEN Newest(n).age ELSE tableAge[n]]
+        /\ writer' = thread
+
+\* What a write needs, and is not there.
+Missing == (IF initLeft > 0 THEN {"managers"} ELSE {}) \cup (IF IsGone("server") THEN {"server"} ELSE {})
+
 HandleReply ==
     /\ pullQueue # <<>> /\ pullQueue' = Tail(pullQueue)
-    /\ misused' = IF CapturesPuller /\ IsGone("puller") THEN misused \cup {"puller"} ELSE misused
-    /\ IF Batches THEN buffer' = buffer \cup Head(pullQueue).reports /\ UNCHANGED mainQueue
-                  ELSE Post(Head(pullQueue).reports) /\ UNCHANGED buffer
-    /\ UNCHANGED <<cluster, puller, network, initLeft, loads, stopped, work>>
+    /\ misused' = misused \cup (IF CapturesPuller /\ IsGone("puller") THEN {"puller"} ELSE {})
+                          \cup (IF WritesInPlace THEN Missing ELSE {})
+    /\ IF Batches THEN buffer' = buffer \cup Head(pullQueue).reports /\ UNCHANGED <<mainQueue, loads>>
+       ELSE IF WritesInPlace THEN Write("pull", Head(pullQueue).reports) /\ UNCHANGED <<buffer, mainQueue>>
+       ELSE Post(Head(pullQueue).reports) /\ UNCHANGED <<buffer, loads>>
+    /\ UNCHANGED <<cluster, puller, network, initLeft, stopped, work>>
 
 Flush ==
     /\ buffer # {} /\ stopped = 0 /\ (DelayCoversRound => network = {} /\ pullQueue = <<>>)
@@ -170,20 +185,12 @@ Initialize ==
     /\ table' = [n \in Nodes |-> IF initLeft = 1 /\ n \in alive THEN 0 ELSE Absent]
     /\ UNCHANGED <<cluster, puller, network, pullQueue, buffer, tableAge, writer, stopped, misused, work>>
 
-Write(thread, reports) ==
-    LET Accepted(n) == {p \in reports : p.node = n /\ table[n] # Absent /\ (Batches => p.age < tableAge[n])}
-        Newest(n) == CHOOSE p \in Accepted(n) : \A q \in Accepted(n) : p.age <= q.age
-    IN  /\ table' = [n \in Nodes |-> IF Accepted(n) = {} THEN table[n] ELSE Newest(n).load]
-        /\ tableAge' = [n \in Nodes |-> IF Batches /\ Accepted(n) # {} THEN Newest(n).age ELSE tableAge[n]]
-        /\ writer' = thread
-
 Cost(reports, age) == LET own == {p \in reports : p.age = age} IN IF own = {} THEN 0 ELSE 1 + Cardinality(own)
 
 Apply ==
     /\ mainQueue # <<>> /\ Head(mainQueue).job # "init" /\ mainQueue' = Tail(mainQueue)
     /\ Write("main", Head(mainQueue).reports)
-    /\ misused' = misused \cup (IF initLeft > 0 THEN {"managers"} ELSE {})
-                          \cup (IF IsGone("server") THEN {"server"} ELSE {})
+    /\ misused' = misused \cup Missing
     /\ work' = IF CountsWork THEN [age \in Ages |-> work[age] + Cost(Head(mainQueue).reports, age)] ELSE work
     /\ UNCHANGED <<cluster, puller, network, pullQueue, buffer, initLeft, stopped>>
 
@@ -274,6 +281,9 @@ Picture ==
                                  mark |-> IF name \in misused THEN "bad" ELSE IF exists THEN "" ELSE "faded"]
     IN  [label |-> "", parts |-> <<[label |-> "network", parts |-> Reports(network)], Queue("pull queue", pullQueue),
                                    [label |-> "buffer", parts |-> Reports(buffer)], Queue("main queue", mainQueue),
-                                   [label |-> "load table", parts |-> [n \in {n \in Nodes : table[n] # Absent} |-> Entry(n)]],
-                                   [label |-> "objects", parts |-> <<Object("puller", ~IsGone("puller")), Object("managers", initLeft = 0)>>]>>]
+                                   [label |-> <<"load table", IF MainThreadOnly THEN "" ELSE ": written by the pull thread">>,
+                                    mark |-> IF MainThreadOnly THEN "" ELSE "bad",
+                                    parts |-> [n \in {n \in Nodes : table[n] # Absent} |-> Entry(n)]],
+                                   [label |-> "objects", parts |-> <<Object("puller", ~IsGone("puller")), Object("managers", initLeft = 0),
+                                                                      Object("server", ~IsGone("server"))>>]>>]
 =============================================================================

@@ -21,7 +21,11 @@ CONSTANTS
     MaxFaults,        \* failed calls, lost replies and vanished nodes
     CallSeconds       \* the longest that the cloud takes to answer
 
-Nodes == 1..NodeCount
+\* A create may take the name of a node that is gone. A design can override this.
+ReusesNames == TRUE
+
+Batch == 1..NodeCount   \* the nodes that are up at first, which the teardown deletes
+Nodes == 1..(IF ReusesNames THEN NodeCount ELSE NodeCount + MaxCalls)
 Threads == {"main", "other"} \cup Workers
 Nobody == "nobody"
 
@@ -61,13 +65,13 @@ TypeOK ==
     /\ faults \in 0..MaxFaults /\ calls \in 0..MaxCalls /\ queued \in 0..NodeCount
     /\ at \in [Threads -> {"idle", "lock", "node lock", "cloud", "join"}]
     /\ op \in [Threads -> {"none", "batch", "create", "list", "lookup", "delete"}]
-    /\ node \in [Threads -> 0..NodeCount] /\ client \in [Threads -> Threads \cup {Nobody}]
+    /\ node \in [Threads -> Nodes \cup {0}] /\ client \in [Threads -> Threads \cup {Nobody}]
     /\ owner \in Threads \cup {Nobody} /\ depth \in 0..2
     /\ nodeLock \in [Nodes -> Threads \cup {Nobody, "absent"}]
     /\ batch \in {"waiting", "running", "returned", "raised"} /\ due \subseteq Threads
 
 Init ==
-    /\ up = Nodes /\ faults = 0 /\ cache = {}
+    /\ up = Batch /\ faults = 0 /\ cache = {}
     /\ at = [t \in Threads |-> "idle"] /\ op = [t \in Threads |-> "none"]
     /\ node = [t \in Threads |-> 0] /\ client = [t \in Threads |-> Nobody]
     /\ owner = Nobody /\ depth = 0 /\ nodeLock = [n \in Nodes |-> "absent"]
@@ -110,7 +114,7 @@ IsLive == IsQuiet \/ IsBusy \/ Calling # {}
 \* The environment
 
 StartBatch ==
-    /\ batch = "waiting" /\ batch' = "running" /\ spared' = up
+    /\ batch = "waiting" /\ batch' = "running" /\ spared' = up \cap Batch
     /\ CASE Locking = "provider" -> Begin("main", "delete", 1) /\ UNCHANGED queued
          [] Locking = "batch" -> Begin("main", "batch", 0) /\ UNCHANGED queued
          [] OTHER -> Move("main", "join", "batch", 0) /\ queued' = NodeCount
@@ -121,7 +125,8 @@ Start(doing, n) ==
     /\ Begin("other", doing, n) /\ calls' = calls + 1
     /\ UNCHANGED <<up, faults, locks, cache, progress, clock, history>>
 
-StartCreate(n) == n \notin up /\ Start("create", n)
+\* Where names are unique, each call has one of its own.
+StartCreate(n) == n \notin up /\ (~ReusesNames => n = NodeCount + calls + 1) /\ Start("create", n)
 StartTerminate(n) == n \in Nodes /\ Start("delete", n)
 StartLookup(n) == n \in Nodes /\ Start("lookup", n)
 StartList == NodeCount > 0 /\ Start("list", 0)
@@ -295,6 +300,8 @@ Coherent ==
 
 TornDown == batch = "returned" /\ up = {}
 DeletesOverlap == \E t, u \in Workers : t # u /\ Changes(t) /\ Changes(u)
+
+CreateBesideDelete == \E t, u \in Calling : op[t] = "create" /\ op[u] = "delete"
 
 \* A node that was already gone ends the batch, and later nodes stay up.
 GoneSparesTheRest == batch = "raised" /\ ~excused /\ spared # {}

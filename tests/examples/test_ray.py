@@ -60,3 +60,43 @@ def test_a_counterexample_from_z3_replays_on_ray(offline):
         "search", ELASTIC, "--design", "unpinned", "--invariant", "NoAvoidableStall"
     ).only
     assert (result["verdict"], result["confirmed_by"]) == ("violated", ["evaluator", "driver"])
+
+
+def test_a_start_stalls_only_for_lack_of_room(offline, tmp_path):
+    numbers = "Slots=<<4, 4, 4>>", "InitiallyAlive={1, 2, 3}", "MaxWorkers=12"
+    options = "--design", "unpinned", *(word for n in numbers for word in ("--const", n))
+    found = offline("search", ELASTIC, *options, "--invariant", "~Decided12With8Left").only
+    assert (found["verdict"], found["confirmed_by"]) == ("violated", ["evaluator", "driver"])
+
+    # The same minute passes, but a node joins before it is over. The call cannot force a timeout.
+    script = """if True:
+        import asyncio, elastic_driver
+        driver = elastic_driver.Driver(
+            dict(Slots=(4, 4, 4, 4), InitiallyAlive={1, 2, 3}, Runs={"A"})
+            | dict(MinWorkers=4, MaxWorkers=12)
+        )
+        driver.request("A", 10)
+        driver.die(3)
+        asyncio.run(driver.decide("A"))
+        driver.wait(40)
+        driver.join(4)
+        driver.wait(20)
+        print(asyncio.run(driver.time_out("A")), driver.observe()["size"])
+    """
+    env = guarded(tmp_path / "connections")
+    ran = subprocess.run(
+        [sys.executable, "-B", "-c", script], cwd=ELASTIC, env=env, capture_output=True, text=True
+    )
+    assert ran.stdout == "[{'action': 'Place'}] {'A': 12}\n", ran.stderr
+
+
+def test_the_finding_is_gone_without_the_fake_s_capacity_rule(offline, tmp_path):
+    (tmp_path / "roomy.py").write_text(
+        "import elastic_driver\n"
+        "class Driver(elastic_driver.Driver):\n"
+        "    def __init__(self, constants):\n"
+        "        super().__init__(constants)\n"
+        "        self._cluster.has_room = lambda size: True\n"
+    )
+    options = "--design", "unpinned", "--invariant", "NoAvoidableStall", "--driver", "roomy:Driver"
+    assert offline("search", ELASTIC, *options).only["property"] == "Conformance"

@@ -1,11 +1,12 @@
 import json
+import shutil
 
 import pytest
 
 from schedcheck.model import targets
 from schedref.gang.cycle import Cycle
 from schedref.gang.store import InvalidArgument, SessionSpec, State, Store
-from support import checks, summary
+from support import ROOT, checks, edit, summary
 
 # batch_size, min_instances, max_instances, the application's maximum, and whether it is accepted
 VALIDATION = [
@@ -63,7 +64,7 @@ def test_a_gang_binds_all_at_once(uses_drf, slots, least, tasks, held, held_befo
 
 
 def test_the_cycle_that_lands_between_the_two_calls(ask, tmp_path):
-    options = "--design", "task-gated", "--size", "incident", "--invariant", "~SevenHoldSix"
+    options = "--design", "reported", "--size", "incident", "--invariant", "~SevenHoldSix"
     result = ask("search", "gang", *options).only
     states = json.loads((tmp_path / result["trace"]).read_text())["states"]
     actions = [state["#meta"]["action"] for state in states]
@@ -71,6 +72,23 @@ def test_the_cycle_that_lands_between_the_two_calls(ask, tmp_path):
     assert "CreateTask" not in actions
     assert len(states[-1]["owned"]["gang"]["#set"]) == 6
     assert result["confirmed_by"] == ["evaluator", "driver"]
+
+
+def test_the_reported_bug_is_a_race_that_the_scheduler_s_fix_ends(ask):
+    options = "--design", "reported", "--invariant", "WholeBind", "--engine", "explore"
+    result = ask("check", "gang", *options).only
+    assert set(result["race"]) == {"TakeSnapshot", 'CreateTask("gang")'}
+    fixed = ask("replay", "gang", result["trace"], "--design", "kept-warm").only
+    assert fixed["verdict"] == "bounded"
+    assert "(Commit) is not possible" in fixed["message"]
+
+
+def test_a_mistake_in_the_validation_breaks_only_valid_sessions(ask, tmp_path):
+    model = shutil.copytree(ROOT / "spec/gang", tmp_path / "lax")
+    edit(model / "Gang.tla", r"r.min \in {0, r.batch}", "r.min <= r.batch")
+    options = "--design", "kept-warm", "--invariant", "OnlyValidSessions", "--engine", "explore"
+    edit(model / "schedcheck.toml", 'class = "schedref.gang.driver:GangDriver"', "")
+    assert summary(ask("check", model, *options).only) == ("violated", "OnlyValidSessions", 2)
 
 
 @pytest.mark.parametrize(

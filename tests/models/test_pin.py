@@ -1,5 +1,9 @@
 import json
 
+import pytest
+
+from schedref.pin.controller import State
+from schedref.pin.driver import PinDriver
 from support import summary
 
 BUG = "pin", "--design", "exact-match"
@@ -29,3 +33,25 @@ def test_the_bug_s_inputs_do_not_stall_the_fix(ask):
     trace = ask("search", *BUG, "--invariant", "NoAvoidableStall").only["trace"]
     assert ask("replay", "pin", trace).only["verdict"] == "violated"
     assert ask("replay", "pin", trace, "--design", "snapshot").only["verdict"] == "bounded"
+
+
+@pytest.mark.parametrize(
+    ("size_from", "pin_rule", "seconds_down", "timeouts"),
+    [("cache", "exact", 64, 1), ("cache", "none", 64, 1), ("fresh", "same", 2, 0)],
+)
+def test_the_control_loop_runs_by_itself(size_from, pin_rule, seconds_down, timeouts):
+    """Twelve workers run, and a node dies. Nothing but the clock drives what follows."""
+    system = PinDriver(
+        {"Slots": (4, 4, 4), "InitiallyAlive": {1, 2, 3}, "Runs": {"A"}, "Policy": "elastic"}
+        | {"MinWorkers": 4, "MaxWorkers": 12, "ReadsMayFail": False, "GivesUpOnLoss": False}
+        | {"SizeFrom": size_from, "PinRule": pin_rule}
+    )
+    system.request("A", 10)
+    run = system.controllers["A"]
+    system.loop.run(5)
+    assert (run.state, run.workers) == (State.RUNNING, 12)
+    system.die(3)
+    system.loop.run(seconds_down - 1)
+    assert run.state is not State.RUNNING
+    system.loop.run(1)
+    assert (run.state, run.workers, run.failures) == (State.RUNNING, 8, timeouts)

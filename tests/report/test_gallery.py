@@ -54,6 +54,15 @@ def test_a_picture_marks_what_is_wrong(page, said):
     assert said in next(GALLERY.glob(f"{page}.md")).read_text()
 
 
+def test_each_stall_leaves_room_for_a_group():
+    """Otherwise no design could have started, and the stall would show nothing."""
+    stalls = [*GALLERY.glob("pin/*.itf.json")]
+    assert any("exact-match.incident.Decided12With8Left" in trace.name for trace in stalls)
+    for trace in stalls:
+        waited = json.loads(trace.read_text())["states"][-2]
+        assert sum(int(slots["#bigint"]) for slots in waited["reserved"]["A"]) >= 4, trace
+
+
 def test_no_picture_marks_nothing():
     for page in GALLERY.glob("*/*.html"):
         data = re.search(r'id="data">(.*?)</script>', page.read_text())[1]

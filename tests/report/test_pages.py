@@ -38,7 +38,7 @@ def visit(browser):
 
 
 def test_the_stall_looks_like_a_stall_and_can_be_stepped(visit):
-    page = visit(next(ROOT.glob("reports/pin/exact-match.*.NoAvoidableStall.*.html")))
+    page = visit(next(ROOT.glob("reports/pin/exact-match.*.Decided12With8Left.*.html")))
     heights = [event.bounding_box()["height"] for event in page.locator(".event").all()]
     assert page.locator(".wait").inner_text().startswith("60 s")
     assert (
@@ -47,15 +47,16 @@ def test_the_stall_looks_like_a_stall_and_can_be_stepped(visit):
     assert sorted(page.locator("th.lane").all_inner_texts()) == ["cluster", "coordinator", "run A"]
     assert page.locator("path.race").bounding_box()["width"] > 0
     page.keyboard.press("Home")
-    page.keyboard.press("ArrowRight")
-    assert page.inner_text("#position") == "After step 1 of 5: node 1 dies"
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    assert page.inner_text("#position") == "After step 3 of 7: node 3 dies"
     assert page.locator("#state .changed th").all_inner_texts() == ["alive", "dead"]
     assert page.locator(".excerpt:visible pre").inner_text().startswith("Die(n) ==")
-    assert "node 1 (dead)" in page.inner_text("#picture")
+    assert "node 3 (dead)" in page.inner_text("#picture")
 
 
 def test_a_liveness_failure_shows_its_loop(visit):
-    page = visit(next(ROOT.glob("reports/gang/task-gated.*.SmallSessionRuns.*.html")))
+    page = visit(next(ROOT.glob("reports/gang/reported.*.SmallSessionRuns.*.html")))
     assert "forever" in page.inner_text("#loop")
     assert page.locator(".step.looping").count() > 0
 

@@ -47,7 +47,7 @@ class Driver:
         self._coordinator = coordination._AutoscalingCoordinatorActor(
             self._now, lambda *_, **__: None, cluster.nodes
         )
-        self._last_tick, self._size = 0.0, 0
+        self._last_tick, self._decided_at, self._size = 0.0, 0.0, 0
         self._controller: Any = None
         self._patches = ExitStack()
         for owner, name, fake in (
@@ -104,7 +104,10 @@ class Driver:
         steps: Steps = [{"action": "Tick"}] if self._view() != view else []
         if self._phase() == "placing":
             self._size = self._controller.get_state().scaling_decision.num_workers
+            self._decided_at = self._now()
             steps.append({"action": "Decide"})
+        elif phase == "placing":
+            steps.append({"action": "Place" if self._phase() == "running" else "TimeOut"})
         elif (phase, self._phase()) == ("running", "idle"):
             steps.append({"action": "Stop"})
         return steps
@@ -122,13 +125,13 @@ class Driver:
             steps += await self._iterate()
         return steps
 
-    async def place(self, run: str) -> None:
-        self._cluster.is_start_overdue = False
-        await self._iterate()
+    async def place(self, run: str) -> Steps:
+        """The cluster decides whether a start succeeds, goes on waiting or times out."""
+        if self._phase() != "placing" or self._cluster.keeps_waiting(self._size, self._decided_at):
+            raise Refused
+        return await self._iterate()
 
-    async def time_out(self, run: str) -> None:
-        self._cluster.is_start_overdue = True
-        await self._iterate()
+    time_out = place
 
     def _phase(self) -> str:
         return _PHASES[type(self._controller.get_state())] if self._controller else "away"

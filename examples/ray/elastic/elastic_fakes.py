@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
+from ray.train.v2._internal.constants import DEFAULT_WORKER_GROUP_START_TIMEOUT_S
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2._internal.execution.worker_group import WorkerGroupPollStatus, WorkerStatus
 
@@ -11,7 +12,6 @@ class Cluster:
     def __init__(self) -> None:
         self.now = 0.0
         self.cpus: dict[int, int] = {}  # of each live node
-        self.is_start_overdue = False
 
     def nodes(self) -> list[dict[str, Any]]:
         return [
@@ -19,12 +19,19 @@ class Cluster:
             for node, cpus in self.cpus.items()
         ]
 
+    def has_room(self, size: int) -> bool:
+        return size <= sum(self.cpus.values())
+
+    def keeps_waiting(self, size: int, since: float) -> bool:
+        """`create` would block until there is room, or until the start's time is up."""
+        return not self.has_room(size) and self.now - since < DEFAULT_WORKER_GROUP_START_TIMEOUT_S
+
     def create(self, worker_group_context: Any, **_: Any) -> "Group":
-        """As `WorkerGroup.create`. A worker takes one CPU, on the first node that has one."""
+        """The end of `WorkerGroup.create`. A worker takes the first free CPU."""
         size = worker_group_context.num_workers
-        free = [node for node in sorted(self.cpus) for _ in range(self.cpus[node])]
-        if self.is_start_overdue or len(free) < size:
+        if not self.has_room(size):
             raise WorkerGroupStartupTimeoutError(num_workers=size)
+        free = [node for node in sorted(self.cpus) for _ in range(self.cpus[node])]
         return Group(self, free[:size])
 
 

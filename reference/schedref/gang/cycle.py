@@ -7,9 +7,11 @@ from schedref.gang.store import State, Store
 
 
 class Cycle:
-    def __init__(self, store: Store, uses_drf: bool, keeps_warm: bool) -> None:
+    def __init__(
+        self, store: Store, uses_drf: bool, keeps_warm: bool, has_floor: bool = True
+    ) -> None:
         self._store = store
-        self._plugins = Plugins(store, uses_drf, keeps_warm)
+        self._plugins = Plugins(store, uses_drf, keeps_warm, has_floor)
         self.pool = store.in_state(State.IDLE)
         self._coming = len(store.in_state(State.VOID, State.UNBINDING))
         self.statement: list[int] = []

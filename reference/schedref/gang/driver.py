@@ -50,7 +50,12 @@ class GangDriver:
         self.store.finish_tasks(name)
 
     def take_snapshot(self) -> None:
-        self._cycle = Cycle(self.store, self._order == "drf", self._constants["KeepsWarm"])
+        self._cycle = Cycle(
+            self.store,
+            uses_drf=self._order != "priority",
+            keeps_warm=self._constants["KeepsWarm"],
+            has_floor=self._order != "floorless drf",
+        )
         self._dispatch = self._cycle.dispatch(self._bind)
 
     def _bind(self, key: int, name: str) -> bool:

@@ -26,7 +26,10 @@ class Counters:
 class Plugins:
     """MinMax, behind either Priority or DRF."""
 
-    def __init__(self, store: Store, uses_drf: bool, keeps_warm: bool) -> None:
+    def __init__(
+        self, store: Store, uses_drf: bool, keeps_warm: bool, has_floor: bool = True
+    ) -> None:
+        self._has_floor = has_floor  # DRF leaves a session its minimum
         self._uses_drf, self._keeps_warm, self._slots = uses_drf, keeps_warm, store.slots
         self.counters: dict[str, Counters] = {}
         owners = [executor.owner for executor in store.executors.values() if executor.owner]
@@ -65,4 +68,5 @@ class Plugins:
             return True
         # Its max-min fair share is the level at which the cluster is full.
         at_one_fewer = sum(min(other.demand, staying - 1) for other in self.counters.values())
-        return self._uses_drf and staying > item.spec.min_instances and at_one_fewer >= self._slots
+        floor = item.spec.min_instances if self._has_floor else 0
+        return self._uses_drf and staying > floor and at_one_fewer >= self._slots

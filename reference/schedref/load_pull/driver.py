@@ -1,7 +1,7 @@
 """Holds the reference implementation against LoadPull.tla."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,6 +20,28 @@ class FakeConnection(NamedTuple):
         driver = self.driver
         report = Report(self.node, driver.server.puller.round, driver.loads[self.node])
         driver.network[report] = partial(self.loop.post, partial(on_reply, report.load))
+        driver.server.unapplied.add(report)
+
+
+class FakeClock:
+    """Any timer may be late, so the driver says which one goes off next."""
+
+    def __init__(self) -> None:
+        self.alarms: dict[float, Job] = {}  # by their delay
+
+    def call_later(self, seconds: float, callback: Job) -> None:
+        assert seconds not in self.alarms, "a timer was started twice"
+        self.alarms[seconds] = callback
+
+
+class WatchedServer(Server):
+    def __init__(self, *arguments: Any) -> None:
+        self.unapplied: set[Report] = set()
+        super().__init__(*arguments)
+
+    def apply(self, reports: Sequence[Report]) -> None:
+        self.unapplied -= set(reports)
+        super().apply(reports)
 
 
 class LoadPullDriver:
@@ -30,15 +52,20 @@ class LoadPullDriver:
         self.network: dict[Report, Job] = {}
         self.threads = Conductor()
         puller = CapturingPuller if constants["CapturesPuller"] else Puller
-        settings = Settings(
+        self._settings = settings = Settings(
             puller=BatchingPuller if constants["Batches"] else puller,
             has_pull_thread=constants["HasPullThread"],
             stops_thread_first=constants["StopsThreadFirst"],
             init_items=constants["InitItems"],
             checks_rounds=constants["Batches"],
+            starts_early=constants["StartsEarly"],
+            # A user's copy of the spec may be older than these two.
+            writes_in_place=constants.get("WritesInPlace", False),
+            frees_server_first=constants.get("FreesServerFirst", False),
         )
+        self.clock = FakeClock()
         connect = partial(FakeConnection, self)
-        self.server = Server(self.threads, connect, self._misused.add, settings)
+        self.server = WatchedServer(self.threads, connect, self._misused.add, settings, self.clock)
         self._shutdown = iter(self.server.shutdown_steps())
         for node in constants["InitiallyAlive"]:
             self.join(node)
@@ -68,22 +95,30 @@ class LoadPullDriver:
     def _age(self, report: Report) -> int:
         return self.server.puller.round - report.round
 
-    def _taken(self, node: int, age: int) -> Job:
-        return self.network.pop(
-            next(p for p in self.network if (p.node, self._age(p)) == (node, age))
-        )
+    def _on_its_way(self, node: int, age: int) -> Report:
+        return next(p for p in self.network if (p.node, self._age(p)) == (node, age))
 
     def fail_pull(self, node: int, age: int) -> None:
-        self._taken(node, age)
+        report = self._on_its_way(node, age)
+        del self.network[report]
+        self.server.unapplied.remove(report)
 
     def reply(self, node: int, age: int) -> None:
-        self._taken(node, age)()
+        self.network.pop(self._on_its_way(node, age))()
+
+    def _let_pass(self, seconds: float) -> None:
+        """Nothing happens unless the server has set that timer."""
+        if alarm := self.clock.alarms.pop(seconds, None):
+            alarm()
+            self._run_next(self.server.pull_loop)
 
     def pull(self) -> None:
-        self._fire(self.server.pull_loop, self.server.puller.pull)
+        # The spec's clock waits while a third round would overlap.
+        if not any(map(self._age, self.server.unapplied)):
+            self._let_pass(self._settings.pull_seconds)
 
     def flush(self) -> None:
-        self._fire(self.server.pull_loop, self.server.puller.flush)
+        self._let_pass(self._settings.flush_seconds)
 
     def handle_reply(self) -> None:
         self._run_next(self.server.pull_loop)

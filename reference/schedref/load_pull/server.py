@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from schedref.load_pull.loop import EventLoop
-from schedref.load_pull.puller import Connection, Lifetime, Puller, Report
-from schedref.runtime import Runtime
+from schedref.load_pull.loop import EventLoop, PeriodicTimer
+from schedref.load_pull.puller import BatchingPuller, Connection, Lifetime, Puller, Report
+from schedref.runtime import AlarmClock, Runtime
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,11 @@ class Settings:
     stops_thread_first: bool = False
     init_items: int = 1
     checks_rounds: bool = False
+    starts_early: bool = False
+    writes_in_place: bool = False
+    frees_server_first: bool = False
+    pull_seconds: float = 1.0
+    flush_seconds: float = 0.1
 
 
 class LoadTable:
@@ -36,12 +41,15 @@ class LoadTable:
 
 
 class Server:
+    """With a clock it pulls by itself. With none, its owner fires each round and each flush."""
+
     def __init__(
         self,
         runtime: Runtime,
         connect: Callable[[EventLoop, int], Connection],
         on_misuse: Callable[[str], None],
         settings: Settings,
+        clock: AlarmClock | None = None,
     ) -> None:
         self._settings = settings
         self._mutex = runtime.lock("live nodes")
@@ -58,7 +66,24 @@ class Server:
             lambda reports: self.deliver(reports),
             Lifetime("puller", on_misuse),
         )
+        self._timers = self._make_timers(clock) if clock else []
         self.main.post(self._initialize)
+        if settings.starts_early:  # a report then queues up behind the first item of start-up
+            self._start_timers()
+
+    def _make_timers(self, clock: AlarmClock) -> list[PeriodicTimer]:
+        jobs = [(self._settings.pull_seconds, self.puller.pull)]
+        if isinstance(self.puller, BatchingPuller):
+            jobs.append((self._settings.flush_seconds, self.puller.flush))
+        return [PeriodicTimer(self.pull_loop, clock, seconds, job) for seconds, job in jobs]
+
+    def _start_timers(self) -> None:
+        for timer in self._timers:
+            timer.start()
+
+    def _cancel_timers(self) -> None:
+        for timer in self._timers:
+            timer.cancel()
 
     def _initialize(self) -> None:
         self.init_left -= 1
@@ -67,6 +92,8 @@ class Server:
         else:
             self._managers.exists = True
             self.table.loads = dict.fromkeys(self._live_nodes(), 0)
+            if not self._settings.starts_early:
+                self._start_timers()
 
     def _live_nodes(self) -> set[int]:
         with self._mutex:
@@ -85,7 +112,7 @@ class Server:
         self.table.loads.pop(node, None)
 
     def deliver(self, reports: Sequence[Report]) -> None:
-        if self._settings.has_pull_thread:
+        if self._settings.has_pull_thread and not self._settings.writes_in_place:
             self.main.post(partial(self.apply, reports))
         else:
             self.apply(reports)
@@ -97,14 +124,19 @@ class Server:
             self.table.update(report)
 
     def shutdown_steps(self) -> list[Callable[[], None]]:
-        first = [self.puller.destroy, self._stop_pull_thread]
+        first = [self._destroy_puller, self._stop_pull_thread]
+        last = [self.main.stop, self._destroy]
         return [
             *(first[::-1] if self._settings.stops_thread_first else first),
-            self.main.stop,
-            self._destroy,
+            *(last[::-1] if self._settings.frees_server_first else last),
         ]
 
+    def _destroy_puller(self) -> None:
+        self._cancel_timers()
+        self.puller.destroy()
+
     def _stop_pull_thread(self) -> None:
+        self._cancel_timers()
         if self._settings.has_pull_thread:
             self.pull_loop.stop()
 

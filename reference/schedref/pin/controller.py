@@ -23,7 +23,7 @@ class State(Enum):
 
 @dataclass
 class Controller:
-    """Each step does nothing unless it is due, so the control loop may call them in any order."""
+    """`step` is one turn of the control loop. What it calls does nothing unless it is due."""
 
     name: str
     policy: Policy
@@ -52,6 +52,28 @@ class Controller:
     def _is_healthy(self) -> bool:
         return self.cluster.are_alive(self.cluster.group(self.name))
 
+    def _has_lost_a_pin(self) -> bool:
+        return bool(self.gives_up_on_loss and self.pins and not self.cluster.are_alive(self.pins))
+
+    def next_step(self) -> Callable[[], None]:
+        match self.state:
+            case State.IDLE:
+                return self.decide
+            case State.PINNING:
+                return self.poll_for_pins
+            case State.PLACING:
+                return self.check_pins if self._has_lost_a_pin() else self.place
+            case State.RUNNING:
+                return self.decide if self._is_healthy() else self.check_workers
+            case State.TIMED_OUT:
+                return self.retry
+
+    def step(self) -> bool:
+        """Whether it got anywhere."""
+        before = self.state
+        self.next_step()()
+        return self.state is not before
+
     def decide(self) -> None:
         if self.state not in (State.IDLE, State.RUNNING) or not self._is_healthy():
             return
@@ -76,8 +98,7 @@ class Controller:
             self.state, self.pins, self.decided_at = State.RUNNING, None, None
 
     def check_pins(self) -> None:
-        is_watching = self.gives_up_on_loss and self.state is State.PLACING
-        if is_watching and self.pins and not self.cluster.are_alive(self.pins):
+        if self.state is State.PLACING and self._has_lost_a_pin():
             self._reset()
 
     def seconds_waited(self) -> float:

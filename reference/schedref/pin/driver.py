@@ -8,6 +8,7 @@ from typing import Any
 from schedref.pin.cluster import Cluster, Node, Slots
 from schedref.pin.controller import Controller, State
 from schedref.pin.coordinator import EXPIRY_SECONDS, Coordinator
+from schedref.pin.loop import ControlLoop
 from schedref.pin.policies import ElasticPolicy, FixedPolicy, Policy, ReservationReader
 
 _PIN_TESTS = {"exact": operator.eq, "enough": operator.ge}
@@ -24,7 +25,7 @@ _PHASES = {
 class PinDriver:
     def __init__(self, constants: Mapping[str, Any]) -> None:
         self._constants = constants
-        self._now = 0
+        self._now: float = 0
         self._reads_fail = False
         self._node_ids = range(1, len(constants["Slots"]) + 1)
         self._failures = dict.fromkeys(constants["Runs"], 0)  # of each run's earlier controllers
@@ -38,10 +39,14 @@ class PinDriver:
         for node in constants["InitiallyAlive"]:
             self.join(node)
         self.coordinator = Coordinator(self.cluster.nodes, self._clock)
-        self.controllers: dict[str, Controller] = {}
+        self.loop = ControlLoop(self.coordinator, self._clock, self._sleep)
+        self.controllers = self.loop.controllers
 
     def _clock(self) -> float:
         return self._now
+
+    def _sleep(self, seconds: float) -> None:
+        self._now += seconds
 
     def _fetch(self, run: str, recompute: bool) -> Slots:
         if self._reads_fail:
@@ -73,7 +78,7 @@ class PinDriver:
 
     def request(self, run: str, priority: int) -> None:
         reader = ReservationReader(partial(self._fetch, run), self._clock)
-        controller = self.controllers[run] = Controller(
+        controller = Controller(
             name=run,
             policy=self._policy(reader),
             reader=reader,
@@ -86,15 +91,16 @@ class PinDriver:
             gives_up_on_loss=self._constants["GivesUpOnLoss"],
             failures=self._failures[run],
         )
-        controller.renew_request()
-        reader.read()
+        self.loop.add(controller)
 
     def refresh(self, run: str) -> None:
         self.controllers[run].reader.refresh()
 
     def _step(self, run: str, step: str) -> None:
-        if run in self.controllers:
-            getattr(self.controllers[run], step)()
+        """One turn of the control loop, if that is the step which it takes next."""
+        controller = self.controllers.get(run)
+        if controller and controller.next_step() == getattr(controller, step):
+            controller.step()
 
     def decide(self, run: str) -> None:
         self._step(run, "decide")
@@ -114,7 +120,8 @@ class PinDriver:
         self._step(run, "check_pins")
 
     def time_out(self, run: str) -> None:
-        self._step(run, "check_timeout")
+        if run in self.controllers:  # the spec lets the deadline come before or after a turn
+            self.controllers[run].check_timeout()
 
     def retry(self, run: str) -> None:
         self._step(run, "retry")
@@ -123,13 +130,7 @@ class PinDriver:
         self._step(run, "check_workers")
 
     def wait(self, seconds: int) -> None:
-        self._now += seconds
-        for controller in self.controllers.values():
-            if not controller.is_starting:  # only decision calls renew
-                controller.renew_request()
-        self.coordinator.tick_if_due()
-        for controller in self.controllers.values():
-            controller.reader.read()
+        self.loop.wait(seconds)
 
     def observe(self) -> dict[str, Any]:
         requests = self.coordinator.requests()
