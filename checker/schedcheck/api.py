@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
+import hypothesis
+
 from schedcheck import Error, Violation
 from schedcheck.analyses.call_graph import call_graph
 from schedcheck.analyses.coverage import CoverageTracker
@@ -67,6 +69,13 @@ class Machine(SpecMachine):
     """A Hypothesis state machine with a rule for each action. Subclass `Spec.machine()`."""
 
     _check: Check
+
+    def __init_subclass__(cls, **named: Any) -> None:
+        super().__init_subclass__(**named)
+        # That phase traces every line while it shrinks, and then blames one of the checker's.
+        usual = cls.TestCase.settings
+        phases = [phase for phase in usual.phases if phase is not hypothesis.Phase.explain]
+        cls.TestCase.settings = hypothesis.settings(usual, phases=phases)
 
     def __init__(self) -> None:
         self._contract.use_its_modules()  # another model's may have been loaded since
@@ -172,24 +181,37 @@ class Spec:
         base = type(name.replace("-", "_"), (Machine,), {"_check": check})
         return build_machine(base, contract, check.goal.deadlock, findings, lambda: None, paths)
 
-    def replay(self, calls: Iterable[Sequence[Any]], invariant: str | None = None) -> None:
-        """Makes calls such as `("Join", 3)` on a new driver. Raises `Violation` if that fails."""
+    def replay(
+        self,
+        calls: Iterable[Sequence[Any]],
+        invariant: str | None = None,
+        *,
+        loop: Iterable[Sequence[Any]] | None = None,
+    ) -> None:
+        """Makes calls such as `("Join", 3)` on a new driver. Raises `Violation` if that fails.
+
+        Those of `loop` are then made again and again, and liveness is judged too.
+        """
         __tracebackhide__ = True
         with _public_errors():
             check, contract = self._on_the_driver(invariant)
-            wanted = []
-            for name, *args in calls:
-                if name not in contract.methods:
-                    hint = suggestion(name, contract.methods)
-                    raise InputError(f"the driver takes no action {name}.{hint}", contract.at)
-                wanted.append(SavedCall(name, args))
-            replayed = replay(contract, wanted, check.goal.deadlock)
+            wanted = [*_saved(contract, calls)]
+            repeated = None if loop is None else [*_saved(contract, loop)]
+            replayed = replay(contract, wanted, check.goal.deadlock, repeated)
             if replayed.trace:
                 _raise(_violation(check, replayed.trace), replayed.error)
-            if wanted and not replayed.calls_made:
+            if (wanted or repeated) and not replayed.calls_made:
                 raise InputError(
                     "none of the calls was possible, so nothing was checked", contract.at
                 )
+
+
+def _saved(contract: Contract, calls: Iterable[Sequence[Any]]) -> Iterator[SavedCall]:
+    for name, *args in calls:
+        if name not in contract.methods:
+            hint = suggestion(name, contract.methods)
+            raise InputError(f"the driver takes no action {name}.{hint}", contract.at)
+        yield SavedCall(name, args)
 
 
 def _base_of(target: Path, near: _Path | None) -> Path:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from schedcheck import Violation
+
 if TYPE_CHECKING:
     from schedcheck.model.checks import Check
     from schedcheck.model.options import Options
@@ -50,6 +52,15 @@ def pytest_collectstart(collector: pytest.Collector) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     _use_the_modules_beside(item.path)
+
+
+def pytest_runtest_makereport(call: "pytest.CallInfo[None]") -> None:
+    """A `Violation` is shown with the frames of the test and of the code alone."""
+    if call.excinfo and call.excinfo.errisinstance(Violation):
+        from schedcheck.drivers.stacks import is_the_user_s
+
+        frames = call.excinfo.traceback
+        call.excinfo.traceback = frames.filter(lambda entry: is_the_user_s(entry.frame.raw))
 
 
 def _use_the_modules_beside(test: Path) -> None:

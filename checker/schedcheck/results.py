@@ -168,6 +168,7 @@ class TracedResult(Result):
     finder: str  # in a sentence
     note: str  # the part of the message that the story does not tell
     calls: tuple[tuple[Any, ...], ...] | None  # that fail on the driver, as plain JSON
+    loop: int | None = None  # the first of those that repeat forever
     request: Request | None = None
     page: str | None = None
     test: str | None = None

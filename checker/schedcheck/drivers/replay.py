@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.drivers.candidates import Departed
+from schedcheck.drivers.candidates import Candidates, Departed
 from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
+from schedcheck.drivers.loops import ROUNDS, endless_failure
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import first_violation
@@ -41,21 +42,33 @@ class Replayed(NamedTuple):
     error: BaseException | None = None  # what the code raised
 
 
-def replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
-    """A call that is neither enabled nor guarded when its turn comes is skipped."""
+def replay(
+    contract: Contract,
+    calls: Iterable[Wanted],
+    check_deadlock: bool,
+    loop: Sequence[Wanted] | None = None,
+) -> Replayed:
+    """A call that is neither enabled nor guarded when its turn comes is skipped.
+
+    The calls of `loop` come last, `ROUNDS` times, and liveness is judged as if that never ended.
+    """
     try:
-        return contract.watchdog.watch(partial(_replay, contract, calls, check_deadlock))
+        return contract.watchdog.watch(partial(_replay, contract, [*calls], check_deadlock, loop))
     except Departed as hang:
         return Replayed(hang.trace, len(hang.trace.calls or ()))
 
 
-def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -> Replayed:
-    follower, skipped = Follower(contract), []
+def _replay(
+    contract: Contract, calls: list[Wanted], check_deadlock: bool, loop: Sequence[Wanted] | None
+) -> Replayed:
+    follower, skipped, rounds = Follower(contract), [], list[Candidates]()
     try:
         follower.start()
-        for position, wanted in enumerate(calls):
+        for position, wanted in enumerate([*calls, *[*(loop or ())] * ROUNDS]):
             if follower.broken() or (check_deadlock and follower.is_deadlocked()):
                 break
+            if loop and position >= len(calls) and (position - len(calls)) % len(loop) == 0:
+                rounds.append(follower.candidates)
             if call := _allowed(follower.choices, wanted):
                 follower.take(call)
             elif call := _forbidden(follower.choices, wanted):
@@ -63,6 +76,8 @@ def _replay(contract: Contract, calls: Iterable[Wanted], check_deadlock: bool) -
             else:
                 skipped.append(position)
         trace = counterexample(contract, follower, check_deadlock)
+        if loop is not None and not trace:
+            trace = endless_failure(contract, follower, rounds or [follower.candidates])
         diagnosis = trace.diagnosis if trace else follower.diagnosis()
         follower.close()
     except Departed as departed:

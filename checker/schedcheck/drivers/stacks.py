@@ -24,13 +24,14 @@ _TASKS_SHOWN = 20
 
 @cache
 def _plumbing() -> tuple[str, ...]:
-    found = map(importlib.util.find_spec, ("hypothesis", "_pytest"))  # which are slow to import
+    slow_to_import = "hypothesis", "_pytest", "pluggy", "unittest"
+    found = map(importlib.util.find_spec, slow_to_import)
     packages = [os.path.dirname(spec.origin) for spec in found if spec and spec.origin]
     packages += [schedcheck.__path__[0], asyncio.__path__[0], concurrent.futures.__path__[0]]
     return (*(folder + os.sep for folder in packages), threading.__file__, queue.__file__, "<")
 
 
-def _is_the_user_s(frame: FrameType) -> bool:
+def is_the_user_s(frame: FrameType) -> bool:
     return not frame.f_code.co_filename.startswith(_plumbing())
 
 
@@ -90,7 +91,7 @@ def _awaited_by(loop: VirtualLoop, task: "asyncio.Task[Any]") -> str:
         return f"awaits the task {label_of(awaited)}"
     # The first function of asyncio after the user's own says most: Event.wait, or Queue.get.
     inner = takewhile(
-        lambda place: not _is_the_user_s(place[0]), reversed([*_awaiting(task.get_coro())])
+        lambda place: not is_the_user_s(place[0]), reversed([*_awaiting(task.get_coro())])
     )
     names = [
         frame.f_code.co_qualname for frame, _ in inner if "asyncio" in frame.f_code.co_filename
@@ -103,7 +104,7 @@ def own_traceback(error: BaseException) -> TracebackType | None:
     """The error's, with only the user's frames."""
     own = None
     for frame, line in reversed([*traceback.walk_tb(error.__traceback__)]):
-        if _is_the_user_s(frame):
+        if is_the_user_s(frame):
             # Without an instruction, Python goes by the line.
             own = TracebackType(own, frame, -1, line)
     return own

@@ -1,7 +1,9 @@
 """A counterexample on a driver, as a pytest file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from schedcheck.results import TracedResult
 
@@ -10,20 +12,29 @@ def name_for(stem: str) -> str:
     return "test_" + re.sub(r"\W", "_", stem, flags=re.ASCII)
 
 
+def _listed(name: str, calls: Sequence[tuple[Any, ...]]) -> str:
+    return "".join((f"{name} = [\n", *(f"    {call!r},\n" for call in calls), "]\n"))
+
+
 def source(result: TracedResult, file: Path) -> str:
     assert result.request is not None and result.calls is not None
     request, name = result.request, file.stem
     # Its paths start at the working folder, which a file outside it cannot find by itself.
     near = "__file__" if file.resolve().is_relative_to(Path.cwd()) else repr(str(Path.cwd()))
     settings = "".join(f"        {key}={value!r},\n" for key, value in request.settings.items())
-    calls = "".join(f"    {call!r},\n" for call in result.calls)
+    lists = _listed("CALLS", result.calls[: result.loop])
+    loop = ""
+    if result.loop is not None:
+        lists += "# And then these forever. With none, the code is left as it is.\n"
+        lists += _listed("LOOP", result.calls[result.loop :])
+        loop = ", loop=LOOP"
     invariant = f", invariant={request.invariant!r}" if request.invariant else ""
     return (
         '"""Calls that schedcheck saw the code fail on. Copy this file into your tests."""\n\n'
         "import schedcheck\n\n"
-        f"CALLS = [\n{calls}]\n\n\n"
+        f"{lists}\n\n"
         f"def {name}():\n"
         f"    spec = schedcheck.load(\n        {request.target!r},\n"
         f"        near={near},\n{settings}    )\n"
-        f"    spec.replay(CALLS{invariant})\n"
+        f"    spec.replay(CALLS{invariant}{loop})\n"
     )

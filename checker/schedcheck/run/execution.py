@@ -10,6 +10,7 @@ from schedcheck.run.cache import Cache, CacheEntry
 from schedcheck.run.grouping import tasks_for
 from schedcheck.run.pipeline import Finished, run_stages
 from schedcheck.run.pool import Pool
+from schedcheck.run.repeats import without_repeats
 from schedcheck.run.reporting import request_of
 from schedcheck.run.together import Job, informed, is_needless
 from schedcheck.run.warnings import add_warnings
@@ -18,7 +19,7 @@ _FOUND_NOTHING = ("bounded", "unknown", "unsupported")
 
 
 def execute(entries: Sequence[Check | Result], pool: Pool, warns: bool = False) -> list[Result]:
-    """A result for each entry, except for Z3's searches of what is known to hold."""
+    """A result for each entry, except a repeated failure, and Z3's search of what holds."""
     results = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Result)}
     checks = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Check)}
     usages: dict[int, Usage] = {}
@@ -36,7 +37,8 @@ def execute(entries: Sequence[Check | Result], pool: Pool, warns: bool = False) 
         add_warnings(
             {p: check for p, check in checks.items() if p in results}, results, usages, pool
         )
-    return [results[position] for position in sorted(results)]
+    told = without_repeats(checks, results)
+    return [told[position] for position in sorted(told)]
 
 
 def _finished(checks: Mapping[int, Check], pool: Pool) -> dict[int, Finished]:

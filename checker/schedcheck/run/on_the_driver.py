@@ -1,12 +1,14 @@
 """Replaying an engine's counterexample on the driver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import replay
+from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import RerunResult, steps_with_closing
 from schedcheck.explore.reference import DEADLOCK
@@ -18,6 +20,7 @@ class Replay(NamedTuple):
     note: str = ""
     calls: Sequence[Action] | None = None  # if the driver went the counterexample's way
     failure: Trace | None = None  # if it did something else that is wrong
+    loop: int | None = None  # the first of the calls that, repeated, show a liveness failure
 
 
 def replay_on_driver(check: Check, trace: Trace) -> Replay:
@@ -32,17 +35,29 @@ def replay_on_driver(check: Check, trace: Trace) -> Replay:
         contract.moves.listed(state)  # raises if a method is missing
     steps = steps_with_closing(check.setup.evaluator, trace)[1:]
     calls = [call for step in steps if (call := contract.actions.call_for(step))]
-    replayed = replay(contract, calls, is_regression_test and trace.property == DEADLOCK)
-    if replayed.trace:
+    check_deadlock = is_regression_test and trace.property == DEADLOCK
+    replayed, loop = replay(contract, calls, check_deadlock), None
+    is_followed = replayed.calls_made == len(calls)
+    if trace.loop is not None and is_followed and not other and not replayed.trace:
+        start = len([*filter(contract.actions.call_for, steps[: trace.loop])])
+        endless = [replace(p, always=(), initially=(), each_step=()) for p in check.properties]
+        own = contract.about([item for item in endless if item.name == trace.property])
+        replayed = replay(own, calls[:start], False, calls[start:])
+        is_followed = not replayed.skipped
+        if replayed.trace and replayed.trace.loop is not None:
+            replayed, loop = replayed._replace(trace=None), start
+    if failure := replayed.trace:
         source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
-        how = "left the spec" if replayed.trace.property == CONFORMANCE else "broke it too"
-        return Replay(f"The driver {how} while replaying {source}.", failure=replayed.trace)
+        how = "left the spec" if failure.property == CONFORMANCE else "broke it too"
+        if not (check.saved or (failure.departure and failure.departure.is_hang)):
+            failure = shrunk(contract, failure, check_deadlock)
+        return Replay(f"The driver {how} while replaying {source}.", failure=failure)
     if other:
         note = f"Its inputs do not break the driver, which implements {other.design}."
         return Replay(note if is_regression_test else "")
     end = trace.steps[-1 if trace.loop is None else trace.loop].state
-    if replayed.calls_made == len(calls) and end in replayed.end_states:
-        return Replay(replayed.diagnosis, calls)
+    if is_followed and end in replayed.end_states:
+        return Replay(replayed.diagnosis, calls, loop=loop)
     return Replay("On the same calls, the driver took another path that the spec allows.")
 
 

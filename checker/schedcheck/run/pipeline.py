@@ -36,6 +36,7 @@ class Case:
     story: Story | None = None
     driver_note: str = ""
     driver_calls: Sequence[Action] | None = None  # if the driver went the trace's way
+    driver_loop: int | None = None  # where those start to repeat, if that shows the failure
     driver_digest: str = ""
     is_the_driver_s: bool = False  # the trace is a failure of the code, and no longer the engine's
     result: Result | None = None
@@ -88,7 +89,7 @@ def replay(case: Case) -> None:
     from schedcheck.run.on_the_driver import replay_on_driver
 
     case.progress("replaying the counterexample")
-    case.driver_note, case.driver_calls, failure = replay_on_driver(check, trace)
+    case.driver_note, case.driver_calls, failure, case.driver_loop = replay_on_driver(check, trace)
     case.driver_digest = files.digest(check)
     if failure:
         setup = check.implemented or check.setup
@@ -102,16 +103,22 @@ def replay(case: Case) -> None:
 def explain(case: Case) -> None:
     if (trace := case.outcome.trace) and not case.story:
         from schedcheck.explain import telling
+        from schedcheck.explain.assignments import with_assignments
         from schedcheck.run.on_the_driver import reordering
 
         case.progress("explaining the counterexample")
+        if not case.check.log:  # whose trace may hold only its last steps
+            trace = with_assignments(case.check.setup.evaluator, trace)
+            case.outcome = replace(case.outcome, trace=trace)
         case.story = telling.explain(case.check, trace, reordering(case.check, trace))
 
 
 def report(case: Case) -> None:
     check, outcome = case.check, case.outcome
     if outcome.trace and case.story:
-        replayed = reporting.OnTheDriver(case.driver_note, case.driver_calls, case.is_the_driver_s)
+        replayed = reporting.OnTheDriver(
+            case.driver_note, case.driver_calls, case.is_the_driver_s, case.driver_loop
+        )
         case.result = reporting.with_trace(check, outcome, outcome.trace, case.story, replayed)
     else:
         case.result = reporting.without_trace(check, outcome)

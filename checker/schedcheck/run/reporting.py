@@ -26,6 +26,7 @@ class OnTheDriver(NamedTuple):
     note: str
     calls: Sequence[Action] | None
     is_its_own_failure: bool
+    loop: int | None = None  # the first of the calls that repeat
 
 
 def blank_result(check: Check) -> Result:
@@ -81,6 +82,7 @@ def with_trace(
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
     calls = replayed.calls if trace.calls is None else trace.calls
+    is_shown_by_calls = trace.loop is None or replayed.loop is not None
     blank = replace(
         blank_result(check),
         verdict=verdict,
@@ -102,7 +104,8 @@ def with_trace(
         itf=itf.dumps(trace, setup.spec.variables, origin),
         finder=outcome.finder or check.engine.title,
         note=note,
-        calls=None if calls is None or trace.loop is not None else _plain(calls),
+        calls=_plain(calls) if calls is not None and is_shown_by_calls else None,
+        loop=replayed.loop,
     )
 
 

@@ -68,7 +68,8 @@ def test_an_unexpected_violation_is_found_behind_an_expected_one(fuzz):
 
 def test_leaving_the_spec_fails_each_check_that_is_still_open(fuzz):
     results = fuzz('reaches = ["Nine"]', driver=DRIVER.replace("): self.x = 0", "): self.x = 1"))
-    assert [*map(summary, results)] == [("violated", "Conformance", 6)] * 2
+    assert [*map(summary, results)] == [("violated", "Conformance", 6)]
+    assert "leaves 1 other check unanswered: only the rest." in results[0]["message"]
 
 
 def test_a_missing_method_is_found_beside_an_action_that_changes_nothing(fuzz):

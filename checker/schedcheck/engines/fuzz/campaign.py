@@ -92,7 +92,7 @@ class Campaign:
         return bool(self._open) and any(self._found for _ in runs)
 
     def _runs(self, graph: CallGraph) -> Iterator[None]:
-        """Pauses after each. Hypothesis shrinks better, but costs more than a step does."""
+        """Pauses after each. Hypothesis costs more than a step does, so `check` does without."""
         budget, seed = self._budget, self._options.seed
         is_thorough = self._checks[0].engine.is_thorough
         paths, has_every_edge = cover(self._contract, graph, seed, budget.examples, budget.steps)
@@ -132,8 +132,7 @@ class Campaign:
         return True
 
     def _on_run(self) -> None:
-        findings = self._findings
-        self._progress("shrinking" if findings.shortest else f"example {findings.runs}")
+        self._progress(f"example {self._findings.runs}")
 
     def _run(self, steer: Callable[[Walk], bool]) -> bool:
         """Whether the driver went all the way that it was steered."""
@@ -205,7 +204,7 @@ class Campaign:
         self._progress("shrinking")
         if self._is_flaky or not replay(contract, trace.calls or (), deadlock).trace:
             return Outcome("violated", _FLAKY, trace)
-        return Outcome("violated", trace=shrunk(contract, graph, trace, deadlock))
+        return Outcome("violated", trace=shrunk(contract, trace, deadlock, graph))
 
     def _nothing_found(self, check: Check) -> Outcome:
         if self._is_flaky:

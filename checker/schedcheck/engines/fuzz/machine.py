@@ -26,7 +26,7 @@ M = TypeVar("M", bound="SpecMachine")
 
 
 class Failed(Exception):
-    """Makes Hypothesis shrink. The trace itself is in `Findings`."""
+    """Makes Hypothesis stop. The trace itself is in `Findings`."""
 
 
 class SpecMachine(RuleBasedStateMachine):
@@ -117,7 +117,7 @@ def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, 
     settings = hypothesis.settings(
         max_examples=examples,
         stateful_step_count=steps,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        phases=[hypothesis.Phase.generate],  # it would shrink picks, where `shrunk` knows the calls
         database=None,
         deadline=None,
         derandomize=False,  # the seed decides, under CI's default profile too
