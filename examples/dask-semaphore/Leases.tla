@@ -42,9 +42,11 @@ Recover(c) ==
     /\ c \in stalled /\ stalled' = stalled \ {c}
     /\ UNCHANGED <<holding, waiting, leases, open>>
 
-\* Long enough for a stale lease to be taken back.
+\* Long enough for a stale lease to be taken back, which nobody does after close().
 Minute ==
-    /\ Grant(holding, waiting, (IF RefreshRevives THEN holding ELSE leases) \ stalled)
+    /\ LET revived == IF RefreshRevives THEN holding \ stalled ELSE {}
+           stale == IF open THEN stalled ELSE {}
+       IN  Grant(holding, waiting, (leases \ stale) \cup revived)
     /\ UNCHANGED <<stalled, open>>
 
 Close ==

@@ -1,3 +1,6 @@
+import logging
+import warnings
+from contextlib import suppress
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -6,12 +9,15 @@ from tornado import ioloop
 
 from schedcheck import aio
 
+semaphore.logger.setLevel(logging.CRITICAL + 1)  # it logs each late refresh, in every run
+warnings.filterwarnings("ignore", "Closing semaphore")
+
 
 class Driver:
-    def __init__(self, constants):
+    def __init__(self, constants, kind=semaphore.SemaphoreExtension):
         aio.patch(semaphore, utils, ioloop)
         scheduler = SimpleNamespace(handlers={}, periodic_callbacks={})
-        self.server, self.waiting = semaphore.SemaphoreExtension(scheduler), set()
+        self.server, self.waiting = kind(scheduler), set()
         rpc = SimpleNamespace(**{n: AsyncMock(wraps=f) for n, f in scheduler.handlers.items()})
         shared = {"name": "s", "scheduler_rpc": rpc, "loop": ioloop.IOLoop.current()}
         self.clients = {c: semaphore.Semaphore(**shared) for c in constants["Clients"]}
@@ -21,7 +27,8 @@ class Driver:
     def acquire(self, c):
         async def acquiring():
             self.waiting.add(c)
-            await self.clients[c].acquire()
+            with suppress(RuntimeError):  # the semaphore is closed
+                await self.clients[c].acquire()
             self.waiting.remove(c)
 
         aio.spawn(f"client {c}", acquiring)

@@ -2,30 +2,19 @@ import json
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
-from support import ROOT, with_path
+from support import ROOT
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="the extra `ray` is not installed")
 ELASTIC, GCP = ROOT / "examples/ray/elastic", ROOT / "examples/ray/gcp-terminate"
 
 
-def guarded(log):
-    return with_path(Path(__file__).parent / "offline", CONNECTION_LOG=str(log))
-
-
-@pytest.fixture
-def offline(ask, tmp_path):
-    log = tmp_path / "connections"
-    yield lambda *arguments: ask(*arguments, env=guarded(log))
-    assert not log.exists(), log.read_text()
-
-
-def test_the_guard_notices_a_connection(tmp_path):
+def test_the_guard_notices_a_connection(no_network, tmp_path):
     code = "import socket; socket.socket(socket.AF_UNIX).connect('no-such-socket')"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=guarded(tmp_path / "log"))
+    env = {**no_network, "CONNECTION_LOG": str(tmp_path / "log")}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env)
     assert "socket.connect" in (tmp_path / "log").read_text()
 
 
@@ -62,7 +51,7 @@ def test_a_counterexample_from_z3_replays_on_ray(offline):
     assert (result["verdict"], result["confirmed_by"]) == ("violated", ["evaluator", "driver"])
 
 
-def test_a_start_stalls_only_for_lack_of_room(offline, tmp_path):
+def test_a_start_stalls_only_for_lack_of_room(offline, no_network):
     numbers = "Slots=<<4, 4, 4>>", "InitiallyAlive={1, 2, 3}", "MaxWorkers=12"
     options = "--design", "unpinned", *(word for n in numbers for word in ("--const", n))
     found = offline("search", ELASTIC, *options, "--invariant", "~Decided12With8Left").only
@@ -83,10 +72,8 @@ def test_a_start_stalls_only_for_lack_of_room(offline, tmp_path):
         driver.wait(20)
         print(asyncio.run(driver.time_out("A")), driver.observe()["size"])
     """
-    env = guarded(tmp_path / "connections")
-    ran = subprocess.run(
-        [sys.executable, "-B", "-c", script], cwd=ELASTIC, env=env, capture_output=True, text=True
-    )
+    command = [sys.executable, "-B", "-c", script]
+    ran = subprocess.run(command, cwd=ELASTIC, env=no_network, capture_output=True, text=True)
     assert ran.stdout == "[{'action': 'Place'}] {'A': 12}\n", ran.stderr
 
 

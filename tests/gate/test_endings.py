@@ -99,8 +99,11 @@ def start(folder, *arguments, **named):
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_a_killed_run_leaves_no_program_folder_or_older_report(passed, number):
-    folder = passed.parent
-    run = start(folder, "fuzz", "M.tla", "--driver-command", f"sh -c '{PROGRAM}' ")
+    def as_in_a_terminal():  # the tests themselves may be run under nohup
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    folder, driver = passed.parent, ("--driver-command", f"sh -c '{PROGRAM}' ")
+    run = start(folder, "fuzz", "M.tla", *driver, preexec_fn=as_in_a_terminal)
     try:
         eventually((folder / "started").exists)
         children = run.children(recursive=True)

@@ -11,18 +11,25 @@ from support import CASES, ROOT, edit, with_path
 
 def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
     """A command after which the page says `# fails` must fail, and any other must not."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/tutorial.md").read_text()
     env = with_path()
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
-    folder, failures = tmp_path, 0
-    for line in (line for block in blocks for line in block.splitlines()):
-        if line.startswith("cd "):
-            folder /= line.removeprefix("cd ")
-            continue
-        done = subprocess.run(line, shell=True, cwd=folder, env=env, capture_output=True, text=True)
-        assert done.returncode == line.endswith("# fails"), line + done.stdout + done.stderr
-        failures += done.returncode
-    assert failures == 2
+    folder, failures = tmp_path, []
+    for file, block in re.findall(r"```(?:sh|python\n# (\S+))\n(.*?)```", page, re.DOTALL):
+        if file:
+            (folder / file).write_text(block)
+        for line in [] if file else block.splitlines():
+            if line.startswith("cd "):
+                folder /= line.removeprefix("cd ")
+                continue
+            done = subprocess.run(
+                line, shell=True, cwd=folder, env=env, capture_output=True, text=True
+            )
+            assert done.returncode == line.endswith("# fails"), line + done.stdout + done.stderr
+            failures += [done.stdout] * done.returncode
+    assert len(failures) == 5
+    for told in failures[2:]:  # the three kinds of code have one mistake
+        assert "Conformance is violated in 6 steps" in told and "running is " in told, told
 
 
 @pytest.mark.parametrize(
@@ -38,7 +45,8 @@ def test_a_test_that_a_release_wrote_fails_until_the_code_is_fixed(starter, writ
     assert subprocess.run(command, cwd=starter, capture_output=True).returncode == 0
 
 
-def test_a_skeleton_has_a_method_for_each_action(cli, ask, spec, tmp_path):
+@pytest.mark.parametrize("style", ["plain", "asyncio", "threads"])
+def test_a_skeleton_has_a_method_for_each_action(cli, ask, spec, tmp_path, style):
     body = """
         VARIABLE x
         Init == x = 0
@@ -49,9 +57,10 @@ def test_a_skeleton_has_a_method_for_each_action(cli, ask, spec, tmp_path):
         Next == Client
         Inv == x < 4
     """
-    assert cli("init", "new", "--from", spec(body)).status == 0
+    assert cli("init", "new", "--from", spec(body), "--style", style).status == 0
+    assert ("virtual" in (tmp_path / "new/schedcheck.toml").read_text()) == (style == "asyncio")
     driver = tmp_path / "new/driver.py"
-    assert re.findall(r"def (.*):", driver.read_text()) == [
+    assert re.findall(r"def (?!fake_call)(.*):", driver.read_text()) == [
         "__init__(self, constants)",
         "close_(self)",
         "raise_(self, by)",
@@ -86,3 +95,9 @@ def test_no_file_is_overwritten(cli, tmp_path):
     ran = cli("init", ".")
     assert (ran.status, [path.name for path in tmp_path.iterdir()]) == (2, ["driver.py"])
     assert "driver.py: exists already" in ran.err
+
+
+def test_a_style_is_refused_where_no_skeleton_is_written(cli, tmp_path):
+    ran = cli("init", "new", "--style", "threads")
+    assert (ran.status, [*tmp_path.iterdir()]) == (2, [])
+    assert "Give --from a .tla file" in ran.err

@@ -174,14 +174,14 @@ def walk(**given: Any) -> None:
         commands.step(_draft(**given))
 
 
-@_command(o.NEW_FOLDER, o.FROM, o.CONFIG, o.JAR, o.LIB)
-def init(folder: Path, source: str | None, **given: Any) -> None:
+@_command(o.NEW_FOLDER, o.FROM, o.STYLE, o.CONFIG, o.JAR, o.LIB)
+def init(folder: Path, source: str | None, style: str | None, **given: Any) -> None:
     """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
     from schedcheck.scaffold.folder import start_a_model  # which every other command would wait for
 
     options = Options(use_cache=False, **given)
     with _exit_on_bad_input():
-        written, advice = start_a_model(folder, source, options)
+        written, advice = start_a_model(folder, source, style, options)
     for line in [*(f"wrote {path}" for path in written), advice]:
         Terminal().line(line)
 

@@ -52,6 +52,10 @@ USING = _option(
     "--using", "EXPR", "A lemma. It is proved too, or left out.", "lemmas", multiple=True
 )
 FROM = _option("--from", "TARGET", "A model to copy, or your own .tla file.", "source")
+_STYLES = "plain", "asyncio", "threads"
+STYLE = _option(
+    "--style", f"[{'|'.join(_STYLES)}]", "The code that a skeleton is for.", type=Choice(_STYLES)
+)
 CONFIG = _option("--config", "FILE", "TLC's .cfg file.", type=Path)
 JAR = _option("--jar", "FILE", "Another tla2tools.jar (also TLA2TOOLS_JAR).", type=Path)
 LIB = _option("--lib", "DIR", "A folder with more modules.", "libraries", type=Path, multiple=True)

@@ -41,12 +41,9 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
                 if (earlier.is_write or later.is_write) and earlier.cell.overlaps(later.cell):
                     finer = later.cell if earlier.cell.key is None else earlier.cell
                     graph.setdefault((earlier.step, number), set()).add(finer)
-        # What a write hides is ordered through it, which keeps a long trace's graph sparse.
-        accesses = [
-            a
-            for a in accesses
-            if a.cell not in parts.writes and Cell(a.cell.variable) not in parts.writes
-        ] + own
+        # What a change hides is ordered through it, which keeps a long trace's graph sparse.
+        hiding = {cell for cell in parts.writes if any(map(cell.overlaps, parts.changes))}
+        accesses = [a for a in accesses if not {a.cell, Cell(a.cell.variable)} & hiding] + own
     return graph
 
 

@@ -176,14 +176,14 @@ class _Exits:
             return self._untaken(number, step)._replace(is_direct=effect == _ENDS_IT)
         if any(obstacle.node.is_constant for obstacle in way.obstacles):  # not in this design
             return None
-        node, bindings, after = way.obstacles[0]
+        node, bindings, assigned = way.obstacles[0]
         if node.reads & NEXT and isinstance(node, Bind) and node.name is Quantifier.EXISTS:
             sets = " or ".join(quoted(self._evaluator, item.domain) for item in node.binders)
             empty = Blame(node.at, sets, False, ())
             return Exit(str(action), "no choice", empty, is_direct=effect == _ENDS_IT)
         narrowing = Narrowing(self._evaluator, states, states[-1], ())
         if node.reads & NEXT:
-            narrowing = Narrowing(self._evaluator, [*states, states[-1]], states[-1], after)
+            narrowing = Narrowing(self._evaluator, [*states, states[-1]], states[-1], assigned)
         guard = narrowing.narrow(node, False, bindings)
         if guard is None:
             return None

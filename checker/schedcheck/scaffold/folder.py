@@ -10,17 +10,22 @@ from schedcheck.model.manifest import FILE_NAME
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.scaffold import skeleton, workflow
+from schedcheck.scaffold.styles import STYLES, Style
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text, shown, write_text
 
 _HERE = Path(__file__).parent
+_OTHER_STYLES = "This driver is for plain calls. --style asyncio and --style threads write others."
 
 Files = dict[str, str]
 
 
-def start_a_model(folder: Path, source: str | None, options: Options) -> tuple[list[str], str]:
+def start_a_model(
+    folder: Path, source: str | None, style: str | None, options: Options
+) -> tuple[list[str], str]:
     """The files that were written, and what to do next."""
     advice, design = f"Next: schedcheck check {folder}", None
+    is_a_skeleton = False
     if source is None:
         files = {
             path.name.removesuffix(".in"): read_text(path) for path in _files_in(_HERE / "starter")
@@ -30,12 +35,18 @@ def start_a_model(folder: Path, source: str | None, options: Options) -> tuple[l
         if others:
             raise InputError("there are several models here. Name one.", Location(source))
         model = targets.load(path)
-        files = _for_a_spec(model, options) if model.is_bare else _copy_of(model)
+        is_a_skeleton, chosen = model.is_bare, STYLES[style or "plain"]
+        files = _for_a_spec(model, chosen, options) if is_a_skeleton else _copy_of(model)
         design = (
             None if model.manifest.driver.implements else next(iter(model.manifest.designs), None)
         )
-        if model.is_bare:
-            advice = f"Next: fill in {folder / 'driver.py'}, then run: schedcheck check {folder}"
+    if is_a_skeleton:
+        advice = f"Next: fill in {folder / 'driver.py'}, then run: schedcheck check {folder}"
+        advice = advice if style else f"{_OTHER_STYLES}\n{advice}"
+    elif style:
+        raise InputError(
+            "only a skeleton has a style. Give --from a .tla file.", Location("--style")
+        )
     if has_driver := "[driver]" in files[FILE_NAME]:
         name = re.sub(r"\W", "_", folder.resolve().name, flags=re.ASCII)
         files[f"test_{name}.py"] = skeleton.test_for(design)
@@ -71,18 +82,18 @@ def _copy_of(model: targets.Model) -> Files:
     return files
 
 
-def _for_a_spec(model: targets.Model, options: Options) -> Files:
+def _for_a_spec(model: targets.Model, style: Style, options: Options) -> Files:
     setup = Planner(model, options).setup(None)
     config = Path(setup.config.file)
     modules = map(Path, setup.parsed.sources.users_files() - {""})
     manifest = (
         f"format = 1\nmodule = {json.dumps(model.manifest.module)}\n"
         f"config = {json.dumps(config.name, ensure_ascii=False)}\n\n"
-        '[driver]\nclass = "driver:Driver"\n'
+        f'[driver]\nclass = "driver:Driver"\n{style.settings}'
     )
     return {
         **{file.name: read_text(file) for file in modules},
         config.name: read_text(config),
         FILE_NAME: manifest,
-        "driver.py": skeleton.driver_for(setup),
+        "driver.py": skeleton.driver_for(setup, style),
     }

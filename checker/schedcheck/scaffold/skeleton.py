@@ -5,6 +5,7 @@ import keyword
 from schedcheck.backends.python.actions import branches
 from schedcheck.drivers.session import method_name
 from schedcheck.model.checks import Setup
+from schedcheck.scaffold.styles import Style
 from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
 
 
@@ -31,7 +32,7 @@ def _parameters(setup: Setup, call: Call) -> str:
     return "".join(f", {name}" for name in usable)
 
 
-def driver_for(setup: Setup) -> str:
+def driver_for(setup: Setup, style: Style) -> str:
     calls = {call.definition.name: call for call in _actions(setup.spec.behaviour.next)}
     constants = [s.name for s in setup.parsed.constants if not s.module.startswith("Schedcheck")]
     methods = "".join(
@@ -41,12 +42,14 @@ def driver_for(setup: Setup) -> str:
     )
     variables = "".join(f'        #     "{name}": ...,\n' for name in setup.spec.variables)
     return (
-        '"""Ties your code to the spec: a method for each action, and what can be seen."""\n\n\n'
+        '"""Ties your code to the spec: a method for each action, and what can be seen."""\n'
+        f"{style.imports}\n\n"
         "class Driver:\n"
         "    def __init__(self, constants):\n"
         f"        self.constants = constants  # {', '.join(constants) or 'the spec has none'}\n"
-        f"{methods}\n"
+        f"{style.start}{methods}\n"
         "    def observe(self):\n"
+        f"{style.before_observing}"
         "        # Any of the variables will do, but the more you give, the more is checked.\n"
         f"        # return {{\n{variables}        # }}\n"
         '        raise NotImplementedError("return what your code holds for these variables")\n'

@@ -1,0 +1,23 @@
+"""The fault on a real event loop, with no schedcheck: python show_fault.py"""
+
+import asyncio
+import logging
+from types import SimpleNamespace
+
+from distributed.semaphore import SemaphoreExtension
+
+
+async def main():
+    server = SemaphoreExtension(SimpleNamespace(handlers={}, periodic_callbacks={}))
+    server.create("s", max_leases=1, lease_timeout=None)
+    await server.acquire("s", lease_id="first")
+    second = asyncio.create_task(server.acquire("s", lease_id="second"))
+    await asyncio.sleep(0.01)
+    server.close("s")
+    server.create("s", max_leases=1, lease_timeout=None)  # not even a new one ends the wait
+    await asyncio.wait([second], timeout=1)
+    print("acquire() has ended." if second.done() else "acquire() still waits.")
+    logging.disable()  # it is cancelled now
+
+
+asyncio.run(main())
