@@ -4,7 +4,7 @@ from benchmarks.faults import FAULTS, Fault
 # In the references' own loops and timers, which a driver that did their work would hide.
 # fmt: off
 IN_THE_LOOPS = [Fault(*row) for row in [
-    ("never ticks", "pin", "replan", "loop.py", "self._coordinator.tick_if_due()", "pass"),
+    ("never ticks", "pin", "unpinned", "loop.py", "self._coordinator.tick_if_due()", "pass"),
     ("never looks at its workers", "pin", "replan", "controller.py", " if self._is_healthy() else self.check_workers", ""),  # noqa: E501
     ("pulls before it is ready", "load-pull", "merged", "server.py", "starts_early: bool = False", "starts_early: bool = False\n\n    def __post_init__(self):\n        vars(self)['starts_early'] = True\n"),  # noqa: E501
     ("pulls only once", "load-pull", "merged", "loop.py", "            self.start()\n", ""),

@@ -94,7 +94,7 @@ def test_a_model_s_searches_fuzzing_and_stories(alike, starter):
     results, stories = alike("check", ".")
     assert any(result["verdict"] == "violated" for result in results)
     assert any(result["coverage"] for result in results)
-    assert "The fault is sequential" in stories
+    assert "No race was found" in stories
 
 
 def test_the_named_race(alike, spec):

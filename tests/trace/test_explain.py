@@ -59,19 +59,6 @@ def test_a_lasso_is_shortened_and_says_what_never_comes(spec):
     assert explain(check, trace).blame.facts == (Fact("x = 2", "FALSE", 0),)
 
 
-@pytest.mark.parametrize(("second", "kind"), [("x + 2", "sequential"), ("x * 3", "race")])
-def test_a_race_is_named_only_where_the_swap_helps(spec, second, kind):
-    body = f"""
-        VARIABLES x, a, b
-        Init == x = 0 /\\ a = 0 /\\ b = 0
-        A == a = 0 /\\ a' = 1 /\\ x' = x + 1 /\\ UNCHANGED b
-        B == b = 0 /\\ b' = 1 /\\ x' = {second} /\\ UNCHANGED a
-        Next == A \\/ B
-        Inv == x < 3
-    """
-    assert story_of(checks(spec(body))[0]).ordering.kind == kind
-
-
 def test_the_correct_design_parts_at_the_step_that_matters(starter):
     story = story_of(checks(starter / "schedcheck.toml", designs=("trust-the-pick",))[0])
     (other,) = story.contrasts

@@ -1,6 +1,8 @@
 """What a step changed, in as few words as will do."""
 
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
 
 from schedcheck.explain.story import Change
 from schedcheck.tla.printing import in_reading_order, show
@@ -18,7 +20,8 @@ def changes(names: Sequence[str], before: State | None, after: State) -> tuple[C
 def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
     if before == after:
         return
-    if is_function(before) and is_function(after):
+    edits = _edits(before, after) if len(show(before)) > _SHORT_VALUE else None
+    if not edits and is_function(before) and is_function(after):
         old, new = dict(pairs(before)), dict(pairs(after))
         # A short row of numbers reads best whole.
         is_row = len(new) > 1 and all(type(item) is int for item in (*new, *new.values()))
@@ -43,7 +46,6 @@ def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
                         show(new[key]) if key in new else "gone",
                     )
             return
-    edits = _edits(before, after) if len(show(before)) > _SHORT_VALUE else None
     if edits:
         verbs = zip(("gains", "loses"), edits, strict=True)
         yield from (Change(f"{name} {verb}", None, show(part)) for verb, part in verbs if part)
@@ -52,13 +54,15 @@ def _changes(name: str, before: Value, after: Value) -> Iterator[Change]:
 
 
 def _edits(before: Value, after: Value) -> tuple[Value, Value] | None:
-    """What a set or a sequence gains and loses, if it keeps something."""
+    """What a set or a sequence gains and loses, if that is the shortest way to say it."""
     if type(before) is type(after) is frozenset and before & after:
         return after - before, before - after
-    if type(before) is type(after) is tuple and len(before) != len(after) and after:
-        short, long = sorted((before, after), key=len)
-        start = next((i for i, item in enumerate(short) if item != long[i]), len(short))
-        end = start + len(long) - len(short)
-        if short and long[end:] == short[start:]:
-            return (long[start:end], ()) if long is after else ((), long[start:end])
+    if type(before) is type(after) is tuple:
+        parts = SequenceMatcher(None, before, after).get_opcodes()
+        edited = [part for part in parts if part[0] != "equal"]
+        gained = tuple(item for *_, start, end in edited for item in after[start:end])
+        lost = tuple(item for _, start, end, *_ in edited for item in before[start:end])
+        moved = sum(old != new for old, new in zip_longest(before, after))
+        if len(edited) < len(parts) and (len(before) != len(after) or len(gained + lost) < moved):
+            return gained, lost
     return None

@@ -42,9 +42,9 @@ class Inquiry:
         self._overtaking = Overtaking(evidence, self._trials, narrator)
 
     @contextmanager
-    def _trying(self) -> Iterator[None]:
+    def _trying(self, share: int = 1) -> Iterator[None]:
         try:
-            with self._evaluator.work_limit(self._work):
+            with self._evaluator.work_limit(self._work // share):
                 yield
         except CheckerError:
             self._trials.is_cut = True
@@ -84,7 +84,7 @@ class Inquiry:
         if swapped and swapped.first < decisive and swapped.first in swapped.impossible:
             swapped = None
         race = swapped
-        with suppress(CheckerError), self._evaluator.work_limit(self._work // _FUTURES_SHARE):
+        with self._trying(_FUTURES_SHARE):
             is_later = not swapped or swapped.first < decisive
             overtaken = self._overtaking.race_with(escape) if escape and is_later else None
             if overtaken and self._swapping.changes_only_history(overtaken):

@@ -9,7 +9,7 @@ _LISTED = 5
 _NO_RACE = {
     "sequential": "The run is sequential: each step is made possible by the one before it.",
     "no swap": "No race was found: no single swap of two concurrent steps avoids it.",
-    "undecided": "No race was found, but not every swap of two steps could be tried.",
+    "undecided": "No race was found, but not every other order could be tried.",
 }
 
 

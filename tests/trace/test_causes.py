@@ -1,0 +1,182 @@
+"""What a report gives as the cause of a failure."""
+
+import pytest
+
+from support import CASES, edit
+
+SCHEDULERS = CASES / "schedulers"
+
+
+@pytest.fixture
+def told(ask, tmp_path):
+    """The race of the one failure, and its Markdown report without the escapes."""
+
+    def run(*arguments):
+        (result,) = (result for result in ask("check", *arguments).results if result["trace"])
+        page = (tmp_path / result["trace"].replace(".itf.json", ".md")).read_text()
+        return result["race"], page.replace("\\", "")
+
+    return run
+
+
+def case(folder, module):
+    return SCHEDULERS / folder / f"{module}.tla", "--config", SCHEDULERS / folder / "bug.cfg"
+
+
+def test_the_size_is_decided_before_the_coordinator_has_seen_the_change(told):
+    options = "--design", "exact-match", "--invariant", "NoAvoidableStall", "--engine", "explore"
+    race, page = told("pin", *options)
+    assert race == ['Decide("A")', "Tick"]
+    assert "does not yet reflect step 1 (node 1 dies)" in page
+    assert "afresh (run A polls for its pins)" in page
+
+
+def test_a_wait_for_a_dead_node_s_reply(told):
+    race, page = told(*case("ray-remove-awaits-reply", "GroupRemoval"))
+    assert race == ["Die(2)", "NodeHandles(2)"]
+    assert "The one that waits is g = g1" in page
+    stuck = next(line for line in page.splitlines() if line.startswith("CleanUp(g1)"))
+    assert "group[g].got = group[g].asked is false" in stuck
+    assert "group[g].got is {1}, group[g].asked is {1, 2}" in stuck
+
+
+def test_a_loop_in_which_a_fair_step_always_loses(told):
+    race, page = told(*case("autoscaler-departing-nodes", "ScaleUp"))
+    assert race == ["Sweep(pool1)", "Boot(pool1)"]
+    assert "Boot(pool1) would end the wait, but is only weakly fair, and step 5" in page
+    assert "repeat forever: Increase(pool1), CloseRequest(pool1), Sweep(pool1)" in page
+    assert "Sweep" in page.partition("```mermaid")[2].partition("```")[0]
+
+
+def test_a_recovery_that_puts_nothing_back_is_no_race(told):
+    race, page = told(*case("flux-reload-partial", "Reload"))
+    assert race is None
+    assert "Look at step 4 (Replay(j1)): it assigns marks" in page
+
+
+def test_pluscal_s_steps_race_by_their_labels(told):
+    race, _ = told(*case("skypilot-early-refresh", "LaunchLock"))
+    assert race == ['Look(<<"refresh", c1>>)', 'Appear(<<"cloud", c1>>)']
+
+
+def test_a_refinement_shows_the_abstract_variables(told):
+    _, page = told(*case("flux-rankless-rack", "RackTree"))
+    assert "owns'" in page and "is (j1 :> {<<1, 2>>} @" in page
+    assert "The run is sequential" in page
+
+
+TWO_STEPS = """
+    VARIABLES x, a, b
+    Init == x = 0 /\\ a = 0 /\\ b = 0
+    A == a = 0 /\\ a' = 1 /\\ x' = x + 1 /\\ UNCHANGED b
+    B == b = 0 /\\ b' = 1 /\\ x' = x * 3 /\\ UNCHANGED a
+    Reset == x > 9 /\\ x' = 0 /\\ UNCHANGED <<a, b>>
+    Next == A \\/ B \\/ Reset
+    Inv == x < 3
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "race", "said"),
+    [
+        ("x * 3", "x * 3", ["A", "B"], "Both touch x."),
+        ("x * 3", "x + 2", None, "no single swap of two concurrent steps avoids it"),
+        ("B == b = 0", "B == b < a", None, "The run is sequential"),
+        (" \\/ Reset", "", None, "changes only x, on which no guard and no other variable"),
+    ],
+    ids=["race", "either order fails", "one order", "history"],
+)
+def test_a_race_is_named_only_where_the_swap_changes_the_system(told, spec, old, new, race, said):
+    found, page = told(spec(TWO_STEPS.replace(old, new)), "--no-deadlock")
+    assert found == race and said in page
+
+
+def test_a_swap_that_only_excuses_the_failure_is_not_the_race(told, spec):
+    body = """
+        VARIABLES up, phase, excused
+        Init == up = TRUE /\\ phase = "idle" /\\ excused = FALSE
+        Die == up /\\ up' = FALSE /\\ excused' = (phase = "starting") /\\ UNCHANGED phase
+        Decide == phase = "idle" /\\ phase' = "starting" /\\ UNCHANGED <<up, excused>>
+        Stall == phase = "starting" /\\ ~up /\\ phase' = "stalled" /\\ UNCHANGED <<up, excused>>
+        Next == Die \\/ Decide \\/ Stall
+        Inv == phase = "stalled" => excused
+    """
+    race, page = told(spec(body), "--no-deadlock")
+    assert race is None and "The race" not in page and "sequential" not in page
+
+
+def test_a_step_that_rewrites_a_value_does_not_hide_the_race_around_it(told, spec):
+    body = """
+        VARIABLES closing, job
+        Init == closing = FALSE /\\ job = "new"
+        Close == ~closing /\\ job # "done" /\\ closing' = TRUE /\\ UNCHANGED job
+        Start == job = "new" /\\ job' = "running" /\\ closing' = (closing /\\ job # "done")
+        Ask == job = "running" /\\ job' = (IF closing THEN "stuck" ELSE "asked") /\\ UNCHANGED closing
+        Next == Close \\/ Start \\/ Ask
+        Inv == job # "stuck"
+    """
+    assert told(spec(body), "--no-deadlock")[0] == ["Close", "Ask"]
+
+
+def test_a_deadlock_between_threads_is_not_sequential(told, spec):
+    body = """
+        VARIABLES owner, pc
+        Init == owner = <<0, 0>> /\\ pc = <<0, 0>>
+        Take(t) == LET lock == IF pc[t] = 0 THEN t ELSE 3 - t
+                   IN  /\\ pc[t] < 2 /\\ owner[lock] = 0
+                       /\\ owner' = [owner EXCEPT ![lock] = t] /\\ pc' = [pc EXCEPT ![t] = @ + 1]
+        Free(t) == pc[t] = 2 /\\ owner' = <<0, 0>> /\\ pc' = [pc EXCEPT ![t] = 0]
+        Next == \\E t \\in 1..2 : Take(t) \\/ Free(t)
+    """
+    _, page = told(spec(body, "INIT Init NEXT Next"))
+    assert "sequential" not in page
+    assert "the last chance to rule it out" in page or "no single swap" in page
+
+
+WAITING = """
+    VARIABLES door, inside
+    Init == door = "shut" /\\ inside = FALSE
+    Swing == door' = (IF door = "shut" THEN "open" ELSE "shut") /\\ UNCHANGED inside
+    Enter == door = "open" /\\ inside' = TRUE /\\ UNCHANGED door
+    Next == Swing \\/ Enter
+    vars == <<door, inside>>
+    Spec == Init /\\ [][Next]_vars /\\ WF_vars(Swing) /\\ WF_vars(Enter)
+    Enters == <>inside
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ("Spec", "Spec", "is only weakly fair, and step 2 (Swing) disables it"),
+        (" /\\ WF_vars(Enter)", "", "no fairness condition says that it must happen"),
+        ('Enter == door = "open"', 'Enter == door = "gone"', 'door = "gone" is false at M.tla:6'),
+    ],
+)
+def test_a_loop_says_why_the_action_that_would_end_it_is_not_taken(told, spec, old, new, why):
+    _, page = told(spec(WAITING.replace(old, new), "SPECIFICATION Spec PROPERTY Enters"))
+    assert "inside stays false forever" in page
+    assert why in next(line for line in page.splitlines() if line.startswith("Enter would end"))
+
+
+def test_a_crash_gets_its_stack_and_no_race(told, starter):
+    edit(starter / "quota.py", "self.used += 1", "self.used += 1 // len(self.picked)")
+    race, page = told(".", "--design", "recheck", "--engine", "fuzz", "--invariant", "TRUE")
+    assert race is None and "ZeroDivisionError" in page and "quota.py:" in page
+
+
+def test_another_design_is_told_of_only_by_what_these_steps_do_there(told, starter):
+    edit(starter / "schedcheck.toml", 'reaches = ["Full"]', 'violates = ["WithinQuota"]')
+    _, page = told(".", "--design", "trust-the-pick", "--engine", "explore")
+    assert "| recheck | no failure on these steps." in page and "on others" not in page
+
+
+def test_only_the_part_of_a_long_value_that_changed_is_shown(cli, spec):
+    body = """
+        VARIABLES jobs, queue
+        Init == jobs = 1..60 /\\ queue = [i \\in 1..60 |-> 100 + i]
+        Next == jobs' = jobs \\ {7} /\\ queue' = Append(Tail(queue), 999)
+        Inv == 7 \\in jobs
+    """
+    step = cli("check", spec(body)).out.partition("1 Next")[2].partition("False at")[0]
+    assert step.split() == "jobs loses {7} queue gains <<999>> queue loses <<101>>".split()
