@@ -111,7 +111,7 @@ def test_a_step_that_rewrites_a_value_does_not_hide_the_race_around_it(told, spe
         Init == closing = FALSE /\\ job = "new"
         Close == ~closing /\\ job # "done" /\\ closing' = TRUE /\\ UNCHANGED job
         Start == job = "new" /\\ job' = "running" /\\ closing' = (closing /\\ job # "done")
-        Ask == job = "running" /\\ job' = (IF closing THEN "stuck" ELSE "asked") /\\ UNCHANGED closing
+        Ask == job = "running" /\\ job' = (IF closing THEN "stuck" ELSE "ok") /\\ UNCHANGED closing
         Next == Close \\/ Start \\/ Ask
         Inv == job # "stuck"
     """
@@ -179,4 +179,4 @@ def test_only_the_part_of_a_long_value_that_changed_is_shown(cli, spec):
         Inv == 7 \\in jobs
     """
     step = cli("check", spec(body)).out.partition("1 Next")[2].partition("False at")[0]
-    assert step.split() == "jobs loses {7} queue gains <<999>> queue loses <<101>>".split()
+    assert " ".join(step.split()) == "jobs loses {7} queue gains <<999>> queue loses <<101>>"
