@@ -79,6 +79,7 @@ class Outcome:
     usage: Usage | None = None  # if every state was explored
     sample: tuple[Scene, ...] = ()  # a run that fails nothing, if one is to be shown
     ran_out: bool = False  # of time or of memory
+    has_searched_loops: bool = False  # to the depth, so that liveness was not left alone
     warnings: tuple[Notice, ...] = ()
 
     @classmethod

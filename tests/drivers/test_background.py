@@ -165,7 +165,11 @@ def test_a_wrong_state_is_shown_with_the_task_that_died(counter):
 
 
 def test_a_machine_fails_in_the_driver_s_own_frame(counter):
-    machine = counter(doing(lambda: thread(late))).machine()
+    def in_a_thread():  # it is waited for, since Hypothesis needs each replay to fail alike
+        (worker := threading.Thread(target=late)).start()
+        worker.join()
+
+    machine = counter(doing(in_a_thread)).machine()
     quick = settings(database=None, derandomize=True, deadline=None, phases=[Phase.generate])
     with pytest.raises(schedcheck.Violation) as raised:
         run_state_machine_as_test(machine, settings=quick)

@@ -63,7 +63,7 @@ def run_the_test(folder):
 def test_a_loop_is_written_as_a_test_that_fails_until_the_code_leaves_it(ask, model):
     assert ask("check", "--design", "persists").results[0]["confirmed_by"][-1] == "driver"
     out = run_the_test(model)
-    assert "Ends is violated in 2 steps" in out and "repeats forever" in out, out
+    assert "Ends is violated in 2 steps" in out and "repeat forever: Start, Fail" in out, out
     edit(model / "retrying.py", RETRY, f'{RETRY} if self.tries < 5 else "done"')
     assert "1 passed" in run_the_test(model)
     edit(model / "schedcheck.toml", 'implements = "persists"', 'implements = "gives-up"')

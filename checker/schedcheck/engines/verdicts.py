@@ -20,8 +20,7 @@ class Totals(NamedTuple):
 
 def pass_verdict(check: Check, is_complete: bool) -> Verdict:
     """Of a search that found nothing. It `is_complete` if it covered runs of every length."""
-    has_safety = check.goal.deadlock or any(item.safety for item in check.properties)
-    is_all_left = bool(check.properties) and not (has_safety or check.engine.is_exhaustive)
+    is_all_left = bool(check.properties) and not (check.has_safety or check.engine.is_exhaustive)
     is_bounded = not is_complete or is_all_left or check.setup.spec.constraint_names
     return "bounded" if is_bounded else "holds"
 

@@ -132,6 +132,10 @@ class Check:
         return [*map(self.setup.property, self.goal.claims), *self.given]
 
     @property
+    def has_safety(self) -> bool:
+        return self.goal.deadlock or any(item.safety for item in self.properties)
+
+    @property
     def depth(self) -> int:
         manifest = self.setup.model.manifest
         size, design = self.setup.size or "", manifest.designs.get(self.setup.design or "")
@@ -153,7 +157,7 @@ class Check:
     def liveness_left(self) -> tuple[str, ...]:
         """The properties that an engine which checks safety only cannot settle."""
         claims = (*self.setup.claims, *self.claimed, *self.goal.claims)
-        if self.options.invariants:
+        if self.options.invariants or self.engine.looks_elsewhere:  # each then has its own check
             claims = self.goal.claims
         return tuple(dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness))
 

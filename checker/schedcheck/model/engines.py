@@ -25,6 +25,7 @@ class Engine:
     is_exhaustive: bool = False  # it goes through every state, and checks liveness
     may_miss: bool = False  # so that finding nothing is no failure where a violation is expected
     finds_shortest: bool = True  # its safety counterexamples have no step to drop
+    looks_elsewhere: bool = False  # than Z3's runs: for loops, and in random runs
     keeps_loops: bool = False  # nor are its loops to be shortened
     explored_by: Explorer | None = None
     # How it is run. Each set has the expectations of the checks that it applies to.
@@ -62,12 +63,13 @@ EXPLORE: Final = Engine(
     is_cached=True,
     fallback=TLC,
 )
-SEARCH: Final = Engine("smt", "z3", "Z3", is_cached=True, library="z3-solver")
+_SMT: Final = Engine("smt", "z3", "Z3", is_cached=True, library="z3-solver")
+SEARCH: Final = replace(_SMT, looks_elsewhere=True)
 Z3: Final = replace(
-    SEARCH, shares_a_process=_ALL, shares_a_search=_ALL - {"holds"}, skips_what_is_settled=True
+    _SMT, shares_a_process=_ALL, shares_a_search=_ALL - {"holds"}, skips_what_is_settled=True
 )
-PROVE: Final = replace(SEARCH, entry="prove", finds_shortest=False)
-MAXIMIZE: Final = replace(SEARCH, entry="maximize")
+PROVE: Final = replace(_SMT, entry="prove", finds_shortest=False)
+MAXIMIZE: Final = replace(_SMT, entry="maximize")
 HYPOTHESIS: Final = Engine(
     *("fuzz", "fuzz", "Hypothesis"),
     may_miss=True,

@@ -237,7 +237,7 @@ class Planner:
         return [check for check in checks if _can_take(check)]
 
     def _refuse_what_no_engine_checks(self, check: Check) -> None:
-        if check.is_never_explored and check.goal.expects == "violated" and not _has_safety(check):
+        if check.is_never_explored and check.goal.expects == "violated" and not check.has_safety:
             expected = self._expectations(check.setup.design, check.setup.size)
             cause = (
                 f"{check.goal.label} is a liveness property, which none of the listed engines "
@@ -283,13 +283,9 @@ def _claim(setup: Setup, label: str, name: Name) -> Claim:
     return Claim(label, "PROPERTY" if is_temporal else "INVARIANT", name)
 
 
-def _has_safety(check: Check) -> bool:
-    return check.goal.deadlock or any(item.safety for item in check.properties)
-
-
 def _can_take(check: Check) -> bool:
-    has_safety = _has_safety(check)
-    if check.engine.calls_the_driver and check.implemented:
+    engine = check.engine
+    if engine.calls_the_driver and check.implemented:
         return False
-    is_asked_for = bool(check.options.invariants)
-    return check.engine.is_exhaustive or check.goal.expects == "holds" or has_safety or is_asked_for
+    is_asked_for = check.goal.expects == "holds" or bool(check.options.invariants)
+    return engine.is_exhaustive or engine.looks_elsewhere or check.has_safety or is_asked_for

@@ -105,7 +105,7 @@ class Cache(Generic[T]):
                 check.options,
                 **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
             )
-            engine = check.engine.package, check.engine.entry, check.engine.skips_what_is_settled
+            engine = check.engine.package, check.engine.entry, check.engine.looks_elsewhere
             parts += [setups, engine, check.goal, options]
             parts += [_version(check.engine.library)] if check.engine.library else []
         return _digest(parts)

@@ -51,6 +51,7 @@ def blank_result(check: Check) -> Result:
 def without_trace(check: Check, outcome: Outcome) -> Result:
     blank, objection = blank_result(check), verdicts.objection(check, outcome)
     message = f"{objection or ''} {outcome.message}".strip()
+    is_a_pass = outcome.verdict in ("holds", "bounded")
     if outcome.ran_out and check.engine.is_exhaustive:
         message = f"{message.removesuffix('.')}. {_BEYOND_A_SEARCH}"
     return replace(
@@ -64,7 +65,7 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
         cross_checked=outcome.cross_checked,
         explored_by=outcome.explored_by or blank.explored_by,
         sample=outcome.sample,
-        unchecked=_unchecked(check) if outcome.verdict in ("holds", "bounded") else (),
+        unchecked=_unchecked(check) if is_a_pass and not outcome.has_searched_loops else (),
         warnings=outcome.warnings,
         message=message,
     )
@@ -96,7 +97,7 @@ def with_trace(
         explored_by=outcome.explored_by or check.engine.explored_by,
         message=note if is_worst_case else _message(trace, story, verdict, note),
         race=_race(story),
-        unchecked=_unchecked(check) if check.goal.expects == "holds" else (),
+        unchecked=_unchecked(check) if check.goal.expects == "holds" and trace.loop is None else (),
     )
     return TracedResult(
         **vars(blank),

@@ -86,8 +86,24 @@ def _variable(node: Node) -> Var | None:
     return inside if isinstance(inside, Var) else None
 
 
+def _may_be_lazy(members: Node) -> bool:
+    inside, lets = opened(members)
+    match inside:
+        case Ref() if inside.bound in dict(lets):
+            return _may_be_lazy(under(lets, dict(lets)[inside.bound]))
+        case Const():
+            return type(inside.value) is not frozenset
+        case Bind(name=Quantifier.FILTER):
+            return _may_be_lazy(under(lets, inside.binders[0].domain))
+        case Op(name=Operator.UNION | Operator.INTERSECTION | Operator.DIFFERENCE):
+            return any(_may_be_lazy(under(lets, part)) for part in inside.args)
+        case Op(name=Operator.SET | Operator.INTERVAL) | Var() | Bind():
+            return False
+    return True
+
+
 def _without_listing(test: Op) -> Node:
-    """As in TLC, `x \\in {y \\in S : P}` tries P on x alone, so it may fail on the others."""
+    """As in TLC, `x \\in {y \\in S : P}` tries P on x alone if S is a lazy set, such as Nat."""
     if test.name not in (Operator.IN, Operator.SUBSETEQ) or assigned_variable(test):
         return test
     at, item, (members, lets) = test.at, test.args[0], opened(test.args[1])
@@ -95,6 +111,8 @@ def _without_listing(test: Op) -> Node:
         return test
     (binder,) = members.binders
     if binder.is_tuple or any(bound in item.free for bound, _ in lets):
+        return test
+    if not _may_be_lazy(under(lets, binder.domain)):  # then TLC lists it, and meets every error
         return test
     member = Bound(binder.names[0].name, item.reads if test.name is Operator.IN else 0)
     is_in = _without_listing(Op(at, Operator.IN, (Ref(at, member), binder.domain)))

@@ -69,6 +69,8 @@ def follow(
             with evaluator.work_limit(WORTH_A_GUIDE) if actions else nullcontext():
                 step = step_between(evaluator, before, state)
         except OutOfWork:
+            if not actions:  # so the limit was the caller's
+                raise
             step = _guided_step(evaluator, before, state, actions[number])
         if step is None:
             raise NotConfirmed(f"step {number} is not a step of the spec")

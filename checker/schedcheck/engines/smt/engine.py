@@ -1,22 +1,18 @@
 """The Z3 engine's commands."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
 
 from schedcheck.engines.smt.proof.attempt import Proof
+from schedcheck.engines.smt.search import BoundedSearch, nothing_found
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.smt.worst_case import worst_case
-from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
-from schedcheck.tla.errors import CheckerError
 from schedcheck.trace.confirm import NotConfirmed
 
 _RECURSION_FACTORS = (1, 2, 4, 16, 64)
 _PROOF_WORK = 120_000_000
-_SLOW_SEARCH_WORK, _SHORTCUT_WORK = 3_000_000, 30_000_000
 
 
 def run(check: Check, progress: Progress) -> Outcome:
@@ -40,7 +36,7 @@ def _with_enough_recursion(
         try:
             return answer(check, recursion_factor, progress)
         except Found as found:
-            return Outcome("violated", trace=found.trace)
+            return found.outcome
         except NotConfirmed as error:
             return Outcome("error", f"Z3 found a run that the evaluator rejects: {error}.")
         except NeedsDeeperRecursion as error:
@@ -68,7 +64,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
             if recursion_factor == _RECURSION_FACTORS[-1]:
                 raise
         else:
-            yield from ((index, _nothing_found(check)) for index, check in unbroken.items())
+            yield from ((index, nothing_found(check)) for index, check in unbroken.items())
             return
 
 
@@ -77,38 +73,5 @@ def _prove(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
     return proof.attempt() or proof.failure()
 
 
-def _is_inductive(check: Check, recursion_factor: int, progress: Progress) -> bool:
-    proof = Proof(
-        replace(check, options=replace(check.options, depth=0)),
-        recursion_factor,
-        progress,
-        _SHORTCUT_WORK,
-    )
-    with suppress(Found, CheckerError, NeedsDeeperRecursion):  # for the search to find
-        return proof.attempt(learns=False) is not None
-    return False
-
-
 def _search(check: Check, recursion_factor: int, progress: Progress) -> Outcome:
-    unrolling = Unrolling(System(check, recursion_factor))
-    may_be_inductive = check.goal.expects == "holds"
-    while unrolling.depth < check.depth:
-        # Each depth costs more than the last, and one induction step covers them all.
-        if (
-            may_be_inductive
-            and unrolling.solver.budget.spent > _SLOW_SEARCH_WORK
-            and unrolling.depth + 1 < check.depth
-        ):
-            may_be_inductive = False
-            if _is_inductive(check, recursion_factor, progress):
-                break
-        progress(f"depth {unrolling.depth + 1}")
-        unrolling.deepen()
-    return _nothing_found(check)
-
-
-def _nothing_found(check: Check) -> Outcome:
-    names = check.setup.spec.constraint_names
-    within = f" and CONSTRAINT {', '.join(names)}" if names else ""
-    message = f"Nothing found within depth {check.depth}{within}.{check.liveness_note()}"
-    return Outcome(pass_verdict(check, is_complete=False), message)
+    return BoundedSearch(check, recursion_factor, progress).answer()

@@ -28,7 +28,7 @@ class Solver:
         # In a shared context, Z3's choices would depend on the terms that others had made.
         self._context = context = z3.Context()
         self._solver = z3.SimpleSolver(context) if circuit.terms else z3.SolverFor("QF_FD", context)
-        self._rlimit_count = 0
+        self._rlimit, self._rlimit_count = 0, 0  # 0 is no limit
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}
         self._max_conflicts = NO_LIMIT
@@ -80,7 +80,9 @@ class Solver:
         if max_conflicts != self._max_conflicts:
             self._max_conflicts = max_conflicts
             self._solver.set("max_conflicts", max_conflicts)
-        answer = self._check(lits)
+        pause_at, answer = self.budget.pause_at, self._check(lits)
+        if answer == z3.unknown and pause_at != self.budget.pause_at:
+            answer = self._check(lits)
         if answer == z3.unsat:
             return None
         if answer != z3.sat:
@@ -89,8 +91,11 @@ class Solver:
         return Valuation(self._circuit, self._input_values())
 
     def _check(self, lits: Sequence[Lit]) -> z3.CheckSatResult:
-        if self.budget.left < math.inf:
-            self._solver.set("rlimit", min(math.ceil(self.budget.left / _RLIMIT_WORK), NO_LIMIT))
+        left = self.budget.left_at_a_stretch
+        rlimit = min(math.ceil(left / _RLIMIT_WORK), NO_LIMIT) if left < math.inf else 0
+        if rlimit != self._rlimit:
+            self._rlimit = rlimit
+            self._solver.set("rlimit", rlimit)
         try:
             return self._solver.check(*map(self._expression, lits))
         except z3.Z3Exception as error:

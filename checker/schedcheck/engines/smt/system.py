@@ -44,7 +44,8 @@ class System:
         action = behaviour.init if state is None else behaviour.next
         successors = translator.steps(action, state or ())
         stuck = Successor(NO, state or (0,) * len(self.spec.variables))
-        choices, merged = translator.any_of(successors or [stuck])
+        join = partial(translator.any_of, successors or [stuck])
+        choices, merged = translator.counted_for(action, join)
         branches = [
             (lit, successor.state) for lit, successor in zip(choices, successors, strict=False)
         ]
@@ -55,7 +56,10 @@ class System:
     ) -> Truth:
         translator = self.translator
         scope = translator.scope(now, after)
-        holds = translator.conjunction(partial(translator.test, item, scope) for item in formulas)
+        holds = translator.conjunction(
+            partial(translator.counted_for, item, partial(translator.test, item, scope))
+            for item in formulas
+        )
         return Truth(holds, translator.problems.take())
 
     def is_live(self, state: SymbolicState, is_possible: Callable[[Lit], object]) -> Truth:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
+from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
 from schedcheck.engines.smt.encoding.expressions import SymbolicState
 from schedcheck.engines.smt.encoding.problems import Problem, Reports
@@ -12,6 +13,7 @@ from schedcheck.engines.smt.system import System, Truth
 from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.explore.reference import broken_by
 from schedcheck.model.checks import Check
+from schedcheck.results import Outcome
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow
@@ -27,8 +29,10 @@ class NeedsDeeperRecursion(Exception):
 
 
 class Found(Exception):
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, note: str = "", finder: str = "random runs") -> None:
+        """One that Z3 did not find has a note."""
         super().__init__(trace.property)
+        self.outcome = Outcome("violated", note, trace, finder=finder if note else None)
         self.trace = trace
 
 
@@ -41,9 +45,9 @@ def raise_untranslated(problem: Problem) -> NoReturn:
 class Unrolling:
     """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, budget: Budget | None = None) -> None:
         self.system = system
-        self.solver = Solver(system.circuit)
+        self.solver = Solver(system.circuit, budget)
         self.states: list[SymbolicState] = []
         self.goes_on: Lit = YES  # the last state is within the constraints
 

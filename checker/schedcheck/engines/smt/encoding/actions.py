@@ -110,7 +110,7 @@ class Translator(Expressions):
 
     def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
         try:
-            successors = self._outcomes(part, scope, mode)
+            successors = self.counted_for(part.source, partial(self._outcomes, part, scope, mode))
             if len(successors) > _MAX_OUTCOMES:
                 raise LimitExceeded("an action has too many branches to list")
             return successors

@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeVar
 
 from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.operators import Operators
+from schedcheck.engines.smt.encoding.origins import Origins
 from schedcheck.engines.smt.encoding.problems import NoValue, Problem, Reports
 from schedcheck.engines.smt.encoding.symbolic import (
     Option,
@@ -49,6 +50,7 @@ from schedcheck.tla.tree import (
 )
 from schedcheck.tla.values import LazySet
 
+T = TypeVar("T")
 _MAX_CALL_DEPTH = 5_000
 _LONGEST_GUESS = 64
 _LONG = 6
@@ -84,6 +86,7 @@ class Expressions:
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
         self.values = values = Operators(evaluator.spec.order, recursion_factor)
         self.circuit, self.problems = values.circuit, values.problems
+        self.origins = Origins(self.circuit, evaluator.spec.parsed.sources)
         self._evaluator = evaluator
         self._recursion_factor = recursion_factor
         self._tests, self._functions = values.tests(), values.functions()
@@ -219,9 +222,19 @@ class Expressions:
                 return node.value
             if node.is_constant and not isinstance(node, Lambda):
                 return self._once(node, partial(self._constant, node), None)
+            if isinstance(node, Bind | Call):
+                return self.counted_for(node, partial(self._value, node, scope))
             return self._value(node, scope)
         except FAILURES as error:
             self.give_up(error, node)
+
+    def counted_for(self, node: Node, compute: Callable[[], T]) -> T:
+        outer = self.origins.current
+        self.origins.turn_to(node.at)
+        try:
+            return compute()
+        finally:
+            self.origins.turn_to(outer)
 
     def give_up(self, error: Exception, node: Node) -> NoReturn:
         if isinstance(error, CircuitTooLarge):
