@@ -290,6 +290,8 @@ Coherent ==
           /\ ~IsOpen(s) /\ s \notin closed => owned[s] = {}
           /\ unsent[s] + pending[s] + Running(s) <= spec[s].tasks
           /\ seen[s].running <= seen[s].held /\ seen[s].held + Cardinality(pool) <= Slots
+          /\ IF seen[s].age = 0 THEN Demand(s) = 0 ELSE \A o \in Sessions \ {s} : seen[o].age # seen[s].age
+          /\ IsNext(s) => seen[s].held + Cardinality(staged) <= Cap(seen[s].spec)
           /\ stage # "paused" /\ IsOpen(s) /\ losses + failedBinds = 0 =>
                 /\ seen[s].spec = spec[s] /\ seen[s].held = Held(s)
                 /\ seen[s].leaving = Cardinality(owned[s] \cap interrupted)

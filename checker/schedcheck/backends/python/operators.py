@@ -2,18 +2,20 @@
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
 from schedcheck.backends.python import library
 from schedcheck.tla import sets
-from schedcheck.tla.errors import EvalError, Unsupported
+from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import brief
 from schedcheck.tla.sets import elements, wrong_kind
 from schedcheck.tla.values import (
     FALSE,
+    MAX_SET_SIZE,
     TRUE,
     Fcn,
     LazySet,
@@ -222,6 +224,8 @@ def _merge(preferred: Value, other: Value) -> Value:
 
 def _permutations(members: Value) -> Value:
     keys = list(elements(members))
+    if math.factorial(len(keys)) > MAX_SET_SIZE:
+        raise LimitExceeded(f"{len(keys)} values have more than {MAX_SET_SIZE:,} permutations")
     orders = itertools.permutations(keys)
     return frozenset(function(dict(zip(keys, images, strict=True))) for images in orders)
 

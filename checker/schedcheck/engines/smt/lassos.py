@@ -6,8 +6,8 @@ from functools import partial
 
 from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.expressions import Scope, SymbolicState
 from schedcheck.engines.smt.encoding.problems import NoValue, Reports
+from schedcheck.engines.smt.encoding.scopes import Scope, SymbolicState
 from schedcheck.engines.smt.encoding.symbolic import Symbolic
 from schedcheck.engines.smt.encoding.values import identity
 from schedcheck.engines.smt.system import System
@@ -87,7 +87,7 @@ class _Lasso:
         """Whether the formula holds from this position on."""
         key = node, position, *(identity(names[bound]) for bound in node.free)
         if key not in self._truths:
-            scope = Scope(*self._states[position : position + 2], names)
+            scope = Scope(self._states[position], self._states[position + 1], names)
             if node.reads & TEMPORAL:
                 self._truths[key] = self._temporal(node, scope, position), names
             else:

@@ -40,7 +40,7 @@ def search_for_loops(check: Check, recursion_factor: int, progress: Progress) ->
     progress("loops in random runs")
     if trace := _in_random_runs(check):
         least = f" No loop closes within {search.depth} steps." if search.depth > 0 else ""
-        raise Found(trace, f"A shorter run may fail too.{least}")
+        raise Found(trace, f"A shorter run may fail too.{least}", "random runs")
     covered = f"of up to {search.depth} steps, and none " if search.depth >= 0 else ""
     return NoLoop(f" No loop {covered}in random runs breaks {names}.{obstacle}", not obstacle)
 

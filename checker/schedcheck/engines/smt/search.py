@@ -44,7 +44,8 @@ class BoundedSearch:
             least = f" Z3 shows that none of up to {count(self._cleared, 'step')} does."
             is_shortest = self._cleared >= len(self._sampled.steps) - 2
             doubt = f"A shorter run may fail too.{least * (self._cleared >= 0)}"
-            raise Found(self._sampled, "Z3 shows that it is a shortest." if is_shortest else doubt)
+            note = "Z3 shows that it is a shortest." if is_shortest else doubt
+            raise Found(self._sampled, note, "random runs")
         self._look_for_loops()
         outcome = nothing_found(self._check, self._no_loop)
         slowness = f" It was slow{self._costliest()}." * self._is_slow

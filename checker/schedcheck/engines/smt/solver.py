@@ -35,6 +35,7 @@ class Solver:
         self._constants: dict[int, z3.BoolRef] = {}
         self._inputs: list[int] = []
         self._required: list[Lit] = []
+        self.core: set[Lit] = set()  # of the last question with no example, enough for that
 
     def require(self, lit: Lit) -> None:
         """True in every later question."""
@@ -72,6 +73,7 @@ class Solver:
     def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Valuation | None:
         """Values that make all the literals true, or None if there are none."""
         if NO in lits:
+            self.core = {NO}
             return None
         sent = len(self._sent)
         self._send(list(lits))
@@ -84,6 +86,8 @@ class Solver:
         if answer == z3.unknown and pause_at != self.budget.pause_at:
             answer = self._check(lits)
         if answer == z3.unsat:
+            core = {item.get_id() for item in self._solver.unsat_core()}
+            self.core = {lit for lit in lits if self._expression(lit).get_id() in core}
             return None
         if answer != z3.sat:
             raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")

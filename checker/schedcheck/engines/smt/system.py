@@ -4,19 +4,27 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.actions import Successor, Translator
+from schedcheck.engines.smt.encoding.actions import Successor, Translator, Width
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.expressions import SymbolicState
 from schedcheck.engines.smt.encoding.problems import Reports
+from schedcheck.engines.smt.encoding.scopes import SymbolicState
 from schedcheck.model.checks import Check
 from schedcheck.tla.tree import Node
+
+_PARTIAL_WIDTHS: tuple[Width, ...] = "none", "some"
+
+
+class Branch(NamedTuple):
+    is_chosen: Lit
+    is_allowed: Lit
+    state: SymbolicState
 
 
 class Transition(NamedTuple):
     taken: Lit  # the fresh inputs pick a step that the spec allows
     state: SymbolicState
     problems: Reports  # in computing any successor at all
-    branches: list[tuple[Lit, SymbolicState]]  # the state again, for each way of getting there
+    branches: list[Branch]  # the same, for each way of getting there
 
 
 class Truth(NamedTuple):
@@ -47,7 +55,7 @@ class System:
         join = partial(translator.any_of, successors or [stuck])
         choices, merged = translator.counted_for(action, join)
         branches = [
-            (lit, successor.state) for lit, successor in zip(choices, successors, strict=False)
+            Branch(lit, *successor) for lit, successor in zip(choices, successors, strict=False)
         ]
         return Transition(merged.guard, merged.state, translator.problems.take(), branches)
 
@@ -68,14 +76,19 @@ class System:
         if not self.check.goal.deadlock:
             return Truth(YES, [])
 
-        def can_act(skips_wide_choices: bool) -> Truth:
-            question = self.spec.behaviour.next, translator.scope(state), skips_wide_choices
+        def can_act(width: Width) -> Truth:
+            question = self.spec.behaviour.next, translator.scope(state), width
             lit = translator.problems.under(YES, translator.can_act, *question)
             return Truth(lit or NO, translator.problems.take())
 
-        quick = can_act(True)
-        is_enough = translator.choices_skipped == skipped or not is_possible(-self.is_sound(quick))
-        return quick if is_enough else can_act(False)
+        for width in _PARTIAL_WIDTHS:
+            part = can_act(width)
+            if translator.choices_skipped == skipped:
+                return part
+            if not is_possible(is_doubtful := -self.is_sound(part)):
+                return part
+        rest = self.together(Truth(is_doubtful, []), can_act("all"))
+        return Truth(self.circuit.either(-is_doubtful, rest.holds), rest.problems)
 
     def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Truth:
         of_state = self.judge(self.spec.constraints, state)

@@ -7,7 +7,7 @@ guard says. Each spare item then costs more at every later step.
 from collections.abc import Iterator
 
 from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.expressions import SymbolicState
+from schedcheck.engines.smt.encoding.scopes import SymbolicState
 from schedcheck.engines.smt.encoding.symbolic import Symbolic, Table
 from schedcheck.engines.smt.solver import Solver, TooHard
 from schedcheck.tla.values import is_function, pairs

@@ -5,8 +5,8 @@ from typing import NoReturn
 
 from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
-from schedcheck.engines.smt.encoding.expressions import SymbolicState
 from schedcheck.engines.smt.encoding.problems import Problem, Reports
+from schedcheck.engines.smt.encoding.scopes import SymbolicState
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Truth
@@ -19,6 +19,8 @@ from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow
 from schedcheck.trace.trace import Trace
 
+RECURSION_FACTORS = (1, 2, 4, 16, 64)
+
 
 class NeedsDeeperRecursion(Exception):
     """A run recurs further than was guessed."""
@@ -29,11 +31,24 @@ class NeedsDeeperRecursion(Exception):
 
 
 class Found(Exception):
-    def __init__(self, trace: Trace, note: str = "", finder: str = "random runs") -> None:
-        """One that Z3 did not find has a note."""
+    def __init__(self, trace: Trace, note: str = "", finder: str | None = None) -> None:
+        """One that Z3 did not find has a `finder`."""
         super().__init__(trace.property)
-        self.outcome = Outcome("violated", note, trace, finder=finder if note else None)
+        self.outcome = Outcome("violated", note, trace, finder=finder)
         self.trace = trace
+
+
+def with_enough_recursion(answer: Callable[[int], Outcome]) -> Outcome:
+    for recursion_factor in RECURSION_FACTORS:
+        try:
+            return answer(recursion_factor)
+        except NeedsDeeperRecursion as error:
+            at = error.at
+    if at is None:
+        return Outcome(
+            "unknown", "A SUBSET is taken of a set that grows too large to list them all."
+        )
+    return Outcome("unknown", f"{at}: this recursion goes deeper than the encoding unrolls it.")
 
 
 def raise_untranslated(problem: Problem) -> NoReturn:

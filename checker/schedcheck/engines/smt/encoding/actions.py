@@ -3,17 +3,12 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, partial
-from typing import NamedTuple, assert_never
+from typing import Literal, NamedTuple, assert_never
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.expressions import (
-    FAILURES,
-    Deferred,
-    Expressions,
-    Scope,
-    SymbolicState,
-)
+from schedcheck.engines.smt.encoding.expressions import FAILURES, Expressions
+from schedcheck.engines.smt.encoding.scopes import Deferred, Scope, SymbolicState
 from schedcheck.engines.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
 from schedcheck.engines.smt.encoding.values import identity
 from schedcheck.ir.actions import (
@@ -46,6 +41,10 @@ _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
 
+# How much of a wide choice is tried. With less than all, a step may be missed, but none is invented.
+Width = Literal["none", "some", "all"]
+
+
 class Successor(NamedTuple):
     guard: Lit
     state: SymbolicState
@@ -56,7 +55,7 @@ class Mode(NamedTuple):
 
     is_exhaustive: bool = False
     read_later: frozenset[int] = frozenset()  # the variables that later conjuncts mention
-    skips_wide_choices: bool = False  # so that it may miss a step, but never invents one
+    width: Width = "all"
 
 
 class Translator(Expressions):
@@ -97,10 +96,8 @@ class Translator(Expressions):
         )
         return choices, Successor(guard, tuple(merged))
 
-    def can_act(self, action: Node, scope: Scope, skips_wide_choices: bool = False) -> Lit:
-        successors = self._act(
-            self._lowered(action), scope, Mode(True, frozenset(), skips_wide_choices)
-        )
+    def can_act(self, action: Node, scope: Scope, width: Width = "all") -> Lit:
+        successors = self._act(self._lowered(action), scope, Mode(True, frozenset(), width))
         return self.circuit.any([successor.guard for successor in successors])
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
@@ -179,13 +176,13 @@ class Translator(Expressions):
         domains = [
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
         ]
-        if (
-            mode.skips_wide_choices
-            and is_choice
-            and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE
-        ):
+        is_partial = is_choice and mode.width != "all"
+        if is_partial and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE:
             self.choices_skipped += 1
-            return []
+            if mode.width == "none":
+                return []
+            most = max(int(_WIDE_CHOICE ** (1 / len(domains))), 2)
+            domains = [self.values.some_of(domain, most) for domain in domains]
         is_picked = is_choice and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
         scopes = (

@@ -163,6 +163,9 @@ class Valuation:
             self._compute(lit)
         return self._values[lit] if lit > 0 else self._values[-lit] ^ self.everywhere
 
+    def unknown_input(self) -> int:
+        return 0
+
     def _compute(self, root: Lit) -> None:
         values, everywhere = self._values, self.everywhere
         for number in self._circuit.cone([root], values):
@@ -171,7 +174,7 @@ class Valuation:
             if gate and not gate[0]:
                 values[number] = parts[0] & parts[1] | ~parts[0] & parts[2]
             else:
-                value = everywhere if gate else 0
+                value = everywhere if gate else self.unknown_input()
                 for part in parts:
                     value &= part
                 values[number] = value

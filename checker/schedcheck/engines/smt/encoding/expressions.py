@@ -2,35 +2,32 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.engines.smt.encoding.calls import Calls
 from schedcheck.engines.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
+from schedcheck.engines.smt.encoding.lookups import SCALARS, Lookups
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.operators import Operators
 from schedcheck.engines.smt.encoding.origins import Origins
-from schedcheck.engines.smt.encoding.problems import NoValue, Problem, Reports
+from schedcheck.engines.smt.encoding.problems import NoValue, Problem
+from schedcheck.engines.smt.encoding.scopes import Scope
 from schedcheck.engines.smt.encoding.symbolic import (
     Option,
     Rule,
     Symbolic,
-    Table,
-    by_kind,
     from_lit,
     is_concrete,
-    kind_of,
 )
 from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, identity
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
-    CURRENT,
-    NEXT,
     Bind,
     Binder,
     Bound,
@@ -45,168 +42,25 @@ from schedcheck.tla.tree import (
     Ref,
     Successors,
     Var,
-    is_op,
-    walk,
 )
 from schedcheck.tla.values import LazySet
 
 T = TypeVar("T")
-_MAX_CALL_DEPTH = 5_000
-_LONGEST_GUESS = 64
-_LONG = 6
 _EXPRESSION_WORK = 10
 FAILURES = (Unsupported, EvalError)
-SymbolicState = tuple[Symbolic, ...]
 
 
-@dataclass(eq=False)
-class Deferred:
-    """A value that is computed when first needed. Its problems count at each use."""
-
-    compute: Callable[[], Symbolic] | None
-    value: Symbolic = None
-    reports: Reports | None = None
-
-
-class Scope(NamedTuple):
-    now: SymbolicState
-    next: SymbolicState  # None where a variable has no value yet
-    names: dict[Bound, Symbolic]
-
-    def binding(self, names: Iterable[tuple[Bound, Symbolic]]) -> "Scope":
-        return Scope(self.now, self.next, {**self.names, **dict(names)})
-
-
-class _Recursion(NamedTuple):
-    allowance: int  # how many more times it may recur under a condition that is not decided
-    open_guards: int
-
-
-class Expressions:
+class Expressions(Calls):
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
-        self.values = values = Operators(evaluator.spec.order, recursion_factor)
-        self.circuit, self.problems = values.circuit, values.problems
+        super().__init__(Operators(evaluator.spec.order, recursion_factor), recursion_factor)
         self.origins = Origins(self.circuit, evaluator.spec.parsed.sources)
         self._evaluator = evaluator
-        self._recursion_factor = recursion_factor
-        self._tests, self._functions = values.tests(), values.functions()
-        self._results: dict[Hashable, tuple[Deferred, object]] = {}
-        self._recursions: dict[Node, _Recursion] = {}
-        self._bodies: dict[Node, frozenset[Node]] = {}
+        self._tests, self._functions = self.values.tests(), self.values.functions()
+        self._lookups = Lookups(partial(self._quietly, self.value))
         self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
-        self._call_depth = 0
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         raise NotImplementedError
-
-    def force(self, held: Symbolic) -> Symbolic:
-        if type(held) is not Deferred:
-            return held
-        if held.compute is not None:
-            start = len(self.problems.reports)
-            held.value = self.problems.under(YES, held.compute)
-            held.compute, held.reports = None, self.problems.take(start)
-        self.problems.reports += held.reports or ()
-        if held.value is None:
-            raise NoValue
-        return held.value
-
-    def _once(self, key: Hashable, compute: Callable[[], Symbolic], keep_alive: object) -> Symbolic:
-        if key not in self._results:
-            self._results[key] = Deferred(compute), keep_alive  # the key may hold its id
-        return self.force(self._results[key][0])
-
-    def passed(self, node: Node, scope: Scope) -> Symbolic:
-        """An argument. It is computed now, so that equal calls can be shared, unless it recurs."""
-        if isinstance(node, Ref):
-            return scope.names[node.bound]
-        held = Deferred(partial(self.value, node, scope))
-        if self._recursions and not self._bodies_under(node).isdisjoint(self._recursions):
-            return held
-        start = len(self.problems.reports)
-        self.problems.under(YES, self.force, held)
-        del self.problems.reports[start:]
-        return held if held.reports or held.value is None else held.value
-
-    def _bodies_under(self, node: Node) -> frozenset[Node]:
-        """What it can call. Applying a name may reach a recursive function."""
-        if node not in self._bodies:
-            bodies: set[Node] = set()
-            for inner in walk(node):
-                if isinstance(inner, Call):
-                    bodies.add(inner.body)
-                elif is_op(inner, Operator.APPLY) and isinstance(
-                    target := next(iter(inner.children())), Ref
-                ):
-                    bodies.update(
-                        r
-                        for r in self._recursions
-                        if isinstance(r, Bind) and r.itself is target.bound
-                    )
-            self._bodies[node] = frozenset(bodies)
-        return self._bodies[node]
-
-    def entered(self, node: Call | Let, scope: Scope) -> Scope:
-        passed = [(bound, self.passed(arg, scope)) for bound, arg in node.passed]
-        if isinstance(node, Let):
-            return scope.binding(passed)
-        captured = {bound: scope.names[bound] for bound in node.definition.captures}
-        return Scope(scope.now, scope.next, captured | dict(passed))
-
-    def recur(
-        self, node: Node, args: Iterable[Symbolic], compute: Callable[[], Symbolic]
-    ) -> Symbolic:
-        """Unrolls a call. How far is guessed from its arguments' sizes, and then checked."""
-        outer, guards = self._recursions.get(node), self.problems.open_guards
-        if outer is None:
-            allowance = self._recursion_factor * (2 + max(map(self._size, args), default=0))
-        else:
-            allowance = outer.allowance - (guards > outer.open_guards)
-        if allowance < 0:
-            self.problems.fail(Problem("recursion", at=node.at))
-        if self._call_depth > _MAX_CALL_DEPTH:
-            raise LimitExceeded("this recursion is too deep")
-        self._recursions[node] = _Recursion(allowance, guards)
-        self._call_depth += 1
-        try:
-            return compute()
-        finally:
-            self._call_depth -= 1
-            if outer is None:
-                del self._recursions[node]
-            else:
-                self._recursions[node] = outer
-
-    def _size(self, value: Symbolic) -> int:
-        sizes = [0.0]
-        for _, part in by_kind(value.value if type(value) is Deferred else value):
-            if type(part) is Num:
-                sizes.append(min(max(-part.low, part.high), _LONGEST_GUESS))
-            elif type(part) in (Table, tuple):
-                sizes.append(len(self.values.entries(part)))
-            elif part is not None and kind_of(part) == "set":
-                sizes.append(min(self.values.size_bound(part), 16 * _LONGEST_GUESS))
-        return int(max(sizes))
-
-    def _call(self, body: Node, inner: Scope) -> Symbolic:
-        reads = body.own_reads
-        states = id(inner.now) if reads & CURRENT else 0, id(inner.next) if reads & NEXT else 0
-        key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
-        return self._once(key, partial(self._unrolled, body, inner), inner)
-
-    def _unrolled(self, body: Node, inner: Scope) -> Symbolic:
-        held = inner.names
-        symbolic = [b for b in body.free if not is_concrete(held[b]) or type(held[b]) is Deferred]
-        argument: Symbolic = held[symbolic[0]] if len(symbolic) == 1 else None
-        is_long = type(argument) is Table and len(argument.entries) > _LONG
-        if is_long and argument.sources and not body.own_reads and _is_arithmetic(body, set()):
-            # A total of one of several rows is one of their totals. Those are known already,
-            # with their ranges, and Z3 would find it hard to see through the sum.
-            rows = [(guard, inner.binding([(symbolic[0], row)])) for guard, row in argument.sources]
-            return self.values.merge(
-                [(g, self.problems.under(g, self._call, body, row)) for g, row in rows]
-            )
-        return self.recur(body, inner.names.values(), partial(self.value, body, inner))
 
     def _constant(self, node: Node) -> Symbolic:
         # The evaluator would build `{f \in [S -> T] : ...}`, however large.
@@ -244,9 +98,6 @@ class Expressions:
             self.problems.fail(Problem("unsupported", error.cause, error.at or node.at))
         self.problems.fail()
 
-    def test(self, node: Node, scope: Scope) -> Lit:
-        return self.values.truth(self.value(node, scope))
-
     def _value(self, node: Node, scope: Scope) -> Symbolic:
         match node:
             case Op():
@@ -257,7 +108,7 @@ class Expressions:
                 value = (scope.next if node.primed else scope.now)[node.index]
                 return self.problems.fail() if value is None else self.force(value)
             case Call():
-                return self._call(node.body, self.entered(node, scope))
+                return self._call(node.definition, self.entered(node, scope))
             case Let():
                 return self.value(node.body, self.entered(node, scope))
             case Bind():
@@ -318,9 +169,9 @@ class Expressions:
             condition = self.test(args[0], scope)
             if abs(condition) == YES:
                 return self.value(args[1 if condition == YES else 2], scope)
-            branches = ((condition, args[1]), (-condition, args[2]))
+            branches = self._branches(node, condition, scope)
             return self.values.merge(
-                [(g, self.problems.under(g, self.value, arg, scope)) for g, arg in branches]
+                [(g, self.problems.under(g, self.value, *branch)) for g, branch in branches]
             )
         first = self._applied if name in (Operator.APPLY, Operator.DOMAIN) else self.value
         values = [(self.value if i else first)(arg, scope) for i, arg in enumerate(args)]
@@ -328,12 +179,22 @@ class Expressions:
         if name in self._tests:
             if are_concrete:
                 return from_lit(YES if operators.TESTS[name](*values) else NO)
-            return from_lit(self._tests[name](*values))
+            return from_lit(self._tested(node, scope, values))
         if are_concrete and name in operators.FUNCTIONS:
             return operators.FUNCTIONS[name](*values)
         if name not in self._functions:
             raise Unsupported(f"{name.value} is not supported by the Z3 encoding")
         return self._functions[name](*values)
+
+    def _tested(self, node: Op, scope: Scope, values: list[Symbolic]) -> Lit:
+        regrouping = self.values.regrouping
+        if Num in map(type, values):
+            held = (scope.names[name] for name in node.free)
+            regrouping.site = node, *(item for item in held if type(item) in SCALARS)
+        try:
+            return self._tests[node.name](*values)
+        finally:
+            regrouping.site = None
 
     def _applied(self, node: Node, scope: Scope) -> Symbolic:
         """The f of f[x], whose other points may have no value."""
@@ -397,8 +258,17 @@ class Expressions:
         def test(*elements: Symbolic) -> Lit:
             return self.test(node.body, self.at(node, scope, elements))
 
+        def keyed_test(element: Symbolic) -> Lit:
+            if not (known := self._lookups.known_by(node, scope, element)):
+                return test(element)
+            matches = values.equal(scope.names[known[0]], known[1])
+            inner = self.at(node, scope.binding([known]), [element])
+            passes = self.problems.under(matches, self.test, node.body, inner)
+            return self.circuit.both(matches, passes or NO)
+
+        domains[0] = self._lookups.narrowed(node, scope, domains[0])
         if node.name == Quantifier.FILTER:
-            return values.where(domains[0], test)
+            return values.where(domains[0], keyed_test)
         if node.name == Quantifier.CHOOSE:
             return values.choose(domains[0], test)
         if node.name == Quantifier.FUNCTION:
@@ -431,6 +301,7 @@ class Expressions:
             else self._functions[Operator.PRODUCT](*domains)
         )
         is_recursive = node.itself in node.body.free
+        fold = self._fold(node) if is_recursive else None
 
         def point(key: Symbolic) -> Symbolic:
             elements = [key] if len(domains) == 1 else [item for _, item in values.items(key)]
@@ -439,21 +310,18 @@ class Expressions:
                 node.body, inner.binding([(node.itself, rule)]) if node.itself else inner
             )
 
+        def unrolled(key: Symbolic) -> Symbolic:
+            split = fold and self._split(fold, self.at(node, scope, [key]))
+            if not split:
+                return point(key)
+            ways = (split.has, point, split.whole), (-split.has, remembered, split.rest)
+            return values.merge([(g, self.problems.under(g, at, part)) for g, at, part in ways])
+
         def remembered(key: Symbolic) -> Symbolic:
+            key = self._shared(key) if fold else key
             return self._once(
-                (rule, identity(key)), partial(self.recur, node, [key], partial(point, key)), key
+                (rule, identity(key)), partial(self.recur, node, [key], partial(unrolled, key)), key
             )
 
         rule = Rule(domain, remembered if is_recursive else point)
         return rule
-
-
-def _is_arithmetic(node: Node, seen: set[Node]) -> bool:
-    if node in seen:
-        return False
-    seen.add(node)
-    if isinstance(node, Call | Let):
-        return _is_arithmetic(node.body, seen)
-    if isinstance(node, Op) and node.name == Operator.IF:
-        return any(_is_arithmetic(branch, seen) for branch in node.args[1:])
-    return is_op(node, Operator.ADD, Operator.SUBTRACT, Operator.CARDINALITY)

@@ -1,7 +1,7 @@
 """Symbolic integers. Their ranges are derived, never guessed, so no width can be exceeded."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from schedcheck.backends.python.operators import FUNCTIONS, MAX_INT, MIN_INT
@@ -28,7 +28,18 @@ class Sum(NamedTuple):
 class Num:
     """Held as a literal for each value, or as bits. Either is derived from the other on demand."""
 
-    __slots__ = ("bits", "branches", "cases", "high", "is_table", "low", "sum", "term")
+    __slots__ = (
+        "bits",
+        "branches",
+        "cases",
+        "counted",
+        "high",
+        "is_table",
+        "low",
+        "operands",
+        "sum",
+        "term",
+    )
 
     def __init__(
         self, low: int, high: int, cases: dict[int, Lit] | None, bits: Word | None
@@ -37,6 +48,8 @@ class Num:
         self.is_table = cases is not None
         self.sum = Sum(frozenset({(self, 1)}), 0)
         self.branches: tuple[tuple[Lit, Integer], ...] = ()  # if it came from an IF
+        self.operands: tuple[Integer, Integer, int] | None = None  # if from `add`
+        self.counted: Mapping[Hashable, Lit] | None = None  # if it is a set's size
         self.term = 0  # its gate, if it is unbounded
 
 
@@ -82,7 +95,10 @@ class Numbers:
         # Plain ranges lose that `n - Min(m, n)` is not negative, and then double at each use.
         # So the ranges of sums are remembered: outright, and given a comparison's outcome.
         self._ranges: dict[tuple[Lit, frozenset[tuple[Num, int]]], Range] = {}
+        self._indicators: dict[Lit, Integer] = {}
         self._sums: dict[tuple[Integer, Integer, int], Integer] = {}
+        # A better way to compare two numbers, if it has one: as their difference with zero.
+        self.difference: Callable[[Integer, Integer], Integer | None] = lambda _a, _b: None
 
     def from_cases(self, cases: Iterable[tuple[int, Lit]]) -> Integer:
         grouped: dict[int, list[Lit]] = {}
@@ -139,9 +155,8 @@ class Numbers:
                 raise LimitExceeded(
                     f"an integer in {number.low}..{number.high} has too many values"
                 )
-            lits = (
-                (value, self.equal(number, value)) for value in range(number.low, number.high + 1)
-            )
+            span, word = range(number.low, number.high + 1), self.bits(number)
+            lits = ((value, words.equal(self._circuit, word, self.bits(value))) for value in span)
             number.cases = {value: lit for value, lit in lits if lit != NO}
         return number.cases
 
@@ -223,6 +238,8 @@ class Numbers:
             size = words.width(low, high)
             bits = words.add(self._circuit, self.bits(a), self.bits(b), size, negate=sign < 0)
             total = self.from_bits(bits, low, high)
+        if isinstance(total, Num):
+            total.operands = a, b, sign
         if isinstance(total, Num) and len((form := _combined(a, b, sign)).terms) <= _MAX_TERMS:
             total.sum = form
             self._remember(form, (total.low, total.high))
@@ -255,8 +272,18 @@ class Numbers:
         middle = len(numbers) // 2
         return self.add(self.total(numbers[:middle]), self.total(numbers[middle:]))
 
-    def count(self, lits: Iterable[Lit]) -> Integer:
-        return self.total([self.from_cases([(1, lit), (0, -lit)]) for lit in lits])
+    def one_if(self, lit: Lit) -> Integer:
+        if lit not in self._indicators:
+            self._indicators[lit] = self.from_cases([(1, lit), (0, -lit)])
+        return self._indicators[lit]
+
+    def change(self, old: Integer, new: Integer) -> Integer:
+        """`new - old`, of which Z3 sees at once that it is 0 where the two are equal."""
+        if new == old:
+            return 0
+        difference, is_same = self.add(new, old, -1), self.equal(new, old)
+        is_plain = isinstance(difference, int) or difference.is_table
+        return difference if is_plain else self.merge([(is_same, 0), (-is_same, difference)])
 
     def arithmetic(self, name: Operator, a: Integer, b: Integer) -> Integer:
         if name in (Operator.ADD, Operator.SUBTRACT):
@@ -298,10 +325,15 @@ class Numbers:
         bits = [circuit.ite(sign, x, y) for x, y in zip(wrapped, remainder, strict=True)]
         return self.from_bits(bits, 0, most - 1)
 
+    def _compared(self, a: Integer, b: Integer) -> tuple[Integer, Integer]:
+        difference = self.difference(a, b)
+        return (a, b) if difference is None else (difference, 0)
+
     def equal(self, a: Integer, b: Integer) -> Lit:
         low, high = _plain_range(a, b, -1) if isinstance(b, int) else self._range(a, b, -1)
         if low > 0 or high < 0 or low == high:
             return YES if low == high == 0 else NO
+        a, b = self._compared(a, b)
         if max(_table_size(a), _table_size(b)) < _MAX_CASES:
             other = self.cases(a)
             shared = [(lit, other[value]) for value, lit in self.cases(b).items() if value in other]
@@ -312,15 +344,17 @@ class Numbers:
         low, high = self._range(a, b, -1)
         if high < 0 or low >= 0:
             return YES if high < 0 else NO
-        circuit = self._circuit
-        if _table_size(a) * _table_size(b) <= _MAX_CASES // 8:
-            lit = circuit.any(
-                circuit.both(first, circuit.any(lit for y, lit in self.cases(b).items() if x < y))
-                for x, first in self.cases(a).items()
-            )
-        else:
-            lit = words.less(circuit, self.bits(a), self.bits(b))
+        lit = self._less(*self._compared(a, b))
         if abs(lit) != YES:
             self._remember(_combined(a, b, -1), (low, -1), given=lit)
             self._remember(_combined(a, b, -1), (0, high), given=-lit)
         return lit
+
+    def _less(self, a: Integer, b: Integer) -> Lit:
+        circuit = self._circuit
+        if _table_size(a) * _table_size(b) > _MAX_CASES // 8:
+            return words.less(circuit, self.bits(a), self.bits(b))
+        return circuit.any(
+            circuit.both(first, circuit.any(lit for y, lit in self.cases(b).items() if x < y))
+            for x, first in self.cases(a).items()
+        )

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
@@ -302,11 +302,14 @@ class Sets(Values):
         return size
 
     def _counted(self, found: Members) -> Integer:
-        lits = list(found.known.values())
+        lits: dict[Hashable, Lit] = {**found.known}
         for index, (lit, item) in enumerate(found.extras):
             is_repeat = self._is_among(Members(found.known, found.extras[:index]), item)
-            lits.append(self.circuit.both(lit, -is_repeat))
-        return self.numbers.count(lits)
+            lits[None, index] = self.circuit.both(lit, -is_repeat)
+        size = self.totals.of({key: self.numbers.one_if(lit) for key, lit in lits.items()})
+        if type(size) is Num:
+            size.counted = size.counted or lits
+        return size
 
     def choose(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:
         """The least element that passes, which is TLC's choice."""
@@ -331,6 +334,28 @@ class Sets(Values):
                     [circuit.either(-g, self.is_inhabited(s)) for g, s in ranges.values()]
                 )
         return circuit.any([lit for lit, _ in self.members(members).options()])
+
+    def some_of(self, members: Symbolic, most: int) -> Symbolic:
+        """A subset, of its simplest elements."""
+        items = itertools.islice(self._simplest(members), most)
+        return self.set_from({item: self.contains(members, item) for item in items})
+
+    def _simplest(self, members: Symbolic) -> Iterator[Value]:
+        match self._recipe(members):
+            case Family(recipe="interval", parts=(low, high)):
+                yield from range(bounds(low)[0], bounds(high)[1] + 1)
+            case Family(recipe="powerset", parts=(base,)):
+                items = self.listed(base)
+                yield from (frozenset(), frozenset(items), *(frozenset({x}) for x in items))
+            case Family(recipe="functions", parts=(ranges,)):
+                columns = [self._simplest(part) for _, part in ranges.values()]
+                for row in zip(*columns, strict=False):
+                    yield function(dict(zip(ranges, row, strict=True)))
+            case Family(recipe="union" | "filter", parts=parts):
+                for part in parts:
+                    yield from () if callable(part) else self._simplest(part)
+            case plain if self.size_bound(plain) <= MAX_ELEMENTS:
+                yield from self.listed(plain)
 
     def pick(self, members: Symbolic) -> Option:
         """Any one element, chosen by fresh inputs. It is in the set where the literal is true."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, name_of
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers
+from schedcheck.engines.smt.encoding.filling import FillingNumbers
+from schedcheck.engines.smt.encoding.numbers import Integer, Num
 from schedcheck.engines.smt.encoding.words import Word
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Operator
@@ -16,7 +17,7 @@ def _has_term(*numbers: Integer) -> bool:
     return any(isinstance(number, Num) and number.term for number in numbers)
 
 
-class UnboundedNumbers(Numbers):
+class UnboundedNumbers(FillingNumbers):
     def unbounded(self, text: str = "", parts: Sequence[Lit] = ()) -> Num:
         """The value of an SMT-LIB term over these gates. With no text, any integer."""
         number = Num(-_INFINITY, _INFINITY, None, None)

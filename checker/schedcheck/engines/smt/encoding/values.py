@@ -6,6 +6,7 @@ from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.engines.smt.encoding.numbers import Num
 from schedcheck.engines.smt.encoding.problems import NoValue, Problems
+from schedcheck.engines.smt.encoding.regrouping import Regrouping
 from schedcheck.engines.smt.encoding.symbolic import (
     Atom,
     Bit,
@@ -22,6 +23,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     kind_of,
     to_lit,
 )
+from schedcheck.engines.smt.encoding.totals import Totals
 from schedcheck.engines.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
@@ -43,6 +45,13 @@ class Values:
         self.circuit = Circuit()
         self.problems = Problems(self.circuit)
         self.numbers = UnboundedNumbers(self.circuit, self.problems)
+        self.totals = Totals(self.circuit, self.numbers)
+        self.regrouping = Regrouping(self.circuit, self.numbers)
+
+    def relate_totals(self) -> None:
+        """For induction, whose first state leaves every term of a total open."""
+        self.totals.relates = True
+        self.numbers.difference = self.regrouping.difference
 
     def members(self, value: Symbolic) -> Members:
         """A set, element by element."""

@@ -1,16 +1,19 @@
 """A whole proof: the attempts in order of cost, and a search for a real run if they fail."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.problems import Problem
+from schedcheck.engines.smt.proof.invariant import invariant_text
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
 from schedcheck.engines.smt.proof.sampling import Samples
+from schedcheck.engines.smt.proof.small import SmallInstance, with_nodes_rotated
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
@@ -19,7 +22,6 @@ from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, OutOfWork
-from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, step_between
 
@@ -27,37 +29,56 @@ _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
 # Shares of the work: by the end of 1-induction, and of the deeper ones.
 _FIRST_SHARE, _DEEPER_SHARE = 0.75, 0.85
+_SMALL_SHARE = 0.15  # on top of those, for a small instance
 # And for a search: for a run shorter than a sampled one, and for any once the proof has failed.
 _SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 0.15
 # States, steps and the work of the runs: to guess shapes, and then to learn invariants.
 _FEW_SAMPLES, _MANY_SAMPLES = (1_000, 2_000, 40_000_000), (2_500, 12_000, 200_000_000)
 
 
+def proved(check: Check, how: str, notes: str) -> Outcome:
+    names = [item.name for item in check.properties if item.safety]
+    names += ["no deadlock"] * check.goal.deadlock
+    constraints = ", ".join(check.setup.spec.constraint_names)
+    scope = f"within CONSTRAINT {constraints}" if constraints else "for every depth"
+    message = f"Proved {scope}, {how}: {', '.join(names) or 'no property was named'}."
+    return Outcome(pass_verdict(check, is_complete=True), message + notes + check.liveness_note())
+
+
 class Proof:
-    def __init__(self, check: Check, recursion_factor: int, progress: Progress, work: int) -> None:
-        self._check, self._progress = check, progress
-        self._work, self._budget = work, Budget()
+    def __init__(
+        self,
+        check: Check,
+        recursion_factor: int,
+        progress: Progress,
+        work: int,
+        budget: Budget | None = None,
+    ) -> None:
+        """It sets the `budget`'s limit itself, to shares of the `work`."""
+        self._check, self._progress, self._recursion_factor = check, progress, recursion_factor
+        self._work, self._budget = work, budget or Budget()
         self._unrolling = Unrolling(System(check, recursion_factor))
         self._lemmas = check.lemma_formulas()
-        hints = self._lemmas | self._other_invariants()
-        self._prover = Prover(check, recursion_factor, hints, progress, self._budget)
+        self._prover = Prover(check, recursion_factor, progress, self._budget)
+        self._states: Sequence[State] = ()
         self._counterexample: CounterexampleToInduction | None = None
         self._obstacle = ""
 
-    def _other_invariants(self) -> dict[str, Node]:
-        setup = self._check.setup
-        others = [claim for claim in setup.claims if claim not in self._check.goal.claims]
-        return {c.label: formula for c in others for formula in setup.property(c).always[:1]}
+    def attempt(self, learns: bool = True, reachable: Sequence[State] = ()) -> Outcome | None:
+        """The outcome of a proof that succeeds. Raises `Found` for a real counterexample.
 
-    def attempt(self, learns: bool = True) -> Outcome | None:
-        """The outcome of a proof that succeeds. Raises `Found` for a real counterexample."""
+        `reachable` takes the place of random runs.
+        """
         self._unrolling.deepen()
         samples, prover = Samples(self._check, self._initial_states()), self._prover
-        for amount, study in ((_FEW_SAMPLES, prover.observe), (_MANY_SAMPLES, prover.learn_from)):
-            self._progress("sampling runs")
-            samples.gather(*amount)
-            self._report(samples.counterexample)
-            if self._is_inductive(1, _FIRST_SHARE, partial(study, samples.states)):
+        first = self._guess if learns and not reachable else prover.observe
+        for amount, study in ((_FEW_SAMPLES, first), (_MANY_SAMPLES, prover.learn_from)):
+            if not reachable:
+                self._progress("sampling runs")
+                samples.gather(*amount)
+                self._report(samples.counterexample)
+            self._states = reachable or samples.states
+            if self._is_inductive(1, _FIRST_SHARE, partial(study, self._states)):
                 return self._proved(1)
             if not learns:
                 return None
@@ -65,6 +86,18 @@ class Proof:
             self._counterexample = next(filter(None, lost), prover.last_counterexample)
         deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, _DEEPER_SHARE))
         return next(map(self._proved, deeper), None)
+
+    def _guess(self, states: Sequence[State]) -> None:
+        """The shapes from these states, and the clauses from a small instance."""
+        setup, prover = self._check.setup, self._prover
+        states = [*states, *with_nodes_rotated(setup, states)]
+        prover.observe(states)
+        self._progress("a small instance")
+        if small := SmallInstance.of(self._check):
+            budget = Budget(_SMALL_SHARE * self._work)
+            small.learn(self._recursion_factor, budget, self._progress)
+            if small.schemas:
+                prover.adopt([*small.lifted(setup, prover.templates(states))])
 
     def _is_inductive(
         self, k: int, share: float, prepare: Callable[[], None] = lambda: None
@@ -109,17 +142,16 @@ class Proof:
 
     def _proved(self, k: int) -> Outcome:
         check, prover = self._check, self._prover
-        names = [item.name for item in check.properties if item.safety]
-        names += ["no deadlock"] * check.goal.deadlock
-        constraints = ", ".join(check.setup.spec.constraint_names)
-        scope = f"within CONSTRAINT {constraints}" if constraints else "for every depth"
-        learnt = prover.clauses_learnt
+        learnt = len(clauses := prover.clauses())
         how = f"by {k}-induction" + (f" with {count(learnt, 'learnt clause')}" if learnt else "")
-        message = f"Proved {scope}, {how}: {', '.join(names) or 'no property was named'}."
-        message += self._lemma_notes() + check.liveness_note()
-        return Outcome(pass_verdict(check, is_complete=True), message)
+        outcome = proved(check, how, self.lemma_notes())
+        if not clauses:
+            return outcome
+        lines = [f"{outcome.message}\nIt rests on this invariant, which was found:"]
+        lines += invariant_text(check.setup, clauses, self._states)
+        return replace(outcome, message="\n  ".join(lines))
 
-    def _lemma_notes(self) -> str:
+    def lemma_notes(self) -> str:
         lost = self._prover.lost_hints
         return "".join(
             f" The lemma {name} {'was not proved' if lost[name] else 'is false'}, and was left out."
@@ -136,7 +168,7 @@ class Proof:
         except OutOfWork:
             checked = max(self._unrolling.depth - 1, 0)
         message = f"No proof was found, and no counterexample within depth {checked}."
-        message += self._obstacle + self._lemma_notes()
+        message += self._obstacle + self.lemma_notes()
         return Outcome(
             "unknown", message + (self._told(self._counterexample) if self._counterexample else "")
         )

@@ -63,6 +63,7 @@ class Template:
     domains: tuple[Sequence[Value], ...] = ()
     indexes: int = 0  # how many of the parameters, from the first, stand for nodes or the like
     is_comparison: bool = False  # of two parts that the spec never compares
+    is_of_this_size: bool = False  # as a law about totals is, and so says nothing of another
 
     @cached_property
     def variables(self) -> tuple[int, ...]:
@@ -132,6 +133,15 @@ def field_names(behaviour: Behaviour) -> set[Value]:
     return {key.value for key in keys if isinstance(key, Const) and type(key.value) is str}
 
 
+def few_enough(templates: Sequence[Template]) -> list[Template]:
+    room, kept = _MAX_PREDICATES, set()
+    for template in sorted(templates, key=lambda item: item.size):
+        if 0 < template.size <= min(room, _MAX_INSTANCES):
+            room -= template.size
+            kept.add(template)
+    return [template for template in templates if template in kept]
+
+
 class Vocabulary:
     def __init__(
         self, evaluator: Evaluator, samples: Sequence[State], landmarks: Sequence[int]
@@ -151,18 +161,12 @@ class Vocabulary:
             for place in self._places(_Place(Var(self._at, index, names[index], False), {}, shape))
         ]
         own = (t for formula in formulas for t in self._conditions(formula, (), {}, frozenset()))
-        templates = [
+        return [
             *self._conservation_laws(places),
             *itertools.islice(own, _MAX_TEMPLATES),
             *(template for place in places for template in self._values_of(place)),
             *itertools.islice(self._relations(places), _MAX_TEMPLATES),
         ]
-        room, kept = _MAX_PREDICATES, set()
-        for template in sorted(templates, key=lambda item: item.size):
-            if 0 < template.size <= min(room, _MAX_INSTANCES):
-                room -= template.size
-                kept.add(template)
-        return [template for template in templates if template in kept]
 
     def _op(self, name: Operator, *args: Node) -> Node:
         return Op(self._at, name, args)
@@ -269,7 +273,8 @@ class Vocabulary:
     def _conservation_laws(self, places: Sequence[_Place]) -> Iterator[Template]:
         totals = [node for place in places if not place.domains and (node := self._measure(place))]
         totals += [total for place in places for total in self._totals(place)]
-        return map(Template, linear_equalities(self._evaluator, totals, self._samples))
+        laws = linear_equalities(self._evaluator, totals, self._samples)
+        return (Template(law, is_of_this_size=True) for law in laws)
 
     def _relations(self, places: Sequence[_Place]) -> Iterator[Template]:
         measures = [(node, p.domains) for p in places if (node := self._measure(p))]
@@ -283,6 +288,7 @@ class Vocabulary:
                 yield replace(
                     self._template(self._op(Operator.LE, left, right), of_a or of_b),
                     is_comparison=True,
+                    is_of_this_size=bool(of_a) != bool(of_b),
                 )
             if not of_a and not of_b:
                 yield from self._greatest(self._op(Operator.ADD, a, b))

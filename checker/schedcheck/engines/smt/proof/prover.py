@@ -8,30 +8,31 @@ Nothing is assumed in the end that the last round did not prove.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import concrete
-from schedcheck.engines.smt.proof.induction import Frame, Induction, Obligation, Orbit
+from schedcheck.engines.smt.proof.frames import Frame, Orbit
+from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction, Obligation
 from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
 from schedcheck.engines.smt.proof.predicates import (
     Predicate,
     Template,
     Vocabulary,
+    few_enough,
     field_names,
     landmarks,
 )
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.solver import TooHard
+from schedcheck.engines.smt.solver import NO_LIMIT, TooHard
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
-from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State
 
 _EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
@@ -39,7 +40,7 @@ _MAX_WIDENINGS = 12
 _MAX_PARTS_WIDENED = 20  # of one variable, before the next translation
 _CLAUSES_TO_WEIGH = 12
 _MAX_DEPTH, _MAX_BACKTRACKS = 2, 12
-_MAX_CONFLICTS = 5_000  # in weighing a clause
+_CONFLICTS = (EASY_CONFLICTS, 50_000, 500_000, NO_LIMIT)  # in each round of questions
 _PREDICATE_WORK = 6_000_000  # to evaluate them all on the samples
 
 
@@ -64,11 +65,13 @@ class Prover:
         self,
         check: Check,
         recursion_factor: int,
-        hints: dict[str, Node],
         progress: Progress,
         budget: Budget,
     ) -> None:
-        """`hints` are formulas that may help. Those that cannot be proved are left out."""
+        """The lemmas and the spec's other invariants may help. Each is proved, or left out."""
+        setup, hints = check.setup, check.lemma_formulas()
+        others = [claim for claim in setup.claims if claim not in check.goal.claims]
+        hints |= {c.label: formula for c in others for formula in setup.property(c).always[:1]}
         self._check, self._recursion_factor, self._progress = check, recursion_factor, progress
         self._evaluator, self._budget = check.setup.evaluator, budget
         spec = check.setup.spec
@@ -85,15 +88,26 @@ class Prover:
         self._rejected: set[Clause] = set()
         self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
         self._abandoned: list[list[Clause]] = []
-        self._learner: Learner | None = None
+        self._guesses: list[Orbit] = []  # from a small instance
+        self._needed: list[Orbit] | None = None  # by the proof, once there is one
+        self.learner: Learner | None = None
         self._relevance: Relevance | None = None
         # None where a real run breaks it.
         self.lost_hints: dict[str, CounterexampleToInduction | None] = {}
         self.last_counterexample: CounterexampleToInduction | None = None
 
-    @property
-    def clauses_learnt(self) -> int:
-        return sum(clause not in self._hints for orbit in self._orbits for clause in orbit)
+    def clauses(self) -> list[Clause]:
+        """Those that were learnt, and of a finished proof only those that it rests on."""
+        orbits = self._orbits if self._needed is None else self._needed
+        return [clause for orbit in orbits for clause in orbit if clause not in self._hints]
+
+    def templates(self, samples: Sequence[State]) -> list[Template]:
+        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
+        return vocabulary.templates(self._formulas, self._shapes)
+
+    def adopt(self, guesses: Sequence[Orbit]) -> None:
+        self._guesses = [*guesses]
+        self._orbits += guesses
 
     @property
     def _limits_depth(self) -> bool:
@@ -109,26 +123,27 @@ class Prover:
                 shape.include(value)
             shape.level(self._fields)
 
-    def learn_from(self, samples: Sequence[State]) -> None:
+    def learn_from(self, samples: Sequence[State], is_for_any_size: bool = False) -> None:
         for index, times in self._widenings.items():
             if times > _EAGER_WIDENINGS:  # an invariant may yet keep it narrow
                 self._shapes[index] = Shape()
         self._widenings.clear()
         self.observe(samples)
-        evaluator = self._evaluator
-        templates = Vocabulary(evaluator, samples, self._landmarks).templates(
-            self._formulas, self._shapes
-        )
-        self._learner = Learner(
+        wanted = [t for t in self.templates(samples) if not (is_for_any_size and t.is_of_this_size)]
+        evaluator, templates = self._evaluator, few_enough(wanted)
+        self.learner = Learner(
             evaluator, affordable(evaluator, templates, samples, _PREDICATE_WORK), self._budget
         )
-        self._learner.add_samples(samples)
+        self.learner.add_samples(samples)
+        # A guess that was dropped may have lacked only the clauses that can now be learnt.
+        self._rejected.clear()
+        self._orbits += [orbit for orbit in self._guesses if orbit not in self._orbits]
 
     def attempt(self, k: int) -> bool:
         """Whether the properties are k-inductive. The caller checks their first k steps."""
         learnt = [orbit for orbit in self._orbits if orbit[0] not in self._hints]
         # The learner knows the other invariants, and takes up only those that it needs.
-        is_learning = k == 1 and self._learner is not None
+        is_learning = k == 1 and self.learner is not None
         lemmas = {claim.label for claim in self._check.lemmas}
         hints = [(c,) for c, name in self._hints.items() if name in lemmas or not is_learning]
         self._orbits = hints + learnt
@@ -144,13 +159,14 @@ class Prover:
     def _strengthen(self, induction: Induction, k: int) -> bool | None:
         """None once a shape has changed."""
         while True:
-            self._progress(f"{k}-induction with {self.clauses_learnt} clauses")
+            self._progress(f"{k}-induction with {sum(map(len, self._orbits))} clauses")
             if start := induction.bad_start(self._orbits):
                 if escaped := self._accept(induction, *start, None):
                     return self._widen(induction, *start, escaped)
                 continue
             failure = self._next_failure(induction)
             if failure is None:
+                self._needed = induction.needed(self._orbits)
                 return True
             example, last = failure.example, induction.frames[-1]
             frames = induction.frames if failure.has_a_step else induction.frames[:-1]
@@ -172,7 +188,7 @@ class Prover:
                 continue
             if k == 1 and is_too_deep and not escaped:
                 self._backtrack(last, failure)
-                induction.settled.clear()
+                induction.unsettle()
                 continue
             if isinstance(failure.broken, Problem) and failure.broken.kind == "recursion":
                 raise NeedsDeeperRecursion(failure.broken.at)
@@ -188,24 +204,31 @@ class Prover:
                 return self._widen(induction, last, example, escaped)
 
     def _next_failure(self, induction: Induction) -> _Failure | None:
-        """Shapes come first, since a new one starts the translation again."""
-        circuit, orbits = induction.system.circuit, self._orbits
+        """Shapes come first, since a new one starts the translation again.
+
+        A hard question is put off: another may fail sooner, or its answer may make this one easy.
+        """
+        orbits = self._orbits
         questions: list[tuple[Obligation, Orbit]] = [
-            (Obligation(None, circuit.any(induction.escapes)), ()),
+            (Obligation(None, induction.any_escape), ()),
             *((obligation, ()) for obligation in induction.obligations),
             *((Obligation(None, induction.breaks(item)), item) for item in reversed(orbits)),
         ]
-        for (name, lit, has_a_step), orbit in questions:
-            if lit not in induction.settled:
-                if example := induction.example(orbits, lit):
-                    return _Failure(example, lit, name, has_a_step, orbit)
-                induction.settled.add(lit)
+        for conflicts, ((name, lit, has_a_step), orbit) in product(_CONFLICTS, questions):
+            try:
+                if lit not in induction.settled and (
+                    found := induction.settle(lit, orbits, conflicts)
+                ):
+                    return _Failure(found, lit, name, has_a_step, orbit)
+            except TooHard:
+                if conflicts == NO_LIMIT:
+                    raise
         return None
 
     def _rule_out(
         self, induction: Induction, failure: _Failure, state: State, must_be_inductive: bool
     ) -> bool:
-        learner, first = self._learner, induction.frames[0]
+        learner, first = self.learner, induction.frames[0]
         if learner is None:
             return False
         if self._relevance is None:
@@ -241,7 +264,7 @@ class Prover:
         first, last = orbit[0], induction.frames[-1]
         for asked in (orbit[:1], None):
             while example := induction.example(
-                [*self._orbits, orbit], induction.breaks(asked or orbit), _MAX_CONFLICTS
+                [*self._orbits, orbit], induction.breaks(asked or orbit), EASY_CONFLICTS
             ):
                 orbit = tuple(clause for clause in orbit if example(last.clause(clause)))
                 if orbit[:1] != (first,):
@@ -258,7 +281,7 @@ class Prover:
         self, induction: Induction, frame: Frame, example: Valuation, run: list[State] | None
     ) -> list[int]:
         """Takes the state for a sample. Returns the variables whose shapes it does not fit."""
-        learner = self._learner
+        learner = self.learner
         if learner:
             learner.add_samples([frame.value(example)])
 
@@ -271,15 +294,19 @@ class Prover:
                 self._rejected.add(clause)
             return is_true
 
-        kept = (tuple(filter(survives, orbit)) for orbit in self._orbits)
-        self._orbits = [orbit for orbit in kept if orbit]
-        induction.settled.clear()
+        kept = [(tuple(filter(survives, orbit)), orbit) for orbit in self._orbits]
+        # What is false of one node is false of the others, and each would take a question.
+        self._orbits = [
+            rest for rest, orbit in kept if rest == orbit or (rest and orbit not in self._guesses)
+        ]
+        induction.unsettle()
         return [i for i in range(len(self._shapes)) if not example(frame.fits(self._shapes, i))]
 
     def _widen(
         self, induction: Induction, frame: Frame, example: Valuation, variables: list[int]
     ) -> bool | None:
-        encoder, shapes = ShapeEncoder(induction.system.translator.values), self._shapes
+        shapes = self._shapes
+        encoder = ShapeEncoder(induction.system.translator.values, shapes)
         # Translating again is slow, so every variable that may still be widened freely is.
         is_a_step = frame is induction.frames[-1]
         eager = [

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Container, Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
@@ -18,7 +18,7 @@ from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 _MAX_SPARSE = 8  # more integers than this are taken as a range
 _BOUNDS_TO_TRY = 4  # for an integer, before it is taken to have none
 _MAX_UNIVERSE = 5_000
-_MAX_COMBINATIONS = 100
+_MAX_COMBINATIONS = 1_000
 
 
 @dataclass
@@ -90,6 +90,12 @@ class Shape:
                 shape.absorb(merged)
             shape.level(fields)
 
+    def members(self) -> Iterator[Value]:
+        """Of any set in it."""
+        yield from self.universe or ()
+        for shape in (self.entries or {}).values():
+            yield from shape.members()
+
     def has_integer(self, value: int) -> bool:
         if self.is_unbounded or value in self.integers:
             return True
@@ -97,8 +103,9 @@ class Shape:
 
 
 class ShapeEncoder:
-    def __init__(self, values: Operators) -> None:
-        self._values = values
+    def __init__(self, values: Operators, others: Sequence[Shape] = ()) -> None:
+        """The records in the sets of the `others` may turn up in any set that has their like."""
+        self._values, self._others = values, others
         self._circuit = values.circuit
 
     def any_value(self, shape: Shape) -> tuple[Lit, Symbolic]:
@@ -182,7 +189,8 @@ class ShapeEncoder:
         elif is_set(value):
             if not elements(value) <= (shape.universe or {}).keys():
                 shape.include(frozenset(self._listed(source)) | elements(value))
-                shape.include(_every_combination(shape.universe or {}))
+                elsewhere = (item for other in self._others for item in other.members())
+                shape.include(_every_combination(shape.universe or {}, elsewhere))
         elif value not in shape.scalars:
             shape.scalars.update((item, None) for _, item in self._values.alternatives(source, 0))
         shape.include(value)
@@ -202,11 +210,16 @@ def _new(values: Iterable[Value], known: Container[Value]) -> list[Value]:
     return in_reading_order([value for value in values if value not in known])
 
 
-def _every_combination(members: Iterable[Value]) -> frozenset[Value]:
+def _every_combination(members: Collection[Value], elsewhere: Iterable[Value]) -> frozenset[Value]:
     """Of the fields of some records, so that they need not be met one translation at a time."""
     columns: dict[frozenset[Value], dict[Value, set[Value]]] = {}
-    for record in members:
-        if type(record) is Fcn and all(type(key) is str for key in record):
+    kinds = {frozenset(item) for item in members if type(item) is Fcn}
+    for record in (*members, *elsewhere):
+        if (
+            type(record) is Fcn
+            and frozenset(record) in kinds
+            and all(type(key) is str for key in record)
+        ):
             for key, item in record.items():
                 columns.setdefault(frozenset(record), {}).setdefault(key, set()).add(item)
     return frozenset(

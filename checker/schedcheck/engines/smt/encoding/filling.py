@@ -1,0 +1,56 @@
+"""Greedy filling: each node in turn takes the lesser of what it can and what is left.
+
+What is left is then what there was, less the total that the nodes could take, or zero. Put so, it
+is plain to Z3. As a chain of subtractions, it would be worked out for each pair of values.
+"""
+
+from typing import NamedTuple
+
+from schedcheck.engines.smt.encoding.circuit import Circuit, Lit
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
+from schedcheck.engines.smt.encoding.problems import Problems
+
+_LARGEST = 2**20  # so that no total overflows where the spec's own arithmetic does not
+
+
+class _Filling(NamedTuple):
+    start: Integer
+    room: Integer  # of the nodes so far
+    taken: Integer
+
+
+class FillingNumbers(Numbers):
+    def __init__(self, circuit: Circuit, problems: Problems) -> None:
+        super().__init__(circuit, problems)
+        self._orders: dict[Lit, set[tuple[Integer, Integer]]] = {}  # a <= b where it is true
+        self._fillings: dict[Integer, _Filling] = {}  # by what is left
+
+    def less(self, a: Integer, b: Integer) -> Lit:
+        lit = super().less(a, b)
+        self._orders.setdefault(lit, set()).add((a, b))
+        self._orders.setdefault(-lit, set()).add((b, a))
+        return lit
+
+    def _room(self, left: Integer, taken: Integer) -> Integer | None:
+        """The x, if `taken` is the lesser of x and `left`."""
+        if not isinstance(taken, Num) or not taken.branches:
+            return None
+        (guard, a), (otherwise, b) = taken.branches
+        is_least = otherwise == -guard and (a, b) in self._orders.get(guard, ())
+        return (b if a == left else a if b == left else None) if is_least else None
+
+    def _add(self, a: Integer, b: Integer, sign: int) -> Integer:
+        room = self._room(a, b) if sign < 0 else None
+        before = self._fillings.get(a, _Filling(a, 0, 0))
+        if room is None or not all(
+            0 <= n <= _LARGEST for x in (a, room, before.room) for n in bounds(x)
+        ):
+            return super()._add(a, b, sign)
+        start, total = before.start, self.add(before.room, room)
+        fits = self.less(total, start)
+        taken = self.merge([(fits, total), (-fits, start)]) if before.room != 0 else b
+        left = self.limited(super()._add(start, taken, -1), 0, bounds(a)[1])
+        self._sums[before.taken, b, 1] = self._sums[b, before.taken, 1] = taken
+        if isinstance(left, Num):
+            self._fillings[left] = _Filling(start, total, taken)
+        return left

@@ -1,0 +1,72 @@
+"""A total of many terms, as an earlier total plus what has changed.
+
+A step changes few of a cluster's nodes. Z3 cannot see that two trees of adders then have nearly
+the same value, but it easily sees that most of the changes are zero.
+"""
+
+import random
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+from schedcheck.engines.smt.encoding.circuit import Circuit, Valuation
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
+
+Terms = Mapping[Hashable, Integer]
+
+MANY_TERMS = 8
+_CASES = 128
+_MOST_BASES = 2_000
+
+
+class _AtRandom(Valuation):
+    def __init__(self, circuit: Circuit) -> None:
+        super().__init__(circuit, {}, _CASES)
+        self._chance = random.Random(0)
+
+    def unknown_input(self) -> int:
+        return self._chance.getrandbits(_CASES)
+
+
+class _Base(NamedTuple):
+    signature: int
+    terms: Terms
+    total: Integer
+
+
+class Totals:
+    """Which earlier total is alike is guessed on random inputs. Any gives the right value."""
+
+    def __init__(self, circuit: Circuit, numbers: Numbers) -> None:
+        self._numbers, self._truth = numbers, _AtRandom(circuit)
+        self._slots: dict[Hashable, int] = {}
+        self._bases: list[_Base] = []
+        self._known: dict[Hashable, Integer] = {}
+        self.relates = False
+
+    def of(self, terms: Terms) -> Integer:
+        """A term is paired with the earlier one that has its key."""
+        open_terms = [term for term in terms.values() if isinstance(term, Num)]
+        if not self.relates or len(open_terms) < MANY_TERMS or any(t.term for t in open_terms):
+            return self._numbers.total([*terms.values()])
+        key = frozenset(terms.items())
+        if key not in self._known:
+            self._known[key] = self._related(terms)
+        return self._known[key]
+
+    def _related(self, terms: Terms) -> Integer:
+        numbers, signature = self._numbers, self._signature(terms)
+        base = min(self._bases, key=lambda b: (b.signature ^ signature).bit_count(), default=None)
+        if base is None or 2 * (base.signature ^ signature).bit_count() >= signature.bit_count():
+            total = numbers.total([*terms.values()])
+            self._bases += [_Base(signature, terms, total)] * (len(self._bases) < _MOST_BASES)
+            return total
+        pairs = ((terms.get(key, 0), base.terms.get(key, 0)) for key in {**base.terms, **terms})
+        changes = [numbers.change(old, new) for new, old in pairs if new != old]
+        low, high = (sum(ends) for ends in zip(*map(bounds, terms.values()), strict=True))
+        return numbers.limited(numbers.add(base.total, numbers.total(changes)), low, high)
+
+    def _signature(self, terms: Terms) -> int:
+        """For each key, the cases in which its term is odd."""
+        slots = (self._slots.setdefault(key, len(self._slots)) for key in terms)
+        odd = (self._truth(self._numbers.bits(term)[0]) for term in terms.values())
+        return sum(cases << _CASES * slot for slot, cases in zip(slots, odd, strict=True))

@@ -1,0 +1,71 @@
+"""Proof by going through every state, where the explorer can."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from schedcheck.backends.native.system import Kernel
+from schedcheck.engines.smt.proof.symmetry import is_symmetry_shown
+from schedcheck.explore.cross_check import Disagreement, cross_check
+from schedcheck.explore.reference import FailingRun
+from schedcheck.explore.search import Question, Search
+from schedcheck.model.checks import Check
+from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded
+from schedcheck.tla.tree import RANDOM, RUN, Node
+from schedcheck.tla.values import State
+
+
+class Exhausted(NamedTuple):
+    """If neither finished nor failed, it gave up."""
+
+    distinct: int = 0
+    is_finished: bool = False
+    failure: FailingRun | EvalError | None = None
+    samples: Sequence[State] = ()  # all the states, if they are few
+    expanded_share: float = 0  # of the states that it had found. It grows as the end comes near.
+
+
+def exhausted(check: Check, most_states: int, most_work: int, most_samples: int = 0) -> Exhausted:
+    """On one thread, whose work is the same on every machine. Only safety is checked."""
+    setup = check.setup
+    question = Question([replace(p, liveness=()) for p in check.properties], check.goal.deadlock)
+    try:
+        if any(formula.reads & (RANDOM | RUN) for formula in _formulas(check)):
+            return Exhausted()
+        with Kernel(setup.spec) as kernel:
+            kernel.allow_work(most_work)
+            search = Search(kernel, setup.evaluator, [question])
+            ((_, answer),) = search.answers(most_states)
+            counts = search.graph.counts
+            if isinstance(answer, FailingRun | EvalError) and not isinstance(answer, LimitExceeded):
+                return Exhausted(counts.distinct, failure=answer)
+            if answer or not counts.distinct:
+                share = max(counts.expanded - 1, 0) / (counts.distinct or 1)
+                return Exhausted(counts.distinct, expanded_share=share)
+            kernel.allow_work()
+            cross_check(search, question)
+            numbers = range(0, counts.distinct, 1 + counts.distinct // (most_samples + 1))
+            samples = [*map(search.graph.state, numbers)] if most_samples else []
+            return Exhausted(counts.distinct, True, samples=samples)
+    except Disagreement:
+        raise
+    except CheckerError:
+        return Exhausted()
+    finally:
+        setup.evaluator.level = None
+
+
+def _formulas(check: Check) -> list[Node]:
+    spec = check.setup.spec
+    safety = (formula for item in check.properties for formula in item.safety)
+    return [spec.behaviour.init, spec.behaviour.next, *spec.constraints, *safety]
+
+
+def without_reductions(check: Check, keeps_shown_symmetry: bool = False) -> Check:
+    """A proof is of the spec itself, and takes nobody's word for a SYMMETRY or a VIEW."""
+    setup = check.setup.without("VIEW") if check.setup.config.one("VIEW") else check.setup
+    if setup.config.one("SYMMETRY") and not (
+        keeps_shown_symmetry and is_symmetry_shown(check.setup, _formulas(check))
+    ):
+        setup = setup.without("SYMMETRY")
+    return replace(check, setup=setup)
