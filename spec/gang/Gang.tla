@@ -282,7 +282,7 @@ Coherent ==
     /\ \A i, j \in DOMAIN open : open[i] = open[j] => i = j
     /\ staged \subseteq pool /\ (stage # "dispatch" => staged = {} /\ skipped = {})
     /\ staged # {} => \E s \in Sessions : IsNext(s)
-    /\ stage = "paused" => seen = NothingSeen /\ pool = {}
+    /\ IF stage = "paused" THEN seen = NothingSeen /\ pool = {} ELSE order # "unset"
     /\ busy \subseteq InState({"bound"}) /\ interrupted \subseteq InState({"bound", "unbinding"})
     /\ losses = 0 => pool \subseteq InState({"idle"})
     /\ \A s \in Sessions :

@@ -87,7 +87,9 @@ class Solver:
             answer = self._check(lits)
         if answer == z3.unsat:
             core = {item.get_id() for item in self._solver.unsat_core()}
-            self.core = {lit for lit in lits if self._expression(lit).get_id() in core}
+            ids = {self._expression(lit).get_id(): lit for lit in lits}
+            # A proof rests on this, so a core in other words than ours is not trusted.
+            self.core = {ids[number] for number in core} if core <= ids.keys() else {*lits}
             return None
         if answer != z3.sat:
             raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")

@@ -6,9 +6,10 @@ is plain to Z3. As a chain of subtractions, it would be worked out for each pair
 
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import Circuit, Lit
+from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
 from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
 from schedcheck.engines.smt.encoding.problems import Problems
+from schedcheck.engines.smt.encoding.totals import Totals
 
 _LARGEST = 2**20  # so that no total overflows where the spec's own arithmetic does not
 
@@ -17,13 +18,16 @@ class _Filling(NamedTuple):
     start: Integer
     room: Integer  # of the nodes so far
     taken: Integer
+    rooms: tuple[Integer, ...] = ()
 
 
 class FillingNumbers(Numbers):
     def __init__(self, circuit: Circuit, problems: Problems) -> None:
         super().__init__(circuit, problems)
+        self.totals = Totals(circuit, self)
         self._orders: dict[Lit, set[tuple[Integer, Integer]]] = {}  # a <= b where it is true
         self._fillings: dict[Integer, _Filling] = {}  # by what is left
+        self._taken: set[Integer] = set()
 
     def less(self, a: Integer, b: Integer) -> Lit:
         lit = super().less(a, b)
@@ -33,24 +37,41 @@ class FillingNumbers(Numbers):
 
     def _room(self, left: Integer, taken: Integer) -> Integer | None:
         """The x, if `taken` is the lesser of x and `left`."""
+        if (taken, left) in self._orders.get(YES, ()):
+            return taken
         if not isinstance(taken, Num) or not taken.branches:
             return None
         (guard, a), (otherwise, b) = taken.branches
         is_least = otherwise == -guard and (a, b) in self._orders.get(guard, ())
         return (b if a == left else a if b == left else None) if is_least else None
 
+    def _by_branches(self, a: Integer, b: Integer) -> Integer | None:
+        """Of two IFs on one condition, in one of which they are parts of a filling."""
+        ours, theirs = (dict(n.branches) if isinstance(n, Num) else {} for n in (a, b))
+        if not ours or ours.keys() != theirs.keys():
+            return None
+        pairs = [(guard, ours[guard], theirs[guard]) for guard in ours]
+        if not any(self._sums.get((x, y, 1)) in self._taken for _, x, y in pairs):
+            return None
+        return self.merge([(guard, self.add(x, y)) for guard, x, y in pairs])
+
     def _add(self, a: Integer, b: Integer, sign: int) -> Integer:
+        if sign > 0 and (total := self._by_branches(a, b)) is not None:
+            return total
         room = self._room(a, b) if sign < 0 else None
         before = self._fillings.get(a, _Filling(a, 0, 0))
         if room is None or not all(
             0 <= n <= _LARGEST for x in (a, room, before.room) for n in bounds(x)
         ):
             return super()._add(a, b, sign)
-        start, total = before.start, self.add(before.room, room)
+        start, total, rooms = before.start, self.add(before.room, room), (*before.rooms, room)
+        if isinstance(total, Num) and not total.branches:
+            total = self.totals.of({(None, None, i): each for i, each in enumerate(rooms)}, total)
         fits = self.less(total, start)
         taken = self.merge([(fits, total), (-fits, start)]) if before.room != 0 else b
         left = self.limited(super()._add(start, taken, -1), 0, bounds(a)[1])
         self._sums[before.taken, b, 1] = self._sums[b, before.taken, 1] = taken
+        self._taken.add(taken)
         if isinstance(left, Num):
-            self._fillings[left] = _Filling(start, total, taken)
+            self._fillings[left] = _Filling(start, total, taken, rooms)
         return left

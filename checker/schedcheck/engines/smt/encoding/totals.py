@@ -6,6 +6,7 @@ the same value, but it easily sees that most of the changes are zero.
 
 import random
 from collections.abc import Hashable, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 from schedcheck.engines.smt.encoding.circuit import Circuit, Valuation
@@ -37,36 +38,42 @@ class Totals:
     """Which earlier total is alike is guessed on random inputs. Any gives the right value."""
 
     def __init__(self, circuit: Circuit, numbers: Numbers) -> None:
-        self._numbers, self._truth = numbers, _AtRandom(circuit)
+        self._circuit, self._numbers, self._truth = circuit, numbers, _AtRandom(circuit)
         self._slots: dict[Hashable, int] = {}
         self._bases: list[_Base] = []
         self._known: dict[Hashable, Integer] = {}
         self.relates = False
 
-    def of(self, terms: Terms) -> Integer:
-        """A term is paired with the earlier one that has its key."""
+    def of(self, terms: Terms, plain: Integer | None = None) -> Integer:
+        """A term is paired with the earlier one that has its key. `plain` is the total, if known."""
         open_terms = [term for term in terms.values() if isinstance(term, Num)]
         if not self.relates or len(open_terms) < MANY_TERMS or any(t.term for t in open_terms):
-            return self._numbers.total([*terms.values()])
+            return self._plainly(terms, plain)
         key = frozenset(terms.items())
         if key not in self._known:
-            self._known[key] = self._related(terms)
+            self._known[key] = self._related(terms, plain)
         return self._known[key]
 
-    def _related(self, terms: Terms) -> Integer:
+    def _plainly(self, terms: Terms, plain: Integer | None) -> Integer:
+        return self._numbers.total([*terms.values()]) if plain is None else plain
+
+    def _related(self, terms: Terms, plain: Integer | None) -> Integer:
         numbers, signature = self._numbers, self._signature(terms)
-        base = min(self._bases, key=lambda b: (b.signature ^ signature).bit_count(), default=None)
+        alike = (b for b in self._bases if plain is None or b.terms.keys() == terms.keys())
+        base = min(alike, key=lambda b: (b.signature ^ signature).bit_count(), default=None)
         if base is None or 2 * (base.signature ^ signature).bit_count() >= signature.bit_count():
-            total = numbers.total([*terms.values()])
+            total = self._plainly(terms, plain)
             self._bases += [_Base(signature, terms, total)] * (len(self._bases) < _MOST_BASES)
             return total
         pairs = ((terms.get(key, 0), base.terms.get(key, 0)) for key in {**base.terms, **terms})
         changes = [numbers.change(old, new) for new, old in pairs if new != old]
         low, high = (sum(ends) for ends in zip(*map(bounds, terms.values()), strict=True))
-        return numbers.limited(numbers.add(base.total, numbers.total(changes)), low, high)
+        # Running totals share the changes that they have in common.
+        change = numbers.total(changes) if plain is None else reduce(numbers.add, changes, 0)
+        return numbers.limited(numbers.add(base.total, change), low, high)
 
     def _signature(self, terms: Terms) -> int:
-        """For each key, the cases in which its term is odd."""
+        """For each key, the cases in which its term is not zero."""
         slots = (self._slots.setdefault(key, len(self._slots)) for key in terms)
-        odd = (self._truth(self._numbers.bits(term)[0]) for term in terms.values())
-        return sum(cases << _CASES * slot for slot, cases in zip(slots, odd, strict=True))
+        some = (self._truth(self._circuit.any(self._numbers.bits(t))) for t in terms.values())
+        return sum(cases << _CASES * slot for slot, cases in zip(slots, some, strict=True))

@@ -23,7 +23,6 @@ from schedcheck.engines.smt.encoding.symbolic import (
     kind_of,
     to_lit,
 )
-from schedcheck.engines.smt.encoding.totals import Totals
 from schedcheck.engines.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
@@ -45,7 +44,7 @@ class Values:
         self.circuit = Circuit()
         self.problems = Problems(self.circuit)
         self.numbers = UnboundedNumbers(self.circuit, self.problems)
-        self.totals = Totals(self.circuit, self.numbers)
+        self.totals = self.numbers.totals
         self.regrouping = Regrouping(self.circuit, self.numbers)
 
     def relate_totals(self) -> None:

@@ -71,7 +71,7 @@ class Proof:
         """
         self._unrolling.deepen()
         samples, prover = Samples(self._check, self._initial_states()), self._prover
-        first = self._guess if learns and not reachable else prover.observe
+        first = partial(self._guess, samples) if learns and not reachable else prover.observe
         for amount, study in ((_FEW_SAMPLES, first), (_MANY_SAMPLES, prover.learn_from)):
             if not reachable:
                 self._progress("sampling runs")
@@ -87,11 +87,12 @@ class Proof:
         deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, _DEEPER_SHARE))
         return next(map(self._proved, deeper), None)
 
-    def _guess(self, states: Sequence[State]) -> None:
+    def _guess(self, samples: Samples, states: Sequence[State]) -> None:
         """The shapes from these states, and the clauses from a small instance."""
         setup, prover = self._check.setup, self._prover
         states = [*states, *with_nodes_rotated(setup, states)]
         prover.observe(states)
+        prover.guess_bounds(states, samples.steps)
         self._progress("a small instance")
         if small := SmallInstance.of(self._check):
             budget = Budget(_SMALL_SHARE * self._work)

@@ -22,9 +22,11 @@ class Cases:
             self._solver.require(lit)
         self._shown: dict[Lit, None] = {}  # from the present clauses. Each may help the next.
         self._hard: set[Lit] = set()
+        self.used: set[Lit] = set()  # has the assumptions that it took to show them
 
     def forget(self) -> None:
         self._shown.clear()
+        self.used.clear()
 
     def _conjuncts(self, lit: Lit) -> Iterator[Lit]:
         pending, seen = [lit], {YES}
@@ -37,22 +39,24 @@ class Cases:
                 else:
                     yield lit
 
-    def example(self, assumed: Lit, where: Lit, kept: Lit, conflicts: int) -> Valuation | None:
+    def example(
+        self, assumed: Sequence[Lit], where: Lit, kept: Lit, conflicts: int
+    ) -> Valuation | None:
         """A step that breaks `kept`. Raises `TooHard` only once all else has been tried."""
         circuit, obstacle = self._circuit, None
-        known = self._given.union(self._conjuncts(assumed))
-        claims = (circuit.either(-where, lit) for lit in self._conjuncts(kept) if lit not in known)
+        claims = (circuit.either(-where, c) for c in self._conjuncts(kept) if c not in self._given)
         unshown = [lit for lit in claims if lit not in self._shown]
         pending = [[lit] for lit in unshown if lit in self._hard]
         pending.append([lit for lit in unshown if lit not in self._hard])
         while pending:
             group = pending.pop()
-            question = assumed, circuit.all(self._shown), -circuit.all(group)
+            question = *assumed, circuit.all(self._shown), -circuit.all(group)
             limit = conflicts if len(group) == 1 else _GROUP_CONFLICTS
             try:
                 if example := self._solver.example(*question, max_conflicts=limit):
                     return example
                 self._shown.update(dict.fromkeys(group))
+                self.used |= self._solver.core
             except TooHard as error:
                 if len(group) == 1:
                     obstacle = error

@@ -1,6 +1,6 @@
 """The questions of k-induction, for one guess of the variables' shapes."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from schedcheck.engines.smt.unrolling import raise_untranslated
 from schedcheck.explore.reference import DEADLOCK
 
 EASY_CONFLICTS = 5_000
+_LARGE = 80_000  # gates, with which one hard question is reason enough to split the others
 
 
 class Obligation(NamedTuple):
@@ -154,18 +155,20 @@ class Induction:
 
     def settle(self, is_broken: Lit, orbits: Sequence[Orbit], conflicts: int) -> Valuation | None:
         """An example, or else it is `settled`."""
-        if is_broken not in self._hard:
+        can_split = is_broken in self._claims and self._step.branches
+        is_large = self._hard and len(self._circuit.gates) > _LARGE
+        if not can_split or not (is_broken in self._hard or is_large):
             try:
                 if not (example := self.example(orbits, is_broken, conflicts)):
                     core = set() if is_broken == NO else self.solver.core
                     self.settled[is_broken] = [o for o in orbits if self._assumed(o) in core]
                 return example
             except TooHard:
-                if is_broken not in self._claims or not self._step.branches:
+                if not can_split:
                     raise
                 self._hard.add(is_broken)
         (where, claim), obstacle = self._claims[is_broken], None
-        assumed = self._circuit.all(map(self._assumed, orbits))
+        assumed = [*map(self._assumed, orbits)]
         for frame, cases in map(self._action, self._step.branches):
             try:
                 if example := cases.example(assumed, where, claim(frame), conflicts):
@@ -174,7 +177,8 @@ class Induction:
                 obstacle = error
         if obstacle:
             raise obstacle
-        self.settled[is_broken] = [*orbits]
+        used = {lit for _, cases in self._actions.values() for lit in cases.used}
+        self.settled[is_broken] = [orbit for orbit in orbits if self._assumed(orbit) in used]
         return None
 
     def _action(self, branch: Branch) -> tuple[Frame, Cases]:
@@ -192,15 +196,32 @@ class Induction:
         for _, cases in self._actions.values():
             cases.forget()
 
+    def open_questions(
+        self, orbits: Sequence[Orbit], wanted: Sequence[Orbit] = ()
+    ) -> Iterator[tuple[Obligation, Orbit]]:
+        """The shapes, the properties, and then each clause that is wanted or that an answer used."""
+        return (
+            item
+            for item in self._questions(orbits, wanted)
+            if item[0].is_broken not in self.settled
+        )
+
     def needed(self, orbits: Sequence[Orbit]) -> list[Orbit]:
         """Once all is settled: those on which the properties and the shapes rest."""
-        roots = [self.any_escape, *(item.is_broken for item in self.obligations)]
-        found: set[Orbit] = set()
-        for lit in roots:
-            for orbit in self.settled[lit]:
-                roots += [] if orbit in found else [self.breaks(orbit)]
-                found.add(orbit)
+        found = {orbit for _, orbit in self._questions(orbits, ())}
         return [orbit for orbit in orbits if orbit in found]
+
+    def _questions(
+        self, orbits: Sequence[Orbit], wanted: Sequence[Orbit]
+    ) -> Iterator[tuple[Obligation, Orbit]]:
+        used, unasked = {*wanted}, [*orbits]
+        for obligation in (Obligation(None, self.any_escape), *self.obligations):
+            yield obligation, ()
+            used.update(self.settled.get(obligation.is_broken, ()))
+        while orbit := next((item for item in reversed(unasked) if item in used), None):
+            unasked.remove(orbit)
+            yield Obligation(None, lit := self.breaks(orbit)), orbit
+            used.update(self.settled.get(lit, ()))
 
 
 def _demand_translation(solver: Solver, obligations: Sequence[Obligation]) -> None:

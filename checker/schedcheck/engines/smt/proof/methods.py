@@ -16,9 +16,9 @@ from schedcheck.trace.confirm import confirm
 
 _PROOF_WORK = 300_000_000
 _EXPLANATION_WORK = 4_000_000  # for an invariant to show, once the explorer has the answer
-_PATIENCE = 12_000_000  # with induction, before the explorer's second turn
+_PATIENCE = 20_000_000  # with induction, before the explorer's second turn
 # The most states and the most work of the explorer's turns
-_TURNS = (50_000, 30_000_000), (3_000_000, 500_000_000), (12_000_000, 5_000_000_000)
+_TURNS = (50_000, 30_000_000), (3_000_000, 250_000_000), (12_000_000, 5_000_000_000)
 # How much of what it found the first turn must have expanded, for the second to come at once or
 # to come before induction has failed.
 _NEAR_THE_END, _END_IN_SIGHT = 0.6, 0.35

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator, known
-from schedcheck.engines.smt.proof.relations import linear_equalities
+from schedcheck.engines.smt.proof.relations import linear_equalities, queue_bound
 from schedcheck.engines.smt.proof.shapes import Shape
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.operators import Operator, Quantifier
@@ -30,17 +30,19 @@ from schedcheck.tla.tree import (
     Op,
     Ref,
     Var,
+    is_op,
     under,
     variables_of,
     walk,
 )
-from schedcheck.tla.values import FALSE, TRUE, State, Value
+from schedcheck.tla.values import FALSE, TRUE, Fcn, State, Value, pairs
 
 _MAX_INSTANCES = 4_500  # of one template
 _FEW_INSTANCES = 12
 _MAX_PREDICATES = 12_000
 _MAX_TEMPLATES = 600
 _MAX_LISTED_VALUES = 10
+_MAX_STEPS, _MAX_PHASES = 1_000, 6
 _CONNECTIVES = (
     Operator.AND,
     Operator.OR,
@@ -154,12 +156,7 @@ class Vocabulary:
 
     def templates(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> list[Template]:
         """In the order in which they are tried."""
-        names = self._evaluator.spec.variables
-        places = [
-            place
-            for index, shape in enumerate(shapes)
-            for place in self._places(_Place(Var(self._at, index, names[index], False), {}, shape))
-        ]
+        places = self._all_places(shapes)
         own = (t for formula in formulas for t in self._conditions(formula, (), {}, frozenset()))
         return [
             *self._conservation_laws(places),
@@ -167,6 +164,55 @@ class Vocabulary:
             *(template for place in places for template in self._values_of(place)),
             *itertools.islice(self._relations(places), _MAX_TEMPLATES),
         ]
+
+    def _all_places(self, shapes: Sequence[Shape]) -> list[_Place]:
+        names = self._evaluator.spec.variables
+        return [
+            place
+            for index, shape in enumerate(shapes)
+            for place in self._places(_Place(Var(self._at, index, names[index], False), {}, shape))
+        ]
+
+    def capacities(self, formulas: Sequence[Node], shapes: Sequence[Shape]) -> Iterator[Template]:
+        """`used[n] <= Capacity[n]`, for any constant that has a number for each of the nodes."""
+        tables: dict[Value, Node] = {}
+        for node in walk(*formulas):
+            if isinstance(node, Op) and node.name == Operator.APPLY and node.args[0].is_constant:
+                with suppress(CheckerError):
+                    table = self._evaluator.value(node.args[0])
+                    if type(table) in (tuple, Fcn) and all(type(v) is int for _, v in pairs(table)):
+                        tables.setdefault(table, node.args[0])
+        for place, (table, node) in itertools.product(self._all_places(shapes), tables.items()):
+            for key, keys in place.domains.items():
+                if (measure := self._measure(place)) and {*keys} == dict(pairs(table)).keys():
+                    limit = self._op(Operator.APPLY, node, self._ref(key))
+                    yield self._template(self._op(Operator.LE, measure, limit), place.domains)
+
+    def queue_bounds(
+        self, shapes: Sequence[Shape], steps: Sequence[tuple[State, State]]
+    ) -> Iterator[Template]:
+        """For all the queues together, or else for each."""
+        lengths, others = list[Node](), list[Node]()
+        for place in self._all_places(shapes):
+            node, domains, shape = place
+            if domains:
+                others += self._totals(place)
+            elif measure := self._measure(place):
+                (lengths if is_op(measure, Operator.LEN) else others).append(measure)
+            elif shape.entries and len(shape.required) < len(shape.entries):
+                others.append(self._op(Operator.CARDINALITY, self._op(Operator.DOMAIN, node)))
+            else:
+                others += (self._one_if(node, scalar) for scalar in [*shape.scalars][:_MAX_PHASES])
+        steps = steps[:: 1 + len(steps) // _MAX_STEPS]
+        if lengths and (law := queue_bound(self._evaluator, lengths, others, steps)):
+            yield Template(law)
+        elif len(lengths) > 1:
+            laws = (queue_bound(self._evaluator, [each], others, steps) for each in lengths)
+            yield from map(Template, filter(None, laws))
+
+    def _one_if(self, node: Node, scalar: Value) -> Node:
+        is_it = self._op(Operator.IN, node, Const(self._at, frozenset({scalar})))
+        return self._op(Operator.IF, is_it, Const(self._at, 1), Const(self._at, 0))
 
     def _op(self, name: Operator, *args: Node) -> Node:
         return Op(self._at, name, args)
@@ -309,15 +355,8 @@ class Vocabulary:
         each = [under(((key, Const(self._at, item)),), place.node) for item in keys]
         if place.shape.integers and not place.shape.scalars:
             yield _sum(each)
-        one, zero = Const(self._at, 1), Const(self._at, 0)
         for scalar in place.shape.scalars if len(place.shape.scalars) <= _MAX_LISTED_VALUES else ():
-            only = Const(self._at, frozenset({scalar}))
-            yield _sum(
-                [
-                    self._op(Operator.IF, self._op(Operator.IN, item, only), one, zero)
-                    for item in each
-                ]
-            )
+            yield _sum([self._one_if(item, scalar) for item in each])
 
 
 def _sum(terms: Sequence[Node]) -> Node:

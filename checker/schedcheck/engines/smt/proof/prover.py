@@ -16,7 +16,7 @@ from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.frames import Frame, Orbit
-from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction, Obligation
+from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction
 from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
 from schedcheck.engines.smt.proof.predicates import (
     Predicate,
@@ -88,7 +88,8 @@ class Prover:
         self._rejected: set[Clause] = set()
         self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
         self._abandoned: list[list[Clause]] = []
-        self._guesses: list[Orbit] = []  # from a small instance
+        self._guesses: list[Orbit] = []
+        self._bounds_queues = False
         self._needed: list[Orbit] | None = None  # by the proof, once there is one
         self.learner: Learner | None = None
         self._relevance: Relevance | None = None
@@ -106,8 +107,17 @@ class Prover:
         return vocabulary.templates(self._formulas, self._shapes)
 
     def adopt(self, guesses: Sequence[Orbit]) -> None:
-        self._guesses = [*guesses]
+        self._guesses += guesses
         self._orbits += guesses
+
+    def guess_bounds(self, samples: Sequence[State], steps: Sequence[tuple[State, State]]) -> None:
+        """On queues, and on what each node holds."""
+        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
+        queues = [*vocabulary.queue_bounds(self._shapes, steps)]
+        self._bounds_queues = bool(queues)
+        for template in (*queues, *vocabulary.capacities(self._formulas, self._shapes)):
+            cases = product(*template.domains)
+            self.adopt([tuple(((Predicate(template, args), True),) for args in cases)])
 
     @property
     def _limits_depth(self) -> bool:
@@ -209,20 +219,15 @@ class Prover:
         A hard question is put off: another may fail sooner, or its answer may make this one easy.
         """
         orbits = self._orbits
-        questions: list[tuple[Obligation, Orbit]] = [
-            (Obligation(None, induction.any_escape), ()),
-            *((obligation, ()) for obligation in induction.obligations),
-            *((Obligation(None, induction.breaks(item)), item) for item in reversed(orbits)),
-        ]
-        for conflicts, ((name, lit, has_a_step), orbit) in product(_CONFLICTS, questions):
-            try:
-                if lit not in induction.settled and (
-                    found := induction.settle(lit, orbits, conflicts)
-                ):
-                    return _Failure(found, lit, name, has_a_step, orbit)
-            except TooHard:
-                if conflicts == NO_LIMIT:
-                    raise
+        lemmas = [orbit for orbit in orbits if orbit[0] in self._hints]
+        for conflicts in _CONFLICTS:
+            for (name, lit, has_a_step), orbit in induction.open_questions(orbits, lemmas):
+                try:
+                    if example := induction.settle(lit, orbits, conflicts):
+                        return _Failure(example, lit, name, has_a_step, orbit)
+                except TooHard:
+                    if conflicts == NO_LIMIT:
+                        raise
         return None
 
     def _rule_out(
@@ -322,6 +327,8 @@ class Prover:
                     break
                 value = concrete(frame.state[index], found)
                 encoder.widen(shapes[index], value, frame.state[index], self._landmarks)
+                if self._bounds_queues:
+                    shapes[index].lengthen(value)
                 shapes[index].level(self._fields)
                 found = induction.further_escape(self._orbits, index) if is_a_step else None
         return None

@@ -1,9 +1,11 @@
-"""Conservation laws, such as `free + Cardinality(held) = 8`, that hold in every sample."""
+"""Linear laws that the samples obey, as `free + Cardinality(held) = 8` or `Len(queue) <= sent`."""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import cache, reduce
+
+import z3
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.tla.errors import CheckerError
@@ -13,6 +15,8 @@ from schedcheck.tla.values import State
 
 _MAX_SAMPLES = 300
 _MAX_FACTOR = 1_000
+_COSTS = (*range(1, 9), 12, 16, 32, 64)  # the factors' sizes, added up. The least is the likeliest.
+_SOLVING_RLIMIT = 500_000
 
 
 def linear_equalities(
@@ -36,10 +40,42 @@ def linear_equalities(
             if any(row[: len(samples)]):
                 basis.append(row)
             elif max(map(abs, factors)) <= _MAX_FACTOR:
-                yield _equality(offset, [*zip(factors, measures, strict=True)])
+                yield _law(Operator.EQ, offset, [*zip(factors, measures, strict=True)])
 
 
-def _equality(offset: int, terms: list[tuple[int, Node]]) -> Node:
+def queue_bound(
+    evaluator: Evaluator,
+    lengths: Sequence[Node],
+    measures: Sequence[Node],
+    steps: Sequence[tuple[State, State]],
+) -> Node | None:
+    """The queues' total length, less what pays for each item, so that no step raises it."""
+    values = cache(evaluator.value)
+    changes: dict[Node, list[int]] = {}
+    for measure in (*lengths, *measures):
+        with suppress(CheckerError, TypeError):
+            changes[measure] = [values(measure, b) - values(measure, a) for a, b in steps]
+    changes = {node: row for node, row in changes.items() if any(row)}
+    if changes.keys().isdisjoint(lengths):
+        return None
+    context = z3.Context()
+    solver, factors = z3.SimpleSolver(context), z3.IntVector("factor", len(changes), context)
+    solver.set("rlimit", _SOLVING_RLIMIT)
+    sizes = z3.IntVector("size", len(changes), context)
+    for node, factor, size in zip(changes, factors, sizes, strict=True):
+        solver.add(factor <= size, factor >= (1 if node in lengths else -size))
+    for row in sorted({*zip(*changes.values(), strict=True)}):
+        solver.add(z3.Sum([n * factor for n, factor in zip(row, factors, strict=True)]) <= 0)
+    if all(solver.check(z3.Sum(sizes) <= cost) != z3.sat for cost in _COSTS):
+        return None
+    found = (solver.model().eval(factor, True).as_long() for factor in factors)
+    terms = [(n, node) for n, node in zip(found, changes, strict=True) if n]
+    most = max(sum(n * values(node, state) for n, node in terms) for state, _ in steps)
+    return _law(Operator.LE, -most, terms)
+
+
+def _law(relation: Operator, offset: int, terms: list[tuple[int, Node]]) -> Node:
+    """`offset` and the terms, against zero."""
     at = terms[0][1].at
 
     def side(sign: int) -> Node:
@@ -48,7 +84,7 @@ def _equality(offset: int, terms: list[tuple[int, Node]]) -> Node:
             for factor, node in terms
             if factor * sign > 0
         ]
-        start: Node = Const(at, max(sign * offset, 0))
-        return reduce(lambda total, part: Op(at, Operator.ADD, (total, part)), parts, start)
+        parts += [Const(at, max(sign * offset, 0))] * (sign * offset > 0 or not parts)
+        return reduce(lambda total, part: Op(at, Operator.ADD, (total, part)), parts)
 
-    return Op(at, Operator.EQ, (side(1), side(-1)))
+    return Op(at, relation, (side(1), side(-1)))

@@ -23,12 +23,17 @@ class Samples:
         self._random = random.Random(0)
         self._initial = initial
         self._parents: dict[State, State | None] = dict.fromkeys(initial)
+        self._steps: dict[tuple[State, State], None] = {}
         self._after: dict[str, list[State]] = defaultdict(list)
         self.counterexample: list[State] | None = None
 
     @property
     def states(self) -> list[State]:
         return list(self._parents)
+
+    @property
+    def steps(self) -> list[tuple[State, State]]:
+        return [*self._steps]
 
     def gather(self, states: int, steps: int, work: int) -> None:
         """Until there are this many states, or the runs have taken this many steps or this work."""
@@ -54,6 +59,7 @@ class Samples:
         for before, step in pairwise(run.steps):
             if step is run.steps[-1] and not self._evaluator.allows(before.state, step.state):
                 return
+            self._steps[before.state, step.state] = None
             if step.state not in self._parents:
                 self._parents[step.state] = before.state
                 self._after[step.action.name].append(step.state)

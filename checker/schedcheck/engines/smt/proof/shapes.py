@@ -18,6 +18,7 @@ from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 _MAX_SPARSE = 8  # more integers than this are taken as a range
 _BOUNDS_TO_TRY = 4  # for an integer, before it is taken to have none
 _MAX_UNIVERSE = 5_000
+_LONG_QUEUE = 64
 _MAX_COMBINATIONS = 1_000
 
 
@@ -89,6 +90,15 @@ class Shape:
             if merged:
                 shape.absorb(merged)
             shape.level(fields)
+
+    def lengthen(self, value: Value) -> None:
+        """A queue that has reached its end gets room for half as much again."""
+        if (
+            type(value) is tuple
+            and self.is_sequence
+            and len(self.required) < len(value) == len(self.entries or ())
+        ):
+            self.include((value + value[: len(value) // 2])[: max(_LONG_QUEUE, len(value))])
 
     def members(self) -> Iterator[Value]:
         """Of any set in it."""

@@ -9,20 +9,30 @@ from dataclasses import replace
 from itertools import islice
 
 from schedcheck.engines.smt.budget import Budget
+from schedcheck.engines.smt.encoding.lookups import SCALARS
 from schedcheck.engines.smt.proof.exhaustion import exhausted
 from schedcheck.engines.smt.proof.frames import Orbit
 from schedcheck.engines.smt.proof.predicates import Template
 from schedcheck.engines.smt.proof.prover import Prover
+from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.proof.schemas import MOST_INSTANCES, Schema, covering
 from schedcheck.engines.smt.proof.symmetry import renamed
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.model.checks import Check, Setup
 from schedcheck.results import Progress
-from schedcheck.tla.config import Assignment, Name, parse_config
 from schedcheck.tla.errors import CheckerError, Unsupported
-from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.sets import cardinality, elements
-from schedcheck.tla.values import ModelValue, State, Value, is_set
+from schedcheck.tla.values import (
+    Fcn,
+    ModelValue,
+    State,
+    Value,
+    function,
+    is_function,
+    is_set,
+    pairs,
+)
 from schedcheck.tla.writing import Text, Writer
 
 # The most members of a set, the most that a number is lowered to, and the least number that is.
@@ -32,46 +42,69 @@ _MOST_STATES, _EXPLORING_WORK = 4_000, 5_000_000
 _MOST_MEMBERS, _CONSTANT_WORK = 10_000, 100_000
 _STATES_TO_RENAME = 600
 _SHORT = 2
+_SOME_STEPS = (_MOST_STATES, 1_000, 5_000_000)
 
 
 def constants_of(setup: Setup) -> dict[str, Value]:
-    """Those that are numbers, or sets of scalars."""
+    """Those that are numbers, sets of scalars, or functions of scalars."""
     found: dict[str, Value] = {}
     for symbol in setup.parsed.constants:
         with suppress(CheckerError), setup.evaluator.work_limit(_CONSTANT_WORK):
             if symbol.arity:
                 continue
             value = setup.evaluator.value(setup.spec.elaborator.symbol(symbol))
-            if type(value) is int:
+            if is_set(value) and cardinality(value) <= _MOST_MEMBERS:
+                value = frozenset(elements(value))
+            elif is_function(value):
+                value = function(dict(pairs(value)))
+            if type(value) is int or (
+                _keys(value) and all(type(k) in SCALARS for k in _keys(value))
+            ):
                 found[symbol.name] = value
-            elif is_set(value) and cardinality(value) <= _MOST_MEMBERS:
-                members = frozenset(elements(value))
-                is_plain = all(type(item) in (int, str, ModelValue) for item in members)
-                found |= {symbol.name: members} if is_plain else {}
     return found
+
+
+def _keys(value: Value) -> frozenset[Value]:
+    """A set's members, or a function's domain."""
+    if type(value) in (tuple, Fcn):
+        return frozenset(dict(pairs(value)))
+    return value if type(value) is frozenset else frozenset()
+
+
+def _lowered(constants: dict[str, Value], members: int, most: int, least: int) -> dict[str, Value]:
+    """Lower limits stay below upper ones, and a part of the nodes stays a part."""
+    largest = max((value for value in constants.values() if type(value) is int), default=0)
+
+    def number(value: Value) -> Value:
+        is_large = type(value) is int and value >= least
+        return (most if value == largest else max(most - 1, 2)) if is_large else value
+
+    def smaller(value: Value) -> Value:
+        own = _keys(value)
+        whole = max((keys for keys in map(_keys, constants.values()) if own <= keys), key=len)
+        if len(whole) <= members or not own:
+            return number(value)
+        kept = [key for key in in_reading_order(whole)[:members] if key in own]
+        kept = kept[: members - (own < whole)] or [*in_reading_order(whole)[:1]]
+        if type(value) is frozenset:
+            return frozenset(kept)
+        return function({key: number(item) for key, item in pairs(value) if key in kept})
+
+    return {name: new for name, old in constants.items() if (new := smaller(old)) != old}
 
 
 def _smaller_setups(setup: Setup) -> Iterator[Setup]:
     constants, tried = constants_of(setup), [dict[str, Value]()]
-    for members, number, least in _SIZES:
-        lowered: dict[str, Value] = {}
-        for name, value in constants.items():
-            if type(value) is int and value >= least:
-                lowered[name] = number
-            elif type(value) is frozenset and len(value) > members:
-                lowered[name] = frozenset(in_reading_order(value)[:members])
-        if lowered not in tried:
+    for size in _SIZES:
+        if (lowered := _lowered(constants, *size)) not in tried:
             tried.append(lowered)
-            own = [_with_value(item, lowered) for item in setup.config.assignments]
+            own = [
+                replace(item, value=lowered[item.name.text], replacement=None)
+                if item.name.text in lowered
+                else item
+                for item in setup.config.assignments
+            ]
             yield replace(setup, config=replace(setup.config, assignments=own))
-
-
-def _with_value(item: Assignment, values: dict[str, Value]) -> Assignment:
-    name: Name = item.name
-    if name.text not in values:
-        return item
-    config = parse_config(f"CONSTANT x = {show(values[name.text])}", name.at.file)
-    return replace(config.assignments[0], name=name, module=item.module)
 
 
 class SmallInstance:
@@ -100,7 +133,10 @@ class SmallInstance:
         )
         is_proved = False
         with suppress(CheckerError, NeedsDeeperRecursion):
+            samples = Samples(self._check, self._states[:1])
+            samples.gather(*_SOME_STEPS)
             prover.observe(self._states)
+            prover.guess_bounds(self._states, samples.steps)
             is_proved = prover.attempt(1)
             for is_for_any_size in (True, False):
                 if not is_proved:
