@@ -20,6 +20,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     Option,
     Rule,
     Symbolic,
+    Table,
     from_lit,
     is_concrete,
 )
@@ -188,7 +189,7 @@ class Expressions(Calls):
 
     def _tested(self, node: Op, scope: Scope, values: list[Symbolic]) -> Lit:
         regrouping = self.values.regrouping
-        if Num in map(type, values):
+        if not {Num, Table}.isdisjoint(map(type, values)):
             held = (scope.names[name] for name in node.free)
             regrouping.site = node, *(item for item in held if type(item) in SCALARS)
         try:

@@ -62,6 +62,11 @@ def bounds(number: Integer) -> Range:
     return (number, number) if isinstance(number, int) else (number.low, number.high)
 
 
+def is_a_choice(number: Num) -> bool:
+    """It is one of its two `branches`, whatever the inputs."""
+    return bool(number.branches) and number.branches[0][0] == -number.branches[1][0]
+
+
 def _sum(number: Integer) -> Sum:
     return Sum(frozenset(), number) if isinstance(number, int) else number.sum
 
@@ -98,7 +103,7 @@ class Numbers:
         self._indicators: dict[Lit, Integer] = {}
         self._sums: dict[tuple[Integer, Integer, int], Integer] = {}
         # A better way to compare two numbers, if it has one: as their difference with zero.
-        self.difference: Callable[[Integer, Integer], Integer | None] = lambda _a, _b: None
+        self.difference: Callable[[Integer, Integer, bool], Integer | None] = lambda *_: None
 
     def from_cases(self, cases: Iterable[tuple[int, Lit]]) -> Integer:
         grouped: dict[int, list[Lit]] = {}
@@ -325,15 +330,15 @@ class Numbers:
         bits = [circuit.ite(sign, x, y) for x, y in zip(wrapped, remainder, strict=True)]
         return self.from_bits(bits, 0, most - 1)
 
-    def _compared(self, a: Integer, b: Integer) -> tuple[Integer, Integer]:
-        difference = self.difference(a, b)
+    def _compared(self, a: Integer, b: Integer, is_equality: bool) -> tuple[Integer, Integer]:
+        difference = self.difference(a, b, is_equality)
         return (a, b) if difference is None else (difference, 0)
 
     def equal(self, a: Integer, b: Integer) -> Lit:
         low, high = _plain_range(a, b, -1) if isinstance(b, int) else self._range(a, b, -1)
         if low > 0 or high < 0 or low == high:
             return YES if low == high == 0 else NO
-        a, b = self._compared(a, b)
+        a, b = self._compared(a, b, True)
         if max(_table_size(a), _table_size(b)) < _MAX_CASES:
             other = self.cases(a)
             shared = [(lit, other[value]) for value, lit in self.cases(b).items() if value in other]
@@ -344,7 +349,7 @@ class Numbers:
         low, high = self._range(a, b, -1)
         if high < 0 or low >= 0:
             return YES if high < 0 else NO
-        lit = self._less(*self._compared(a, b))
+        lit = self._less(*self._compared(a, b, False))
         if abs(lit) != YES:
             self._remember(_combined(a, b, -1), (low, -1), given=lit)
             self._remember(_combined(a, b, -1), (0, high), given=-lit)

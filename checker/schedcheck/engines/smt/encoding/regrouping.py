@@ -1,17 +1,16 @@
-"""Comparing two long sums by the difference of their terms.
+"""Comparing counts of the same nodes, a node at a time.
 
-Counts of sets of the same nodes are compared a node at a time. Where each node's part is zero, as
-when jobs share out a cluster, Z3 sees that without following two trees of adders.
+Where each node's part is zero, as when jobs share out a cluster, Z3 sees that without following
+two trees of adders. Each rewriting here is exact, whatever holds of the state.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from itertools import permutations
 from typing import NamedTuple
 
 from schedcheck.backends.python.operators import MAX_INT
 from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
 from schedcheck.engines.smt.encoding.totals import MANY_TERMS
 from schedcheck.tla.operators import Operator
 
@@ -29,91 +28,140 @@ _ONE = _Term(None, 1)
 
 
 class _Base(NamedTuple):
-    groups: dict[Hashable, Integer]
+    counting: _Terms
     others: _Terms
-    difference: Integer
 
 
 class Regrouping:
     def __init__(self, circuit: Circuit, numbers: Numbers) -> None:
         self._circuit, self._numbers = circuit, numbers
-        self._known: dict[Num, _Terms] = {}
+        self._known: dict[tuple[Num, bool], _Terms] = {}
         self._bases: dict[Hashable, _Base] = {}
+        self._counts: dict[Num, Num] = {}  # what each counter has been compared with
+        self._errors: dict[Num, Integer] = {}
+        self.relates = True  # not within an action, which has no earlier self
         self.site: Hashable = None  # the comparison in the spec, and what its names stand for
 
-    def difference(self, a: Integer, b: Integer) -> Integer | None:
-        """`a - b`, if they count many members.
+    def difference(self, a: Integer, b: Integer, is_equality: bool) -> Integer | None:
+        """`a - b`, if there is a better way to it than subtracting."""
+        site, self.site = self.site, None  # not for the comparisons that this one makes
+        try:
+            return self._difference(a, b, is_equality, site) if site else None
+        finally:
+            self.site = site
 
-        Where the site has been met before, as in the state before a step, it is that difference
-        plus what has changed. Any earlier one would give the right value.
-        """
-        terms = _added(self._terms(a), self._terms(b), -1)
-        counting = {term: n for term, n in terms.items() if term.member is not None}
-        if not MANY_TERMS <= len(counting) <= _MOST_TERMS or not self._cannot_overflow(terms):
+    def _difference(
+        self, a: Integer, b: Integer, is_equality: bool, site: Hashable
+    ) -> Integer | None:
+        counting, others = self._split(a, b, False)
+        if not counting:
             return None
-        numbers, others = self._numbers, _added(terms, counting, -1)
+        counts = [n for n in (a, b) if isinstance(n, Num) and n.counted]
+        counter = next((n for n in (a, b) if len(counts) == 1 and n is not counts[0]), None)
+        if is_equality or counter in self._counts:
+            resolved = self._split(a, b, True)
+            if resolved[0] and any(term.number in self._errors.values() for term in resolved[1]):
+                return self._regrouped(*resolved)
+        if is_equality and isinstance(counter, Num) and not (counter.operands or counter.branches):
+            self._counts.setdefault(counter, counts[0])
+        base = self._bases.setdefault(site, _Base(counting, others)) if self.relates else None
+        # The base must have a value wherever this has one.
+        if base and base.counting is not counting and base.others.keys() - {_ONE} <= others.keys():
+            return self._related(base, counting, others)
+        is_shared = len({term.member for term in counting}) < len(counting)
+        return self._regrouped(counting, others) if is_shared else None
+
+    def _split(self, a: Integer, b: Integer, resolves: bool) -> tuple[_Terms, _Terms]:
+        """The terms of `a - b` that count members, unless they are few, and the others."""
+        terms = _added(self._terms(a, resolves), self._terms(b, resolves), -1)
+        counting = {term: n for term, n in terms.items() if term.member is not None}
+        size = sum(abs(n) * max(map(abs, bounds(term.number))) for term, n in terms.items())
+        is_worth_it = MANY_TERMS <= len(counting) <= _MOST_TERMS and 4 * size <= MAX_INT
+        return counting if is_worth_it else {}, _added(terms, counting, -1)
+
+    def _groups(self, counting: _Terms) -> dict[Hashable, Integer]:
         groups: dict[Hashable, Integer] = {}
         for term, factor in counting.items():
             groups[term.member] = self._plus(groups.get(term.member, 0), {term: factor})
-        base = self._bases.get(self.site)
-        if base and base.others.keys() - {_ONE} <= others.keys():
-            keys = {**base.groups, **groups}
-            changes = [numbers.change(base.groups.get(k, 0), groups.get(k, 0)) for k in keys]
-            change = self._plus(numbers.total(changes), _added(others, base.others, -1))
-            return numbers.add(base.difference, change)
-        difference = self._plus(numbers.total([*groups.values()]), others)
-        if self.site is not None:
-            self._bases.setdefault(self.site, _Base(groups, others, difference))
-        return difference
+        return groups
+
+    def _regrouped(self, counting: _Terms, others: _Terms) -> Integer:
+        # Taking a count away, and not adding its opposite, leaves the count the gates that it has.
+        sign = -1 if max(counting.values()) < 0 else 1
+        groups = self._groups({term: sign * n for term, n in counting.items()})
+        return self._numbers.add(self._plus(0, others), self._total([*groups.values()]), sign)
+
+    def _related(self, base: _Base, counting: _Terms, others: _Terms) -> Integer:
+        """The site's first difference, as in the state before a step, plus what has changed."""
+        numbers, old, new = self._numbers, self._groups(base.counting), self._groups(counting)
+        changes = [numbers.change(old.get(key, 0), new.get(key, 0)) for key in old | new]
+        change = self._plus(self._total(changes), _added(others, base.others, -1))
+        return numbers.add(self._regrouped(*base), change)
+
+    def _total(self, parts: list[Integer]) -> Integer:
+        """Z3 is shown that it is zero if they all are, so that it looks for one that is not."""
+        numbers = self._numbers
+        are_zero = self._circuit.all(numbers.equal(part, 0) for part in parts)
+        return numbers.merge([(are_zero, 0), (-are_zero, numbers.total(parts))])
 
     def _plus(self, total: Integer, terms: _Terms) -> Integer:
         numbers = self._numbers
-        for (_, number, guard), factor in terms.items():
-            size = (
-                numbers.arithmetic(Operator.MULTIPLY, number, abs(factor))
-                if abs(factor) > 1
-                else number
-            )
-            part = (
-                numbers.one_if(guard)
-                if size == 1
-                else size
-                if guard == YES
-                else numbers.merge([(guard, size), (-guard, 0)])
-            )
+        for (_, part, guard), factor in terms.items():
+            if abs(factor) > 1:
+                part = numbers.arithmetic(Operator.MULTIPLY, part, abs(factor))
+            if guard != YES:
+                part = (
+                    numbers.one_if(guard)
+                    if part == 1
+                    else numbers.merge([(guard, part), (-guard, 0)])
+                )
             total = numbers.add(total, part, 1 if factor > 0 else -1)
         return total
 
-    def _cannot_overflow(self, terms: _Terms) -> bool:
-        sizes = (abs(n) * max(map(abs, bounds(term.number))) for term, n in terms.items())
-        return 4 * sum(sizes) <= MAX_INT
-
-    def _terms(self, number: Integer) -> _Terms:
+    def _terms(self, number: Integer, resolves: bool) -> _Terms:
+        """If it `resolves`, a counter is the count that it should equal, plus its error."""
         if isinstance(number, int):
             return {_ONE: number}
-        if number not in self._known:
-            self._known[number] = self._opened(number) or {_Term(None, number): 1}
-        return self._known[number]
+        if resolves and (count := self._counts.get(number)):
+            if number not in self._errors:
+                self._errors[number] = self._numbers.change(count, number)
+            return _added(self._terms(count, False), {_Term(None, self._errors[number]): 1}, 1)
+        if (number, resolves) not in self._known:
+            opened = self._opened(number, resolves)
+            self._known[number, resolves] = opened or {_Term(None, number): 1}
+        return self._known[number, resolves]
 
-    def _opened(self, number: Num) -> _Terms | None:
+    def _opened(self, number: Num, resolves: bool) -> _Terms | None:
+        """None if it is best left whole."""
+        terms: _Terms = {}
         if number.counted:
-            terms: _Terms = {
-                _Term((member,), 1, lit): 1 for member, lit in number.counted.items() if lit != YES
-            }
-            return _added(terms, {_ONE: len(number.counted) - len(terms)}, 1)
-        if number.operands:
+            terms = Counter(
+                _ONE if lit == YES else _Term((member,), 1, lit)
+                for member, lit in number.counted.items()
+            )
+        elif number.operands:
             a, b, sign = number.operands
-            return _added(self._terms(a), self._terms(b), sign)
-        # An IF that adds to a total or leaves it, as in a fold.
-        for (guard, more), (_, fewer) in permutations(number.branches, 2):
-            base, whole = self._terms(fewer), self._terms(more)
-            kept = all(whole.get(term) == n for term, n in base.items() if term != _ONE)
-            if kept and (len(whole) > 2 or base.keys() - {_ONE}):
-                extra = Counter[_Term]()
-                for term, factor in _added(whole, base, -1).items():
-                    extra[term._replace(guard=self._circuit.both(guard, term.guard))] += factor
-                return _added(base, extra, 1)
-        return None
+            terms = _added(self._terms(a, resolves), self._terms(b, resolves), sign)
+        elif is_a_choice(number):
+            (guard, then), (_, otherwise) = (
+                (g, self._terms(n, resolves)) for g, n in number.branches
+            )
+            if all(term.member is None for term in (*then, *otherwise)):
+                return None
+            # Left whole, the lesser of two counts is cheap. A fold only adds to what it had.
+            fewer, more = sorted((then.keys() - {_ONE}, otherwise.keys() - {_ONE}), key=len)
+            if not (resolves or fewer <= more):
+                return None
+            # A branch may have no value where it is not taken, so only what both have is unguarded.
+            terms = Counter({term: n for term, n in then.items() if otherwise.get(term) == n})
+            for lit, own in [
+                (guard, _added(then, terms, -1)),
+                (-guard, _added(otherwise, terms, -1)),
+            ]:
+                for term, factor in own.items():
+                    terms[term._replace(guard=self._circuit.both(lit, term.guard))] += factor
+        has_a_count = any(term.member is not None for term in terms)
+        return terms if len(terms) <= (_MOST_TERMS if has_a_count else MANY_TERMS) else None
 
 
 def _added(left: _Terms, right: _Terms, sign: int) -> dict[_Term, int]:

@@ -10,7 +10,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from schedcheck.engines.smt.encoding.circuit import Circuit, Valuation
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
+from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
 
 Terms = Mapping[Hashable, Integer]
 
@@ -34,6 +34,12 @@ class _Base(NamedTuple):
     total: Integer
 
 
+def _is_sure(number: Integer) -> bool:
+    return isinstance(number, int) or (
+        is_a_choice(number) and all(_is_sure(n) for _, n in number.branches)
+    )
+
+
 class Totals:
     """Which earlier total is alike is guessed on random inputs. Any gives the right value."""
 
@@ -45,7 +51,7 @@ class Totals:
         self.relates = False
 
     def of(self, terms: Terms, plain: Integer | None = None) -> Integer:
-        """A term is paired with the earlier one that has its key. `plain` is the total, if known."""
+        """Each is 0 or 1, unless the `plain` total is given. Keys pair them with earlier ones."""
         open_terms = [term for term in terms.values() if isinstance(term, Num)]
         if not self.relates or len(open_terms) < MANY_TERMS or any(t.term for t in open_terms):
             return self._plainly(terms, plain)
@@ -63,13 +69,17 @@ class Totals:
         base = min(alike, key=lambda b: (b.signature ^ signature).bit_count(), default=None)
         if base is None or 2 * (base.signature ^ signature).bit_count() >= signature.bit_count():
             total = self._plainly(terms, plain)
-            self._bases += [_Base(signature, terms, total)] * (len(self._bases) < _MOST_BASES)
+            # A base is also used where its own expression is not, and may there have no value.
+            if len(self._bases) < _MOST_BASES and (
+                plain is None or all(map(_is_sure, terms.values()))
+            ):
+                self._bases.append(_Base(signature, terms, total))
             return total
         pairs = ((terms.get(key, 0), base.terms.get(key, 0)) for key in {**base.terms, **terms})
         changes = [numbers.change(old, new) for new, old in pairs if new != old]
         low, high = (sum(ends) for ends in zip(*map(bounds, terms.values()), strict=True))
         # Running totals share the changes that they have in common.
-        change = numbers.total(changes) if plain is None else reduce(numbers.add, changes, 0)
+        change = numbers.total(changes) if plain is None else reduce(numbers.add, [0, *changes])
         return numbers.limited(numbers.add(base.total, change), low, high)
 
     def _signature(self, terms: Terms) -> int:

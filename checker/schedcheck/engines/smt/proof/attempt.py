@@ -110,11 +110,17 @@ class Proof:
             prepare()
             is_proved = self._prover.attempt(k)
         except CheckerError as error:
-            self._obstacle = self._obstacle or f" An attempt ended early: {error}."
+            self._obstacle = (
+                self._obstacle or f" An attempt ended early: {error}.{self._too_hard()}"
+            )
             return False
         if is_proved:
             self._deepen_to(k)
         return is_proved
+
+    def _too_hard(self) -> str:
+        names = ", ".join(self._prover.too_hard)
+        return f" Z3 had not settled whether each step keeps {names}." * bool(names)
 
     def _initial_states(self) -> list[State]:
         unrolling, pick = self._unrolling, random.Random(0)

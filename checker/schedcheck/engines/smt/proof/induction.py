@@ -69,10 +69,13 @@ class Induction:
 
     def _extend(self) -> None:
         system, both, before = self.system, self._circuit.both, self.frames[-1].state
+        regrouping = system.translator.values.regrouping
+        regrouping.relates = False
         self._step = step = system.transition(before)
         self.frames.append(after := self._frame(step))
         within = system.is_within_constraints(before, after.state)
         live = system.is_live(before, self.solver.example)
+        regrouping.relates = True
         self._is_within, self.goes_on = within.holds, both(step.taken, within.holds)
         self.obligations = [
             *self._problems(step.problems + live.problems, YES),

@@ -95,6 +95,7 @@ class Prover:
         self._relevance: Relevance | None = None
         # None where a real run breaks it.
         self.lost_hints: dict[str, CounterexampleToInduction | None] = {}
+        self.too_hard: dict[str, None] = {}  # the properties that have been put off
         self.last_counterexample: CounterexampleToInduction | None = None
 
     def clauses(self) -> list[Clause]:
@@ -207,9 +208,10 @@ class Prover:
             if not must_be_inductive:
                 self._accept(induction, last, example, states)
             if escaped:
-                name = self._check.setup.spec.variables[escaped[0]]
+                name = self._check.setup.spec.variables[index := escaped[0]]
+                bound = self._shapes[index].lack(states[-1][index], name) or f"on {name}"
                 self.last_counterexample = CounterexampleToInduction(
-                    f"the bound guessed for {name}", states
+                    f"the guessed bound {bound}", states
                 )
                 return self._widen(induction, last, example, escaped)
 
@@ -225,7 +227,9 @@ class Prover:
                 try:
                     if example := induction.settle(lit, orbits, conflicts):
                         return _Failure(example, lit, name, has_a_step, orbit)
+                    self.too_hard.pop(str(name), None)
                 except TooHard:
+                    self.too_hard |= {name: None} if isinstance(name, str) else {}
                     if conflicts == NO_LIMIT:
                         raise
         return None

@@ -11,7 +11,7 @@ from schedcheck.engines.smt.encoding.operators import Operators
 from schedcheck.engines.smt.encoding.symbolic import Symbolic, by_kind, kind_of
 from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS
 from schedcheck.tla.errors import LimitExceeded
-from schedcheck.tla.printing import in_reading_order
+from schedcheck.tla.printing import brief, in_reading_order
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 
@@ -105,6 +105,28 @@ class Shape:
         yield from self.universe or ()
         for shape in (self.entries or {}).values():
             yield from shape.members()
+
+    def lack(self, value: Value, place: str) -> str | None:
+        """The bound that a value at this place goes beyond, in words."""
+        if type(value) is int and self.integers:
+            span = f"{min(self.integers)}..{max(self.integers)}"
+            return None if self.has_integer(value) else f"{place} \\in {span}, with {value}"
+        if is_function(value) and self.entries is not None:
+            graph = dict(pairs(value))
+            if type(value) is tuple and self.is_sequence and len(value) > len(self.entries):
+                return f"Len({place}) <= {len(self.entries)}, with {len(value)} items"
+            if keys := _new(graph, self.entries):
+                return f"DOMAIN {place} \\subseteq {brief(frozenset(self.entries))}, with {brief(keys[0])}"
+            inner = (self.entries[k].lack(v, f"{place}[{brief(k)}]") for k, v in graph.items())
+            return next(filter(None, inner), None)
+        if is_set(value) and self.universe is not None:
+            new = _new(elements(value), self.universe)
+            return (
+                f"{place} \\subseteq {brief(frozenset(self.universe))}, with {brief(new[0])}"
+                if new
+                else None
+            )
+        return None if value in self.scalars else f"{place} # {brief(value)}"
 
     def has_integer(self, value: int) -> bool:
         if self.is_unbounded or value in self.integers:
