@@ -24,6 +24,13 @@ def test_z3_finds_the_reported_numbers(ask, tmp_path):
         assert (last["waited"]["A"], result["confirmed_by"][-1]) == ({"#bigint": "60"}, "driver")
 
 
+def test_the_first_fix_is_proved_at_64_nodes_with_no_lemma(ask):
+    ran = ask(
+        "prove", "pin", "--design", "tolerant", "--size", "large", "--invariant", "NoAvoidableStall"
+    )
+    assert ran.only["verdict"] == "holds"
+
+
 def test_the_fix_is_proved_at_64_nodes(ask):
     options = "--design", "snapshot", "--size", "large", "--invariant", "NoAvoidableStall"
     assert ask("prove", "pin", *options).only["verdict"] == "holds"

@@ -1,7 +1,15 @@
+import csv
+import re
+import textwrap
+
 import pytest
 
-from support import summary
+from schedcheck.engines.smt.proof.attempt import Proof
+from schedcheck.engines.smt.proof.exhaustion import without_reductions
+from support import CASES, checks, quiet, summary
 
+_ROWS = csv.DictReader((CASES / "schedulers/expected.tsv").read_text().splitlines(), delimiter="\t")
+SCHEDULERS = [row for row in _ROWS if row["cfg"] == "fixed.cfg"]
 LOCK = """
 CONSTANTS N, Checked
 VARIABLES pc, owner
@@ -15,10 +23,33 @@ Inv == \\A m, n \\in 1..N : pc[m] = "in" /\\ pc[n] = "in" => m = n
 """
 # True because x is always a square, which no learnt clause can say.
 SQUARES = """
-VARIABLES x, n
-Init == x = 0 /\\ n = 0
-Next == IF n < 300 THEN x' = x + 2 * n + 1 /\\ n' = n + 1 ELSE x' = 0 /\\ n' = 0
+VARIABLES x, n, noise
+Init == x = 0 /\\ n = 0 /\\ noise = {}
+Next == /\\ IF n < 300 THEN x' = x + 2 * n + 1 /\\ n' = n + 1 ELSE x' = 0 /\\ n' = 0
+        /\\ noise' \\in SUBSET (1..Width)
 Inv == x # 5000
+"""
+# The queue has no bound of its own, and is as long as the failures allow.
+RETRIES = """
+VARIABLES queue, sent, failures
+Init == queue = <<>> /\\ sent = {} /\\ failures = 0
+Send(n) == /\\ n \\notin sent /\\ sent' = sent \\cup {n}
+           /\\ queue' = Append(queue, n) /\\ UNCHANGED failures
+Fail == /\\ queue # <<>> /\\ failures < 3 /\\ failures' = failures + 1 /\\ UNCHANGED sent
+        /\\ queue' = Append(queue, Head(queue))
+Take == queue' = (IF queue = <<>> THEN queue ELSE Tail(queue)) /\\ UNCHANGED <<sent, failures>>
+Next == Fail \\/ Take \\/ \\E n \\in 1..14 : Send(n)
+Inv == \\A i \\in DOMAIN queue : queue[i] \\in sent
+"""
+SWITCHES = """
+CONSTANT Nodes
+VARIABLE on
+Init == on = {}
+Next == \\E n \\in Nodes : on' = on \\cup {n}
+Inv == TRUE
+Swaps == Permutations(Nodes)
+First == CHOOSE n \\in Nodes : TRUE
+Named == on # {First}
 """
 
 
@@ -37,7 +68,7 @@ def test_a_false_invariant_gets_a_shortest_real_run(ask, spec):
 
 
 def test_a_failed_proof_shows_why_and_a_lemma_mends_it(ask, spec):
-    path = spec(SQUARES)
+    path = spec(f"Width == 40{SQUARES}")
     failed = ask("prove", path, "--depth", 3, "--timeout", 15)
     assert (failed.status, failed.only["verdict"], failed.only["trace"]) == (3, "unknown", None)
     assert "counterexample to induction" in failed.only["message"]
@@ -46,9 +77,70 @@ def test_a_failed_proof_shows_why_and_a_lemma_mends_it(ask, spec):
     assert ask("prove", path, "--using", lemma).only["verdict"] == "holds"
 
 
+def test_the_explorer_answers_where_it_can_finish(ask, spec):
+    result = ask("prove", spec(f"Width == 1{SQUARES}")).only
+    assert (result["verdict"], result["distinct_states"]) == ("holds", 602)
+    assert "by exploring all 602 states" in result["message"]
+
+
+def test_the_explorer_finds_what_lies_beyond_the_depth(ask, spec):
+    path = spec(f"Width == 0{SQUARES.replace('5000', '10000')}")
+    assert summary(ask("prove", path, "--depth", 3).only) == ("violated", "Inv", 100)
+
+
+def test_the_explorer_answers_what_cannot_be_translated(ask, spec):
+    body = "VARIABLE x\nInit == x = 0\nA == x' = 1 - x\nNext == A \\cdot A\nInv == x = 0"
+    assert "by exploring all 1 state" in ask("prove", spec(body)).only["message"]
+
+
+@pytest.mark.parametrize(("invariant", "is_shown"), [("Inv", True), ("Named", False)])
+def test_a_symmetry_is_used_only_where_it_is_shown(spec, invariant, is_shown):
+    config = "CONSTANT Nodes = {a, b, c} INIT Init NEXT Next SYMMETRY Swaps INVARIANT "
+    (check,) = checks(spec(SWITCHES, config + invariant))
+    assert bool(without_reductions(check, True).setup.config.one("SYMMETRY")) == is_shown
+    assert not without_reductions(check).setup.config.one("SYMMETRY")
+
+
+def test_a_queue_s_bound_is_inferred(ask, spec):
+    result = ask("prove", spec(RETRIES)).only
+    assert result["verdict"] == "holds"
+    assert "Len(queue) <= Cardinality(sent) + failures" in result["message"]
+
+
+def test_a_failed_proof_names_the_bound_that_it_lacked(spec):
+    (check,) = checks(spec("VARIABLE q\nInit == q = <<>>\nNext == q' = Append(q, 0)\nInv == TRUE"))
+    proof = Proof(check, 1, quiet, 2_000_000)
+    assert proof.attempt() is None
+    most, found = re.search(
+        r"Len\(q\) <= (\d+), with (\d+) items", proof.failure().message
+    ).groups()
+    assert int(found) == int(most) + 1
+
+
+def test_a_function_of_records_with_two_numbers(ask):
+    assert ask("prove", CASES / "language/TwoFields.tla").only["verdict"] == "holds"
+
+
+@pytest.mark.parametrize("row", SCHEDULERS, ids=lambda row: row["module"])
+def test_a_fix_is_proved_at_production_size(ask, row):
+    folder = CASES / "schedulers" / row["folder"]
+    question = folder / f"{row['module']}.tla", "--config", folder / "prod-fixed.cfg"
+    assert ask("prove", *question).only["verdict"] == "holds"
+
+
+def test_the_invariant_that_is_shown_can_be_kept(ask):
+    folder = CASES / "schedulers/flux-reload-partial"
+    question = "prove", folder / "Reload.tla", "--config", folder / "prod-fixed.cfg"
+    lemma = textwrap.dedent(ask(*question).only["message"].partition("which was found:\n")[2])
+    assert "\\A j \\in Jobs" in lemma
+    again = ask(*question, "--using", lemma).only
+    assert again["verdict"] == "holds"
+    assert "learnt" not in again["message"] and "left out" not in again["message"]
+
+
 @pytest.mark.parametrize("lemma", ["FALSE", "x < 5"])
 def test_a_false_lemma_is_not_assumed(ask, spec, lemma):
-    path = spec("VARIABLE x\nInit == x = 0\nNext == x' = x + 1\nInv == x < 1000000")
+    path = spec("VARIABLE x\nInit == x = 0\nNext == x' = x + 1\nInv == x < 1000000000")
     result = ask("prove", path, "--using", lemma, "--timeout", 15).only
     assert result["verdict"] == "unknown"
     assert f"The lemma {lemma}" in result["message"]
@@ -57,11 +149,11 @@ def test_a_false_lemma_is_not_assumed(ask, spec, lemma):
 @pytest.mark.parametrize(
     "body",
     [
-        "Next == x' = x + 1\nInv == x # 123456",
-        "Next == x' = x + 1\nInv == <<TRUE>>[1 + (x \\div 123456)]",
-        "Next == x < 123456 /\\ x' = x + 1\nInv == TRUE",
-        "Next == x' = x + 1\nInv == Cardinality(1..x) < 123456",
-        "Next == x' = IF x < 123456 THEN x + 1 ELSE CHOOSE y \\in {} : TRUE\nInv == TRUE",
+        "Next == x' = x + 1\nInv == x # 123456789",
+        "Next == x' = x + 1\nInv == <<TRUE>>[1 + (x \\div 123456789)]",
+        "Next == x < 123456789 /\\ x' = x + 1\nInv == TRUE",
+        "Next == x' = x + 1\nInv == Cardinality(1..x) < 123456789",
+        "Next == x' = IF x < 123456789 THEN x + 1 ELSE CHOOSE y \\in {} : TRUE\nInv == TRUE",
     ],
     ids=["invariant", "error", "deadlock", "untranslatable", "error-in-next"],
 )

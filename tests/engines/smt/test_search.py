@@ -1,6 +1,8 @@
 import pytest
 
-from support import summary
+from schedcheck.engines import smt
+from schedcheck.engines.smt import search
+from support import CASES, checks, quiet, summary
 
 NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")
 CLIMB = """
@@ -62,3 +64,58 @@ def test_what_cannot_be_translated_is_named_with_its_line(ask, spec, step, said)
     assert (ran.status, ran.only["verdict"]) == (2, "unsupported")
     assert "M.tla:5" in ran.only["message"]
     assert said in ran.only["message"]
+
+
+WORKER = """
+VARIABLES job, light
+vars == <<job, light>>
+Init == job = "queued" /\\ light = 0
+Blink == light' = 1 - light /\\ UNCHANGED job
+Start == job = "queued" /\\ light = 1 /\\ job' = "done" /\\ UNCHANGED light
+Spec == Init /\\ [][Blink \\/ Start]_vars /\\ WF_vars(Blink) /\\ {}_vars(Start)
+Finishes == <>(job = "done")
+"""
+
+
+@pytest.mark.parametrize(("fairness", "verdict"), [("WF", "violated"), ("SF", "bounded")])
+def test_a_loop_counts_only_if_it_is_fair(ask, spec, fairness, verdict):
+    path = spec(WORKER.format(fairness), "SPECIFICATION Spec PROPERTY Finishes")
+    result = ask("search", path, "--depth", 6).results[-1]
+    assert result["verdict"] == verdict
+    if verdict == "violated":
+        assert (result["property"], result["confirmed_by"]) == ("Finishes", ["evaluator"])
+        assert summary(ask("replay", path, result["trace"]).only) == summary(result)
+    else:
+        assert "No loop of up to 6 steps" in result["message"]
+
+
+@pytest.mark.parametrize(
+    ("module", "broken"),
+    [
+        ("autoscaler-departing-nodes/ScaleUp.tla", "PendingPodsRun"),
+        ("ray-remove-awaits-reply/GroupRemoval.tla", "RemovedIsFreed"),
+    ],
+)
+def test_what_never_finishes_is_found_at_production_size(ask, module, broken):
+    path = CASES / "schedulers" / module
+    results = ask("search", path, "--config", path.with_name("prod-bug.cfg")).results
+    assert [item["property"] for item in results if item["verdict"] == "violated"] == [broken]
+
+
+def test_a_subset_and_a_function_in_an_action_property(ask):
+    result = ask("search", CASES / "language/SubsetInRefinement.tla").only
+    assert result["verdict"] == "bounded"
+    assert "depth 20" in result["message"]
+
+
+def test_a_slow_search_names_what_made_the_formula(spec, monkeypatch):
+    monkeypatch.setattr(search, "_SLOW_WORK", 1_000)
+    body = """
+    VARIABLE up
+    Init == up \\in SUBSET (1..20)
+    Next == up' = {n \\in 1..20 : Cardinality({m \\in up : m < n}) % 2 = 0}
+    Inv == TRUE
+    """
+    (check,) = checks(spec(body), depth=2)
+    message = smt.run(check, quiet).message
+    assert "It was slow" in message and "M.tla:5" in message

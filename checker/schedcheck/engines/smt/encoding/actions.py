@@ -41,7 +41,7 @@ _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
 
-# How much of a wide choice is tried. With less than all, a step may be missed, but none is invented.
+# How much of a wide choice is tried. Less than all may miss a step, but invents none.
 Width = Literal["none", "some", "all"]
 
 

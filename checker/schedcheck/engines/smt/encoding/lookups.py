@@ -1,4 +1,4 @@
-"""Finding a node's messages in `{m \\in S : m.node = n /\\ ...}`, without testing all the others."""
+"""Finding a node's messages in `{m \\in S : m.node = n /\\ ...}`, without testing the rest."""
 
 from collections.abc import Callable
 from functools import cache

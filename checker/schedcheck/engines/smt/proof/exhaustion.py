@@ -1,10 +1,11 @@
 """Proof by going through every state, where the explorer can."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from schedcheck.backends.native.system import Kernel
+from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.engines.smt.proof.symmetry import is_symmetry_shown
 from schedcheck.explore.cross_check import Disagreement, cross_check
 from schedcheck.explore.reference import FailingRun
@@ -13,6 +14,8 @@ from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded
 from schedcheck.tla.tree import RANDOM, RUN, Node
 from schedcheck.tla.values import State
+
+_FIRST_SIZE, _BYTES_PER_WORK, _MOST_BYTES = 1_000, 4, 2**30
 
 
 class Exhausted(NamedTuple):
@@ -35,6 +38,8 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         with Kernel(setup.spec) as kernel:
             kernel.allow_work(most_work)
             search = Search(kernel, setup.evaluator, [question])
+            if _outgrows(search, most_states, min(_BYTES_PER_WORK * most_work, _MOST_BYTES)):
+                return Exhausted()
             ((_, answer),) = search.answers(most_states)
             counts = search.graph.counts
             if isinstance(answer, FailingRun | EvalError) and not isinstance(answer, LimitExceeded):
@@ -53,6 +58,18 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         return Exhausted()
     finally:
         setup.evaluator.level = None
+
+
+def _outgrows(search: Search, most_states: int, most_bytes: int) -> bool:
+    """A queue that grows for ever takes memory as the square of its states, and little work."""
+    size = _FIRST_SIZE
+    with suppress(Halted):  # for the answer to tell
+        while size < most_states:
+            search.graph.grow(size)
+            if search.kernel.value_bytes > most_bytes:
+                return True
+            size = 3 * size // 2
+    return False
 
 
 def _formulas(check: Check) -> list[Node]:

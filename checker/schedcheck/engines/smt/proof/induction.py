@@ -202,7 +202,7 @@ class Induction:
     def open_questions(
         self, orbits: Sequence[Orbit], wanted: Sequence[Orbit] = ()
     ) -> Iterator[tuple[Obligation, Orbit]]:
-        """The shapes, the properties, and then each clause that is wanted or that an answer used."""
+        """The shapes, the properties, and then each clause that is wanted or was used."""
         return (
             item
             for item in self._questions(orbits, wanted)

@@ -302,6 +302,7 @@ class Vocabulary:
             is_repeat = self._op(
                 Operator.AND,
                 self._op(Operator.LT, ref, self._ref(other)),
+                self._op(Operator.IN, self._ref(other), self._op(Operator.DOMAIN, node)),
                 self._op(Operator.EQ, *items),
             )
             keys = list(shape.entries or ()) * shape.is_sequence

@@ -116,7 +116,8 @@ class Shape:
             if type(value) is tuple and self.is_sequence and len(value) > len(self.entries):
                 return f"Len({place}) <= {len(self.entries)}, with {len(value)} items"
             if keys := _new(graph, self.entries):
-                return f"DOMAIN {place} \\subseteq {brief(frozenset(self.entries))}, with {brief(keys[0])}"
+                domain = brief(frozenset(self.entries))
+                return f"DOMAIN {place} \\subseteq {domain}, with {brief(keys[0])}"
             inner = (self.entries[k].lack(v, f"{place}[{brief(k)}]") for k, v in graph.items())
             return next(filter(None, inner), None)
         if is_set(value) and self.universe is not None:
