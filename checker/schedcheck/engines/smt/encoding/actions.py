@@ -27,6 +27,7 @@ from schedcheck.ir.actions import (
 from schedcheck.ir.lowering import Lowering
 from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.sets import Interval
 from schedcheck.tla.tree import (
     Enabled,
     Node,
@@ -177,7 +178,7 @@ class Translator(Expressions):
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
         ]
         is_partial = is_choice and mode.width != "all"
-        if is_partial and math.prod(map(self.values.size_bound, domains)) > _WIDE_CHOICE:
+        if is_partial and self._is_wide(domains):
             self.choices_skipped += 1
             if mode.width == "none":
                 return []
@@ -193,6 +194,11 @@ class Translator(Expressions):
         if is_choice:
             return self._disjunction(cases, mode)
         return self._conjunction(list(cases), scope, mode)
+
+    def _is_wide(self, domains: list[Symbolic]) -> bool:
+        size = math.prod(map(self.values.size_bound, domains))
+        is_listed = all(type(domain) in (frozenset, Members, Interval) for domain in domains)
+        return size > (_WIDE_CHOICE if is_listed else _COPIED_STRUCTURES)
 
     def _candidates(self, members: Symbolic) -> list[Option]:
         size = self.values.size_bound(members)

@@ -1,6 +1,6 @@
 """A Boolean circuit with shared gates. A literal is a gate's number, negative if negated."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
 from schedcheck.tla.errors import Unsupported
@@ -10,6 +10,7 @@ YES: Final = 1
 NO: Final = -1
 MAX_GATES: Final = 4_000_000  # about 1.5 GB, once Z3 holds them too
 _GATE_WORK, _VISIT_WORK = 6, 3
+_WORK_TO_CHARGE = 200_000
 
 
 class CircuitTooLarge(Unsupported):
@@ -36,6 +37,12 @@ class Circuit:
         self.terms: dict[int, Term] = {}
         self._term_numbers: dict[str, int] = {}
         self.work = 0  # of those who build and read it, in a budget's units
+        self.charge: Callable[[int], None] | None = None  # which may end a long translation
+
+    def add_work(self, work: int) -> None:
+        self.work += work
+        if self.charge and self.work > _WORK_TO_CHARGE:
+            self.charge(self.take_work())
 
     def take_work(self) -> int:
         work, self.work = self.work, 0

@@ -71,7 +71,7 @@ class Expressions(Calls):
         return self._evaluator.value(node)
 
     def value(self, node: Node, scope: Scope) -> Symbolic:
-        self.circuit.work += _EXPRESSION_WORK
+        self.circuit.add_work(_EXPRESSION_WORK)
         try:
             if isinstance(node, Const):
                 return node.value

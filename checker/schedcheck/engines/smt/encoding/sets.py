@@ -341,7 +341,7 @@ class Sets(Values):
         return self.set_from({item: self.contains(members, item) for item in items})
 
     def _simplest(self, members: Symbolic) -> Iterator[Value]:
-        match self._recipe(members):
+        match self._recipe(members.base if isinstance(members, sets.Restricted) else members):
             case Family(recipe="interval", parts=(low, high)):
                 yield from range(bounds(low)[0], bounds(high)[1] + 1)
             case Family(recipe="powerset", parts=(base,)):

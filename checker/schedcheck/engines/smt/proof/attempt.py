@@ -69,7 +69,10 @@ class Proof:
 
         `reachable` takes the place of random runs.
         """
+        circuit, self._budget.limit = self._unrolling.system.circuit, self._work
+        circuit.charge = self._budget.spend
         self._unrolling.deepen()
+        circuit.charge = None
         samples, prover = Samples(self._check, self._initial_states()), self._prover
         first = partial(self._guess, samples) if learns and not reachable else prover.observe
         for amount, study in ((_FEW_SAMPLES, first), (_MANY_SAMPLES, prover.learn_from)):

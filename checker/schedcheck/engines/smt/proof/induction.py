@@ -32,6 +32,7 @@ class Induction:
     def __init__(self, system: System, shapes: Sequence[Shape], k: int, budget: Budget) -> None:
         self.system, self._shapes = system, shapes
         self._circuit = circuit = system.circuit
+        circuit.charge = budget.spend
         system.translator.values.relate_totals()
         self._results: dict[Hashable, Lit] = {}
         self._given: list[Lit] = []

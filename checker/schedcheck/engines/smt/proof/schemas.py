@@ -139,6 +139,12 @@ class Generaliser:
             for group in itertools.islice(groups, _MOST_GROUPS):
                 if set(group) <= set(self._places_of(term)):
                     self._try(group)
+        for pair in self.schema.distinct:
+            fewer = replace(
+                self.schema, distinct=tuple(p for p in self.schema.distinct if p != pair)
+            )
+            if self._size_of(fewer):
+                self.schema = fewer
 
     def _places_of(self, term: Term) -> list[int]:
         return [place for place, own in enumerate(self.schema.terms) if own == term]
