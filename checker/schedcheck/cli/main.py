@@ -106,7 +106,7 @@ def search(target: str, **given: Any) -> None:
 
 @_checking(o.TARGET, o.USING, o.DEPTH)
 def prove(target: str, **given: Any) -> None:
-    """Z3 proves the safety properties for every depth, at the given size."""
+    """Proves the safety properties for every depth, at the given size."""
     _run([target], engine=engines.PROVE, **given)
 
 
