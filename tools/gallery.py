@@ -189,7 +189,7 @@ def _photograph(page: Path, picture: Path) -> None:
         flags = [
             "--headless",
             "--hide-scrollbars",
-            "--window-size=1280,1300",
+            "--window-size=1280,1500",
             f"--screenshot={picture}",
         ]
         flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
