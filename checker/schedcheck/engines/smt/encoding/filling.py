@@ -67,8 +67,13 @@ class FillingNumbers(Numbers):
         start, total, rooms = before.start, self.add(before.room, room), (*before.rooms, room)
         if isinstance(total, Num) and not total.branches:
             total = self.totals.of({(None, None, i): each for i, each in enumerate(rooms)}, total)
-        fits = self.less(total, start)
-        taken = self.merge([(fits, total), (-fits, start)]) if before.room != 0 else b
+        if b == room and before.taken == before.room:
+            taken = total
+        elif before.room == 0:
+            taken = b
+        else:
+            fits = self.less(total, start)
+            taken = self.merge([(fits, total), (-fits, start)])
         left = self.limited(super()._add(start, taken, -1), 0, bounds(a)[1])
         self._sums[before.taken, b, 1] = self._sums[b, before.taken, 1] = taken
         self._taken.add(taken)

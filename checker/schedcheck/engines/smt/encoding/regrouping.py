@@ -11,10 +11,9 @@ from typing import NamedTuple
 from schedcheck.backends.python.operators import MAX_INT
 from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
 from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
-from schedcheck.engines.smt.encoding.totals import MANY_TERMS
 from schedcheck.tla.operators import Operator
 
-_MOST_TERMS = 4_000
+_MANY_TERMS, _MOST_TERMS = 6, 4_000
 
 
 class _Term(NamedTuple):
@@ -55,7 +54,10 @@ class Regrouping:
     ) -> Integer | None:
         counting, others = self._split(a, b, False)
         if not counting:
-            return None
+            is_derived = any(isinstance(n, Num) and (n.operands or n.branches) for n in (a, b))
+            counting, others = self._split(a, b, True) if is_derived and self._counts else ({}, {})
+            are_counts = all(t.number == 1 or t.number in self._errors.values() for t in others)
+            return self._regrouped(counting, others) if counting and are_counts else None
         counts = [n for n in (a, b) if isinstance(n, Num) and n.counted]
         counter = next((n for n in (a, b) if len(counts) == 1 and n is not counts[0]), None)
         if is_equality or counter in self._counts:
@@ -76,7 +78,7 @@ class Regrouping:
         terms = _added(self._terms(a, resolves), self._terms(b, resolves), -1)
         counting = {term: n for term, n in terms.items() if term.member is not None}
         size = sum(abs(n) * max(map(abs, bounds(term.number))) for term, n in terms.items())
-        is_worth_it = MANY_TERMS <= len(counting) <= _MOST_TERMS and 4 * size <= MAX_INT
+        is_worth_it = _MANY_TERMS <= len(counting) <= _MOST_TERMS and 4 * size <= MAX_INT
         return counting if is_worth_it else {}, _added(terms, counting, -1)
 
     def _groups(self, counting: _Terms) -> dict[Hashable, Integer]:
@@ -161,7 +163,7 @@ class Regrouping:
                 for term, factor in own.items():
                     terms[term._replace(guard=self._circuit.both(lit, term.guard))] += factor
         has_a_count = any(term.member is not None for term in terms)
-        return terms if len(terms) <= (_MOST_TERMS if has_a_count else MANY_TERMS) else None
+        return terms if len(terms) <= (_MOST_TERMS if has_a_count else _MANY_TERMS) else None
 
 
 def _added(left: _Terms, right: _Terms, sign: int) -> dict[_Term, int]:

@@ -14,7 +14,7 @@ from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bound
 
 Terms = Mapping[Hashable, Integer]
 
-MANY_TERMS = 8
+_MANY_TERMS = 8
 _CASES = 128
 _MOST_BASES = 2_000
 
@@ -53,7 +53,7 @@ class Totals:
     def of(self, terms: Terms, plain: Integer | None = None) -> Integer:
         """Each is 0 or 1, unless the `plain` total is given. Keys pair them with earlier ones."""
         open_terms = [term for term in terms.values() if isinstance(term, Num)]
-        if not self.relates or len(open_terms) < MANY_TERMS or any(t.term for t in open_terms):
+        if not self.relates or len(open_terms) < _MANY_TERMS or any(t.term for t in open_terms):
             return self._plainly(terms, plain)
         key = frozenset(terms.items())
         if key not in self._known:
