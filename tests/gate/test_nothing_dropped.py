@@ -39,7 +39,7 @@ def options_with_a_value():
 def test_a_repeated_option_has_all_its_values_used_or_is_refused():
     for name, option in options_with_a_value():
         (flag,), command = option.opts, app.commands[name]
-        first, second = ("tlc", "z3") if flag == "--engine" else "12"
+        first, second = {"--engine": ("tlc", "z3"), "--style": ("plain", "threads")}.get(flag, "12")
         operands = ["x" for item in command.params if isinstance(item, click.Argument)]
         twice = [*operands, flag, first, f"{flag}={second}"]
         if flag in OF_SEVERAL_VALUES or (flag == "--design" and name not in ("eval", "step")):
@@ -149,7 +149,7 @@ def test_which_names_are_slips():
         assert not slips._is_a_slip(*pair)
 
 
-@pytest.mark.parametrize("command", [["prove"], ["search", "--depth=2"], ["simulate", "--runs=2"]])
+@pytest.mark.parametrize("command", [["prove"], ["check", "--engine=z3"], ["simulate", "--runs=2"]])
 def test_liveness_that_is_left_alone_has_a_row_of_its_own(cli, ask, spec, tmp_path, command):
     path = spec(COUNTER, "SPECIFICATION Spec INVARIANT Small PROPERTY Returns")
     out = cli(*command, path).out
@@ -167,4 +167,4 @@ def test_liveness_that_the_explorer_checked_has_no_such_row(cli, spec, tmp_path)
     spec(COUNTER, "SPECIFICATION Spec PROPERTY Returns")
     manifest(tmp_path, ["z3", "explore"], "Both")
     assert "not checked" not in cli("check").out
-    assert cli("search", ".").out.count("not checked (liveness)") == 2
+    assert cli("prove", ".").out.count("not checked (liveness)") == 2
