@@ -1,4 +1,4 @@
-"""`search` and `prove` on specs that Z3's engine was not built beside, and at production size.
+"""Finding bugs and proving fixes at production size.
 
 The folder has an expected.tsv with the columns folder and module. Beside each module are
 prod-bug.cfg, fixed.cfg and prod-fixed.cfg.
@@ -13,6 +13,10 @@ from pathlib import Path
 from benchmarks.measure import print_table, schedcheck
 
 _SPEC_SECONDS, _DESIGN_SECONDS = 60, 300
+_RUNS = {
+    "bugs": [(command, "prod-bug") for command in ("check", "simulate", "search")],
+    "fixes": [("prove", "fixed"), ("prove", "prod-fixed")],
+}
 _DESIGNS = [
     ("pin", "tolerant", "large", ""),
     ("pin", "snapshot", "large", ""),
@@ -27,19 +31,18 @@ _DESIGNS = [
 
 def _answer(command: str, seconds: int, *question: object) -> str:
     ran = schedcheck(command, *question, "--timeout", seconds)
-    is_a_bug = command == "search"
+    is_a_bug = command != "prove"
     result = max(reversed(ran.results), key=lambda item: is_a_bug and item["verdict"] == "violated")
     method = re.search(r"by (exploring|\d-induction)", result["message"])
     detail = method[0] if method else f"in {result['steps']} steps" * bool(result["steps"])
     return f"{result['verdict']} {detail}".strip() + f", {ran}"
 
 
-def _specs(folder: Path) -> Iterator[tuple[str, ...]]:
+def _specs(folder: Path, runs: list[tuple[str, str]]) -> Iterator[tuple[str, ...]]:
     rows = csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t")
     for module in dict.fromkeys(folder / row["folder"] / f"{row['module']}.tla" for row in rows):
-        runs = ("search", "prod-bug.cfg"), ("prove", "fixed.cfg"), ("prove", "prod-fixed.cfg")
         answers = (
-            _answer(command, _SPEC_SECONDS, module, "--config", module.with_name(config))
+            _answer(command, _SPEC_SECONDS, module, "--config", module.with_name(f"{config}.cfg"))
             for command, config in runs
         )
         yield module.parent.name, *answers
@@ -56,12 +59,13 @@ def _designs(models: list[str]) -> Iterator[tuple[str, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = parser.add_subparsers(dest="job", required=True)
-    jobs.add_parser("specs").add_argument("folder", type=Path)
+    for job in _RUNS:
+        jobs.add_parser(job).add_argument("folder", type=Path)
     jobs.add_parser("designs").add_argument("models", nargs="*")
     given = parser.parse_args()
-    if given.job == "specs":
-        headings = ["Spec", "`search` prod-bug", "`prove` fixed", "`prove` prod-fixed"]
-        print_table(headings, _specs(given.folder.resolve()))
+    if runs := _RUNS.get(given.job):
+        headings = [f"`{command}` {config}" for command, config in runs]
+        print_table(["Spec", *headings], _specs(given.folder.resolve(), runs))
     else:
         print_table(["Design", "Size", "`prove`"], _designs(given.models))
 

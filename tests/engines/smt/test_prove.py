@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from schedcheck.engines.smt.proof.attempt import Proof
-from schedcheck.engines.smt.proof.exhaustion import without_reductions
+from schedcheck.engines.smt.proof.exhaustion import exhausted, without_reductions
 from support import CASES, checks, quiet, summary
 
 _ROWS = csv.DictReader((CASES / "schedulers/expected.tsv").read_text().splitlines(), delimiter="\t")
@@ -81,6 +81,16 @@ def test_the_explorer_answers_where_it_can_finish(ask, spec):
     result = ask("prove", spec(f"Width == 1{SQUARES}")).only
     assert (result["verdict"], result["distinct_states"]) == ("holds", 602)
     assert "by exploring all 602 states" in result["message"]
+
+
+@pytest.mark.parametrize(("work", "is_enough"), [(1_000, False), (10**9, True)])
+def test_a_state_that_was_half_expanded_does_not_finish_a_search(spec, work, is_enough):
+    body = (
+        "VARIABLE x\nInit == x = 0\nNext == \\E n \\in 1..99999 : x' = n \\div 99999\nInv == x = 0"
+    )
+    found = exhausted(checks(spec(body))[0], 1_000, work)
+    assert not found.is_finished
+    assert bool(found.failure) == is_enough
 
 
 def test_the_explorer_finds_what_lies_beyond_the_depth(ask, spec):

@@ -1,10 +1,10 @@
 """Proof by going through every state, where the explorer can."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.engines.smt.proof.symmetry import is_symmetry_shown
 from schedcheck.explore.cross_check import Disagreement, cross_check
@@ -38,13 +38,14 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         with Kernel(setup.spec) as kernel:
             kernel.allow_work(most_work)
             search = Search(kernel, setup.evaluator, [question])
-            if _outgrows(search, most_states, min(_BYTES_PER_WORK * most_work, _MOST_BYTES)):
-                return Exhausted()
-            ((_, answer),) = search.answers(most_states)
+            halt = _grow(search, most_states, min(_BYTES_PER_WORK * most_work, _MOST_BYTES))
+            ((_, answer),) = search.answers(max(search.graph.counts.expanded, 1))
             counts = search.graph.counts
             if isinstance(answer, FailingRun | EvalError) and not isinstance(answer, LimitExceeded):
                 return Exhausted(counts.distinct, failure=answer)
-            if answer or not counts.distinct:
+            if halt is Halt.OUT_OF_MEMORY:
+                return Exhausted()
+            if halt is not None or answer or not counts.distinct:
                 share = max(counts.expanded - 1, 0) / (counts.distinct or 1)
                 return Exhausted(counts.distinct, expanded_share=share)
             kernel.allow_work()
@@ -60,16 +61,21 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         setup.evaluator.level = None
 
 
-def _outgrows(search: Search, most_states: int, most_bytes: int) -> bool:
-    """A queue that grows for ever takes memory as the square of its states, and little work."""
+def _grow(search: Search, most_states: int, most_bytes: int) -> Halt | None:
+    """Until more states than that are known. Gives the reason if it was cut short.
+
+    A queue that grows for ever takes memory as the square of its states, and little work.
+    """
     size = _FIRST_SIZE
-    with suppress(Halted):  # for the answer to tell
-        while size < most_states:
+    while size < 2 * most_states and search.graph.counts.distinct <= most_states:
+        try:
             search.graph.grow(size)
-            if search.kernel.value_bytes > most_bytes:
-                return True
-            size = 3 * size // 2
-    return False
+        except Halted as halt:
+            return halt.why
+        if search.kernel.value_bytes > most_bytes:
+            return Halt.OUT_OF_MEMORY
+        size = 3 * size // 2
+    return None
 
 
 def _formulas(check: Check) -> list[Node]:
