@@ -120,7 +120,9 @@ def test_pytest_shows_no_frame_but_the_user_s(starter, mistake):
     edit(starter / "quota.py", "self.used -= 1", mistake)
     load = f"schedcheck.load('.', out={str(PARSES)!r})"
     (starter / "test_it.py").write_text(f"import schedcheck\nTestIt = {load}.machine().TestCase")
-    command = [sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=0", "test_it.py"]
+    # Where `CI` is set, Hypothesis picks a profile that ignores the seed, and warns of it.
+    seeded = ["--hypothesis-profile=default", "--hypothesis-seed=0"]
+    command = [sys.executable, "-m", "pytest", "-q", *seeded, "test_it.py"]
     out = subprocess.run(command, cwd=starter, capture_output=True, text=True).stdout
     assert "schedcheck.Violation" in out and "1 failed" in out
     assert ("quota.py:23: ZeroDivisionError" in out) == ("//" in mistake)
