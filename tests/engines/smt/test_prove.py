@@ -50,6 +50,7 @@ Inv == TRUE
 Swaps == Permutations(Nodes)
 First == CHOOSE n \\in Nodes : TRUE
 Named == on # {First}
+FirstGoesFirst == First \\in on'
 """
 
 
@@ -103,10 +104,13 @@ def test_the_explorer_answers_what_cannot_be_translated(ask, spec):
     assert "by exploring all 1 state" in ask("prove", spec(body)).only["message"]
 
 
-@pytest.mark.parametrize(("invariant", "is_shown"), [("Inv", True), ("Named", False)])
-def test_a_symmetry_is_used_only_where_it_is_shown(spec, invariant, is_shown):
+@pytest.mark.parametrize(
+    ("checked", "is_shown"),
+    [("Inv", True), ("Named", False), ("Inv ACTION_CONSTRAINT FirstGoesFirst", False)],
+)
+def test_a_symmetry_is_used_only_where_it_is_shown(spec, checked, is_shown):
     config = "CONSTANT Nodes = {a, b, c} INIT Init NEXT Next SYMMETRY Swaps INVARIANT "
-    (check,) = checks(spec(SWITCHES, config + invariant))
+    (check,) = checks(spec(SWITCHES, config + checked))
     assert bool(without_reductions(check, True).setup.config.one("SYMMETRY")) == is_shown
     assert not without_reductions(check).setup.config.one("SYMMETRY")
 

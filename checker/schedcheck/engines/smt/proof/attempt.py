@@ -95,7 +95,7 @@ class Proof:
         setup, prover = self._check.setup, self._prover
         states = [*states, *with_nodes_rotated(setup, states)]
         prover.observe(states)
-        prover.guess_bounds(states, samples.steps)
+        prover.guess_bounds(samples.steps)
         self._progress("a small instance")
         if small := SmallInstance.of(self._check):
             budget = Budget(_SMALL_SHARE * self._work)

@@ -81,7 +81,8 @@ def _grow(search: Search, most_states: int, most_bytes: int) -> Halt | None:
 def _formulas(check: Check) -> list[Node]:
     spec = check.setup.spec
     safety = (formula for item in check.properties for formula in item.safety)
-    return [spec.behaviour.init, spec.behaviour.next, *spec.constraints, *safety]
+    constraints = (*spec.constraints, *spec.action_constraints)
+    return [spec.behaviour.init, spec.behaviour.next, *constraints, *safety]
 
 
 def without_reductions(check: Check, keeps_shown_symmetry: bool = False) -> Check:

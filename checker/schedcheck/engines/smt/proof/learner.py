@@ -178,7 +178,7 @@ class Learner:
             pairs = itertools.islice(itertools.product(list(found), alike), _MAX_ORBIT)
             for member, other in pairs:
                 swap = {scalar: other, other: scalar}
-                renamed = [(Predicate(t, _renamed(args, swap)), sign) for (t, args), sign in member]
+                renamed = [(Predicate(t, _swapped(args, swap)), sign) for (t, args), sign in member]
                 self._budget.spend(_RENAMING_WORK)
                 if all(predicate in self._numbers for predicate, _ in renamed):
                     image = tuple(sorted(renamed, key=lambda literal: self._numbers[literal[0]]))
@@ -234,9 +234,9 @@ def _scalars(value: Value, domain: Sequence[Value]) -> Iterator[tuple[Value, Seq
         yield from _scalars(value[key], list(dict.fromkeys(alike)))
 
 
-def _renamed(value: Value, swap: dict[Value, Value]) -> Value:
+def _swapped(value: Value, swap: dict[Value, Value]) -> Value:
     if type(value) is tuple:
-        return tuple([_renamed(item, swap) for item in value])
+        return tuple([_swapped(item, swap) for item in value])
     if type(value) is Fcn:
-        return function({key: _renamed(item, swap) for key, item in value.items()})
+        return function({key: _swapped(item, swap) for key, item in value.items()})
     return swap.get(value, value)

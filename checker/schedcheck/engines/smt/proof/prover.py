@@ -15,19 +15,15 @@ from schedcheck.engines.smt.budget import Budget
 from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
 from schedcheck.engines.smt.encoding.problems import Problem
 from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.engines.smt.proof.bounds import capacities, queue_bounds
 from schedcheck.engines.smt.proof.frames import Frame, Orbit
 from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction
 from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
-from schedcheck.engines.smt.proof.predicates import (
-    Predicate,
-    Template,
-    Vocabulary,
-    few_enough,
-    field_names,
-    landmarks,
-)
+from schedcheck.engines.smt.proof.places import field_names, places_of
+from schedcheck.engines.smt.proof.predicates import Predicate, Template, few_enough
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
+from schedcheck.engines.smt.proof.vocabulary import Vocabulary, landmarks
 from schedcheck.engines.smt.solver import NO_LIMIT, TooHard
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
@@ -111,12 +107,12 @@ class Prover:
         self._guesses += guesses
         self._orbits += guesses
 
-    def guess_bounds(self, samples: Sequence[State], steps: Sequence[tuple[State, State]]) -> None:
+    def guess_bounds(self, steps: Sequence[tuple[State, State]]) -> None:
         """On queues, and on what each node holds."""
-        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
-        queues = [*vocabulary.queue_bounds(self._shapes, steps)]
+        places = places_of(self._evaluator.spec, self._shapes)
+        queues = [*queue_bounds(self._evaluator, places, steps)]
         self._bounds_queues = bool(queues)
-        for template in (*queues, *vocabulary.capacities(self._formulas, self._shapes)):
+        for template in (*queues, *capacities(self._evaluator, self._formulas, places)):
             cases = product(*template.domains)
             self.adopt([tuple(((Predicate(template, args), True),) for args in cases)])
 

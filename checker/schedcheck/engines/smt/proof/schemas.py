@@ -51,6 +51,10 @@ class Schema:
         parts = (part._replace(template=others[part.template]) for part in self.parts)
         return replace(self, parts=tuple(parts))
 
+    def without(self, pair: tuple[Term, Term]) -> "Schema":
+        """The two may then be equal."""
+        return replace(self, distinct=tuple(other for other in self.distinct if other != pair))
+
     def assignments(self) -> Iterator[Assignment]:
         arguments, terms = [], iter(self.terms)
         for template, _, skeletons in self.parts:
@@ -140,10 +144,7 @@ class Generaliser:
                 if set(group) <= set(self._places_of(term)):
                     self._try(group)
         for pair in self.schema.distinct:
-            fewer = replace(
-                self.schema, distinct=tuple(p for p in self.schema.distinct if p != pair)
-            )
-            if self._size_of(fewer):
+            if self._size_of(fewer := self.schema.without(pair)):
                 self.schema = fewer
 
     def _places_of(self, term: Term) -> list[int]:
@@ -163,8 +164,7 @@ class Generaliser:
             general = replace(general, distinct=(*general.distinct, *clashes))
             size = self._size_of(general) if clashes else None
             for pair in clashes if size and len(clashes) > 1 else ():
-                fewer = replace(general, distinct=tuple(p for p in general.distinct if p != pair))
-                if more := self._size_of(fewer):
+                if more := self._size_of(fewer := general.without(pair)):
                     general, size = fewer, more
         if size and size >= self._size + is_growth_needed:
             self.schema, self._size = general, size

@@ -136,7 +136,7 @@ class SmallInstance:
             samples = Samples(self._check, self._states[:1])
             samples.gather(*_SOME_STEPS)
             prover.observe(self._states)
-            prover.guess_bounds(self._states, samples.steps)
+            prover.guess_bounds(samples.steps)
             is_proved = prover.attempt(1)
             for is_for_any_size in (True, False):
                 if not is_proved:
