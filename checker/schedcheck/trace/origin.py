@@ -3,12 +3,14 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from schedcheck.model.checks import Setup
 from schedcheck.model.options import Options
 from schedcheck.model.targets import Model
-from schedcheck.trace.itf import Origin
+
+if TYPE_CHECKING:
+    from schedcheck.trace.itf import Origin  # slow to load
 
 
 def origin_of(setup: Setup, options: Options, **others: str | Path | None) -> dict[str, Any]:
@@ -30,7 +32,7 @@ def origin_of(setup: Setup, options: Options, **others: str | Path | None) -> di
     }
 
 
-def as_recorded(model: Model, origin: Origin, options: Options) -> Options:
+def as_recorded(model: Model, origin: "Origin", options: Options) -> Options:
     """The trace's own design, size and constants apply, unless the options name others."""
     design = origin.design or model.manifest.driver.implements
     own_config = model.folder / origin.config if origin.config else None

@@ -1,0 +1,14 @@
+"""On a tiny spec, loading libraries is most of a run."""
+
+import os
+
+from support import run, write_spec
+
+
+def test_a_passing_check_loads_no_slow_library(tmp_path):
+    write_spec(tmp_path, "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x\nInv == x < 2")
+    ran = run(tmp_path, "check", "M.tla", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
+    assert ran.status == 0
+    assert "click" in loaded
+    assert not loaded & {"hypothesis", "prompt_toolkit", "pydantic", "z3"}
