@@ -31,6 +31,24 @@ def test_specs(cli, spec, command, body, config, said):
 
 
 @pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("\u201ca\u201d", "the character U+201C LEFT DOUBLE QUOTATION MARK is not expected here"),
+        ("\u00a00", "the character U+00A0 NO-BREAK SPACE is not expected here"),
+        ("0\x1b", "the character U+001B is not expected here"),
+        ("0 \U0001f600", "an emoji"),
+        ('"abc', "a string is not closed on its line"),
+        ('"a\\q"', '`"a\\q` is not expected here'),
+        ("1 ? 2", "`?` is not expected here"),
+    ],
+)
+def test_a_stray_character_is_named(cli, spec, value, cause):
+    ran = cli("check", spec(GOOD.replace("x = 0", f"x = {value}"), CONFIG).name)
+    assert ran.status == 2
+    assert f"M.tla:4: syntax error: {cause}" in ran.err
+
+
+@pytest.mark.parametrize(
     ("manifest", "said"),
     [
         (MANIFEST + "depth = ", "schedcheck.toml:3: not valid TOML"),

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -74,13 +75,29 @@ def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
     return tree
 
 
+def _stray_character(said: str) -> str:
+    """The lexer gives a UTF-16 code, and the start of the token that it broke off."""
+    found = re.search(r'\((\d+)\), after : "(.*)"', said)
+    if not found:
+        return " ".join(said.split())
+    character, token = chr(int(found[1])), found[2].replace('\\"', '"').replace("\\\\", "\\")
+    if token.startswith('"') and character in "\r\n":
+        return "a string is not closed on its line"
+    if character.isascii() and (character.isprintable() or token):
+        return f"`{(token + character).strip()}` is not expected here"
+    if unicodedata.category(character) == "Cs":
+        return "an emoji, or another character beyond U+FFFF, is not expected here"
+    name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+    return f"the character {name} is not expected here"
+
+
 def _complaint(log: str, sources: Sources) -> InputError:
     """The first error in SANY's log."""
     files = re.findall(r"Parsing file .*?(\w+)\.tla", log)
     module = files[-1] if files else sources.root
     if lexical := re.search(r"Lexical error at line (\d+), column (\d+)\.\s*(.*)", log):
         line = min(int(lexical[1]), sources.modules[module].text.rstrip().count("\n") + 1)
-        cause = f"syntax error: {' '.join(lexical[3].split())}"
+        cause = f"syntax error: {_stray_character(lexical[3])}"
         return InputError(cause, sources.locate(module, line, int(lexical[2])))
     if unclosed := re.search(r"EOF reached, possibly open comment starting around line (\d+)", log):
         cause = "syntax error: a comment or a string is not closed, or has a character not allowed"
