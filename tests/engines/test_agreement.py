@@ -8,10 +8,10 @@ import re
 import pytest
 
 from generated import CONFIG, INVARIANTS, PROPERTIES, SEEDS, SPECS, Writer
+from schedcheck.backends.smt.encoding.circuit import YES
+from schedcheck.backends.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.solver import Solver
 from schedcheck.engines import smt, tlc
-from schedcheck.engines.smt.encoding.circuit import YES
-from schedcheck.engines.smt.encoding.symbolic import concrete
-from schedcheck.engines.smt.solver import Solver
 from schedcheck.engines.smt.system import System
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.printing import show

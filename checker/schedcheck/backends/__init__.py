@@ -1,1 +1,1 @@
-"""The two ways to run a spec on concrete states: the Python evaluator, and the native kernel."""
+"""The ways to run a spec: the Python evaluator, the native kernel, and the encoding for Z3."""

@@ -6,11 +6,11 @@ import pytest
 
 import protocols
 from generated import PROPERTIES, SEEDS
-from schedcheck.engines.smt.budget import Budget
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.solver import NO_LIMIT
 from schedcheck.engines.smt.lassos import LassoSearch
 from schedcheck.engines.smt.proof import prover
 from schedcheck.engines.smt.proof.attempt import Proof
-from schedcheck.engines.smt.solver import NO_LIMIT
 from schedcheck.engines.smt.unrolling import Found
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.errors import OutOfWork

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from schedcheck.engines.smt.encoding.circuit import YES, Valuation
-from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.encoding.circuit import YES, Valuation
+from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.system import System
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.printing import show

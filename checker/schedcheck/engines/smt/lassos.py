@@ -4,12 +4,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.problems import NoValue, Reports
-from schedcheck.engines.smt.encoding.scopes import Scope, SymbolicState
-from schedcheck.engines.smt.encoding.symbolic import Symbolic
-from schedcheck.engines.smt.encoding.values import identity
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.problems import NoValue, Reports
+from schedcheck.backends.smt.encoding.scopes import Scope, SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import Symbolic
+from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling, raise_untranslated
 from schedcheck.model.checks import Check, Goal

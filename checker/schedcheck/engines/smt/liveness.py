@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from schedcheck.engines.smt.budget import Budget
+from schedcheck.backends.smt.budget import Budget
 from schedcheck.engines.smt.lassos import LassoSearch
 from schedcheck.engines.smt.unrolling import Found
 from schedcheck.explore.fair_runs import candidate_loops

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.smt.budget import Budget
+from schedcheck.backends.smt.budget import Budget
 from schedcheck.engines.smt.liveness import NoLoop, search_for_loops
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System

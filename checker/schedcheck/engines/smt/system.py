@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.actions import Successor, Translator, Width
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.problems import Reports
-from schedcheck.engines.smt.encoding.scopes import SymbolicState
+from schedcheck.backends.smt.encoding.actions import Successor, Translator, Width
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.problems import Reports
+from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.model.checks import Check
 from schedcheck.tla.tree import Node
 

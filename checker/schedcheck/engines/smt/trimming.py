@@ -6,10 +6,10 @@ guard says. Each spare item then costs more at every later step.
 
 from collections.abc import Iterator
 
-from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.scopes import SymbolicState
-from schedcheck.engines.smt.encoding.symbolic import Symbolic, Table
-from schedcheck.engines.smt.solver import Solver, TooHard
+from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.scopes import SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import Symbolic, Table
+from schedcheck.backends.smt.solver import Solver, TooHard
 from schedcheck.tla.values import is_function, pairs
 
 _MAX_QUESTIONS = 12

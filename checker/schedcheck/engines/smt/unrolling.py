@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
-from schedcheck.engines.smt.encoding.problems import Problem, Reports
-from schedcheck.engines.smt.encoding.scopes import SymbolicState
-from schedcheck.engines.smt.encoding.symbolic import concrete
-from schedcheck.engines.smt.solver import Solver
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import YES, Lit, Valuation
+from schedcheck.backends.smt.encoding.problems import Problem, Reports
+from schedcheck.backends.smt.encoding.scopes import SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Truth
 from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.explore.reference import broken_by

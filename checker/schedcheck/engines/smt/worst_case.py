@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from schedcheck.engines.smt.encoding.circuit import Valuation
-from schedcheck.engines.smt.encoding.numbers import Integer, bounds
-from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.encoding.circuit import Valuation
+from schedcheck.backends.smt.encoding.numbers import Integer, bounds
+from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling

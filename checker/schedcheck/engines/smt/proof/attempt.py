@@ -8,8 +8,8 @@ from functools import partial
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.problems import Problem
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.invariant import invariant_text
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
 from schedcheck.engines.smt.proof.sampling import Samples

@@ -5,9 +5,9 @@ Z3 works through every gate that it has been sent, so each action has a solver o
 
 from collections.abc import Iterator, Sequence
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit, Valuation
-from schedcheck.engines.smt.solver import Solver, TooHard
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit, Valuation
+from schedcheck.backends.smt.solver import Solver, TooHard
 
 _GROUP_CONFLICTS, _PARTS = 1_000, 4
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, Valuation
-from schedcheck.engines.smt.encoding.scopes import Scope, SymbolicState
-from schedcheck.engines.smt.encoding.symbolic import concrete
-from schedcheck.engines.smt.encoding.values import identity
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
+from schedcheck.backends.smt.encoding.scopes import Scope, SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.engines.smt.proof.learner import Clause, Literal
 from schedcheck.engines.smt.proof.predicates import Predicate
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder

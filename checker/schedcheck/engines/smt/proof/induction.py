@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, Valuation
-from schedcheck.engines.smt.encoding.problems import Problem, Reports
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
+from schedcheck.backends.smt.encoding.problems import Problem, Reports
+from schedcheck.backends.smt.solver import NO_LIMIT, Solver, TooHard
 from schedcheck.engines.smt.proof.cases import Cases
 from schedcheck.engines.smt.proof.frames import Frame, Orbit
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.solver import NO_LIMIT, Solver, TooHard
 from schedcheck.engines.smt.system import Branch, System, Transition
 from schedcheck.engines.smt.unrolling import raise_untranslated
 from schedcheck.explore.reference import DEADLOCK

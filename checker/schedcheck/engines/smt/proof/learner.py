@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
-from schedcheck.engines.smt.budget import Budget
+from schedcheck.backends.smt.budget import Budget
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.printing import in_reading_order

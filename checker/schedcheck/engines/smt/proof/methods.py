@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from schedcheck.engines.smt.budget import Budget
+from schedcheck.backends.smt.budget import Budget
 from schedcheck.engines.smt.proof.attempt import Proof, proved
 from schedcheck.engines.smt.proof.exhaustion import Exhausted, exhausted, without_reductions
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, with_enough_recursion

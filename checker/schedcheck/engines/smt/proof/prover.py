@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import Lit, Valuation
-from schedcheck.engines.smt.encoding.problems import Problem
-from schedcheck.engines.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import Lit, Valuation
+from schedcheck.backends.smt.encoding.problems import Problem
+from schedcheck.backends.smt.encoding.symbolic import concrete
+from schedcheck.backends.smt.solver import NO_LIMIT, TooHard
 from schedcheck.engines.smt.proof.bounds import capacities, queue_bounds
 from schedcheck.engines.smt.proof.frames import Frame, Orbit
 from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction
@@ -24,7 +25,6 @@ from schedcheck.engines.smt.proof.predicates import Predicate, Template, few_eno
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.proof.vocabulary import Vocabulary, landmarks
-from schedcheck.engines.smt.solver import NO_LIMIT, TooHard
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.model.checks import Check

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit, Valuation
+from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit, Valuation
 
 
 class Relevance:

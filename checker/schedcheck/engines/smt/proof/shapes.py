@@ -5,11 +5,11 @@ import math
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
-from schedcheck.engines.smt.encoding.operators import Operators
-from schedcheck.engines.smt.encoding.symbolic import Symbolic, by_kind, kind_of
-from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, bounds
+from schedcheck.backends.smt.encoding.operators import Operators
+from schedcheck.backends.smt.encoding.symbolic import Symbolic, by_kind, kind_of
+from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.printing import brief, in_reading_order
 from schedcheck.tla.sets import elements

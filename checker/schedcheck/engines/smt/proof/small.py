@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.lookups import SCALARS
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.lookups import SCALARS
 from schedcheck.engines.smt.proof.exhaustion import exhausted
 from schedcheck.engines.smt.proof.frames import Orbit
 from schedcheck.engines.smt.proof.predicates import Template

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from schedcheck.backends.python.operators import LazyFunction
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.numbers import Num
-from schedcheck.engines.smt.encoding.problems import NoValue, Problems
-from schedcheck.engines.smt.encoding.regrouping import Regrouping
-from schedcheck.engines.smt.encoding.symbolic import (
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.numbers import Num
+from schedcheck.backends.smt.encoding.problems import NoValue, Problems
+from schedcheck.backends.smt.encoding.regrouping import Regrouping
+from schedcheck.backends.smt.encoding.symbolic import (
     Atom,
     Bit,
     Family,
@@ -23,7 +23,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     kind_of,
     to_lit,
 )
-from schedcheck.engines.smt.encoding.unbounded import UnboundedNumbers
+from schedcheck.backends.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
 from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs

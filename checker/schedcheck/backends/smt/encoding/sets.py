@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, bounds
-from schedcheck.engines.smt.encoding.problems import Problem
-from schedcheck.engines.smt.encoding.symbolic import (
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, bounds
+from schedcheck.backends.smt.encoding.problems import Problem
+from schedcheck.backends.smt.encoding.symbolic import (
     Atom,
     Family,
     Members,
@@ -18,7 +18,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     is_concrete,
     kind_of,
 )
-from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, Values
+from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS, Values
 from schedcheck.tla import sets
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.values import LazySet, Value, function

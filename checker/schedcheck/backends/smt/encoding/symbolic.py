@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
 from schedcheck.backends.python.operators import LazyFunction
-from schedcheck.engines.smt.encoding.circuit import YES, Lit, Valuation
-from schedcheck.engines.smt.encoding.numbers import Num
+from schedcheck.backends.smt.encoding.circuit import YES, Lit, Valuation
+from schedcheck.backends.smt.encoding.numbers import Num
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, boolean, function
 
 Symbolic: TypeAlias = Any

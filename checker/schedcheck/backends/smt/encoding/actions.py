@@ -6,11 +6,11 @@ from functools import cache, partial
 from typing import Literal, NamedTuple, assert_never
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.expressions import FAILURES, Expressions
-from schedcheck.engines.smt.encoding.scopes import Deferred, Scope, SymbolicState
-from schedcheck.engines.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
-from schedcheck.engines.smt.encoding.values import identity
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.expressions import FAILURES, Expressions
+from schedcheck.backends.smt.encoding.scopes import Deferred, Scope, SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
+from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.ir.actions import (
     Assign,
     Choice,

@@ -1,6 +1,6 @@
 """Two's complement arithmetic on lists of literals, least significant first."""
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
 
 Word = list[Lit]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import z3
 
-from schedcheck.engines.smt.budget import Budget
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit, Valuation, name_of
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit, Valuation, name_of
 from schedcheck.tla.errors import OutOfResources
 
 NO_LIMIT = 2**32 - 1

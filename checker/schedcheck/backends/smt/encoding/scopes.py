@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.problems import Reports
-from schedcheck.engines.smt.encoding.symbolic import Symbolic
+from schedcheck.backends.smt.encoding.problems import Reports
+from schedcheck.backends.smt.encoding.symbolic import Symbolic
 from schedcheck.tla.tree import Bound
 
 SymbolicState = tuple[Symbolic, ...]

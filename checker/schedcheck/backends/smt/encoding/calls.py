@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.folds import Fold, function_fold, operator_fold
-from schedcheck.engines.smt.encoding.numbers import Num, Range, bounds
-from schedcheck.engines.smt.encoding.operators import Operators
-from schedcheck.engines.smt.encoding.problems import NoValue, Problem
-from schedcheck.engines.smt.encoding.scopes import Deferred, Scope
-from schedcheck.engines.smt.encoding.symbolic import (
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.folds import Fold, function_fold, operator_fold
+from schedcheck.backends.smt.encoding.numbers import Num, Range, bounds
+from schedcheck.backends.smt.encoding.operators import Operators
+from schedcheck.backends.smt.encoding.problems import NoValue, Problem
+from schedcheck.backends.smt.encoding.scopes import Deferred, Scope
+from schedcheck.backends.smt.encoding.symbolic import (
     Family,
     Members,
     Option,
@@ -20,7 +20,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     is_concrete,
     kind_of,
 )
-from schedcheck.engines.smt.encoding.values import identity
+from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import (

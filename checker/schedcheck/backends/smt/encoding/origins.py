@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from schedcheck.engines.smt.encoding.circuit import Circuit
+from schedcheck.backends.smt.encoding.circuit import Circuit
 from schedcheck.tla.errors import Location
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.sources import Sources

@@ -5,10 +5,10 @@ from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import Lit
-from schedcheck.engines.smt.encoding.numbers import Num
-from schedcheck.engines.smt.encoding.scopes import Scope
-from schedcheck.engines.smt.encoding.symbolic import Atom, Members, Symbolic, is_concrete
+from schedcheck.backends.smt.encoding.circuit import Lit
+from schedcheck.backends.smt.encoding.numbers import Num
+from schedcheck.backends.smt.encoding.scopes import Scope
+from schedcheck.backends.smt.encoding.symbolic import Atom, Members, Symbolic, is_concrete
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import Bind, Bound, Node, Op, Ref
 from schedcheck.tla.values import ModelValue, Value

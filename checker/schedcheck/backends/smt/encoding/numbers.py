@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from schedcheck.backends.python.operators import FUNCTIONS, MAX_INT, MIN_INT
-from schedcheck.engines.smt.encoding import words
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.problems import Problems
-from schedcheck.engines.smt.encoding.words import Word
+from schedcheck.backends.smt.encoding import words
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.problems import Problems
+from schedcheck.backends.smt.encoding.words import Word
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.operators import Operator
 

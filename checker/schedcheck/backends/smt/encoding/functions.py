@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from schedcheck.backends.python import operators
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num
-from schedcheck.engines.smt.encoding.sets import Sets
-from schedcheck.engines.smt.encoding.symbolic import Atom, Option, Rule, Symbolic, is_concrete
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.numbers import Integer, Num
+from schedcheck.backends.smt.encoding.sets import Sets
+from schedcheck.backends.smt.encoding.symbolic import Atom, Option, Rule, Symbolic, is_concrete
 from schedcheck.tla.values import Value
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Lit, name_of
-from schedcheck.engines.smt.encoding.filling import FillingNumbers
-from schedcheck.engines.smt.encoding.numbers import Integer, Num
-from schedcheck.engines.smt.encoding.words import Word
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, name_of
+from schedcheck.backends.smt.encoding.filling import FillingNumbers
+from schedcheck.backends.smt.encoding.numbers import Integer, Num
+from schedcheck.backends.smt.encoding.words import Word
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Operator
 

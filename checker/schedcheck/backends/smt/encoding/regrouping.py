@@ -9,8 +9,8 @@ from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from schedcheck.backends.python.operators import MAX_INT
-from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
+from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
 from schedcheck.tla.operators import Operator
 
 _MANY_TERMS, _MOST_TERMS = 6, 4_000

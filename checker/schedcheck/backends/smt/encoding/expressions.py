@@ -8,15 +8,15 @@ from typing import NoReturn, TypeVar
 
 from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.engines.smt.encoding.calls import Calls
-from schedcheck.engines.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
-from schedcheck.engines.smt.encoding.lookups import SCALARS, Lookups
-from schedcheck.engines.smt.encoding.numbers import Num
-from schedcheck.engines.smt.encoding.operators import Operators
-from schedcheck.engines.smt.encoding.origins import Origins
-from schedcheck.engines.smt.encoding.problems import NoValue, Problem
-from schedcheck.engines.smt.encoding.scopes import Scope
-from schedcheck.engines.smt.encoding.symbolic import (
+from schedcheck.backends.smt.encoding.calls import Calls
+from schedcheck.backends.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
+from schedcheck.backends.smt.encoding.lookups import SCALARS, Lookups
+from schedcheck.backends.smt.encoding.numbers import Num
+from schedcheck.backends.smt.encoding.operators import Operators
+from schedcheck.backends.smt.encoding.origins import Origins
+from schedcheck.backends.smt.encoding.problems import NoValue, Problem
+from schedcheck.backends.smt.encoding.scopes import Scope
+from schedcheck.backends.smt.encoding.symbolic import (
     Option,
     Rule,
     Symbolic,
@@ -24,7 +24,7 @@ from schedcheck.engines.smt.encoding.symbolic import (
     from_lit,
     is_concrete,
 )
-from schedcheck.engines.smt.encoding.values import MAX_ELEMENTS, identity
+from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS, identity
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier

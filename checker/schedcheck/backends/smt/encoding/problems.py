@@ -7,7 +7,7 @@ each become a literal, and the search asks whether any run makes it true.
 from collections.abc import Callable
 from typing import Literal, NamedTuple, NoReturn, ParamSpec, TypeVar
 
-from schedcheck.engines.smt.encoding.circuit import NO, YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.tla.errors import Location
 
 P = ParamSpec("P")

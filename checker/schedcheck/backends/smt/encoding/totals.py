@@ -9,8 +9,8 @@ from collections.abc import Hashable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import Circuit, Valuation
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
+from schedcheck.backends.smt.encoding.circuit import Circuit, Valuation
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
 
 Terms = Mapping[Hashable, Integer]
 

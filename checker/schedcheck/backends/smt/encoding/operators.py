@@ -6,9 +6,9 @@ from functools import partial
 from typing import assert_never
 
 from schedcheck.backends.python.operators import FUNCTIONS
-from schedcheck.engines.smt.encoding.circuit import YES, Lit
-from schedcheck.engines.smt.encoding.functions import Functions
-from schedcheck.engines.smt.encoding.symbolic import Atom, Family, Symbolic, to_lit
+from schedcheck.backends.smt.encoding.circuit import YES, Lit
+from schedcheck.backends.smt.encoding.functions import Functions
+from schedcheck.backends.smt.encoding.symbolic import Atom, Family, Symbolic, to_lit
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import show

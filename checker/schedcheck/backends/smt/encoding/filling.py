@@ -6,10 +6,10 @@ is plain to Z3. As a chain of subtractions, it would be worked out for each pair
 
 from typing import NamedTuple
 
-from schedcheck.engines.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.engines.smt.encoding.numbers import Integer, Num, Numbers, bounds
-from schedcheck.engines.smt.encoding.problems import Problems
-from schedcheck.engines.smt.encoding.totals import Totals
+from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds
+from schedcheck.backends.smt.encoding.problems import Problems
+from schedcheck.backends.smt.encoding.totals import Totals
 
 _LARGEST = 2**20  # so that no total overflows where the spec's own arithmetic does not
 
