@@ -31,6 +31,7 @@ _DESIGNS = [
 
 def _answer(command: str, seconds: int, *question: object) -> str:
     ran = schedcheck(command, *question, "--timeout", seconds)
+    assert all(item["verdict"] != "error" for item in ran.results), ran.results
     is_a_bug = command != "prove"
     result = max(reversed(ran.results), key=lambda item: is_a_bug and item["verdict"] == "violated")
     method = re.search(r"by (exploring|\d-induction)", result["message"])

@@ -16,16 +16,17 @@ from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
 from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import InputError, Location, OutOfWork, suggestion
+from schedcheck.tla.errors import InputError, LimitExceeded, Location, OutOfWork, suggestion
 from schedcheck.tla.files import shown
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace import itf
-from schedcheck.trace.confirm import WORTH_A_GUIDE, NotConfirmed, confirm
-from schedcheck.trace.dialects import constants_of, states_of
+from schedcheck.trace.confirm import NotConfirmed, confirm
+from schedcheck.trace.dialects import as_state, constants_of, states_of
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.matching import matches
 from schedcheck.trace.origin import as_recorded
+from schedcheck.trace.steps import WORTH_A_GUIDE, witnessed_step
 from schedcheck.trace.trace import CONFORMANCE
 
 T = TypeVar("T")
@@ -121,10 +122,22 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
         args = dict(enumerate(entry.meta.args or ())) if action else {}
         return StepPattern(action, args, {} if is_elsewhere else logged)
 
+    def guided(state: State, entry: itf.SavedState) -> list[Step]:
+        """With no state, the starts."""
+        try:
+            if state:
+                return guide.steps(state, pattern_of(entry))
+            return [Step(start, ()) for start in guide.initial_states(pattern_of(entry))]
+        except LimitExceeded:
+            after = None if is_elsewhere else as_state(entry, check.setup)
+            if after and (step := witnessed_step(evaluator, state, after)):
+                return [step]
+            raise
+
     def fitting(state: State, entry: itf.SavedState) -> list[Step]:
         """The states decide. An action's name only picks among the steps that they allow."""
         steps, pattern = _if_few(evaluator, evaluator.steps(state)), pattern_of(entry)
-        steps = guide.steps(state, pattern) if steps is None else steps
+        steps = guided(state, entry) if steps is None else steps
         if is_elsewhere:
             return [step for step in steps if is_as_told(step, entry)]
         steps = [step for step in steps if agrees(step.state, entry)]
@@ -136,7 +149,7 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
     named = {call.definition.name for call in named_actions(evaluator.spec.behaviour.next)}
     guide = Guide(evaluator)
     starts = _if_few(evaluator, evaluator.initial_states())
-    starts = guide.initial_states(pattern_of(first)) if starts is None else starts
+    starts = [step.state for step in guided((), first)] if starts is None else starts
     same_starts = [state for state in starts if agrees(state, first)]
     runs = {state: [Step(state, ())] for state in same_starts or (starts if is_elsewhere else [])}
     if not runs:
@@ -182,6 +195,6 @@ def _without_a_failure(check: Check, run: Sequence[Step]) -> Outcome:
 
 
 def _if_few(evaluator: Evaluator, items: Iterator[T]) -> list[T] | None:
-    with suppress(OutOfWork), evaluator.work_limit(WORTH_A_GUIDE):
+    with suppress(OutOfWork, LimitExceeded), evaluator.work_limit(WORTH_A_GUIDE):
         return [*items]
     return None

@@ -12,9 +12,10 @@ from schedcheck.ir.walking import action_names, lowered
 from schedcheck.tla.errors import CheckerError, OutOfResources
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
-from schedcheck.trace.confirm import NotConfirmed, confirm, step_between
+from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.itf import encode
+from schedcheck.trace.steps import step_between
 from schedcheck.trace.trace import Trace
 
 _MAX_RUNS = 500  # that fit the same actions

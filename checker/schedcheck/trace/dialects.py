@@ -8,7 +8,7 @@ from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import named_actions
-from schedcheck.tla.values import Fcn, ModelValue, Value, function, pairs
+from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
 from schedcheck.trace.itf import SavedAction, SavedState, SavedTrace
 from schedcheck.trace.matching import as_value, matches
 
@@ -52,6 +52,14 @@ def states_of(saved: SavedTrace, setup: Setup, at: Location) -> list[SavedState]
         meta = entry.meta if entry.meta.action else _taken(entry.values, actions)
         states.append(SavedState.model_validate({**values, "#meta": meta}))
     return states
+
+
+def as_state(entry: SavedState, setup: Setup) -> State | None:
+    """A guess, since ITF writes a model value as a string. None if a variable is missing."""
+    variables, names = setup.spec.variables, setup.config.model_values()
+    if not entry.values.keys() >= {*variables}:
+        return None
+    return tuple(with_model_values(as_value(entry.values[name]), names) for name in variables)
 
 
 def _name_in(known: Collection[str], written: str) -> str | None:

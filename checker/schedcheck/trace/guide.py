@@ -21,8 +21,9 @@ from schedcheck.ir.actions import (
     Pick,
 )
 from schedcheck.ir.walking import action_names, children, lowered, name_of, parts_in
+from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Quantifier
-from schedcheck.tla.tree import Bind, Bound, Call, Let, Node, Ref
+from schedcheck.tla.tree import Bind, Binder, Bound, Call, Let, Node, Ref
 from schedcheck.tla.values import State, Value
 from schedcheck.trace.matching import matches
 from schedcheck.trace.reading import members_matching
@@ -34,6 +35,7 @@ class StepPattern(NamedTuple):
     action: str | None = None
     args: Mapping[int, Any] = {}  # by position
     state: Mapping[int, Any] = {}  # by the variable's index
+    chosen: Mapping[Binder, list[Any]] = {}  # the only values to try for these
 
 
 Source = tuple[bool, int]  # whether it is an argument or else a variable, and which
@@ -135,11 +137,16 @@ class Guide:
             tables = (
                 (pattern.args if is_arg else pattern.state, index) for is_arg, index in sources
             )
-            if logged := [table[index] for table, index in tables if index in table]:
-                columns.append(self._matching(binder.domain, logged[0], partial, names))
+            logged = [table[index] for table, index in tables if index in table]
+            if tried := logged[:1] or pattern.chosen.get(binder):
+                found = (self._matching(binder.domain, data, partial, names) for data in tried)
+                columns.append([member for members in found for member in members])
             else:
                 members = evaluator.value(binder.domain, self._state, partial, names)
-                columns.append(evaluator.listed(members))
+                try:
+                    columns.append(evaluator.listed(members))
+                except LimitExceeded as error:
+                    raise LimitExceeded(error.cause, error.at or binder.domain.at) from None
         return evaluator.bindings_among(part.source, columns, names)
 
     def _matching(self, members: Node, data: Any, partial: Partial, names: Bindings) -> list[Value]:

@@ -1,7 +1,7 @@
 """Translating actions: the next state as a symbolic function of this one and of fresh choices."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache, partial
 from typing import Literal, NamedTuple, assert_never
 
@@ -29,6 +29,7 @@ from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.sets import Interval
 from schedcheck.tla.tree import (
+    Binder,
     Enabled,
     Node,
     Var,
@@ -66,6 +67,7 @@ class Translator(Expressions):
         self._primed: dict[Node, frozenset[int]] = {}
         self._lowered = cache(Lowering(Reads(len(self._blank))).lower)
         self.choices_skipped = 0
+        self.on_choice: Callable[[Binder, list[Option]], None] = lambda _binder, _options: None
 
     def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
         return Scope(now, after or self._blank, {})
@@ -186,6 +188,9 @@ class Translator(Expressions):
             domains = [self.values.some_of(domain, most) for domain in domains]
         is_picked = is_choice and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
+        if is_picked:
+            for binder, column in zip(node.binders, columns, strict=True):
+                self.on_choice(binder, column)
         scopes = (
             (lit, self.problems.under(lit, self.at, node, scope, row))
             for lit, row in self.instances(columns)

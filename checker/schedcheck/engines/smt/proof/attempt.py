@@ -23,7 +23,8 @@ from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.values import State
-from schedcheck.trace.confirm import confirm, step_between
+from schedcheck.trace.confirm import confirm
+from schedcheck.trace.steps import step_between
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
