@@ -46,6 +46,15 @@ def test_it_is_found_and_replayed(ask, spec, command, init, action, nodes, steps
         assert result["confirmed_by"] == ["evaluator"]
 
 
+def test_a_deadlock_that_needs_every_choice_names_the_way_out(ask, spec):
+    eight = "Eight == \\E some \\in SUBSET (Nodes \\ held) : Cardinality(some) = 8 /\\ Take(some)"
+    path = spec(POOL + eight, config("Empty", "Eight").replace("FALSE", "TRUE"))
+    refused = ask("search", path).only
+    assert refused["verdict"] == "unsupported"
+    assert "--no-deadlock" in refused["message"]
+    assert ask("search", path, "--no-deadlock").only["verdict"] == "violated"
+
+
 @pytest.fixture
 def evaluator(spec):
     return checks(spec(POOL, config("Empty", "ByArgument")))[0].setup.evaluator

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedcheck.backends.smt.encoding.actions import Successor, Translator, Width
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.backends.smt.encoding.problems import Reports
+from schedcheck.backends.smt.encoding.problems import Problem, Reports
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.model.checks import Check
 from schedcheck.tla.tree import Node
@@ -30,6 +30,13 @@ class Transition(NamedTuple):
 class Truth(NamedTuple):
     holds: Lit
     problems: Reports
+
+
+def _met_for_deadlock(problem: Problem) -> Problem:
+    if problem.kind != "unsupported":
+        return problem
+    why = "Ruling out a deadlock needs every choice here; --no-deadlock checks the rest"
+    return problem._replace(cause=f"{problem.cause}. {why}")
 
 
 class System:
@@ -88,7 +95,8 @@ class System:
             if not is_possible(is_doubtful := -self.is_sound(part)):
                 return part
         rest = self.together(Truth(is_doubtful, []), can_act("all"))
-        return Truth(self.circuit.either(-is_doubtful, rest.holds), rest.problems)
+        problems = [(_met_for_deadlock(problem), lit) for problem, lit in rest.problems]
+        return Truth(self.circuit.either(-is_doubtful, rest.holds), problems)
 
     def is_within_constraints(self, before: SymbolicState | None, state: SymbolicState) -> Truth:
         of_state = self.judge(self.spec.constraints, state)
