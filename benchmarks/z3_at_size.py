@@ -25,7 +25,7 @@ _DESIGNS = [
     ("gang", "kept-warm", "production", ""),
     ("gang", "kept-warm", "production", "Slots=8"),
     ("partial-cancel", "repaired", "production", ""),
-    ("partial-cancel", "repaired", "production", "Tree=Cluster(<<2, 2, 2, 2>>, 1)"),
+    ("partial-cancel", "repaired", "production", "Tree=Cluster(<<3, 3, 3>>, 1)"),
 ]
 
 
