@@ -43,6 +43,7 @@ class Notice:
         "InitialStatesOnly",
         "HiddenByView",
         "NotChecked",
+        "MissingKey",
     ]
     text: str
 

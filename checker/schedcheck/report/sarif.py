@@ -30,6 +30,7 @@ _RULES = {
     "NeverEnabled": "This action is never possible, so no property depends on it.",
     "NeverTrue": "The left side of this implication is never true, so it checks nothing.",
     "IgnoredKey": "A key in the log looks like a mistake, and was ignored.",
+    "MissingKey": "This EXCEPT names a key that the function does not have, so it changes nothing.",
     "error": "A check could not be run.",
     "unsupported": "An engine cannot take this part of the spec.",
     "unknown": "A check ended without an answer.",
