@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from schedcheck.explain.story import Scene, Story
 from schedcheck.explore.reference import FailingRun
@@ -15,7 +15,6 @@ from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
 CrossCheck = Literal["full", "partial", "none"]
-Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,20 @@ class Outcome:
             traceback.print_exception(error)
         fault = f"A fault in schedcheck itself ({type(error).__name__}: {error})."
         return cls("error", f"{fault} SCHEDCHECK_DEBUG=1 shows where.")
+
+
+class Found(NamedTuple):
+    """A violation that an engine has found, and will shorten or examine before it answers.
+
+    The engine gives this to `progress`. It stands as the answer if the engine then runs out of
+    time, raises or crashes. A later one for the same check replaces it.
+    """
+
+    outcome: Outcome
+    check: int = 0  # the index among the checks of `run_together`
+
+
+Progress = Callable[[str | Found], None]  # a string says how far the work has come
 
 
 @dataclass(frozen=True)

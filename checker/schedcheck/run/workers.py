@@ -76,9 +76,9 @@ def _work(
         with lock:
             pipe.send((kind, content, time.monotonic()))
 
-    def progress(detail: str) -> None:
+    def progress(detail: object) -> None:
         nonlocal last_report
-        if time.monotonic() - last_report > _TICK_SECONDS:
+        if isinstance(detail, str) and time.monotonic() - last_report > _TICK_SECONDS:
             last_report = time.monotonic()
             send("detail", detail)
 
