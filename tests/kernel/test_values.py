@@ -5,7 +5,6 @@ import pytest
 
 from generated import CONFIG, SEEDS, Writer
 from schedcheck.backends.native.system import Kernel
-from schedcheck.tla.order import Order
 from schedcheck.tla.values import Fcn
 from searches import shown
 from support import checks, named, write_spec
@@ -165,13 +164,11 @@ def test_the_right_value(setup, index):
     assert found == [expected] * 3
 
 
-@pytest.mark.parametrize("domains_first", [False, True])
-def test_functions_are_ordered_as_the_jar_orders_them(setup, monkeypatch, domains_first):
-    monkeypatch.setattr(setup.spec, "order", Order([], domains_first))
-    functions = [Fcn({1: 9, 3: 0}), Fcn({1: 0, 4: 0}), (5, 5)]
+def test_functions_are_ordered_by_their_domains_first(setup):
+    functions = (5, 5), Fcn({1: 9, 3: 0}), Fcn({1: 0, 4: 0})
     with Kernel(setup.spec) as kernel:
         members = kernel.codec.parts(kernel.codec.encode(frozenset(functions)))
-        assert kernel.decode(members) == setup.spec.order.sort(functions)
+        assert kernel.decode(members) == setup.spec.order.sort(functions) == functions
 
 
 @pytest.mark.parametrize("seed", SEEDS)

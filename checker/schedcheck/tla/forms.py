@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from schedcheck.tla import builtins
+from schedcheck.tla import builtins, k_subsets
 from schedcheck.tla.bindings import ByName, ByValue, Moment, Names, Place, Rows
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
@@ -65,6 +65,9 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
         return failure(at, f"{builtins.UNBOUNDED[name]} without a set cannot be evaluated")
     if name == "=>":
         return Op(at, Operator.IMPLIES, (node(args[0], value), node(args[1], place)))
+    if name == "$IfThenElse" and _asks_for_k_subset(args[0]):
+        is_k_subset = k_subsets.is_k_subset(node(args[0].args[0], value))
+        return node(args[1] if is_k_subset else args[2], place)
     if name == "$IfThenElse":
         return Op(
             at, Operator.IF, (node(args[0], value), node(args[1], place), node(args[2], place))
@@ -76,6 +79,11 @@ def built_in(node: Elaborate, expression: Expression, place: Place) -> Node:
     if name == "$Nop":
         return node(args[0], place)
     return _action_or_temporal(node, name, expression, place)
+
+
+def _asks_for_k_subset(test: Expression) -> bool:
+    is_ours = test.module == "SchedcheckOverrides"
+    return is_ours and test.symbol is not None and test.symbol.name == k_subsets.TEST
 
 
 def _variable(node: Node) -> Var | None:
@@ -174,7 +182,11 @@ def _binding(node: Elaborate, form: str, expression: Expression, place: Place) -
         itself = bind(expression.symbols[0]) if expression.symbols else Bound("_")
     acting = place.acting and name in (Quantifier.EXISTS, Quantifier.FORALL)
     body = node(expression.args[0], Place(names, place.moment, acting))
-    return Bind(expression.at, name, tuple(binders), body, itself)
+    binding = Bind(expression.at, name, tuple(binders), body, itself)
+    is_plain_choice = name is Quantifier.CHOOSE and not binders[0].is_tuple
+    if is_plain_choice and k_subsets.is_k_subset(binders[0].domain):
+        return k_subsets.choice_among_k_subsets(binding)
+    return binding
 
 
 def _case(node: Elaborate, expression: Expression, place: Place) -> Node:

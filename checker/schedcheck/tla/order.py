@@ -1,4 +1,4 @@
-"""TLC's order on values, which decides what `CHOOSE` picks."""
+"""A current TLC's order on values, which decides what `CHOOSE` picks."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -21,11 +21,9 @@ from schedcheck.tla.values import (
 class Order:
     """TLC orders names by when it first read them, so each spec has an order of its own."""
 
-    def __init__(self, names: Sequence[str], domains_first: bool) -> None:
+    def __init__(self, names: Sequence[str], *_: bool) -> None:
         self.names = [*dict.fromkeys(names)]
         self._rank = {name: rank for rank, name in enumerate(self.names)}
-        # Newer jars compare two functions' domains before any value; older ones interleave.
-        self.domains_first = domains_first
         self._sorted = lru_cache(maxsize=1 << 14)(self.sort)
 
     def key(self, value: Value) -> tuple[Any, ...]:
@@ -39,7 +37,7 @@ class Order:
             return 3, bool(value)
         if is_function(value):
             graph = sorted([(self.key(k), self.key(v)) for k, v in pairs(value)])
-            return 4, len(graph), [k for k, _ in graph] if self.domains_first else [], graph
+            return 4, len(graph), [k for k, _ in graph], graph  # The domains count first.
         if isinstance(value, LazySet) and not value.is_finite():  # TLC need not sort to choose
             raise LimitExceeded(f"{value.describe()} is infinite, so it cannot be put in order")
         members = elements(value)

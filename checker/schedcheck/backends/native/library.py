@@ -71,7 +71,7 @@ Automaton = ctypes.CFUNCTYPE(c_int32, c_uint32, Words, POINTER(Move), c_uint32)
 
 class Settings(Structure):
     _fields_ = [
-        *_numbers("variables threads domains_first"),
+        *_numbers("variables threads"),
         *(
             ("memory", c_uint64),
             ("arena_bytes", c_uint64),

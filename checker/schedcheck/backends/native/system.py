@@ -42,7 +42,7 @@ class Kernel(TransitionSystem):
     def __init__(self, spec: Spec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
         self._foreign = Foreign(self._answer)  # kept alive here
-        sizes = len(spec.variables), threads, spec.order.domains_first, *resources.budget(threads)
+        sizes = len(spec.variables), threads, *resources.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
         if not self.address:
             raise Halted(Halt.OUT_OF_MEMORY)

@@ -12,7 +12,7 @@ from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
 from schedcheck.tla.values import Boolean, ModelValue, Value, boolean, function, pairs
 
-_ORDER = Order([], domains_first=False)
+_ORDER = Order([])
 
 
 def call(request: tuple[Value, ...]) -> Value:

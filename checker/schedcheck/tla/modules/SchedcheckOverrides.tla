@@ -20,9 +20,15 @@ LOCAL Find(Test(_), first, last, stride) ==
         Go(index) == IF (last - index) * stride < 0 THEN 0 ELSE IF Test(index) THEN index ELSE Go(index + stride)
     IN  Go(first)
 
+\* The checker decides this from how the set is written. CHOOSE takes a kSubset in an order of its own.
+LOCAL IsKSubset(set) == FALSE
+
 FiniteSetsExt_FoldSet(op(_, _), base, set) ==
     LET RECURSIVE Go(_, _)
-        Go(rest, total) == IF rest = {} THEN total ELSE LET next == Least(rest) IN Go(rest \ {next}, op(next, total))
+        Go(rest, total) ==
+            IF rest = {} THEN total
+            ELSE LET next == IF IsKSubset(set) THEN CHOOSE member \in set : member \in rest ELSE Least(rest)
+                 IN  Go(rest \ {next}, op(next, total))
     IN  Go(set, base)
 
 FiniteSetsExt_kSubset(size, set) ==

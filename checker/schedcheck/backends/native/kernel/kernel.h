@@ -31,7 +31,6 @@ typedef struct {
 
 typedef struct {
     uint32_t variables, threads;
-    uint32_t domains_first; /* how two functions compare */
     uint64_t memory, arena_bytes, stack_bytes;
     Foreign *foreign;
 } Settings;

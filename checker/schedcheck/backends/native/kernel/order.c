@@ -28,12 +28,9 @@ static int compare_functions(const Worker *w, Value a, Value b) {
     Kind kind = kind_of(w, a);
     if (kind == kind_of(w, b) && (kind == KIND_SEQUENCE || words(w, a)[0] == words(w, b)[0]))
         return compare_each(w, range(w, a), range(w, b), count);
-    for (uint32_t i = 0;; i++) {
+    for (uint32_t i = 0;; i++) /* The domains differ, and decide before any value. */
         if (key_at(w, a, i) != key_at(w, b, i))
             return compare(w, key_at(w, a, i), key_at(w, b, i));
-        if (!w->kernel->settings.domains_first && range(w, a)[i] != range(w, b)[i])
-            return compare(w, range(w, a)[i], range(w, b)[i]);
-    }
 }
 
 static int32_t any_number(const Worker *w, Value v) {

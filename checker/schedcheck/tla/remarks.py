@@ -1,0 +1,70 @@
+"""What evaluating a spec has to say besides values: `Print`, and `EXCEPT` on a missing key.
+
+The evaluator and the kernel both report here. They are heard only while an engine goes through
+real states, and not while a trace is explained, a mutant is tried or a proof is looked for. Each
+remark is made once, so it does not matter who evaluates an expression, how often, or from a memo.
+"""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from schedcheck.tla.errors import Location
+from schedcheck.tla.forms import unaliased
+from schedcheck.tla.printing import brief
+from schedcheck.tla.tree import Const, Except
+
+
+class Remarks:
+    """Collects the remarks of one search. Printed lines go to standard error at once."""
+
+    def __init__(self) -> None:
+        self._printed: set[tuple[Location, str]] = set()
+        self._missing_keys: set[tuple[Location, str]] = set()
+        self._lock = threading.Lock()  # The kernel's threads report too.
+
+    def warnings(self) -> list[tuple[Location, str]]:
+        """The place and the message of each `EXCEPT` that missed its key, in source order."""
+        with self._lock:
+            return sorted(
+                self._missing_keys, key=lambda w: (w[0].file, w[0].line, w[0].column, w[1])
+            )
+
+    def print(self, at: Location, line: str) -> None:
+        with self._lock:
+            if (at, line) not in self._printed:
+                self._printed.add((at, line))
+                sys.stderr.write(f"{line}\n")
+                sys.stderr.flush()
+
+    def warn(self, at: Location, text: str) -> None:
+        with self._lock:
+            self._missing_keys.add((at, text))
+
+
+_listeners: list[Remarks] = []
+
+
+@contextmanager
+def listening() -> Iterator[Remarks]:
+    """Hears every thread of this process until the block ends."""
+    _listeners.append(remarks := Remarks())
+    try:
+        yield remarks
+    finally:
+        _listeners.remove(remarks)
+
+
+def report_print(at: Location, line: Callable[[], str]) -> None:
+    for remarks in _listeners[-1:]:
+        remarks.print(at, line())
+
+
+def report_missing_key(update: Except, keys_left: int) -> None:
+    """The missing key is the first of the last `keys_left` keys of the update's path."""
+    for remarks in _listeners[-1:]:
+        # Which computed key is met first depends on the threads, so only a written one is named.
+        key = unaliased(update.path[-keys_left])
+        named = f"the field or key {brief(key.value)}" if isinstance(key, Const) else "a key"
+        remarks.warn(update.at, f"EXCEPT names {named} that is not there, so it changes nothing.")
