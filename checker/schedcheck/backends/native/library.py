@@ -52,7 +52,9 @@ Opcode = IntEnum(
 ProbeKind = IntEnum("ProbeKind", "INITIALLY ALWAYS EACH_STEP STATE_LABEL STEP_LABEL FAIR", start=0)
 Halt = IntEnum("Halt", "RUNNING STOPPED OUT_OF_MEMORY OUT_OF_WORK", start=0)
 Policy = IntEnum("Policy", "EVERY_CHOICE RANDOM_CHOICES GIVEN_CHOICES", start=0)
-Ending = IntEnum("Ending", "WENT_ON BROKE_A_PROPERTY DEADLOCKED FAILED FOUND_NO_START", start=0)
+Ending = IntEnum(
+    "Ending", "WENT_ON BROKE_A_PROPERTY DEADLOCKED FAILED FOUND_NO_START GAVE_UP", start=0
+)
 
 Words = POINTER(c_uint32)
 
@@ -92,7 +94,7 @@ class SearchPlan(Structure):
 class LassoQuestion(Structure):
     _fields_ = [
         *(("automaton", Automaton), ("automaton_bits", Words), ("pairs", Words)),
-        *_numbers("pair_count loop_start"),
+        *_numbers("pair_count loop_start counts_excluded excluded first_excluded"),
     ]
 
 

@@ -143,6 +143,8 @@ typedef struct {
     const uint32_t *pairs;
     uint32_t pair_count;
     uint32_t loop_start; /* of the answer, which is in `lasso` */
+    /* With this set, the answer is no lasso, but the states that no accepted run goes through. */
+    uint32_t counts_excluded, excluded, first_excluded;
 } LassoQuestion;
 
 void find_lasso(Worker *w, void *question);
