@@ -14,7 +14,7 @@ from schedcheck.tla.sources import Module
 
 OWN_MODULES = Path(__file__).parent / "modules"
 _OVERRIDES = "SchedcheckOverrides"
-_PARAMETERS = r"\(((?:[^()]|\([\s_,]*\))*)\)\s*=="
+_PARAMETERS = r"\(((?:[^()]|\([\s_,]*\))*)\)\s*(?:==|≜)"
 _PARAMETER = re.compile(r"(\w+)\s*(\([\s_,]*\))?")
 
 
@@ -24,6 +24,11 @@ def _overridden() -> dict[tuple[str, str], list[int]]:
     text = (OWN_MODULES / f"{_OVERRIDES}.tla").read_text(encoding="utf-8")
     headings = re.findall(rf"^([A-Za-z]+)_(\w+){_PARAMETERS}", text, re.MULTILINE)
     return {(module, name): _arities(parameters) for module, name, parameters in headings}
+
+
+def has_overrides(module: str) -> bool:
+    """Whether TLC computes some of the module's operators in Java."""
+    return any(name == module for name, _ in _overridden())
 
 
 def _arities(parameters: str) -> list[int]:
