@@ -118,10 +118,10 @@ def test_data_is_read_and_converted(tmp_path, ask):
         'ndJsonDeserialize("log.ndjson")[2] = [node |-> 2, up |-> FALSE]',
         'atoi(CSVRead(<<"name", "size">>, ",", "sizes.csv")[2].size) = CSVRecords("sizes.csv")',
         'ToJson([a |-> <<1, TRUE>>]) = "{\\"a\\":[1,true]}"',
-        'IOEnv.NODES = "3" /\\ \\A name \\in DOMAIN IOEnv : IOEnv[name] # "hidden"',
+        'IOEnv.NODES = "3"',
     ]
     path = assuming(tmp_path, "Json, CSV, IOUtils", "\nASSUME ".join(facts))
-    result = ask("check", path, env={**os.environ, "NODES": "3", "SECRET": "hidden"}).only
+    result = ask("check", path, env={**os.environ, "NODES": "3"}).only
     assert result["verdict"] == "holds", result["message"]
 
 

@@ -63,10 +63,16 @@ class Setup:
 
     @property
     def claims(self) -> tuple[Claim, ...]:
-        """What the `.cfg` file asks."""
-        invariants = [Claim(n.text, "INVARIANT", n) for n in self.config.all("INVARIANT")]
-        properties = [Claim(n.text, "PROPERTY", n) for n in self.config.all("PROPERTY")]
-        return tuple({claim.label: claim for claim in invariants + properties}.values())
+        """What the `.cfg` file asks, with one claim for each name.
+
+        A name under both keywords is an invariant. As a PROPERTY, a state predicate speaks only
+        of the initial states, so the invariant implies it.
+        """
+        claims: dict[str, Claim] = {}
+        for keyword in ("INVARIANT", "PROPERTY"):
+            for name in self.config.all(keyword):
+                claims.setdefault(name.text, Claim(name.text, keyword, name))
+        return tuple(claims.values())
 
     @cached_property
     def _properties(self) -> dict[Claim, Property]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from schedcheck.tla.config import Config
+from schedcheck.tla.builtins import CONSTANTS
+from schedcheck.tla.config import Assignment, Config
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.tree import Bound, Node
@@ -21,6 +22,7 @@ _SYNONYMS = {
     "(/)": "\\oslash",
     "(\\X)": "\\otimes",
 }
+_BUILT_IN_VALUES = ("TRUE", "FALSE", "BOOLEAN", "STRING")  # A `<-` may name these too.
 
 
 class Moment(NamedTuple):
@@ -137,10 +139,32 @@ def _wraps(replacement: Symbol, original: Symbol) -> bool:
     )
 
 
+def _replacement(
+    assignment: Assignment, symbol: Symbol, parsed: Parsed, config: Config, root: Names
+) -> Binding:
+    """What stands for the symbol after `<-`. As in TLC, a value ignores any arguments."""
+    name, at = config.final_replacement(assignment) or "", assignment.name.at
+    if name in _BUILT_IN_VALUES:
+        return Literal(CONSTANTS[name])
+    other = _named(name, parsed.root_scope)
+    if other is None:
+        raise InputError(f"{name} is not defined.{suggestion(name, parsed.root_scope)}", at)
+    given = [item for item in config.in_force() if item.target == (None, name)]
+    if given and not given[0].replacement and not given[0].arguments:
+        return Literal(given[0].value)
+    if other.arity != symbol.arity:
+        raise InputError(f"{assignment.name.text} and {other.name} differ in their parameters", at)
+    if given and given[0].arguments:
+        return Table(tuple((row.arguments, row.value) for row in given))
+    if _wraps(other, symbol):
+        return Closure(other, Names(root, {symbol: Closure(symbol, root)}))
+    return Closure(other, root)
+
+
 def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expression, Binding]:
     """What the `.cfg` file puts in place of constants and definitions."""
     found: dict[Symbol | Expression, Binding] = {}
-    for assignment in config.assignments:
+    for assignment in config.in_force():
         name, at = assignment.name.text, assignment.name.at
         if assignment.module and assignment.module not in parsed.scopes:
             raise InputError(f"the spec has no module {assignment.module}", at)
@@ -159,15 +183,7 @@ def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expr
             rows = known.rows if isinstance(known := found.get(target), Table) else ()
             binding = Table((*rows, (assignment.arguments, assignment.value)))
         elif assignment.replacement:
-            other = _named(assignment.replacement, parsed.root_scope)
-            if other is None:
-                hint = suggestion(assignment.replacement, parsed.root_scope)
-                raise InputError(f"{assignment.replacement} is not defined.{hint}", at)
-            if other.arity != symbol.arity:
-                raise InputError(f"{name} and {other.name} differ in their parameters", at)
-            binding = Closure(other, root)
-            if _wraps(other, symbol):
-                binding = Closure(other, Names(root, {symbol: Closure(symbol, root)}))
+            binding = _replacement(assignment, symbol, parsed, config, root)
         found[target] = binding
     for constant in parsed.constants:
         if constant not in found:

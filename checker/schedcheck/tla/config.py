@@ -1,7 +1,8 @@
 """TLC's `.cfg` files."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from schedcheck.tla.errors import InputError, Location, suggestion
@@ -48,6 +49,10 @@ class Assignment:
     arguments: tuple[Value, ...] = ()
     argument_tokens: tuple[Token, ...] = ()
 
+    @property
+    def target(self) -> tuple[str | None, str]:
+        return self.module, self.name.text
+
     def render(self) -> str:
         scope = f"[{self.module}]" if self.module else ""
         if self.replacement:
@@ -60,6 +65,8 @@ class Assignment:
 
 @dataclass
 class Config:
+    """What a `.cfg` file says. Its assignments are as written, so a name may have several."""
+
     file: str
     assignments: list[Assignment] = field(default_factory=list)
     sections: dict[str, list[Name]] = field(default_factory=dict)
@@ -70,6 +77,48 @@ class Config:
 
     def one(self, keyword: str) -> Name | None:
         return next(iter(self.all(keyword)), None)
+
+    def in_force(self) -> list[Assignment]:
+        """The assignments that TLC uses when a name has several.
+
+        A `<-` beats every `=`, wherever it stands. Otherwise the last one counts, except that the
+        rows of a table add up, and the first row for some arguments counts.
+        """
+        chosen: dict[tuple[str | None, str], list[Assignment]] = {}
+        for item in sorted(self.assignments, key=lambda item: item.replacement is not None):
+            rows = chosen.setdefault(item.target, [])
+            if not (item.arguments and rows and rows[0].arguments):
+                rows[:] = [item]
+            elif all(row.arguments != item.arguments for row in rows):
+                rows.append(item)
+        return [item for rows in chosen.values() for item in rows]
+
+    def overruled(self) -> Iterator[tuple[Assignment, Assignment]]:
+        """Each assignment that has no effect, with the different one that is used instead."""
+        in_force = self.in_force()
+        kept = {id(item) for item in in_force}
+        for item in self.assignments:
+            if id(item) not in kept:
+                rivals = [other for other in in_force if other.target == item.target]
+                used = next((o for o in rivals if o.arguments == item.arguments), rivals[0])
+                if used.render() != item.render():
+                    yield item, used
+
+    def final_replacement(self, assignment: Assignment) -> str | None:
+        """With `A <- B` and `B <- C`, A stands for C. TLC itself refuses such a chain."""
+        replaced = {
+            item.name.text: item.replacement
+            for item in self.assignments
+            if item.replacement and not item.module and item.replacement != item.name.text
+        }
+        name, seen = assignment.replacement, set()
+        while name in replaced:
+            if name in seen:
+                cause = f"{name} is replaced by a name that is in turn replaced by {name}"
+                raise InputError(cause, assignment.name.at)
+            seen.add(name)
+            name = replaced[name]
+        return name
 
     def _tokens(self, *kinds: str) -> list[Token]:
         tokens = (
@@ -86,7 +135,8 @@ class Config:
 
     def render(self) -> str:
         """The file for any jar. The keywords that old ones reject are applied outside TLC."""
-        lines = [f"CONSTANT {assignment.render()}" for assignment in self.assignments]
+        direct = (replace(a, replacement=self.final_replacement(a)) for a in self.assignments)
+        lines = [f"CONSTANT {assignment.render()}" for assignment in direct]
         for keyword, names in self.sections.items():
             if keyword not in _NOT_FOR_OLD_JARS:
                 lines += [f"{keyword} {name.text}" for name in names]
@@ -106,6 +156,7 @@ def read_config(path: Path) -> Config:
 def parse_config(text: str, file: str) -> Config:
     reader = Reader(text, file)
     config = Config(file)
+    deadlock_setting = None
     while reader.next.kind != "end":
         keyword = reader.take()
         if keyword.text in ("CONSTANT", "CONSTANTS"):
@@ -114,7 +165,10 @@ def parse_config(text: str, file: str) -> Config:
         elif keyword.text == "CHECK_DEADLOCK":
             if reader.next.text not in ("TRUE", "FALSE"):
                 raise reader.unexpected("TRUE or FALSE")
-            config.check_deadlock = reader.take().text == "TRUE"
+            if deadlock_setting not in (None, reader.next.text):
+                raise InputError("CHECK_DEADLOCK is given twice, as TRUE and as FALSE", keyword.at)
+            deadlock_setting = reader.take().text
+            config.check_deadlock = deadlock_setting == "TRUE"
         elif keyword.text in _LISTS:
             names = config.sections.setdefault(_LISTS[keyword.text], [])
             while not _section_ends(reader):

@@ -55,7 +55,7 @@ class Elaborator:
     def __init__(self, parsed: Parsed, config: Config, rewrite: Rewrite | None = None) -> None:
         self._rewrite = rewrite
         self._root = Names(is_module=True)
-        self.surroundings = Surroundings(parsed.sources, config)
+        self.surroundings = Surroundings(config)
         self._overrides = overrides(parsed, config, self._root)
         self._variables = {symbol: index for index, symbol in enumerate(parsed.variables)}
         self._memo: dict[Hashable, Any] = {}
@@ -147,8 +147,6 @@ class Elaborator:
         if binding is not None:
             return binding
         binding = self._override(symbol)
-        if isinstance(binding, Closure) and binding.symbol.kind == "constant":
-            return self._override(binding.symbol) or binding
         # A selector such as `Op(1)!Inner` reaches a definition without going through its LET.
         is_nested = symbol.name == "LAMBDA" or symbol.is_in_a_let
         return binding or Closure(symbol, names if is_nested else names.module)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from schedcheck.tla.values import Fcn, LazySet, Value, is_function, is_set, kind, pairs
+from schedcheck.tla.environment import beyond_the_environment
+from schedcheck.tla.values import Fcn, LazySet, Value, function, is_function, is_set, kind, pairs
 
 _FIELD = re.compile(r"\w*[A-Za-z]\w*", re.ASCII)
 _ESCAPES = str.maketrans(
@@ -37,6 +38,9 @@ def show(value: Value, order: Callable[[Iterable[Value]], Iterable[Value]] | Non
     if type(value) is tuple:
         return f"<<{', '.join(show(item, order) for item in value)}>>"
     if type(value) is Fcn:
+        # People read this text, so it must not list secrets. `ToString` passes an order.
+        if order is None and (own := beyond_the_environment(value)) is not None:
+            return f"({show(function(own))} @@ IOEnv)" if own else "IOEnv"
         keys = arrange(value)
         if all(type(key) is str and _FIELD.fullmatch(key) for key in value):
             return f"[{', '.join(f'{key} |-> {show(value[key], order)}' for key in keys)}]"

@@ -11,6 +11,7 @@ from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.surroundings import refuse_stored_environment
 from schedcheck.tla.tree import (
     NEXT,
     TEMPORAL,
@@ -46,12 +47,16 @@ class Property:
 
 @dataclass(frozen=True)
 class Behaviour:
+    """The parts of `Init /\\ [][Next]_vars /\\ Fairness`."""
+
     init: Node  # with its variables primed, so that it runs as an action does
     next: Node
     fairness: tuple[Node, ...]
 
 
 class Spec:
+    """Elaborates each formula that the `.cfg` file names, when it is first needed."""
+
     def __init__(
         self,
         parsed: Parsed,
@@ -100,6 +105,12 @@ class Spec:
 
     @cached_property
     def behaviour(self) -> Behaviour:
+        behaviour = self._behaviour()
+        if self.elaborator.surroundings.reads_the_environment:
+            refuse_stored_environment(behaviour.init, behaviour.next)
+        return behaviour
+
+    def _behaviour(self) -> Behaviour:
         whole, init, step = map(self.config.one, ("SPECIFICATION", "INIT", "NEXT"))
         if whole and not init and not step:
             return self._split_specification(whole)

@@ -1,25 +1,41 @@
 """The operators through which a spec asks about its surroundings: options, variables and files."""
 
-import os
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from schedcheck.tla.config import Config
-from schedcheck.tla.errors import Location
+from schedcheck.tla.environment import beyond_the_environment, environment
+from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.forms import failure, unaliased, unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Symbol
-from schedcheck.tla.sources import Sources
-from schedcheck.tla.tree import Const, Node, Op, is_op
+from schedcheck.tla.tree import (
+    Const,
+    Except,
+    Lets,
+    Node,
+    Op,
+    Ref,
+    assigned_variable,
+    is_op,
+    opened,
+    walk,
+)
 from schedcheck.tla.values import Value, boolean, function
 
 
 @dataclass
 class Surroundings:
-    sources: Sources
+    """Elaborates those operators, and notes whether the spec needs a newer jar for one."""
+
     config: Config
     newer: tuple[Location, str] | None = None  # the first operator met that an old jar lacks
+    reads_the_environment: bool = False
+
+    def __post_init__(self) -> None:
+        for name in (item.name for item in self.config.assignments if item.arguments):
+            self.newer = self.newer or (name.at, f"the table of values for {name.text}")
 
     def application(
         self, at: Location, operator: Operator, symbol: Symbol, operands: tuple[Node, ...]
@@ -40,7 +56,8 @@ class Surroundings:
             case Operator.LIBRARY:
                 self.newer = self.newer or (at, name)
                 if name == "IOEnv":
-                    return Const(at, self._environment())
+                    self.reads_the_environment = True
+                    return Const(at, environment())
                 folder = Path(at.file).parent
                 head = Const(at, name), Const(at, str(folder))
                 return Op(at, operator, (Op(at, Operator.TUPLE, (*head, *operands)),))
@@ -52,8 +69,34 @@ class Surroundings:
         config = {"mode": "bfs", "worker": 1, "depth": -1, "traces": -1, "deadlock": deadlock}
         return {"config": function(config), "-Dtlc2.tool.impl.Tool.cdot": "true"}
 
-    def _environment(self) -> Value:
-        """Only the variables that the spec names, so that no report can show a secret."""
-        texts = (module.text for module in self.sources.modules.values())
-        named = {word for text in texts for word in re.findall(r"\w+", text)}
-        return function({name: os.environ[name] for name in sorted(named & os.environ.keys())})
+
+def refuse_stored_environment(*actions: Node) -> None:
+    """A trace shows every variable of the spec, so none may hold the whole environment."""
+    for node in walk(*actions):
+        target = assigned_variable(node)
+        if target and _holds_the_environment([*node.children()][1], (), set()):
+            raise InputError(
+                f"{target.name} would hold all of IOEnv, so a trace would show every secret "
+                "in the environment. Store only the entries that the spec needs.",
+                node.at,
+            )
+
+
+def _holds_the_environment(node: Node, lets: Lets, seen: set[Node]) -> bool:
+    if node in seen:
+        return False
+    seen.add(node)
+    node, lets = opened(node, lets)
+    parts: Iterable[Node] = ()
+    match node:
+        case Const():
+            return beyond_the_environment(node.value) is not None
+        case Ref():
+            parts = [value for bound, value in lets if bound is node.bound]
+        case Op(name=Operator.IF):
+            parts = node.args[1:]
+        case Except() | Op(name=Operator.MERGE | Operator.MAPLET | Operator.RECORD):
+            parts = node.children()
+        case Op(name=Operator.SET | Operator.TUPLE | Operator.APPEND):
+            parts = node.children()
+    return any(_holds_the_environment(part, lets, seen) for part in parts)

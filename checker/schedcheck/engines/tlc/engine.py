@@ -17,12 +17,14 @@ from schedcheck.tla.effects import without_effects
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOfWork, Unsupported
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
+from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _CROSS_CHECK = Limits(work=3_000_000)
 _TAKE_OVER = Limits(work=600_000_000, includes_liveness=True)  # where TLC cannot be trusted
 _IS_NEW = re.compile(r"TLC[GS]et\(\D.*was undefined|first argument of TLCSet|argument of TLCGet")
+_MISSED = "TLC missed it."
 _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
@@ -78,7 +80,7 @@ class _Run:
                 self._cross_check()
             output = self._run_tlc()
             if missed := self._missed(output.level - 1):
-                return self._confirmed(missed)
+                return self._confirmed(missed, _MISSED)
             if output.is_violation:
                 return self._violation(output)
             return self._pass(output) if output.is_pass else self._failure(output)
@@ -112,7 +114,8 @@ class _Run:
                     self._progress(count(states, "state"))
                 if self._missed(so_far.level - 1):
                     break
-            return Output(child.output.read_text(encoding="utf-8", errors="replace"))
+            printed = child.output.read_text(encoding="utf-8", errors="replace")
+            return Output(printed, child.process.returncode)
 
     def _missed(self, length: float) -> FailingRun | None:
         """The evaluator's, if TLC has got to runs of this length without it."""
@@ -120,7 +123,7 @@ class _Run:
         # The two may take a level in different orders, and so end a step apart.
         return violation if violation and length > len(violation.states) + 1 else None
 
-    def _confirmed(self, violation: FailingRun, message: str = "TLC missed it.") -> Outcome:
+    def _confirmed(self, violation: FailingRun, message: str) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
         return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")
@@ -135,7 +138,7 @@ class _Run:
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
         self._opinion.wait()
         if missed := self._missed(len(states) if loop is None else math.inf):
-            return self._confirmed(missed) if loop is None else self._confirmed(missed, "")
+            return self._confirmed(missed, _MISSED if loop is None else "")
         try:
             trace = confirm(evaluator, states, self._properties, self._check.goal.deadlock, loop)
         except CheckerError as error:
@@ -162,12 +165,14 @@ class _Run:
         self._cross_check()
         self._opinion.wait()
         # The evaluator names the very expression, where TLC may only name the action.
-        if overruled := self._overruled():
+        if overruled := self._overruled(output):
             return overruled
         lacked = self._spec.elaborator.surroundings.newer
         risk = Risk(*lacked) if lacked else self._risk
         if risk and self._is_repeatable and isinstance(self._opinion.error, OutOfWork | None):
             return self._take_over(risk, output)
+        if output.crash:
+            return Outcome("error", f"{output.crash}, so it gave no verdict.")
         with suppress(CheckerError):
             last = output.states(self._spec.variables)[-1:]
             try:
@@ -192,7 +197,7 @@ class _Run:
         opinion.wait()
         if self._risk:
             return self._take_over(self._risk, output)
-        if overruled := self._overruled():
+        if overruled := self._overruled(output):
             return overruled
         found = opinion.distinct_states
         if found > states or (opinion.is_finished and found != states):
@@ -206,16 +211,31 @@ class _Run:
         extent: CrossCheck = "full" if is_whole else "partial" if found else "none"
         return self._nothing_found(output, states, extent)
 
-    def _overruled(self) -> Outcome | None:
+    def _what_tlc_did(self, output: Output) -> str:
+        """Why a counterexample is the evaluator's and not TLC's."""
+        if output.is_pass:
+            return _MISSED
+        if output.is_violation:
+            ending = "TLC reported a run that could not be confirmed"
+        elif output.is_out_of_memory:
+            ending = "TLC ran out of memory"
+        else:
+            cause = output.failure(self._setup.parsed.sources).cause.removeprefix("TLC: ")
+            ending = (
+                output.crash or f"TLC stopped with an error ({clipped(cause.rstrip('.'), 200)})"
+            )
+        return f"{ending}, so this run comes from the evaluator."
+
+    def _overruled(self, output: Output) -> Outcome | None:
         if self._opinion.violation:
-            return self._confirmed(self._opinion.violation)
+            return self._confirmed(self._opinion.violation, self._what_tlc_did(output))
         if self._opinion.error and self._opinion.found_an_error:
             raise self._opinion.error
         return None
 
     def _take_over(self, risk: Risk, output: Output) -> Outcome:
         self._opinion.wait()
-        if overruled := self._overruled():
+        if overruled := self._overruled(output):
             return overruled
         has_liveness = any(item.liveness for item in self._properties)
         if self._is_repeatable and (has_liveness or not self._opinion.is_finished):
@@ -223,7 +243,7 @@ class _Run:
             self._opinion.start()
         opinion = self._opinion
         opinion.wait(lambda states: self._progress(f"{count(states, 'state')} in the evaluator"))
-        if overruled := self._overruled():
+        if overruled := self._overruled(output):
             return overruled
         if opinion.is_finished:
             outcome = self._nothing_found(output, opinion.distinct_states, "full")

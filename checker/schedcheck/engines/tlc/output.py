@@ -1,6 +1,7 @@
 """Reading what `tlc -tool` prints. A run is judged by message codes, never by prose."""
 
 import re
+import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from schedcheck.tla.printing import clipped
 from schedcheck.tla.sources import Sources
 from schedcheck.tla.values import State
 
-_MESSAGE = re.compile(r"@!@!@STARTMSG (\d+):(\d+) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@", re.DOTALL)
+_MESSAGE = re.compile(r"@!@!@STARTMSG (-?\d+):(\d+) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@", re.DOTALL)
 _ERROR_CLASSES = (1, 2)  # an error, and a bug in TLC
 _OUT_OF_MEMORY = (1001, 1002, 1003)
 _VIOLATED_INITIALLY = (2107, 2108)
@@ -24,14 +25,18 @@ _SUCCESS, _DEPTH, _TOTALS, _PROGRESS = 2193, 2194, 2199, 2200
 
 @dataclass(frozen=True)
 class Message:
+    """One of TLC's numbered messages."""
+
     code: int
     is_error: bool
     text: str
 
 
 class Output:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    """What TLC has printed, and the exit status of its process if that has ended."""
+
+    def __init__(self, text: str, status: int | None = None) -> None:
+        self._text, self._status = text, status
         self._messages = [
             Message(int(code), int(severity) in _ERROR_CLASSES, body)
             for code, severity, body in _MESSAGE.findall(text)
@@ -56,6 +61,18 @@ class Output:
         outside_messages = _MESSAGE.sub("", self._text)
         is_fatal = "Terminating due to java.lang.OutOfMemoryError" in outside_messages
         return is_fatal or bool(self._with(*_OUT_OF_MEMORY))
+
+    @property
+    def crash(self) -> str | None:
+        """How the process ended, if it did so with neither a verdict nor an error of TLC's."""
+        if self._status is None or self.is_pass or any(m.is_error for m in self._messages):
+            return None
+        if self._status < 0:
+            return f"TLC was ended by signal {-self._status} ({signal.strsignal(-self._status)})"
+        said = " ".join(_MESSAGE.sub("", self._text).strip().split("\n")[-3:])
+        details = [f"exit status {self._status}"] if self._status else []
+        details += [clipped(" ".join(said.split()), 300)] if said else []
+        return f"TLC crashed ({': '.join(details)})" if details else "TLC crashed"
 
     def _figure(self, pattern: str, *codes: int) -> int | None:
         found = [re.search(pattern, message.text) for message in self._with(*codes)]
