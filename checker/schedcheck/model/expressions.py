@@ -11,6 +11,7 @@ from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parse import parse
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.sources import Module, Sources
+from schedcheck.tla.symbols import respelt
 
 _ROOT, _EXPRESSIONS = "SchedcheckRoot", "SchedcheckExpressions"
 _NAME = r"\w*[A-Za-z]\w*"
@@ -111,7 +112,7 @@ def module_head(
     name: str, spec: Sources, text: str, defined: Collection[str], model_values: Collection[str]
 ) -> tuple[list[str], list[str]]:
     """The lines that a module with this text must start with, and the model values they declare."""
-    code = _STRING.sub("", text)
+    code = respelt(_STRING.sub("", text))
     undefined = set(re.findall(_NAME, code)).difference(defined)
     declared = sorted(undefined.intersection(model_values))
     # Only what is needed: a module's names could clash, and they shift TLC's order of strings.

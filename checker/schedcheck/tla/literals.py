@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.sets import elements, interval
+from schedcheck.tla.symbols import SPELLINGS
 from schedcheck.tla.values import FALSE, TRUE, ModelValue, Value, function, pairs
 
 MAX_NESTING = 200
@@ -27,9 +28,12 @@ _UNESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 
 @dataclass(frozen=True)
 class Token:
+    """A token, whose `kind` is the name of a group in `_TOKEN`, or "end"."""
+
     kind: str
     text: str
     at: Location
+    offset: int = 0
 
     def __str__(self) -> str:
         return f"`{self.text}`" if self.text else "the end of the file"
@@ -55,7 +59,9 @@ def _tokenize(text: str, file: str) -> list[Token]:
         if match.lastgroup == "unclosed":
             raise InputError("this string is never closed", Location(file, line))
         if match.lastgroup not in ("blank", "comment"):
-            tokens.append(Token(match.lastgroup or "", match[0], Location(file, line)))
+            kind, spelling = match.lastgroup or "", SPELLINGS.get(match[0], match[0])
+            kind = "name" if kind == "symbol" and spelling in ("Nat", "Int", "Real") else kind
+            tokens.append(Token(kind, spelling, Location(file, line), position))
         line += text.count("\n", position, end)
         position = end
     return [*tokens, Token("end", "", tokens[-1].at if tokens else Location(file, 1))]
@@ -65,6 +71,7 @@ class Reader:
     """Reads tokens and values from the front of a text."""
 
     def __init__(self, text: str, file: str) -> None:
+        self._text = text
         self._tokens = _tokenize(text, file)
         self._position = 0
         self._depth = 0
@@ -146,9 +153,10 @@ class Reader:
 
     def _field(self) -> tuple[str, Value]:
         # TLC prints any string key as a field, even one that is not a name.
-        name = ""
+        start = self._tokens[self._position - 1].offset + 1  # after the `[` or the comma
         while self.next.text != "|->" and self.next.kind != "end":
-            name += self.take().text
+            self.take()
+        name = self._text[start : self.next.offset].strip(" \n")
         self.expect("|->")
         return name, self.value()
 

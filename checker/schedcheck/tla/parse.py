@@ -13,7 +13,6 @@ from schedcheck.tla.jvm import process
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.pluscal import to_translate, translated
-from schedcheck.tla.scanning import code_only, outline
 from schedcheck.tla.sources import Sources
 
 _EXPORTERS = [Path(__file__).parent / "jvm" / name for name in ("sany.py", "pcal.py")]
@@ -23,8 +22,8 @@ SPAN = re.compile(
 
 
 def cache_name(sources: Sources, jar: Jar) -> str:
-    texts = {name: module.text for name, module in sources.modules.items()}
-    code = [file.read_text() for file in _EXPORTERS]
+    texts = {name: sources.staged(name).text for name in sources.modules}
+    code = [file.read_text(encoding="utf-8") for file in _EXPORTERS]
     inputs = json.dumps(
         [sources.root, texts, to_translate(sources), jar.digest, code], sort_keys=True
     )
@@ -32,34 +31,26 @@ def cache_name(sources: Sources, jar: Jar) -> str:
 
 
 def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
+    tree = _tree(sources, jar, cache)
+    complete, doubts = translated(sources, tree["translations"])
+    added = (name for name, is_missing in to_translate(sources).items() if is_missing)
+    if any(not sources.modules[name].text.isascii() for name in added):
+        # The new lines change the columns of the module's ASCII form, so the tree's are stale.
+        tree = _tree(complete, jar, cache)
+    if "failure" in tree:
+        raise _complaint(tree["failure"], complete)
+    return Parsed(tree, complete, tuple(doubts))
+
+
+def _tree(sources: Sources, jar: Jar, cache: Path | None) -> dict[str, Any]:
     name = cache_name(sources, jar)
     if cache is not None and (kept := read_entry(cache / name)):
         process.dismiss_parser()
-        return _parsed(json.loads(kept), sources, jar)
+        return dict(json.loads(kept))
     tree = _run_sany(sources, jar)
-    parsed = _parsed(tree, sources, jar)
-    if cache is not None:
+    if cache is not None and "failure" not in tree:
         write_entry(cache / name, json.dumps(tree))
-    return parsed
-
-
-def _parsed(tree: dict[str, Any], sources: Sources, jar: Jar) -> Parsed:
-    sources, doubts = translated(sources, tree["translations"])
-    if "failure" in tree:
-        raise _with_advice(_complaint(tree["failure"], sources), sources, jar)
-    return Parsed(tree, sources, tuple(doubts))
-
-
-def _with_advice(error: InputError, sources: Sources, jar: Jar) -> InputError:
-    """An old parser knows no Unicode operator."""
-    texts = (code_only(m.text)[: outline(m.text)[1]] for m in sources.modules.values())
-    symbol = re.search(r"[\u00ac\u00d7\u2100-\u2bff]", "".join(texts))
-    if symbol and jar.has_known_faults and error.cause.startswith("syntax error"):
-        advice = (
-            f"Write {symbol[0]} and its kin in ASCII, or give a newer tla2tools.jar with --jar."
-        )
-        return InputError(f"{error.cause.rstrip('. ')}. {advice}", error.at)
-    return error
+    return tree
 
 
 def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
@@ -105,7 +96,12 @@ def _complaint(log: str, sources: Sources) -> InputError:
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
         cause = " ".join(syntax[1].split())
         place = re.search(r"line (\d+)(?:, col(?:umn)? (\d+))?", log[syntax.start() :])
-        cause = re.sub(r"(?:at |in block )?line \d+, (col(?:umn)? \d+)", r"at \1", cause)
+        column = sources.staged(module).original_column
+        cause = re.sub(
+            r"(?:at |in block )?line (\d+), (col(?:umn)?) (\d+)",
+            lambda at: f"at {at[2]} {column(int(at[1]), int(at[3]))}",
+            cause,
+        )
         start = map(int, place.groups("0")) if place else (1,)
         return InputError(f"syntax error: {cause}", sources.locate(module, *start))
     errors = log.rpartition("Semantic errors:")[2] if "*** Errors" not in log else log

@@ -10,16 +10,34 @@ from typing import Any, NamedTuple
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.scanning import algorithm, code_only, line_of, outline
 from schedcheck.tla.sources import Module, Sources
+from schedcheck.tla.symbols import SPELLINGS, SYMBOL, respelt, unescaped
 
 _BLOCK = re.compile(
     r"(?P<head>BEGIN\s+TRANSLATION[^\n]*\n)(?P<body>(?s:.*?))^[^\n]*END\s+TRANSLATION", re.MULTILINE
 )
 _DEFINITION = re.compile(
-    r"^\s*(\w+)\s*(?:\([^()]*\))?\s*==|^(VARIABLES?|CONSTANTS?)\b", re.MULTILINE
+    r"^\s*(\w+)\s*(?:\([^()]*\))?\s*(?:==|\u225c)|^(VARIABLES?|CONSTANTS?)\b", re.MULTILINE
 )
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|\w+|\S')
 _FINISHED = re.compile(
-    r'\(\(?(\\A self \\in ProcSet\s*:\s*)?pc(\[self\])? = "Done"\)?\s*/\\ UNCHANGED vars\)'
+    r"\(\(?(\s*\\A\s+self\s+\\in\s+ProcSet\s*:\s*)?"
+    r'pc(\[self\])? = "Done"\)?\s*/\\\s+UNCHANGED vars\)'
+)
+_SYNONYMS = {
+    "/=": "#",
+    "=<": "<=",
+    "\\leq": "<=",
+    "\\geq": ">=",
+    "\\circ": "\\o",
+    "\\times": "\\X",
+    "\\union": "\\cup",
+    "\\intersect": "\\cap",
+    "\\lnot": "~",
+    "\\neg": "~",
+}
+_SPELLING = re.compile(
+    "|".join([r'"(?:[^"\\\n]|\\.)*"', SYMBOL.pattern, "/=", "=<(?!<)"])
+    + "".join(rf"|{re.escape(word)}\b" for word in _SYNONYMS if word[0] == "\\")
 )
 _RUNS_TLC = re.compile(r"PlusCal\s+options\s*\([^)]*spec")
 # Translators of different ages write these differently, whatever the algorithm is.
@@ -38,6 +56,8 @@ Answers = Mapping[str, Mapping[str, Any]]  # those of `jvm.pcal.translate`, by m
 
 
 class Doubt(NamedTuple):
+    """A warning about a translation."""
+
     at: Location
     text: str
 
@@ -59,7 +79,7 @@ def to_translate(sources: Sources) -> dict[str, bool]:
 
 
 def _own_code(text: str) -> str:
-    return code_only(text)[: outline(text)[1]]
+    return respelt(code_only(text)[: outline(text)[1]])
 
 
 def _block(text: str) -> re.Match[str] | None:
@@ -77,7 +97,8 @@ def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[Doubt]
             at, cause = _complaint(module, answer["failure"])
             raise InputError(cause, at)
         else:
-            modules[name] = _with_translation(module, answer["text"], answer["origins"])
+            text = _as_written(answer["text"], sources.staged(name).text, module.text)
+            modules[name] = _with_translation(module, text, answer["origins"])
     return replace(sources, modules=modules), doubts
 
 
@@ -86,6 +107,27 @@ def _complaint(module: Module, failure: str) -> Doubt:
     place = re.search(r"line (\d+)", text)
     line = int(place[1]) if place else line_of(module.text, algorithm(module.text)[0])
     return Doubt(module.locate(line), f"the PlusCal algorithm cannot be translated: {text}")
+
+
+def _as_written(output: str, staged: str, original: str) -> str:
+    """The translator's output, with the user's own lines in place of their ASCII form."""
+    if staged == original:
+        return output
+    new, old, own = (text.rstrip().split("\n") for text in (output, staged, original))
+    head, tail = _common_lines(new, old), _common_lines(new[::-1], old[::-1])
+    tail = min(tail, len(old) - head)
+    # A string is padded to the width that it had, so that the bullets after it stay aligned.
+    added = [
+        _TOKEN.sub(lambda token: unescaped(token[0]).ljust(len(token[0])), line)
+        for line in new[head : len(new) - tail]
+    ]
+    return "\n".join([*own[:head], *added, *own[len(own) - tail :], ""])
+
+
+def _common_lines(left: list[str], right: list[str]) -> int:
+    """How many lines both start with."""
+    pairs = enumerate(zip(left, right, strict=False))
+    return next((row for row, (a, b) in pairs if a.rstrip() != b.rstrip()), len(right))
 
 
 def _with_translation(module: Module, text: str, origins: list[int]) -> Module:
@@ -152,10 +194,17 @@ def _is_at_the_margin(code: str, definition: re.Match[str]) -> bool:
 
 def _tokens(code: str) -> list[str]:
     """Without what differs between translators, or when lines are added above the algorithm."""
+    code = _SPELLING.sub(_usual_spelling, unescaped(code))
     code = re.sub(r'"Failure of assertion at [^"]*"', '""', code)
     code = re.sub(r"(\w+)'\s*=\s*\1\b(?=\s*(/\\|\\/|ELSE\b|$))", r"UNCHANGED \1", code)
     code = re.sub(r"UNCHANGED\s*<<([\w\s,]*)>>", _sorted_names, code)
     return _TOKEN.findall(_FINISHED.sub("Terminating", code))
+
+
+def _usual_spelling(found: re.Match[str]) -> str:
+    """A converter to Unicode may have rewritten the algorithm, its translation, or both."""
+    text = found[0]
+    return text if text[0] == '"' else f" {_SYNONYMS.get(text) or SPELLINGS[text]} "
 
 
 def _sorted_names(unchanged: re.Match[str]) -> str:

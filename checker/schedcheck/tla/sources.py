@@ -2,14 +2,18 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from schedcheck.tla.errors import Location
 from schedcheck.tla.scanning import algorithm, code_only
+from schedcheck.tla.transliteration import Transliteration, own_number_sets, transliterate
 
 
 @dataclass(frozen=True)
 class Module:
+    """A module's text, and the file that it is from."""
+
     file: str
     text: str
     # For generated text: the first line of each passage, and where the user wrote it.
@@ -44,8 +48,17 @@ class Sources:
 
     def stage(self, folder: Path) -> None:
         # A class file or a jar beside the user's spec would be loaded as code.
-        for name, module in self.modules.items():
-            (folder / f"{name}.tla").write_text(module.text, encoding="utf-8")
+        for name in self.modules:
+            (folder / f"{name}.tla").write_text(self.staged(name).text, encoding="utf-8")
+
+    def staged(self, module: str) -> Transliteration:
+        """A module as the tools are given it. One from the jar has no text here."""
+        text = self.modules[module].text if module in self.modules else ""
+        return transliterate(text, self._own_number_sets)
+
+    @cached_property
+    def _own_number_sets(self) -> frozenset[str]:
+        return frozenset().union(*(own_number_sets(item.text) for item in self.modules.values()))
 
     def words(self) -> set[str]:
         """Every identifier outside comments and strings, and those of PlusCal algorithms."""
@@ -57,7 +70,10 @@ class Sources:
 
     def locate(self, module: str, *span: int) -> Location:
         """Where the user can find a span that a tool reported."""
-        return self.modules.get(module, Module(f"{module}.tla", "")).locate(*span)
+        staged, own = self.staged(module), [*span]
+        for index in range(1, len(span), 2):
+            own[index] = staged.original_column(span[index - 1], span[index])
+        return self.modules.get(module, Module(f"{module}.tla", "")).locate(*own)
 
     def quote(self, at: Location) -> str | None:
         """The text of a span, with its indentation kept relative to its start."""

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.tlc.faults import Risk, known_risk, repeated_draw
+from schedcheck.engines.tlc.faults import Risk, escaping_risk, known_risk, repeated_draw
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
@@ -64,6 +64,7 @@ class _Run:
         self._is_random = any(formula.reads & RANDOM for formula in formulas)
         self._may_exit = _may_exit(formulas)
         self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
+        self._risk = escaping_risk(self._spec, formulas) or self._risk
         self._opinion = SecondOpinion(check, _CROSS_CHECK)
 
     def _formulas(self) -> list[Node]:
@@ -248,10 +249,10 @@ class _Run:
         if opinion.is_finished:
             outcome = self._nothing_found(output, opinion.distinct_states, "full")
             return replace(outcome, explored_by="evaluator")
-        doubt = f"This jar can be wrong about {risk}"
-        return Outcome(
-            "unknown", f"{doubt}, and the evaluator could not finish in its place. {_NEWER_JAR}"
-        )
+        doubt = f"can be wrong about {risk}, and the evaluator could not finish in its place."
+        if risk.is_in_every_jar:
+            return Outcome("unknown", f"TLC {doubt}")
+        return Outcome("unknown", f"This jar {doubt} {_NEWER_JAR}")
 
     def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
         totals = Totals(states, output.generated_states or 0, output.depth or 0)

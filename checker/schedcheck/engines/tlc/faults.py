@@ -1,4 +1,4 @@
-"""Whether a spec could trigger a wrong answer that old jars are known to give."""
+"""Whether a spec could trigger a wrong answer from TLC, mostly one that old jars are known to give."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
+from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import (
     RANDOM,
     Bind,
     Bound,
     Call,
+    Const,
     Enabled,
     Except,
     Let,
@@ -24,6 +26,7 @@ from schedcheck.tla.tree import (
     is_op,
     walk,
 )
+from schedcheck.tla.values import Value
 
 # TLC leaves these sets symbolic, and leaves a function on one of them lazy.
 _SYMBOLIC_SETS = (
@@ -34,11 +37,16 @@ _SYMBOLIC_SETS = (
     Operator.SEQ,
 )
 
+_ON_CHARACTERS = (Operator.LEN, Operator.SUB_SEQ, Operator.TAIL)
+
 
 @dataclass(frozen=True)
 class Risk:
+    """A part of the spec about which TLC's answer cannot be trusted."""
+
     at: Location
     what: str
+    is_in_every_jar: bool = False
 
     def __str__(self) -> str:
         return f"{self.what} ({self.at})"
@@ -57,6 +65,24 @@ def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
         if isinstance(node, Successors):
             return Risk(node.at, "\\cdot")
     return None
+
+
+def escaping_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
+    """Whether TLC could notice that it is given each character outside ASCII as an escape."""
+    nodes = list(walk(*formulas))
+    strings = [node for node in nodes if isinstance(node, Const) and _is_escaped(node.value)]
+    if not strings:
+        return None
+    if any(is_op(node, Operator.LIBRARY) for node in nodes) or (
+        spec.elaborator.surroundings.reads_the_environment
+    ):
+        return Risk(strings[0].at, "a string outside ASCII in a spec that reads outside data", True)
+    measured = _Flow(nodes).measured(set(strings))
+    return measured and Risk(measured.at, "the length or a part of a string outside ASCII", True)
+
+
+def _is_escaped(value: Value) -> bool:
+    return not show(value).isascii()
 
 
 def repeated_draw(formulas: Iterable[Node]) -> Risk | None:
@@ -88,6 +114,34 @@ class _Flow:
             if any(map(self._is_lazy_function, _closure([update.base], self._parts))):
                 return update
         return None
+
+    def measured(self, strings: set[Node]) -> Node | None:
+        """A `Len`, `SubSeq` or `Tail` whose operand may be built from one of these strings."""
+        for node in self._nodes:
+            if isinstance(node, Op) and node.name in _ON_CHARACTERS:
+                origins = _closure(node.args[:1], self._same_value)
+                unknown = [origin for origin in origins if _may_be_a_string(origin)]
+                if not strings.isdisjoint(_closure(unknown, self._made_from)):
+                    return node
+        return None
+
+    def _same_value(self, node: Node) -> Iterable[Node]:
+        """The nodes that a string or a sequence is passed on from."""
+        match node:
+            case Var():
+                return self._sources[node.index]
+            case Call() | Let():
+                return [node.body]
+            case Op(name=Operator.IF):
+                return node.args[1:]
+            case Op(name=Operator.CONCATENATE):
+                return node.args
+            case Op(name=Operator.TAIL | Operator.SUB_SEQ):
+                return node.args[:1]
+        return []
+
+    def _made_from(self, node: Node) -> Iterable[Node]:
+        return self._sources[node.index] if isinstance(node, Var) else self._evaluated_with(node)
 
     def _evaluated_with(self, node: Node) -> Iterable[Node]:
         if isinstance(node, Ref):
@@ -124,6 +178,14 @@ class _Flow:
             return True
         domains = _closure([binder.domain for binder in node.binders], self._parts)
         return any(is_op(part, *_SYMBOLIC_SETS) for part in domains)
+
+
+def _may_be_a_string(node: Node) -> bool:
+    """False for a sequence, and for what `_same_value` looks through."""
+    if isinstance(node, Op):
+        passing = Operator.IF, Operator.CONCATENATE, Operator.TAIL, Operator.SUB_SEQ
+        return node.name not in (*passing, Operator.TUPLE, Operator.APPEND, Operator.SELECT_SEQ)
+    return not isinstance(node, Var | Call | Let | Except)
 
 
 def _flows(node: Node) -> Iterator[tuple[Bound | int, Node]]:

@@ -10,6 +10,7 @@ from schedcheck.tla.literals import Reader
 from schedcheck.tla.parse import SPAN
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.sources import Sources
+from schedcheck.tla.symbols import unescaped
 from schedcheck.tla.values import State
 
 _MESSAGE = re.compile(r"@!@!@STARTMSG (-?\d+):(\d+) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@", re.DOTALL)
@@ -36,10 +37,10 @@ class Output:
     """What TLC has printed, and the exit status of its process if that has ended."""
 
     def __init__(self, text: str, status: int | None = None) -> None:
-        self._text, self._status = text, status
+        self._text, self._status = unescaped(text), status
         self._messages = [
             Message(int(code), int(severity) in _ERROR_CLASSES, body)
-            for code, severity, body in _MESSAGE.findall(text)
+            for code, severity, body in _MESSAGE.findall(self._text)
         ]
 
     def _with(self, *codes: int) -> list[Message]:

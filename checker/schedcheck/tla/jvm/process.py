@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schedcheck.tla.errors import NO_ROOM
+from schedcheck.tla.symbols import escaped
 
 if TYPE_CHECKING:  # this file is loaded before anything else, to start a JVM early
     from schedcheck.tla.jvm.jar import Jar
@@ -108,7 +109,7 @@ def start(
     with closing(_waiting.pop() if is_waiting else Child(jar.path, task)) as child:
         try:
             sources.stage(child.folder / "spec")
-            (child.folder / "spec" / f"{sources.root}.cfg").write_text(config, encoding="utf-8")
+            (child.folder / "spec" / f"{sources.root}.cfg").write_text(escaped(config))
             if task != "parse":
                 jar.write_silent_classes(child.folder / "classes")
             child.begin(arguments)

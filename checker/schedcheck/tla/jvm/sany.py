@@ -5,6 +5,8 @@ from typing import Any
 
 import jpype
 
+from schedcheck.tla.symbols import unescaped
+
 Json = dict[str, Any]
 JavaNode = Any
 
@@ -36,7 +38,7 @@ def export(root: str) -> Json:
         status = 1
     # The status is 0 after a semantic error.
     if status or spec.parseErrors.isFailure() or spec.semanticErrors.isFailure():
-        return {"failure": log.toString("UTF-8")}
+        return {"failure": unescaped(log.toString("UTF-8"))}
     return _Walk().spec(spec.getExternalModuleTable())
 
 
@@ -54,7 +56,7 @@ class _Walk:
             "constants": self._each(root.getConstantDecls()),
             "scopes": {
                 str(module.getName()): {
-                    str(item.getName()): self._symbol(item)
+                    unescaped(str(item.getName())): self._symbol(item)
                     for item in [*module.getOpDefs(), *module.getThmOrAssDefs()]
                 }
                 for module in table.getModuleNodes()
@@ -64,7 +66,7 @@ class _Walk:
         while self._pending:
             self._define(self._pending.pop())
         token = jpype.JClass("util.UniqueString").uniqueStringOf
-        names = sorted(self._names, key=lambda name: token(name).getTok())
+        names = [*map(unescaped, sorted(self._names, key=lambda name: token(name).getTok()))]
         return {**tree, "symbols": self._symbols, "bodies": self._bodies, "names": names}
 
     def _each(self, nodes: JavaNode) -> list[int]:
@@ -76,7 +78,7 @@ class _Walk:
             kind = node.getKind()
             self._symbols[uid] = {
                 "kind": "builtin" if kind == _BUILT_IN else _DECLARATIONS.get(kind, "definition"),
-                "name": str(node.getName()),
+                "name": unescaped(str(node.getName())),
                 "arity": int(node.getArity()),
                 "at": _span(node),
             }
@@ -108,7 +110,7 @@ class _Walk:
             return {"op": "literal", "value": int(number)}
         if kind == _STRING:
             self._names.add(str(node.getRep()))
-            return {"op": "literal", "value": str(node.getRep())}
+            return {"op": "literal", "value": unescaped(str(node.getRep()))}
         if kind == _AT:
             return {"op": "@"}
         if kind == _OPERATOR_ARGUMENT:
