@@ -131,6 +131,7 @@ def plain_tlc(setup, *flags, sources=None, is_long=False):
     """What TLC itself prints, with no second opinion."""
     sources, task = sources or setup.parsed.sources, "check" if is_long else "quick check"
     arguments = [
+        setup.spec.order.names,
         *flags,
         "-checkpoint",
         "0",

@@ -55,7 +55,7 @@ class Setup:
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec(self.parsed, self.config, self.jar.compares_domains_first, self.rewrite)
+        return Spec(self.parsed, self.config, self.rewrite)
 
     @cached_property
     def evaluator(self) -> Evaluator:

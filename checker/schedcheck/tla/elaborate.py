@@ -24,6 +24,7 @@ from schedcheck.tla.bindings import (
 from schedcheck.tla.config import Config
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.forms import built_in, looked_up, unsupported
+from schedcheck.tla.k_subsets import is_k_subset
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.surroundings import Surroundings
@@ -331,7 +332,12 @@ def _application(symbol: Symbol, args: Sequence[Expression], at: Location) -> Ex
 
 
 def _depends_on_its_place(value: Node, place: Place) -> bool:
-    """It is a formula about behaviours, or it may assign or see a variable being assigned."""
+    """It is a formula about behaviours, or it may assign or see a variable being assigned.
+
+    A `kSubset` counts too, because its order shows only in how it is written.
+    """
+    if is_k_subset(value):
+        return True
     return bool(value.reads & TEMPORAL or (place.acting and value.reads & NEXT))
 
 

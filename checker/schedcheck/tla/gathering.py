@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from schedcheck.tla.community import OWN_MODULES, with_overrides
+from schedcheck.tla.community import OWN_MODULES, has_overrides, with_overrides
 from schedcheck.tla.effects import WITH_EFFECTS
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
@@ -25,8 +25,9 @@ def gather(root: Path, libraries: Sequence[Path], in_jar: frozenset[str]) -> Sou
                 or _in_a_file(name, [importer, first])
                 or _in_a_folder(name, folders[1:])
             )
-            # One with effects is staged, so that they can be taken out.
-            if found is None and name in in_jar and name not in WITH_EFFECTS:
+            # Ours is staged to take effects out, or because the jar's text lacks Java's results.
+            is_ours_wanted = name in WITH_EFFECTS or has_overrides(name)
+            if found is None and name in in_jar and not is_ours_wanted:
                 continue
             found = found or _shipped(name)
             if found is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schedcheck.tla.errors import Location
+from schedcheck.tla.names import names_in_order
 from schedcheck.tla.pluscal import Doubt
 from schedcheck.tla.sources import Sources
 
@@ -72,7 +73,7 @@ class Parsed:
             **{symbol.name: symbol for symbol in self.constants + self.variables},
         }
         self.assumptions = tuple(map(self._expression, tree["assumptions"]))
-        self.names: list[str] = tree["names"]  # its strings, in the order that TLC gives them
+        self.names = names_in_order(sources, tree["literals"])
 
     def _each(self, uids: list[int]) -> tuple[Symbol, ...]:
         return tuple(self._symbols[uid] for uid in uids)

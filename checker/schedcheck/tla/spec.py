@@ -61,13 +61,12 @@ class Spec:
         self,
         parsed: Parsed,
         config: Config,
-        domains_first: bool = False,
         rewrite: Rewrite | None = None,
     ) -> None:
         self.parsed = parsed
         self.config = config
         self.variables = tuple(symbol.name for symbol in parsed.variables)
-        self.order = Order([*config.names_in_order(), *parsed.names], domains_first)
+        self.order = Order([*config.names_in_order(), *parsed.names])
         self.elaborator = Elaborator(parsed, config, rewrite)
 
     def formula(self, name: Name, *, primed: bool = False, acting: bool = False) -> Node:

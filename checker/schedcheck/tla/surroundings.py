@@ -49,7 +49,8 @@ class Surroundings:
             case Operator.FAIL:
                 return failure(at, f"{name} would start a process, which a spec may not do")
             case Operator.PRINT | Operator.PRINT_T if first and is_op(first, Operator.UNSUPPORTED):
-                return Op(at, operator, (Const(at, ""), *operands[1:]))  # nothing is printed
+                placeholder = Const(at, "(a value that is not supported here)")
+                return Op(at, operator, (placeholder, *operands[1:]))
             case Operator.TLC_GET if isinstance(first, Const) and first.value in self._options():
                 self.newer = self.newer or (at, f'TLCGet("{first.value}")')
                 return Const(at, self._options()[first.value])

@@ -6,7 +6,13 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.engines.tlc.faults import Risk, escaping_risk, known_risk, repeated_draw
+from schedcheck.engines.tlc.faults import (
+    Risk,
+    escaping_risk,
+    known_risk,
+    other_order,
+    repeated_draw,
+)
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
@@ -64,6 +70,7 @@ class _Run:
         self._is_random = any(formula.reads & RANDOM for formula in formulas)
         self._may_exit = _may_exit(formulas)
         self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
+        self._risk = self._risk or other_order(formulas, self._setup.jar.has_known_faults)
         self._risk = escaping_risk(self._spec, formulas) or self._risk
         self._opinion = SecondOpinion(check, _CROSS_CHECK)
 
@@ -106,7 +113,8 @@ class _Run:
         task = "check" if self._check.goal.expects == "holds" else "quick check"
         arguments += ["-fpmem", "0.02"] if task != "check" else []
         config = setup.config.render()
-        with process.start(setup.jar, sources, task, [*arguments, sources.root], config) as child:
+        request = [self._spec.order.names, *arguments, sources.root]
+        with process.start(setup.jar, sources, task, request, config) as child:
             while child.process.poll() is None:
                 with suppress(subprocess.TimeoutExpired):
                     child.process.wait(0.5)

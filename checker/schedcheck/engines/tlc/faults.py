@@ -1,43 +1,25 @@
-"""Whether a spec could trigger a wrong answer from TLC, mostly one that old jars are known to give."""
+"""Whether a spec could trigger one of the wrong answers that TLC is known to give."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from schedcheck.engines.tlc.flow import Flow
 from schedcheck.tla.errors import Location
+from schedcheck.tla.k_subsets import is_k_subset
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import (
     RANDOM,
     Bind,
-    Bound,
-    Call,
     Const,
     Enabled,
-    Except,
-    Let,
     Node,
-    Op,
-    Ref,
     Successors,
-    Var,
-    assigned_variable,
     is_op,
     walk,
 )
 from schedcheck.tla.values import Value
-
-# TLC leaves these sets symbolic, and leaves a function on one of them lazy.
-_SYMBOLIC_SETS = (
-    Operator.POWERSET,
-    Operator.FUNCTION_SET,
-    Operator.RECORD_SET,
-    Operator.PRODUCT,
-    Operator.SEQ,
-)
-
-_ON_CHARACTERS = (Operator.LEN, Operator.SUB_SEQ, Operator.TAIL)
 
 
 @dataclass(frozen=True)
@@ -54,7 +36,7 @@ class Risk:
 
 def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
     nodes = list(walk(*formulas))
-    lazy_update = _Flow(nodes).lazy_update()
+    lazy_update = Flow(nodes).lazy_update()
     if lazy_update:
         return Risk(lazy_update.at, "EXCEPT on a function that it has not evaluated yet")
     for at in spec.elaborator.forwarded_assignments:
@@ -77,12 +59,30 @@ def escaping_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
         spec.elaborator.surroundings.reads_the_environment
     ):
         return Risk(strings[0].at, "a string outside ASCII in a spec that reads outside data", True)
-    measured = _Flow(nodes).measured(set(strings))
+    measured = Flow(nodes).measured(set(strings))
     return measured and Risk(measured.at, "the length or a part of a string outside ASCII", True)
 
 
 def _is_escaped(value: Value) -> bool:
     return not show(value).isascii()
+
+
+def other_order(formulas: Iterable[Node], is_old_jar: bool) -> Risk | None:
+    """Where the jar may choose another member of a set than a current TLC does.
+
+    An old jar compares two functions' keys and values in turn, where a current one compares their
+    domains first. And `kSubset` has its order from Java code that no jar is given here.
+    """
+    nodes = list(walk(*formulas))
+    flow = Flow(nodes)
+    for node in nodes:
+        is_choice = isinstance(node, Bind) and node.name is Quantifier.CHOOSE
+        if is_choice and any(map(is_k_subset, next(iter(node.children())).children())):
+            return Risk(node.at, "the order of a kSubset", is_in_every_jar=True)
+        shows_order = is_choice or is_op(node, Operator.TO_STRING)
+        if is_old_jar and shows_order and flow.may_mix_domains(next(iter(node.children()))):
+            return Risk(node.at, "the order of functions or records with different domains")
+    return None
 
 
 def repeated_draw(formulas: Iterable[Node]) -> Risk | None:
@@ -91,120 +91,3 @@ def repeated_draw(formulas: Iterable[Node]) -> Risk | None:
         if is_op(node, Operator.TLC_EVAL) and node.reads == RANDOM and not node.free:
             return Risk(node.at, "a random value that TLCEval should keep")
     return None
-
-
-class _Flow:
-    """Where each value can come from, ignoring which call passed it."""
-
-    def __init__(self, nodes: list[Node]) -> None:
-        self._nodes = nodes
-        self._sources: dict[Bound | int, list[Node]] = defaultdict(list)
-        for node in nodes:
-            for target, source in _flows(node):
-                self._sources[target].append(source)
-        operands = [
-            node.args[0] for node in nodes if isinstance(node, Op) and node.name == Operator.APPLY
-        ]
-        # TLC builds no function while it evaluates the f of f[x].
-        self._kept_lazy = _closure(operands, self._evaluated_with)
-
-    def lazy_update(self) -> Node | None:
-        updates = (node for node in self._nodes if isinstance(node, Except))
-        for update in updates:
-            if any(map(self._is_lazy_function, _closure([update.base], self._parts))):
-                return update
-        return None
-
-    def measured(self, strings: set[Node]) -> Node | None:
-        """A `Len`, `SubSeq` or `Tail` whose operand may be built from one of these strings."""
-        for node in self._nodes:
-            if isinstance(node, Op) and node.name in _ON_CHARACTERS:
-                origins = _closure(node.args[:1], self._same_value)
-                unknown = [origin for origin in origins if _may_be_a_string(origin)]
-                if not strings.isdisjoint(_closure(unknown, self._made_from)):
-                    return node
-        return None
-
-    def _same_value(self, node: Node) -> Iterable[Node]:
-        """The nodes that a string or a sequence is passed on from."""
-        match node:
-            case Var():
-                return self._sources[node.index]
-            case Call() | Let():
-                return [node.body]
-            case Op(name=Operator.IF):
-                return node.args[1:]
-            case Op(name=Operator.CONCATENATE):
-                return node.args
-            case Op(name=Operator.TAIL | Operator.SUB_SEQ):
-                return node.args[:1]
-        return []
-
-    def _made_from(self, node: Node) -> Iterable[Node]:
-        return self._sources[node.index] if isinstance(node, Var) else self._evaluated_with(node)
-
-    def _evaluated_with(self, node: Node) -> Iterable[Node]:
-        if isinstance(node, Ref):
-            return self._sources[node.bound]
-        return (
-            [*node.children(), node.definition.body] if isinstance(node, Call) else node.children()
-        )
-
-    def _parts(self, node: Node) -> Iterable[Node]:
-        """The nodes whose values can be this one's, or be inside it."""
-        match node:
-            case Ref():
-                return self._sources[node.bound]
-            case Var():
-                return self._sources[node.index] if node.primed else []  # stored values are built
-            case Call() | Let() | Bind(name=Quantifier.FUNCTION | Quantifier.MAP):
-                return [node.body]
-            case Bind():
-                return [binder.domain for binder in node.binders]
-            case Except():
-                return [node.base, node.value]
-            case Op(name=Operator.IF):
-                return node.args[1:]
-            case Op(name=Operator.APPLY | Operator.DIFFERENCE):
-                return node.args[:1]
-            case Op(name=Operator.CARDINALITY | Operator.LEN | Operator.INTERVAL):
-                return []
-        return node.children()
-
-    def _is_lazy_function(self, node: Node) -> bool:
-        if not isinstance(node, Bind) or node.name != Quantifier.FUNCTION:
-            return False
-        if node in self._kept_lazy or node.itself in node.body.free:
-            return True
-        domains = _closure([binder.domain for binder in node.binders], self._parts)
-        return any(is_op(part, *_SYMBOLIC_SETS) for part in domains)
-
-
-def _may_be_a_string(node: Node) -> bool:
-    """False for a sequence, and for what `_same_value` looks through."""
-    if isinstance(node, Op):
-        passing = Operator.IF, Operator.CONCATENATE, Operator.TAIL, Operator.SUB_SEQ
-        return node.name not in (*passing, Operator.TUPLE, Operator.APPEND, Operator.SELECT_SEQ)
-    return not isinstance(node, Var | Call | Let | Except)
-
-
-def _flows(node: Node) -> Iterator[tuple[Bound | int, Node]]:
-    if isinstance(node, Call | Let):
-        yield from node.passed
-    elif isinstance(node, Except):
-        yield node.old, node.base
-    elif isinstance(node, Bind):
-        yield from ((name, binder.domain) for binder in node.binders for name in binder.names)
-    elif isinstance(node, Op) and (target := assigned_variable(node)):
-        yield target.index, node.args[1]
-
-
-def _closure(start: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
-    found = set(start)
-    pending = list(found)
-    while pending:
-        for node in neighbours(pending.pop()):
-            if node not in found:
-                found.add(node)
-                pending.append(node)
-    return found

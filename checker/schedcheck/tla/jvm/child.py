@@ -15,6 +15,7 @@ import jpype  # noqa: E402
 from schedcheck.tla.jvm.lifetime import die_with, leave_if_orphaned  # noqa: E402
 from schedcheck.tla.jvm.pcal import translate  # noqa: E402
 from schedcheck.tla.jvm.sany import export, load_classes  # noqa: E402
+from schedcheck.tla.symbols import escaped  # noqa: E402
 
 _STACK_BYTES = 256 << 20  # recursive operators recurse in Java too
 
@@ -58,9 +59,13 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str) -> None:
     )
 
 
-def _check(arguments: list[str]) -> None:
+def _check(names: list[str], *arguments: str) -> None:
+    # TLC orders strings by when it first met them, so this gives any jar the checker's order.
+    meet = jpype.JClass("util.UniqueString").uniqueStringOf
+    for name in names:
+        meet(escaped(name))
     tlc = jpype.JClass("tlc2.TLC")()
-    if tlc.handleParameters(arguments):
+    if tlc.handleParameters(list(arguments)):
         tlc.setResolver(jpype.JClass("util.SimpleFilenameToStream")())
         tlc.process()
 
@@ -84,7 +89,7 @@ def main() -> None:
                 tree = {**export(root), "translations": answers}
                 (folder / "tree.json").write_text(json.dumps(tree))
             else:
-                _check(json.loads(sys.stdin.readline()))
+                _check(*json.loads(sys.stdin.readline()))
         except OSError as error:  # which there may be no room to print
             os._exit(error.errno or 1)
         except Exception as error:

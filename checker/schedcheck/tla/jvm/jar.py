@@ -26,7 +26,6 @@ class Jar:
     digest: str
     modules: frozenset[str]
     has_known_faults: bool
-    compares_domains_first: bool
     writes_trace_specs: bool
 
     def write_silent_classes(self, folder: Path) -> None:
@@ -77,6 +76,5 @@ def _inspect(path: Path) -> Jar:
         digest=hashlib.sha256(path.read_bytes()).hexdigest(),
         modules=frozenset(m.stem for m in modules if m.parent.name in ("", "StandardModules")),
         has_known_faults=names.isdisjoint(_MARKS_OF_A_FIXED_JAR),
-        compares_domains_first=is_recent,
         writes_trace_specs=is_recent,
     )

@@ -25,9 +25,17 @@ def die_with(parent: int, folder: Path) -> None:
 
 def leave_if_orphaned(parent: int, folder: Path) -> None:
     time.sleep(WATCH_SECONDS)  # a dying parent's pipes close before its children are given away
-    if os.getppid() != parent:
+    if _has_ended(parent):
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
+
+
+def _has_ended(parent: int) -> bool:
+    if sys.platform == "win32":  # There, an orphan keeps the id of its parent.
+        import psutil
+
+        return not psutil.pid_exists(parent)
+    return os.getppid() != parent
 
 
 def signal_when_orphaned(number: int) -> None:

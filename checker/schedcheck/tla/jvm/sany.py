@@ -18,7 +18,7 @@ _NUMERAL, _DECIMAL, _STRING, _AT, _NAMED_FACT, _LABEL = 16, 17, 18, 19, 23, 29
 
 
 def load_classes() -> None:
-    """While the spec is awaited. None is initialized, which could change the order of strings."""
+    """While the spec is awaited."""
     loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
     for name in ("parser.TLAplusParser", "parser.TLAplusParserTokenManager", "semantic.Generator"):
         with suppress(jpype.JException):
@@ -46,7 +46,7 @@ class _Walk:
     def __init__(self) -> None:
         self._symbols: dict[int, Json] = {}
         self._pending: list[JavaNode] = []
-        self._names: set[str] = set()
+        self._literals: dict[int, tuple[str, str]] = {}  # The module and text, by SANY's number.
         self._bodies: dict[int, Json] = {}
 
     def spec(self, table: JavaNode) -> Json:
@@ -65,9 +65,8 @@ class _Walk:
         }
         while self._pending:
             self._define(self._pending.pop())
-        token = jpype.JClass("util.UniqueString").uniqueStringOf
-        names = [*map(unescaped, sorted(self._names, key=lambda name: token(name).getTok()))]
-        return {**tree, "symbols": self._symbols, "bodies": self._bodies, "names": names}
+        literals = [*dict.fromkeys(self._literals[uid] for uid in sorted(self._literals))]
+        return {**tree, "symbols": self._symbols, "bodies": self._bodies, "literals": literals}
 
     def _each(self, nodes: JavaNode) -> list[int]:
         return [self._symbol(node) for node in nodes]
@@ -109,8 +108,9 @@ class _Walk:
             number = node.val() if node.useVal() else str(node.bigVal())
             return {"op": "literal", "value": int(number)}
         if kind == _STRING:
-            self._names.add(str(node.getRep()))
-            return {"op": "literal", "value": unescaped(str(node.getRep()))}
+            text = unescaped(str(node.getRep()))
+            self._literals[int(node.getUid())] = _span(node)[0], text
+            return {"op": "literal", "value": text}
         if kind == _AT:
             return {"op": "@"}
         if kind == _OPERATOR_ARGUMENT:
