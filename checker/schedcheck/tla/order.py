@@ -39,7 +39,7 @@ class Order:
             graph = sorted([(self.key(k), self.key(v)) for k, v in pairs(value)])
             return 4, len(graph), [k for k, _ in graph], graph  # The domains count first.
         if isinstance(value, LazySet) and not value.is_finite():  # TLC need not sort to choose
-            raise LimitExceeded(f"{value.describe()} is infinite, so it cannot be put in order")
+            raise LimitExceeded(f"{value.describe()} may be infinite, so it cannot be put in order")
         members = elements(value)
         return 5, len(members), sorted(map(self.key, members))
 

@@ -5,6 +5,7 @@ real states, and not while a trace is explained, a mutant is tried or a proof is
 remark is made once, so it does not matter who evaluates an expression, how often, or from a memo.
 """
 
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +13,9 @@ from contextlib import contextmanager
 
 from schedcheck.tla.errors import Location
 from schedcheck.tla.forms import unaliased
+from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.printing import brief
+from schedcheck.tla.scanning import code_only, line_of
 from schedcheck.tla.tree import Const, Except
 
 
@@ -54,6 +57,14 @@ def listening() -> Iterator[Remarks]:
         yield remarks
     finally:
         _listeners.remove(remarks)
+
+
+def first_print(parsed: Parsed) -> Location | None:
+    """Where the user's modules first call `Print` or `PrintT`, if they do."""
+    for module in parsed.sources.modules.values():
+        if call := re.search(r"\bPrintT?\s*\(", code_only(module.text)):
+            return module.locate(line_of(module.text, call.start()))
+    return None
 
 
 def report_print(at: Location, line: Callable[[], str]) -> None:

@@ -41,6 +41,7 @@ def elements(value: Value) -> frozenset[Value]:
 
 
 def is_finite(value: Value) -> bool:
+    """Whether it is known to be, so that it can be listed."""
     return type(value) is frozenset or bool(checked_set(value).is_finite())
 
 
@@ -57,9 +58,11 @@ def member(element: Value, members: Value) -> bool:
 
 
 def subseteq(inner: Value, outer: Value) -> bool:
+    if type(inner) is not frozenset:
+        return bool(checked_set(inner).is_subset(checked_set(outer)))
     if type(outer) is frozenset:
-        return elements(inner) <= outer
-    return all(map(checked_set(outer).__contains__, elements(inner)))
+        return inner <= outer
+    return all(map(checked_set(outer).__contains__, inner))
 
 
 class Described(LazySet):
@@ -75,21 +78,24 @@ class Described(LazySet):
     def describe(self) -> str:
         return self._text
 
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, LazySet) and super().__eq__(other):
-            return True
-        if is_set(other) and self not in _NAMED:
-            raise EvalError(f"cannot tell whether {self._text} equals {brief(other)}")
-        return False
 
-    __hash__ = LazySet.__hash__
+class Filtered(LazySet):
+    """`{x \\in S : P}` where S cannot be listed. Not even its being infinite is known."""
+
+    def __init__(self, base: LazySet, name: str, test: Callable[[Value], bool]) -> None:
+        self._base, self._name, self._test = base, name, test
+
+    def __contains__(self, element: Value) -> bool:
+        return element in self._base and self._test(element)
+
+    def describe(self) -> str:
+        return f"{{{self._name} \\in {self._base.describe()} : ...}}"
 
 
 NAT = Described("Nat", lambda value: type(value) is int and value >= 0)
 INT = Described("Int", lambda value: type(value) is int)
 STRING = Described("STRING", lambda value: type(value) is str)
 ANY = Described("Any", lambda _: True)
-_NAMED = frozenset({NAT, INT, STRING, ANY})
 
 
 class Interval(LazySet):
@@ -256,7 +262,10 @@ def union(left: Value, right: Value) -> Value:
 
 
 def big_union(parts: Value) -> Value:
-    members = list(elements(parts))
+    return union_of(list(elements(parts)))
+
+
+def union_of(members: list[Value]) -> Value:
     if all(type(part) is frozenset for part in members):
         return frozenset().union(*members)
     # The order of hashes varies between processes, and that of values would build the parts.

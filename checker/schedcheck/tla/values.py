@@ -14,6 +14,7 @@ Each value has one form, so `==` and `hash` are those of TLA+.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from types import ModuleType
 from typing import Any, ClassVar, Final, TypeAlias
 
 from schedcheck.tla.errors import EvalError, LimitExceeded
@@ -113,11 +114,12 @@ class LazySet(ABC):
         """The set as a TLA+ expression."""
 
     def is_finite(self) -> bool:
+        """Whether it is known to be finite. A filter of `Nat` is not, and may be all the same."""
         return False
 
     def generate(self) -> Iterator[Value]:
         """The elements in any order, possibly repeated."""
-        raise EvalError(f"{self.describe()} is infinite, so its elements cannot be listed")
+        raise EvalError(f"{self.describe()} is not known to be finite, so it cannot be listed")
 
     def size(self) -> int:
         return len(self.build())
@@ -136,13 +138,27 @@ class LazySet(ABC):
             self._built = frozenset(elements)
         return self._built
 
+    def is_subset(self, outer: Value) -> bool:
+        if self.is_finite():
+            return all(map(outer.__contains__, self.build()))
+        return bool(_infinite_sets().subseteq(self, outer))
+
     def __hash__(self) -> int:
-        return hash(self.build() if self.is_finite() else self.describe())
+        return hash(self.build()) if self.is_finite() else int(_infinite_sets().fingerprint(self))
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, LazySet) and not other.is_finite():
-            return self is other or self.describe() == other.describe()
-        return is_set(other) and self.is_finite() and self.build() == other
+        if not is_set(other):
+            return False
+        if self.is_finite() and (not isinstance(other, LazySet) or other.is_finite()):
+            return self.build() == other
+        return bool(_infinite_sets().equal(self, other))
+
+
+def _infinite_sets() -> ModuleType:
+    """It is imported late, because it takes apart the subclasses of `LazySet`."""
+    from schedcheck.tla import infinite_sets
+
+    return infinite_sets
 
 
 def is_set(value: Value) -> bool:

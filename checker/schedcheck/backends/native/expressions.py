@@ -60,6 +60,15 @@ class ExpressionCompiler(ABC):
         self._procedures: dict[Hashable, int] = {}
         self.constants: dict[Node, int] = {}
         self._ranks: dict[Bound, int] = {}
+        self.questions: list[operators.Question] = [*operators.Request]
+        self._numbers: dict[operators.Question, int] = {}
+
+    def foreign(self, question: operators.Question) -> int:
+        """The number by which the kernel asks Python this."""
+        if question not in self._numbers:
+            self._numbers[question] = len(self.questions)
+            self.questions.append(question)
+        return self._numbers[question]
 
     @abstractmethod
     def enabling(self, action: Node, scope: Scope) -> int:
@@ -151,7 +160,7 @@ class ExpressionCompiler(ABC):
                 old = Place(scope.frame.reserve())
                 base, *path = (self.value(part, scope) for part in (node.base, *node.path))
                 new = self.value(node.value, scope.binding({node.old: old}))
-                return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot)
+                return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot, b=self.foreign(node))
             case Enabled():
                 action = self.enabling(node.action, scope._replace(remembered=None))
                 if isinstance(node, Successors):

@@ -1,7 +1,8 @@
 """Each operator of the syntax tree as the kernel's nodes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final, assert_never
+from enum import Enum, auto
+from typing import TYPE_CHECKING, TypeAlias, assert_never
 
 from schedcheck.backends.native.assembly import Place, Scope
 from schedcheck.backends.native.library import Opcode
@@ -14,8 +15,18 @@ from schedcheck.tla.values import TRUE, Boolean, ModelValue, Value
 if TYPE_CHECKING:
     from schedcheck.backends.native.expressions import ExpressionCompiler
 
-# The kernel asks the evaluator for these, once for each argument.
-FOREIGN: Final = (Operator.TO_STRING, Operator.PERMUTATIONS, Operator.SUB_BAG, Operator.LIBRARY)
+
+class Request(Enum):
+    """What the kernel asks about an infinite set, in the order of `ASK_...` in kernel/sets.h."""
+
+    REPRESENTATIVE = auto()
+    IS_FINITE_SET = auto()
+    SUBSETEQ = auto()
+
+
+# What the kernel asks Python, about once for each argument: a request, the value of an operator,
+# or to report that a node has printed or has missed its key.
+Question: TypeAlias = Request | Operator | Node
 
 
 def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
@@ -80,14 +91,19 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
             body = compiler.value(test.body, scope.binding(places))
             return add(Opcode[name.name], *operands(args[0]), body, a=first)
         case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG | Operator.LIBRARY:
-            return add(Opcode.FOREIGN, *operands(), a=FOREIGN.index(name))
+            return add(Opcode.FOREIGN, *operands(), a=compiler.foreign(name))
         case Operator.ASSERT:
             outcomes = compiler.constant(TRUE), add(Opcode.FAIL)
             return after(args[1], add(Opcode.IF, *operands(args[0]), *outcomes))
-        case Operator.PRINT:
-            return after(args[0], *operands(args[1]))
-        case Operator.PRINT_T:
-            return after(args[0], compiler.constant(TRUE))
+        case Operator.PRINT | Operator.PRINT_T:
+            # The result stays in a slot, since Python cannot give every value back.
+            slot, shown = scope.frame.reserve(), operands(args[0])
+            result = add(Opcode.NAME, a=slot)
+            shown += [result] if args[1:] else []
+            printing = add(Opcode.FOREIGN, add(Opcode.TUPLE, *shown), a=compiler.foreign(node))
+            value = operands(args[1])[0] if args[1:] else compiler.constant(TRUE)
+            printed = add(Opcode.LET, printing, result, a=scope.frame.reserve())
+            return add(Opcode.LET, value, printed, a=slot)
         case Operator.TLC_EVAL:
             return operands()[0]
         case Operator.TLC_GET if isinstance(key := args[0], Const) and key.value == "level":

@@ -10,17 +10,20 @@ from typing import Any, NoReturn, Self
 from schedcheck.backends.native import resources
 from schedcheck.backends.native.actions import Compiler
 from schedcheck.backends.native.library import Foreign, Halt, Settings, Words, library, words
-from schedcheck.backends.native.operators import FOREIGN
+from schedcheck.backends.native.operators import Question, Request
 from schedcheck.backends.native.values import Codec
-from schedcheck.backends.python.operators import FUNCTIONS, truth
+from schedcheck.backends.python.library import call as call_library
+from schedcheck.backends.python.operators import FUNCTIONS, TESTS, truth
+from schedcheck.backends.python.runtime import print_values
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import EvalError, OutOfResources
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
+from schedcheck.tla.remarks import report_missing_key
 from schedcheck.tla.spec import Spec
-from schedcheck.tla.tree import Node
-from schedcheck.tla.values import State, Value
+from schedcheck.tla.tree import Except, Node, Op
+from schedcheck.tla.values import TRUE, State, Value, boolean
 
 _ENDLESS_WORK = 2**63
 _REMEMBERED_VALUES = 50_000
@@ -82,11 +85,32 @@ class Kernel(TransitionSystem):
 
     def _answer(self, worker: int, which: int, argument: int) -> int:
         with suppress(Exception):  # nothing may be raised into C. The evaluator meets it again.
-            value, name = self.codec.decode(argument), FOREIGN[which]
-            if name is Operator.TO_STRING:
-                return self.codec.encode(show(value, self.spec.order.sort), worker)
-            return self.codec.encode(FUNCTIONS[name](value), worker)
+            question = self.compiler.questions[which]
+            if question is Request.REPRESENTATIVE:
+                return self.codec.representative(argument, worker)
+            return self.codec.encode(self._foreign_value(question, argument), worker)
         return 0
+
+    def _foreign_value(self, question: Question, argument: int) -> Value:
+        if isinstance(question, Op):
+            values = map(self.codec.printable, self.codec.parts(argument))
+            print_values(self.spec.order, question.at, *values)
+            return TRUE
+        value = self.codec.decode(argument)
+        match question:
+            case Except():
+                report_missing_key(question, value)
+                return TRUE
+            case Request.IS_FINITE_SET:
+                return boolean(TESTS[Operator.IS_FINITE_SET](value))
+            case Request.SUBSETEQ:
+                return boolean(TESTS[Operator.SUBSETEQ](*value))
+            case Operator.TO_STRING:
+                return show(value, self.spec.order.sort)
+            case Operator.LIBRARY:
+                return call_library(self.spec.order, value)
+        assert isinstance(question, Operator)
+        return FUNCTIONS[question](value)
 
     def stop(self) -> None:
         """From any thread. The call that is running, and every later one, raises `Halted`."""

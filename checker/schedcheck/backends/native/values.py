@@ -1,5 +1,8 @@
 """Between Python's values and the kernel's handles."""
 
+import sys
+import threading
+from array import array
 from collections.abc import Iterable
 from typing import Any, Final, assert_never
 
@@ -12,6 +15,7 @@ from schedcheck.tla.values import FALSE, TRUE, Fcn, LazySet, ModelValue, Value, 
 
 FALSE_HANDLE, TRUE_HANDLE = 2, 4
 _KIND_MASK, _LENGTH_SHIFT = 31, 7
+_UTF16 = f"utf-16-{sys.byteorder[0]}e"  # TLC counts a string's length as Java does.
 _NAMED_SETS: Final = (sets.NAT, sets.INT, sets.STRING, sets.ANY)
 
 
@@ -27,6 +31,8 @@ class Codec:
         self._ranks = {name: rank for rank, name in enumerate(order.names)}
         self._values: dict[int, Value] = {FALSE_HANDLE: FALSE, TRUE_HANDLE: TRUE}
         self._handles: dict[Value, int] = {FALSE: FALSE_HANDLE, TRUE: TRUE_HANDLE}
+        self._representatives: dict[Value, int] = {}
+        self._lock = threading.RLock()  # The kernel's threads ask for representatives.
         self._library.kernel_rank_strings(kernel, max(map(self.encode, order.names), default=0))
 
     def rank(self, value: ModelValue) -> int:
@@ -39,6 +45,8 @@ class Codec:
         is_built = not isinstance(value, LazySet)
         if is_built and (known := self._handles.get(value)):
             return known
+        if not is_built and self._has_representative(value):
+            return self._representatives[value]
         kind, parts = self._taken_apart(value)
         if kind > Kind.STRING:
             parts = [self.encode(part, worker) for part in parts]
@@ -50,9 +58,27 @@ class Codec:
             self._handles[value] = handle
         return handle
 
+    def _has_representative(self, members: LazySet) -> bool:
+        with self._lock:
+            return not members.is_finite() and members in self._representatives
+
+    def representative(self, handle: int, worker: int) -> int:
+        """The one handle for all the infinite sets that equal this one: the first that was met."""
+        with self._lock:
+            if not self._representatives:
+                self._representatives = {named: self.encode(named, worker) for named in _NAMED_SETS}
+            return self._representatives.setdefault(self.decode(handle), handle)
+
+    def printable(self, handle: int) -> Value:
+        """The value, or a stand-in if it cannot leave the kernel."""
+        try:
+            return self.decode(handle)
+        except Unsupported:
+            return ModelValue("(a value that is defined by a rule)")
+
     def _taken_apart(self, value: Value) -> tuple[Kind, Iterable[Any]]:
         if type(value) is str:
-            return Kind.STRING, map(ord, value)
+            return Kind.STRING, array("H", value.encode(_UTF16, "surrogatepass"))
         if type(value) is ModelValue:
             return Kind.MODEL_VALUE, [self.rank(value)]
         if type(value) is int and MIN_INT <= value <= MAX_INT:
@@ -90,7 +116,7 @@ class Codec:
             case Kind.INTEGER:
                 return _signed(parts[0])
             case Kind.STRING:
-                return "".join(map(chr, parts))
+                return array("H", parts).tobytes().decode(_UTF16, "surrogatepass")
             case Kind.SEQUENCE:
                 return tuple(parts)
             case Kind.SET:

@@ -12,7 +12,7 @@ from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.runtime import Lazy
 from schedcheck.backends.python.source import Source, indented
 from schedcheck.tla.errors import EvalError
-from schedcheck.tla.forms import is_defined_function
+from schedcheck.tla.forms import is_defined_function, unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
@@ -207,6 +207,8 @@ class ExpressionCompiler:
         if name in TEMPORAL_OPERATORS:
             cause = repr("a temporal formula has no value in a state or a step")
             return self.source.call(node.at, "op_fail", cause)
+        if name is Operator.BIG_UNION and (parts := self._parts(args[0], scope)):
+            return self._convert(node, self.source.call(node.at, "union_of", parts), mode)
         values = [
             self.code(
                 arg,
@@ -215,14 +217,39 @@ class ExpressionCompiler:
             )
             for i, arg in enumerate(args)
         ]
+        if name in (Operator.PRINT, Operator.PRINT_T):
+            values.insert(0, self.source.constant(node.at))
         code = self.source.call(node.at, f"op_{name.value}", *values)
         return code if name in TESTS else self._convert(node, code, mode)
+
+    def _parts(self, family: Node, scope: Scope) -> str | None:
+        """The sets that UNION is given as a list, since infinite ones may not be comparable."""
+        if family.reads & RANDOM:  # A random constant is drawn once, as a whole.
+            return None
+        match family := unaliased(family):
+            case Op(name=Operator.SET):
+                return f"[{', '.join(self.code(part, 'value', scope) for part in family.args)}]"
+            case Bind(name=Quantifier.MAP):
+                mapping = family
+
+                def body(inner: Scope) -> list[str]:
+                    part = self.code(mapping.body, "value", self.inside(mapping, inner))
+                    return [
+                        "r = []",
+                        *self.loops(mapping, inner, [f"r.append({part})"]),
+                        "return r",
+                    ]
+
+                return self.source.call(family.at, *self.function(family, "value", scope, (), body))
+        return None
 
     def _except(self, node: Except, scope: Scope) -> str:
         path = "".join(f"{self.code(key, 'value', scope)}, " for key in node.path)
         rule = self.function(node.value, "value", {**scope, node.old: Slot()}, [node.old])
         base = self.code(node.base, "value", scope)
-        return self.source.call(node.at, "updated", base, f"({path})", *rule)
+        return self.source.call(
+            node.at, "updated", self.source.constant(node), base, f"({path})", *rule
+        )
 
     def call(self, node: Call, mode: Mode, scope: Scope) -> str:
         definition = node.definition
@@ -324,7 +351,8 @@ class ExpressionCompiler:
         }[node.name]
         lines = [*before, *self.loops(node, scope, [each]), f"return {after}"]
         if node.name == Quantifier.FILTER:
-            subset = f"infinite_subset(d0, {', '.join(self.pointwise(node, 'test', scope))})"
+            rule = ", ".join(self.pointwise(node, "test", scope))
+            subset = f"infinite_subset(d0, {node.binders[0].names[0].name!r}, {rule})"
             lines.insert(
                 2, f"if not {self.source.call(node.at, 'is_finite', 'd0')}: return {subset}"
             )

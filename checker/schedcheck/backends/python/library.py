@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Final
 
@@ -10,13 +11,11 @@ from schedcheck.tla.errors import EvalError, InputError
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
-from schedcheck.tla.values import Boolean, ModelValue, Value, boolean, function, pairs
-
-_ORDER = Order([])
+from schedcheck.tla.values import Boolean, ModelValue, Value, boolean, function, is_function, is_set
 
 
-def call(request: tuple[Value, ...]) -> Value:
-    """Its parts are the operator's name, the spec's folder, and the arguments."""
+def call(order: Order, request: tuple[Value, ...]) -> Value:
+    """The request's parts are the operator's name, the spec's folder, and the arguments."""
     name, folder, *arguments = request
     if name in _READERS:
         *others, file = arguments
@@ -27,8 +26,12 @@ def call(request: tuple[Value, ...]) -> Value:
             return _READERS[name](path, *others)
         except InputError as error:
             raise EvalError(f"{name}: {error}") from None
-        except (ValueError, RecursionError) as error:
+        except (ValueError, RecursionError, re.error) as error:
             raise EvalError(f"{name}: {file} cannot be read: {error}") from None
+    if name in _TO_JSON:
+        plain = _TO_JSON[name](order, *arguments)
+        text = json.dumps(plain, separators=(",", ":"), ensure_ascii=False)
+        return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
     return _CONVERTERS[name](*arguments)
 
 
@@ -44,7 +47,7 @@ def _integer(text: Value) -> int:
     return int(text)
 
 
-def _plain(value: Value) -> Any:
+def _plain(order: Order, value: Value) -> Any:
     if isinstance(value, Boolean):
         return bool(value)
     if isinstance(value, int | str):
@@ -52,27 +55,29 @@ def _plain(value: Value) -> Any:
     if isinstance(value, ModelValue):
         return show(value)
     if isinstance(value, dict):
-        return _object(value)
-    return [*map(_plain, value if isinstance(value, tuple) else _ORDER.listed(value))]
+        return _object(order, value)
+    items = value if isinstance(value, tuple) else order.listed(value)
+    return [_plain(order, item) for item in items]
 
 
-def _object(value: Value) -> dict[str, Any]:
-    if not isinstance(value, dict | tuple):
+def _object(order: Order, value: Value) -> dict[str, Any]:
+    """As in TLC, the items of a tuple are numbered from 0."""
+    if isinstance(value, tuple):
+        return {str(index): _plain(order, item) for index, item in enumerate(value)}
+    if not isinstance(value, dict):
         raise EvalError(f"{brief(value)} is no function, so it is no JSON object")
-    graph = dict(pairs(value))
     return {
-        key if type(key) is str else show(key): _plain(graph[key]) for key in _ORDER.sort(graph)
+        key if type(key) is str else show(key, order.sort): _plain(order, value[key])
+        for key in order.sort(value)
     }
 
 
-def _array(value: Value) -> list[Any]:
-    if not isinstance(plain := _plain(value), list):
+def _array(order: Order, value: Value) -> Any:
+    """As in TLC, a function that is neither a sequence nor a record gives an object."""
+    is_record = isinstance(value, dict) and all(type(key) is str for key in value)
+    if is_record or not (is_set(value) or is_function(value)):
         raise EvalError(f"{brief(value)} is no sequence or set, so it is no JSON array")
-    return plain
-
-
-def _text(plain: Any) -> str:
-    return json.dumps(plain, separators=(",", ":"), ensure_ascii=False)
+    return _plain(order, value)
 
 
 def _value(plain: Any) -> Value:
@@ -95,18 +100,32 @@ def _lines(path: Path) -> list[str]:
 
 
 def _rows(path: Path, columns: Value, delimiter: Value) -> Value:
-    """As in TLC, the delimiter is a regular expression, and a missing file has no rows."""
-    split = re.compile(_string(delimiter, "CSVRead")).split
-    lines = _lines(path) if path.exists() else []
-    return tuple(function(dict(zip(columns, split(line), strict=True))) for line in lines)
+    """As in TLC, a missing file has no rows, and cells after the named columns are left out."""
+    if type(columns) is not tuple or any(type(name) is not str for name in columns):
+        raise EvalError(f"CSVRead needs a sequence of strings, and not {brief(columns)}")
+    pattern, rows = re.compile(_string(delimiter, "CSVRead")), []
+    for number, line in enumerate(_lines(path) if path.exists() else [], 1):
+        cells = _cells(pattern, line)
+        if len(cells) < len(columns):
+            raise ValueError(f"line {number} has no cell for the column {columns[len(cells)]}")
+        rows.append(function(dict(zip(columns, cells, strict=False))))
+    return tuple(rows)
 
 
+def _cells(delimiter: re.Pattern[str], line: str) -> list[str]:
+    """As Java splits: a group of the pattern is no cell, nor is an empty match at the start."""
+    cuts = [match.span() for match in delimiter.finditer(line) if match.end()]
+    return [line[start:end] for (_, start), (end, _) in pairwise([(0, 0), *cuts, (len(line), 0)])]
+
+
+_TO_JSON: Final[dict[str, Callable[[Order, Value], Any]]] = {
+    "ToJson": _plain,
+    "ToJsonArray": _array,
+    "ToJsonObject": _object,
+}
 _CONVERTERS: Final[dict[str, Callable[..., Value]]] = {
     "atoi": _integer,
     "TLCModelValue": lambda name: ModelValue(_string(name, "TLCModelValue")),
-    "ToJson": lambda value: _text(_plain(value)),
-    "ToJsonArray": lambda value: _text(_array(value)),
-    "ToJsonObject": lambda value: _text(_object(value)),
 }
 _READERS: Final[dict[str, Callable[..., Value]]] = {
     "JsonDeserialize": lambda path: _value(json.loads(read_text(path, MAX_DATA_BYTES))),

@@ -7,12 +7,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
-from schedcheck.backends.python import library
-from schedcheck.tla import sets
+from schedcheck.tla import infinite_sets, sets
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import brief
+from schedcheck.tla.remarks import report_missing_key
 from schedcheck.tla.sets import elements, wrong_kind
+from schedcheck.tla.tree import Except
 from schedcheck.tla.values import (
     FALSE,
     MAX_SET_SIZE,
@@ -29,6 +30,10 @@ from schedcheck.tla.values import (
 
 MIN_INT: Final = -(2**31)
 MAX_INT: Final = 2**31 - 1
+
+
+class IntegerOverflow(EvalError):
+    """A result does not fit in TLC's 32-bit integers."""
 
 
 class LazyFunction:
@@ -98,7 +103,9 @@ def _arithmetic(compute: Callable[[int, int], int]) -> Callable[[Value, Value], 
             raise wrong_kind("an integer", right if type(left) is int else left)
         result = compute(left, right)
         if not MIN_INT <= result <= MAX_INT:
-            raise EvalError(f"the result for {left} and {right} overflows TLC's 32-bit integers")
+            raise IntegerOverflow(
+                f"the result for {left} and {right} overflows TLC's 32-bit integers"
+            )
         return result
 
     return checked
@@ -156,17 +163,19 @@ def _function(value: Value) -> Value:
 
 
 def updated(
-    mapping: Value, path: tuple[Value, ...], rule: Callable[..., Value], *context: Any
+    node: Except, mapping: Value, path: tuple[Value, ...], rule: Callable[..., Value], *context: Any
 ) -> Value:
-    """EXCEPT. As in TLC, a key outside the domain changes nothing."""
+    """EXCEPT. As in TLC, a key outside the domain changes nothing, and gets a warning."""
     key = path[0]
     if type(mapping) is tuple:
-        if type(key) is not int or not 0 < key <= len(mapping):
-            return mapping
-    elif key not in (mapping if type(mapping) is Fcn else domain(mapping)):
+        is_there = type(key) is int and 0 < key <= len(mapping)
+    else:
+        is_there = key in (mapping if type(mapping) is Fcn else domain(mapping))
+    if not is_there:
+        report_missing_key(node, len(path))
         return mapping
     old = apply(mapping, key)
-    new = updated(old, path[1:], rule, *context) if len(path) > 1 else rule(*context, old)
+    new = updated(node, old, path[1:], rule, *context) if len(path) > 1 else rule(*context, old)
     if type(mapping) is tuple:
         return (*mapping[: key - 1], new, *mapping[key:])
     if type(mapping) is LazyFunction:
@@ -188,9 +197,24 @@ def _nonempty(value: Value, name: str) -> Value:
     return value
 
 
+def _length(items: Value) -> int:
+    """TLC's strings are Java's, in which a character beyond U+FFFF counts twice."""
+    return len(_utf16(items)) // 2 if type(items) is str else len(_sequence(items))
+
+
+def _utf16(text: str) -> bytes:
+    return text.encode("utf-16-le", "surrogatepass")
+
+
+def _slice(items: Value, start: int, end: int) -> Value:
+    if type(items) is tuple:
+        return items[start:end]
+    return _utf16(items)[2 * start : 2 * end].decode("utf-16-le", "surrogatepass")
+
+
 def _concatenate(left: Value, right: Value) -> Value:
     if type(left) is str and type(right) is str:
-        return left + right
+        return (_utf16(left) + _utf16(right)).decode("utf-16-le", "surrogatepass")
     return _sequence(left) + _sequence(right)
 
 
@@ -198,9 +222,9 @@ def _subsequence(items: Value, first: Value, last: Value) -> Value:
     _sequence(items, or_string=True)
     if _integer(first) > _integer(last):
         return items[:0]
-    if first < 1 or last > len(items):
-        raise EvalError(f"SubSeq from {first} to {last} of a sequence of length {len(items)}")
-    return items[first - 1 : last]
+    if first < 1 or last > _length(items):
+        raise EvalError(f"SubSeq from {first} to {last} of a sequence of length {_length(items)}")
+    return _slice(items, first - 1, last)
 
 
 def _select(items: Value, test: Callable[[Value], Value]) -> Value:
@@ -260,7 +284,10 @@ def components(value: Value, count: int) -> tuple[Value, ...]:
 
 
 def storable(value: Value) -> Value:
-    return value.build() if isinstance(value, LazySet) and value.is_finite() else value
+    if not isinstance(value, LazySet):
+        return value
+    hash(value)  # A set that cannot be compared is refused here, where its line is known.
+    return value.build() if value.is_finite() else value
 
 
 _subtract = _arithmetic(operator.sub)
@@ -283,7 +310,7 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
         case Operator.GE:
             return lambda left, right: not _less(left, right)
         case Operator.IS_FINITE_SET:
-            return sets.is_finite
+            return infinite_sets.is_finite_set
         case Operator.ASSERT:
             return _assert
         case Operator.PRINT_T:
@@ -339,13 +366,13 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
         case Operator.SEQ:
             return sets.Sequences
         case Operator.LEN:
-            return lambda items: len(_sequence(items, or_string=True))
+            return _length
         case Operator.APPEND:
             return lambda items, item: (*_sequence(items), item)
         case Operator.HEAD:
             return lambda items: _nonempty(items, "Head")[0]
         case Operator.TAIL:
-            return lambda items: _nonempty(items, "Tail")[1:]
+            return lambda items: _slice(_nonempty(items, "Tail"), 1, _length(items))
         case Operator.CONCATENATE:
             return _concatenate
         case Operator.SUB_SEQ:
@@ -358,8 +385,6 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             return _permutations
         case Operator.SUB_BAG:
             return _sub_bags
-        case Operator.LIBRARY:
-            return library.call
         case Operator.PRINT:
             return lambda _, value: value
         case Operator.TLC_EVAL:
@@ -383,6 +408,7 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             return None  # compiled in line
         case (
             Operator.TO_STRING
+            | Operator.LIBRARY
             | Operator.TLC_GET
             | Operator.TLC_SET
             | Operator.JAVA_TIME

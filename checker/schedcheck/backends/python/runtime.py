@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
-from schedcheck.backends.python import operators
+from schedcheck.backends.python import library, operators
 from schedcheck.backends.python.meter import Meter
 from schedcheck.tla import sets
-from schedcheck.tla.errors import EvalError, Unassigned, Unsupported
+from schedcheck.tla.errors import EvalError, LimitExceeded, Location, Unassigned, Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
+from schedcheck.tla.remarks import report_print
 from schedcheck.tla.values import FALSE, TRUE, LazySet, State, Value, function
 
 # The next state while an action builds it: None where a variable has no value yet.
@@ -89,9 +90,20 @@ def nothing_to_choose(members: Value) -> Value:
     raise EvalError(f"CHOOSE found no element of {brief(members)} that satisfies its condition")
 
 
-def infinite_subset(members: LazySet, test: Callable[..., bool], *context: Any) -> Value:
-    text = f"{{x \\in {members.describe()} : {test.__name__}{context[2:] or ''}}}"
-    return sets.Described(text, lambda item: item in members and test(*context, item))
+def infinite_subset(members: LazySet, name: str, test: Callable[..., bool], *context: Any) -> Value:
+    return sets.Filtered(members, name, lambda item: test(*context, item))
+
+
+def print_values(order: Order, at: Location, *values: Value) -> None:
+    """As TLC's `Print` and `PrintT` write them."""
+
+    def text(value: Value) -> str:
+        try:
+            return show(value, order.sort)
+        except LimitExceeded:  # Printing must not fail a check: the value is huge, or infinite.
+            return brief(value)
+
+    report_print(at, lambda: "  ".join(map(text, values)))
 
 
 class Run:
@@ -115,6 +127,14 @@ class Run:
             copy = list(partial)
             copy[index] = member
             yield copy
+
+    def _print(self, at: Location, out: Value, result: Value) -> Value:
+        print_values(self._order, at, out, result)
+        return result
+
+    def _print_true(self, at: Location, out: Value) -> bool:
+        print_values(self._order, at, out)
+        return True
 
     def _get(self, key: Value) -> Value:
         if key == "level" and (level := self._level()) is not None:
@@ -150,6 +170,9 @@ class Run:
             **operators.TESTS,
             **operators.FUNCTIONS,
             Operator.TO_STRING: lambda value: show(value, self._order.sort),
+            Operator.LIBRARY: lambda request: library.call(self._order, request),
+            Operator.PRINT: self._print,
+            Operator.PRINT_T: self._print_true,
             Operator.TLC_GET: self._get,
             Operator.TLC_SET: self._set,
             Operator.JAVA_TIME: lambda: int(time.time()) & operators.MAX_INT,
@@ -161,7 +184,7 @@ class Run:
             *(Lazy, assign, keep, for_all, whole_states, unassigned, argument, nothing_to_choose),
             *(infinite_subset, function, sets.is_finite, self.choices, self._order.listed),
             *(operators.LazyFunction, operators.settled, operators.truth, operators.updated),
-            *(operators.components, sets.elements, self._order.each),
+            *(operators.components, sets.elements, sets.union_of, self._order.each),
         ]
         return {
             **{f"op_{name.value}": implementation for name, implementation in table.items()},

@@ -7,7 +7,7 @@ BagRemoveAll(bag, item) == [other \in DOMAIN bag \ {item} |-> bag[other]]
 BagAdd(bag, item) ==
     [other \in DOMAIN bag \cup {item} |-> IF other \notin DOMAIN bag THEN 1 ELSE bag[other] + (IF other = item THEN 1 ELSE 0)]
 BagRemove(bag, item) ==
-    IF item \in DOMAIN bag /\ bag[item] = 1 THEN BagRemoveAll(bag, item) ELSE [bag EXCEPT ![item] = @ - 1]
+    IF item \notin DOMAIN bag THEN bag ELSE IF bag[item] = 1 THEN BagRemoveAll(bag, item) ELSE [bag EXCEPT ![item] = @ - 1]
 
 \* The copies of each item are folded from `base` on their own, and then the items. `pick` is not used.
 MapThenFoldBag(op(_, _), base, map(_), pick(_), bag) ==

@@ -36,7 +36,7 @@ Last(seq) == seq[Len(seq)]
 Reverse(seq) == [i \in 1..Len(seq) |-> seq[Len(seq) + 1 - i]]
 ReplaceSubSeqAt(index, new, old, seq) == SubSeq(seq, 1, index - 1) \o new \o SubSeq(seq, index + Len(old), Len(seq))
 InsertAt(seq, index, item) == ReplaceSubSeqAt(index, <<item>>, <<>>, seq)
-RemoveAt(seq, index) == ReplaceSubSeqAt(index, <<>>, <<0>>, seq)
+RemoveAt(seq, index) == SubSeq(seq, 1, index - 1) \o SubSeq(seq, index + 1, Len(seq))
 ReplaceAt(seq, index, item) == [seq EXCEPT ![index] = item]
 ReplaceAll(seq, old, new) == [i \in DOMAIN seq |-> IF old = seq[i] THEN new ELSE seq[i]]
 Remove(seq, item) == SelectSeq(seq, LAMBDA other : item # other)

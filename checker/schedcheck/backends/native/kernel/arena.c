@@ -79,7 +79,7 @@ typedef struct {
 HOT bool is_entry_of(const Worker *w, uint64_t entry, const Wanted *wanted) {
     Value v = (Value)entry;
     return entry >> 32 == wanted->hash &&
-           (header(w, v) & ~(uint32_t)(HAS_MODEL_VALUE | HAS_CLOSURE)) == wanted->header &&
+           (header(w, v) & ~(uint32_t)(HAS_MODEL_VALUE | HAS_LAZY_PART)) == wanted->header &&
            same_words(words(w, v), wanted->words, wanted->header >> LENGTH_SHIFT);
 }
 
@@ -133,10 +133,10 @@ static uint32_t take_words(Worker *w, uint32_t count) {
 static uint32_t flags_of(const Worker *w, Kind kind, const Value *parts, uint32_t count) {
     if (kind == KIND_MODEL_VALUE)
         return HAS_MODEL_VALUE;
-    uint32_t flags = kind >= KIND_FILTERED_SET ? HAS_CLOSURE : 0;
+    uint32_t flags = kind > KIND_SET ? HAS_LAZY_PART : 0;
     for (uint32_t i = 0; kind >= KIND_SEQUENCE && i < count; i++)
         if (!is_small(parts[i]))
-            flags |= header(w, parts[i]) & (HAS_MODEL_VALUE | HAS_CLOSURE);
+            flags |= header(w, parts[i]) & (HAS_MODEL_VALUE | HAS_LAZY_PART);
     return flags;
 }
 

@@ -135,18 +135,23 @@ static Value replacement(Worker *w, Node *node, Slot *frame, Value old, const Va
     return stored(w, operand(w, node, 1, frame));
 }
 
-/* As in TLC, a key outside the domain changes nothing. */
+/* As in TLC, a key outside the domain changes nothing, and gets a warning. */
+static Value unchanged(Worker *w, Node *node, Value f, uint32_t depth) {
+    foreign(w, node->b, small((int32_t)depth));
+    return f;
+}
+
 static Value updated(Worker *w, Node *node, Slot *frame, Value f, const Value *key,
                      uint32_t depth) {
     if (is_lazy_function(w, f)) {
         if (!contains(w, domain_of(w, f), *key))
-            return f;
+            return unchanged(w, node, f, depth);
         Value new = replacement(w, node, frame, apply(w, f, *key), key, depth);
         return intern(w, KIND_UPDATED, (Value[]){domain_of(w, f), f, comparable(w, *key), new}, 4);
     }
     int32_t index = key_position(w, f, *key);
     if (index == ABSENT)
-        return f;
+        return unchanged(w, node, f, depth);
     const Value *old = range(w, f) + index;
     Value new = replacement(w, node, frame, *old, key, depth), *start = w->top;
     if (new == *old)

@@ -207,3 +207,15 @@ Value store_lazy(Worker *w, Value v) {
         fail(w);
     return is_set(w, v) && is_finite(w, v) ? build_lazy_set(w, v) : v;
 }
+
+Value representative(Worker *w, Value v) {
+    Kind kind = kind_of(w, v);
+    if (kind == KIND_SET)
+        return v; /* Its members were made comparable when they were put in. */
+    if (kind > KIND_SET)
+        return foreign(w, ASK_REPRESENTATIVE, v);
+    Value *start = w->top;
+    for (uint32_t i = 0; i < length(w, v); i++)
+        push(w, comparable(w, words(w, v)[i]));
+    return intern_pushed(w, kind, start);
+}

@@ -122,13 +122,13 @@ UNARY(big_union, big_union(w, x))
 UNARY(powerset, set_over(w, KIND_POWERSET, x))
 UNARY(seq, set_over(w, KIND_SEQUENCE_SET, x))
 UNARY(cardinality, size(w, x))
-UNARY(is_finite_set, boolean(is_finite(w, x)))
+UNARY(is_finite_set, is_finite(w, x) ? TRUE : foreign(w, ASK_IS_FINITE_SET, x))
 
-static Value foreign(Worker *w, uint32_t which, Value argument) {
+Value foreign(Worker *w, uint32_t which, Value argument) {
     Value result = recall(w, CACHED_FOREIGN, which, argument);
     if (!result && !(result = w->kernel->settings.foreign(w, which, argument)))
         fail(w);
     return cache(w, CACHED_FOREIGN, which, argument, result);
 }
 
-UNARY(foreign, foreign(w, node->a, comparable(w, x)))
+UNARY(foreign, foreign(w, node->a, stored(w, x)))

@@ -32,7 +32,7 @@
     X(FUNCTION, function)           /* the same */                                                 \
     X(LAZY_FUNCTION, lazy_function) /* the same */                                                 \
     X(SETTLE, settle)               /* a function that may be lazy */                              \
-    X(EXCEPT, except)               /* base, value, path...; a: the slot of @ */                   \
+    X(EXCEPT, except)               /* base, value, path...; a: @'s slot; b: the warning */        \
     X(RECORD, record)               /* values...; a: the domain */                                 \
     X(RECORD_SET, record_set)       /* sets...; a: the domain */                                   \
     X(FIELD, field)                 /* function, constant key */                                   \

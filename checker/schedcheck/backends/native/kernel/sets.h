@@ -15,6 +15,11 @@ uint64_t cardinality(Worker *w, Value set); /* it saturates */
 bool lazily_contains(Worker *w, Value set, Value v);
 Value build_lazy_set(Worker *w, Value set);
 Value store_lazy(Worker *w, Value v);
+Value representative(Worker *w, Value v); /* the one form of all the values that equal it */
+
+/* operators.c. What the kernel asks of Python by itself, as `Request` in operators.py has it. */
+enum { ASK_REPRESENTATIVE, ASK_IS_FINITE_SET, ASK_SUBSETEQ };
+Value foreign(Worker *w, uint32_t which, Value argument);
 
 static inline Value built(Worker *w, Value set) {
     return kind_of(w, set) == KIND_SET ? set : build_lazy_set(w, set);
@@ -76,12 +81,10 @@ HOT int32_t position(Worker *w, Value set, Value v) {
     return ABSENT;
 }
 
-/* A closure cannot be compared with anything. */
+/* An infinite set can be written in many ways, and a closure cannot be compared with anything. */
 HOT Value comparable(Worker *w, Value v) {
     v = stored(w, v);
-    if (has_flag(w, v, HAS_CLOSURE))
-        fail(w);
-    return v;
+    return has_flag(w, v, HAS_LAZY_PART) ? representative(w, v) : v;
 }
 
 HOT bool contains(Worker *w, Value set, Value v) {

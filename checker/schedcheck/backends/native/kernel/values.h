@@ -1,5 +1,5 @@
 /* A value is a 32-bit handle: a small integer, or the place of an interned object.
- * Each value has one form, so two values are equal exactly if their handles are. */
+ * Each value that `comparable` gives has one form, so two values are equal exactly if their handles are. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +17,7 @@ enum { NONE = 0, FALSE = 2, TRUE = 4, KEPT = 6, EMPTY_SET = 8, EMPTY_SEQUENCE = 
 #define KINDS(X)                                                                                   \
     X(MODEL_VALUE)   /* its rank */                                                                \
     X(INTEGER)       /* one that is too large for a handle */                                      \
-    X(STRING)        /* code points */                                                             \
+    X(STRING)        /* UTF-16 units */                                                            \
     X(BOOLEAN)       /* nothing */                                                                 \
     X(SEQUENCE)      /* items */                                                                   \
     X(FUNCTION)      /* the domain, which is not 1..n, then a value for each key */                \
@@ -40,7 +40,7 @@ typedef enum { KINDS(AS_KIND) } Kind;
 typedef enum { SET_NAT, SET_INT, SET_STRING, SET_ANY } NamedSet;
 
 /* A header is the kind, these flags, and the number of words that follow. */
-enum { KIND_MASK = 31, HAS_MODEL_VALUE = 32, HAS_CLOSURE = 64, LENGTH_SHIFT = 7 };
+enum { KIND_MASK = 31, HAS_MODEL_VALUE = 32, HAS_LAZY_PART = 64, LENGTH_SHIFT = 7 };
 enum { MAX_LENGTH = (1 << (32 - LENGTH_SHIFT)) - 1, MAX_SET_SIZE = 1000000 };
 
 static inline bool is_small(Value v) { return v & 1; }
