@@ -21,7 +21,7 @@ from schedcheck.tla.values import (
 class Order:
     """TLC orders names by when it first read them, so each spec has an order of its own."""
 
-    def __init__(self, names: Sequence[str], *_: bool) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         self.names = [*dict.fromkeys(names)]
         self._rank = {name: rank for rank, name in enumerate(self.names)}
         self._sorted = lru_cache(maxsize=1 << 14)(self.sort)

@@ -42,7 +42,8 @@ def _string(value: Value, operator: str) -> str:
 
 
 def _integer(text: Value) -> int:
-    if not re.fullmatch(r"[+-]?[0-9]{1,10}", _string(text, "atoi")) or abs(int(text)) >= 2**31:
+    is_numeral = re.fullmatch(r"[+-]?0{0,99}[0-9]{1,10}", _string(text, "atoi"))
+    if not is_numeral or not -(2**31) <= int(text) < 2**31:
         raise EvalError(f"atoi needs the digits of a 32-bit integer, and not {brief(text)}")
     return int(text)
 
@@ -73,10 +74,9 @@ def _object(order: Order, value: Value) -> dict[str, Any]:
 
 
 def _array(order: Order, value: Value) -> Any:
-    """As in TLC, a function that is neither a sequence nor a record gives an object."""
-    is_record = isinstance(value, dict) and all(type(key) is str for key in value)
-    if is_record or not (is_set(value) or is_function(value)):
-        raise EvalError(f"{brief(value)} is no sequence or set, so it is no JSON array")
+    """As in TLC, a function that is no sequence gives an object."""
+    if not (is_set(value) or is_function(value)):
+        raise EvalError(f"{brief(value)} is no function or set, so it is no JSON array")
     return _plain(order, value)
 
 
@@ -89,7 +89,7 @@ def _value(plain: Any) -> Value:
         return function({key: _value(item) for key, item in plain.items()})
     if isinstance(plain, str):
         return plain
-    if plain is None or not abs(plain) < 2**31 or plain != int(plain):
+    if plain is None or not -(2**31) <= plain < 2**31 or plain != int(plain):
         raise ValueError(f"TLA+ has no value for {json.dumps(plain)}")
     return int(plain)
 

@@ -10,7 +10,7 @@ Deserialize(file, options) == InJava("Deserialize")
 IODeserialize(file, isCompressed) == InJava("IODeserialize")
 zeroPadN(n, width) ==
   LET padded[length \in Nat] == IF length <= Len(ToString(n)) THEN ToString(n) ELSE "0" \o padded[length - 1]
-  IN padded[width]
+  IN padded[IF width < 0 THEN 0 ELSE width]
 
 \* Nothing is written.
 IOSerialize(value, file, isCompressed) == TRUE

@@ -22,7 +22,7 @@ BoundedSeq(set, most) == SeqOf(set, most)
 
 \* Searching
 Contains(seq, item) == \E i \in DOMAIN seq : item = seq[i]
-IsSorted(seq, Before(_, _)) == \A later \in DOMAIN seq : \A i \in 1..(later - 1) : Before(seq[i], seq[later])
+IsSorted(seq, Before(_, _)) == \A later \in 2..Len(seq) : \A i \in 1..(later - 1) : Before(seq[i], seq[later])
 SelectInSeq(seq, Test(_)) == AsJava!SequencesExt_SelectInSeq(seq, Test)
 SelectLastInSeq(seq, Test(_)) == AsJava!SequencesExt_SelectLastInSeq(seq, Test)
 SelectInSubSeq(seq, from, to, Test(_)) == AsJava!SequencesExt_SelectInSubSeq(seq, from, to, Test)
@@ -38,7 +38,7 @@ ReplaceSubSeqAt(index, new, old, seq) == SubSeq(seq, 1, index - 1) \o new \o Sub
 InsertAt(seq, index, item) == ReplaceSubSeqAt(index, <<item>>, <<>>, seq)
 RemoveAt(seq, index) == SubSeq(seq, 1, index - 1) \o SubSeq(seq, index + 1, Len(seq))
 ReplaceAt(seq, index, item) == [seq EXCEPT ![index] = item]
-ReplaceAll(seq, old, new) == [i \in DOMAIN seq |-> IF old = seq[i] THEN new ELSE seq[i]]
+ReplaceAll(seq, old, new) == [i \in 1..Len(seq) |-> IF old = seq[i] THEN new ELSE seq[i]]
 Remove(seq, item) == SelectSeq(seq, LAMBDA other : item # other)
 RemoveFirstMatch(seq, Test(_)) == AsJava!SequencesExt_RemoveFirstMatch(seq, Test)
 RemoveFirst(seq, item) == RemoveFirstMatch(seq, LAMBDA other : item = other)
@@ -48,7 +48,8 @@ ReplaceAllSubSeqs(new, old, seq) == AsJava!SequencesExt_ReplaceAllSubSeqs(new, o
 \* Parts
 IsPrefix(start, seq) == AsJava!SequencesExt_IsPrefix(start, seq)
 IsStrictPrefix(start, seq) == Len(start) < Len(seq) /\ IsPrefix(start, seq)
-IsSuffix(end, seq) == Len(end) <= Len(seq) /\ SubSeq(seq, Len(seq) - Len(end) + 1, Len(seq)) = end
+IsSuffix(end, seq) ==
+    Len(end) <= Len(seq) /\ (Len(end) = 0 \/ SubSeq(seq, Len(seq) - Len(end) + 1, Len(seq)) = end)
 IsStrictSuffix(end, seq) == Len(end) < Len(seq) /\ IsSuffix(end, seq)
 Prefixes(seq) == {SubSeq(seq, 1, last) : last \in 0..Len(seq)}
 Suffixes(seq) == {SubSeq(seq, first, Len(seq)) : first \in 1..(Len(seq) + 1)}
@@ -59,11 +60,11 @@ AllSubSeqs(seq) == AsJava!SequencesExt_AllSubSeqs(seq)
 IndexFirstSubSeq(part, seq) == CHOOSE i \in 1..(Len(seq) + 1) : IsPrefix(part, SubSeq(seq, i, Len(seq)))
 
 \* Combining
-SeqMod(number, count) == ((number - 1) % count) + 1
+SeqMod(number, count) == (((number % count) - 1) % count) + 1
 FlattenSeq(seqs) == IF Len(seqs) = 0 THEN seqs ELSE FoldLeft(LAMBDA done, seq : done \o seq, Head(seqs), Tail(seqs))
 Zip(left, right) == [i \in 1..Min({Len(left), Len(right)}) |-> <<left[i], right[i]>>]
 Interleave(left, right) ==
     CASE Len(left) = Len(right) ->
-        IF left = <<>> THEN << <<>>, <<>> >>
+        IF Len(left) = 0 THEN << <<>>, <<>> >>
         ELSE [i \in 1..(2 * Len(left)) |-> <<(IF i % 2 = 1 THEN left ELSE right)[(i + 1) \div 2]>>]
 =============================================================================
