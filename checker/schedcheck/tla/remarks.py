@@ -8,7 +8,7 @@ remark is made once, so it does not matter who evaluates an expression, how ofte
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from schedcheck.tla.errors import Location
@@ -45,7 +45,20 @@ class Remarks:
         with self._lock:
             self._missing_keys.add((at, text))
 
+    def add_from_tlc(self, lines: Iterable[str], missing_keys: Iterable[Location]) -> None:
+        """Leaves out what the evaluator has said, which runs beside TLC."""
+        with self._lock:
+            printed = {line for _, line in self._printed}
+            known = [at for at, _ in self._missing_keys]
+        for line in lines:
+            if line not in printed:
+                self.print(Location("TLC"), line)
+        for at in missing_keys:
+            if not any(k.file == at.file and k.line <= at.line <= k.end_line for k in known):
+                self.warn(at, _MISSING.format("a key"))
 
+
+_MISSING = "EXCEPT names {} that is not there, so it changes nothing."
 _listeners: list[Remarks] = []
 
 
@@ -72,10 +85,15 @@ def report_print(at: Location, line: Callable[[], str]) -> None:
         remarks.print(at, line())
 
 
+def report_from_tlc(lines: Iterable[str], missing_keys: Iterable[Location]) -> None:
+    for remarks in _listeners[-1:]:
+        remarks.add_from_tlc(lines, missing_keys)
+
+
 def report_missing_key(update: Except, keys_left: int) -> None:
     """The missing key is the first of the last `keys_left` keys of the update's path."""
     for remarks in _listeners[-1:]:
         # Which computed key is met first depends on the threads, so only a written one is named.
         key = unaliased(update.path[-keys_left])
-        named = f"the field or key {brief(key.value)}" if isinstance(key, Const) else "a key"
-        remarks.warn(update.at, f"EXCEPT names {named} that is not there, so it changes nothing.")
+        named = f"a key, {brief(key.value)}," if isinstance(key, Const) else "a key"
+        remarks.warn(update.at, _MISSING.format(named))
