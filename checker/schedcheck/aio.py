@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from schedcheck import Refused
 from schedcheck.virtual.clock import check_advance
 from schedcheck.virtual.loop import Pause, Scheduled, VirtualLoop, label_of, name_of
+from schedcheck.virtual.misuse import check_name, fits, misuse, public, require
 
 __all__ = [
     "Timer",
@@ -54,24 +55,32 @@ def _loop() -> VirtualLoop:
     except RuntimeError:
         loop = None
     if not isinstance(loop, VirtualLoop):
-        raise RuntimeError(
-            'schedcheck.aio is for the methods of a driver that has time = "virtual" in [driver]'
-        )
+        cause = 'schedcheck.aio is for the methods of a driver with time = "virtual" in [driver]'
+        raise misuse(RuntimeError(cause))
     return loop
 
 
+@public
 def spawn(name: str, work: Awaitable[Any] | Callable[[], Awaitable[Any]]) -> Awaitable[None]:
     """Starts a task of this name, which runs to its first pause."""
 
     async def spawned() -> None:
-        await (work if inspect.isawaitable(work) else work())
+        started = work if inspect.isawaitable(work) else work()
+        if not inspect.isawaitable(started):
+            raise misuse(TypeError(f"spawn takes an async function, but it returned {started!r}"))
+        await started
 
+    check_name(name)
+    if not inspect.isawaitable(work) and not fits(work):
+        cause = f"spawn takes an awaitable, or an async function of no arguments, not {work!r}"
+        raise misuse(TypeError(cause))
     loop = _loop()
     task = loop.create_task(work if inspect.iscoroutine(work) else spawned(), name=name)
     loop.spawned.add(task)
     return _Idle(loop.clock.now, task)
 
 
+@public
 async def pause(place: str, name: str | None = None) -> Any:
     """Awaited by a fake at its I/O. Returns the answer that `resume` is given.
 
@@ -92,6 +101,7 @@ def _pauses() -> list[Pause]:
     return [each for each in _loop().pauses if not each.answer.done()]
 
 
+@public
 def paused() -> dict[str, str]:
     """Each paused task's place, by its name. Of several with one name, the first to pause."""
     places: dict[str, str] = {}
@@ -100,13 +110,17 @@ def paused() -> dict[str, str]:
     return places
 
 
+@public
 def position(name: str) -> str | None:
     """Where the task is paused. None if it is not."""
+    check_name(name)
     return paused().get(name)
 
 
+@public
 def resume(name: str, answer: Any = None) -> Awaitable[None]:
     """Lets the task go on, or raises `Refused`. Awaited, it raises what a spawned task raises."""
+    check_name(name)
     loop = _loop()
     for each in _pauses():
         if each.name == name:
@@ -116,17 +130,20 @@ def resume(name: str, answer: Any = None) -> Awaitable[None]:
     raise Refused(f"the task {name} is not paused (paused: {others})")
 
 
+@public
 def settle() -> Awaitable[None]:
     """Runs the tasks until each has ended, waits, or is paused. The clock stands still."""
     return _Idle(_loop().clock.now)
 
 
+@public
 def advance(seconds: float) -> Awaitable[None]:
     """Moves the clock, firing the timers in order, and settles after each."""
     check_advance(seconds)
     return _Idle(_loop().promised_time + seconds)
 
 
+@public
 def timers() -> list[Timer]:
     """Those that are set, the next one first. A sleep or a timeout is a timer too."""
     loop = _loop()
@@ -142,14 +159,17 @@ def _name(timer: Scheduled) -> str:
     return str(getattr(callback, "__name__", type(callback).__name__))
 
 
+@public
 def fire(timer: Timer | str | None = None) -> Awaitable[None]:
     """Advances to the next timer, the next of this name, or this one. With none: `Refused`."""
+    require(timer, (Timer, str, type(None)), "fire takes a timer or a timer's name")
     for each in timers():
         if timer in (None, each.name) or (isinstance(timer, Timer) and timer.when == each.when):
             return _Idle(each.when)
     raise Refused("no timer is set" if timer is None else f"the timer {timer} is not set")
 
 
+@public
 def patch(*modules: ModuleType) -> None:
     """Until the run ends, the clocks of `time` are the loop's in these modules."""
     _loop().patch.apply(modules)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from itertools import chain
@@ -17,7 +17,8 @@ from schedcheck.analyses.call_graph import call_graph
 from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.analyses.paths import cover
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import SavedCall, replay
+from schedcheck.drivers.replay import replay_saved
+from schedcheck.drivers.saved_calls import Saved, SavedCall
 from schedcheck.drivers.stacks import own_traceback
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.explore.reference import DEADLOCK
@@ -26,6 +27,7 @@ from schedcheck.model.checks import Check, Goal
 from schedcheck.model.engines import ENGINE_NAMES, EngineName, Explorer
 from schedcheck.model.manifest import FILE_NAME
 from schedcheck.model.options import Options
+from schedcheck.model.pipes import PipeCopies
 from schedcheck.model.plan import Planner
 from schedcheck.report.stale import remove_summaries
 from schedcheck.report.terminal import as_text
@@ -85,6 +87,13 @@ class Machine(SpecMachine):
     def driver(self) -> Any:
         """This run's instance of the driver class."""
         return self._follower.driver
+
+    def _attempt(self, work: Callable[..., None], *args: Any) -> None:
+        __tracebackhide__ = True
+        try:
+            super()._attempt(work, *args)
+        except CheckerError as error:
+            raise Error(str(error)) from None
 
     def teardown(self) -> None:
         super().teardown()
@@ -165,7 +174,8 @@ class Spec:
         planner = Planner(targets.load(self._path), options)
         setup = planner.only_setup("a driver")
         goal = Goal("holds", deadlock=True) if is_deadlock else planner.goals(setup)[-1]
-        check = Check(setup, engines.HYPOTHESIS, goal, options)
+        others = planner.check(setup, engines.HYPOTHESIS, goal).others
+        check = Check(setup, engines.HYPOTHESIS, goal, options, others=others)
         setup.evaluator.check_assumptions()
         return check, Contract(setup, options, check.properties)
 
@@ -187,31 +197,26 @@ class Spec:
         invariant: str | None = None,
         *,
         loop: Iterable[Sequence[Any]] | None = None,
+        saved_with: Mapping[str, str] | None = None,
     ) -> None:
         """Makes calls such as `("Join", 3)` on a new driver. Raises `Violation` if that fails.
 
         Those of `loop` are then made again and again, and liveness is judged too.
+        A call that is not possible in its turn is skipped, but one that no longer fits the spec
+        raises `Error`. A generated test gives the constants of its time as `saved_with`.
         """
         __tracebackhide__ = True
         with _public_errors():
             check, contract = self._on_the_driver(invariant)
-            wanted = [*_saved(contract, calls)]
-            repeated = None if loop is None else [*_saved(contract, loop)]
-            replayed = replay(contract, wanted, check.goal.deadlock, repeated)
+            saved = Saved(contract.at, check.others, saved_with, is_about_code=invariant is None)
+            repeated = None if loop is None else _saved(loop)
+            replayed = replay_saved(contract, _saved(calls), check.goal.deadlock, saved, repeated)
             if replayed.trace:
                 _raise(_violation(check, replayed.trace), replayed.error)
-            if (wanted or repeated) and not replayed.calls_made:
-                raise InputError(
-                    "none of the calls was possible, so nothing was checked", contract.at
-                )
 
 
-def _saved(contract: Contract, calls: Iterable[Sequence[Any]]) -> Iterator[SavedCall]:
-    for name, *args in calls:
-        if name not in contract.methods:
-            hint = suggestion(name, contract.methods)
-            raise InputError(f"the driver takes no action {name}.{hint}", contract.at)
-        yield SavedCall(name, args)
+def _saved(calls: Iterable[Sequence[Any]]) -> list[SavedCall]:
+    return [SavedCall(name, args) for name, *args in calls]
 
 
 def _base_of(target: Path, near: _Path | None) -> Path:
@@ -263,5 +268,6 @@ def load(
         found = targets.find(os.fspath(target if base == Path() else base / target))
         if len(found) > 1:
             raise InputError("there are several models here. Name one.", Location(str(target)))
+        options = PipeCopies(options.out).options(options)
         Planner(targets.load(found[0]), options)
     return Spec(found[0], options)

@@ -10,7 +10,7 @@ from typing import Self
 from schedcheck.analyses.call_graph import CallGraph, Calls
 from schedcheck.analyses.edge_classes import kind_of_step
 from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.drivers.candidates import Candidates
+from schedcheck.drivers.candidates import Candidates, History
 from schedcheck.drivers.contract import Contract
 from schedcheck.explain.dissection import BranchFinder, branches_of
 from schedcheck.model.checks import Check
@@ -70,12 +70,17 @@ class CoverageTracker:
         self._dissected: dict[Hashable, set[Location]] = {}
         self._access = contract.actions.variables_of
         self._variables, self._shown = check.setup.spec.variables, contract.shown
+        self._fair, self._settles = contract.fair, contract.settles
+        self._internal_in = contract.actions.internal_in
+        self._unmet = set(contract.actions.internal)  # These were never found fair and enabled.
+        self._fair_internal: dict[str, bool] = {}  # whether the code certainly took each
         self.has_moved = False  # out of the state that a run started in
 
     def record(self, call: Action, earlier: Candidates, candidates: Candidates) -> None:
         """Counts only what is so in every state that fits the driver."""
         self.has_moved = self.has_moved or _is_a_move(earlier, candidates)
         self._actions[call.name] = True
+        self._record_internal_steps(candidates)
         if not self._missed.isdisjoint(self._branches.get(call.name, ())):
             each = []
             for history in candidates.values():
@@ -88,6 +93,26 @@ class CoverageTracker:
         self._reached.update(
             n for n in self._unreached() if all(self._is_so(n, s) for s in candidates)
         )
+
+    def _record_internal_steps(self, candidates: Candidates) -> None:
+        """A fair internal action is hit once every run that fits the driver has taken it."""
+        if self._fair and self._unmet:
+            # The candidates share most of their past, which is looked at once.
+            visited = set[int]()
+            for last in candidates.values():
+                history: History | None = last
+                while history is not None and id(history) not in visited:
+                    visited.add(id(history))
+                    for name in sorted(self._fair.enabled(history.step.state) & self._unmet):
+                        self._unmet.remove(name)
+                        self._fair_internal[name] = False
+                    history = history.before
+        taken = {name for name, is_hit in self._fair_internal.items() if not is_hit}
+        for last in candidates.values():
+            if not taken:
+                return
+            taken &= set[str]().union(*map(self._internal_in, last.steps()))
+        self._fair_internal |= dict.fromkeys(taken, True)
 
     def _unreached(self) -> list[str]:
         return [name for name in self._predicates if name not in self._reached]
@@ -150,7 +175,7 @@ class CoverageTracker:
         }
         reaches = {name: name in self._reached for name in self._predicates}
         shown = {name: name in self._shown for name in self._variables}
-        return Coverage(self._actions, branches, reaches, shown)
+        return Coverage(self._actions | self._fair_internal, branches, reaches, shown)
 
     def why_it_stood_still(self) -> str:
         if called := ", ".join(name for name, is_hit in self._actions.items() if is_hit):
@@ -179,4 +204,15 @@ class CoverageTracker:
             ],
         }
         told = (f" {label}: {', '.join(names)}." for label, names in lists.items() if names)
-        return f"Hit {', '.join(counts) or 'nothing'}.{''.join(told)}"
+        return f"Hit {', '.join(counts) or 'nothing'}.{''.join(told)}{self._about_wake_ups()}"
+
+    def _about_wake_ups(self) -> str:
+        if self._settles and self._fair and not self._fair_internal:
+            return " No fair internal step was ever enabled, so `settles` had nothing to check."
+        untaken = ", ".join(name for name, is_hit in self._fair_internal.items() if not is_hit)
+        if not untaken or self._settles:
+            return ""
+        return (
+            f" The code was never seen to take the fair internal step {untaken}, which may be a "
+            "lost wake-up. If the code is idle when it answers, set `settles = true` in [driver]."
+        )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +16,7 @@ from schedcheck.cli import options as o
 from schedcheck.model import engines, targets
 from schedcheck.model.engines import EngineName
 from schedcheck.model.options import Options
+from schedcheck.model.pipes import PipeCopies
 from schedcheck.report.files import INDEX, folder_for_a_replay
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
@@ -66,10 +68,15 @@ def _run(
     execution: runner.Execution = execute,
     *,
     as_json: bool,
+    pipes: PipeCopies | None = None,
     **given: Any,
 ) -> None:
-    options = o.options_of(**given)
+    pipes = pipes or PipeCopies(given["out"])
+    with _exit_on_bad_input():
+        options = pipes.options(o.options_of(**given))
     results, strict = runner.run(target_names, options, planning, execution), options.is_strict
+    if all(item.ok and not item.trace for item in results):  # so that nothing refers to a copy
+        pipes.discard()
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
         print(json.dumps(document, indent=2))
@@ -120,13 +127,19 @@ def fuzz(target: str, **given: Any) -> None:
 def replay(target: str, trace: Path, **given: Any) -> None:
     """Run a saved counterexample, an .itf.json file, on the spec and the driver."""
     given["out"] = folder_for_a_replay(given["out"])
-    _run([target], partial(runner.Plan.saved_trace, trace=trace), is_replay=True, **given)
+    pipes = PipeCopies(given["out"])
+    with _exit_on_bad_input():
+        planning = partial(runner.Plan.saved_trace, trace=pipes.file(trace))
+    _run([target], planning, is_replay=True, pipes=pipes, **given)
 
 
 @_checking(o.TARGET, o.LOGS)
 def validate(target: str, logs: tuple[Path, ...], **given: Any) -> None:
-    """Is each recorded run allowed by the spec? A log is JSON Lines, a step a line."""
-    _run([target], partial(runner.Plan.logs, logs=logs), engine=engines.LOG, **given)
+    """Is each recorded run allowed by the spec? A log is JSON Lines, or - for standard input."""
+    pipes = PipeCopies(given["out"])
+    with _exit_on_bad_input():
+        planning = partial(runner.Plan.logs, logs=[*map(pipes.file, logs)])
+    _run([target], planning, engine=engines.LOG, pipes=pipes, **given)
 
 
 @_checking(o.TARGET)
@@ -150,7 +163,9 @@ def _draft(target: str, trace: Path | None, step: int | None, **given: Any) -> "
     from schedcheck.drafting.draft import open_draft
 
     note = partial(Terminal(stderr=True).line, ("note: ", "bold"))
-    return open_draft(target, o.drafting_options(**given), trace, step, note)
+    pipes = PipeCopies(given["out"])
+    options = pipes.options(o.drafting_options(**given))
+    return open_draft(target, options, trace and pipes.file(trace), step, note)
 
 
 @_command(o.TARGET, o.EXPRESSION, *o.DRAFTING, name="eval")
@@ -179,8 +194,8 @@ def init(folder: Path, source: str | None, style: str | None, **given: Any) -> N
     """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
     from schedcheck.scaffold.folder import start_a_model  # which every other command would wait for
 
-    options = Options(use_cache=False, **given)
-    with _exit_on_bad_input():
+    with _exit_on_bad_input(), TemporaryDirectory() as scratch:
+        options = PipeCopies(Path(scratch)).options(Options(use_cache=False, **given))
         written, advice = start_a_model(folder, source, style, options)
     for line in [*(f"wrote {path}" for path in written), advice]:
         Terminal().line(line)

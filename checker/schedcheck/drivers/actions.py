@@ -61,5 +61,9 @@ class DriverActions:
                 return Action(name, () if name in self.chosen else args)
         return None
 
+    def internal_in(self, step: Step) -> frozenset[str]:
+        """Returns the internal actions that the step goes through."""
+        return frozenset(name for name, _, _ in step.path if name in self.internal)
+
     def is_internal(self, step: Step) -> bool:
         return not self.call_for(step) and any(name in self.internal for name, _, _ in step.path)

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from schedcheck.drivers.stacks import described
 from schedcheck.model.imports import own_modules
+from schedcheck.virtual import misuse
 from schedcheck.virtual.baton import ConductedThread, Unwinding
 
 _PATIENCE_SECONDS = 0.5
@@ -62,6 +63,7 @@ class Lookout:
         self._background = background
         self._process = os.getpid()
         self.failure: Failure | None = None  # the first
+        self.misuses: list[Exception] = []  # wrong calls of the checker's own API
         self._threads: list[tuple[Hashable, threading.Thread]] = []
         self._submitted: dict[futures.Future[Any], Callable[..., Any]] = {}
         self._unread: dict[futures.Future[Any], BaseException] = {}
@@ -75,11 +77,13 @@ class Lookout:
             if not _OPEN:
                 _install(self._background)
             _OPEN.append(self)
+            misuse.LISTENERS.append(self.misuses.append)
 
     def close(self) -> None:
         with _LOCK:
             if self in _OPEN:
                 _OPEN.remove(self)
+                misuse.LISTENERS.remove(self.misuses.append)
                 while _UNDO and not _OPEN:
                     _UNDO.pop()()
         for future in self._awaitables:

@@ -13,48 +13,65 @@ _DRAWS = 4  # before giving up on a kind of call in a wide state
 
 
 class Choices:
-    """`around` has, for each candidate state, those that internal steps lead to from it.
+    """`reached` has the candidates, and then the states that internal steps lead to from them.
 
-    A call is allowed if every candidate allows it, and forbidden if none does. That is never
-    concluded from draws. A pick says which of several calls to give.
+    A candidate allows a call if it or a state that it leads to enables the call. A call is allowed
+    if every candidate allows it, and forbidden if none does. That is never concluded from draws.
+    A pick says which of several calls to give.
     """
 
     def __init__(
         self,
         contract: Contract,
-        around: Sequence[Sequence[State]],
+        candidates: Collection[State],
+        reached: Sequence[State],
         once_enabled: Collection[Action],
         is_willing: Callable[[str], bool],
     ) -> None:
         self._actions, self._moves, self._offers = contract.actions, contract.moves, contract.offers
-        self._around, self._once_enabled, self._is_willing = around, once_enabled, is_willing
+        self._candidates, self._reached = candidates, reached
+        self._once_enabled, self._is_willing = once_enabled, is_willing
+        self._sources: dict[State, list[State]] = {}  # of the internal steps into each state
+        for state in reached if self._actions.internal and len(candidates) > 1 else ():
+            for step in self._moves.internal(state):
+                self._sources.setdefault(step.state, []).append(state)
         self._by_name = self._listed()
 
     def _listed(self) -> Mapping[str, Sequence[Action]] | None:
         """The allowed calls, unless a state is wide."""
-        listings = [self._moves.listed(state) for states in self._around for state in states]
-        narrow = [*filter(None, listings)]
-        if len(narrow) < len(listings):
+        listings = [*filter(None, map(self._moves.listed, self._reached))]
+        if len(listings) < len(self._reached):
             return None
-        if len(narrow) == 1:
-            return narrow[0].by_name
+        if len(listings) == 1:
+            return listings[0].by_name
         by_name: dict[str, list[Action]] = {}
-        first = narrow[: len(self._around[0])]
-        for call in dict.fromkeys(call for listing in first for call in listing.by_call):
-            if all(self._verdicts(call)):
+        for call in dict.fromkeys(call for listing in listings for call in listing.by_call):
+            if self._is_allowed_by_all(call):
                 by_name.setdefault(call.name, []).append(call)
         return by_name
 
-    def _verdicts(self, call: Action) -> Iterator[bool]:
-        """Whether each candidate allows the call."""
-        of_call = self._moves.of_call
-        return (any(of_call(state, call) for state in states) for states in self._around)
+    def _enabling(self, call: Action) -> Iterator[State]:
+        return (state for state in self._reached if self._moves.of_call(state, call))
+
+    def _is_allowed_by_all(self, call: Action) -> bool:
+        """Searches backwards along the internal steps, from the states that enable the call."""
+        if len(self._candidates) == 1:
+            return next(self._enabling(call), None) is not None
+        if not self._sources:
+            return all(self._moves.of_call(state, call) for state in self._candidates)
+        pending = [*self._enabling(call)]
+        allowing = set(pending)
+        while pending:
+            fresh = set(self._sources.get(pending.pop(), ())) - allowing
+            allowing |= fresh
+            pending += fresh
+        return allowing.issuperset(self._candidates)
 
     def allows(self, call: Action) -> bool:
-        return all(self._verdicts(call)) and self._is_willing(call.name)
+        return self._is_allowed_by_all(call) and self._is_willing(call.name)
 
     def _forbids(self, call: Action) -> bool:
-        return not any(self._verdicts(call)) and self._is_willing(call.name)
+        return next(self._enabling(call), None) is None and self._is_willing(call.name)
 
     def names(self) -> list[str]:
         """The actions that may have an allowed call."""
@@ -64,7 +81,7 @@ class Choices:
         if self._by_name is not None:
             calls = self._by_name.get(name)
             return calls[pick % len(calls)] if calls and self._is_willing(name) else None
-        states = self._around[0]
+        states = self._reached
         for seed in range(pick * _DRAWS, (pick + 1) * _DRAWS):
             call = self._moves.draw(states[seed % len(states)], name, seed)
             if call and self.allows(call):
@@ -75,7 +92,7 @@ class Choices:
 
     def forbidden(self, pick: int, most: int) -> list[Action]:
         """Up to that many."""
-        state = self._around[0][0]
+        state = self._reached[0]
         if self._by_name is None:
             seeds = range(pick * _DRAWS, (pick + 1) * _DRAWS)
             offered = [call for seed in seeds for call in self._offers.drawn(state, seed)]
@@ -95,7 +112,7 @@ class Choices:
 
     def like(self, name: str, args: Sequence[Any]) -> Iterable[Action]:
         """Among these is each allowed call with that name and this plain data as arguments."""
-        steps = (step for s in self._around[0] for step in self._moves.described(s, name, args))
+        steps = (step for s in self._reached for step in self._moves.described(s, name, args))
         return filter(None, map(self._actions.call_for, steps))
 
     def find_forbidden(
@@ -104,7 +121,7 @@ class Choices:
         """A wanted call has that name, and this plain data as arguments."""
         if name not in self._actions.guarded:
             return None
-        state, offers = self._around[0][0], self._offers
+        state, offers = self._reached[0], self._offers
         offered = offers.near(state, args) if self._by_name is None else offers.listed(state)
         wanted = filter(is_wanted, chain(self._once_enabled, offered))
         return next(filter(self._forbids, wanted), None)

@@ -8,19 +8,23 @@ from typing import Self
 
 from schedcheck.drivers.actions import DriverActions
 from schedcheck.drivers.background import Background
+from schedcheck.drivers.lines import Lines
 from schedcheck.drivers.moves import Moves
 from schedcheck.drivers.observations import Matcher
 from schedcheck.drivers.offers import Offers
 from schedcheck.drivers.program import Program
 from schedcheck.drivers.properties import Monitor
 from schedcheck.drivers.session import DriverRaised, Session, load_class, method_name, to_python
+from schedcheck.drivers.settling import FairInternalSteps
 from schedcheck.drivers.watchdog import Stacks, Watchdog
 from schedcheck.model import imports
 from schedcheck.model.checks import Setup
+from schedcheck.model.constant_values import constant_names, constant_value
 from schedcheck.model.options import Options
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import named_actions
+from schedcheck.tla.values import State
 
 
 class Contract:
@@ -37,11 +41,7 @@ class Contract:
         self._driver, self.at = self._load(options)
         self._background = Background()
         self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
-        self.constants = {
-            symbol.name: to_python(evaluator.value(setup.spec.elaborator.symbol(symbol)))
-            for symbol in setup.parsed.constants
-            if not symbol.arity and not symbol.module.startswith("Schedcheck")
-        }
+        self.constants = {n: to_python(constant_value(setup, n)) for n in constant_names(setup)}
         self._places = {
             call.definition.name: call.definition.at
             for call in named_actions(setup.spec.behaviour.next)
@@ -56,6 +56,13 @@ class Contract:
             raise InputError(
                 "no initial state, so nothing was checked", setup.spec.behaviour.init.at
             )
+        self.lines = Lines(setup)  # reads the steps that a call reports
+        self.over_budget: set[frozenset[State]] = set()  # for each run's `Tracker`
+        self.settles = settings.settles
+        self.fair = None
+        if settings.internal:
+            start = self.initial_states[0]
+            self.fair = FairInternalSteps(evaluator, self.actions, self.moves, start)
 
     def _judge_by(self, properties: Sequence[Property]) -> None:
         self.properties = properties

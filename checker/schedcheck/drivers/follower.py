@@ -1,6 +1,6 @@
 """Following running code through the spec: every state that agrees with what was observed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -8,15 +8,16 @@ from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.drivers.background import Failure
-from schedcheck.drivers.candidates import Candidates, Departed, Tracker
+from schedcheck.drivers.candidates import Candidates, Departed, Observation, Tracker
 from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
+from schedcheck.drivers.lines import action_of
 from schedcheck.drivers.session import DriverRaised, to_python
-from schedcheck.drivers.stacks import where_raised
+from schedcheck.drivers.stacks import described, last_place, where_raised
 from schedcheck.drivers.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
-from schedcheck.trace.matching import as_value
+from schedcheck.trace.guide import StepPattern
 from schedcheck.trace.trace import Departure
 
 
@@ -32,6 +33,7 @@ class Follower:
         self._session = contract.new_session()
         self._is_open = self._has_departed = False
         self._taking: Action | None = None
+        self.has_reported_steps = False
         self._once_enabled: dict[Action, None] = {}
         self._tracker = Tracker(
             [*self._variables],
@@ -41,6 +43,7 @@ class Follower:
             self.calls,
             contract.matches,
             self.confirm_steps,
+            contract.over_budget,
         )
         self.candidates = self._tracker.start(contract.initial_states)
 
@@ -48,7 +51,8 @@ class Follower:
         try:
             self._is_open = True
             self._timed("__init__", self._session.begin, self._contract.constants)
-            self._observe(self._tracker.with_internal_steps(self.candidates), None)
+            seen, starts, tracker = self._observation(), self.candidates, self._tracker
+            self._follow(lambda: self._answered(tracker.with_internal_steps(starts), seen, None))
         except DriverRaised as error:
             raise self._raised(error, None) from None
 
@@ -71,15 +75,22 @@ class Follower:
     def _ask(self, method: str, *args: Any) -> Any:
         return self._timed(method, self._session.call, method, *args)
 
-    def _hung(self, cause: str, stacks: Stacks) -> Departed:
+    def _hung(self, cause: str, stacks: Stacks) -> Exception:
         suspect, stack = self._session.suspect(), self._session.hung(stacks)
         departure = Departure(f"a call did not return: {cause}", (), stack, True)
         history = next(iter(self.candidates.values()))
         return self._with(suspect, self._tracker.departed(history, self._taking, departure))
 
-    def _with(self, suspect: Failure | None, departed: Departed) -> Departed:
-        """A task that died is the likely reason for a wrong state, or for a wait without end."""
+    def _with(self, suspect: Failure | None, departed: Departed) -> Departed | InputError:
+        """Returns what to raise for a run that has left the spec.
+
+        A task that died is the likely reason for a wrong state, or for a wait without end.
+        After a wrong call of the checker's own API, the run says nothing about the code.
+        """
         self._has_departed = True
+        if mistake := self._session.misuse(departed.error or (suspect.error if suspect else None)):
+            cause = f"the driver uses schedcheck wrongly: {described(mistake)}"
+            return InputError(cause, last_place(mistake) or self._contract.at)
         if suspect and (departure := departed.trace.departure):
             lines = departure.stack, f"Before that, {suspect.cause}:", where_raised(suspect.error)
             departure = replace(departure, stack="\n".join(filter(None, lines)), is_crash=True)
@@ -102,9 +113,9 @@ class Follower:
         self._read[state] = None
         return self._contract.moves.internal(state)
 
-    def _described(self, entry: Mapping[str, Any], state: State) -> list[Step]:
+    def _fitting(self, pattern: StepPattern, state: State) -> list[Step]:
         self._read[state] = None
-        return self._contract.moves.described(state, entry["action"], entry.get("args") or ())
+        return self._contract.moves.fitting(state, pattern)
 
     def _is_willing(self, name: str) -> bool:
         try:
@@ -116,9 +127,14 @@ class Follower:
     def choices(self) -> Choices:
         """What may be called now."""
         if self._choices is None:
-            closure = self._tracker.with_internal_steps
-            around = [[*closure({state: history})] for state, history in self.candidates.items()]
-            self._choices = Choices(self._contract, around, self._once_enabled, self._is_willing)
+            reached = [*self._tracker.with_internal_steps(self.candidates)]
+            self._choices = Choices(
+                self._contract,
+                self.candidates,
+                reached,
+                self._once_enabled,
+                self._is_willing,
+            )
         return self._choices
 
     def take(self, call: Action, is_allowed: bool = True) -> None:
@@ -127,20 +143,40 @@ class Follower:
             self._once_enabled.update(dict.fromkeys(enabled))
         self.calls.append(call)
         self._choices, self._taking = None, call
-        moves, before = self._contract.moves, self._tracker.with_internal_steps(self.candidates)
-        self._read.update(dict.fromkeys(before))
+        # A call that raises is not followed, but its failure rests on these states too.
+        self._read.update(dict.fromkeys(self.candidates))
         try:
-            report = self._call(call, is_allowed)
-            if _is_a_list_of_steps(report):
-                after = self._through(report, before, call)
-            elif not is_allowed:
-                after = before
-            else:
-                after = self._tracker.advanced(before, lambda state: moves.of_call(state, call))
-            self._observe(after, call, is_allowed)
+            reported = self._reported(self._call(call, is_allowed))
+            self._follow(partial(self._after, call, is_allowed, reported, self._observation()))
             self._taking = None
         except DriverRaised as error:
             raise self._raised(error, call) from None
+
+    def _follow(self, event: Callable[[], Candidates]) -> None:
+        try:
+            self.candidates = self._tracker.follow(event)
+        except Departed as departed:
+            raise self._with(self._session.suspect(), departed) from None
+
+    def _after(
+        self,
+        call: Action,
+        is_allowed: bool,
+        reported: Sequence[StepPattern] | None,
+        seen: Observation,
+    ) -> Candidates:
+        """Returns the candidates after a call that has been made."""
+        tracker, moves = self._tracker, self._contract.moves
+        after = tracker.with_internal_steps(self.candidates)
+        self._read.update(dict.fromkeys(after))
+        if reported is not None:
+            for pattern in reported:
+                after = self._through(pattern, after, call)
+        else:
+            # A call that seemed forbidden may turn out to be allowed, after more internal steps.
+            taken = tracker.advanced(after, lambda state: moves.of_call(state, call))
+            after = taken if is_allowed else taken | after
+        return self._answered(after, seen, call, is_allowed)
 
     def _call(self, call: Action, is_allowed: bool) -> Any:
         try:
@@ -150,37 +186,30 @@ class Follower:
                 raise
             return None
 
-    def _through(
-        self, entries: list[Mapping[str, Any]], candidates: Candidates, call: Action
-    ) -> Candidates:
-        """The steps that a call says it took."""
-        for entry in entries:
-            after = self._tracker.advanced(candidates, partial(self._described, entry))
-            if not after:
-                taken = Action(str(entry["action"]), tuple(map(as_value, entry.get("args") or ())))
-                cause = f"{call} reports the step {taken}, which the spec does not allow here"
-                history = next(iter(candidates.values()))
-                departed = self._tracker.departed(history, taken, Departure(cause))
-                raise self._with(self._session.suspect(), departed)
-            candidates = self._agreeing(after, entry.get("state") or {}, call, True)
-        return candidates
+    def _reported(self, answer: Any) -> list[StepPattern] | None:
+        """Returns the steps that a call says it took, if its answer is a list of steps."""
+        if not _is_a_list_of_steps(answer):
+            return None
+        self.has_reported_steps = True
+        lines, at = self._contract.lines, self._contract.at
+        patterns = [lines.pattern(entry, at) for entry in answer if not lines.is_header(entry, at)]
+        names = self._contract.setup.spec.variables
+        self._contract.shown.update(names[index] for each in patterns for index in each.state)
+        return patterns
 
-    def _observe(
-        self, candidates: Candidates, call: Action | None, is_allowed: bool = True
-    ) -> None:
+    def _through(self, pattern: StepPattern, before: Candidates, call: Action) -> Candidates:
+        after = self._tracker.through(before, pattern, partial(self._fitting, pattern))
+        if not after:
+            taken = action_of(pattern)
+            cause = f"{call} reports the step {taken}, which the spec does not allow here"
+            raise self._tracker.departed(next(iter(before.values())), taken, Departure(cause))
+        return self._agreeing(after, pattern.state, call, True)
+
+    def _observation(self) -> Observation:
         observed = self._ask("observe")
         if not isinstance(observed, Mapping) or not observed:
             cause = f"observe() must return a mapping with at least one variable, not {observed!r}"
             raise InputError(cause, self._contract.at)
-        self.candidates = self._agreeing(candidates, observed, call, is_allowed)
-
-    def _agreeing(
-        self,
-        candidates: Candidates,
-        observed: Mapping[str, Any],
-        call: Action | None,
-        is_allowed: bool,
-    ) -> Candidates:
         try:
             seen = {self._variables[name]: data for name, data in observed.items()}
         except KeyError as error:
@@ -188,18 +217,40 @@ class Follower:
             cause = f"the driver reports {error}, which is not a variable of the spec.{hint}"
             raise InputError(cause, self._contract.at) from None
         self._contract.shown.update(observed)
+        return seen
+
+    def _answered(
+        self, after: Candidates, seen: Observation, call: Action | None, is_allowed: bool = True
+    ) -> Candidates:
+        """Returns the candidates that agree with the driver once it has answered."""
+        agreeing, fair = self._agreeing(after, seen, call, is_allowed), self._contract.fair
+        if not (fair and self._contract.settles):
+            return agreeing
+        if idle := {state: history for state, history in agreeing.items() if not fair.due(state)}:
+            return idle
+        state, history = next(iter(agreeing.items()))
+        due = fair.due(state)
+        assert due is not None
+        cause = (
+            f"{f'after {call}' if call else 'at the start'}, the code is idle, but {due.action} "
+            "is due: that internal step is fair and still enabled, so a wake-up was lost"
+        )
+        raise self._tracker.departed(history, None, Departure(cause))
+
+    def _agreeing(
+        self, candidates: Candidates, seen: Observation, call: Action | None, is_allowed: bool
+    ) -> Candidates:
         if call is None:
             cause = "the driver does not start in an initial state of the spec"
         elif is_allowed:
             cause = f"after {call}, the driver is in a state that the spec does not allow"
         else:
             cause = f"the spec forbids {call} here, but the driver went ahead"
-        try:
-            return self._tracker.observed(candidates, seen, cause, None if is_allowed else call)
-        except Departed as departed:
-            raise self._with(self._session.suspect(), departed) from None
+        return self._tracker.observed(candidates, seen, cause, None if is_allowed else call)
 
-    def _raised(self, error: DriverRaised, call: Action | None) -> Departed:
+    def _raised(self, error: DriverRaised, call: Action | None) -> Exception:
+        if error.is_refusal and not self._tracker.is_complete:  # A missing state may forbid it.
+            return self._tracker.undecided(str(error))
         departure = Departure(
             str(error), stack=error.stack, is_hang=error.is_hang, is_crash=not error.is_refusal
         )
@@ -215,8 +266,15 @@ class Follower:
         return self._tracker.broken(self.candidates, among)
 
     def is_deadlocked(self) -> bool:
-        return not any(map(self._contract.moves.has_a_step, self.candidates))
+        if any(map(self._contract.moves.has_a_step, self.candidates)):
+            return False
+        if not self._tracker.is_complete:
+            raise self._tracker.undecided("the run ends in a deadlock")
+        return True
 
 
-def _is_a_list_of_steps(report: Any) -> bool:
-    return type(report) is list and all(isinstance(e, Mapping) and "action" in e for e in report)
+def _is_a_list_of_steps(answer: Any) -> bool:
+    """A method may return anything else by chance, such as what the code returned to it."""
+    if type(answer) is not list or not all(isinstance(entry, Mapping) for entry in answer):
+        return False
+    return not answer or any("action" in entry for entry in answer)

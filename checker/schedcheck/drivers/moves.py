@@ -85,9 +85,13 @@ class Moves:
 
     def described(self, state: State, name: str, args: Sequence[Any]) -> list[Step]:
         """Those through the named action, whose first arguments are this plain data."""
+        return self.fitting(state, StepPattern(name, dict(enumerate(args))))
+
+    def fitting(self, state: State, pattern: StepPattern) -> list[Step]:
+        """Those with the pattern's action and arguments, whatever state they lead to."""
         if listing := self.listed(state):
-            return [step for step in listing.steps if _is_described(step, name, args)]
-        return self._guide.steps(state, StepPattern(name, dict(enumerate(args))))
+            return [step for step in listing.steps if _fits(step, pattern)]
+        return self._guide.steps(state, pattern._replace(state={}))
 
     def internal(self, state: State) -> list[Step]:
         if listing := self.listed(state):
@@ -123,8 +127,9 @@ class Moves:
             self._confirmed.add(state)
 
 
-def _is_described(step: Step, action: str, given: Sequence[Any]) -> bool:
-    return any(
-        name == action and len(given) <= len(args) and all(map(matches, args, given))
+def _fits(step: Step, pattern: StepPattern) -> bool:
+    return pattern.action is None or any(
+        name == pattern.action
+        and all(i < len(args) and matches(args[i], data) for i, data in pattern.args.items())
         for name, args, _ in step.path
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Bindings, Evaluator, each_binding
 from schedcheck.drivers.actions import DriverActions
-from schedcheck.drivers.moves import REMEMBERED_STATES
+from schedcheck.drivers.moves import MOST_LISTED, REMEMBERED_STATES
 from schedcheck.ir.actions import Exists, Invoke, Local, Part
 from schedcheck.ir.walking import action_names, name_of, parts_in
 from schedcheck.tla import sets
@@ -25,25 +25,27 @@ class Offers:
     def __init__(self, evaluator: Evaluator, actions: DriverActions) -> None:
         self._evaluator, self._actions, self._order = evaluator, actions, evaluator.spec.order
         read = (node for part in parts_in(actions.next, self._below) for node in _read_by(part))
-        self._are_constant = not any(node.reads for node in read)
+        self.are_constant = not any(node.reads for node in read)
         self._listed = lru_cache(REMEMBERED_STATES)(
             lambda state: [*dict.fromkeys(self._among(state, self._order.listed))]
         )
 
     def listed(self, state: State) -> list[Action]:
         """Of a state that is not wide."""
-        return self._listed(() if self._are_constant else state)
+        return self._listed(() if self.are_constant else state)
 
     def drawn(self, state: State, seed: int) -> list[Action]:
         """One for each place where `Next` has a guarded action."""
         return [*self._among(state, partial(_random_members, self._order, random.Random(seed)))]
 
     def near(self, state: State, args: Sequence[Any]) -> Iterator[Action]:
-        """First, and from a set too large to build only, those that choose one of this data."""
+        """Those that choose one of this data come first. A large set gives only one more."""
 
         def choose(members: Value) -> Iterable[Value]:
             given = [item for data in args for item in members_matching(members, data)]
-            return dict.fromkeys([*given, *(self._order.each(members) if _is_few(members) else ())])
+            if _is_few(members):
+                return dict.fromkeys([*given, *self._order.each(members)])
+            return given or _random_members(self._order, random.Random(0), members)
 
         return self._among(state, choose)
 
@@ -83,6 +85,8 @@ def _read_by(part: Part) -> list[Node]:
 
 
 def _is_few(members: Value) -> bool:
+    if isinstance(members, sets.Interval):
+        return members.high - members.low < MOST_LISTED
     return type(members) is frozenset
 
 

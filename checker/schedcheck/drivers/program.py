@@ -14,8 +14,9 @@ from typing import IO, Any
 
 from schedcheck.drivers.session import DriverRaised, method_name
 from schedcheck.drivers.watchdog import Stacks
+from schedcheck.model import strict_json
 from schedcheck.model.readers import MAX_LINE_LENGTH
-from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.errors import InputError, Location, OutOfResources, suggestion
 from schedcheck.tla.printing import clipped
 
 _STDERR_BYTES = 4_000
@@ -86,6 +87,12 @@ class Program:
         self._end()
         return error
 
+    def _unreadable(self, what: str, why: str) -> OutOfResources:
+        """The answer may be right, so a limit of the checker does not blame the program."""
+        self._process = None
+        self._end()
+        return OutOfResources(f"the program's answer to {what} {why}, so it was not read", self._at)
+
     def _standard_error(self) -> str:
         self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - _STDERR_BYTES))
         text = self._stderr.read().decode(errors="replace").strip()
@@ -105,9 +112,13 @@ class Program:
             status = process.poll()
             ending = "closed its output" if status is None else f"exited with status {status}"
             raise self._failure(f"{ending} instead of answering {what}")
+        if len(line) == MAX_LINE_LENGTH and line.lstrip().startswith(b"{"):
+            raise self._unreadable(what, f"is over {MAX_LINE_LENGTH >> 20} MB long")
         try:
-            self._reply = _checked(json.loads(line))
-        except (ValueError, RecursionError) as error:
+            self._reply = _checked(*strict_json.parse(line))
+        except RecursionError:
+            raise self._unreadable(what, "is nested too deeply") from None
+        except ValueError as error:
             why = "is not JSON" if type(error) is not ValueError else error
             said = clipped(line.decode(errors="replace").strip(), 200)
             raise self._failure(f"answered {what} with a line that {why}: {said}") from None
@@ -152,13 +163,18 @@ class Program:
     def suspect(self) -> None:
         """It has no background that can be seen."""
 
+    def misuse(self, error: BaseException | None) -> None:
+        """It does not call the checker's Python API."""
+
     def close(self) -> None:
         """The next `new` makes it start afresh."""
 
 
-def _checked(reply: Any) -> dict[str, Any]:
+def _checked(reply: Any, repeats: Sequence[strict_json.KeyPath]) -> dict[str, Any]:
     if type(reply) is not dict:
         raise ValueError("is not a JSON object")
+    if repeats:
+        raise ValueError(f"has {strict_json.repeated(repeats[0])}")
     given = {key: value for key, value in reply.items() if value is not None}
     for key, value in given.items():
         if key not in _REPLY:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.drivers.candidates import Candidates, Departed
@@ -12,23 +12,13 @@ from schedcheck.drivers.choices import Choices
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.follower import Follower
 from schedcheck.drivers.loops import ROUNDS, endless_failure
+from schedcheck.drivers.saved_calls import Saved, SavedCall, check_skipped
+from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import first_violation
 from schedcheck.trace.itf import encode
-from schedcheck.trace.matching import matches
 from schedcheck.trace.trace import Trace
-
-
-class SavedCall(NamedTuple):
-    """Its arguments are plain data. Without them, any will do."""
-
-    name: str
-    args: Sequence[Any] | None
-
-    def is_like(self, call: Action) -> bool:
-        return is_call(self.name, self.args, call)
-
 
 Wanted = Action | SavedCall
 
@@ -40,6 +30,7 @@ class Replayed(NamedTuple):
     diagnosis: str = ""
     skipped: tuple[int, ...] = ()  # the positions of the calls that were not made
     error: BaseException | None = None  # what the code raised
+    has_reported_steps: bool = False
 
 
 def replay(
@@ -56,6 +47,28 @@ def replay(
         return contract.watchdog.watch(partial(_replay, contract, [*calls], check_deadlock, loop))
     except Departed as hang:
         return Replayed(hang.trace, len(hang.trace.calls or ()))
+
+
+def replay_saved(
+    contract: Contract,
+    calls: Sequence[SavedCall],
+    check_deadlock: bool,
+    saved: Saved,
+    loop: Sequence[SavedCall] | None = None,
+) -> Replayed:
+    """Replays a kept test or a trace, and raises `InputError` if its calls no longer fit."""
+    every = [*calls, *[*(loop or ())] * ROUNDS]
+    for name in dict.fromkeys(call.name for call in every):
+        if name not in contract.actions.driven:
+            hint = suggestion(name, contract.actions.driven)
+            raise InputError(f"the driver takes no action {name}.{hint}", saved.at)
+    replayed = replay(contract, calls, check_deadlock, loop)
+    if replayed.skipped and not replayed.trace:
+        is_whole = not replayed.has_reported_steps
+        check_skipped(contract.setup, every, replayed.skipped, saved, is_whole)
+        if not replayed.calls_made:
+            raise InputError("none of the calls was possible, so nothing was checked", saved.at)
+    return replayed
 
 
 def _replay(
@@ -85,7 +98,8 @@ def _replay(
     finally:
         with suppress(Departed):
             follower.close()
-    return Replayed(trace, len(follower.calls), follower.candidates, diagnosis, tuple(skipped))
+    made = Replayed(trace, len(follower.calls), follower.candidates, diagnosis, tuple(skipped))
+    return made._replace(has_reported_steps=follower.has_reported_steps)
 
 
 def _allowed(choices: Choices, wanted: Wanted) -> Action | None:
@@ -99,14 +113,6 @@ def _forbidden(choices: Choices, wanted: Wanted) -> Action | None:
     if isinstance(wanted, Action):
         return choices.find_forbidden(wanted.name, [*map(encode, wanted.args)], wanted.__eq__)
     return choices.find_forbidden(wanted.name, wanted.args or (), wanted.is_like)
-
-
-def is_call(name: str | None, args: Sequence[Any] | None, action: Action) -> bool:
-    """Whether a saved call, whose arguments are plain data, is this one."""
-    same_args = args is None or (
-        len(args) == len(action.args) and all(map(matches, action.args, args))
-    )
-    return name == action.name and same_args
 
 
 def counterexample(contract: Contract, follower: Follower, check_deadlock: bool) -> Trace | None:

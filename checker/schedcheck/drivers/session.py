@@ -22,6 +22,7 @@ from schedcheck.tla.values import MAX_SET_SIZE, Boolean, Fcn, LazySet, ModelValu
 from schedcheck.virtual import patching
 from schedcheck.virtual.baton import Unconducted
 from schedcheck.virtual.clock import Stalled
+from schedcheck.virtual.misuse import fits, is_an_unknown_name
 
 _RESERVED = ("observe", "enabled", "close")
 
@@ -92,15 +93,35 @@ class Session:
         construct = partial(_construct, self._driver) if _is_async(self._driver) else self._driver
         self._thread = current_thread()
         self._lookout.open()
-        self.instance = self._guarded("__init__", self._calls.make, construct, dict(constants))
+        try:
+            self.instance = self._guarded("__init__", self._calls.make, construct, dict(constants))
+        except DriverRaised as raised:
+            self._note_a_wrong_signature(raised, self._driver, constants)
+            raise
 
     def has(self, method: str) -> bool:
         return hasattr(self.instance, method)
 
     def call(self, method: str, *args: Any) -> Any:
-        result = self._guarded(method, self._calls.make, getattr(self.instance, method), *args)
+        function = getattr(self.instance, method)
+        try:
+            result = self._guarded(method, self._calls.make, function, *args)
+        except DriverRaised as raised:
+            self._note_a_wrong_signature(raised, function, *args)
+            raise
         self._raise(self._lookout.failure)
         return result
+
+    def _note_a_wrong_signature(self, raised: DriverRaised, function: Any, *args: Any) -> None:
+        """A method that cannot take its action's arguments has not run any code under test."""
+        if isinstance(raised.error, TypeError) and not fits(function, *args):
+            self._lookout.misuses.append(raised.error)
+
+    def misuse(self, error: BaseException | None) -> BaseException | None:
+        """Returns the driver's own mistake in this run, if any. `error` is what ended the run."""
+        if self._lookout.misuses:
+            return self._lookout.misuses[0]
+        return error if error and is_an_unknown_name(error) else None
 
     def _guarded(self, method: str, function: Any, *args: Any) -> Any:
         try:

@@ -15,6 +15,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 import schedcheck
+from schedcheck.tla.errors import Location
 from schedcheck.tla.files import shown
 from schedcheck.virtual.loop import VirtualLoop, label_of
 
@@ -58,6 +59,15 @@ def _shown_places(places: Iterable[tuple[FrameType, int]]) -> str:
 
 def where_raised(error: BaseException) -> str:
     return _shown_places(traceback.walk_tb(error.__traceback__))
+
+
+def last_place(error: BaseException) -> Location | None:
+    """Returns the innermost line of the user's code that the error passed through."""
+    places = [place for place in traceback.walk_tb(error.__traceback__) if is_the_user_s(place[0])]
+    if not places:
+        return None
+    frame, line = places[-1]
+    return Location(shown(Path(frame.f_code.co_filename)), line)
 
 
 def where_awaiting(coroutine: Any) -> str:

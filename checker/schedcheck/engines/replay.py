@@ -8,11 +8,13 @@ from typing import TypeVar
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import SavedCall, is_call, replay
+from schedcheck.drivers.replay import replay, replay_saved
+from schedcheck.drivers.saved_calls import Saved, SavedCall, is_call, misfit, no_longer_fits
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model import engines
 from schedcheck.model.checks import Check, Goal
 from schedcheck.model.options import Options
+from schedcheck.model.pipes import PipeCopies
 from schedcheck.model.plan import Planner
 from schedcheck.model.targets import Model
 from schedcheck.results import Outcome, Progress, count
@@ -39,7 +41,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     recorded = (origin.invariant,) if origin.invariant else ()
     merged = replace(as_recorded(model, origin, options), invariants=options.invariants or recorded)
     if origin.engine == engines.LOG.reported:  # the log itself is the whole story
-        log = model.folder / (origin.log or "")
+        log = PipeCopies(options.out).file(model.folder / (origin.log or ""))
         return replace(Planner(model, merged, log).check_of_log(log), saved=path)
     planner = Planner(model, replace(merged, engine=engines.REPLAY))
     if len(planner.designs) > 1:
@@ -92,10 +94,12 @@ def run(check: Check, _: Progress) -> Outcome:
     is_about_code = saved.meta.property == CONFORMANCE
     if calls is not None and (is_about_code or (check.has_driver and not check.implemented)):
         contract = Contract(check.setup, check.options, check.properties)
-        replayed = replay(
+        own = [setup for setup in check.others if setup.design == saved.meta.design]
+        replayed = replay_saved(
             contract,
             [SavedCall(call.action or "", call.args) for call in calls],
             check.goal.deadlock,
+            Saved(at, own, {}, is_about_code),
         )
         if replayed.trace:
             return Outcome("violated", trace=replayed.trace)
@@ -166,6 +170,7 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
                 raise InputError(
                     f"the spec does not allow {which}. The spec or the trace has changed.", at
                 )
+            _refuse_a_misfit(check, saved.meta, entry.meta, at)
             ending, loop = f"The trace does not fail here: {which} is not possible.", None
             break
         runs = longer
@@ -178,6 +183,14 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
     if saved.meta.property is None:
         return _without_a_failure(check, next(iter(runs.values())))
     return Outcome("bounded", ending)
+
+
+def _refuse_a_misfit(check: Check, origin: itf.Origin, step: itf.SavedAction, at: Location) -> None:
+    """Raises if the step is impossible because its action or its arguments are gone."""
+    own = [setup for setup in check.others if setup.design == origin.design]
+    call = SavedCall(step.action or "", step.args)
+    if call.name not in ("", "Next") and (why := misfit([check.setup, *own], call)):
+        raise no_longer_fits(call, why, at)
 
 
 def _without_a_failure(check: Check, run: Sequence[Step]) -> Outcome:

@@ -48,6 +48,7 @@ class DriverSettings(_Table):
     internal: list[str] = field(default_factory=list)
     chosen: list[str] = field(default_factory=list)
     guarded: list[str] = field(default_factory=list)
+    settles: bool = False  # The code is idle whenever it answers.
     timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
     time: Literal["real", "virtual"] = "real"
 

@@ -2,6 +2,7 @@
 
 import codecs
 import importlib
+import io
 import json
 import os
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from schedcheck.model import imports
+from schedcheck.model import imports, strict_json
 from schedcheck.model.targets import Model
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
@@ -82,6 +83,7 @@ class Log:
     def __init__(self, model: Model, path: Path) -> None:
         self._model, self._path, self._file = model, path, shown(path)
         self._line = 0
+        self.repeats: list[strict_json.KeyPath] = []  # the repeated keys of the last line
 
     @property
     def at(self) -> Location:
@@ -90,18 +92,21 @@ class Log:
 
     def _lines(self) -> Iterator[str]:
         with self._path.open("rb") as raw:
-            is_utf16 = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with self._path.open(
-            encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace"
-        ) as file:
+            is_utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            file = io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", "replace")
             for self._line, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
                 if len(line) == MAX_LINE_LENGTH:
                     raise ValueError(f"a line may have at most {MAX_LINE_LENGTH:,} characters")
                 if line.strip():
                     yield line
 
+    def _json_lines(self, lines: Iterable[str]) -> Iterator[Any]:
+        for line in lines:
+            entry, self.repeats = strict_json.parse(line)
+            yield entry
+
     def __iter__(self) -> Iterator[Mapping[str, Any]]:
-        reader = _reader(self._model, "log_reader") or _json_lines
+        reader = _reader(self._model, "log_reader") or self._json_lines
         try:
             for entry in reader(self._lines()):
                 if not isinstance(entry, Mapping):
@@ -116,7 +121,3 @@ class Log:
         """Those that the first entry gives. Only a model with a reader has any."""
         first = next(iter(self), {}) if self._model.manifest.log_reader else {}
         return _as_constants(first.get("constants", {}), self.at)
-
-
-def _json_lines(lines: Iterable[str]) -> Iterator[Any]:
-    return map(json.loads, lines)

@@ -1,6 +1,6 @@
 """Replaying an engine's counterexample on the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -23,7 +23,10 @@ class Replay(NamedTuple):
     loop: int | None = None  # the first of the calls that, repeated, show a liveness failure
 
 
-def replay_on_driver(check: Check, trace: Trace) -> Replay:
+def replay_on_driver(
+    check: Check, trace: Trace, on_failure: Callable[[Replay], None] = lambda _: None
+) -> Replay:
+    """`on_failure` is told of a failure of the driver's own before that is shrunk."""
     other = check.implemented
     is_regression_test = other is not None and check.goal.expects == "violated"
     if other and is_regression_test:
@@ -49,9 +52,11 @@ def replay_on_driver(check: Check, trace: Trace) -> Replay:
     if failure := replayed.trace:
         source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
         how = "left the spec" if failure.property == CONFORMANCE else "broke it too"
+        note = f"The driver {how} while replaying {source}."
+        on_failure(Replay(note, failure=failure))
         if not (check.saved or (failure.departure and failure.departure.is_hang)):
             failure = shrunk(contract, failure, check_deadlock)
-        return Replay(f"The driver {how} while replaying {source}.", failure=failure)
+        return Replay(note, failure=failure)
     if other:
         note = f"Its inputs do not break the driver, which implements {other.design}."
         return Replay(note if is_regression_test else "")

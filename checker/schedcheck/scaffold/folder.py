@@ -16,6 +16,10 @@ from schedcheck.tla.files import read_text, shown, write_text
 
 _HERE = Path(__file__).parent
 _OTHER_STYLES = "This driver is for plain calls. --style asyncio and --style threads write others."
+_SETTLES = """\
+# The code is idle when it answers, so it must have taken each fair `internal` step that is enabled.
+settles = true
+"""
 
 Files = dict[str, str]
 
@@ -89,7 +93,7 @@ def _for_a_spec(model: targets.Model, style: Style, options: Options) -> Files:
     manifest = (
         f"format = 1\nmodule = {json.dumps(model.manifest.module)}\n"
         f"config = {json.dumps(config.name, ensure_ascii=False)}\n\n"
-        f'[driver]\nclass = "driver:Driver"\n{style.settings}'
+        f'[driver]\nclass = "driver:Driver"\n{style.settings}{_SETTLES}'
     )
     return {
         **{file.name: read_text(file) for file in modules},

@@ -9,6 +9,7 @@ from typing import Any
 
 from schedcheck import Refused
 from schedcheck.virtual.clock import Clock, Stalled
+from schedcheck.virtual.misuse import misuse
 
 Blocker = Callable[[], "str | bool"]  # the thread that is waited for, or whether it must wait
 
@@ -173,7 +174,7 @@ class Baton:
         """The driver's own thread has to wait, so the threads run, and the clock jumps."""
         if threading.current_thread() is not self.driver:
             name = threading.current_thread().name
-            raise RuntimeError(f"{name} is not conducted: patch the module that starts it")
+            raise misuse(RuntimeError(f"{name} is not conducted: patch the module that starts it"))
         jumps = 0
         self.settle()
         while blocker() and self.wake_next(deadline):

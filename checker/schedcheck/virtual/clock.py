@@ -2,7 +2,10 @@
 
 import math
 import time
+from numbers import Real
 from typing import Any
+
+from schedcheck.virtual.misuse import misuse, require
 
 _EPOCH = 1_700_000_000  # what time.time() gives at first, in every run
 _DIGITS = 9  # so that waits of 0.1 and 0.2 end with one of 0.3
@@ -40,5 +43,6 @@ class Clock:
 
 
 def check_advance(seconds: float) -> None:
+    require(seconds, Real, "advance takes a number of seconds")
     if not 0 <= seconds < math.inf:
-        raise ValueError(f"the clock cannot advance by {seconds} seconds")
+        raise misuse(ValueError(f"the clock cannot advance by {seconds} seconds"))

@@ -9,6 +9,8 @@ from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
 
+from schedcheck.virtual.misuse import misuse, require
+
 _LIBRARIES = (
     "threading",
     "queue",
@@ -53,7 +55,8 @@ class Patch:
         modules = {name: m for each in given for name, m in _with_submodules(each)}
         for other in ACTIVE:
             for name in modules.keys() & other._modules.keys() if other is not self else ():
-                raise RuntimeError(f"{name} is patched already, by something that is not closed")
+                cause = f"{name} is patched already, by something that is not closed"
+                raise misuse(RuntimeError(cause))
         if self not in ACTIVE:
             ACTIVE.append(self)
             if builtins.__import__ is not _import:
@@ -119,10 +122,10 @@ class Patch:
 
 
 def _with_submodules(module: ModuleType) -> Iterator[tuple[str, ModuleType]]:
-    if not isinstance(module, ModuleType):
-        raise TypeError(f"patch takes modules, not {module!r}")
+    require(module, ModuleType, "patch takes modules")
     if module.__name__ in _LIBRARIES:
-        raise ValueError(f"patch takes the modules that use {module.__name__}, not that itself")
+        cause = f"patch takes the modules that use {module.__name__}, not that itself"
+        raise misuse(ValueError(cause))
     yield module.__name__, module
     if "__path__" in vars(module):
         prefix = f"{module.__name__}."

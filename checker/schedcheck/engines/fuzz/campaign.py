@@ -20,7 +20,7 @@ from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.engines.fuzz.walk import PICKS, Walk
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, count
+from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.spec import Property
 from schedcheck.trace.trace import Trace
@@ -54,6 +54,7 @@ class Campaign:
             for index, check in enumerate(checks)
         }
         self._found: dict[int, Trace] = {}
+        self._announced: dict[int, Trace] = {}
         checks[0].setup.evaluator.level = None  # which an earlier check may have left set
         self._contract = Contract(checks[0].setup, options, self._open_properties())
         usual = _FULL if checks[0].engine.is_thorough else _SHORT
@@ -132,6 +133,8 @@ class Campaign:
         return True
 
     def _on_run(self) -> None:
+        if self._findings.shortest and self._open:  # Hypothesis is running its failure again
+            self._announce(0, self._findings.shortest)
         self._progress(f"example {self._findings.runs}")
 
     def _run(self, steer: Callable[[Walk], bool]) -> bool:
@@ -169,6 +172,13 @@ class Campaign:
     def _record(self, index: int, trace: Trace) -> None:
         self._open.pop(index, None)
         self._found[index] = trace
+        self._announce(index, trace)
+
+    def _announce(self, index: int, trace: Trace) -> None:
+        """The violation then stands, even if the time runs out while it is shrunk."""
+        if trace is not self._announced.get(index):
+            self._announced[index] = trace
+            self._progress(Found(Outcome("violated", trace=trace), index))
 
     def _run_hypothesis(self, paths: Sequence[Calls]) -> None:
         """For the one check that `fuzz` gives to each campaign."""
@@ -204,7 +214,8 @@ class Campaign:
         self._progress("shrinking")
         if self._is_flaky or not replay(contract, trace.calls or (), deadlock).trace:
             return Outcome("violated", _FLAKY, trace)
-        return Outcome("violated", trace=shrunk(contract, trace, deadlock, graph))
+        shortest = shrunk(contract, trace, deadlock, graph, partial(self._announce, index))
+        return Outcome("violated", trace=shortest)
 
     def _nothing_found(self, check: Check) -> Outcome:
         if self._is_flaky:
@@ -220,4 +231,5 @@ class Campaign:
             f"{'every edge' if self._covers_every_edge else 'part'} of the state graph."
             f" {coverage.summary()}{check.liveness_note()}"
         )
-        return Outcome("bounded", message, coverage=coverage.coverage())
+        warnings = tuple(self._contract.lines.warnings.values())
+        return Outcome("bounded", message, coverage=coverage.coverage(), warnings=warnings)

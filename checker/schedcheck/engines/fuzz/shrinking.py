@@ -1,13 +1,13 @@
 """Making a driver's failure shorter, by running fewer calls on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, combinations, islice
 
 from schedcheck.analyses.call_graph import CallGraph, Calls
 from schedcheck.drivers.contract import Contract
 from schedcheck.drivers.replay import replay
-from schedcheck.tla.errors import EvalError
+from schedcheck.tla.errors import EvalError, InputError, OutOfResources
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 _MAX_REPLACEMENTS = 12
@@ -17,7 +17,11 @@ _OTHER_WAYS = 200  # that are tried from those states
 
 
 def shrunk(
-    contract: Contract, trace: Trace, check_deadlock: bool, graph: CallGraph | None = None
+    contract: Contract,
+    trace: Trace,
+    check_deadlock: bool,
+    graph: CallGraph | None = None,
+    on_shorter: Callable[[Trace], None] = lambda _: None,
 ) -> Trace:
     """No one call of it can be dropped. With a graph, shorter ways than its own are tried too."""
     tried: set[Calls] = set()
@@ -27,11 +31,15 @@ def shrunk(
         for calls in chain(shortcuts, _fewer_calls(contract, trace), others):
             if calls not in tried and len(calls) < len(trace.calls or ()):
                 tried.add(calls)
-                found = replay(contract, calls, check_deadlock).trace
+                try:
+                    found = replay(contract, calls, check_deadlock).trace
+                except (InputError, OutOfResources):
+                    return trace  # The failure stands, though these other calls have no verdict.
                 if found and found.departure and found.departure.is_hang:
                     return trace
                 if found and found.property == trace.property:
                     trace = found
+                    on_shorter(trace)
                     break
         else:
             return trace

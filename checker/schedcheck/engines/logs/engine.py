@@ -1,34 +1,34 @@
 """Following a log through the spec, in memory that does not grow with the log."""
 
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from schedcheck.backends.python.actions import changed_variables
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.evaluator import Step
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
-from schedcheck.engines.logs.lines import Entry, Lines
+from schedcheck.drivers.lines import Entry, Lines, action_of
+from schedcheck.drivers.ranges import sampled_states
+from schedcheck.engines.logs.constants import LoggedConstants
 from schedcheck.explore.reference import broken_by, names_broken_by
 from schedcheck.model.checks import Check
 from schedcheck.model.readers import Log
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError, EvalError, InputError, Location
+from schedcheck.tla.errors import CheckerError, EvalError, InputError, Location, OutOfResources
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.guide import Guide, StepPattern
-from schedcheck.trace.matching import as_value
 from schedcheck.trace.reading import Examples, oddities, value_like
 from schedcheck.trace.trace import Departure, Trace
 
 _KEPT_STEPS = 100  # at least, for the report
-_EXAMPLE_STATES, _EXAMPLE_SUCCESSORS = 2_000, 200
 
 
 def run(check: Check, progress: Progress) -> Outcome:
     assert check.log is not None
     check.setup.evaluator.check_assumptions()
-    lines = Lines(check.setup.spec)
+    lines = Lines(check.setup)
     validation = _Validation(check, Log(check.setup.model, check.log), lines)
     try:
         outcome = validation.run(progress)
@@ -69,8 +69,11 @@ class _Validation:
 
     def run(self, progress: Progress) -> Outcome:
         log, lines = self._log, self._lines
+        constants = LoggedConstants(self._check, lines)
         try:
             for entry in log:
+                lines.check_repeats(entry, log.repeats, log.at)
+                constants.check(entry, log.at)
                 if not lines.is_header(entry, log.at) and self._take(entry):
                     return self._broken_property()
                 progress(f"step {self._steps:,}")
@@ -78,11 +81,13 @@ class _Validation:
             return replace(self._violated(departed.trace), at=log.at)
         except EvalError as error:
             raise self._at_its_line(error) from None
+        except OutOfResources as error:
+            raise OutOfResources(error.cause, log.at) from None
         if not self._steps or not self._has_observed:
             what = "observes nothing of the spec" if self._steps else "has no step"
             raise InputError(f"the log {what}, so nothing was checked.{lines.skipped()}", log.at)
         message = f"{log.at.file}: the spec allows all of its {count(self._steps, 'step')}."
-        message += lines.skipped() + self._check.liveness_note()
+        message += lines.skipped() + lines.read_as_arguments() + self._check.liveness_note()
         return Outcome("holds", message, steps=self._steps)
 
     def _at_its_line(self, error: EvalError) -> EvalError:
@@ -101,7 +106,7 @@ class _Validation:
             message += f" On line {self._given_start.line}, {self._oddity}."
         if self._is_cut:
             message += " Only the last steps are shown."
-        message += self._lines.skipped()
+        message += self._lines.skipped() + self._lines.read_as_arguments()
         return Outcome("violated", message, trace, steps=self._steps, finder="a log")
 
     def _broken_property(self) -> Outcome:
@@ -128,11 +133,12 @@ class _Validation:
         pattern = self._lines.pattern(entry, self._log.at, is_start)
         self._has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
         if not self._candidates:
-            self._start(pattern if is_start else StepPattern())
+            start = pattern if is_start else StepPattern()
+            self._candidates = self._tracker.follow(partial(self._start, start))
             if (has_failed := bool(self._tracker.broken(self._candidates))) or is_start:
                 return has_failed
         self._steps += 1
-        self._step(pattern)
+        self._candidates = self._tracker.follow(partial(self._step, pattern))
         if self._steps % _KEPT_STEPS == 0 and self._steps > _KEPT_STEPS:
             self._is_cut = True
             self._candidates = {
@@ -140,7 +146,7 @@ class _Validation:
             }
         return bool(self._tracker.broken(self._candidates))
 
-    def _start(self, pattern: StepPattern) -> None:
+    def _start(self, pattern: StepPattern) -> Candidates:
         tracker = self._tracker
         starts = tracker.with_internal_steps(tracker.start(self._guide.initial_states(pattern)))
         if len(pattern.state) == len(self._variables) and not tracker.agreeing(
@@ -152,16 +158,11 @@ class _Validation:
         if not starts:
             raise self._no_initial_state()
         cause = "the log starts in no initial state, and a later one must give every variable"
-        self._candidates = tracker.observed(starts, pattern.state, cause)
+        return tracker.observed(starts, pattern.state, cause)
 
     def _mid_run(self, pattern: StepPattern) -> State:
         """Plain JSON cannot tell a set from a sequence. States of the spec show which it is."""
-        seen = set(islice(self._evaluator.initial_states(), _EXAMPLE_SUCCESSORS))
-        pending = deque(seen)
-        while pending and len(seen) < _EXAMPLE_STATES:
-            fresh = set(islice(self._evaluator.successors(pending.popleft()), _EXAMPLE_SUCCESSORS))
-            pending.extend(fresh - seen)
-            seen |= fresh
+        seen = set(sampled_states(self._evaluator))
         names, at = self._check.setup.config.model_values(), self._log.at
         examples, values = [*map(Examples, zip(*seen, strict=True))], []
         if not examples:
@@ -179,25 +180,19 @@ class _Validation:
         at = self._evaluator.spec.behaviour.init.at
         return InputError("no initial state, so nothing was checked", at)
 
-    def _step(self, pattern: StepPattern) -> None:
+    def _step(self, pattern: StepPattern) -> Candidates:
         tracker, guide = self._tracker, self._guide
         before = tracker.with_internal_steps(self._candidates)
         # What an internal step can change afterwards says nothing about this step's choices.
         binding = pattern._replace(
             state={i: d for i, d in pattern.state.items() if i not in self._unsettled}
         )
-        after = tracker.advanced(before, lambda state: guide.steps(state, binding))
-        if pattern.action is None:  # a state may be logged twice
-            for history in before.values():
-                tracker.merge(after, history)
+        after = tracker.through(before, pattern, lambda state: guide.steps(state, binding))
         if not after:
-            args = [
-                pattern.args.get(index, "?") for index in range(max(pattern.args, default=-1) + 1)
-            ]
-            taken = Action(pattern.action or "", tuple(map(as_value, args)))
+            taken = action_of(pattern)
             cause = f"the spec does not allow {taken} here"
             cause += ", or not with the logged state" if pattern.state else ""
             raise tracker.departed(next(iter(before.values())), taken, Departure(cause))
         step = pattern.action or "this step"
         cause = f"after {step}, the log has a state that the spec does not allow"
-        self._candidates = tracker.observed(after, pattern.state, cause)
+        return tracker.observed(after, pattern.state, cause)
