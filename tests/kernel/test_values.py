@@ -137,6 +137,8 @@ SelectSeq(<<1, 5, x, 4>>, LAMBDA n : n > x) ==> <<5, 4>>
 SortSeq(<<1, 5, x, 4>>, >) ==> <<5, 4, 3, 1>>
 ToString(<<x, {b, a}, "é">>) ==> "<<3, {a, b}, \"é\">>"
 Len(Tail("né" \o ToString(x))) ==> 2
+Len("😀" \o ToString(x)) ==> 3
+SubSeq("東😀京", 2, x) \o SubSeq("😀", 1, 1) \o Tail("😀") = "😀😀" ==> TRUE
 "n" \o <<x>> ==>
 Cardinality(Permutations(1..x)) ==> 6
 B!SubBag(a :> x - 1) ==> {<<>>, (a :> 1), (a :> 2)}

@@ -1,4 +1,5 @@
 """The modules that stand in for the community's give the results of their Java versions."""
+# ruff: noqa: E501
 
 import pytest
 
@@ -20,6 +21,7 @@ FACTS = {
         "ReplaceAllSubSeqs(<<0>>, <<1, 1>>, <<1, 1, 1, 2, 1, 1>>) = <<0, 1, 2, 0>>",
         "LongestCommonPrefix({<<1, 2, 3>>, <<1, 2>>, <<1, 2, 4>>}) = <<1, 2>>",
         "RemoveFirst(<<1, 2, 1>>, 1) = <<2, 1>> /\\ InsertAt(<<1, 3>>, 2, 2) = <<1, 2, 3>>",
+        'RemoveAt("abc", 2) = "ac" /\\ IsSorted("a", <) /\\ SeqMod(-2147483647 - 1, 3) = 1',
         "BagRemove(BagAdd(<<2>>, 2), 1) = <<1, 1>> /\\ AntiFunction(<<2, 3, 1>>) = <<3, 1, 2>>",
         "<<12 & 10, 12 | 10, 12 ^^ 10, (-4) & 7, Not(5), shiftR(-1, 28)>> = <<8, 14, 6, 4, 2, 15>>",
         f"IsDag({CHAIN}) /\\ Ancestors({CHAIN}, 3) = {{1, 2}} /\\ IsTreeWithRoot({CHAIN}, 3)",
@@ -49,6 +51,25 @@ def test_the_evaluator_the_kernel_and_tlc_agree_on_known_values(tmp_path, module
         for fact, node in zip(FACTS[modules], setup.spec.assumptions, strict=True):
             assert (setup.evaluator.holds(node), kernel.holds(node)) == (True, True), fact
     assert "No error has been found" in (printed := plain_tlc(setup)), printed
+
+
+IN_JAVA = r"""---- MODULE M ----
+EXTENDS Integers, TLC, Json, CSV, IOUtils
+ASSUME ToJsonObject(<<7, 8>>) = "{\"0\":7,\"1\":8}" /\ ToJsonArray(2 :> 1) = "{\"2\":1}"
+ASSUME ToJson([zone |-> {"west", "east"}, host |-> 1]) = "{\"zone\":[\"west\",\"east\"],\"host\":1}"
+ASSUME CSVRead(<<"host", "slots">>, "(,|;)", "n.csv") = [n \in 1..2 |-> [host |-> "h", slots |-> "4"]]
+ASSUME atoi("-2147483648") < 0 /\ zeroPadN(12, -1) = "12"
+===="""
+
+
+def test_conversions_give_java_s_results(ask, tmp_path):
+    (tmp_path / "M.tla").write_text(IN_JAVA)
+    (tmp_path / "M.cfg").write_text("")
+    (tmp_path / "n.csv").write_text("h,4,\nh;4;spare\n")
+    result = ask("check", "M.tla").only
+    assert result["verdict"] == "holds", result["message"]
+    (tmp_path / "n.csv").write_text("h,4\nh\n")
+    assert "line 2 has no cell for the column slots" in ask("check", "M.tla").only["message"]
 
 
 OWN_COPY = """---- MODULE FiniteSetsExt ----

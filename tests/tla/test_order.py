@@ -1,0 +1,61 @@
+"""The order that CHOOSE follows. Each expected value is what TLC of April 2026 gives."""
+
+import pytest
+
+from schedcheck.backends.native.system import Kernel
+from support import checks
+
+DEFINITIONS = r"""
+VARIABLE x
+Init == x = 4
+Next == x' = x
+Least(S) == CHOOSE any \in S : TRUE
+Pick(S) == CHOOSE pair \in S : pair = {1, 4} \/ pair = {2, 3}
+Pairs(S) == kSubset(2, S)
+"""
+FACTS = {
+    "a private name of a module that ships": 'Least({"waiting", "done"}) = "waiting"',
+    "a private name of the community's": 'Least({"earliest", "last"}) = "last"',
+    "a name of the spec": 'Least({"idle", "pair"}) = "pair"',
+    "a map's set comes first": 'Least({"mapped" : n \\in {"bound"}} \\cup {"bound"}) = "bound"',
+    "records": "Least({[kind |-> 2, job |-> 1], [kind |-> 1, host |-> 1]}).kind = 2",
+    "functions": "Least({2 :> 5 @@ 3 :> 5, 2 :> 0 @@ 4 :> 0})[2] = 5",
+    "kSubset": "Pick(kSubset(2, 1..x)) = {2, 3}",
+    "kSubset behind names": "LET all == Pairs(1..x) IN Pick(all) = {2, 3}",
+    "kSubset in a fold": "SetToSeq(kSubset(2, 1..x))[3] = {2, 3}",
+    "a set that is made from a kSubset": "Pick(Pairs(1..x) \\ {{1, 2}}) = {1, 4}",
+}
+
+
+def write(folder, facts):
+    invariant = "".join(f"\n  /\\ {fact}" for fact in facts)
+    head = "---- MODULE M ----\nEXTENDS Integers, SequencesExt"
+    (folder / "M.tla").write_text(f"{head}{DEFINITIONS}Inv =={invariant}\n====")
+    (folder / "M.cfg").write_text("INIT Init NEXT Next INVARIANT Inv")
+    return folder / "M.tla"
+
+
+def test_the_evaluator_and_the_kernel(tmp_path):
+    setup = checks(write(tmp_path, FACTS.values()))[0].setup
+    (invariant,) = setup.spec.section("INVARIANT")
+    with Kernel(setup.spec) as kernel:
+        for name, node in zip(FACTS, invariant.body.args, strict=True):
+            assert (setup.evaluator.holds(node, (4,)), kernel.holds(node, (4,))) == (True,) * 2, (
+                name
+            )
+
+
+@pytest.mark.parametrize("command", [("prove",), ("check", "--engine", "tlc")])
+def test_z3_and_the_embedded_tlc(ask, tmp_path, command):
+    assert ask(*command, write(tmp_path, FACTS.values())).only["verdict"] == "holds"
+
+
+def test_an_option_s_expression_does_not_reorder_strings(ask, tmp_path):
+    path = write(tmp_path, ['Least({"waiting", "done"}) = "waiting"'])
+    assert ask("check", path, "--invariant", "Inv /\\ [done |-> 1].done = 1").status == 0
+
+
+@pytest.mark.parametrize("name", ["a private name of a module that ships", "records", "kSubset"])
+def test_the_embedded_tlc_does_not_pass_what_a_current_one_fails(ask, tmp_path, name):
+    result = ask("check", write(tmp_path, [f"~({FACTS[name]})"]), "--engine", "tlc").only
+    assert result["verdict"] == "violated"
