@@ -85,3 +85,13 @@ def test_results_are_capped_and_their_text_is_no_link_or_placeholder(tmp_path, m
     results = [Result("m", message="{1} is not [1]")] * 3
     (run,) = json.loads(sarif.document(results, tmp_path / "report.md"))["runs"]
     assert [r["message"]["text"] for r in run["results"]] == [r"m: {{1}} is not \[1\]"] * 2
+
+
+def test_columns_count_the_characters_of_the_line(cli, tmp_path):
+    line = "\t(* \U0001f600\té *)\tInv ==\tx = 1"
+    support.write_spec(tmp_path, f"VARIABLE x\nInit == x = 0\nNext == x' = x\n{line}")
+    cli("check", "M.tla")
+    (run,) = json.loads((tmp_path / ".schedcheck/results.sarif").read_text())["runs"]
+    region = run["results"][0]["locations"][0]["physicalLocation"]["region"]
+    assert run["columnKind"] == "unicodeCodePoints"
+    assert (region["startColumn"], region["endColumn"]) == (line.index("Inv") + 1, len(line) + 1)

@@ -21,6 +21,7 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = ("error", "warning", "note")
+_TAB_WIDTH = 8
 _MOST_RESULTS = 25_000  # GitHub rejects a run with more
 _RULES = {
     "Conformance": "The code or the log did something that the spec does not allow.",
@@ -67,7 +68,8 @@ def document(results: Sequence[Result], report: Path) -> str:
             }
         )
     rules = [*map(_rule, dict.fromkeys(finding.rule for finding in findings[:_MOST_RESULTS]))]
-    run = {"tool": {"driver": {"name": "schedcheck", "rules": rules}}, "results": entries}
+    tool = {"driver": {"name": "schedcheck", "rules": rules}}
+    run = {"tool": tool, "columnKind": "unicodeCodePoints", "results": entries}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
@@ -126,15 +128,33 @@ class _Repository:
                 uri = quote(os.fsencode(path.relative_to(self._root).as_posix()))
                 at, lines = place, self._lines(path)
                 break
-        line = max(at.line, 1)
-        end = at.end_column or max(len("".join(lines[line - 1 : line])), 1)
+        line = end_line = max(at.line, 1)
+        start, end = 1, max(len(_line(lines, line)), 1)
+        if at.end_column:
+            end_line = max(at.end_line, line)
+            start = _code_point(_line(lines, line), max(at.column, 1))
+            end = _code_point(_line(lines, end_line), at.end_column)
         region = {
             "startLine": line,
-            "startColumn": max(at.column, 1) if at.end_column else 1,
-            "endLine": max(at.end_line, line) if at.end_column else line,
+            "startColumn": start,
+            "endLine": end_line,
             "endColumn": end + 1,
         }
         return {"artifactLocation": {"uri": uri}, "region": region}
+
+
+def _line(lines: Sequence[str], number: int) -> str:
+    return "".join(lines[number - 1 : number])
+
+
+def _code_point(line: str, column: int) -> int:
+    """Converts a column of a `Location`, where a tab reaches the next multiple of eight."""
+    width = 0
+    for number, character in enumerate(line, 1):
+        width += _TAB_WIDTH - width % _TAB_WIDTH if character == "\t" else 1
+        if width >= column:
+            return number
+    return len(line) + column - width
 
 
 def _lines_of(path: Path) -> list[str]:
