@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from schedcheck.drafting.draft import Draft
@@ -15,8 +16,21 @@ from schedcheck.report.terminal import Terminal
 from schedcheck.tla.errors import CheckerError, InputError, full_disk
 from schedcheck.tla.jvm import process
 from schedcheck.tla.printing import show
+from schedcheck.tla.remarks import listening
 
 
+@contextmanager
+def _with_remarks() -> Iterator[None]:
+    """Shows what the spec prints during one command, and its warnings."""
+    with listening() as remarks:
+        try:
+            yield
+        finally:
+            for at, text in remarks.warnings():
+                Terminal(stderr=True).line(("warning: ", "bold yellow"), f"{at}: {text}")
+
+
+@_with_remarks()
 def evaluate(draft: Draft, text: str) -> str:
     try:
         formula = Formulas(draft.setup, draft.options.cache).read(text)
@@ -34,7 +48,7 @@ def evaluate(draft: Draft, text: str) -> str:
 def step(draft: Draft) -> None:
     """Until `quit`, or the end of the input."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # which is survived
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has none
         signal.signal(number, lambda *_: sys.exit(130))
     session = Session(Walk(draft))
     read: Callable[[], str] = _piped_line
@@ -62,7 +76,8 @@ def _piped_line() -> str:
 
 def _survive(session: Session, work: Callable[[], None]) -> None:
     try:
-        work()
+        with _with_remarks():
+            work()
     except Quit:
         raise
     except CheckerError as error:

@@ -19,7 +19,7 @@ _MODEL_VALUE = "ModelValue_"  # Apalache's prefix for one of a `.cfg` file
 def constants_of(saved: SavedTrace, setup: Setup, at: Location) -> dict[str, str]:
     """The trace's `params` as TLA+ expressions, where the setup may have other values."""
     known = [constant.name for constant in setup.parsed.constants]
-    own = {item.name.text: item.value for item in setup.config.assignments if not item.module}
+    own = {item.name.text: item.value for item in setup.config.in_force() if not item.module}
     names, constants = setup.config.model_values(), {}
     for written in saved.params:
         name = _name_in(known, written)
