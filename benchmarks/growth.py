@@ -1,23 +1,65 @@
-"""How the cost grows: of `validate` with the log, and of one release with the resource tree."""
+"""How costs grow: `validate` with the log, a report with its trace, and a release with the tree."""
 
 import json
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import ROOT, print_table, schedcheck
-from schedcheck.engines import logs
+from schedcheck.engines import explore, logs
 from schedcheck.model import targets
 from schedcheck.model.options import Options
 from schedcheck.model.plan import Planner
+from schedcheck.report.files import ReportFolder
+from schedcheck.report.terminal import as_text
+from schedcheck.results import Outcome
+from schedcheck.run.pipeline import run_stages
+from schedcheck.run.workers import PLANNING_RECURSION
 from schedref.partial_cancel.resources import ResourceTree
 from schedref.partial_cancel.topology import Vertex
 
 _RESIZE = ROOT / "tests/cases/scale/Resize.tla"
 _BACKLOG = ROOT / "benchmarks/Backlog.tla"
 _NODES_IN_A_RACK = 50
+# Each spec's shortest counterexample has about N steps.
+_SHAPES = {
+    "a counter": r"""
+VARIABLE n
+Init == n = 0
+Next == n' = n + 1
+Property == [](n < N)
+Spec == Init /\ [][Next]_n
+""",
+    "a growing queue": r"""
+VARIABLES q, n
+Init == q = <<>> /\ n = 0
+Next == q' = Append(q, [id |-> n]) /\ n' = n + 1
+Property == [](n < N)
+Spec == Init /\ [][Next]_<<q, n>>
+""",
+    "three actors": r"""
+VARIABLES done, lock, total
+Actors == 1..3
+Init == done = [a \in Actors |-> 0] /\ lock = 0 /\ total = 0
+Take(a) == lock = 0 /\ lock' = a /\ UNCHANGED <<done, total>>
+Work(a) == /\ lock = a /\ \A b \in Actors : done[a] <= done[b] + 1
+           /\ done' = [done EXCEPT ![a] = @ + 1] /\ total' = total + 1 /\ lock' = 0
+Yield(a) == lock = a /\ lock' = 0 /\ UNCHANGED <<done, total>>
+Property == [](2 * total < N)
+Spec == Init /\ [][\E a \in Actors : Take(a) \/ Work(a) \/ Yield(a)]_<<done, lock, total>>
+""",
+    "a lasso": r"""
+VARIABLES n, done
+Init == n = 0 /\ done = FALSE
+Tick == n' = (IF n = N THEN N \div 2 ELSE n + 1) /\ UNCHANGED done
+Finish == n = N /\ done' = TRUE /\ UNCHANGED n
+Property == []<>done
+Spec == Init /\ [][Tick \/ Finish]_<<n, done>> /\ WF_n(Tick) /\ WF_done(Finish)
+""",
+}
 
 
 def log_lines(steps: int) -> Iterator[str]:
@@ -72,6 +114,32 @@ def wide_lines() -> tuple[str, ...]:
     return work, f"{few:.2g} s", f"{many:.2g} s", f"{many / few:.2f}"
 
 
+def seconds_to_report(shape: str, steps: int) -> float:
+    """Returns the CPU time from the search's answer to the written pages."""
+    with tempfile.TemporaryDirectory() as folder:
+        module, options = Path(folder, "M.tla"), Options(out=Path(folder), use_cache=False)
+        head = f"---- MODULE M ----\nEXTENDS Integers, Sequences\nN == {steps}"
+        module.write_text(f"{head}{_SHAPES[shape]}====\n")
+        module.with_suffix(".cfg").write_text("SPECIFICATION Spec PROPERTY Property")
+        (check,) = Planner(targets.load(module), options).checks(None)
+        ((_, found),) = explore.run_together([check], lambda _: None)
+        assert isinstance(found, Outcome)
+        began = time.process_time()
+        result = run_stages(check, found, save=lambda _: None).result
+        as_text(*ReportFolder(options).write([result]))
+        assert result.steps == steps and "cut short" not in result.message, result.message
+        return time.process_time() - began
+
+
+def long_traces() -> Iterator[tuple[str, ...]]:
+    sys.setrecursionlimit(PLANNING_RECURSION)
+    for shape in _SHAPES:
+        seconds_to_report(shape, 10)  # This loads the modules and the templates.
+        few, many = (seconds_to_report(shape, steps) for steps in (200, 2_000))
+        work = f"Explaining and reporting 200 and 2,000 steps of {shape}: CPU time"
+        yield work, f"{few:.2g} s", f"{many:.2g} s", f"{many / few:.2f}"
+
+
 def microseconds_to_release_nodes(nodes: int) -> Iterator[float]:
     vertices = [Vertex("cluster", None, "cluster")]
     vertices += [Vertex(f"rack{k}", "cluster", "rack") for k in range(nodes // _NODES_IN_A_RACK)]
@@ -93,5 +161,6 @@ if __name__ == "__main__":
     work = "Releasing one node of a job on 1,000 and 10,000 nodes"
     release = work, f"{few:.0f} µs", f"{many:.0f} µs", f"{many / few:.2f}"
     print_table(
-        ["Work", "Small", "Ten times as large", "Ratio"], [*validation(), wide_lines(), release]
+        ["Work", "Small", "Ten times as large", "Ratio"],
+        [*validation(), wide_lines(), *long_traces(), release],
     )

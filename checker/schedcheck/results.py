@@ -82,6 +82,9 @@ class Outcome:
     has_searched_loops: bool = False  # to the depth, so that liveness was not left alone
     warnings: tuple[Notice, ...] = ()
 
+    def lacked_memory(self) -> bool:
+        return self.ran_out and "out of memory" in self.message.lower()
+
     @classmethod
     def of_failure(cls, error: BaseException) -> "Outcome":
         if isinstance(error, OutOfResources | MemoryError):

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from support import copy_starter, edit, with_path
+from support import COMMAND, copy_starter, edit, with_path
 
 distributed = pytest.importorskip("distributed", reason="the extra `dask` is not installed")
 
@@ -116,3 +117,20 @@ def test_what_a_driver_imports_as_it_runs_is_not_a_worker_s_own_copy(ask, tmp_pa
     question = "check", "--engine", "fuzz", "--examples", 2, "--cluster", client.scheduler.address
     failed = ask(*question, env=with_path(source)).results[-1]
     assert failed["property"] == "Conformance" and "used: expected" in failed["message"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_job_stops_when_its_client_does(starter, cluster, tmp_path_factory, number):
+    client, workers = cluster
+    started = tmp_path_factory.mktemp("started")
+    with (starter / "quota.py").open("a") as code:
+        code.write(WAIT_FOR_THE_KILL.format(started=str(started), killed=str(started / "never")))
+    command = [*COMMAND, "fuzz", ".", "--cluster", client.scheduler.address]
+    with subprocess.Popen(command, cwd=starter) as run:
+        while not any(started.iterdir()):
+            assert run.poll() is None
+            time.sleep(0.1)
+        jobs = [job for w in workers for job in psutil.Process(w.pid).children(recursive=True)]
+        run.send_signal(number)
+    _, alive = psutil.wait_procs(jobs, timeout=60)
+    assert jobs and not alive

@@ -6,9 +6,10 @@ import time
 
 import pytest
 
+from schedcheck import machine
 from schedcheck.engines import explore, smt
 from schedcheck.results import Outcome
-from schedcheck.run import runner, workers
+from schedcheck.run import runner
 from schedcheck.tla.errors import Unsupported
 from support import edit, options_with, summary, write_spec
 
@@ -149,7 +150,7 @@ def test_the_number_of_threads_is_filled_in_and_is_no_part_of_the_key(check, mon
         return ((i, Outcome("holds", str(c.options.workers))) for i, c in enumerate(checks))
 
     monkeypatch.setattr(explore, "run_together", tell)
-    assert check(engine="explore")["tlc", None].message == str(workers.local_cores())
+    assert check(engine="explore")["tlc", None].message == str(machine.cores())
     assert check(engine="explore", workers=7)["tlc", None].cached
     assert check(engine="explore", workers=7, depth=1)["tlc", None].message == "7"
 

@@ -22,7 +22,19 @@ class Lost(NamedTuple):
 
 
 class Retry(Enum):
-    ALONE = "in place of an answer that the other parts may have spoilt"
+    """Stands in for the answer of a part that is to run again, in a process of its own."""
+
+    ALONE = "the other parts may have spoilt the answer"
+    WITH_ALL_MEMORY = "its share of the memory ran out, so it waits until nothing else runs"
+
+
+class Checkpoint(NamedTuple):
+    """What a part has achieved so far. If its process is lost, a new one goes on from here."""
+
+    stage: str  # The part's clock starts again whenever this changes.
+    state: bytes
+    least_seconds: float = 0.0  # The stage has this long, even if the time limit is shorter.
+    lost: Lost | None = None  # This is set if the process was lost while it worked on the stage.
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,9 @@ class Errand(Generic[T]):
     cores: int
     progress: Progress
     working_on: Callable[[Sequence[int]], None]  # their clocks run, and no others
+    checkpoints: Mapping[int, Checkpoint]  # that earlier processes have left
+    save: Callable[[int, Checkpoint], None]
+    has_all_memory: bool  # and not a share, because other processes run beside it
 
 
 @dataclass(frozen=True)
@@ -43,7 +58,7 @@ class Batch(Generic[T]):
     size: int
     work: Callable[[Errand[T]], Iterator[tuple[int, T | Retry]]]
     uses_threads: bool = False
-    prepare: Callable[[], None] | None = None  # before the fork, for later processes to inherit
+    prepare: Callable[[], None] | None = None  # runs before a fork, so that workers inherit it
 
 
 def of_one(work: Callable[[Progress], T]) -> Batch[T]:
@@ -58,11 +73,12 @@ class Clocks:
     """Time that parts spend together counts in full against each one's limit."""
 
     def __init__(self, parts: Sequence[int], now: float) -> None:
-        self.running = parts[:1]
+        self.running: Sequence[int] = ()
         self._since = now
         self._alone = dict.fromkeys(parts, 0.0)
         self.together = dict.fromkeys(parts, 0.0)
         self._shares = dict.fromkeys(parts, 0.0)
+        self._least_limits = dict.fromkeys(parts, 0.0)
 
     def switch(self, running: Sequence[int], now: float) -> None:
         for part in self.running:
@@ -70,9 +86,17 @@ class Clocks:
             self._shares[part] += (now - self._since) / len(self.running)
         self.running, self._since = running, now
 
-    def overdue(self, limit: float, now: float) -> list[int]:
-        left = limit - (now - self._since)
-        return [part for part in self.running if self._alone[part] + self.together[part] > left]
+    def restart(self, part: int, least_limit: float, now: float) -> None:
+        """Gives the part its whole limit again. The seconds that `stop` reports keep adding up."""
+        self.switch(self.running, now)
+        self._alone[part] = self.together[part] = 0.0
+        self._least_limits[part] = least_limit
+
+    def overdue(self, limit: float, now: float) -> dict[int, float]:
+        """Returns the running parts that are past their limits, each with its limit."""
+        self.switch(self.running, now)
+        limits = {part: max(limit, self._least_limits[part]) for part in self.running}
+        return {p: own for p, own in limits.items() if self._alone[p] + self.together[p] > own}
 
     def stop(self, part: int, now: float) -> float:
         """Its seconds, with an equal share of those that it spent with others."""

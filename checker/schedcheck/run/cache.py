@@ -22,7 +22,8 @@ from schedcheck.trace.confirm import follow
 from schedcheck.trace.trace import Trace
 
 T = TypeVar("T")
-_READ_OTHER_FILES = {"IOUtils", "Json", "CSV", "IOEnv"}
+# A spec that names one of these reads other files or prints, so it must run again.
+_NEVER_CACHED = {"IOUtils", "Json", "CSV", "IOEnv", "Print", "PrintT"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Cache(Generic[T]):
             config = setup.config
             asked = config.render(), config.sections, config.check_deadlock
             inputs = sources, asked, setup.jar.digest, setup.model.manifest.text
-            is_closed = sources.words().isdisjoint(_READ_OTHER_FILES)
+            is_closed = sources.words().isdisjoint(_NEVER_CACHED)
             named = setup.model.name, setup.design, setup.size
             self._setups[id(setup)] = _digest((inputs, named)) if is_closed else None
         return self._setups[id(setup)]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from schedcheck import machine
 from schedcheck.model.checks import Check
 from schedcheck.run import uploads
 from schedcheck.run.batches import Batch, Lost
@@ -31,6 +32,8 @@ class _Job(NamedTuple):
 
 
 class Cluster:
+    """A connection to a Dask scheduler. Closing it stops the jobs that still run."""
+
     def __init__(self, address: str) -> None:
         try:
             dask = importlib.import_module("distributed")
@@ -117,9 +120,25 @@ def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:
         folder = Path(temporary)
         (folder / "files.tar").write_bytes(files)
         (folder / "work").write_bytes(work)
+        distributed = importlib.import_module("distributed")
+        worker, log = distributed.get_worker(), folder / "log"
+        task = worker.state.tasks[worker.get_current_task()]
         # Dask's workers may not fork.
-        command = [sys.executable, "-m", uploads.__name__, temporary]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        command = [sys.executable, "-m", uploads.__name__, temporary, *map(str, _memory_of(worker))]
+        with log.open("wb") as errors:
+            job = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        with job:
+            # Dask cannot stop a task's thread. It only marks the task, once no client wants it,
+            # which is so when the client has closed and also when it was killed.
+            while job.poll() is None and task.state != "cancelled":
+                time.sleep(_TICK_SECONDS)
+            job.terminate()
         if not (folder / "answer").exists():
-            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
+            raise RuntimeError(log.read_text(errors="replace").strip().rpartition("\n")[2])
         return (folder / "answer").read_bytes()
+
+
+def _memory_of(worker: Any) -> machine.MemoryShare:
+    """Each of a Dask worker's threads may run a job, so each job gets an equal share."""
+    free, limit = machine.memory_share().whole, worker.memory_manager.memory_limit
+    return machine.MemoryShare(min(free, limit or free), 1 / worker.state.nthreads)

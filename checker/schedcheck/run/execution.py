@@ -23,7 +23,8 @@ def execute(entries: Sequence[Check | Result], pool: Pool, warns: bool = False) 
     results = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Result)}
     checks = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Check)}
     usages: dict[int, Usage] = {}
-    for position, (result, _, usage) in _finished(checks, pool).items():
+    for position, finished in _finished(checks, pool).items():
+        result, usage = finished.result, finished.usage
         if isinstance(result, TracedResult):
             result = replace(result, request=request_of(checks[position], result))
         results[position] = result

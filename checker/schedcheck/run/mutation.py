@@ -10,7 +10,7 @@ from schedcheck.analyses.mutation.trial import Effect, Trial
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.model.checks import Check
 from schedcheck.results import MutantResult, Notice, Outcome, Result
-from schedcheck.run.batches import Batch, Errand, Lost
+from schedcheck.run.batches import Batch, Errand, Lost, Retry
 from schedcheck.run.cache import Cache
 from schedcheck.run.pool import Pool, Task
 from schedcheck.tla.errors import CheckerError, InputError
@@ -153,7 +153,7 @@ def _try_all(
     mutants: Sequence[Mutant],
     share: Sequence[Mutant],
     given: Errand[Effect | Outcome],
-) -> Iterator[tuple[int, Effect | Outcome]]:
+) -> Iterator[tuple[int, Effect | Outcome | Retry]]:
     """An `Outcome` says what went wrong. A new process takes the parts after it."""
     if not isinstance(given.answered.get(_UNCHANGED, Effect("same")), Effect):
         yield from ((part, Outcome("unknown")) for part in given.parts)
@@ -166,5 +166,7 @@ def _try_all(
             given.working_on([part])
             yield part, Effect("same") if part == _UNCHANGED else trial.effect(share[part - 1])
         except Exception as error:
-            yield part, Outcome.of_failure(error)
+            failure = Outcome.of_failure(error)
+            may_fit = failure.lacked_memory() and not given.has_all_memory
+            yield part, Retry.WITH_ALL_MEMORY if may_fit else failure
             return

@@ -146,8 +146,10 @@ def run(
         try:
             with Pool(options, display) as pool:
                 results = execution(entries, pool)
-        except InputError as error:  # the cluster
-            results = [Result("cluster", message=str(error), at=error.at)]
+        except InputError as error:  # The checks could not be sent to where they run.
+            results = [
+                Result("cluster" if options.cluster else "workers", message=str(error), at=error.at)
+            ]
         except OSError as error:
             if not (message := full_disk(error)):
                 raise

@@ -3,9 +3,10 @@
 import io
 import os
 import pickle
+import signal
 import sys
 import tarfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,13 +14,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from schedcheck import machine
 from schedcheck.drivers import files
 from schedcheck.drivers.contract import Contract
 from schedcheck.model import imports
 from schedcheck.model.checks import Check
 from schedcheck.model.targets import files_under
 from schedcheck.results import Progress
-from schedcheck.run.batches import Batch, Lost, of_one
+from schedcheck.run.batches import Batch, Errand, Lost, Retry, of_one
 from schedcheck.run.workers import PLANNING_RECURSION, run_all
 from schedcheck.tla.errors import CheckerError, InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, MIRROR, shown
@@ -132,18 +134,27 @@ class _ImportLog:
     """A finder that finds nothing. It writes to a file, since the job runs in other processes."""
 
     def __init__(self, file: Path) -> None:
-        self._file = file
         self._descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
 
     def find_spec(self, name: str, *_: object) -> None:
         if "." not in name:
             os.write(self._descriptor, f"{name}\n".encode())
 
-    def names(self) -> set[str]:
-        return {*self._file.read_text(encoding="utf-8").split()}
+
+def _logging_imports(
+    file: Path,
+    work: Callable[[Errand[Any]], Iterator[tuple[int, Any | Retry]]],
+    errand: Errand[Any],
+) -> Iterator[tuple[int, Any | Retry]]:
+    """Runs in each of the job's processes, since a spawned one inherits no finder."""
+    sys.meta_path.insert(0, _ImportLog(file))
+    return work(errand)
 
 
-def _main(folder: Path) -> None:
+def _main(folder: Path, memory: machine.MemoryShare) -> None:
+    # Leaving `run_all` by an exception ends the job's processes and removes their files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    machine.assign(memory)
     die_with(os.getppid(), folder)
     sys.setrecursionlimit(PLANNING_RECURSION)
     os.environ[MIRROR] = str(folder / "mirror")
@@ -154,11 +165,18 @@ def _main(folder: Path) -> None:
     here.mkdir(parents=True, exist_ok=True)
     os.chdir(here)
     sys.path[:0] = [str(path) for path in import_path if path.is_dir()]
-    sys.meta_path.insert(0, imported := _ImportLog(folder / "imported"))
+    (imported := folder / "imported").touch()
+    batch = replace(batch, work=partial(_logging_imports, imported, batch.work))
     # Each of Dask's threads stands for one core.
     answers = [answer[1:] for answer in run_all([batch], timeout, lambda _: None, cores=1)]
-    (folder / "answer").write_bytes(pickle.dumps((answers, imported.names())))
+    names = {*imported.read_text(encoding="utf-8").split()}
+    (folder / "answer").write_bytes(pickle.dumps((answers, names)))
 
 
 if __name__ == "__main__":
-    _main(Path(sys.argv[1]).resolve())
+    # A function of `__main__` could not be found by the processes that this one spawns.
+    from schedcheck.run import uploads
+
+    uploads._main(
+        Path(sys.argv[1]).resolve(), machine.MemoryShare(int(sys.argv[2]), float(sys.argv[3]))
+    )

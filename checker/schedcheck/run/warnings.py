@@ -29,9 +29,9 @@ def add_warnings(
         designs = {check.setup.design: check for check in own}
         known = {results[p].design: usages[p] for p in positions if p in usages}
         if known.keys() == designs.keys():
-            results[last] = replace(results[last], warnings=vacuity.warnings(known))
+            results[last] = _warned(results[last], vacuity.warnings(known))
         elif (kept := cache.get(key := cache.key(own))) is not None:
-            results[last] = replace(results[last], warnings=kept)
+            results[last] = _warned(results[last], kept)
         else:
             sizes = {results[p].design: n for p in positions if (n := results[p].distinct_states)}
             work = partial(vacuity.searched_warnings, designs, known, sizes)
@@ -44,4 +44,8 @@ def add_warnings(
             answer = (Notice(results[last].at or Location(""), "NotSearched", text),)
         else:
             cache.put(key, answer)
-        results[last] = replace(results[last], warnings=answer)
+        results[last] = _warned(results[last], answer)
+
+
+def _warned(result: Result, warnings: tuple[Notice, ...]) -> Result:
+    return replace(result, warnings=(*result.warnings, *warnings))

@@ -1,36 +1,31 @@
 """A process for each batch, so that any work can be ended at any time and leave nothing behind."""
 
-import gc
-import multiprocessing
-import os
 import shutil
 import signal
-import sys
 import tempfile
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import islice
-from multiprocessing.connection import Connection, wait
-from time import sleep
-from typing import Any, Generic, NamedTuple, TypeVar
+from multiprocessing import Pipe
+from multiprocessing.connection import wait
+from typing import Generic, NamedTuple, TypeVar
 
-from schedcheck.backends.native.resources import addresses, local_cores
-from schedcheck.run.batches import Batch, Clocks, Errand, Lost, Retry
-from schedcheck.run.remains import clear_up_as_an_orphan, kill_family, outlive_the_parent_briefly
-from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
+from schedcheck import machine
+from schedcheck.run import starting
+from schedcheck.run.batches import Batch, Checkpoint, Clocks, Lost, Retry
+from schedcheck.run.remains import kill_family, reap
+from schedcheck.run.worker_process import TICK_SECONDS, Assignment
+from schedcheck.run.worker_process import deep_recursion as deep_recursion
+from schedcheck.tla.jvm.lifetime import adopt_orphans
 
 T = TypeVar("T")
 _BYTES_FOR_A_WORKER = 1 << 30  # each may hold a JVM
-_STACK_BYTES = 1 << 30
-_RECURSION_LIMIT = 200_000
 PLANNING_RECURSION = 10_000  # in the process that starts the workers, whose stack is small
-_TICK_SECONDS = 0.1
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _NEGLIGIBLE_SHARE = 0.1  # of a part's time limit
+_SECONDS_TO_RESUME = 30.0  # at least, for a new process to load a checkpoint
 
 Delivery = tuple[
     int, int, T | Lost, float
@@ -39,85 +34,32 @@ Running = dict[tuple[int, int], str]  # how far each has got, by batch and part
 
 
 class _Share(NamedTuple):
+    """The parts of a batch that one process is to answer."""
+
     batch: int
     parts: Sequence[int]
-
-
-def deep_recursion() -> None:
-    """TLA+ recurses where Python would loop. Threads started after this have room for it."""
-    stack = min(_STACK_BYTES, addresses() // 16 >> 20 << 20)
-    with suppress(ValueError):
-        threading.stack_size(stack)
-    sys.setrecursionlimit(_RECURSION_LIMIT * stack // _STACK_BYTES)
-
-
-def _work(
-    batch: Batch[T],
-    parts: Sequence[int],
-    answered: Mapping[int, T | Lost],
-    cores: int,
-    pipe: Connection,
-    folder: str,
-    parent: int,
-) -> None:
-    if hasattr(os, "setsid"):
-        os.setsid()  # Ctrl-C reaches the parent alone, which then ends the whole group
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-    outlive_the_parent_briefly()
-    adopt_orphans()
-    os.dup2(2, 1)  # a driver's prints must not mix with the results
-    tempfile.tempdir = os.environ["TMPDIR"] = folder
-    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    last_report, lock, is_done = 0.0, threading.Lock(), threading.Event()
-
-    def send(kind: str, content: object) -> None:
-        with lock:
-            pipe.send((kind, content, time.monotonic()))
-
-    def progress(detail: object) -> None:
-        nonlocal last_report
-        if isinstance(detail, str) and time.monotonic() - last_report > _TICK_SECONDS:
-            last_report = time.monotonic()
-            send("detail", detail)
-
-    def answer() -> None:
-        given = Errand(parts, answered, cores, progress, lambda now: send("parts", [*now]))
-        for item in batch.work(given):
-            sys.stdout.flush()
-            send("answer", item)
-        send("end", None)
-        is_done.set()
-
-    deep_recursion()
-    thread = threading.Thread(target=answer)
-    thread.start()
-    # Once it is done it waits to be ended, so that what it has started can still be found.
-    while os.getppid() == parent:
-        if not (thread.is_alive() or is_done.is_set()):
-            os._exit(0)
-        sleep(WATCH_SECONDS)
-    clear_up_as_an_orphan(folder)
+    needs_all_memory: bool = False
 
 
 class _Worker(Generic[T]):
-    def __init__(
-        self, share: _Share, batch: Batch[T], answered: Mapping[int, T | Lost], cores: int
-    ) -> None:
-        self.share, self.cores = share, cores
+    """A process at work on a share, as its parent sees it."""
+
+    def __init__(self, share: _Share, assignment: Assignment[T], slots: int) -> None:
+        self.share, self.cores, self.slots = share, assignment.cores, slots
         self.detail = ""
         self.is_over = False
         self.clocks = Clocks(share.parts, time.monotonic())
         self.unanswered = [*share.parts]
+        self.checkpoints: dict[int, Checkpoint] = {}  # that this process has saved
+        for part in assignment.checkpoints:
+            self.clocks.restart(part, _SECONDS_TO_RESUME, time.monotonic())
+        self._assignment = assignment
         self._folder = tempfile.mkdtemp(prefix="schedcheck-")
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self.pipe, self._far_end = context.Pipe(duplex=False)
-        given = batch, share.parts, answered, cores, self._far_end, self._folder, os.getpid()
-        self._process = context.Process(target=_work, args=given)
+        self.pipe, self._far_end = Pipe(duplex=False)
+        self._process = starting.process_for(assignment, self._far_end, self._folder)
 
     def start(self) -> None:
-        self._process.start()
+        starting.start(self._process, self._assignment, self._folder)
         self._far_end.close()
 
     def answers(self, timeout: float | None) -> Iterator[tuple[int, T | Lost | Retry, float]]:
@@ -136,16 +78,30 @@ class _Worker(Generic[T]):
                 elif kind == "parts":
                     self.clocks.switch(content, when)
                     self.detail = ""
+                elif kind == "checkpoint":
+                    self._keep(content[0], content[1], when)
                 elif kind == "detail":
                     self.detail = content
                 else:
                     self.is_over = True
         except (EOFError, OSError):
             self.is_over, suspects = True, self.clocks.running or self.unanswered[:1]
-            answer = Retry.ALONE if suspects[1:] else self._death()
-            yield from [(part, answer, time.monotonic()) for part in suspects]
+            lost, is_shared = self._death(), len(suspects) > 1
+            for part in suspects:
+                yield part, self._after_loss(part, lost, is_shared), time.monotonic()
         if timeout is not None and not self.is_over:
             yield from self._timed_out(timeout, time.monotonic())
+
+    def _keep(self, part: int, checkpoint: Checkpoint, when: float) -> None:
+        if part not in self.checkpoints or self.checkpoints[part].stage != checkpoint.stage:
+            self.clocks.restart(part, checkpoint.least_seconds, when)
+        self.checkpoints[part] = checkpoint
+
+    def _after_loss(self, part: int, lost: Lost, may_be_innocent: bool) -> Lost | Retry:
+        """A part goes on from a checkpoint only if that is new, so it cannot go on forever."""
+        if part in self.checkpoints:
+            self.checkpoints[part] = self.checkpoints[part]._replace(lost=lost)
+        return Retry.ALONE if part in self.checkpoints or may_be_innocent else lost
 
     def _death(self) -> Lost:
         self._process.join(1)
@@ -156,48 +112,103 @@ class _Worker(Generic[T]):
         return Lost(f"The check's process died (status {status}), perhaps for lack of memory.")
 
     def _timed_out(self, limit: float, now: float) -> Iterator[tuple[int, Lost | Retry, float]]:
-        reached = f", at {self.detail}" if self.detail else ""
-        self.clocks.switch(self.clocks.running, now)
-        for part in self.clocks.overdue(limit, now):
+        for part, seconds in self.clocks.overdue(limit, now).items():
+            reached = f", at {self.detail}" if self.detail and part not in self.checkpoints else ""
             self.is_over = True
             was_held_up = self.clocks.together[part] > _NEGLIGIBLE_SHARE * limit
-            lost = Lost(f"Timed out after {limit:g} s{reached}.")
-            yield part, Retry.ALONE if was_held_up else lost, now
+            lost = Lost(f"Timed out after {seconds:g} s{reached}.")
+            yield part, self._after_loss(part, lost, was_held_up), now
 
     def end(self) -> None:
         if self._process.pid:
             descendants = kill_family(self._process.pid)
             self._process.join()
-            for pid in descendants:
-                with suppress(OSError):
-                    os.waitpid(pid, 0)
-            with suppress(OSError):
-                while True:
-                    os.waitpid(-self._process.pid, 0)
+            reap(self._process.pid, descendants)
         self.pipe.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def local_workers() -> int:
-    """One a core, as far as the memory goes."""
-    with suppress(AttributeError, ValueError, OSError):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        return max(1, min(local_cores(), memory // _BYTES_FOR_A_WORKER))
-    return local_cores()
+    """There is one for each core, as far as the memory goes."""
+    return max(1, min(machine.cores(), machine.total_memory() // _BYTES_FOR_A_WORKER))
 
 
-def _cores_for(starting: Sequence[Batch[T]], free: int) -> int:
+def _cores_for(batches: Sequence[Batch[T]], free: int) -> int:
     """For the first of the batches that are about to start."""
-    threaded = sum(batch.uses_threads for batch in starting)
-    spare = free - (len(starting) - threaded)
-    return max(1, spare // threaded) if starting[0].uses_threads else 1
+    threaded = sum(batch.uses_threads for batch in batches)
+    spare = free - (len(batches) - threaded)
+    return max(1, spare // threaded) if batches[0].uses_threads else 1
 
 
 def _what_is_left(worker: _Worker[T]) -> list[_Share]:
-    batch, parts = worker.share
-    if len(worker.unanswered) == len(parts):  # the same share would end the same way
-        return [_Share(batch, [part]) for part in parts]
-    return [_Share(batch, worker.unanswered)] if worker.unanswered else []
+    share = worker.share
+    if len(worker.unanswered) == len(share.parts):  # the same share would end the same way
+        return [share._replace(parts=[part]) for part in share.parts]
+    return [share._replace(parts=worker.unanswered)] if worker.unanswered else []
+
+
+class _Scheduler(Generic[T]):
+    """Starts the shares of the batches in order, as cores and memory come free.
+
+    The memory is cut into one slot for each worker that may run at once. Workers that start
+    together divide the free slots, so the running ones never have more than the whole between them.
+    """
+
+    def __init__(self, batches: Sequence[Batch[T]], cores: int) -> None:
+        self._batches, self._cores = batches, cores
+        self._slots, self._memory = min(cores, local_workers()), machine.memory_share()
+        self._answered: list[dict[int, T | Lost]] = [{} for _ in batches]
+        self._checkpoints: list[dict[int, Checkpoint]] = [{} for _ in batches]
+        self._seconds: list[dict[int, float]] = [{} for _ in batches]  # up to those checkpoints
+        self.waiting = deque(_Share(i, range(batch.size)) for i, batch in enumerate(batches))
+        self.running: list[_Worker[T]] = []
+
+    def start_what_fits(self) -> None:
+        while self.waiting and (free := self._slots - sum(w.slots for w in self.running)):
+            needs_all = self.waiting[0].needs_all_memory
+            if needs_all and self.running:
+                return
+            together = [
+                self._batches[s.batch] for s in islice(self.waiting, 1 if needs_all else free)
+            ]
+            cores = _cores_for(together, self._cores - sum(w.cores for w in self.running))
+            self._start(self.waiting.popleft(), cores, free // len(together))
+
+    def _start(self, share: _Share, cores: int, slots: int) -> None:
+        saved = self._checkpoints[share.batch]
+        assignment = Assignment(
+            self._batches[share.batch],
+            share.parts,
+            self._answered[share.batch],
+            {part: saved[part] for part in share.parts if part in saved},
+            cores,
+            self._memory.part(slots / self._slots),
+            has_all_memory=slots == self._slots,
+        )
+        self.running.append(_Worker(share, assignment, slots))
+        self.running[-1].start()
+
+    def collect(self, worker: _Worker[T], timeout: float | None) -> Iterator[Delivery[T]]:
+        """Yields the worker's new answers. If it is over, what it has left waits for another."""
+        index = worker.share.batch
+        checkpoints, spent = self._checkpoints[index], self._seconds[index]
+        for part, answer, seconds in worker.answers(timeout):
+            checkpoint = worker.checkpoints.pop(part, None)
+            if answer is Retry.WITH_ALL_MEMORY:
+                self.waiting.append(_Share(index, [part], needs_all_memory=True))
+            elif isinstance(answer, Retry):
+                self.waiting.appendleft(worker.share._replace(parts=[part]))
+                if checkpoint:
+                    checkpoints[part], spent[part] = checkpoint, spent.get(part, 0) + seconds
+            else:
+                checkpoints.pop(part, None)
+                self._answered[index][part] = answer
+                yield index, part, answer, spent.get(part, 0) + seconds
+        if worker.is_over:
+            worker.end()
+            self.running.remove(worker)
+            checkpoints.update(worker.checkpoints)
+            self.waiting.extendleft(_what_is_left(worker))
 
 
 def run_all(
@@ -206,41 +217,22 @@ def run_all(
     on_tick: Callable[[Running], None],
     cores: int | None = None,
 ) -> Generator[Delivery[T], None, None]:
-    """Each part's answer, as it comes. Closing this ends the processes that still run.
+    """Yields each part's answer as it comes. Closing this ends the processes that still run.
 
-    When a process hangs or dies at work that parts threads, each of them is tried again alone.
+    When a process hangs or dies at work that several parts share, each is tried again alone.
+    A part that has saved a checkpoint goes on from there.
     """
-    cores = cores or local_cores()
-    most = min(cores, local_workers())
-    waiting = deque(_Share(index, range(batch.size)) for index, batch in enumerate(batches))
-    answered: list[dict[int, T | Lost]] = [{} for _ in batches]
-    running: list[_Worker[T]] = []
+    scheduler = _Scheduler(batches, cores or machine.cores())
+    running = scheduler.running
     adopt_orphans()
     try:
-        while waiting or running:
-            while waiting and len(running) < most:
-                starting = [batches[e.batch] for e in islice(waiting, most - len(running))]
-                threads = _cores_for(starting, cores - sum(worker.cores for worker in running))
-                share = waiting.popleft()
-                if prepare := starting[0].prepare:
-                    prepare()
-                running.append(_Worker(share, starting[0], answered[share.batch], threads))
-                running[-1].start()
-            wait([worker.pipe for worker in running], _TICK_SECONDS)
+        while scheduler.waiting or running:
+            scheduler.start_what_fits()
+            wait([worker.pipe for worker in running], TICK_SECONDS)
             for worker in list(running):
-                index = worker.share.batch
-                for part, answer, seconds in worker.answers(timeout):
-                    if isinstance(answer, Retry):
-                        waiting.appendleft(_Share(index, [part]))
-                    else:
-                        answered[index][part] = answer
-                        yield index, part, answer, seconds
-                if worker.is_over:
-                    worker.end()
-                    running.remove(worker)
-                    waiting.extendleft(_what_is_left(worker))
+                yield from scheduler.collect(worker, timeout)
             on_tick({(w.share.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
     finally:
-        with ExitStack() as endings:  # each, even if another interrupt comes
+        with ExitStack() as endings:  # Each is ended, even if another interrupt comes.
             for worker in running:
                 endings.callback(worker.end)

@@ -1,0 +1,75 @@
+"""The cores and the memory that this process may use, within a container's or a job's limits."""
+
+import math
+import os
+import sys
+from typing import NamedTuple
+
+from schedcheck import cgroups
+
+_LEAST_HEAP = 200 << 20  # The JVM is given a young generation of up to 192 MB.
+
+
+class MemoryShare(NamedTuple):
+    """One process's part of the memory that a run has for all its searches."""
+
+    whole: int  # the bytes that were free when the run began
+    fraction: float = 1.0
+
+    def part(self, fraction: float) -> "MemoryShare":
+        return MemoryShare(self.whole, self.fraction * fraction)
+
+
+_assigned: MemoryShare | None = None
+
+
+def assign(share: MemoryShare) -> None:
+    """Keeps the searches and the JVMs that this process starts within `share`."""
+    global _assigned
+    _assigned = share
+
+
+def memory_share() -> MemoryShare:
+    """Returns the share that was assigned, or else all the memory that is free now."""
+    if _assigned:
+        return _assigned
+    import psutil  # The first JVM is started before anything that can wait is loaded.
+
+    return MemoryShare(int(min(psutil.virtual_memory().available, cgroups.limits().free_memory)))
+
+
+def total_memory() -> int:
+    import psutil
+
+    return int(min(psutil.virtual_memory().total, cgroups.limits().memory))
+
+
+def cores() -> int:
+    """Counts the cores that this process may run on, within its CPU quota rounded up."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(allowed or 1, cgroups.limits().cores))
+
+
+def address_space() -> int:
+    """Returns how many bytes this process may map, as `ulimit -v` and `ulimit -d` set it."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((n for n in limits if n != resource.RLIM_INFINITY), default=sys.maxsize)
+
+
+def jvm_options() -> list[str]:
+    """Returns the options that keep TLC's JVM within the limits, unless the user sizes its heap."""
+    options = [f"-XX:ActiveProcessorCount={cores()}", "-XX:CompressedClassSpaceSize=64m"]
+    given = os.environ.get("JAVA_TOOL_OPTIONS", "")
+    if not any(option in given for option in ("-Xmx", "-Xms", "MaxHeapSize", "MaxRAM")):
+        share = memory_share()
+        # A quarter of the total is the JVM's own default. The rest of the share is for its code
+        # and stacks, and for the evaluator, which explores beside it.
+        heap = min(
+            total_memory() // 4, int(share.whole * share.fraction) // 2, address_space() // 8
+        )
+        options.append(f"-Xmx{max(heap, _LEAST_HEAP) >> 20}m")
+    return options

@@ -1,0 +1,117 @@
+"""What a worker's process does: it answers its parts, and tells its parent through a pipe."""
+
+import gc
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from time import sleep  # A driver may replace `time.sleep` with a virtual one.
+from typing import Any, Generic, TypeVar
+
+from schedcheck import machine
+from schedcheck.run.batches import Batch, Checkpoint, Errand, Lost
+from schedcheck.run.remains import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
+from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
+
+T = TypeVar("T")
+TICK_SECONDS = 0.1
+STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_STACK_BYTES = 1 << 30
+_STACK_BYTES_ON_WINDOWS = 255 << 20  # Python refuses more there.
+_RECURSION_LIMIT = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+@dataclass(frozen=True)
+class Assignment(Generic[T]):
+    """All that the parent gives to a worker. See `Errand` for the fields."""
+
+    batch: Batch[T]
+    parts: Sequence[int]
+    answered: Mapping[int, T | Lost]
+    checkpoints: Mapping[int, Checkpoint]
+    cores: int
+    memory: machine.MemoryShare
+    has_all_memory: bool
+
+
+def deep_recursion() -> None:
+    """TLA+ recurses where Python would loop. Threads started after this have room for it."""
+    most = _STACK_BYTES_ON_WINDOWS if sys.platform == "win32" else _STACK_BYTES
+    stack = min(most, machine.address_space() // 16 >> 20 << 20)
+    with suppress(ValueError):
+        threading.stack_size(stack)
+    sys.setrecursionlimit(_RECURSION_LIMIT * stack // _STACK_BYTES)
+
+
+def main(load: Callable[[], Assignment[Any]], pipe: Connection, folder: str, parent: int) -> None:
+    _leave_the_parent_s_signals()
+    outlive_the_parent_briefly()
+    adopt_orphans()
+    os.dup2(2, 1)  # A driver's prints must not mix with the results.
+    tempfile.tempdir = os.environ["TMPDIR"] = folder
+    gc.freeze()  # Otherwise each collection would walk, and so copy, all that was inherited.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    is_done = threading.Event()
+
+    def answer() -> None:
+        _answer(load(), pipe)
+        is_done.set()
+
+    deep_recursion()
+    thread = threading.Thread(target=answer)
+    thread.start()
+    # Once it is done it waits to be ended, so that what it has started can still be found.
+    while not is_orphaned(parent):
+        if not (thread.is_alive() or is_done.is_set()):
+            os._exit(0)
+        sleep(WATCH_SECONDS)
+    clear_up_as_an_orphan(folder)
+
+
+def _leave_the_parent_s_signals() -> None:
+    """Ctrl-C is to reach the parent alone, which then ends the worker and all that it started."""
+    if not hasattr(os, "setsid"):
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        return
+    os.setsid()
+    for number in STOPPING_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING_SIGNALS)
+
+
+def _answer(given: Assignment[T], pipe: Connection) -> None:
+    last_report, lock = 0.0, threading.Lock()
+
+    def send(kind: str, content: object) -> None:
+        with lock:
+            pipe.send((kind, content, time.monotonic()))
+
+    def progress(detail: object) -> None:
+        nonlocal last_report
+        if isinstance(detail, str) and time.monotonic() - last_report > TICK_SECONDS:
+            last_report = time.monotonic()
+            send("detail", detail)
+
+    errand = Errand(
+        given.parts,
+        given.answered,
+        given.cores,
+        progress,
+        lambda parts: send("parts", [*parts]),
+        given.checkpoints,
+        lambda part, checkpoint: send("checkpoint", (part, checkpoint)),
+        given.has_all_memory,
+    )
+    machine.assign(given.memory)
+    errand.working_on(given.parts[:1])  # No clock has run while the process started.
+    for item in given.batch.work(errand):
+        sys.stdout.flush()
+        send("answer", item)
+    send("end", None)
