@@ -175,6 +175,7 @@ class Request:
     target: str
     invariant: str | None
     settings: dict[str, Any]  # as `schedcheck.load` takes them
+    saved_with: dict[str, str]  # the values of the constants, as `Spec.replay` takes them
 
 
 @dataclass(frozen=True, kw_only=True)

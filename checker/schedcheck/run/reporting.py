@@ -10,6 +10,7 @@ from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
+from schedcheck.model.constant_values import recorded_constants
 from schedcheck.results import Outcome, Request, Result, TracedResult
 from schedcheck.tla.files import shown
 from schedcheck.trace.origin import origin_of
@@ -80,6 +81,8 @@ def with_trace(
     verdict, ok = verdicts.of_trace(check, outcome, trace, replayed.is_its_own_failure)
     note = " ".join(filter(None, (outcome.message, trace.diagnosis, replayed.note)))
     origin = _origin(check, trace.property, is_worst_case)
+    if trace.calls is not None:
+        origin["saved_with"] = recorded_constants(setup)
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
     calls = replayed.calls if trace.calls is None else trace.calls
@@ -160,7 +163,11 @@ def request_of(check: Check, result: Result) -> Request:
         "lib": [*map(shown, options.libraries)],
     }
     invariant = None if result.property == CONFORMANCE else result.property
-    return Request(model.target, invariant, {key: item for key, item in settings.items() if item})
+    given = {key: item for key, item in settings.items() if item}
+    has_a_test = isinstance(result, TracedResult) and result.calls is not None
+    # A driver's own failure is of the design that it implements.
+    setup = next((s for s in check.others if s.design == result.design), check.setup)
+    return Request(model.target, invariant, given, recorded_constants(setup) if has_a_test else {})
 
 
 def _origin(check: Check, broken: str, is_worst_case: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from schedcheck.backends.python.evaluator import Action
+from schedcheck.model import strict_json
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 from schedcheck.tla.printing import in_reading_order, show
@@ -80,6 +81,7 @@ class Origin(BaseModel):
     engine: Literal["tlc", "z3", "fuzz", "log", "simulate"] = "tlc"
     property: str | None = None
     calls: list[SavedAction] | None = None
+    saved_with: dict[str, str] = {}  # the values of the constants that those calls were made with
 
 
 class SavedState(BaseModel, extra="allow"):
@@ -115,7 +117,10 @@ def _as_ours(document: Any) -> Any:
 def load(path: Path) -> SavedTrace:
     file = shown(path)
     try:
-        saved = SavedTrace.model_validate(_as_ours(json.loads(read_text(path, MAX_DATA_BYTES))))
+        document, repeats = strict_json.parse(read_text(path, MAX_DATA_BYTES))
+        if repeats:
+            raise InputError(f"the trace has {strict_json.repeated(repeats[0])}", Location(file))
+        saved = SavedTrace.model_validate(_as_ours(document))
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", Location(file, error.lineno)) from None
     except RecursionError:
