@@ -26,6 +26,13 @@ class Order:
         self._rank = {name: rank for rank, name in enumerate(self.names)}
         self._sorted = lru_cache(maxsize=1 << 14)(self.sort)
 
+    def add(self, name: str) -> None:
+        """Ranks a new string after all the others."""
+        if name not in self._rank:
+            self._rank[name] = len(self.names)
+            self.names.append(name)
+            self._sorted.cache_clear()
+
     def key(self, value: Value) -> tuple[Any, ...]:
         if type(value) is int:
             return 1, value

@@ -189,6 +189,7 @@ class Run:
         return {
             **{f"op_{name.value}": implementation for name, implementation in table.items()},
             **{helper.__name__: helper for helper in helpers},
+            "points": iter,  # A function's keys, in any order.
             "TRUE": TRUE,
             "FALSE": FALSE,
         }
