@@ -4,7 +4,10 @@ import os
 
 import pytest
 
-from support import CASES, summary
+from schedcheck.backends.native.runs import Tally
+from schedcheck.explore import runs
+from schedcheck.explore.search import Question
+from support import CASES, checks, quiet, summary
 
 SCHEDULERS = CASES / "schedulers"
 SAFETY_BUGS = [
@@ -123,3 +126,40 @@ def test_a_search_that_runs_out_points_to_simulate_and_search(ask, spec):
     endless = spec(COUNTER.replace("x < 9 /\\", "").replace("x <= 9", "TRUE"))
     message = ask("check", endless, "--timeout", 1).only["message"]
     assert "`schedcheck simulate`" in message and "`schedcheck search`" in message
+
+
+def _stuck_after_three(choice, extra=""):
+    return f"""
+        VARIABLES round, last
+        Init == round = 0 /\\ last = <<>>
+        Next == \\E {choice} : round < 3 /\\ last' = <<s>> /\\ round' = round + 1 {extra}
+        Inv == round <= 3
+    """
+
+
+@pytest.mark.parametrize("choice", ["s \\in SUBSET (1..13)", "s \\in 1..400, t \\in 1..400"])
+def test_a_deadlock_among_more_choices_than_are_drawn_is_found(ask, spec, choice):
+    result = ask("simulate", spec(_stuck_after_three(choice)), "--runs", 2).only
+    assert summary(result) == ("violated", "Deadlock", 3)
+
+
+def test_runs_that_may_have_ended_in_a_deadlock_are_counted(ask, spec):
+    result = ask("simulate", spec(_stuck_after_three("s \\in SUBSET (1..40)")), "--runs", 4).only
+    assert result["verdict"] == "bounded"
+    assert "gave up on 4 runs" in result["message"] and "may be a deadlock" in result["message"]
+
+
+def test_a_step_that_the_draws_missed_is_no_deadlock(ask, spec):
+    path = spec(_stuck_after_three("s \\in 1..9000", "/\\ s = 77"))
+    result = ask("simulate", path, "--runs", 3, "--steps", 3).only
+    assert result["verdict"] == "bounded" and "gave up" not in result["message"]
+
+
+@pytest.mark.parametrize(("reserve", "undecided"), [(100_000, 0), (100, 3)])
+def test_the_evaluator_retries_or_counts_a_costly_run(spec, monkeypatch, reserve, undecided):
+    monkeypatch.setattr(runs, "_WORK_FOR_A_SAMPLE", 2_000)
+    monkeypatch.setattr(runs, "_EVALUATOR_WORK_ON_DOUBTS", reserve)
+    (check,) = checks(spec(_stuck_after_three("s \\in 1..200")))
+    walks = runs.RandomRuns(check.setup.evaluator, Question([], True), Tally(0))
+    failure = walks.first_failure(3, 10, 10**9, quiet)
+    assert (failure is None, walks.tally.undecided) == (bool(undecided), undecided)

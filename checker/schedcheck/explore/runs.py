@@ -4,12 +4,13 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, NoReturn
 
 from schedcheck.backends.native.library import Ending, Halt
 from schedcheck.backends.native.runs import RecordedRun, Runner, Tally
-from schedcheck.backends.native.system import Halted
+from schedcheck.backends.native.system import Halted, NoValue
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.explore.reference import broken_by
 from schedcheck.explore.search import Question
@@ -23,6 +24,8 @@ _WORK_FOR_A_SAMPLE = 100_000_000
 _WORK_TO_MEET_AN_ERROR = 20_000_000
 _WORK_BETWEEN_REPORTS = 1_000_000
 _MOST_VALUE_BYTES = 128 << 20
+# These are shared by all the runs that were given up on.
+_WORK_ON_DOUBTS, _EVALUATOR_WORK_ON_DOUBTS = 50_000_000, 10_000_000
 
 
 class Run(NamedTuple):
@@ -63,12 +66,34 @@ class RandomRuns:
         most_steps: int,
         most_work: float,
         on_progress: Callable[["RandomRuns"], None],
+        on_failure: Callable[[Run], None] = lambda _: None,
     ) -> Run | None:
+        """`on_failure` is told of a failing run before any time is spent on shortening it."""
         while self.tally.runs < most_runs and self.work < most_work:
             on_progress(self)
-            if (run := self.sample(most_steps)).fails:
+            before = replace(self.tally)
+            run = self.sample(most_steps)
+            if not run.steps:
+                run = self._retry(before, most_steps)
+            if run.fails:
                 return run
         return None
+
+    def _retry(self, before: Tally, most_steps: int) -> Run:
+        """Takes a run that was too costly again, with the work that is kept for that."""
+        tally, meter = self.tally, self._evaluator.run.meter
+        left, spent = _EVALUATOR_WORK_ON_DOUBTS - tally.work_on_doubts, meter.spent
+        try:
+            if left > _WORK_FOR_A_SAMPLE // _COST_IN_THE_EVALUATOR:
+                tally.runs, tally.started, tally.steps = before.runs, before.started, before.steps
+                with self._evaluator.work_limit(left):
+                    return self._walk(most_steps, None)
+        except OutOfWork:
+            tally.work_on_doubts = _EVALUATOR_WORK_ON_DOUBTS
+        finally:
+            tally.work_on_doubts += meter.spent - spent
+        tally.undecided += 1
+        return Run([])
 
     def _walk(self, most_steps: int, start: State | None) -> Run:
         evaluator, (properties, check_deadlock) = self._evaluator, self._question
@@ -137,6 +162,7 @@ class NativeRuns(RandomRuns):
         most_steps: int,
         most_work: float,
         on_progress: Callable[["RandomRuns"], None],
+        on_failure: Callable[[Run], None] = lambda _: None,
     ) -> Run | None:
         runs = 1
         while self.tally.runs < most_runs and self.work < most_work:
@@ -144,11 +170,35 @@ class NativeRuns(RandomRuns):
             before = self.work
             run = self._take(min(runs, most_runs - self.tally.runs), most_steps)
             if run.ending in (Ending.BROKE_A_PROPERTY, Ending.DEADLOCKED):
+                on_failure(self._decoded(run))
                 run = shortened(self._runner, self._evaluator, self._question.properties, run)
-            if run.ending is not Ending.WENT_ON:
+            if run.ending is Ending.GAVE_UP:
+                if self._ends_in_deadlock(run):
+                    return self._decoded(run._replace(ending=Ending.DEADLOCKED))
+            elif run.ending is not Ending.WENT_ON:
                 return self._decoded(run)
-            runs *= 2 if self.work - before < _WORK_BETWEEN_REPORTS else 1
+            elif self.work - before < _WORK_BETWEEN_REPORTS:
+                runs *= 2
         return None
+
+    def _ends_in_deadlock(self, run: RecordedRun) -> bool:
+        """Tries every choice in a state in which the draws found no step, if the work allows."""
+        tally, kernel = self.tally, self._runner.kernel
+        if (left := _WORK_ON_DOUBTS - tally.work_on_doubts) <= 0:
+            tally.undecided += 1
+            return False
+        before, kernel.level = kernel.allow_work(left), len(run.records)
+        try:
+            return next(kernel.successors(kernel.decode(run.records[-1].state)), None) is None
+        except (Halted, NoValue) as error:  # A set that is too large to list has no value.
+            if isinstance(error, Halted) and error.why is not Halt.OUT_OF_WORK:
+                raise
+            kernel.switch(0)
+            tally.undecided += 1
+            tally.work_on_doubts += _WORK_ON_DOUBTS // 10  # Building a set is not counted as work.
+            return False
+        finally:
+            tally.work_on_doubts += kernel.allow_work() - before
 
     def _take(
         self, runs: int, most_steps: int, start: State | None = None, most_work: int = 2**63
@@ -170,7 +220,7 @@ class NativeRuns(RandomRuns):
             _raise_no_start(self._evaluator)
         if run.ending is Ending.FAILED:
             self._meet_the_error([step.state for step in steps])
-        return Run(steps, run.ending is not Ending.WENT_ON)
+        return Run(steps, run.ending not in (Ending.WENT_ON, Ending.GAVE_UP))
 
     def _meet_the_error(self, states: list[State]) -> NoReturn:
         """The kernel only says where the run ended."""

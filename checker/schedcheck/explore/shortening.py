@@ -17,6 +17,8 @@ from schedcheck.tla.values import State
 
 T = TypeVar("T")
 _MOST_STATES, _MOST_WORK, _MOST_TRIES = 200_000, 50_000_000, 1_000_000
+# The steps that one round of dropping may replay: so many, and more for each step of the run.
+_REPLAYED_STEPS, _REPLAYS_OF_A_STEP = 100_000, 200
 _SMALL_SETS = (0, 9)  # whose every member is tried, in the first search and in the next
 _ANY_SITE = NO_ROW
 
@@ -37,17 +39,24 @@ def shortened(
 
 
 def _reduced(runner: Runner, run: RecordedRun) -> RecordedRun:
+    """Takes any smaller script that still fails, until there is none or the budget is spent."""
+
     def size(records: Sequence[Record]) -> tuple[int, int]:
         chosen = (_members(runner, choice) for record in records for choice in record.choices)
         return len(records), sum(map(len, chosen))
 
+    left = _REPLAYED_STEPS + _REPLAYS_OF_A_STEP * len(run.records)
     while True:
-        attempts = map(runner.following, _smaller_scripts(runner, run.records))
-        failing = (found for found in attempts if found.ending is run.ending)
-        smaller = next((f for f in failing if size(f.records) < size(run.records)), None)
-        if smaller is None:
+        for script in _smaller_scripts(runner, run.records):
+            left -= len(script)
+            if left < 0:
+                return run
+            found = runner.following(script)
+            if found.ending is run.ending and size(found.records) < size(run.records):
+                run = found
+                break
+        else:
             return run
-        run = smaller
 
 
 def _smaller_scripts(runner: Runner, records: list[Record]) -> Iterator[list[Record]]:

@@ -26,6 +26,8 @@ class Tally:
     runs: int = 0
     started: int = 0  # those that found an initial state
     steps: int = 0
+    undecided: int = 0  # those that ended in a state that may be a deadlock, or were too costly
+    work_on_doubts: int = 0  # on trying to decide such runs after all
     work: int = 0  # the kernel does about ten million in a second
     taken: list[int] = field(default_factory=list)  # of each alternative of Next
 

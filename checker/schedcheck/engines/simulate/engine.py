@@ -10,7 +10,7 @@ from schedcheck.explore.reference import DEADLOCK, FailingRun, broken_by
 from schedcheck.explore.runs import RandomRuns, Run, random_runs
 from schedcheck.explore.search import Question
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, count
+from schedcheck.results import Found, Outcome, Progress, count
 
 _STEPS, _STEPS_TO_SHOW = 200, 20
 _RUNS, _WORK = 100_000, 100_000_000  # whichever comes first, unless the runs are given
@@ -23,21 +23,32 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
     most_runs = options.runs or (1 if options.shows_a_run else _RUNS)
     most_steps = options.steps or (_STEPS_TO_SHOW if options.shows_a_run else _STEPS)
     unbroken, runs = dict(enumerate(checks)), None
+
+    def announce(run: Run) -> None:
+        for index, name in _broken(unbroken, run):
+            progress(Found(_violation(name, run), index))
+
     while unbroken:
         properties = [item for check in unbroken.values() for item in check.properties]
         question = Question(properties, any(check.goal.deadlock for check in unbroken.values()))
         runs = random_runs(setup.evaluator, question, options.seed, runs)
         work = math.inf if options.runs else _WORK
-        failure = runs.first_failure(most_runs, most_steps, work, lambda r: progress(_done(r)))
+        failure = runs.first_failure(
+            most_runs, most_steps, work, lambda r: progress(_done(r)), announce
+        )
         if failure is None:
             break
         for index, name in _broken(unbroken, failure):
             del unbroken[index]
-            states, actions = zip(*((s.state, s.action) for s in failure.steps), strict=True)
-            yield index, Outcome("violated", run=FailingRun(name, [*states], None, actions))
+            yield index, _violation(name, failure)
     for index, check in unbroken.items():
         assert runs
         yield index, _nothing_found(check, runs, most_steps)
+
+
+def _violation(name: str, run: Run) -> Outcome:
+    states, actions = zip(*((step.state, step.action) for step in run.steps), strict=True)
+    return Outcome("violated", run=FailingRun(name, [*states], None, actions))
 
 
 def _broken(checks: dict[int, Check], run: Run) -> list[tuple[int, str]]:
@@ -71,6 +82,12 @@ def _nothing_found(check: Check, runs: RandomRuns, most_steps: int) -> Outcome:
         f"{count(most_steps, 'step')}{within} (seed {seed}). "
         f"They took {count(tally.steps, 'step')}."
     )
+    if tally.undecided:
+        doubt = " Such a state may be a deadlock." if check.goal.deadlock else ""
+        message += (
+            f" It gave up on {count(tally.undecided, 'run')}, in a state with too many choices "
+            f"to try.{doubt}"
+        )
     message += f" Never taken: {', '.join(idle)}." if (idle := runs.never_taken()) else ""
     if runs.why_not_native:
         message += f" The evaluator ran them, which is slower: {runs.why_not_native}."

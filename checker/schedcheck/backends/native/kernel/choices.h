@@ -46,7 +46,7 @@ typedef struct {
 void find_steps(Worker *w, void *question);
 
 /* runs.c */
-typedef enum { WENT_ON, BROKE_A_PROPERTY, DEADLOCKED, FAILED, FOUND_NO_START } Ending;
+typedef enum { WENT_ON, BROKE_A_PROPERTY, DEADLOCKED, FAILED, FOUND_NO_START, GAVE_UP } Ending;
 
 typedef struct {
     uint32_t init, constraint, action_constraint, initially, always, each_step; /* procedures */

@@ -109,6 +109,8 @@ static void take_run(Worker *w, void *argument) {
             bool is_stuck = !w->chooser.is_partial && !run->recorder.has_stuttered;
             if (is_stuck && (!before || plan->wants_deadlock))
                 plan->ending = before ? DEADLOCKED : FOUND_NO_START;
+            else if (before && plan->wants_deadlock && !run->script && !run->recorder.has_stuttered)
+                plan->ending = GAVE_UP; /* Some choice was not tried, so this may be a deadlock. */
             return;
         }
         if (before && !run->script)
