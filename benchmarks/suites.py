@@ -46,7 +46,10 @@ def regression(table: Path) -> Iterator[Case]:
 
 
 def grade(case: Case, folder: Path) -> tuple[str, str]:
-    """Right, wrong or unanswered, and what was said. A pass under a constraint is `bounded`."""
+    """Right, wrong or unanswered, and what was said.
+
+    A pass is `bounded` under a constraint, or under a reduction that is not shown to be sound.
+    """
     options = "--config", folder / case.config, "--timeout", _SECONDS, *case.flags
     ran = schedcheck("check", folder / case.module, *options, folder=folder)
     result = next((result for result in ran.results if not result["ok"]), ran.results[0])

@@ -118,7 +118,6 @@ def test_a_search_without_the_view_ends(spec, monkeypatch):
     ("line", "said"),
     [
         ("PROPERTY Zero", "M.cfg:2: Zero has no temporal operator"),
-        ("INVARIANT Early VIEW OnlyX", "M.cfg:2: Early reads laps, which the VIEW hides"),
         ("CONSTANT Laps2 = 1", "M.cfg:2: Laps2 is not a constant of the spec"),
         ("CONSTANT MaxLaps = 1 MaxLap = 2", "is not used. Did you mean MaxLaps?"),
         ("CONSTANT a = a MaxLaps = 1 INVARIANT Early VIEW Whole PROPERTY Spec", None),

@@ -73,7 +73,13 @@ def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
             f"no initial state{within}, so nothing was checked", spec.behaviour.init.at
         )
     _check_postconditions(check, totals)
-    explored = count(states, "state")
+    message = passed(check, count(states, "state"), part)
+    return Outcome(pass_verdict(check, not part), message, distinct_states=states)
+
+
+def passed(check: Check, explored: str, part: str = "") -> str:
+    """The message of a search that found nothing in the states that it `explored`."""
+    spec = check.setup.spec
     checked = [item.name for item in check.properties] + ["no deadlock"] * check.goal.deadlock
     if names := ", ".join(spec.constraint_names):
         message = f"Nothing found in the {explored} within CONSTRAINT {names}."
@@ -83,7 +89,7 @@ def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
         message = f"{explored}: {', '.join(checked) or 'no property was named'}."
     if hidden := ", ".join(check.setup.unviewed):
         message += f" The VIEW was not used, since it hides {hidden}."
-    return Outcome(pass_verdict(check, not part), message, distinct_states=states)
+    return message
 
 
 def _check_postconditions(check: Check, totals: Totals) -> None:

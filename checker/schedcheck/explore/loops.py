@@ -14,7 +14,7 @@ from schedcheck.explore.temporal import (
     negation,
     spelled_out,
 )
-from schedcheck.tla.errors import Unsupported
+from schedcheck.tla.errors import Location, Unsupported
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import Enabled, Let, Node
 
@@ -29,6 +29,7 @@ class Automaton:
         self._nodes = {start: 0}
         self._obligations = [start]
         self._promises: dict[Formula, int] = {}
+        self.accepts_all = not start
         self.label_bits = sum({1 << bits[test] for test in _tests_in(start)})
 
     def __call__(self, node: int, label: int) -> list[tuple[int, int]]:
@@ -76,6 +77,19 @@ class Liveness:
         parts = self._labelled(item.liveness, goal)
         cases = (case for part in parts for case in _disjuncts(negation(part)))
         return [self._question(item.name, [*self._fairness, *conjuncts([case])]) for case in cases]
+
+    @property
+    def condition_count(self) -> int:
+        """The number of the spec's temporal conjuncts, once its quantifiers are expanded."""
+        return len(self._fairness)
+
+    def fair_runs(self, count: int) -> LoopQuestion:
+        """The runs that meet the first `count` conditions."""
+        return self._question("", self._fairness[:count])
+
+    def condition_at(self, index: int) -> Location | None:
+        tests = (self._grounding.tests[test - 1] for test in _tests_in([self._fairness[index]]))
+        return next((test.at for test in tests), None)
 
     def labels(self) -> Iterator[tuple[int, Node]]:
         return ((bit, self._grounding.tests[test - 1]) for test, bit in self._bits.items())

@@ -20,7 +20,7 @@ from schedcheck.tla.values import State
 
 # A graph that may never end is searched for loops at this size, and again as it grows.
 _FIRST_PAUSE, _GROWTH = 500_000, 4
-_MOST_ROUNDS = 20
+_FIRST_STAGE, _MOST_ROUNDS = 100, 20
 
 
 class Question(NamedTuple):
@@ -107,13 +107,16 @@ class Search:
         self.evaluator.switch(number)
         self.graph.begin()
 
-    def answers(self, most_states: int = 2**63) -> Iterator[tuple[int, Answer]]:
+    def answers(
+        self, most_states: int = 2**63, most_bytes: int | None = None
+    ) -> Iterator[tuple[int, Answer]]:
         """Each question's index and answer, as they are settled. `Halted` is one of the errors."""
         pending, pause = dict(enumerate(self._goals)), _FIRST_PAUSE
         while pending:
             halt: OutOfResources | None = None
             try:
-                self.graph.grow(min(pause, most_states))
+                if not self._grow(min(pause, most_states), most_bytes):
+                    halt = OutOfWork("its values take too much memory")
             except Halted as error:
                 halt = error
             counts = self.graph.counts
@@ -129,6 +132,24 @@ class Search:
                 if answer or counts.expanded == counts.distinct:
                     self.graph.close_goal(pending.pop(index).number)
                     yield index, answer
+
+    def _grow(self, most_states: int, most_bytes: int | None) -> bool:
+        """Tells whether the graph's values still fit in so many bytes.
+
+        A history that grows for ever takes memory as the square of its states, and little work.
+        """
+        graph = self.graph
+        while most_bytes is not None:
+            size = _FIRST_STAGE + 5 * graph.counts.expanded // 4
+            if size >= most_states:
+                break
+            graph.grow(size)
+            if graph.counts.expanded < size or graph.counts.expanded == graph.counts.distinct:
+                return True
+            if self.kernel.value_bytes > most_bytes:
+                return False
+        graph.grow(most_states)
+        return True
 
     def _safety(self, goal: _Goal) -> FailingRun | None:
         graph = self.graph

@@ -12,28 +12,34 @@ from schedcheck.tla.values import Fcn, ModelValue, State, Value, is_set
 Permutation = dict[ModelValue, ModelValue]
 
 
+def renamed(value: Value, permutation: Permutation) -> Value:
+    return _with_parts_renamed(value, permutation, lambda part: renamed(part, permutation))
+
+
+def _with_parts_renamed(
+    value: Value, permutation: Permutation, rename: Callable[[Value], Value]
+) -> Value:
+    if type(value) is ModelValue:
+        return permutation.get(value, value)
+    if type(value) is tuple:
+        return tuple(map(rename, value))
+    if type(value) is Fcn:
+        return Fcn({rename(key): rename(item) for key, item in value.items()})
+    return frozenset(map(rename, elements(value))) if is_set(value) else value
+
+
 def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
     spec = system.spec
     views, group = spec.section("VIEW"), permutations_of(system)
 
     @lru_cache(maxsize=1 << 17)
-    def renamed(value: Value, index: int) -> Value:
-        if type(value) is ModelValue:
-            return group[index].get(value, value)
-        if type(value) is tuple:
-            return tuple([renamed(item, index) for item in value])
-        if type(value) is Fcn:
-            return Fcn({renamed(key, index): renamed(item, index) for key, item in value.items()})
-        return (
-            frozenset([renamed(item, index) for item in elements(value)])
-            if is_set(value)
-            else value
-        )
+    def image(value: Value, index: int) -> Value:
+        return _with_parts_renamed(value, group[index], lambda part: image(part, index))
 
     @lru_cache(maxsize=0 if any(view.reads & RUN for view in views) else 1 << 14)
     def identity(state: State) -> Hashable:
         if group:
-            orbit = {renamed(state, index) for index in range(len(group))}
+            orbit = {image(state, index) for index in range(len(group))}
             # Any fixed choice will do, unless a view makes TLC's own choice matter.
             least = 0 if views else min(map(hash, orbit))
             state = min(
@@ -45,13 +51,19 @@ def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
 
 
 def permutations_of(system: TransitionSystem) -> list[Permutation]:
-    """None without a SYMMETRY. All have the same keys."""
+    """The SYMMETRY's whole group, or nothing without one. All have the same keys."""
     symmetries = system.spec.section("SYMMETRY")
-    return _group(system, symmetries[0]) if symmetries else []
+    return _group(system, symmetries[0])[0] if symmetries else []
 
 
-def _group(system: TransitionSystem, formula: Node) -> list[Permutation]:
-    """Every composition of the given permutations."""
+def generators_of(system: TransitionSystem) -> list[Permutation]:
+    """A few of the SYMMETRY's permutations, of which all the others are compositions."""
+    symmetries = system.spec.section("SYMMETRY")
+    return _group(system, symmetries[0])[1] if symmetries else []
+
+
+def _group(system: TransitionSystem, formula: Node) -> tuple[list[Permutation], list[Permutation]]:
+    """Every composition of the given permutations, and those of them that it took."""
     given = list(elements(system.value(formula)))
     for item in given:
         is_of_model_values = type(item) is Fcn and all(type(key) is ModelValue for key in item)
@@ -72,4 +84,4 @@ def _group(system: TransitionSystem, formula: Node) -> list[Permutation]:
                 if composed not in group:
                     group.add(composed)
                     pending.append(composed)
-    return list(group)
+    return list(group), needed

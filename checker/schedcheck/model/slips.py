@@ -3,13 +3,12 @@
 import difflib
 from collections.abc import Iterable, Iterator
 
+from schedcheck.explore.soundness.view import hidden_variables
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.errors import InputError
-from schedcheck.tla.forms import unaliased
-from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Spec
-from schedcheck.tla.tree import Node, Var, is_op, variables_of
+from schedcheck.tla.tree import Node, variables_of
 
 _SHORTEST_MISSPELT = 5  # shorter names differ by a letter on purpose
 
@@ -53,23 +52,5 @@ def _is_a_slip(typed: str, meant: str) -> bool:
 
 def hidden_by_the_view(spec: Spec, formulas: Iterable[Node]) -> tuple[str, ...]:
     """The variables that they read, in which two states may differ and still count as one."""
-    views = spec.section("VIEW")
-    if not views:
-        return ()
     read = {index for formula in formulas for index in variables_of(formula)}
-    return tuple(spec.variables[index] for index in sorted(read - {*_shown_whole(views[0])}))
-
-
-def unknown_to_the_view(spec: Spec, formulas: Iterable[Node]) -> tuple[str, ...]:
-    """Those of them that it does not read at all. A view that shows a part does so on purpose."""
-    seen = {spec.variables[i] for view in spec.section("VIEW") for i in variables_of(view)}
-    return tuple(name for name in hidden_by_the_view(spec, formulas) if name not in seen)
-
-
-def _shown_whole(view: Node) -> Iterator[int]:
-    view = unaliased(view)
-    if isinstance(view, Var):
-        yield view.index
-    elif is_op(view, Operator.TUPLE, Operator.RECORD):
-        for part in view.children():
-            yield from _shown_whole(part)
+    return tuple(spec.variables[index] for index in sorted(read & hidden_variables(spec)))

@@ -40,6 +40,12 @@ def _stray_constants(setup: Setup) -> Iterator[Notice]:
     for name in slips.stray_constants(setup.parsed, setup.config):
         text = f"{name.text} is not a constant of the spec, so its value is not used."
         yield Notice(name.at, "UnknownConstant", text + suggestion(name.text, known))
+    for lost, used in setup.config.overruled():
+        text = (
+            f"`{lost.render()}` has no effect. As in TLC, `{used.render()}` on line "
+            f"{used.name.at.line} is used."
+        )
+        yield Notice(lost.name.at, "NotChecked", text)
 
 
 def _weak_properties(check: Check) -> Iterator[Notice]:
@@ -51,14 +57,6 @@ def _weak_properties(check: Check) -> Iterator[Notice]:
                 "the initial states. For every state, list it under INVARIANT."
             )
             yield Notice(claim.name.at, "InitialStatesOnly", text)
-        if check.engine.is_exhaustive:
-            formulas = *item.always, *item.each_step, *item.liveness
-            if hidden := ", ".join(slips.unknown_to_the_view(check.setup.spec, formulas)):
-                text = (
-                    f"{claim.label} reads {hidden}, which the VIEW hides. "
-                    "It is checked in only one of the states that look alike."
-                )
-                yield Notice(claim.name.at, "HiddenByView", text)
 
 
 def _designs_left_out(checks: Sequence[Check]) -> Iterator[Notice]:

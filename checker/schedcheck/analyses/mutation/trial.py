@@ -9,13 +9,16 @@ from schedcheck.backends.graph import Graph
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.explore.extra_search import Effort, extra_search
 from schedcheck.explore.reference import DEADLOCK, Exploration, FailingRun
 from schedcheck.explore.search import Answer, Question, Search, too_many_states
-from schedcheck.model.checks import Check
+from schedcheck.explore.soundness.reductions import argument_for
+from schedcheck.model.checks import Check, Setup
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded, Unsupported
 from schedcheck.trace.confirm import confirm
 
 _MOST_STATES = 2_000_000
+_WITHOUT_THE_VIEW = Effort(most_work=20_000_000)
 _GROWTH, _SPARE_STATES = 4, 50_000  # how much larger than the spec a mutant may be
 _WORK_GROWTH, _SPARE_WORK = 40, 50_000_000
 
@@ -26,6 +29,7 @@ class Effect(NamedTuple):
     kind: Literal["same", "removes", "adds", "undecided", "noticed"]
     by: str | None = None  # the property
     how: str = ""
+    doubt: str = ""  # why a property may notice it all the same
 
 
 class _ReferenceSearch:
@@ -65,6 +69,27 @@ class _Steps:
         return Effect("removes" if is_part else "adds")
 
 
+def _soundly_reduced(checks: Sequence[Check], schema: Schema) -> tuple[Setup, str]:
+    """The setup with the mutants in, less any reduction that is not shown sound for them all.
+
+    A VIEW stays if the spec seems endless without it. The text then says why it is in doubt.
+    """
+    plain = checks[0].setup
+    if not all(check.may_use_symmetry for check in checks):
+        plain = plain.without("SYMMETRY")
+    mutated = replace(plain, rewrite=schema)
+    properties = [item for check in checks for item in replace(check, setup=mutated).properties]
+    argument = argument_for(mutated.evaluator, properties)
+    if argument.unsettled("SYMMETRY"):
+        plain, mutated = plain.without("SYMMETRY"), mutated.without("SYMMETRY")
+    if not (doubt := argument.unsettled("VIEW")):
+        return mutated, ""
+    found = extra_search(plain.without("VIEW").evaluator, Question([], False), _WITHOUT_THE_VIEW)
+    if found.is_finished and found.states <= _MOST_STATES:
+        return mutated.without("VIEW"), ""
+    return mutated, f"The VIEW is not shown to be sound: {doubt.obstacle}."
+
+
 class Trial:
     """`checks` are those of one design. Raises if the spec itself is not as they expect."""
 
@@ -74,11 +99,10 @@ class Trial:
         self._questions = [Question(c.properties, c.goal.deadlock) for c in self._checks]
         self._schema, setup = Schema(mutants), checks[0].setup
         setup.evaluator.check_assumptions()
-        if not all(check.may_use_symmetry for check in checks):
-            setup = setup.without("SYMMETRY")
-        self._evaluator = replace(setup, rewrite=self._schema).evaluator
+        setup, self._doubt = _soundly_reduced(checks, self._schema)
+        self._evaluator = setup.evaluator
         self._search, self._kernel = self._new_search()
-        behaviour = setup.spec.behaviour
+        behaviour = checks[0].setup.spec.behaviour
         if noticed := self._noticed(_MOST_STATES):
             cause = f"the spec fails before any change: {noticed.how}. Run check first."
             raise InputError(cause, behaviour.next.at)
@@ -105,7 +129,9 @@ class Trial:
             self._kernel.allow_work(self._most_work)
         try:
             noticed = self._noticed(self._most_states)
-            return noticed or self._steps.effect_of(_Steps(self._search.graph))
+            if noticed:
+                return noticed
+            return self._steps.effect_of(_Steps(self._search.graph))._replace(doubt=self._doubt)
         except Halted as halt:
             if halt.why is not Halt.OUT_OF_WORK:
                 raise

@@ -16,6 +16,7 @@ from schedcheck.tla.values import ModelValue, State
 
 _WANTS_DEADLOCK, _IS_INCIDENTAL = 1, 2
 _FAILURE = 2
+_WITH_AUTOMATON, _ONLY_PAIRS = 1, 2
 TOO_INVOLVED = "a temporal formula has too many parts for the kernel"
 
 # An automaton's moves from a node on an edge's label: each target, and the promises put off.
@@ -213,6 +214,23 @@ class NativeGraph(Graph):
         self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]
     ) -> tuple[list[int], int] | None:
         """The states of a fair run that the automaton accepts, and which the last repeats."""
+        question, states = self._search_product(automaton, automaton_bits, pairs)
+        return (states, question.loop_start) if states else None
+
+    def excluded(
+        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair], accepts_all: bool
+    ) -> tuple[int, int]:
+        """Counts the states that no fair, accepted run goes through, and gives the first of them.
+
+        The graph must be whole. It is quicker to answer if the automaton `accepts_all` runs.
+        """
+        mode = _ONLY_PAIRS if accepts_all else _WITH_AUTOMATON
+        question, _ = self._search_product(automaton, automaton_bits, pairs, mode)
+        return question.excluded, question.first_excluded
+
+    def _search_product(
+        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair], mode: int = 0
+    ) -> tuple[c.LassoQuestion, list[int]]:
         errors: list[Exception] = []
 
         def moves_on(node: int, label: Any, moves: Any, most: int) -> int:
@@ -230,12 +248,13 @@ class NativeGraph(Graph):
 
         masks = self._masks([automaton_bits]), self._masks([m for pair in pairs for m in pair])
         question, states = c.LassoQuestion(c.Automaton(moves_on), *masks, len(pairs)), c.Words()
+        question.counts_excluded = mode
         count = self._library.kernel_lasso(self._address, question, ctypes.byref(states))
         if errors:
             raise errors[0]
         if count < 0:
             self._kernel.fail()
-        return (states[:count], question.loop_start) if count else None
+        return question, states[:count] if count else []
 
     def _masks(self, masks: Sequence[int]) -> Any:
         return words(

@@ -11,13 +11,17 @@ from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.explore.monitor import Monitor
+from schedcheck.engines.fairness import with_fairness_judged
+from schedcheck.engines.reductions import with_reductions_judged, without_the_view_in_vain
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.explore.cross_check import cross_check
+from schedcheck.explore.extra_search import MOST_VALUE_BYTES
+from schedcheck.explore.fairness import excluded_by_fairness
 from schedcheck.explore.graph import Explored
 from schedcheck.explore.reference import FailingRun
 from schedcheck.explore.search import Answer, Question, Search
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, count
+from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.tla.errors import (
     CheckerError,
     EvalError,
@@ -47,10 +51,37 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
     for drops_symmetry, indexes in groups.items():
         setup = checks[0].setup.without("SYMMETRY") if drops_symmetry else checks[0].setup
         own = [replace(checks[index], setup=setup) for index in indexes]
-        for position, answer in _each_answer(own, deadline, progress):
+        answers = _each_answer(own, deadline, progress)
+        for position, answer in _judged(own, indexes, answers, deadline, progress):
             if isinstance(answer, LimitExceeded) and _tlc_may_manage(answer, own[position]):
                 answer = Unsupported(answer.cause, answer.at)
             yield indexes[position], answer
+
+
+def _judged(
+    checks: Sequence[Check],
+    numbers: Sequence[int],
+    answers: Answers,
+    deadline: float | None,
+    progress: Progress,
+) -> Answers:
+    """Puts off the answers from a reduced graph, whose memory a further search may need."""
+    config = checks[0].setup.config
+    if not config.one("SYMMETRY") and not config.one("VIEW"):
+        yield from answers
+        return
+    gathered = []
+    for index, answer in answers:
+        gathered.append((index, answer))
+        if isinstance(answer, Outcome) and answer.run:
+            progress(Found(answer, numbers[index]))
+    for index, answer in gathered:
+        try:
+            if isinstance(answer, Outcome):
+                answer = with_reductions_judged(checks[index], answer, progress, deadline)
+        except CheckerError as error:
+            answer = error
+        yield index, answer
 
 
 def _tlc_may_manage(limit: LimitExceeded, check: Check) -> bool:
@@ -97,7 +128,11 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
         witnesses = next((Witnesses(c) for c in checks if c.goal.expects == "holds"), None)
         search = Search(kernel, setup.evaluator, questions, witnesses.formulas if witnesses else ())
         with Monitor(search, deadline, progress):
-            answers = search.answers(_MOST_UNVIEWED) if setup.unviewed else search.answers()
+            answers = (
+                search.answers(_MOST_UNVIEWED, MOST_VALUE_BYTES)
+                if setup.unviewed
+                else search.answers()
+            )
             for index, answer in answers:
                 try:
                     outcome = _outcome(checks[index], search, answer, witnesses)
@@ -121,13 +156,8 @@ def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
 
 
 def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses | None) -> Outcome:
-    if isinstance(answer, OutOfWork) and (hidden := ", ".join(check.setup.unviewed)):
-        message = (
-            f"The VIEW hides {hidden}, which --invariant reads. Without the VIEW, nothing was "
-            f"found in {count(_MOST_UNVIEWED, 'state')}, and there may be no end of them. "
-            "To go on, give a .cfg file with no VIEW."
-        )
-        return Outcome("unknown", message)
+    if isinstance(answer, OutOfWork) and check.setup.unviewed:
+        return without_the_view_in_vain(check, search.graph.counts.expanded)
     if isinstance(answer, CheckerError):
         raise answer
     if isinstance(answer, FailingRun):
@@ -135,6 +165,8 @@ def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses 
     counts = search.graph.counts
     extent = cross_check(search, Question(check.properties, check.goal.deadlock))
     outcome = nothing_found(check, Totals(counts.distinct, counts.generated, counts.depth + 1))
+    if any(item.liveness for item in check.properties):
+        outcome = with_fairness_judged(check, outcome, excluded_by_fairness(search))
     whole = Explored(search.graph, True, search.was_ever_true)
     usage = witnesses.usage(whole) if witnesses and check.goal.expects == "holds" else None
     return replace(outcome, cross_checked=extent, usage=usage)

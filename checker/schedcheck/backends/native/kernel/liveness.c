@@ -1,9 +1,11 @@
 /* Looking for a fair loop that breaks a temporal property. The state graph is multiplied by an
  * automaton for the property's negation, and the product's components are tested as Streett's are:
- * where a trigger has no response, its edges are banned, and the rest is taken apart again. */
+ * where a trigger has no response, its edges are banned, and the rest is taken apart again.
+ * The same product, with the fairness alone, tells which states no fair run goes through. */
 #include "search.h"
 
 enum { MOST_MOVES = 4096 };
+enum { ONLY_PAIRS = 2 };     /* as `counts_excluded`, if the automaton accepts every run */
 #define UNDECIDED UINT32_MAX /* in place of a component */
 
 typedef struct {
@@ -40,6 +42,7 @@ typedef struct {
     Vector positions, edges;
     Mark *marks;
     uint32_t best, *best_banned; /* the first position of a component that is fair */
+    bool *is_fair;               /* by position, if every fair component is wanted */
 } Product;
 
 static Position *position_at(const Product *p, uint32_t i) {
@@ -148,10 +151,11 @@ static void multiply(Product *p) {
              i++) {
             uint32_t state = s->edges.words[2 * i], label = s->edges.words[2 * i + 1];
             const uint32_t *span = moves_on(p, here.node, label);
-            bool may_be_in_loop = !overlap(triggers_of(p, label), p->unanswerable, p->words);
+            bool is_kept = p->question->counts_excluded ||
+                           !overlap(triggers_of(p, label), p->unanswerable, p->words);
             for (uint32_t move = span[0] - 1; move < span[1]; move++) {
                 uint32_t target = reach(p, state, p->moves[move].target, from);
-                if (may_be_in_loop)
+                if (is_kept)
                     *(Edge *)extend(p->w, &p->edges, 3) = (Edge){target, label, move};
             }
         }
@@ -242,7 +246,10 @@ static void judge(Product *p, uint32_t *members, uint32_t count, const uint32_t 
     }
     if (!summary.has_edge || summary.postponed || first >= p->best)
         return;
-    if (!find_owed(p, &summary, owed)) {
+    bool is_in_debt = find_owed(p, &summary, owed);
+    if (!is_in_debt && p->is_fair) {
+        p->is_fair[first] = true;
+    } else if (!is_in_debt) {
         p->best = first;
         memcpy(p->best_banned, banned, p->words * sizeof(uint32_t));
     } else if (!overlap(owed, p->unconditional, p->words)) {
@@ -331,6 +338,47 @@ static uint32_t write_lasso(Product *p) {
     return steps - 1;
 }
 
+/* Whether each state that triggers a pair has an edge that answers it. A run can then go on from
+ * any state to a terminal component and take all of its edges in turn, which meets every pair. */
+static bool is_answered_at_once(const Product *p) {
+    const Search *s = p->s;
+    uint32_t masks[3][p->words];
+    for (size_t state = 0, edge = 0; state < s->edge_ends.count; state++) {
+        memset(masks, 0, sizeof masks);
+        for (; edge < s->edge_ends.words[state]; edge++)
+            for (uint32_t i = 0; i < p->words; i++) {
+                masks[0][i] |= triggers_of(p, s->edges.words[2 * edge + 1])[i];
+                masks[1][i] |= responses_of(p, s->edges.words[2 * edge + 1])[i];
+            }
+        if (find_owed(p, &(Summary){.triggered = masks[0], .answered = masks[1]}, masks[2]))
+            return false;
+    }
+    return true;
+}
+
+/* Counts the states with no position that leads to a fair component. Tarjan's algorithm places
+ * each component after all that it leads to, so one pass spreads `is_fair` backwards. */
+static void count_excluded(Product *p, uint32_t *members, LassoQuestion *question) {
+    uint32_t count = position_count(p), states = (uint32_t)p->s->parents.count;
+    split(p, members, count, p->best_banned); /* Nothing is banned, as no best was chosen. */
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t here = members[i];
+        bool *is_fair = &p->is_fair[p->marks[here].component];
+        *is_fair |= p->is_fair[here];
+        for (uint32_t e = first_edge(p, here); e < position_at(p, here)->edge_end; e++)
+            *is_fair |= p->is_fair[p->marks[edge_at(p, e)->target].component];
+    }
+    bool *is_included = allocate(p->w, states);
+    for (uint32_t i = 0; i < count; i++)
+        is_included[position_at(p, i)->state] |= p->is_fair[p->marks[i].component];
+    for (uint32_t state = states; state--;)
+        if (!is_included[state]) {
+            question->excluded++;
+            question->first_excluded = state;
+        }
+    release(p->w->kernel, is_included);
+}
+
 static void release_product(Product *p) {
     Kernel *k = p->w->kernel;
     for (uint32_t i = 0; i < p->node_count; i++) {
@@ -339,7 +387,7 @@ static void release_product(Product *p) {
     }
     void *blocks[] = {p->triggers,     p->responses,   p->classes, p->unconditional,
                       p->unanswerable, p->nodes,       p->moves,   p->positions.words,
-                      p->edges.words,  p->best_banned, p->marks};
+                      p->edges.words,  p->best_banned, p->marks,   p->is_fair};
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
         release(k, blocks[i]);
     close_row_set(k, &p->class_labels);
@@ -351,13 +399,20 @@ void find_lasso(Worker *w, void *argument) {
     p.words = question->pair_count / 32 + 1;
     p.s->lasso.count = 0;
     read_labels(&p);
+    if (question->counts_excluded == ONLY_PAIRS && is_answered_at_once(&p)) {
+        release_product(&p);
+        return;
+    }
     multiply(&p);
     uint32_t count = position_count(&p), *members = new_words(&p, count);
     for (uint32_t i = 0; i < count; i++)
         members[i] = i;
     p.marks = allocate(w, count * sizeof(Mark));
     p.best_banned = new_words(&p, p.words);
+    p.is_fair = question->counts_excluded ? allocate(w, count) : NULL;
     search_among(&p, members, count, p.unanswerable);
+    if (question->counts_excluded)
+        count_excluded(&p, members, question);
     release(w->kernel, members);
     if (p.best != NO_ROW)
         question->loop_start = write_lasso(&p);

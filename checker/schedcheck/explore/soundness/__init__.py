@@ -1,0 +1,1 @@
+"""Arguments that a SYMMETRY or a VIEW merges only states that behave alike."""
