@@ -18,7 +18,8 @@ bool subseteq(Worker *w, Value inner, Value outer) {
     if (known)
         return known == TRUE;
     if (kind_of(w, inner) != KIND_SET && !is_finite(w, inner))
-        return foreign(w, ASK_SUBSETEQ, intern(w, KIND_SEQUENCE, (Value[]){inner, outer}, 2)) == TRUE;
+        return foreign(w, ASK_SUBSETEQ, intern(w, KIND_SEQUENCE, (Value[]){inner, outer}, 2)) ==
+               TRUE;
     Value members = built(w, inner);
     uint32_t i = 0, count = length(w, members);
     checked_set(w, outer);

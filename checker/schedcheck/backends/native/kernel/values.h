@@ -1,5 +1,6 @@
 /* A value is a 32-bit handle: a small integer, or the place of an interned object.
- * Each value that `comparable` gives has one form, so two values are equal exactly if their handles are. */
+ * Each value that `comparable` gives has one form, so two values are equal exactly if their handles
+ * are. */
 #pragma once
 
 #include <stdbool.h>
