@@ -22,7 +22,10 @@ Spec == x = 0 /\\ [][x' = 1 - x]_x
 Moves == <>(x = 1)
 ====
 """
-_RUNS = {"parse": ["M"], "quick check": ["-tool", "-fpmem", "0.02", "M"]}
+_RUNS: dict[str, list[object]] = {
+    "parse": ["M", {}],
+    "quick check": [[], "-tool", "-fpmem", "0.02", "M"],
+}
 
 
 def main() -> None:

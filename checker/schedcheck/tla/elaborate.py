@@ -25,6 +25,7 @@ from schedcheck.tla.config import Config
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.forms import built_in, looked_up, unsupported
 from schedcheck.tla.k_subsets import is_k_subset
+from schedcheck.tla.nesting import MAX_DEPTH, room_to_recurse, too_deep
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.surroundings import Surroundings
@@ -53,8 +54,11 @@ class _PassByName(Exception):
 
 
 class Elaborator:
+    """Builds the tree of a formula, and shares each definition among all that use it."""
+
     def __init__(self, parsed: Parsed, config: Config, rewrite: Rewrite | None = None) -> None:
         self._rewrite = rewrite
+        self._users_files = parsed.sources.users_files()
         self._root = Names(is_module=True)
         self.surroundings = Surroundings(config)
         self._overrides = overrides(parsed, config, self._root)
@@ -65,6 +69,7 @@ class Elaborator:
         self._unsettled: list[Definition] = []
         self._is_recursive = False
         self._open_arguments = 0
+        self._depth = 0
         # Where a variable that is being assigned passes through nested operators.
         self.forwarded_assignments: list[Location] = []
         # What stands for a variable of an instantiated module, and that variable's name.
@@ -77,24 +82,38 @@ class Elaborator:
     def closed(self, expression: Expression) -> Node:
         return self._from_the_top(lambda: self.node(expression, Place(self._root, Moment(), False)))
 
+    @room_to_recurse()
     def _from_the_top(self, build: Callable[[], Node]) -> Node:
         known = len(self._memo)
         while True:
             self._in_progress, self._unsettled, self._is_recursive = [], [], False
-            self._open_arguments = 0
+            self._open_arguments = self._depth = 0
             try:
                 node = build()
                 break
-            except _PassByName:
-                while len(self._memo) > known:
+            except (_PassByName, InputError) as error:
+                while len(self._memo) > known:  # These definitions may be half built.
                     self._memo.popitem()
+                if isinstance(error, InputError):
+                    raise
         if self._is_recursive:
             _settle(self._unsettled, node)
         return node
 
     def node(self, expression: Expression, place: Place) -> Node:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise too_deep(self._users_place(expression.at))
         node = self._node(expression, place)
+        self._depth -= 1
+        if node.height > MAX_DEPTH:  # A flat CASE, EXCEPT or LET becomes a nest.
+            raise too_deep(self._users_place(expression.at))
         return self._rewrite(expression.at, node) if self._rewrite else node
+
+    def _users_place(self, at: Location) -> Location:
+        """That place or, if it is in a module that ships, the user's definition that led there."""
+        places = [at, *(symbol.at for symbol in reversed(self._in_progress))]
+        return next((place for place in places if place.file in self._users_files), at)
 
     def _node(self, expression: Expression, place: Place) -> Node:
         at = expression.at

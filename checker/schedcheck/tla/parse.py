@@ -11,8 +11,10 @@ from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.tla.jvm import process
 from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.nesting import first_bracket_too_deep, room_to_recurse, too_deep
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.pluscal import to_translate, translated
+from schedcheck.tla.scanning import code_only, line_of, outline
 from schedcheck.tla.sources import Sources
 
 _EXPORTERS = [Path(__file__).parent / "jvm" / name for name in ("sany.py", "pcal.py")]
@@ -30,6 +32,7 @@ def cache_name(sources: Sources, jar: Jar) -> str:
     return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
 
 
+@room_to_recurse()
 def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     tree = _tree(sources, jar, cache)
     complete, doubts = translated(sources, tree["translations"])
@@ -37,6 +40,8 @@ def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     if any(not sources.modules[name].text.isascii() for name in added):
         # The new lines change the columns of the module's ASCII form, so the tree's are stale.
         tree = _tree(complete, jar, cache)
+    if "too_deep" in tree:
+        raise too_deep(complete.locate(*tree["too_deep"]))
     if "failure" in tree:
         raise _complaint(tree["failure"], complete)
     return Parsed(tree, complete, tuple(doubts))
@@ -54,6 +59,11 @@ def _tree(sources: Sources, jar: Jar, cache: Path | None) -> dict[str, Any]:
 
 
 def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
+    for name, module in sources.modules.items():
+        staged = sources.staged(name).text
+        offset = first_bracket_too_deep(code_only(staged)[: outline(staged)[1]])
+        if offset is not None:
+            raise too_deep(module.locate(line_of(staged, offset)))
     with process.start(jar, sources, "parse", [sources.root, to_translate(sources)]) as child:
         child.process.wait()
         if not (child.folder / "tree.json").exists():

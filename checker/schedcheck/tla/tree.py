@@ -43,9 +43,11 @@ class Node:
     reads: int = field(init=False, default=0)
     own_reads: int = field(init=False, default=0)  # leaving out what it reads through names
     free: frozenset[Bound] = field(init=False, default=frozenset())
+    height: int = field(init=False, default=1)  # its levels, through the definitions that it calls
 
     def __post_init__(self) -> None:
         self.annotate()
+        self.height = 1 + max((child.height for child in self.children()), default=0)
 
     def children(self) -> Iterable["Node"]:
         return ()
@@ -136,6 +138,11 @@ class Call(Node):
     definition: Definition
     args: tuple[Node, ...]
     written: tuple[Node, ...] = ()  # all the arguments as written, to name an action by
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if hasattr(self.definition, "body"):  # A recursive operator has none while it is built.
+            self.height = max(self.height, 1 + self.body.height)
 
     @property
     def body(self) -> Node:

@@ -18,7 +18,7 @@ from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check
-from schedcheck.results import CrossCheck, Outcome, Progress, count
+from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
 from schedcheck.tla.effects import without_effects
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOfWork, Unsupported
 from schedcheck.tla.jvm import process
@@ -145,6 +145,9 @@ class _Run:
             doubt = f"TLC reports a violation, but this jar can be wrong about {draw}."
             return Outcome("unknown", f"{doubt} {_NEWER_JAR}")
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
+        if not self._risk:  # The run then stands, should time run out before it is confirmed.
+            run = FailingRun(self._check.goal.label or "a property", states, loop)
+            self._progress(Found(Outcome("violated", run=run, explored_by="tlc")))
         self._opinion.wait()
         if missed := self._missed(len(states) if loop is None else math.inf):
             return self._confirmed(missed, _MISSED if loop is None else "")

@@ -5,6 +5,7 @@ from typing import Any
 
 import jpype
 
+from schedcheck.tla.nesting import MAX_DEPTH
 from schedcheck.tla.symbols import unescaped
 
 Json = dict[str, Any]
@@ -34,12 +35,21 @@ def export(root: str) -> Json:
     spec = java("tla2sany.modanalyzer.SpecObj")(root, java("util.SimpleFilenameToStream")())
     try:
         status = java("tla2sany.drivers.SANY").frontEndMain(spec, root, stream)
-    except jpype.JException:
+    except jpype.JException as error:
+        if isinstance(error, java("java.lang.StackOverflowError")):
+            return {"too_deep": [root, 1]}
         status = 1
     # The status is 0 after a semantic error.
     if status or spec.parseErrors.isFailure() or spec.semanticErrors.isFailure():
         return {"failure": unescaped(log.toString("UTF-8"))}
-    return _Walk().spec(spec.getExternalModuleTable())
+    try:
+        return _Walk().spec(spec.getExternalModuleTable())
+    except _TooDeep as error:
+        return {"too_deep": error.args[0]}
+
+
+class _TooDeep(Exception):
+    """Its argument is the span of an expression that lies deeper than `MAX_DEPTH`."""
 
 
 class _Walk:
@@ -48,6 +58,7 @@ class _Walk:
         self._pending: list[JavaNode] = []
         self._literals: dict[int, tuple[str, str]] = {}  # The module and text, by SANY's number.
         self._bodies: dict[int, Json] = {}
+        self._depth = 0
 
     def spec(self, table: JavaNode) -> Json:
         root = table.getRootModule()
@@ -99,7 +110,12 @@ class _Walk:
         kind = node.getKind()
         if kind == _LABEL:
             return self._expression(node.getBody())
-        return {"at": _span(node), **self._content(kind, node)}
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise _TooDeep(_span(node))
+        content = self._content(kind, node)
+        self._depth -= 1
+        return {"at": _span(node), **content}
 
     def _content(self, kind: int, node: JavaNode) -> Json:
         if kind == _APPLICATION:
