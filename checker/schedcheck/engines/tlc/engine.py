@@ -24,6 +24,7 @@ from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOf
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
+from schedcheck.tla.remarks import report_from_tlc
 from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
@@ -83,6 +84,7 @@ class _Run:
         return [*formulas, *spec.section("VIEW")]
 
     def outcome(self) -> Outcome:
+        output = None
         try:
             if self._check.goal.expects == "holds":
                 self._cross_check()
@@ -94,6 +96,9 @@ class _Run:
             return self._pass(output) if output.is_pass else self._failure(output)
         finally:
             self._opinion.stop()
+            if output and (output.is_pass or output.is_violation):
+                missing_keys = output.missing_keys(self._setup.parsed.sources)
+                report_from_tlc(output.printed_lines, missing_keys)
 
     def _cross_check(self) -> None:
         if self._is_repeatable:

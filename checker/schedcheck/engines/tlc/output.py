@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from schedcheck.tla.errors import EvalError, InputError, Unsupported
+from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported
 from schedcheck.tla.literals import Reader
 from schedcheck.tla.parse import SPAN
 from schedcheck.tla.printing import clipped
@@ -21,6 +21,7 @@ _VIOLATIONS = (*_VIOLATED_INITIALLY, 2110, 2112, 2114, 2116)
 _BEFORE_A_TRACE = (2121, 2264)
 _STATES = (2216, 2217)
 _NESTED_EXPRESSIONS, _BACK_TO_STATE, _STUTTERING = 2103, 2122, 2218
+_STARTING, _MISSING_KEY = 2185, 2144
 _SUCCESS, _DEPTH, _TOTALS, _PROGRESS = 2193, 2194, 2199, 2200
 
 
@@ -74,6 +75,17 @@ class Output:
         details = [f"exit status {self._status}"] if self._status else []
         details += [clipped(" ".join(said.split()), 300)] if said else []
         return f"TLC crashed ({': '.join(details)})" if details else "TLC crashed"
+
+    @property
+    def printed_lines(self) -> list[str]:
+        """What the spec has printed, which TLC writes between its messages once it has started."""
+        _, _, since = self._text.partition(f"@!@!@ENDMSG {_STARTING} @!@!@")
+        return [line for line in _MESSAGE.sub("", since).splitlines() if line.strip()]
+
+    def missing_keys(self, sources: Sources) -> list[Location]:
+        """Where an EXCEPT named a key that was not there."""
+        spans = (SPAN.search(message.text) for message in self._with(_MISSING_KEY))
+        return [sources.locate(span[5], *map(int, span.groups()[:4])) for span in spans if span]
 
     def _figure(self, pattern: str, *codes: int) -> int | None:
         found = [re.search(pattern, message.text) for message in self._with(*codes)]

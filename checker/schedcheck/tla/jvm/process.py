@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from schedcheck import machine
 from schedcheck.tla.errors import NO_ROOM
 from schedcheck.tla.symbols import escaped
 
@@ -33,7 +34,8 @@ class Child:
             (folder / name).mkdir(parents=True)
         (folder / "home/.tlaplus/esc.txt").write_text("NO_STATISTICS\n")
         (folder / "hosts").write_text("127.0.0.1 localhost\n")
-        request = {"parent": os.getpid(), "jar": str(jar), "task": task}
+        request: dict[str, object] = {"parent": os.getpid(), "jar": str(jar), "task": task}
+        request["options"] = [] if task == "parse" else machine.jvm_options()
         request["archive"] = str(ARCHIVE) if ARCHIVE.exists() else ""
         import_path = os.pathsep.join(map(os.path.abspath, sys.path))
         with self.output.open("wb") as output:
