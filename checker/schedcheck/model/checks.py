@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from schedcheck.backends.python.computed_strings import with_computed_strings
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.model.engines import BY_NAME, Engine, Expectation
 from schedcheck.model.options import Options
@@ -55,7 +56,7 @@ class Setup:
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec(self.parsed, self.config, self.rewrite)
+        return with_computed_strings(Spec(self.parsed, self.config, self.rewrite))
 
     @cached_property
     def evaluator(self) -> Evaluator:

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
+from schedcheck.engines.reductions import judged_search
 from schedcheck.engines.tlc.faults import (
     Risk,
     escaping_risk,
@@ -36,7 +37,8 @@ _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 
 def run(check: Check, progress: Progress) -> Outcome:
-    outcome = _Run(as_tlc_should_see_it(check), progress).outcome()
+    seen = as_tlc_should_see_it(check)
+    outcome = judged_search(seen, progress, lambda: _Run(seen, progress).outcome())
     return replace(outcome, explored_by=outcome.explored_by or "tlc")
 
 
