@@ -28,6 +28,7 @@ class Evidence:
         self.outcomes = self._outcomes(recorded)
         self.history = recorded - self.outcomes
         self._system = [i for i in range(len(self.states[0])) if i not in self.history]
+        self._by_number: dict[int, Dissection] = {}
         self.dissected = cache(lambda state, step: Dissection(evaluator, state, step, self.history))
 
     def _outcomes(self, recorded: frozenset[int]) -> set[int]:
@@ -47,8 +48,18 @@ class Evidence:
     def fairness(self) -> Fairness:
         return Fairness(self.evaluator, self.states[0])
 
+    @cached_property
+    def unfair_steps(self) -> int:
+        """Bit n is set if no fairness condition asks for step n."""
+        numbered = enumerate(zip(self.states, self.steps[1:], strict=False), 1)
+        return sum(
+            1 << n for n, (state, step) in numbered if not self.fairness.is_fair(state, step)
+        )
+
     def dissection(self, number: int) -> Dissection:
-        return self.dissected(self.states[number - 1], self.steps[number])
+        if number not in self._by_number:  # A number is quicker to look up than two states.
+            self._by_number[number] = self.dissected(self.states[number - 1], self.steps[number])
+        return self._by_number[number]
 
     def choices(self, state: State) -> list[Step]:
         """The steps that change the state. Raises `OutOfWork` if they are many."""

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 600
 _EDGE_WORK = 5
+_FEW_STEPS = 50  # Trying this many from a point is covered by the limit on points.
 
 
 class Point(NamedTuple):
     state: State
-    to_come: frozenset[int]  # the numbers of the trace's steps
+    to_come: int  # Bit n is set if step n of the trace is still to come.
 
 
 Move = tuple[Step, Point | None]  # None where it fails
@@ -38,6 +39,11 @@ class Escape(NamedTuple):
     steps: Sequence[Step]
 
 
+def _bits(number: int) -> list[int]:
+    """Returns the positions of the bits that are set, lowest first."""
+    return [position for position, digit in enumerate(reversed(f"{number:b}")) if digit == "1"]
+
+
 class Futures:
     """`is_allowed` lets in more steps. Raises `OutOfWork` where there are too many futures."""
 
@@ -45,10 +51,8 @@ class Futures:
         self, evidence: Evidence, is_allowed: Callable[[State, Step], bool] | None = None
     ) -> None:
         self._evidence, self._is_allowed = evidence, is_allowed
-        steps, fairness = evidence.steps, evidence.fairness
-        self._unfair = frozenset(
-            n for n in range(1, len(steps)) if not fairness.is_fair(steps[n - 1].state, steps[n])
-        )
+        steps = evidence.steps
+        self._unfair = evidence.unfair_steps
         self._trace = [self.point(step.state, n) for n, step in enumerate(steps)]
         self._is_safe = dict.fromkeys(self._trace, False)
         self._moves: dict[Point, list[Move]] = {}
@@ -57,7 +61,8 @@ class Futures:
         """After the trace's first so many steps. Those of a loop are always to come."""
         loop = self._evidence.loop
         done = done if loop is None else min(done, loop)
-        return Point(state, frozenset(n for n in self._unfair if n > done or n in skipped))
+        later = -1 << (done + 1)
+        return Point(state, self._unfair & (later | sum(1 << n for n in {*skipped})))
 
     def moves(self, point: Point) -> list[Move]:
         if point not in self._moves:
@@ -69,21 +74,23 @@ class Futures:
 
     def _find_moves(self, point: Point) -> Iterator[Move]:
         evidence, state = self._evidence, point.state
-        found: dict[Step, frozenset[int]] = {}
+        found: dict[Step, int] = {}
         if evidence.fairness.conditions or self._is_allowed:
             for step in evidence.choices(state):
                 is_allowed = self._is_allowed and self._is_allowed(state, step)
                 if is_allowed or evidence.fairness.is_fair(state, step):
                     found[step] = point.to_come
-        for number in sorted(point.to_come):
+        to_come = _bits(point.to_come)
+        evidence.evaluator.run.meter.spend(_EDGE_WORK * max(0, len(to_come) - _FEW_STEPS))
+        for number in to_come:
             repeats = evidence.loop is not None and number > evidence.loop
             steps = evidence.rerun.successors.steps(state, evidence.steps[number].action)
             for step in evidence.like(evidence.dissection(number), state, steps, exact=False):
                 if step.state != state:
-                    found.setdefault(step, point.to_come - {0 if repeats else number})
-        for step, to_come in found.items():
+                    found.setdefault(step, point.to_come & ~(0 if repeats else 1 << number))
+        for step, left in found.items():
             fails = evidence.fails(state, step.state) or evidence.rerun.is_stuck(step.state)
-            yield step, None if fails else Point(step.state, to_come)
+            yield step, None if fails else Point(step.state, left)
 
     def routes(
         self,

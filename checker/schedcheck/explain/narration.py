@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.explain.changes import changes
+from schedcheck.explain.changes import changes, is_long
 from schedcheck.explain.labels import labelled
 from schedcheck.explain.story import Box, Excerpt, Scene
 from schedcheck.explore.reference import DEADLOCK
@@ -19,6 +19,7 @@ from schedcheck.tla.values import State, Value, is_function, is_set, pairs
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MARKS = ("", "good", "bad", "busy", "faded")
+_VALUE_CHARACTERS = 1_000_000  # in all the scenes of a story
 _MAX_LANES = 6  # that are guessed
 
 
@@ -51,11 +52,13 @@ class Narrator:
         return [item.name for item in found.parameters] if found else []
 
     def scenes(self, steps: Sequence[Step]) -> tuple[Scene, ...]:
-        guessed = self._guessed_actors(steps[1:])
-        return (
-            self.scene(None, steps[0], ""),
-            *(self.scene(steps[i].state, step, guessed[i]) for i, step in enumerate(steps[1:])),
-        )
+        """A long trace of large states has its values in full only in its last steps."""
+        guessed, room, scenes = ["", *self._guessed_actors(steps[1:])], _VALUE_CHARACTERS, []
+        for number in reversed(range(len(steps))):
+            before = steps[number - 1].state if number else None
+            scenes.append(self.scene(before, steps[number], guessed[number], room > 0))
+            room -= sum(len(text) for _, text in scenes[-1].values)
+        return tuple(reversed(scenes))
 
     def scene_beside(self, steps: Sequence[Step], before: State, step: Step) -> Scene:
         """Of a step that is not among these, in a lane like theirs."""
@@ -67,7 +70,9 @@ class Narrator:
         used = (self._definitions.get(action.name) for action in actions)
         return {d.name: Excerpt(d.at, quote(d.at) or "") for d in dict.fromkeys(used) if d}
 
-    def scene(self, before: State | None, step: Step, guessed_actor: str) -> Scene:
+    def scene(
+        self, before: State | None, step: Step, guessed_actor: str, is_in_full: bool = True
+    ) -> Scene:
         names = self._setup.spec.variables
         action = Action("Init") if before is None else labelled(self._setup.spec, before, step)
         changed = [i for i, value in enumerate(step.state) if before is None or before[i] != value]
@@ -78,7 +83,7 @@ class Narrator:
             actor=self.told(step, "actor") or guessed_actor,
             sentence=self.told(step, "says"),
             seconds=0 if before is None else self._seconds(before, step.state),
-            values=tuple((names[i], show(step.state[i])) for i in changed),
+            values=tuple((names[i], _shown(step.state[i], is_in_full)) for i in changed),
             picture=self._drawn(step.state),
         )
 
@@ -127,6 +132,10 @@ def _require(
 ) -> None:
     if name not in known:
         raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
+
+
+def _shown(value: Value, is_in_full: bool) -> str:
+    return show(value) if is_in_full or not is_long(value) else "(in the trace file)"
 
 
 def _filled(template: str, given: Mapping[str, str]) -> str:

@@ -16,6 +16,7 @@ from schedcheck.tla.values import State
 
 class Overtaking:
     def __init__(self, evidence: Evidence, trials: Trials, narrator: Narrator) -> None:
+        self._not_enabled_before: dict[Action, int] = {}
         self._evidence, self._trials, self._narrator = evidence, trials, narrator
         self._evaluator, self._steps = evidence.evaluator, evidence.steps
 
@@ -70,12 +71,12 @@ class Overtaking:
     def untaken(self, swapped: Race | None) -> Iterator[Race]:
         """Each is tried as late as it helps. Against a swap, only one that brings its news is."""
         evidence, steps, loop = self._evidence, self._steps, self._evidence.loop
-        actions, has_helped = [step.action for step in steps], set[Action]()
+        last_taken, has_helped = {step.action: n for n, step in enumerate(steps)}, set[Action]()
         for number in reversed(range(swapped.first + 1 if swapped else 1, len(steps))):
             before = evidence.states[number - 1]
-            later = actions[number if loop is None else min(number, loop + 1) :]
+            first_to_come = number if loop is None else min(number, loop + 1)
             for rival in evidence.choices(before):
-                if rival.action in later or rival.action in has_helped:
+                if last_taken.get(rival.action, -1) >= first_to_come or rival.action in has_helped:
                     continue
                 is_fair = evidence.fairness.is_fair(before, rival)
                 if not is_fair and (loop is not None or not self._is_under_way(rival, number)):
@@ -93,7 +94,12 @@ class Overtaking:
                         yield self._overtaking(number, rival, cells, lost, parts.writes)
 
     def _is_under_way(self, rival: Step, number: int) -> bool:
-        return any(self._evidence.enables(earlier, rival.action) for earlier in range(1, number))
+        """Says whether an earlier step enabled the rival. Each step is asked only once."""
+        earlier = self._not_enabled_before.get(rival.action, 1)
+        while earlier < number and not self._evidence.enables(earlier, rival.action):
+            earlier += 1
+        self._not_enabled_before[rival.action] = earlier
+        return earlier < number
 
     def _is_due(self, rival: Step, number: int, news: Sequence[int], lost: Sequence[int]) -> bool:
         """Fairness says so, or it is work that the step cuts off, or it carries an earlier step's

@@ -1,7 +1,7 @@
 """Which steps must come before which, and the orders in which two change places."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -22,44 +22,50 @@ class Swap(NamedTuple):
     order: list[int]  # in which `second` comes just before `first`
 
 
-@dataclass(frozen=True)
-class _Access:
-    step: int
-    cell: Cell
-    is_write: bool
-
-
 def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
     """An edge from each step to a later one that touches the same cells, if either writes."""
     graph: Edges = {}
-    accesses: list[_Access] = []
+    # The steps that a later one can still conflict with, by variable and then by cell.
+    readers: dict[int, dict[Cell, list[int]]] = defaultdict(dict)
+    writers: dict[int, dict[Cell, list[int]]] = defaultdict(dict)
     for number, (before, step) in enumerate(pairwise(steps), 1):
         parts = Dissection(evaluator, before.state, step)
-        own = [_Access(number, cell, cell in parts.writes) for cell in parts.reads | parts.writes]
-        for earlier in accesses:
-            for later in own:
-                if (earlier.is_write or later.is_write) and earlier.cell.overlaps(later.cell):
-                    finer = later.cell if earlier.cell.key is None else earlier.cell
-                    graph.setdefault((earlier.step, number), set()).add(finer)
+        touched = parts.reads | parts.writes
+        for cell in touched:
+            for accesses in (writers, readers) if cell in parts.writes else (writers,):
+                for earlier, numbers in _overlapping(accesses[cell.variable], cell):
+                    finer = cell if earlier.key is None else earlier
+                    for first in numbers:
+                        graph.setdefault((first, number), set()).add(finer)
         # What a change hides is ordered through it, which keeps a long trace's graph sparse.
-        hiding = {cell for cell in parts.writes if any(map(cell.overlaps, parts.changes))}
-        accesses = [a for a in accesses if not {a.cell, Cell(a.cell.variable)} & hiding] + own
+        for cell in parts.writes:
+            if any(map(cell.overlaps, parts.changes)):
+                for cells in (readers[cell.variable], writers[cell.variable]):
+                    for hidden in [*cells] if cell.key is None else [cell]:
+                        cells.pop(hidden, None)
+        for cell in touched:
+            cells = (writers if cell in parts.writes else readers)[cell.variable]
+            cells.setdefault(cell, []).append(number)
     return graph
 
 
+def _overlapping(cells: dict[Cell, list[int]], cell: Cell) -> list[tuple[Cell, list[int]]]:
+    candidates = cells if cell.key is None else (cell, Cell(cell.variable))
+    return [(other, cells[other]) for other in candidates if other in cells]
+
+
 def reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
-    """Without the edges that follow from the others."""
-    earlier: dict[int, set[int]] = {}
+    """Returns the transitive reduction, which lacks the edges that follow from the others."""
+    earlier: dict[int, int] = defaultdict(int)  # the steps before each step, as bits
     kept = []
     for first, second in sorted(graph, key=lambda edge: (edge[1], -edge[0])):
-        known = earlier.setdefault(second, set())
-        if first not in known:
+        if not earlier[second] >> first & 1:
             kept.append((first, second))
-            known |= {first, *earlier.get(first, ())}
+            earlier[second] |= 1 << first | earlier[first]
     return tuple(sorted(kept))
 
 
-def _orders(graph: Edges, end: int, first: int, second: int) -> Iterator[list[int]]:
+def _orders(needs: dict[int, list[int]], end: int, first: int, second: int) -> Iterator[list[int]]:
     """Orders with `second` before `first`, moving as little as can be."""
     head, tail = range(1, first), range(second + 1, end)
     between = range(first + 1, second)
@@ -68,17 +74,23 @@ def _orders(graph: Edges, end: int, first: int, second: int) -> Iterator[list[in
         yield [*head, second, first, *between, *tail]
         dependent: set[int] = set()
         for number in between:
-            if any((earlier, number) in graph for earlier in (first, *dependent)):
+            if any(earlier == first or earlier in dependent for earlier in needs[number]):
                 dependent.add(number)
         free = [number for number in between if number not in dependent]
         yield [*head, *free, second, first, *sorted(dependent), *tail]
 
 
-def swaps(graph: Edges, steps: Sequence[object]) -> Iterator[Swap]:
-    """The latest step first, put off by as little as can be. Equal neighbours are left alone."""
+def swaps(graph: Edges, steps: Sequence[object], favoured: int = 0) -> Iterator[Swap]:
+    """The favoured step is put off first, and then the latest, each by as little as can be.
+
+    Equal neighbours are left alone.
+    """
+    needs: dict[int, list[int]] = defaultdict(list)
+    for earlier, later in graph:
+        needs[later].append(earlier)
     pairs = [(a, b) for a, b in graph if b - a > 1 or steps[a] != steps[b]]
-    for first, second in sorted(pairs, key=lambda pair: (-pair[0], pair[1])):
-        for order in _orders(graph, len(steps), first, second):
+    for first, second in sorted(pairs, key=lambda pair: (pair[0] != favoured, -pair[0], pair[1])):
+        for order in _orders(needs, len(steps), first, second):
             yield Swap(first, second, order)
 
 

@@ -11,7 +11,7 @@ from schedcheck.explore.reference import broken_by
 from schedcheck.ir.walking import action_names, lowered
 from schedcheck.tla.errors import CheckerError, OutOfResources
 from schedcheck.tla.spec import Property
-from schedcheck.tla.values import State
+from schedcheck.tla.values import State, Value
 from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.itf import encode
@@ -29,6 +29,25 @@ class RerunResult(NamedTuple):
     fails: bool
     skipped: tuple[int, ...]  # the positions of the actions that were not possible
     runs: Sequence[Sequence[State]] = ()  # a skipped action repeats the state
+
+
+class _HashedState(tuple[Value, ...]):
+    """A state that keeps its hash. A tuple's is computed anew from every item that it holds."""
+
+    _hash: int
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type, tuple[State]]:
+        return tuple, (tuple(self),)  # Another process hashes strings differently.
+
+
+def with_hash_kept(step: Step) -> Step:
+    """Returns an equal step that is quick to look up, however long the sequences in its state."""
+    state = _HashedState(step.state)
+    state._hash = hash(step.state)
+    return Step(state, step.path)
 
 
 class _Link(NamedTuple):
@@ -63,7 +82,7 @@ class Successors:
     def _list_steps(self, state: State) -> list[Step] | None:
         # An error may be another action's.
         with suppress(CheckerError), self._evaluator.work_limit(_STATE_WORK):
-            steps = list(islice(self._evaluator.steps(state), _FEW_STEPS + 1))
+            steps = [*map(with_hash_kept, islice(self._evaluator.steps(state), _FEW_STEPS + 1))]
             self._evaluator.run.meter.spend(_STEP_WORK * len(steps))
             if len(steps) <= _FEW_STEPS:
                 return steps

@@ -1,6 +1,6 @@
 """A race between two steps of a counterexample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 from schedcheck.explain.evidence import Evidence
 from schedcheck.explain.races import Edges, Swap, cell_names, shared_cells, swaps
@@ -28,7 +28,7 @@ class Swapping:
         shown = [None, *((part.action, part.options) for part in parts)]
         found: list[Race] = []
         try:
-            for swap in _moving_first(decisive, lambda: swaps(movable, shown)):
+            for swap in swaps(movable, shown, decisive):
                 if found and found[0].first == decisive != swap.first:
                     break
                 if race := self._swapped(swap):
@@ -98,8 +98,3 @@ class Swapping:
         return bool(evidence.writers(news, first)) or any(
             self._evidence.enables(first, later.action) for later in steps[second + 1 :]
         )
-
-
-def _moving_first(number: int, swaps: Callable[[], Iterator[Swap]]) -> Iterator[Swap]:
-    yield from (swap for swap in swaps() if swap.first == number) if number else ()
-    yield from (swap for swap in swaps() if swap.first != number)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from schedcheck.explain import races
 from schedcheck.explain.blame import blame
@@ -10,7 +11,7 @@ from schedcheck.explain.evidence import Evidence
 from schedcheck.explain.inquiry import Inquiry
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.races import Reorder
-from schedcheck.explain.rerun import Rerun, steps_with_closing
+from schedcheck.explain.rerun import Rerun, steps_with_closing, with_hash_kept
 from schedcheck.explain.story import Ordering, Scene, Story
 from schedcheck.explain.waiting import Awaited, awaited_in, waiting
 from schedcheck.explore.reference import DEADLOCK
@@ -52,6 +53,7 @@ def shortened(check: Check, trace: Trace) -> Trace:
 
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
     """The same run is told once, however many engines find it."""
+    trace = replace(trace, steps=tuple(map(with_hash_kept, trace.steps)))
     if trace.departure or on_the_driver:
         return _story(check, trace, on_the_driver)
     claims = tuple(claim for claim in check.goal.claims if claim.label == trace.property)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import msgspec
 
@@ -18,10 +18,12 @@ from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import CheckerError, InputError
 from schedcheck.tla.literals import Reader
 from schedcheck.tla.printing import show
+from schedcheck.tla.values import State
 from schedcheck.trace.confirm import follow
 from schedcheck.trace.trace import Trace
 
 T = TypeVar("T")
+_MOST_CHARACTERS = 2_000_000  # in the states of a trace
 # A spec that names one of these reads other files or prints, so it must run again.
 _NEVER_CACHED = {"IOUtils", "Json", "CSV", "IOEnv", "Print", "PrintT"}
 
@@ -44,7 +46,8 @@ class CacheEntry:
             return None
         if (trace := outcome.trace) is None:
             return cls(outcome)
-        states = tuple(tuple(map(show, state)) for state in trace.states())
+        if (states := _written(trace.states())) is None:
+            return None
         with suppress(CheckerError):  # an infinite set cannot be read back
             if _read(states) == trace.states():
                 bare = replace(outcome, trace=None)
@@ -58,8 +61,19 @@ class CacheEntry:
         return replace(self.outcome, trace=Trace(self.property, steps, self.loop))
 
 
-def _read(states: Sequence[Sequence[str]]) -> list[tuple[Any, ...]]:
-    return [tuple(Reader(text, "the cache").value() for text in state) for state in states]
+def _written(states: Sequence[State]) -> tuple[tuple[str, ...], ...] | None:
+    """Returns None for states so large that reading them back would be no saving."""
+    texts, written, size = cache(show), [], 0
+    for state in reversed(states):  # States tend to grow, so the last ones tell soonest.
+        written.append(tuple(map(texts, state)))
+        if (size := size + sum(map(len, written[-1]))) > _MOST_CHARACTERS:
+            return None
+    return tuple(reversed(written))
+
+
+def _read(states: Sequence[Sequence[str]]) -> list[State]:
+    value = cache(lambda text: Reader(text, "the cache").value())
+    return [tuple(map(value, state)) for state in states]
 
 
 @cache

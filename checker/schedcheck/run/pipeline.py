@@ -212,7 +212,7 @@ def _finished(case: Case) -> Finished:
         return Finished(result)
     is_cached = case.entry is not None and case.entry.driver_digest == found.driver_digest
     entry = None
-    if check.engine.is_cached and not is_cached:
+    if check.engine.is_cached and check.options.cache and not is_cached:
         entry = CacheEntry.of(outcome, found.story, found.driver_digest)
     return Finished(
         replace(result, cached=is_cached), entry, outcome.usage, outcome.lacked_memory()

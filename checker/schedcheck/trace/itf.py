@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from schedcheck.backends.python.evaluator import Action
 from schedcheck.model import strict_json
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
-from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.printing import in_reading_order, reading_order, show
 from schedcheck.tla.sets import elements, is_finite
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
 from schedcheck.trace.trace import Trace
@@ -28,12 +29,51 @@ def encode(value: Value) -> Any:
         return [encode(item) for item in value]
     if type(value) is Fcn:
         keys = in_reading_order(value)
-        if all(type(key) is str and not key.startswith("#") for key in keys):
+        if _is_a_record(value):
             return {key: encode(value[key]) for key in keys}
         return {"#map": [[encode(key), encode(value[key])] for key in keys]}
     if is_finite(value):
         return {"#set": [encode(item) for item in in_reading_order(elements(value))]}
     return {"#unserializable": show(value)}
+
+
+class _Writer:
+    """Writes the JSON of `encode`, once for each part that the states of a trace share."""
+
+    def __init__(self) -> None:
+        # The keys are identities, since hashing a part would walk all of it.
+        self._texts: dict[int, str] = {}
+        self._values: list[Value] = []  # These are kept so that no identity is used again.
+        self._reading_order = cache(reading_order)
+
+    def text(self, value: Value) -> str:
+        if id(value) not in self._texts:
+            self._texts[id(value)] = self._new_text(value)
+            self._values.append(value)
+        return self._texts[id(value)]
+
+    def _new_text(self, value: Value) -> str:
+        if type(value) is tuple:
+            return self._array(value)
+        if type(value) is frozenset:
+            return f'{{"#set": {self._array(sorted(value, key=self._reading_order))}}}'
+        if type(value) is not Fcn:
+            return json.dumps(encode(value))
+        pairs = [(key, value[key]) for key in sorted(value, key=self._reading_order)]
+        if _is_a_record(value):
+            return f"{{{', '.join(f'{self.text(k)}: {self.text(v)}' for k, v in pairs)}}}"
+        entries = ", ".join(f"[{self.text(k)}, {self.text(v)}]" for k, v in pairs)
+        return f'{{"#map": [{entries}]}}'
+
+    def _array(self, items: Sequence[Value]) -> str:
+        known = map(self._texts.get, map(id, items))
+        return (
+            f"[{', '.join([t or self.text(item) for t, item in zip(known, items, strict=True)])}]"
+        )
+
+
+def _is_a_record(value: Fcn) -> bool:
+    return all(type(key) is str and not key.startswith("#") for key in value)
 
 
 def _encode_action(action: Action) -> dict[str, Any]:
@@ -50,15 +90,14 @@ def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> 
     head: dict[str, Any] = {"#meta": meta, "vars": list(variables)}
     if trace.loop is not None:
         head["loop"] = trace.loop
-    states = [
-        {
-            "#meta": {"index": index, **_encode_action(step.action if index else Action("Init"))},
-            **dict(zip(variables, map(encode, step.state), strict=True)),
-        }
-        for index, step in enumerate(trace.steps)
-    ]
+    writer, states = _Writer(), []
+    for index, step in enumerate(trace.steps):
+        about = {"index": index, **_encode_action(step.action if index else Action("Init"))}
+        values = zip(variables, step.state, strict=True)
+        texts = "".join(f", {writer.text(name)}: {writer.text(value)}" for name, value in values)
+        states.append(f'  {{"#meta": {json.dumps(about)}{texts}}}')
     fields = "".join(f' "{key}": {json.dumps(content)},\n' for key, content in head.items())
-    lines = ",\n".join(f"  {json.dumps(state)}" for state in states)
+    lines = ",\n".join(states)
     return f'{{\n{fields} "states": [\n{lines}\n ]\n}}\n'
 
 

@@ -69,7 +69,11 @@ class Lasso:
         positions = range(len(self._steps))
         fold = all if name in (Operator.AND, Quantifier.FORALL, Operator.ALWAYS) else any
         if name in (Operator.ALWAYS, Operator.EVENTUALLY):
-            return [fold(parts[0][min(i, self._loop) :]) for i in positions]
+            # Every position in the loop sees the whole loop, and each earlier one sees one more.
+            truths = [fold(parts[0][self._loop :])] * len(positions)
+            for i in reversed(range(self._loop)):
+                truths[i] = fold((parts[0][i], truths[i + 1]))
+            return truths
         if name == Operator.NOT:
             return [not truth for truth in parts[0]]
         if name == Operator.IFF:
