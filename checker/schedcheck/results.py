@@ -40,7 +40,6 @@ class Notice:
         "IgnoredKey",
         "UnknownConstant",
         "InitialStatesOnly",
-        "HiddenByView",
         "NotChecked",
         "MissingKey",
     ]

@@ -68,7 +68,7 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
         for mutant, effect, is_cached in _effects(checks, mutants, alive, pool):
             tried.update([] if is_cached else [mutant])
             stale -= {mutant.name} if effect.kind != "noticed" else set()
-            if _WORST_LAST.index(effect.kind) > _WORST_LAST.index(worst[mutant][0].kind):
+            if _rank(effect) > _rank(worst[mutant][0]):
                 worst[mutant] = effect, checks[0]
     results = [
         _result(
@@ -84,6 +84,10 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
     return [*results[:-1], replace(results[-1], warnings=tuple(warnings))]
 
 
+def _rank(effect: Effect) -> tuple[int, bool]:
+    return _WORST_LAST.index(effect.kind), bool(effect.doubt)
+
+
 def _result(
     blank: Result, mutant: Mutant, effect: Effect, check: Check, reason: str | None
 ) -> MutantResult:
@@ -97,9 +101,11 @@ def _result(
         note = f"Undecided: {effect.how.removesuffix('.')}. {reason or ''}".strip()
     else:
         is_accepted = effect.kind == "same" or bool(reason)
-        result = replace(blank, verdict=pass_verdict(check, is_complete=True), ok=is_accepted)
+        result = replace(
+            blank, verdict=pass_verdict(check, is_complete=not effect.doubt), ok=is_accepted
+        )
         seen = " that the VIEW shows" * bool(check.setup.config.one("VIEW"))
-        note = reason or _EFFECTS[effect.kind].format(seen)
+        note = f"{reason or _EFFECTS[effect.kind].format(seen)} {effect.doubt}".strip()
     result = replace(result, at=mutant.at, message=f"{mutant.at}: {mutant.name}. {note}")
     return MutantResult(**vars(result), change=mutant.name, note=note)
 
