@@ -86,3 +86,8 @@ def test_the_evaluator_can_stand_in_for_the_kernel(spec, name, is_empty):
     question, effort = Question(check.properties, False), extra_search.Effort()
     found = extra_search._by_the_evaluator(check.setup.evaluator, question, effort)
     assert found.is_finished and bool(found.exclusion) == is_empty
+
+
+def test_no_mutant_is_tried_on_a_spec_with_no_fair_run(ask, spec):
+    result = ask("mutate", spec(BODY, f"{ENDS} Weak")).only
+    assert result["verdict"] == "error" and "no run satisfies the fairness" in result["message"]

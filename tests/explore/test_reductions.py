@@ -56,6 +56,7 @@ SHOWN_BY_A_SEARCH = [
 ]
 ASYMMETRIC = [
     "load[b]",
+    r"LET f == [i \in Nat |-> b] IN load[f[Cardinality(Busy)]]",
     "load[Any1(N)]",
     "IF Busy = {} THEN 0 ELSE load[Any1(Busy)]",
     "Minus(N)",

@@ -10,6 +10,7 @@ from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explore.extra_search import Effort, extra_search
+from schedcheck.explore.fairness import excluded_by_fairness
 from schedcheck.explore.reference import DEADLOCK, Exploration, FailingRun
 from schedcheck.explore.search import Answer, Question, Search, too_many_states
 from schedcheck.explore.soundness.reductions import argument_for
@@ -108,6 +109,10 @@ class Trial:
             raise InputError(cause, behaviour.next.at)
         if not (states := self._search.graph.counts.distinct):
             raise InputError("no initial state", behaviour.init.at)
+        if isinstance(self._search, Search) and not setup.spec.constraint_names:
+            exclusion = excluded_by_fairness(self._search)
+            if exclusion and exclusion.is_total:
+                raise InputError("no run satisfies the fairness. Run check first.", exclusion.at)
         self._steps = _Steps(self._search.graph)
         self._most_states = _GROWTH * states + _SPARE_STATES
         self._most_work = _SPARE_WORK + _WORK_GROWTH * (

@@ -18,7 +18,7 @@ from schedcheck.explore.soundness.flow import Holder, holders_of
 from schedcheck.explore.soundness.folds import live_arm, order_free_picks
 from schedcheck.explore.soundness.obstacles import Obstacle
 from schedcheck.explore.symmetry import Permutation, renamed
-from schedcheck.tla.errors import CheckerError, Location
+from schedcheck.tla.errors import CheckerError, Location, Unsupported
 from schedcheck.tla.forms import failure
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import brief
@@ -39,7 +39,7 @@ from schedcheck.tla.tree import (
     is_op,
     walk,
 )
-from schedcheck.tla.values import Fcn, LazySet, ModelValue, Value, is_set
+from schedcheck.tla.values import Boolean, Fcn, LazySet, ModelValue, Value, is_set
 
 _AMBIGUOUS_CHOICE = "has a CHOOSE whose result may depend on the order of the permuted values"
 _WORK_FOR_A_CONSTANT, _LARGEST_COMPARED = 200_000, 10_000
@@ -160,6 +160,8 @@ class _Analysis:
             return not any(value is plain for plain in (NAT, INT, STRING))
         if type(value) is tuple or is_set(value):
             return any(map(self._has_permuted, value if type(value) is tuple else elements(value)))
+        if type(value) not in (ModelValue, int, str, Boolean):
+            raise Unsupported("a function on an infinite set cannot be renamed")
         return value in self._moved
 
     def _is_invariant(self, value: Value) -> bool:
