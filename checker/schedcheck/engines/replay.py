@@ -99,7 +99,7 @@ def run(check: Check, _: Progress) -> Outcome:
             contract,
             [SavedCall(call.action or "", call.args) for call in calls],
             check.goal.deadlock,
-            Saved(at, own, {}, is_about_code),
+            Saved(at, own, saved.meta.saved_with, is_about_code),
         )
         if replayed.trace:
             return Outcome("violated", trace=replayed.trace)

@@ -28,6 +28,8 @@ def source(result: TracedResult, file: Path) -> str:
         lists += "# And then these forever. With none, the code is left as it is.\n"
         lists += _listed("LOOP", result.calls[result.loop :])
         loop = ", loop=LOOP"
+    lists += "# The test fails if the calls become impossible because these have changed.\n"
+    lists += f"CONSTANTS = {request.saved_with!r}\n"
     invariant = f", invariant={request.invariant!r}" if request.invariant else ""
     return (
         '"""Calls that schedcheck saw the code fail on. Copy this file into your tests."""\n\n'
@@ -36,5 +38,5 @@ def source(result: TracedResult, file: Path) -> str:
         f"def {name}():\n"
         f"    spec = schedcheck.load(\n        {request.target!r},\n"
         f"        near={near},\n{settings}    )\n"
-        f"    spec.replay(CALLS{invariant}{loop})\n"
+        f"    spec.replay(CALLS{invariant}{loop}, saved_with=CONSTANTS)\n"
     )
