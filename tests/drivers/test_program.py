@@ -42,6 +42,7 @@ def fuzz(ask, starter):
         ("print('<garbage>')", "a line that is not JSON: <garbage>"),
         ("print('[1]')", "is not a JSON object"),
         ("reply['stat'] = 1", 'unknown key "stat"'),
+        ("""print('{"state": {"used": 9, "used": 0}}')""", 'the key "state.used" twice'),
         ("reply['error'] = 'no'", "with an error: no"),
         ("time.sleep(999)", "did not return"),
     ],
@@ -60,6 +61,11 @@ def test_a_fault_is_found_shrunk_and_replayed_until_it_is_fixed(fuzz):
     assert (result["property"], result["steps"]) == ("Conformance", 3)
     assert fuzz("quota.used += 1", "replay", ".", result["trace"]).status == 1
     assert fuzz("pass", "replay", ".", result["trace"]).status == 0
+
+
+def test_an_answer_too_long_to_read_does_not_blame_the_program(fuzz):
+    result = fuzz("reply['disabled'] = ['x' * (64 << 20)]").results[-1]
+    assert result["verdict"] == "unknown" and "over 64 MB" in result["message"]
 
 
 @pytest.mark.parametrize(

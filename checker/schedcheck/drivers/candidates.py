@@ -9,7 +9,7 @@ A failure is proved only if no candidate is missing. Where internal steps go on 
 as an unbounded clock's do, some may be, and a failure then ends as `unknown`.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Step
@@ -73,6 +73,17 @@ class Departed(Exception):
         self.error: BaseException | None = None  # what the code raised
 
 
+class _Budgets(NamedTuple):
+    """How many internal steps an event's first search may take, and each later one."""
+
+    first: int
+    later: int
+
+
+class _TooManyCandidates(OutOfResources):
+    """The states that fit a run would take too much memory."""
+
+
 class Tracker:
     """Takes the candidates of one run from each event to the next."""
 
@@ -97,9 +108,10 @@ class Tracker:
         self._invariants = [p for p in properties if p.safety == p.always]
         self._over_budget = set() if over_budget is None else over_budget
         self._usual_budget = _USUAL_BUDGET
-        self._larger_budget: int | None = None  # while an event is tried again
+        self._budgets: _Budgets | None = None  # while an event is tried again
+        self._is_in_an_event = False
         self._was_complete = True  # before the current event
-        self._is_cut = False  # Some internal steps of the current event were not followed.
+        self._cuts: list[bool] = []  # for each search of the event, whether it was cut short
         self._seen: Observation = {}
         self._proved = frozenset[str]()  # the properties that the run has certainly broken
 
@@ -111,7 +123,7 @@ class Tracker:
     @property
     def _is_exact(self) -> bool:
         """Whether no candidate is missing so far in the current event."""
-        return self._was_complete and not self._is_cut
+        return self._was_complete and not any(self._cuts)
 
     def follow(self, event: Callable[[], Candidates]) -> Candidates:
         """Returns the candidates after an event, which must give the same when it is run again.
@@ -121,27 +133,43 @@ class Tracker:
         """
         if self._internal is None:
             return event()
-        was_complete = self._was_complete
+        was_complete, doubt, self._is_in_an_event = self._was_complete, "", True
         try:
-            for budget in (None, *_LARGER_BUDGETS):
-                self._larger_budget, self._was_complete, self._is_cut = budget, was_complete, False
+            for budgets in self._attempts():
+                self._budgets, self._was_complete, self._cuts = budgets, was_complete, []
                 try:
                     after = event()
+                except _TooManyCandidates:
+                    if budgets is None:
+                        raise
+                    continue
                 except Departed as departed:
                     if self._is_exact or departed.trace.departure is None:
                         raise
                     doubt = departed.trace.departure.cause
                 else:
                     if self._is_exact or not self._is_broken_in_doubt(after):
-                        self._was_complete, self._is_cut = self._is_exact, False
+                        self._was_complete = self._is_exact
                         self._proved |= self.broken(after)
                         return after
                     doubt = "a property is broken"
-                if not self._is_cut:
+                if not any(self._cuts):
                     break
         finally:
-            self._larger_budget = None
+            self._budgets, self._is_in_an_event = None, False
         raise self.undecided(doubt)
+
+    def _attempts(self) -> Iterator[_Budgets | None]:
+        """Yields the budgets to try an event with, from the usual one up.
+
+        Each state before the event starts its own search after it. So a budget is first spent
+        only after the event, and then on both sides if the side before was cut.
+        """
+        yield None
+        for budget in _LARGER_BUDGETS:
+            yield _Budgets(0, budget)
+            if any(self._cuts[:1]):
+                yield _Budgets(budget, budget)
 
     def undecided(self, doubt: str) -> OutOfResources:
         """Returns the error for a failure that a missing candidate might explain."""
@@ -202,7 +230,7 @@ class Tracker:
         candidates[history.step.state] = history
         if len(candidates) > _MAX_CANDIDATES:
             cause = f"over {_MAX_CANDIDATES:,} states agree with what was observed. Observe more."
-            raise OutOfResources(cause)
+            raise _TooManyCandidates(cause)
         return True
 
     def with_internal_steps(self, candidates: Candidates) -> Candidates:
@@ -213,16 +241,20 @@ class Tracker:
         for _ in range(_FREE_DEPTH):
             frontier, _steps = self._expand(reached, frontier)
             if not frontier:
-                return reached
-        if self._larger_budget:
-            self._is_cut |= not self._exhaust(reached, frontier, self._larger_budget)
-            return reached
-        starts, further = frozenset(candidates), dict(reached)
-        if self._usual_budget and starts not in self._over_budget:
-            if self._exhaust(further, frontier, self._usual_budget):
-                return further
-            self._over_budget.add(starts)
-        self._usual_budget, self._is_cut = 0, True
+                break
+        is_whole = not frontier
+        if frontier and self._budgets:
+            budget = self._budgets.later if self._cuts else self._budgets.first
+            is_whole = self._exhaust(reached, frontier, budget)
+        elif frontier and self._usual_budget:
+            starts, further = frozenset(candidates), dict(reached)
+            is_known = starts in self._over_budget
+            if is_whole := not is_known and self._exhaust(further, frontier, self._usual_budget):
+                reached = further
+            else:
+                self._over_budget.add(starts)
+                self._usual_budget = 0
+        self._cuts.append(not is_whole)
         return reached
 
     def _expand(self, reached: Candidates, frontier: list[State]) -> tuple[list[State], int]:
@@ -259,14 +291,15 @@ class Tracker:
             # Then no other state fits, and another way to this one could not break less.
             is_whole = not self._is_exact and len(seen) == len(self._variables)
             if is_whole and not any(history.broken for history in agreeing.values()):
-                self._was_complete, self._is_cut = True, False
+                self._was_complete, self._cuts = True, [False] * len(self._cuts)
             return agreeing
         nearest = min(candidates, key=lambda s: sum(not matches(s[i], seen[i]) for i in seen))
         found = (d for i in seen for d in differences(self._variables[i], nearest[i], seen[i]))
         raise self.departed(candidates[nearest], refused, Departure(cause, tuple(found)))
 
     def departed(self, history: History, refused: Action | None, departure: Departure) -> Departed:
-        self._confirm()
+        if self._is_exact or not self._is_in_an_event:  # Otherwise it will not be reported.
+            self._confirm()
         steps = history.steps()
         if refused is not None:
             steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)

@@ -13,6 +13,7 @@ from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import RerunResult, steps_with_closing
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
+from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
 
@@ -78,7 +79,10 @@ def reordering(check: Check, trace: Trace) -> Reorder | None:
         calls = {
             i: call for i, step in enumerate(steps) if (call := contract().actions.call_for(step))
         }
-        replayed = replay(contract(), calls.values(), check_deadlock=False)
+        try:
+            replayed = replay(contract(), calls.values(), check_deadlock=False)
+        except (InputError, OutOfResources):  # This order has no verdict, so it shows no race.
+            return RerunResult(False, tuple(calls))
         return RerunResult(replayed.trace is not None, tuple([*calls][i] for i in replayed.skipped))
 
     return run
