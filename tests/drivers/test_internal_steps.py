@@ -5,7 +5,7 @@ import json
 import pytest
 
 import schedcheck
-from schedcheck.drivers import candidates
+from schedcheck.drivers import internal_steps
 from schedcheck.engines import logs
 from schedcheck.model import targets
 from schedcheck.model.plan import Planner
@@ -66,10 +66,17 @@ def clock(stamp, shows=("now", "stamp")):
     return Driver
 
 
+def verdict_of(folder, *entries):
+    """Validates a log in this process, where the budgets can be changed."""
+    (folder / "log").write_text("\n".join(map(json.dumps, entries)))
+    planner = Planner(targets.load(folder / "schedcheck.toml"), options_with(out=PARSES))
+    return logs.run(planner.check_of_log(folder / "log"), quiet).verdict
+
+
 @pytest.fixture
 def small_budgets(monkeypatch):
-    monkeypatch.setattr(candidates, "_USUAL_BUDGET", 50)
-    monkeypatch.setattr(candidates, "_LARGER_BUDGETS", (100, 500))
+    monkeypatch.setattr(internal_steps, "_USUAL_BUDGET", 50)
+    monkeypatch.setattr(internal_steps, "_LARGER_BUDGETS", (100, 500))
 
 
 @pytest.mark.usefixtures("small_budgets")
@@ -117,9 +124,39 @@ def test_an_endless_internal_action_passes_right_code_and_keeps_sure_failures(mo
 @pytest.mark.usefixtures("small_budgets")
 def test_a_log_is_followed_in_the_same_way(model, tmp_path, steps, left, verdict):
     model(DRAIN, f"CONSTANT N = {steps} INIT Init NEXT Next", internal=["Evict"])
-    (tmp_path / "log").write_text(json.dumps({"action": "Ask", "state": {"left": left}}))
-    planner = Planner(targets.load(tmp_path / "schedcheck.toml"), options_with(out=PARSES))
-    assert logs.run(planner.check_of_log(tmp_path / "log"), quiet).verdict == verdict
+    assert verdict_of(tmp_path, {"action": "Ask", "state": {"left": left}}) == verdict
+
+
+@pytest.mark.usefixtures("small_budgets")
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        ([("Take", 1), ("Drop", 0)], "holds"),
+        ([("Take", 1), ("Drop", 1)], "violated"),
+        ([("Take", 1), ("Take", 1)], "violated"),
+        ([("Take", 1), ("Read", 9_000)], "unknown"),
+        ([("Take", 1), ("Pass", 9_000)], "unknown"),
+        ([("Take", 1), ("Late", 1)], "unknown"),
+        ([("Read", None), ("Keep", 9_000)], "unknown"),
+    ],
+)
+def test_a_failure_that_no_internal_step_could_explain_stands(model, tmp_path, lines, verdict):
+    body = """
+        VARIABLES now, x
+        Init == now = 0 /\\ x = 0
+        Tick == now' = now + 1 /\\ UNCHANGED x
+        Set(n) == x' = n /\\ UNCHANGED now
+        Take == x = 0 /\\ Set(1)
+        Drop == x = 1 /\\ Set(0)
+        Read == x >= 0 /\\ Set(now)
+        Pass(t) == x >= 0 /\\ Set(t)
+        Late == now > 9000 /\\ Set(x)
+        Keep == x >= 0 /\\ Set(x)
+        Next == Tick \\/ Take \\/ Drop \\/ Read \\/ Late \\/ Keep \\/ \\E t \\in {now} : Pass(t)
+    """
+    model(body, "INIT Init NEXT Next", internal=["Tick"])
+    entries = ({"action": action, "state": {"x": x}} for action, x in lines)
+    assert verdict_of(tmp_path, *entries) == verdict
 
 
 @pytest.mark.parametrize(

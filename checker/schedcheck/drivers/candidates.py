@@ -9,10 +9,13 @@ A failure is proved only if no candidate is missing. Where internal steps go on 
 as an unbounded clock's do, some may be, and a failure then ends as `unknown`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.drivers.actions import Dependencies
+from schedcheck.drivers.internal_steps import MAX_CANDIDATES, InternalSteps, Steps
 from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import variables_of
@@ -21,16 +24,6 @@ from schedcheck.trace.guide import StepPattern
 from schedcheck.trace.matching import differences, matches
 from schedcheck.trace.trace import CONFORMANCE, Departure, Trace
 
-_MAX_CANDIDATES = 100_000
-_FREE_DEPTH = 16  # Internal steps are followed this deep without counting against a budget.
-# Beyond that depth, this many are followed in the hope of reaching their end. A run that has once
-# failed to reach it stays at the free depth, or else an endless action would slow every event.
-_USUAL_BUDGET = 5_000
-# An event that cannot be explained is tried again with each of these budgets.
-_LARGER_BUDGETS = (100, 1_000, 10_000, 200_000)
-_HEADROOM = 0.9  # A budget fills this share of the candidates, so that an event can add to them.
-
-Steps = Callable[[State], Iterable[Step]]
 Observation = Mapping[int, Any]  # by the variable's index
 
 
@@ -70,14 +63,8 @@ class Departed(Exception):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace.departure)
         self.trace = trace
+        self.is_certain = True  # It is false if a missing candidate may explain the run.
         self.error: BaseException | None = None  # what the code raised
-
-
-class _Budgets(NamedTuple):
-    """How many internal steps an event's first search may take, and each later one."""
-
-    first: int
-    later: int
 
 
 class _TooManyCandidates(OutOfResources):
@@ -102,16 +89,15 @@ class Tracker:
 
         `over_budget` remembers, for later runs, where the usual budget was too small.
         """
-        self._variables, self._broken, self._internal = variables, broken, internal
+        self._variables, self._broken = variables, broken
+        over_budget = set() if over_budget is None else over_budget
+        self._internal = InternalSteps(internal, self._add, over_budget) if internal else None
         self._names = frozenset(item.name for item in properties)
         self._calls, self._matches, self._confirm = calls, matches, confirm
         self._invariants = [p for p in properties if p.safety == p.always]
-        self._over_budget = set() if over_budget is None else over_budget
-        self._usual_budget = _USUAL_BUDGET
-        self._budgets: _Budgets | None = None  # while an event is tried again
-        self._is_in_an_event = False
+        self._is_in_an_event = self._is_step_independent = False
+        self._independent = frozenset[int]()
         self._was_complete = True  # before the current event
-        self._cuts: list[bool] = []  # for each search of the event, whether it was cut short
         self._seen: Observation = {}
         self._proved = frozenset[str]()  # the properties that the run has certainly broken
 
@@ -123,53 +109,61 @@ class Tracker:
     @property
     def _is_exact(self) -> bool:
         """Whether no candidate is missing so far in the current event."""
-        return self._was_complete and not any(self._cuts)
+        return self._was_complete and not (self._internal and self._internal.is_cut)
 
-    def follow(self, event: Callable[[], Candidates]) -> Candidates:
+    def follow(
+        self, event: Callable[[], Candidates], dependencies: Dependencies | None = None
+    ) -> Candidates:
         """Returns the candidates after an event, which must give the same when it is run again.
 
         It raises `Departed` if the event has certainly left the spec. If the event has left it or
         broken a property only as far as the budget could tell, it raises `OutOfResources`.
+        `dependencies` is of the event's action, if it has just one.
         """
         if self._internal is None:
             return event()
         was_complete, doubt, self._is_in_an_event = self._was_complete, "", True
+        self._independent, self._is_step_independent = self._independent_of_the_rest(dependencies)
         try:
-            for budgets in self._attempts():
-                self._budgets, self._was_complete, self._cuts = budgets, was_complete, []
-                try:
-                    after = event()
-                except _TooManyCandidates:
-                    if budgets is None:
-                        raise
-                    continue
-                except Departed as departed:
-                    if self._is_exact or departed.trace.departure is None:
-                        raise
-                    doubt = departed.trace.departure.cause
-                else:
-                    if self._is_exact or not self._is_broken_in_doubt(after):
-                        self._was_complete = self._is_exact
-                        self._proved |= self.broken(after)
-                        return after
-                    doubt = "a property is broken"
-                if not any(self._cuts):
-                    break
+            with closing(self._internal.attempts()) as attempts:
+                for _ in attempts:
+                    self._was_complete = was_complete
+                    try:
+                        after = event()
+                    except _TooManyCandidates:
+                        if not doubt:  # Even the usual budget gives too many.
+                            raise
+                        continue
+                    except Departed as departed:
+                        if departed.is_certain or departed.trace.departure is None:
+                            raise
+                        doubt = departed.trace.departure.cause
+                    else:
+                        if self._is_exact or not self._is_broken_in_doubt(after):
+                            self._was_complete = self._is_exact
+                            self._proved |= self.broken(after)
+                            return after
+                        doubt = "a property is broken"
+                    if not self._internal.is_cut:
+                        break
         finally:
-            self._budgets, self._is_in_an_event = None, False
+            self._is_in_an_event = False
         raise self.undecided(doubt)
 
-    def _attempts(self) -> Iterator[_Budgets | None]:
-        """Yields the budgets to try an event with, from the usual one up.
+    def _independent_of_the_rest(
+        self, dependencies: Dependencies | None
+    ) -> tuple[frozenset[int], bool]:
+        """Says what no missing candidate could change about the coming event.
 
-        Each state before the event starts its own search after it. So a budget is first spent
-        only after the event, and then on both sides if the side before was cut.
+        That is the values of some variables after it, and perhaps whether its step is enabled.
+        They follow from variables that are known before it and that no internal step writes.
         """
-        yield None
-        for budget in _LARGER_BUDGETS:
-            yield _Budgets(0, budget)
-            if any(self._cuts[:1]):
-                yield _Budgets(budget, budget)
+        if dependencies is None:
+            return frozenset(), False
+        seen = frozenset(self._seen) - dependencies.written_internally
+        every = frozenset(range(len(self._variables))) - dependencies.written_internally
+        known = every if self._was_complete else seen
+        return (known, True) if dependencies.reads <= known else (seen - dependencies.writes, False)
 
     def undecided(self, doubt: str) -> OutOfResources:
         """Returns the error for a failure that a missing candidate might explain."""
@@ -228,52 +222,14 @@ class Tracker:
             others = frozenset(way for way in (*old, *new) if not history.broken <= way)
             history = history._replace(broken_otherwise=others)
         candidates[history.step.state] = history
-        if len(candidates) > _MAX_CANDIDATES:
-            cause = f"over {_MAX_CANDIDATES:,} states agree with what was observed. Observe more."
+        if len(candidates) > MAX_CANDIDATES:
+            cause = f"over {MAX_CANDIDATES:,} states agree with what was observed. Observe more."
             raise _TooManyCandidates(cause)
         return True
 
     def with_internal_steps(self, candidates: Candidates) -> Candidates:
-        """Adds the states that internal steps lead to, in breadth-first order."""
-        if self._internal is None:
-            return candidates
-        reached, frontier = dict(candidates), list(candidates)
-        for _ in range(_FREE_DEPTH):
-            frontier, _steps = self._expand(reached, frontier)
-            if not frontier:
-                break
-        is_whole = not frontier
-        if frontier and self._budgets:
-            budget = self._budgets.later if self._cuts else self._budgets.first
-            is_whole = self._exhaust(reached, frontier, budget)
-        elif frontier and self._usual_budget:
-            starts, further = frozenset(candidates), dict(reached)
-            is_known = starts in self._over_budget
-            if is_whole := not is_known and self._exhaust(further, frontier, self._usual_budget):
-                reached = further
-            else:
-                self._over_budget.add(starts)
-                self._usual_budget = 0
-        self._cuts.append(not is_whole)
-        return reached
-
-    def _expand(self, reached: Candidates, frontier: list[State]) -> tuple[list[State], int]:
-        """Takes the frontier's internal steps. Returns the next frontier, and how many it took."""
-        assert self._internal is not None
-        following, taken = [], 0
-        for state in frontier:
-            for step in self._internal(state):
-                taken += 1
-                if self._add(reached, reached[state], step):
-                    following.append(step.state)
-        return following, taken
-
-    def _exhaust(self, reached: Candidates, frontier: list[State], budget: int) -> bool:
-        """Returns whether the internal steps came to an end within the budget."""
-        while frontier and budget > 0 and len(reached) < _MAX_CANDIDATES * _HEADROOM:
-            frontier, taken = self._expand(reached, frontier)
-            budget -= taken
-        return not frontier
+        """Adds the states that internal steps lead to."""
+        return self._internal.closure(candidates) if self._internal else candidates
 
     def agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
         return {
@@ -290,21 +246,44 @@ class Tracker:
         if agreeing := self.agreeing(candidates, seen):
             # Then no other state fits, and another way to this one could not break less.
             is_whole = not self._is_exact and len(seen) == len(self._variables)
-            if is_whole and not any(history.broken for history in agreeing.values()):
-                self._was_complete, self._cuts = True, [False] * len(self._cuts)
+            if (
+                self._internal
+                and is_whole
+                and not any(history.broken for history in agreeing.values())
+            ):
+                self._was_complete = True
+                self._internal.forget_cuts()
             return agreeing
         nearest = min(candidates, key=lambda s: sum(not matches(s[i], seen[i]) for i in seen))
         found = (d for i in seen for d in differences(self._variables[i], nearest[i], seen[i]))
-        raise self.departed(candidates[nearest], refused, Departure(cause, tuple(found)))
+        independent = {index: data for index, data in seen.items() if index in self._independent}
+        is_certain = not self.agreeing(candidates, independent)
+        departure = Departure(cause, tuple(found))
+        raise self.departed(candidates[nearest], refused, departure, is_certain)
 
-    def departed(self, history: History, refused: Action | None, departure: Departure) -> Departed:
-        if self._is_exact or not self._is_in_an_event:  # Otherwise it will not be reported.
+    def not_enabled(self, before: Candidates, taken: Action, cause: str) -> Departed:
+        """Returns the failure for a step that no candidate enables."""
+        history = next(iter(before.values()))
+        return self.departed(history, taken, Departure(cause), self._is_step_independent)
+
+    def departed(
+        self,
+        history: History,
+        refused: Action | None,
+        departure: Departure,
+        is_certain: bool = False,
+    ) -> Departed:
+        """Returns a failure. `is_certain` says that no missing candidate could explain it."""
+        is_certain = is_certain or self._is_exact or not self._is_in_an_event
+        if is_certain:  # Any other failure is never reported.
             self._confirm()
         steps = history.steps()
         if refused is not None:
             steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)
         calls = None if self._calls is None else tuple(self._calls)
-        return Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
+        departed = Departed(Trace(CONFORMANCE, steps, departure=departure, calls=calls))
+        departed.is_certain = is_certain
+        return departed
 
     def broken_by_all(self, candidates: Candidates) -> frozenset[str]:
         ways = (way for history in candidates.values() for way in history.broken_by_way())

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.drivers.actions import Dependencies
 from schedcheck.drivers.background import Failure
 from schedcheck.drivers.candidates import Candidates, Departed, Observation, Tracker
 from schedcheck.drivers.choices import Choices
@@ -147,14 +148,18 @@ class Follower:
         self._read.update(dict.fromkeys(self.candidates))
         try:
             reported = self._reported(self._call(call, is_allowed))
-            self._follow(partial(self._after, call, is_allowed, reported, self._observation()))
+            event = partial(self._after, call, is_allowed, reported, self._observation())
+            dependencies = self._contract.actions.dependencies(call.name)
+            self._follow(event, dependencies if reported is None else None)
             self._taking = None
         except DriverRaised as error:
             raise self._raised(error, call) from None
 
-    def _follow(self, event: Callable[[], Candidates]) -> None:
+    def _follow(
+        self, event: Callable[[], Candidates], dependencies: Dependencies | None = None
+    ) -> None:
         try:
-            self.candidates = self._tracker.follow(event)
+            self.candidates = self._tracker.follow(event, dependencies)
         except Departed as departed:
             raise self._with(self._session.suspect(), departed) from None
 
@@ -202,7 +207,7 @@ class Follower:
         if not after:
             taken = action_of(pattern)
             cause = f"{call} reports the step {taken}, which the spec does not allow here"
-            raise self._tracker.departed(next(iter(before.values())), taken, Departure(cause))
+            raise self._tracker.not_enabled(before, taken, cause)
         return self._agreeing(after, pattern.state, call, True)
 
     def _observation(self) -> Observation:

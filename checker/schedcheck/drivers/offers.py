@@ -7,14 +7,13 @@ from functools import lru_cache, partial
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Action, Bindings, Evaluator, each_binding
-from schedcheck.drivers.actions import DriverActions
+from schedcheck.drivers.actions import DriverActions, passed_on_by
 from schedcheck.drivers.moves import MOST_LISTED, REMEMBERED_STATES
 from schedcheck.ir.actions import Exists, Invoke, Local, Part
 from schedcheck.ir.walking import action_names, name_of, parts_in
 from schedcheck.tla import sets
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.order import Order
-from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State, Value, function
 from schedcheck.trace.reading import members_matching
 
@@ -24,7 +23,7 @@ _Choose = Callable[[Value], Iterable[Value]]  # the members of a set to try
 class Offers:
     def __init__(self, evaluator: Evaluator, actions: DriverActions) -> None:
         self._evaluator, self._actions, self._order = evaluator, actions, evaluator.spec.order
-        read = (node for part in parts_in(actions.next, self._below) for node in _read_by(part))
+        read = (node for part in parts_in(actions.next, self._below) for node in passed_on_by(part))
         self.are_constant = not any(node.reads for node in read)
         self._listed = lru_cache(REMEMBERED_STATES)(
             lambda state: [*dict.fromkeys(self._among(state, self._order.listed))]
@@ -74,14 +73,6 @@ class Offers:
                     yield from calls(child, scope, outer | {part})
 
         return calls(actions.next, {}, frozenset())
-
-
-def _read_by(part: Part) -> list[Node]:
-    if isinstance(part, Exists):
-        return [binder.domain for binder in part.source.binders]
-    if isinstance(part, Invoke):
-        return [*part.source.args, *part.source.written]
-    return [part.source.value] if isinstance(part, Local) else []
 
 
 def _is_few(members: Value) -> bool:

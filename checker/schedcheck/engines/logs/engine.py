@@ -7,6 +7,7 @@ from itertools import islice
 
 from schedcheck.backends.python.actions import changed_variables
 from schedcheck.backends.python.evaluator import Step
+from schedcheck.drivers.actions import DriverActions
 from schedcheck.drivers.candidates import Candidates, Departed, Tracker
 from schedcheck.drivers.lines import Entry, Lines, action_of
 from schedcheck.drivers.ranges import sampled_states
@@ -20,7 +21,7 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.reading import Examples, oddities, value_like
-from schedcheck.trace.trace import Departure, Trace
+from schedcheck.trace.trace import Trace
 
 _KEPT_STEPS = 100  # at least, for the report
 
@@ -49,6 +50,7 @@ class _Validation:
         self._internal = manifest.driver.internal
         manifest.check_actions(lines.parameters)
         self._unsettled = changed_variables(c for c in calls if c.definition.name in self._internal)
+        self._actions = DriverActions(evaluator.spec, (), manifest.driver)
         self._tracker = Tracker(
             self._variables,
             self._properties,
@@ -138,7 +140,8 @@ class _Validation:
             if (has_failed := bool(self._tracker.broken(self._candidates))) or is_start:
                 return has_failed
         self._steps += 1
-        self._candidates = self._tracker.follow(partial(self._step, pattern))
+        dependencies = self._actions.dependencies(pattern.action) if pattern.action else None
+        self._candidates = self._tracker.follow(partial(self._step, pattern), dependencies)
         if self._steps % _KEPT_STEPS == 0 and self._steps > _KEPT_STEPS:
             self._is_cut = True
             self._candidates = {
@@ -192,7 +195,7 @@ class _Validation:
             taken = action_of(pattern)
             cause = f"the spec does not allow {taken} here"
             cause += ", or not with the logged state" if pattern.state else ""
-            raise tracker.departed(next(iter(before.values())), taken, Departure(cause))
+            raise tracker.not_enabled(before, taken, cause)
         step = pattern.action or "this step"
         cause = f"after {step}, the log has a state that the spec does not allow"
         return tracker.observed(after, pattern.state, cause)
