@@ -9,10 +9,13 @@ import pytest
 from support import CASES, ROOT, edit, with_path
 
 
-def test_the_tutorial_s_commands_do_what_it_says(tmp_path):
+def test_the_tutorial_s_commands_do_what_it_says(tmp_path, tmp_path_factory):
     """A command after which the page says `# fails` must fail, and any other must not."""
     page = (ROOT / "docs/tutorial.md").read_text()
-    env = with_path()
+    site = tmp_path_factory.mktemp("site")  # Workers are spawned, as on macOS and Windows.
+    spawning = "import multiprocessing\nmultiprocessing.set_start_method('spawn')\n"
+    (site / "sitecustomize.py").write_text(spawning)
+    env = with_path(site)
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
     folder, failures = tmp_path, []
     for file, block in re.findall(r"```(?:sh|python\n# (\S+))\n(.*?)```", page, re.DOTALL):

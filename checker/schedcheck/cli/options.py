@@ -92,7 +92,12 @@ CHECKING = (
         "--invariant", "EXPR", "Check only this. May be repeated.", "invariants", multiple=True
     ),
     _flag("--no-deadlock", "A state with no step is no failure.", "allows_deadlock"),
-    _option("--timeout", "SECONDS", "For each check.", type=FloatRange(min=0)),
+    _option(
+        "--timeout",
+        "SECONDS",
+        "For each check's search, and again for each later stage.",
+        type=FloatRange(min=0),
+    ),
     _count("--workers", "Threads for one search. The default is every free core."),
     _option("--out", "DIR", "Where reports go.", type=Path, default=Options.out, show_default=True),
     JSON,
