@@ -85,5 +85,9 @@ def _chunks(path: Path) -> Iterator[bytes]:
             raise InputError("standard input is closed", Location(str(path)))
         yield from iter(partial(sys.stdin.buffer.read, _CHUNK_BYTES), b"")
     else:
-        with path.open("rb") as file:
+        try:
+            file = path.open("rb")
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}", Location(str(path))) from None
+        with file:
             yield from iter(partial(file.read, _CHUNK_BYTES), b"")

@@ -89,15 +89,17 @@ def _copy_of(model: targets.Model) -> Files:
 def _for_a_spec(model: targets.Model, style: Style, options: Options) -> Files:
     setup = Planner(model, options).setup(None)
     config = Path(setup.config.file)
+    # A pipe's name, such as 63, would say nothing.
+    name = config.name if config.suffix else f"{Path(model.manifest.module).stem}.cfg"
     modules = map(Path, setup.parsed.sources.users_files() - {""})
     manifest = (
         f"format = 1\nmodule = {json.dumps(model.manifest.module)}\n"
-        f"config = {json.dumps(config.name, ensure_ascii=False)}\n\n"
+        f"config = {json.dumps(name, ensure_ascii=False)}\n\n"
         f'[driver]\nclass = "driver:Driver"\n{style.settings}{_SETTLES}'
     )
     return {
         **{file.name: read_text(file) for file in modules},
-        config.name: read_text(config),
+        name: read_text(config),
         FILE_NAME: manifest,
         "driver.py": skeleton.driver_for(setup, style),
     }
