@@ -8,6 +8,7 @@ from typing import NamedTuple
 from schedcheck import cgroups
 
 _LEAST_HEAP = 200 << 20  # The JVM is given a young generation of up to 192 MB.
+_ROOM_FOR_A_JVM = 32 << 30  # With this much address space, its stacks need not be made smaller.
 
 
 class MemoryShare(NamedTuple):
@@ -63,13 +64,14 @@ def address_space() -> int:
 def jvm_options() -> list[str]:
     """Returns the options that keep TLC's JVM within the limits, unless the user sizes its heap."""
     options = [f"-XX:ActiveProcessorCount={cores()}", "-XX:CompressedClassSpaceSize=64m"]
+    if (room := address_space()) < _ROOM_FOR_A_JVM:
+        # TLC starts about ten threads, and the whole stack of each is mapped at once.
+        options += [f"-Xss{max(room // 128 >> 20, 1)}m", "-XX:ReservedCodeCacheSize=64m"]
     given = os.environ.get("JAVA_TOOL_OPTIONS", "")
     if not any(option in given for option in ("-Xmx", "-Xms", "MaxHeapSize", "MaxRAM")):
         share = memory_share()
         # A quarter of the total is the JVM's own default. The rest of the share is for its code
         # and stacks, and for the evaluator, which explores beside it.
-        heap = min(
-            total_memory() // 4, int(share.whole * share.fraction) // 2, address_space() // 8
-        )
+        heap = min(total_memory() // 4, int(share.whole * share.fraction) // 2, room // 8)
         options.append(f"-Xmx{max(heap, _LEAST_HEAP) >> 20}m")
     return options

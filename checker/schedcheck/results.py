@@ -190,6 +190,7 @@ class TracedResult(Result):
     request: Request | None = None
     page: str | None = None
     test: str | None = None
+    is_expected_but_unchecked: bool = False  # because confirming or replaying it was cut short
 
     def fails(self, strict: bool) -> bool:
         return not self.ok or (strict and self.verdict == "violated")

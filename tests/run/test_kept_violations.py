@@ -102,6 +102,7 @@ def test_a_run_that_was_not_confirmed_says_so(run, monkeypatch):
     (result,) = run(mishap=hang)
     assert (result.verdict, result.confirmed_by, states_in(result)) == ("violated", (), 4)
     assert "Confirming the counterexample was cut short" in result.message
+    assert "not confirmed by the evaluator" in Path(result.page).read_text()
 
 
 @pytest.mark.parametrize("mishap", [crash, exhaust_memory])
@@ -110,6 +111,12 @@ def test_the_verdict_stands_without_a_trace_file(run, monkeypatch, mishap):
     (result,) = run()
     assert (result.verdict, result.property, result.steps) == ("violated", "Inv", 3)
     assert result.trace is None and "Writing the trace was cut short" in result.message
+
+
+def test_a_driver_that_does_not_load_hides_no_violation(run):
+    (result,) = run(driver="missing:Driver")
+    assert (result.verdict, result.steps) == ("violated", 3)
+    assert "on the driver was cut short" in result.message and "missing" in result.message
 
 
 def test_a_trace_that_cannot_be_saved_is_reported_all_the_same(run, monkeypatch, tmp_path):
@@ -146,6 +153,7 @@ def test_an_expected_violation_that_the_driver_did_not_run_is_no_pass(run, start
     results = [result for result in run(".", engine="explore") if result.verdict == "violated"]
     assert results and not any(result.ok for result in results)
     assert all("on the driver was cut short" in result.message for result in results)
+    assert "The manifest expects this run" in Path(results[0].page).read_text()
 
 
 @pytest.mark.parametrize("mishap", [crash, fail])

@@ -42,6 +42,8 @@ def expectation(result: Result) -> str:
     """Whether a reader should be worried."""
     if result.maximum is not None:
         return ""
+    if isinstance(result, TracedResult) and result.is_expected_but_unchecked:
+        return "The manifest expects this run, but checking it was cut short, so the check fails."
     if not result.ok:
         return "Not expected: nothing lists this failure as known, so the check fails."
     if result.verdict == "reached":
@@ -51,6 +53,8 @@ def expectation(result: Result) -> str:
 
 def provenance(result: TracedResult) -> str:
     size = f" at size {result.size}" if result.size else ""
+    if not result.confirmed_by:
+        return f"Found by {result.finder}{size}, and not confirmed by the evaluator."
     replayed = " and replayed on the driver" if "driver" in result.confirmed_by else ""
     return f"Found by {result.finder}{size}, confirmed by the evaluator{replayed}."
 

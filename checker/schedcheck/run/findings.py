@@ -96,8 +96,9 @@ class Findings:
         )
         noted = replace(outcome, message=f"{outcome.message} {self._cuts()}".strip())
         result = reporting.with_trace(check, noted, trace, story, replayed)
-        confirmed_by = result.confirmed_by if outcome.trace else ()
-        return replace(result, ok=result.ok and self._is_vouched_for(), confirmed_by=confirmed_by)
+        if result.ok and not self._is_vouched_for():
+            result = replace(result, ok=False, is_expected_but_unchecked=True)
+        return result if outcome.trace else replace(result, confirmed_by=())
 
     def verdict_alone(self, check: Check, entry: CacheEntry | None) -> Result:
         """This is the last resort, and takes no work that grows with the trace."""
