@@ -3,6 +3,7 @@
 # ruff: noqa: RUF001
 
 import json
+import os
 
 import pytest
 
@@ -46,9 +47,16 @@ def test_temporal_symbols(ask, spec):
     assert ask("check", spec(QUEUE, CONFIG + "PROPERTY Moves")).only["verdict"] == "holds"
 
 
-@pytest.mark.parametrize(("length", "verdict"), [("= 2", "holds"), ("> 2", "violated")])
+@pytest.mark.parametrize(
+    ("length", "verdict"), [("= 2", "holds"), ('> 2 \\/ x # "東京"', "violated")]
+)
 def test_tlc_is_not_believed_about_the_length_of_an_escaped_string(ask, spec, length, verdict):
-    body = f'VARIABLE x\nInit == x \\in {{"東京"}}\nNext == UNCHANGED x\nInv == Len(x) {length}'
+    body = f"""
+        VARIABLE x
+        Init == x = "ab"
+        Next == x' \\in {{"cd", "東京"}}
+        Inv == Len(x) {length}
+    """
     assert ask("check", spec(body), "--engine", "tlc").only["verdict"] == verdict
 
 
@@ -85,6 +93,13 @@ def test_a_syntax_error_keeps_its_line_and_column(cli, spec):
     ran = cli("check", spec('Inv ≜ "東京" ∈ ⟨1⟩ ∧ )').name)
     assert "M.tla:3: syntax error" in ran.err
     assert "column 20" in ran.err
+
+
+def test_a_terminal_that_lacks_the_characters_gets_escapes(cli, spec):
+    path = spec(QUEUE, CONFIG + "INVARIANT Inv")
+    ran = cli("check", path, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert ran.status == 1
+    assert "\\U0001f600" in ran.out
 
 
 ALGORITHM = """

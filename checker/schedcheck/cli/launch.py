@@ -1,6 +1,7 @@
 """What the command does before the rest of it has loaded."""
 
 import gc
+import io
 import os
 import sys
 from itertools import pairwise
@@ -15,6 +16,9 @@ _PARSING_COMMANDS = {"check", "simulate", "search", "prove", "fuzz", "replay", "
 
 def main() -> None:
     ending.stop_on_signals()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A spec's strings may not fit its encoding.
+            stream.reconfigure(errors="backslashreplace")
     gc.disable()  # loading makes many objects and no garbage
     try:
         ending.forget_the_last_run(sys.argv[1:])  # now, in case it is killed while it loads

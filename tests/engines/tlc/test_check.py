@@ -1,9 +1,10 @@
 import json
 import os
+import subprocess
 
 import pytest
 
-from support import summary
+from support import COMMAND, summary
 
 COUNTER = """
 VARIABLE x
@@ -159,3 +160,12 @@ def test_deadlock_can_be_allowed(check, spec):
     result = check(spec(COUNTER, "INIT Init NEXT Up INVARIANT Inv"), "--no-deadlock").only
     assert (result["verdict"], result["distinct_states"]) == ("holds", 4)
     assert "deadlock" not in result["message"]
+
+
+def test_tlc_starts_in_a_limited_address_space(spec, tmp_path):
+    path = spec(COUNTER, "SPECIFICATION Spec INVARIANT Inv")
+    limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$@"', "sh", *COMMAND]
+    done = subprocess.run(
+        [*limited, "check", path, "--engine", "tlc", "--json"], cwd=tmp_path, capture_output=True
+    )
+    assert json.loads(done.stdout)["results"][0]["verdict"] == "holds"

@@ -228,7 +228,8 @@ class _Run:
             return Outcome("error", cause)
         is_whole = opinion.is_finished and not any(item.liveness for item in self._properties)
         extent: CrossCheck = "full" if is_whole else "partial" if found else "none"
-        return self._nothing_found(output, states, extent)
+        totals = Totals(states, output.generated_states or 0, output.depth or 0)
+        return self._nothing_found(totals, extent, has_stopped_early=bool(output.queued_states))
 
     def _what_tlc_did(self, output: Output) -> str:
         """Why a counterexample is the evaluator's and not TLC's."""
@@ -265,16 +266,17 @@ class _Run:
         if overruled := self._overruled(output):
             return overruled
         if opinion.is_finished:
-            outcome = self._nothing_found(output, opinion.distinct_states, "full")
+            outcome = self._nothing_found(opinion.totals, "full")  # TLC's may be of a part only.
             return replace(outcome, explored_by="evaluator")
         doubt = f"can be wrong about {risk}, and the evaluator could not finish in its place."
         if risk.is_in_every_jar:
             return Outcome("unknown", f"TLC {doubt}")
         return Outcome("unknown", f"This jar {doubt} {_NEWER_JAR}")
 
-    def _nothing_found(self, output: Output, states: int, extent: CrossCheck) -> Outcome:
-        totals = Totals(states, output.generated_states or 0, output.depth or 0)
-        if self._may_exit or output.queued_states:
+    def _nothing_found(
+        self, totals: Totals, extent: CrossCheck, has_stopped_early: bool = False
+    ) -> Outcome:
+        if self._may_exit or has_stopped_early:
             part = "{}, but TLC may have been told to stop early"
         else:
             part = "a random sample of {}" if self._is_random else ""

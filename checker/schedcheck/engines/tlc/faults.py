@@ -60,7 +60,9 @@ def escaping_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
     ):
         return Risk(strings[0].at, "a string outside ASCII in a spec that reads outside data", True)
     measured = Flow(nodes).measured(set(strings))
-    return measured and Risk(measured.at, "the length or a part of a string outside ASCII", True)
+    if measured is None:
+        return None
+    return Risk(measured.at, "the length or a part of a string outside ASCII", is_in_every_jar=True)
 
 
 def _is_escaped(value: Value) -> bool:

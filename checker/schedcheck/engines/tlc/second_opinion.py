@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from schedcheck.engines.verdicts import Totals
 from schedcheck.explore.reference import Exploration, FailingRun
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
@@ -33,6 +34,13 @@ class SecondOpinion:
     @property
     def distinct_states(self) -> int:
         return self._exploration.distinct_states if self._exploration else 0
+
+    @property
+    def totals(self) -> Totals:
+        if self._exploration is None:
+            return Totals(0, 0, 0)
+        counts = self._exploration.counts
+        return Totals(counts.distinct, counts.generated, counts.depth + 1)
 
     @property
     def violation(self) -> FailingRun | None:

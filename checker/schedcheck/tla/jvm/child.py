@@ -43,7 +43,6 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str, limits: list[str
         "-XX:-UsePerfData",
         "-XX:+DisableAttachMechanism",
         "-XX:+ExitOnOutOfMemoryError",
-        *limits,
     ]
     if archive:  # one that does not fit this JVM is passed over in silence
         options += [f"-XX:SharedArchiveFile={archive}", "-Xlog:cds=off,aot=off"]
@@ -55,6 +54,7 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str, limits: list[str
         options += ["-XX:GCTimeLimit=80", "-XX:GCHeapFreeLimit=20"]
     if task != "check":  # it ends before the optimizing compiler would pay
         options.append("-XX:TieredStopAtLevel=1")
+    options += limits  # They come last, so that they win over the sizes above.
     jpype.startJVM(
         _jvm_path(), *options, classpath=[str(folder / "classes"), jar], convertStrings=True
     )
