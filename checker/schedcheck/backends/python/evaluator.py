@@ -12,6 +12,7 @@ from schedcheck.backends.python.runtime import Lazy, Partial, Run
 from schedcheck.backends.python.source import Source
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
+from schedcheck.tla.nesting import room_to_recurse
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
@@ -73,6 +74,7 @@ class Evaluator(TransitionSystem):
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
         self._blank = (None,) * len(spec.variables)
 
+    @room_to_recurse()
     def _compile(self, node: Node, mode: Mode) -> tuple[Callable[..., Any], tuple[Bound, ...]]:
         free = tuple(node.free)
         scope = dict.fromkeys(free, Slot(is_lazy=True, may_be_unsettled=True))
