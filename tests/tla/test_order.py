@@ -3,6 +3,7 @@
 import pytest
 
 from schedcheck.backends.native.system import Kernel
+from schedcheck.engines.tlc.faults import other_order
 from support import checks
 
 DEFINITIONS = r"""
@@ -11,6 +12,7 @@ Init == x = 4
 Next == x' = x
 Least(S) == CHOOSE any \in S : TRUE
 Pick(S) == CHOOSE pair \in S : pair = {1, 4} \/ pair = {2, 3}
+Hosts == {"host" \o ToString(i) : i \in 9..11}
 Pairs(S) == kSubset(2, S)
 """
 FACTS = {
@@ -18,6 +20,7 @@ FACTS = {
     "a private name of the community's": 'Least({"earliest", "last"}) = "last"',
     "a name of the spec": 'Least({"idle", "pair"}) = "pair"',
     "a map's set comes first": 'Least({"mapped" : n \\in {"bound"}} \\cup {"bound"}) = "bound"',
+    "strings that a constant computes": 'Least(Hosts) = "host" \\o "9"',
     "records": "Least({[kind |-> 2, job |-> 1], [kind |-> 1, host |-> 1]}).kind = 2",
     "functions": "Least({2 :> 5 @@ 3 :> 5, 2 :> 0 @@ 4 :> 0})[2] = 5",
     "kSubset": "Pick(kSubset(2, 1..x)) = {2, 3}",
@@ -59,3 +62,12 @@ def test_an_option_s_expression_does_not_reorder_strings(ask, tmp_path):
 def test_the_embedded_tlc_does_not_pass_what_a_current_one_fails(ask, tmp_path, name):
     result = ask("check", write(tmp_path, [f"~({FACTS[name]})"]), "--engine", "tlc").only
     assert result["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_at_risk"), [("records", True), ("functions", True), ("a name of the spec", False)]
+)
+def test_an_old_jar_is_doubted_only_where_its_order_can_differ(tmp_path, name, is_at_risk):
+    """A short second opinion would not reach a choice that is made deep in a search."""
+    spec = checks(write(tmp_path, [FACTS[name]]))[0].setup.spec
+    assert bool(other_order(spec.section("INVARIANT"), True)) == is_at_risk

@@ -366,7 +366,9 @@ class ExpressionCompiler:
             return [*lines, f"return {lazy}"]
         if node.itself is None:
             each = f"{rule[0]}({', '.join(rule[1:])}, None, e)"
-            lines.append(f"if type(d) is frozenset: return function({{e: {each} for e in points(d)}})")
+            lines.append(
+                f"if type(d) is frozenset: return function({{e: {each} for e in points(d)}})"
+            )
         return [*lines, f"return {self.source.call(node.at, 'settled', lazy)}"]
 
 
