@@ -86,6 +86,8 @@ START += " /\\ r = [a |-> 1, s |-> {2}]\n"
 
 
 class Writer:
+    variables, forms, leaves = VARIABLES, _FORMS, _LEAVES
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self._names = 0
@@ -93,13 +95,17 @@ class Writer:
     def expression(self, kind, depth, bound=()):
         pick = self.random
         if depth == 0 or pick.random() < 0.15:
-            own = [VARIABLES[kind], *bound * (kind == "int")] * 3 if kind in VARIABLES else []
-            return pick.choice(_LEAVES[kind] + own)
-        self._names += 1
-        name = f"v{self._names}"
-        form = pick.choice(_FORMS[kind])
+            names = self.variables
+            own = [names[kind], *bound * (kind == "int")] * 3 if kind in names else []
+            return pick.choice(self.leaves[kind] + own)
+        form = pick.choice(self.forms[kind])
         if pick.random() < 0.08:
             form = f"IF <bool> THEN <{kind}> ELSE <{kind}>"
+        return self.filled_in(form, depth, bound)
+
+    def filled_in(self, form, depth, bound=()):
+        self._names += 1
+        name = f"v{self._names}"
 
         def filled(hole):
             return self.expression(hole[1], depth - 1, (*bound, name) if hole[2] else bound)

@@ -47,7 +47,7 @@ def test_expressions(spec, seed):
         for state, example in zip(states, examples, strict=True):
             expected = shown(evaluator, node, state)
             met = {problem.kind for problem, lit in reports if example(lit)}
-            assert met <= {"error"}, text
+            assert met <= {"error"} or (met <= {"error", "possible error"} and not expected), text
             assert (None if met else show(concrete(value, example))) == expected, (text, state)
             here = f"x = {state[0]} /\\ s = {show(state[1])}"
             if expected is None:

@@ -119,3 +119,35 @@ def test_a_slow_search_names_what_made_the_formula(spec, monkeypatch):
     (check,) = checks(spec(body), depth=2)
     message = smt.run(check, quiet).message
     assert "It was slow" in message and "M.tla:5" in message
+
+
+@pytest.mark.parametrize(
+    "guarded",
+    [
+        "(down + share) - share",
+        "IF down - share < 0 THEN 0 ELSE 1",
+        "Size({share})",
+    ],
+)
+@pytest.mark.parametrize(
+    "is_lost",
+    [
+        "down >= 2",
+        "(IF down # 2 THEN share ELSE down + 7) = 9",
+        "Size({n \\in {1, 2} : n = down + 1}) = 0",
+    ],
+)
+def test_a_fact_under_a_guard_is_not_used_outside_it(spec, guarded, is_lost):
+    body = f"""
+    VARIABLES down, load, lost
+    RECURSIVE Size(_)
+    Size(S) == IF Cardinality(S) = 0 THEN 0 ELSE 1 + Size(S \\ {{CHOOSE n \\in S : TRUE}})
+    share == 2 \\div (2 - down)
+    Init == down \\in 0..2 /\\ load = 0 /\\ lost = FALSE
+    Lend == down # 2 /\\ load' = ({guarded}) /\\ UNCHANGED <<down, lost>>
+    Lose == lost' = ({is_lost}) /\\ UNCHANGED <<down, load>>
+    Next == Lend \\/ Lose
+    Inv == ~lost
+    """
+    (check,) = checks(spec(body), depth=1)
+    assert smt.run(check, quiet).trace.states()[-1][0] == 2

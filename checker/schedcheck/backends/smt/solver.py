@@ -72,9 +72,16 @@ class Solver:
 
     def example(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> Valuation | None:
         """Values that make all the literals true, or None if there are none."""
+        if not self.is_possible(*lits, max_conflicts=max_conflicts):
+            return None
+        self.budget.spend(len(self._sent))  # A model has a value for each gate.
+        return Valuation(self._circuit, self._input_values())
+
+    def is_possible(self, *lits: Lit, max_conflicts: int = NO_LIMIT) -> bool:
+        """Whether all the literals can be true. Raises `TooHard` if Z3 gives up."""
         if NO in lits:
             self.core = {NO}
-            return None
+            return False
         sent = len(self._sent)
         self._send(list(lits))
         work = _QUESTION_WORK + _GATE_WORK * (len(self._sent) - sent) + self._circuit.take_work()
@@ -90,11 +97,10 @@ class Solver:
             ids = {self._expression(lit).get_id(): lit for lit in lits}
             # A proof rests on this, so a core in other words than ours is not trusted.
             self.core = {ids[number] for number in core} if core <= ids.keys() else {*lits}
-            return None
+            return False
         if answer != z3.sat:
             raise TooHard(f"Z3 gave up: {self._solver.reason_unknown()}")
-        self.budget.spend(len(self._sent))  # a model has a value for each gate
-        return Valuation(self._circuit, self._input_values())
+        return True
 
     def _check(self, lits: Sequence[Lit]) -> z3.CheckSatResult:
         left = self.budget.left_at_a_stretch

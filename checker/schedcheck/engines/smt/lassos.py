@@ -28,6 +28,7 @@ class LassoSearch:
     def __init__(self, check: Check, recursion_factor: int, budget: Budget) -> None:
         self._check = check
         system = System(replace(check, goal=Goal("holds"), given=()), recursion_factor)
+        system.translator.reports_errors_under_enabled = False
         self._unrolling = Unrolling(system, budget)
         self._atoms: Atoms = {}
         self.depth = -1  # no lasso has this many steps or fewer, counting the one that closes it
@@ -65,7 +66,7 @@ class LassoSearch:
             raise Found(confirm(check.setup.evaluator, run, check.properties, False, loop))
         if example := unrolling.solver.example(is_a_lasso, -is_clean):
             problem = next(problem for problem, lit in lasso.problems if example(lit))
-            if problem.kind == "error":
+            if problem.needs_the_evaluator:
                 raise Unsupported("a temporal formula has no value on some run", claims[0].at)
             raise_untranslated(problem)
 

@@ -6,9 +6,10 @@ guard says. Each spare item then costs more at every later step.
 
 from collections.abc import Iterator
 
-from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
+from schedcheck.backends.smt.encoding.circuit import YES, Lit
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import Symbolic, Table
+from schedcheck.backends.smt.encoding.values import Values
 from schedcheck.backends.smt.solver import Solver, TooHard
 from schedcheck.tla.values import is_function, pairs
 
@@ -17,12 +18,12 @@ _MAX_CONFLICTS = 3_000
 
 
 def trimmed(
-    state: SymbolicState, before: SymbolicState, circuit: Circuit, solver: Solver
+    state: SymbolicState, before: SymbolicState, values: Values, solver: Solver
 ) -> SymbolicState:
     doubtful = {lit for new, old in zip(state, before, strict=True) for lit in _new_keys(new, old)}
-    for _ in range(_MAX_QUESTIONS if doubtful else 0):
+    for _ in range(_MAX_QUESTIONS if len(doubtful) >= values.rewritings.trimmed_keys else 0):
         try:
-            example = solver.example(circuit.any(doubtful), max_conflicts=_MAX_CONFLICTS)
+            example = solver.example(values.circuit.any(doubtful), max_conflicts=_MAX_CONFLICTS)
         except TooHard:
             break
         if example is None:

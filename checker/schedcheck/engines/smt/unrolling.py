@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from schedcheck.backends.smt.budget import Budget
 from schedcheck.backends.smt.encoding.circuit import YES, Lit, Valuation
-from schedcheck.backends.smt.encoding.problems import Problem, Reports
+from schedcheck.backends.smt.encoding.problems import ERROR, Problem, Reports
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.solver import Solver
@@ -110,7 +110,8 @@ class Unrolling:
             self.rule_out(step.problems)
         self.solver.require(step.taken)
         if before is not None:
-            step = step._replace(state=trimmed(step.state, before, system.circuit, self.solver))
+            values = system.translator.values
+            step = step._replace(state=trimmed(step.state, before, values, self.solver))
         self.states.append(step.state)
         if before is None and self.solver.example() is None:
             raise InputError(
@@ -156,14 +157,16 @@ class Unrolling:
         if example := self.solver.example(is_met):
             met = [problem for problem, lit in reports if example(lit)]
             # What follows an untranslated construct means nothing, errors included.
-            self._explain(min(met, key=lambda problem: problem.kind == "error"), example)
+            self._explain(
+                min(met, key=lambda item: (item.needs_the_evaluator, item == ERROR)), example
+            )
         self.solver.require(-is_met)
 
     def run(self, example: Valuation) -> list[State]:
         return [tuple(concrete(value, example) for value in state) for state in self.states]
 
     def _explain(self, problem: Problem, example: Valuation) -> NoReturn:
-        if problem.kind != "error":
+        if not problem.needs_the_evaluator:
             raise_untranslated(problem)
         # The evaluator meets the same error, and names its line.
         check, states = self.system.check, self.run(example)
@@ -176,5 +179,7 @@ class Unrolling:
             evaluator.allows(before, states[-1])
         for _ in evaluator.successors(states[-1]) if states else evaluator.initial_states():
             pass
+        if problem != ERROR:
+            raise Unsupported(problem.cause, self.system.spec.behaviour.next.at)
         cause = f"Z3 finds an error after {len(states) - 1} steps that the evaluator does not"
         raise CheckerError(cause, self.system.spec.behaviour.next.at)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, assert_never
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.expressions import FAILURES, Expressions
+from schedcheck.backends.smt.encoding.rewritings import OFF
 from schedcheck.backends.smt.encoding.scopes import Deferred, Scope, SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
 from schedcheck.backends.smt.encoding.values import identity
@@ -36,9 +37,8 @@ from schedcheck.tla.tree import (
     walk,
 )
 
-# Copying an action for each element keeps values concrete, which pays if few or structured.
-_COPIED_SCALARS, _COPIED_STRUCTURES = 3, 48
-_WIDE_CHOICE = 500
+# Copying an action for each element keeps values concrete, which pays for sets and functions.
+_COPIED_STRUCTURES = 48
 _MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
@@ -58,15 +58,20 @@ class Mode(NamedTuple):
     is_exhaustive: bool = False
     read_later: frozenset[int] = frozenset()  # the variables that later conjuncts mention
     width: Width = "all"
+    reports_errors: bool = True  # Even those in a value that is assigned and not read again.
 
 
 class Translator(Expressions):
+    """Translates an action to its successors, each with the literal that says it is possible."""
+
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
         super().__init__(evaluator, recursion_factor)
         self._blank: SymbolicState = (None,) * len(evaluator.spec.variables)
         self._primed: dict[Node, frozenset[int]] = {}
         self._lowered = cache(Lowering(Reads(len(self._blank))).lower)
         self.choices_skipped = 0
+        # A search for loops has its errors from the steps, and ENABLED is costly enough as it is.
+        self.reports_errors_under_enabled = True
         self.on_choice: Callable[[Binder, list[Option]], None] = lambda _binder, _options: None
 
     def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
@@ -99,14 +104,18 @@ class Translator(Expressions):
         )
         return choices, Successor(guard, tuple(merged))
 
-    def can_act(self, action: Node, scope: Scope, width: Width = "all") -> Lit:
-        successors = self._act(self._lowered(action), scope, Mode(True, frozenset(), width))
+    def can_act(
+        self, action: Node, scope: Scope, width: Width, reports_errors: bool = False
+    ) -> Lit:
+        mode = Mode(True, frozenset(), width, reports_errors)
+        successors = self._act(self._lowered(action), scope, mode)
         return self.circuit.any([successor.guard for successor in successors])
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
         now = scope.next if node.primed else scope.now
         blank = self._blank + (None,) * node.abstract_count
-        return self.can_act(node.action, Scope(now, blank, scope.names))
+        inner = Scope(now, blank, scope.names)
+        return self.can_act(node.action, inner, "all", self.reports_errors_under_enabled)
 
     def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
         try:
@@ -162,6 +171,8 @@ class Translator(Expressions):
         options: list[Option]
         if is_assign and mode.is_exhaustive:
             value = Deferred(partial(self.value, given, scope))
+            if mode.reports_errors:
+                self.force(value)
             options = [(YES, _FORGOTTEN if is_forgotten else value)]
         elif is_assign:
             options = [(YES, self.values.stored(self.value(given, scope)))]
@@ -180,11 +191,12 @@ class Translator(Expressions):
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
         ]
         is_partial = is_choice and mode.width != "all"
-        if is_partial and self._is_wide(domains):
+        widest = self.values.rewritings.partial_choices
+        if is_partial and widest != OFF and self._is_wide(domains, widest):
             self.choices_skipped += 1
             if mode.width == "none":
                 return []
-            most = max(int(_WIDE_CHOICE ** (1 / len(domains))), 2)
+            most = max(int((widest - 1) ** (1 / len(domains))), 2)
             domains = [self.values.some_of(domain, most) for domain in domains]
         is_picked = is_choice and not mode.is_exhaustive
         columns = [self._candidates(d) if is_picked else self.in_order(d) for d in domains]
@@ -200,20 +212,18 @@ class Translator(Expressions):
             return self._disjunction(cases, mode)
         return self._conjunction(list(cases), scope, mode)
 
-    def _is_wide(self, domains: list[Symbolic]) -> bool:
+    def _is_wide(self, domains: list[Symbolic], widest: float) -> bool:
         size = math.prod(map(self.values.size_bound, domains))
         is_listed = all(type(domain) in (frozenset, Members, Interval) for domain in domains)
-        return size > (_WIDE_CHOICE if is_listed else _COPIED_STRUCTURES)
+        return size >= widest or (not is_listed and size > _COPIED_STRUCTURES)
 
     def _candidates(self, members: Symbolic) -> list[Option]:
         size = self.values.size_bound(members)
-        if size <= _COPIED_STRUCTURES and (
-            size <= _COPIED_SCALARS or type(members) in (frozenset, Members)
-        ):
+        if size < self.values.rewritings.symbolic_choices:
+            return self.in_order(members)
+        if size <= _COPIED_STRUCTURES and type(members) in (frozenset, Members):
             options = self.in_order(members)
-            if size <= _COPIED_SCALARS or any(
-                kind_of(item) in ("set", "function") for _, item in options
-            ):
+            if any(kind_of(item) in ("set", "function") for _, item in options):
                 return options
         return [self.values.pick(members)]
 

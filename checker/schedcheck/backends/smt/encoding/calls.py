@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.folds import Fold, function_fold, operator_fold
-from schedcheck.backends.smt.encoding.numbers import Num, Range, bounds
+from schedcheck.backends.smt.encoding.numbers import Num, bounds
 from schedcheck.backends.smt.encoding.operators import Operators
 from schedcheck.backends.smt.encoding.problems import NoValue, Problem
+from schedcheck.backends.smt.encoding.ranges import Range
 from schedcheck.backends.smt.encoding.scopes import Deferred, Scope
 from schedcheck.backends.smt.encoding.symbolic import (
     Family,
@@ -40,7 +41,6 @@ from schedcheck.tla.tree import (
 
 _MAX_CALL_DEPTH = 5_000
 _LONGEST_GUESS = 64
-_LONG = 6
 
 
 class _Recursion(NamedTuple):
@@ -57,6 +57,8 @@ class _Split(NamedTuple):
 
 
 class Calls:
+    """The part of the translation that enters operators and LETs."""
+
     def __init__(self, values: Operators, recursion_factor: int) -> None:
         self.values, self.circuit, self.problems = values, values.circuit, values.problems
         self._recursion_factor = recursion_factor
@@ -178,7 +180,8 @@ class Calls:
         body, held = definition.body, inner.names
         symbolic = [b for b in body.free if not is_concrete(held[b]) or type(held[b]) is Deferred]
         argument: Symbolic = held[symbolic[0]] if len(symbolic) == 1 else None
-        is_long = type(argument) is Table and len(argument.entries) > _LONG
+        least = self.values.rewritings.distributed_totals
+        is_long = type(argument) is Table and len(argument.entries) >= least
         if is_long and argument.sources and not body.own_reads and _is_arithmetic(body, set()):
             # A total of one of several rows is one of their totals. Those are known already,
             # with their ranges, and Z3 would find it hard to see through the sum.
@@ -206,7 +209,8 @@ class Calls:
             value = self._quietly(self.values.members, value) or value
         if type(value) is not Members or value.extras:
             return value
-        return self._sets.setdefault(frozenset(value.known.items()), value)
+        # Its derived size is left behind, since that is right only under its expression's guard.
+        return self._sets.setdefault(frozenset(value.known.items()), Members(value.known))
 
     def _quietly(self, compute: Callable[..., Symbolic], *args: object) -> Symbolic:
         """None if it may have a problem."""
@@ -221,6 +225,8 @@ class Calls:
         if not is_plain and not (type(members) is frozenset and len(fold.tail_calls) > 1):
             return None
         listed, set_from = self.values.listed(members), self.values.set_from
+        if len(listed) < self.values.rewritings.folds:
+            return None
         for member in [*listed][:: max(len(listed) - 1, 1)]:
             whole = set_from(listed | {member: YES})
             inner = scope.binding([(fold.parameter, whole)])
@@ -274,10 +280,12 @@ class Calls:
         self, node: Op, condition: Lit, scope: Scope
     ) -> Iterator[tuple[Lit, tuple[Node, Scope]]]:
         """A branch that recurs is told what the condition says of its integers, so that it ends."""
+        least = self.values.rewritings.narrowed_arguments
         for sign, branch in ((1, node.args[1]), (-1, node.args[2])):
             names, inner = scope.names if self._recurs(branch) else {}, scope
             for name, number in names.items():
-                if type(number) is Num and name in node.args[0].free and not number.term:
+                is_tested = type(number) is Num and name in node.args[0].free and not number.term
+                if is_tested and number.high - number.low + 1 >= least:
                     ends = self._range_given(node.args[0], sign * YES, name, scope)
                     inner = inner.binding([(name, self.values.numbers.limited(number, *ends))])
             yield sign * condition, (branch, inner)

@@ -8,15 +8,17 @@ from typing import NoReturn, TypeVar
 
 from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.smt.encoding import rewritings
 from schedcheck.backends.smt.encoding.calls import Calls
 from schedcheck.backends.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
 from schedcheck.backends.smt.encoding.lookups import SCALARS, Lookups
 from schedcheck.backends.smt.encoding.numbers import Num
 from schedcheck.backends.smt.encoding.operators import Operators
 from schedcheck.backends.smt.encoding.origins import Origins
-from schedcheck.backends.smt.encoding.problems import NoValue, Problem
+from schedcheck.backends.smt.encoding.problems import NoValue, problem_of
 from schedcheck.backends.smt.encoding.scopes import Scope
 from schedcheck.backends.smt.encoding.symbolic import (
+    Bit,
     Option,
     Rule,
     Symbolic,
@@ -25,7 +27,7 @@ from schedcheck.backends.smt.encoding.symbolic import (
     is_concrete,
 )
 from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS, identity
-from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
+from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
@@ -43,21 +45,26 @@ from schedcheck.tla.tree import (
     Ref,
     Successors,
     Var,
+    is_op,
 )
 from schedcheck.tla.values import LazySet
 
 T = TypeVar("T")
 _EXPRESSION_WORK = 10
+_ORDERINGS = (Operator.LT, Operator.LE, Operator.GT, Operator.GE)
 FAILURES = (Unsupported, EvalError)
 
 
 class Expressions(Calls):
+    """Translates an expression to a symbolic value, and reports where it has none."""
+
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
-        super().__init__(Operators(evaluator.spec.order, recursion_factor), recursion_factor)
+        values = Operators(evaluator.spec.order, rewritings.DEFAULT, recursion_factor)
+        super().__init__(values, recursion_factor)
         self.origins = Origins(self.circuit, evaluator.spec.parsed.sources)
         self._evaluator = evaluator
         self._tests, self._functions = self.values.tests(), self.values.functions()
-        self._lookups = Lookups(partial(self._quietly, self.value))
+        self._lookups = Lookups(partial(self._quietly, self.value), values.rewritings)
         self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
 
     def enabled(self, node: Enabled, scope: Scope) -> Lit:
@@ -91,13 +98,11 @@ class Expressions(Calls):
         finally:
             self.origins.turn_to(outer)
 
-    def give_up(self, error: Exception, node: Node) -> NoReturn:
+    def give_up(self, error: CheckerError, node: Node) -> NoReturn:
         if isinstance(error, CircuitTooLarge):
             error.at = error.at or node.at
             raise error
-        if isinstance(error, Unsupported | LimitExceeded):
-            self.problems.fail(Problem("unsupported", error.cause, error.at or node.at))
-        self.problems.fail()
+        self.problems.fail(problem_of(error, node.at))
 
     def _value(self, node: Node, scope: Scope) -> Symbolic:
         match node:
@@ -126,7 +131,17 @@ class Expressions(Calls):
         if isinstance(node, Successors):
             raise Unsupported("\\cdot is not supported by the Z3 encoding")
         assert isinstance(node, Enabled)
-        return from_lit(self.enabled(node, scope))
+        return from_lit(self._until_true([partial(self.enabled, node, scope)]))
+
+    def _until_true(self, parts: Iterable[Callable[[], Lit]]) -> Lit:
+        """Whether any part is true, where the evaluator tries them in an order that is not known.
+
+        It stops at the first that is true, and so may or may not meet an error in another.
+        """
+        start = len(self.problems.reports)
+        is_any = self.circuit.any([self.problems.under(YES, part) or NO for part in parts])
+        self.problems.doubt(start, is_any)
+        return is_any
 
     def conjunction(self, parts: Iterable[Callable[[], Lit]]) -> Lit:
         """Left to right: a later part's problems count only if the earlier parts are true."""
@@ -167,12 +182,14 @@ class Expressions(Calls):
                 -self.circuit.differ(self.test(args[0], scope), self.test(args[1], scope))
             )
         if name == Operator.IF:
-            condition = self.test(args[0], scope)
+            tested = self.value(args[0], scope)
+            condition = self.values.truth(tested)
             if abs(condition) == YES:
                 return self.value(args[1 if condition == YES else 2], scope)
             branches = self._branches(node, condition, scope)
             return self.values.merge(
-                [(g, self.problems.under(g, self.value, *branch)) for g, branch in branches]
+                [(g, self.problems.under(g, self.value, *branch)) for g, branch in branches],
+                tested.compared if type(tested) is Bit else (),
             )
         first = self._applied if name in (Operator.APPLY, Operator.DOMAIN) else self.value
         values = [(self.value if i else first)(arg, scope) for i, arg in enumerate(args)]
@@ -180,7 +197,10 @@ class Expressions(Calls):
         if name in self._tests:
             if are_concrete:
                 return from_lit(YES if operators.TESTS[name](*values) else NO)
-            return from_lit(self._tested(node, scope, values))
+            tested = from_lit(self._tested(node, scope, values))
+            if type(tested) is Bit and name in _ORDERINGS:
+                tested.compared = tuple(value for value in values if type(value) is Num)
+            return tested
         if are_concrete and name in operators.FUNCTIONS:
             return operators.FUNCTIONS[name](*values)
         if name not in self._functions:
@@ -213,6 +233,8 @@ class Expressions(Calls):
         if isinstance(inner, Bind) and inner.name == Quantifier.FUNCTION:
             del self.problems.reports[start:]
             return self._rule(inner, scope, [self.value(b.domain, scope) for b in inner.binders])
+        if is_op(inner, Operator.IF):  # The evaluator computes one point of the branch's function.
+            self.problems.doubt(start, YES)
         if whole is None:
             raise NoValue
         return whole
@@ -264,12 +286,12 @@ class Expressions(Calls):
                 return test(element)
             matches = values.equal(scope.names[known[0]], known[1])
             inner = self.at(node, scope.binding([known]), [element])
-            passes = self.problems.under(matches, self.test, node.body, inner)
-            return self.circuit.both(matches, passes or NO)
+            return values.holds_under(matches, self.test, node.body, inner)
 
         domains[0] = self._lookups.narrowed(node, scope, domains[0])
         if node.name == Quantifier.FILTER:
-            return values.where(domains[0], keyed_test)
+            is_large = values.size_bound(domains[0]) >= values.rewritings.substituted_keys
+            return values.where(domains[0], keyed_test if is_large else test)
         if node.name == Quantifier.CHOOSE:
             return values.choose(domains[0], test)
         if node.name == Quantifier.FUNCTION:
@@ -290,6 +312,10 @@ class Expressions(Calls):
                 -inside, sign * (self.problems.under(inside, test, *row) or NO)
             )
 
+        if not all(is_concrete(item) for column in columns for _, item in column[-1:]):
+            # A symbolic member may stand anywhere in TLC's order.
+            deciders = (partial(_negated, passes, *instance) for instance in instances)
+            return from_lit(-sign * self._until_true(deciders))
         return from_lit(
             sign * self.conjunction(partial(passes, *instance) for instance in instances)
         )
@@ -326,3 +352,7 @@ class Expressions(Calls):
 
         rule = Rule(domain, remembered if is_recursive else point)
         return rule
+
+
+def _negated(test: Callable[..., Lit], *args: Symbolic) -> Lit:
+    return -test(*args)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds
 from schedcheck.backends.smt.encoding.problems import Problems
+from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.totals import Totals
 
-_LARGEST = 2**20  # so that no total overflows where the spec's own arithmetic does not
+_LARGEST = 2**20  # Wider amounts gain nothing from the rewriting.
 
 
 class _Filling(NamedTuple):
@@ -22,9 +23,11 @@ class _Filling(NamedTuple):
 
 
 class FillingNumbers(Numbers):
-    def __init__(self, circuit: Circuit, problems: Problems) -> None:
-        super().__init__(circuit, problems)
-        self.totals = Totals(circuit, self)
+    """Arithmetic that recognises `left - Min(room, left)`, and the sum of what was so taken."""
+
+    def __init__(self, circuit: Circuit, problems: Problems, rewritings: Rewritings) -> None:
+        super().__init__(circuit, problems, rewritings)
+        self.totals = Totals(circuit, self, rewritings.incremental_totals)
         self._orders: dict[Lit, set[tuple[Integer, Integer]]] = {}  # a <= b where it is true
         self._fillings: dict[Integer, _Filling] = {}  # by what is left
         self._taken: set[Integer] = set()
@@ -39,7 +42,8 @@ class FillingNumbers(Numbers):
         """The x, if `taken` is the lesser of x and `left`."""
         if (taken, left) in self._orders.get(YES, ()):
             return taken
-        if not isinstance(taken, Num) or not taken.branches:
+        # The room is added to the total even where `left` is the lesser, so it must have a value.
+        if not isinstance(taken, Num) or not taken.has_both_branches:
             return None
         (guard, a), (otherwise, b) = taken.branches
         is_least = otherwise == -guard and (a, b) in self._orders.get(guard, ())
@@ -58,8 +62,9 @@ class FillingNumbers(Numbers):
     def _add(self, a: Integer, b: Integer, sign: int) -> Integer:
         if sign > 0 and (total := self._by_branches(a, b)) is not None:
             return total
-        room = self._room(a, b) if sign < 0 else None
         before = self._fillings.get(a, _Filling(a, 0, 0))
+        applies = sign < 0 and len(before.rooms) + 1 >= self._rewritings.greedy_filling
+        room = self._room(a, b) if applies else None
         if room is None or not all(
             0 <= n <= _LARGEST for x in (a, room, before.room) for n in bounds(x)
         ):
@@ -73,7 +78,7 @@ class FillingNumbers(Numbers):
             taken = b
         else:
             fits = self.less(total, start)
-            taken = self.merge([(fits, total), (-fits, start)])
+            taken = self.merge([(fits, total), (-fits, start)], (total, start))
         left = self.limited(super()._add(start, taken, -1), 0, bounds(a)[1])
         self._sums[before.taken, b, 1] = self._sums[b, before.taken, 1] = taken
         self._taken.add(taken)

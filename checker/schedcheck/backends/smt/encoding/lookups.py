@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from schedcheck.backends.smt.encoding.circuit import Lit
 from schedcheck.backends.smt.encoding.numbers import Num
+from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.scopes import Scope
 from schedcheck.backends.smt.encoding.symbolic import Atom, Members, Symbolic, is_concrete
 from schedcheck.tla.operators import Operator, Quantifier
@@ -14,7 +15,6 @@ from schedcheck.tla.tree import Bind, Bound, Node, Op, Ref
 from schedcheck.tla.values import ModelValue, Value
 
 SCALARS = int, str, ModelValue
-_WORTH_AN_INDEX = 16
 
 
 class _Lookup(NamedTuple):
@@ -42,9 +42,9 @@ def _lookup_in(node: Bind) -> _Lookup | None:
 class Lookups:
     """Keys of two kinds, or one with no value, are left to the test, which meets the error."""
 
-    def __init__(self, value: Callable[[Node, Scope], Symbolic]) -> None:
+    def __init__(self, value: Callable[[Node, Scope], Symbolic], rewritings: Rewritings) -> None:
         """`value` gives None for one that may have a problem."""
-        self._value = value
+        self._value, self._rewritings = value, rewritings
         self._lookup_in, self._index = cache(_lookup_in), cache(self._indexed)
 
     def _key(self, lookup: _Lookup, member: Value) -> Symbolic:
@@ -59,7 +59,8 @@ class Lookups:
 
     def narrowed(self, node: Bind, scope: Scope, members: Symbolic) -> Symbolic:
         """Those that may have the key."""
-        is_large = type(members) is Members and len(members.known) >= _WORTH_AN_INDEX
+        least = self._rewritings.indexed_lookups
+        is_large = type(members) is Members and len(members.known) >= least
         if not is_large or not (lookup := self._lookup_in(node)):
             return members
         index, wanted = self._index(lookup, members), self._value(lookup.wanted, scope)

@@ -1,43 +1,45 @@
-"""Symbolic integers. Their ranges are derived, never guessed, so no width can be exceeded."""
+"""Symbolic integers. Their ranges are derived, never guessed, so no width can be exceeded.
+
+A number's value and range mean something only for the inputs on which its expression is evaluated
+and has no problem. Elsewhere it may be anything, or have no true case at all, so nothing that is
+learnt from one number may be applied where that number has no value (see ranges.py).
+
+All arithmetic here is exact. Only `arithmetic`, which stands for the spec's own operators, reports
+an overflow, so that the sums which a rewriting adds can never be blamed on the spec.
+"""
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from schedcheck.backends.python.operators import FUNCTIONS, MAX_INT, MIN_INT
 from schedcheck.backends.smt.encoding import words
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
-from schedcheck.backends.smt.encoding.problems import Problems
+from schedcheck.backends.smt.encoding.problems import OVERFLOW, Problems, problem_of
+from schedcheck.backends.smt.encoding.ranges import KnownRanges, LinearForm, Range
+from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.words import Word
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.operators import Operator
 
-_MAX_TABLE = 64  # pairs of values for which a table beats an adder
-_MAX_MERGED_CASES = 40  # past this, adding and comparing tables costs far more than bits
 _MAX_CASES = 20_000
 _MAX_TERMS = 300
 
 
-class Sum(NamedTuple):
-    """A number as a multiple of others, plus a constant."""
-
-    terms: frozenset[tuple["Num", int]]
-    offset: int
-
-
 class Num:
-    """Held as a literal for each value, or as bits. Either is derived from the other on demand."""
+    """An integer, held as a literal for each value or as bits. Either is derived on demand."""
 
     __slots__ = (
         "bits",
         "branches",
         "cases",
         "counted",
+        "form",
+        "has_both_branches",
         "high",
         "is_table",
         "low",
         "operands",
-        "sum",
         "term",
     )
 
@@ -46,16 +48,15 @@ class Num:
     ) -> None:
         self.low, self.high, self.cases, self.bits = low, high, cases, bits
         self.is_table = cases is not None
-        self.sum = Sum(frozenset({(self, 1)}), 0)
+        self.form = LinearForm(frozenset({(self, 1)}), 0)
         self.branches: tuple[tuple[Lit, Integer], ...] = ()  # if it came from an IF
+        self.has_both_branches = False  # whether the branch that is not taken has a value too
         self.operands: tuple[Integer, Integer, int] | None = None  # if from `add`
         self.counted: Mapping[Hashable, Lit] | None = None  # if it is a set's size
         self.term = 0  # its gate, if it is unbounded
 
 
 Integer: TypeAlias = int | Num
-Range: TypeAlias = tuple[int, int]
-_ANYTHING: Range = (-(2**80), 2**80)
 
 
 def bounds(number: Integer) -> Range:
@@ -67,17 +68,12 @@ def is_a_choice(number: Num) -> bool:
     return bool(number.branches) and number.branches[0][0] == -number.branches[1][0]
 
 
-def _sum(number: Integer) -> Sum:
-    return Sum(frozenset(), number) if isinstance(number, int) else number.sum
+def _form(number: Integer) -> LinearForm:
+    return LinearForm(frozenset(), number) if isinstance(number, int) else number.form
 
 
-def _combined(a: Integer, b: Integer, sign: int) -> Sum:
-    left, right = _sum(a), _sum(b)
-    terms = dict(left.terms)
-    for term, factor in right.terms:
-        terms[term] = terms.get(term, 0) + sign * factor
-    kept = frozenset(item for item in terms.items() if item[1])
-    return Sum(kept, left.offset + sign * right.offset)
+def _combined(a: Integer, b: Integer, sign: int) -> LinearForm:
+    return _form(a).plus(_form(b), sign)
 
 
 def _plain_range(a: Integer, b: Integer, sign: int) -> Range:
@@ -94,12 +90,13 @@ def _table_size(number: Integer) -> int:
 
 
 class Numbers:
-    def __init__(self, circuit: Circuit, problems: Problems) -> None:
+    """Arithmetic and comparisons on bounded integers."""
+
+    def __init__(self, circuit: Circuit, problems: Problems, rewritings: Rewritings) -> None:
         self._circuit = circuit
         self._problems = problems
-        # Plain ranges lose that `n - Min(m, n)` is not negative, and then double at each use.
-        # So the ranges of sums are remembered: outright, and given a comparison's outcome.
-        self._ranges: dict[tuple[Lit, frozenset[tuple[Num, int]]], Range] = {}
+        self._rewritings = rewritings
+        self._ranges = KnownRanges(rewritings.remembered_ranges)
         self._indicators: dict[Lit, Integer] = {}
         self._sums: dict[tuple[Integer, Integer, int], Integer] = {}
         # A better way to compare two numbers, if it has one: as their difference with zero.
@@ -122,7 +119,7 @@ class Numbers:
         return low if low >= high else Num(low, high, None, bits)
 
     def limited(self, number: Integer, low: int, high: int) -> Integer:
-        """The same number, which is known to be in the range."""
+        """The same number where it is in the range. Elsewhere the result has no value."""
         if isinstance(number, int) or low <= number.low <= number.high <= high:
             return number
         if number.is_table:
@@ -131,7 +128,7 @@ class Numbers:
 
     def fresh(self, low: int, high: int) -> tuple[Lit, Integer]:
         """Any number in the range, where the literal is true."""
-        if high - low < _MAX_MERGED_CASES:
+        if high - low + 1 < min(self._rewritings.binary_integers, _MAX_CASES):
             choices = self._circuit.one_of(high - low + 1)
             return YES, self.from_cases(zip(range(low, high + 1), choices, strict=True))
         bits = [self._circuit.fresh() for _ in range(words.width(low, high))]
@@ -165,14 +162,18 @@ class Numbers:
             number.cases = {value: lit for value, lit in lits if lit != NO}
         return number.cases
 
-    def merge(self, options: Sequence[tuple[Lit, Integer]]) -> Integer:
+    def merge(
+        self, options: Sequence[tuple[Lit, Integer]], compared: Iterable[Integer] = ()
+    ) -> Integer:
+        """The option whose guard is true. The `compared` numbers have a value whichever it is."""
         circuit = self._circuit
+        valued = frozenset[Hashable]().union(*(_form(number).mentioned for number in compared))
         guards, numbers = [guard for guard, _ in options], [number for _, number in options]
-        low, high = self._merged_range(options)
+        low, high = self._merged_range(options, valued)
         is_tabular = all(_table_size(number) < _MAX_CASES for number in numbers)
         tables = [self.cases(number) for number in numbers] if is_tabular else []
         values = {value for table in tables for value in table if low <= value <= high}
-        if is_tabular and len(values) <= max(_MAX_MERGED_CASES, len(options)):
+        if is_tabular and len(values) <= max(self._rewritings.binary_integers - 1, len(options)):
             if len(options) == 2:
                 cases = [
                     (v, circuit.select(guards, [t.get(v, NO) for t in tables])) for v in values
@@ -189,13 +190,18 @@ class Numbers:
             merged = self.from_bits(columns, low, high)
         if isinstance(merged, Num) and len(options) == 2:
             merged.branches = tuple(options)
+            merged.has_both_branches = all(_form(n).mentioned <= valued for n in numbers)
         return merged
 
-    def _merged_range(self, options: Sequence[tuple[Lit, Integer]]) -> Range:
+    def _merged_range(
+        self, options: Sequence[tuple[Lit, Integer]], valued: frozenset[Hashable]
+    ) -> Range:
         ranges = [self._range(number, 0, 1, guard) for guard, number in options]
-        if len(options) == 2:  # as in Min and Max, the guard may compare the two
-            for index, (guard, number) in enumerate(options):
-                other = options[1 - index][1]
+        # As in Min and Max, the guard may compare the two options. That bounds one by the other,
+        # but only if the other has a value although it is not the one taken.
+        for index, (guard, number) in enumerate(options if len(options) == 2 else ()):
+            other = options[1 - index][1]
+            if _form(other).mentioned <= valued | _form(number).mentioned:
                 least, most = self._range(number, other, -1, guard)
                 low, high = ranges[index]
                 ranges[index] = (
@@ -205,20 +211,8 @@ class Numbers:
         return min(low for low, _ in ranges), max(high for _, high in ranges)
 
     def _range(self, a: Integer, b: Integer, sign: int, given: Lit = YES) -> Range:
-        """Of a + sign * b."""
-        low, high = _plain_range(a, b, sign)
-        terms, offset = _combined(a, b, sign)
-        for condition in {YES, given}:
-            known = self._ranges.get((condition, terms), _ANYTHING if terms else (0, 0))
-            low, high = max(low, known[0] + offset), min(high, known[1] + offset)
-        return low, high
-
-    def _remember(self, total: Sum, known: Range, given: Lit = YES) -> None:
-        low, high = known[0] - total.offset, known[1] - total.offset
-        negated = frozenset((term, -factor) for term, factor in total.terms)
-        for terms, (least, most) in ((total.terms, (low, high)), (negated, (-high, -low))):
-            before = self._ranges.get((given, terms), _ANYTHING)
-            self._ranges[given, terms] = max(least, before[0]), min(most, before[1])
+        """The range of a + sign * b, where both have a value and `given` is true."""
+        return self._ranges.narrowed(_combined(a, b, sign), _plain_range(a, b, sign), given)
 
     def add(self, a: Integer, b: Integer, sign: int = 1) -> Integer:
         if b == 0:
@@ -227,7 +221,7 @@ class Numbers:
             return b
         if (a, b, sign) not in self._sums:
             self._sums[a, b, sign] = self._add(a, b, sign)
-        return self._checked(self._sums[a, b, sign])
+        return self._sums[a, b, sign]
 
     def _add(self, a: Integer, b: Integer, sign: int) -> Integer:
         low, high = self._range(a, b, sign)
@@ -236,7 +230,8 @@ class Numbers:
             low = max(low, min(least for least, _ in ranges))
             high = min(high, max(most for _, most in ranges))
         sizes = _table_size(a), _table_size(b)
-        if sizes[0] * sizes[1] <= _MAX_TABLE or (min(sizes) == 1 and max(sizes) < _MAX_CASES):
+        is_small = sizes[0] * sizes[1] < self._rewritings.adders or min(sizes) == 1
+        if is_small and max(sizes) < _MAX_CASES:
             table = self._table(a, b, operator.add if sign > 0 else operator.sub)
             total = self.from_cases(case for case in table if low <= case[0] <= high)
         else:
@@ -246,8 +241,8 @@ class Numbers:
         if isinstance(total, Num):
             total.operands = a, b, sign
         if isinstance(total, Num) and len((form := _combined(a, b, sign)).terms) <= _MAX_TERMS:
-            total.sum = form
-            self._remember(form, (total.low, total.high))
+            total.form = form
+            self._ranges.remember(form, (total.low, total.high))
         return total
 
     def _table(
@@ -259,8 +254,8 @@ class Numbers:
                 lit = self._circuit.both(first, second)
                 try:
                     table.append((compute(x, y), lit))
-                except EvalError:
-                    self._problems.report(lit)
+                except EvalError as error:
+                    self._problems.report(lit, problem_of(error))
         return table
 
     def _checked(self, number: Integer) -> Integer:
@@ -268,7 +263,7 @@ class Numbers:
         low, high = bounds(number)
         if low >= MIN_INT and high <= MAX_INT:
             return number
-        self._problems.report(-self._is_within(self.bits(number), MIN_INT, MAX_INT))
+        self._problems.report(-self._is_within(self.bits(number), MIN_INT, MAX_INT), OVERFLOW)
         return self.from_bits(self.bits(number), max(low, MIN_INT), min(high, MAX_INT))
 
     def total(self, numbers: Sequence[Integer]) -> Integer:
@@ -291,22 +286,28 @@ class Numbers:
         return difference if is_plain else self.merge([(is_same, 0), (-is_same, difference)])
 
     def arithmetic(self, name: Operator, a: Integer, b: Integer) -> Integer:
+        """One of the spec's operators, with its errors."""
         if name in (Operator.ADD, Operator.SUBTRACT):
-            return self.add(a, b, 1 if name == Operator.ADD else -1)
-        if name == Operator.POWER or _table_size(a) * _table_size(b) <= 4 * _MAX_TABLE:
+            return self._checked(self.add(a, b, 1 if name == Operator.ADD else -1))
+        if name == Operator.MULTIPLY:
+            return self._checked(self.multiply(a, b))
+        if name == Operator.POWER or self._fit_a_table(a, b):
             return self.from_cases(self._table(a, b, FUNCTIONS[name]))
-        return (
-            self._multiply(a, b)
-            if name == Operator.MULTIPLY
-            else self._divide(a, b, name == Operator.MODULO)
-        )
+        return self._checked(self._divide(a, b, name == Operator.MODULO))
 
-    def _multiply(self, a: Integer, b: Integer) -> Integer:
+    def _fit_a_table(self, a: Integer, b: Integer) -> bool:
+        """A multiplier costs about four adders, so a table pays for four times as many pairs."""
+        pairs = _table_size(a) * _table_size(b)
+        return pairs < _MAX_CASES and pairs <= 4 * (self._rewritings.adders - 1)
+
+    def multiply(self, a: Integer, b: Integer) -> Integer:
+        if self._fit_a_table(a, b):
+            return self.from_cases(self._table(a, b, operator.mul))
         corners = [x * y for x in bounds(a) for y in bounds(b)]
         low, high = min(corners), max(corners)
         a, b = (b, a) if isinstance(a, int) else (a, b)
         bits = words.multiply(self._circuit, self.bits(a), self.bits(b), words.width(low, high))
-        return self._checked(self.from_bits(bits, low, high))
+        return self.from_bits(bits, low, high)
 
     def _divide(self, a: Integer, b: Integer, wants_remainder: bool) -> Integer:
         """Rounds down, as TLC does. For a < 0 < b, a \\div b is ~(~a \\div b)."""
@@ -314,7 +315,7 @@ class Numbers:
         self._problems.report(self.less(b, 1) if wants_remainder else self.equal(b, 0))
         if not wants_remainder and (is_negative := self.less(b, 0)) != NO:
             a, b = (
-                self.merge([(is_negative, self._add(0, n, -1)), (-is_negative, n)]) for n in (a, b)
+                self.merge([(is_negative, self.add(0, n, -1)), (-is_negative, n)]) for n in (a, b)
             )
         sign = self.bits(a)[-1]
         magnitude = [circuit.differ(sign, bit) for bit in self.bits(a)]
@@ -323,9 +324,7 @@ class Numbers:
         if not wants_remainder:
             least = max(least, 1)
             flipped = [circuit.differ(sign, bit) for bit in quotient]
-            return self._checked(
-                self.from_bits(flipped, min(low // least, 0), max(high // least, 0))
-            )
+            return self.from_bits(flipped, min(low // least, 0), max(high // least, 0))
         wrapped = words.add(circuit, self.bits(b), [-bit for bit in remainder], len(remainder))
         bits = [circuit.ite(sign, x, y) for x, y in zip(wrapped, remainder, strict=True)]
         return self.from_bits(bits, 0, most - 1)
@@ -351,8 +350,8 @@ class Numbers:
             return YES if high < 0 else NO
         lit = self._less(*self._compared(a, b, False))
         if abs(lit) != YES:
-            self._remember(_combined(a, b, -1), (low, -1), given=lit)
-            self._remember(_combined(a, b, -1), (0, high), given=-lit)
+            self._ranges.remember(_combined(a, b, -1), (low, -1), given=lit)
+            self._ranges.remember(_combined(a, b, -1), (0, high), given=-lit)
         return lit
 
     def _less(self, a: Integer, b: Integer) -> Lit:

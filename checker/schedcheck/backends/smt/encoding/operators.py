@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import assert_never
 
+from schedcheck.backends.python import library
 from schedcheck.backends.python.operators import FUNCTIONS
 from schedcheck.backends.smt.encoding.circuit import YES, Lit
 from schedcheck.backends.smt.encoding.functions import Functions
-from schedcheck.backends.smt.encoding.symbolic import Atom, Family, Symbolic, to_lit
+from schedcheck.backends.smt.encoding.symbolic import Atom, Family, Symbolic, by_kind, to_lit
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
 from schedcheck.tla.printing import show
@@ -17,6 +18,8 @@ _ALSO_ON_STRINGS = (Operator.LEN, Operator.TAIL, Operator.SUB_SEQ, Operator.CONC
 
 
 class Operators(Functions):
+    """The meaning of each operator on symbolic values."""
+
     def truth(self, value: Symbolic) -> Lit:
         return to_lit(self.narrowed(value, "boolean"))
 
@@ -146,7 +149,7 @@ class Operators(Functions):
             case Operator.SUB_BAG:
                 return partial(self.pointwise, FUNCTIONS[Operator.SUB_BAG])
             case Operator.LIBRARY:
-                return partial(self.pointwise, FUNCTIONS[Operator.LIBRARY])
+                return partial(self.pointwise, partial(library.call, self.order))
             case Operator.TO_STRING:
                 return partial(self.pointwise, partial(show, order=self.order.sort))
             case Operator.PRINT:
@@ -182,8 +185,12 @@ class Operators(Functions):
     def _or_on_strings(
         self, name: Operator, on_sequences: Callable[..., Symbolic], *args: Symbolic
     ) -> Symbolic:
-        is_string = type(args[0]) in (str, Atom)
-        return self.pointwise(FUNCTIONS[name], *args) if is_string else on_sequences(*args)
+        def applied(first: Symbolic) -> Symbolic:
+            if type(first) in (str, Atom):
+                return self.pointwise(FUNCTIONS[name], first, *args[1:])
+            return on_sequences(first, *args[1:])
+
+        return self.merge((g, self.problems.under(g, applied, x)) for g, x in by_kind(args[0]))
 
 
 def _fields(parts: tuple[Symbolic, ...]) -> dict[Symbolic, tuple[Lit, Symbolic]]:

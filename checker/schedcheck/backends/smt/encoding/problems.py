@@ -1,28 +1,51 @@
-"""The conditions under which the translation is not the spec's meaning.
+"""The conditions under which a translated expression has no value that can be relied on.
 
-Nothing is assumed away. An error, a construct that cannot be translated and a guessed limit
-each become a literal, and the search asks whether any run makes it true.
+An error, a construct that cannot be translated and a guessed limit each become a literal, and a
+search asks whether any run makes it true. An induction assumes that the properties had no error
+before the step. So a problem may be filed as an `ERROR` only where the evaluator surely raises one,
+and whatever is less sure must be of another kind, which is never assumed away.
 """
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple, NoReturn, ParamSpec, TypeVar
 
+from schedcheck.backends.python.operators import IntegerOverflow
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
-from schedcheck.tla.errors import Location
+from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded, Location
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Problem(NamedTuple):
-    kind: Literal["error", "unsupported", "recursion"]
+    """A reason why an expression may have no value. The evaluator names an error's line."""
+
+    kind: Literal["error", "possible error", "unsupported", "recursion"]
     cause: str = ""
     at: Location | None = None
 
+    @property
+    def needs_the_evaluator(self) -> bool:
+        """Whether running the evaluator on the same states tells what went wrong."""
+        return self.kind in ("error", "possible error")
 
-# The evaluator says what and where, once Z3 has found the run.
+
 ERROR = Problem("error")
+# An unbounded integer never overflows, so a proof must not assume that a bounded one has not.
+OVERFLOW = Problem("possible error", "an integer may overflow")
+ORDER_OF_EVALUATION = Problem(
+    "possible error", "whether an expression has a value depends on the order of evaluation"
+)
 Reports = list[tuple[Problem, Lit]]
+
+
+def problem_of(error: CheckerError, at: Location | None = None) -> Problem:
+    """The problem that stands for what a concrete operator or the encoding has raised."""
+    if isinstance(error, IntegerOverflow):
+        return OVERFLOW
+    if isinstance(error, EvalError) and not isinstance(error, LimitExceeded):
+        return ERROR
+    return Problem("unsupported", error.cause, error.at or at)
 
 
 class NoValue(Exception):
@@ -30,6 +53,8 @@ class NoValue(Exception):
 
 
 class Problems:
+    """The problems met so far, each with the literal that is true where it is met."""
+
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self.reports: Reports = []
@@ -56,9 +81,18 @@ class Problems:
         return [(problem, self._circuit.any(lits)) for problem, lits in conditions.items()]
 
     def restrict(self, start: int, guard: Lit) -> None:
+        """The reports from `start` on count only where the guard is true."""
         for problem, condition in self.take(start):
             if (guarded := self._circuit.both(guard, condition)) != NO:
                 self.reports.append((problem, guarded))
+
+    def doubt(self, start: int, may_be_skipped: Lit) -> None:
+        """The errors from `start` on are only possible ones where the evaluator may skip them."""
+        both = self._circuit.both
+        for problem, condition in self.take(start):
+            is_doubtful = may_be_skipped if problem == ERROR else NO
+            parts = (problem, -is_doubtful), (ORDER_OF_EVALUATION, is_doubtful)
+            self.reports += [(p, lit) for p, part in parts if (lit := both(condition, part)) != NO]
 
     def under(
         self, guard: Lit, compute: Callable[P, T], *args: P.args, **named: P.kwargs

@@ -5,15 +5,14 @@ two trees of adders. Each rewriting here is exact, whatever holds of the state.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from schedcheck.backends.python.operators import MAX_INT
 from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
-from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
-from schedcheck.tla.operators import Operator
+from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, is_a_choice
 
-_MANY_TERMS, _MOST_TERMS = 6, 4_000
+_MOST_TERMS, _MOST_TERMS_WITHOUT_A_COUNT = 4_000, 6
 
 
 class _Term(NamedTuple):
@@ -32,14 +31,25 @@ class _Base(NamedTuple):
 
 
 class Regrouping:
-    def __init__(self, circuit: Circuit, numbers: Numbers) -> None:
-        self._circuit, self._numbers = circuit, numbers
+    """Gives the difference of two sums of counts, with the terms of each member added first."""
+
+    def __init__(self, circuit: Circuit, numbers: Numbers, least_terms: float) -> None:
+        self._circuit, self._numbers, self._least_terms = circuit, numbers, least_terms
         self._known: dict[tuple[Num, bool], _Terms] = {}
         self._bases: dict[Hashable, _Base] = {}
         self._counts: dict[Num, Num] = {}  # what each counter has been compared with
         self._errors: dict[Num, Integer] = {}
-        self.relates = True  # not within an action, which has no earlier self
+        self._relates = True
         self.site: Hashable = None  # the comparison in the spec, and what its names stand for
+
+    @contextmanager
+    def within_an_action(self) -> Iterator[None]:
+        """An action is translated once, so its comparisons have no earlier self to relate to."""
+        self._relates = False
+        try:
+            yield
+        finally:
+            self._relates = True
 
     def difference(self, a: Integer, b: Integer, is_equality: bool) -> Integer | None:
         """`a - b`, if there is a better way to it than subtracting."""
@@ -66,7 +76,7 @@ class Regrouping:
                 return self._regrouped(*resolved)
         if is_equality and isinstance(counter, Num) and not (counter.operands or counter.branches):
             self._counts.setdefault(counter, counts[0])
-        base = self._bases.setdefault(site, _Base(counting, others)) if self.relates else None
+        base = self._bases.setdefault(site, _Base(counting, others)) if self._relates else None
         # The base must have a value wherever this has one.
         if base and base.counting is not counting and base.others.keys() - {_ONE} <= others.keys():
             return self._related(base, counting, others)
@@ -77,8 +87,7 @@ class Regrouping:
         """The terms of `a - b` that count members, unless they are few, and the others."""
         terms = _added(self._terms(a, resolves), self._terms(b, resolves), -1)
         counting = {term: n for term, n in terms.items() if term.member is not None}
-        size = sum(abs(n) * max(map(abs, bounds(term.number))) for term, n in terms.items())
-        is_worth_it = _MANY_TERMS <= len(counting) <= _MOST_TERMS and 4 * size <= MAX_INT
+        is_worth_it = self._least_terms <= len(counting) <= _MOST_TERMS
         return counting if is_worth_it else {}, _added(terms, counting, -1)
 
     def _groups(self, counting: _Terms) -> dict[Hashable, Integer]:
@@ -110,7 +119,7 @@ class Regrouping:
         numbers = self._numbers
         for (_, part, guard), factor in terms.items():
             if abs(factor) > 1:
-                part = numbers.arithmetic(Operator.MULTIPLY, part, abs(factor))
+                part = numbers.multiply(part, abs(factor))
             if guard != YES:
                 part = (
                     numbers.one_if(guard)
@@ -163,7 +172,8 @@ class Regrouping:
                 for term, factor in own.items():
                     terms[term._replace(guard=self._circuit.both(lit, term.guard))] += factor
         has_a_count = any(term.member is not None for term in terms)
-        return terms if len(terms) <= (_MOST_TERMS if has_a_count else _MANY_TERMS) else None
+        most = _MOST_TERMS if has_a_count else _MOST_TERMS_WITHOUT_A_COUNT
+        return terms if len(terms) <= most else None
 
 
 def _added(left: _Terms, right: _Terms, sign: int) -> dict[_Term, int]:

@@ -23,9 +23,6 @@ from schedcheck.tla import sets
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.values import LazySet, Value, function
 
-_MANY_MEMBERS = 10
-_WORTH_BUILDING = 300  # a constant set this small is simpler than its recipe
-
 
 def recipe_of(members: Symbolic) -> Symbolic:
     """A concrete lazy set as a `Family`, if it is one of those."""
@@ -46,6 +43,8 @@ def recipe_of(members: Symbolic) -> Symbolic:
 
 
 class Sets(Values):
+    """The operators on sets. A "guarded" family is its set where its guard is true, else empty."""
+
     def _recipe(self, members: Symbolic) -> Symbolic:
         if isinstance(members, sets.Restricted):
             sign = 1 if members.inside else -1
@@ -57,16 +56,15 @@ class Sets(Values):
     def where(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:
         """`{x \\in members : test(x)}`."""
         members = self.narrowed(members, "set")
-        if isinstance(members, Family | LazySet) and self.size_bound(members) > _WORTH_BUILDING:
+        is_lazy = isinstance(members, Family | LazySet)
+        if is_lazy and self.size_bound(members) >= self.rewritings.lazy_filters:
             return Family("filter", (members, test))
         return self._filtered(self.members(members), test)
 
     def _filtered(self, members: Members, test: Callable[[Symbolic], Lit]) -> Symbolic:
-        def kept(lit: Lit, item: Symbolic) -> Lit:
-            return self.circuit.both(lit, self.problems.under(lit, test, item) or NO)
-
-        known = {item: kept(lit, item) for item, lit in members.known.items()}
-        return self.set_from(known, [(kept(lit, item), item) for lit, item in members.extras])
+        known = {item: self.holds_under(lit, test, item) for item, lit in members.known.items()}
+        extras = [(self.holds_under(lit, test, item), item) for lit, item in members.extras]
+        return self.set_from(known, extras)
 
     def size_bound(self, members: Symbolic) -> float:
         members = members.base if isinstance(members, sets.Restricted) else recipe_of(members)
@@ -78,12 +76,15 @@ class Sets(Values):
             case Family(recipe="interval", parts=(low, high)):
                 return max(0, bounds(high)[1] - bounds(low)[0] + 1)
             case Family(recipe="powerset", parts=(base,)):
-                return float(2.0 ** min(self.size_bound(base), 100))
+                size = self.size_bound(base)
+                return size if size == math.inf else float(2.0 ** min(size, 100))
             case Family(recipe="functions", parts=(ranges,)):
                 sizes = [self.size_bound(part) + (lit != YES) for lit, part in ranges.values()]
                 return 0 if 0 in sizes else math.prod(map(float, sizes))
-            case Family(recipe="union" | "filter"):
-                return sum(self.size_bound(part) for part in members.parts if not callable(part))
+            case Family(recipe="union"):
+                return sum(map(self.size_bound, members.parts))
+            case Family(recipe="filter" | "guarded", parts=(base, _)):
+                return self.size_bound(base)
             case LazySet() if members.is_finite():
                 return members.size()
         return math.inf
@@ -110,7 +111,8 @@ class Sets(Values):
     def _few(self, powerset: Family) -> Members | None:
         """Of a set with many possible members, most runs hold few at once. That is checked."""
         (base,) = powerset.parts
-        if is_concrete(base) or not _MANY_MEMBERS <= self.size_bound(base) <= MAX_ELEMENTS:
+        least = self.rewritings.small_subsets
+        if is_concrete(base) or not least <= self.size_bound(base) <= MAX_ELEMENTS:
             return None
         items = self.listed(base)
         most = [*items.values()].count(YES) + self.guessed_size
@@ -127,7 +129,7 @@ class Sets(Values):
         )
 
     def _built(self, family: Family) -> Symbolic:
-        circuit = self.circuit
+        circuit, under = self.circuit, self.problems.under
         match family.recipe, family.parts:
             case "interval", (low, high):
                 span = range(bounds(low)[0], bounds(high)[1] + 1)
@@ -139,7 +141,7 @@ class Sets(Values):
                 columns = [
                     [
                         (circuit.both(present, lit), {key: item})
-                        for item, lit in self.listed(part).items()
+                        for item, lit in (under(present, self.listed, part) or {}).items()
                     ]
                     + [(-present, {})] * (present != YES)
                     for key, (present, part) in ranges.items()
@@ -151,6 +153,9 @@ class Sets(Values):
                 return self.set_from(functions)
             case "filter", (base, test):
                 return self._filtered(self.members(base), test)
+            case "guarded", (base, guard):
+                inner = under(guard, self.members, base) or Members({})
+                return self._filtered(inner, lambda _: guard)
         return self._united([self.members(part) for part in family.parts])
 
     def _united(self, parts: list[Members]) -> Symbolic:
@@ -165,10 +170,9 @@ class Sets(Values):
         if is_concrete(members) and is_concrete(element):
             return YES if element in members else NO
         if type(element) is Mixed:
-            found = [
-                (g, self.problems.under(g, self.contains, members, x)) for g, x in element.options
-            ]
-            return circuit.any([circuit.both(guard, lit or NO) for guard, lit in found])
+            return circuit.any(
+                [self.holds_under(g, self.contains, members, x) for g, x in element.options]
+            )
         members = self._recipe(members)
         if type(members) is Family:
             return self._fits_recipe(members, element)
@@ -231,8 +235,9 @@ class Sets(Values):
             case "union", parts:
                 return circuit.any([self.contains(part, element) for part in parts])
             case "filter", (base, test):
-                inside = self.contains(base, element)
-                return circuit.both(inside, self.problems.under(inside, test, element) or NO)
+                return self.holds_under(self.contains(base, element), test, element)
+            case "guarded", (base, guard):
+                return self.holds_under(guard, self.contains, base, element)
         return NO
 
     def is_sequence(self, entries: dict[Value, Option]) -> Lit:
@@ -265,6 +270,8 @@ class Sets(Values):
         item = next(iter(other)) if is_single else getattr(other, "only", None)
         if item is None or type(result) is not Members or type(base) not in (Members, frozenset):
             return
+        if self.size_bound(result) < self.rewritings.incremental_cardinality:
+            return
 
         def count() -> Integer:
             is_edit = -sign * self.contains(base, item)
@@ -279,7 +286,8 @@ class Sets(Values):
 
     def union_of(self, options: list[Option]) -> Symbolic:
         def guarded(guard: Lit, part: Symbolic) -> Symbolic:
-            return self.narrowed(part, "set") if guard == YES else self.where(part, lambda _: guard)
+            part = self.narrowed(part, "set")
+            return part if guard == YES else self.where(part, lambda _: guard)
 
         parts = [self.problems.under(guard, guarded, guard, part) for guard, part in options]
         return self.union(*(part for part in parts if part is not None))
@@ -331,13 +339,18 @@ class Sets(Values):
                 return YES
             case Family(recipe="functions", parts=(ranges,)):
                 return circuit.all(
-                    [circuit.either(-g, self.is_inhabited(s)) for g, s in ranges.values()]
+                    circuit.either(-g, self.holds_under(g, self.is_inhabited, s))
+                    for g, s in ranges.values()
                 )
         return circuit.any([lit for lit, _ in self.members(members).options()])
 
     def some_of(self, members: Symbolic, most: int) -> Symbolic:
         """A subset, of its simplest elements."""
-        items = itertools.islice(self._simplest(members), most)
+        reported = len(self.problems.reports)
+        # These are only candidates. Testing them below reports the problems that count.
+        candidates = itertools.islice(self._simplest(members), most)
+        items = self.problems.under(YES, list, candidates) or []
+        del self.problems.reports[reported:]
         return self.set_from({item: self.contains(members, item) for item in items})
 
     def _simplest(self, members: Symbolic) -> Iterator[Value]:
@@ -351,9 +364,11 @@ class Sets(Values):
                 columns = [self._simplest(part) for _, part in ranges.values()]
                 for row in zip(*columns, strict=False):
                     yield function(dict(zip(ranges, row, strict=True)))
-            case Family(recipe="union" | "filter", parts=parts):
+            case Family(recipe="union", parts=parts):
                 for part in parts:
-                    yield from () if callable(part) else self._simplest(part)
+                    yield from self._simplest(part)
+            case Family(recipe="filter" | "guarded", parts=(base, _)):
+                yield from self._simplest(base)
             case plain if self.size_bound(plain) <= MAX_ELEMENTS:
                 yield from self.listed(plain)
 
@@ -370,15 +385,23 @@ class Sets(Values):
                     {x: circuit.both(lit, circuit.fresh()) for x, lit in items}
                 )
             case Family(recipe="functions", parts=(ranges,)):
-                picks = {key: (lit, *self.pick(part)) for key, (lit, part) in ranges.items()}
+                picks = {
+                    key: (lit, *self._pick_under(lit, part)) for key, (lit, part) in ranges.items()
+                }
                 exists = circuit.all([circuit.either(-lit, ok) for lit, ok, _ in picks.values()])
                 return exists, Table({key: (lit, item) for key, (lit, _, item) in picks.items()})
             case Family(recipe="filter", parts=(base, test)):
                 exists, item = self.pick(base)
-                return circuit.both(exists, self.problems.under(exists, test, item) or NO), item
+                return self.holds_under(exists, test, item), item
+            case Family(recipe="guarded", parts=(base, guard)):
+                exists, item = self._pick_under(guard, base)
+                return circuit.both(guard, exists), item
             case Family(recipe="union"):
                 return self.pick_among([self.pick(part) for part in members.parts])
         return self.pick_among(self.members(members).options())
+
+    def _pick_under(self, guard: Lit, members: Symbolic) -> Option:
+        return self.problems.under(guard, self.pick, members) or (NO, 0)
 
     def pick_among(self, options: list[Option]) -> Option:
         options = [option for option in options if option[0] != NO]

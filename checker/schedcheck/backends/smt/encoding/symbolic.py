@@ -15,7 +15,10 @@ Option: TypeAlias = tuple[Lit, Symbolic]
 
 @dataclass(eq=False, slots=True)
 class Bit:
+    """A Boolean."""
+
     lit: Lit
+    compared: tuple[Symbolic, ...] = ()  # The operands, if it is a comparison of two integers.
 
 
 @dataclass(eq=False, slots=True)
@@ -52,7 +55,7 @@ class Members:
 class Family:
     """A set that is kept as its recipe, as `SUBSET S` or `[S -> T]`."""
 
-    recipe: str  # interval, powerset, functions, sequences, union or filter
+    recipe: str  # interval, powerset, functions, sequences, union, filter or guarded
     parts: tuple[Any, ...]
     listed: Members | None = None
 

@@ -14,7 +14,6 @@ from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, boun
 
 Terms = Mapping[Hashable, Integer]
 
-_MANY_TERMS = 8
 _CASES = 128
 _MOST_BASES = 2_000
 
@@ -43,7 +42,8 @@ def _is_sure(number: Integer) -> bool:
 class Totals:
     """Which earlier total is alike is guessed on random inputs. Any gives the right value."""
 
-    def __init__(self, circuit: Circuit, numbers: Numbers) -> None:
+    def __init__(self, circuit: Circuit, numbers: Numbers, least_terms: float) -> None:
+        self._least_terms = least_terms
         self._circuit, self._numbers, self._truth = circuit, numbers, _AtRandom(circuit)
         self._slots: dict[Hashable, int] = {}
         self._bases: list[_Base] = []
@@ -53,7 +53,8 @@ class Totals:
     def of(self, terms: Terms, plain: Integer | None = None) -> Integer:
         """Each is 0 or 1, unless the `plain` total is given. Keys pair them with earlier ones."""
         open_terms = [term for term in terms.values() if isinstance(term, Num)]
-        if not self.relates or len(open_terms) < _MANY_TERMS or any(t.term for t in open_terms):
+        is_small = len(open_terms) < self._least_terms
+        if not self.relates or is_small or any(term.term for term in open_terms):
             return self._plainly(terms, plain)
         key = frozenset(terms.items())
         if key not in self._known:

@@ -1,6 +1,9 @@
-"""Integers with no bound, as terms of Z3's arithmetic. Only a proof's first state has them."""
+"""Integers with no bound, as terms of Z3's arithmetic. Only an induction's states have them.
 
-from collections.abc import Sequence
+They are mathematical integers, so a proof that uses one does not rule out TLC's overflow.
+"""
+
+from collections.abc import Iterable, Sequence
 
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, name_of
 from schedcheck.backends.smt.encoding.filling import FillingNumbers
@@ -10,7 +13,6 @@ from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Operator
 
 _INFINITY = 2**200  # as a bound, it makes any set of such numbers too large to list
-_OPERATORS = {Operator.MULTIPLY: "*", Operator.DIVIDE: "div", Operator.MODULO: "mod"}
 
 
 def _has_term(*numbers: Integer) -> bool:
@@ -18,6 +20,8 @@ def _has_term(*numbers: Integer) -> bool:
 
 
 class UnboundedNumbers(FillingNumbers):
+    """Arithmetic in which an operation on an unbounded integer gives another."""
+
     def unbounded(self, text: str = "", parts: Sequence[Lit] = ()) -> Num:
         """The value of an SMT-LIB term over these gates. With no text, any integer."""
         number = Num(-_INFINITY, _INFINITY, None, None)
@@ -50,9 +54,11 @@ class UnboundedNumbers(FillingNumbers):
             raise LimitExceeded("this operator needs an integer with a bound")
         return super().bits(number)
 
-    def merge(self, options: Sequence[tuple[Lit, Integer]]) -> Integer:
+    def merge(
+        self, options: Sequence[tuple[Lit, Integer]], compared: Iterable[Integer] = ()
+    ) -> Integer:
         if not _has_term(*(number for _, number in options)):
-            return super().merge(options)
+            return super().merge(options, compared)
         parts = [guard for guard, _ in options]
         text = self._written(options[-1][1], parts)
         for guard, number in options[:-1]:
@@ -65,11 +71,28 @@ class UnboundedNumbers(FillingNumbers):
         return super().add(a, b, sign)
 
     def arithmetic(self, name: Operator, a: Integer, b: Integer) -> Integer:
-        if name not in _OPERATORS or not _has_term(a, b):
+        if name == Operator.POWER or not _has_term(a, b):
             return super().arithmetic(name, a, b)
-        if name != Operator.MULTIPLY:
-            self._problems.report(self.less(b, 1))  # Z3 rounds as TLC does only above 0
-        return self.unbounded(*self._applied(_OPERATORS[name], a, b))
+        if name in (Operator.ADD, Operator.SUBTRACT):
+            return self.add(a, b, 1 if name == Operator.ADD else -1)
+        if name == Operator.MULTIPLY:
+            return self.unbounded(*self._applied("*", a, b))
+        if name == Operator.MODULO:
+            self._problems.report(self.less(b, 1))
+            return self.unbounded(*self._applied("mod", a, b))
+        return self._quotient(a, b)
+
+    def _quotient(self, a: Integer, b: Integer) -> Integer:
+        """TLC rounds down. Z3 does so only for a positive divisor, so both signs may be flipped."""
+        self._problems.report(self.equal(b, 0))
+        is_negative = self.less(b, 0)
+        ways = (-is_negative, a, b), (is_negative, self.add(0, a, -1), self.add(0, b, -1))
+        quotients = [
+            (guard, self.unbounded(*self._applied("div", dividend, divisor)))
+            for guard, dividend, divisor in ways
+            if guard != NO
+        ]
+        return self.merge(quotients)
 
     def equal(self, a: Integer, b: Integer) -> Lit:
         if _has_term(a, b):

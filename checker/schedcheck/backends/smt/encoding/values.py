@@ -1,12 +1,18 @@
-"""What every kind of symbolic value can do: merge, compare, and list its concrete values."""
+"""What every kind of symbolic value can do: merge, compare, and list its concrete values.
+
+A `Family` or a `Rule` runs part of the spec when it is used, and not when it is made. So wherever
+a value is one option of several, it is used under that option's guard: an error in a branch that
+is not taken is no error of the spec.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Num
-from schedcheck.backends.smt.encoding.problems import NoValue, Problems
+from schedcheck.backends.smt.encoding.problems import NoValue, Problems, problem_of
 from schedcheck.backends.smt.encoding.regrouping import Regrouping
+from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.symbolic import (
     Atom,
     Bit,
@@ -29,7 +35,6 @@ from schedcheck.tla.order import Order
 from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs
 
 MAX_ELEMENTS = 70_000
-_MAX_LISTED_VALUES = 128  # of one element of a set; past that it stays symbolic
 
 
 def identity(value: Symbolic) -> Hashable:
@@ -38,14 +43,16 @@ def identity(value: Symbolic) -> Hashable:
 
 
 class Values:
-    def __init__(self, order: Order, guessed_size: int = 1) -> None:
-        self.order = order
+    """The circuit, and the operations on it that do not depend on a value's kind."""
+
+    def __init__(self, order: Order, rewritings: Rewritings, guessed_size: int = 1) -> None:
+        self.order, self.rewritings = order, rewritings
         self.guessed_size = guessed_size  # of a set that could have any of many members
         self.circuit = Circuit()
         self.problems = Problems(self.circuit)
-        self.numbers = UnboundedNumbers(self.circuit, self.problems)
+        self.numbers = UnboundedNumbers(self.circuit, self.problems, rewritings)
         self.totals = self.numbers.totals
-        self.regrouping = Regrouping(self.circuit, self.numbers)
+        self.regrouping = Regrouping(self.circuit, self.numbers, rewritings.regrouped_counts)
 
     def relate_totals(self) -> None:
         """For induction, whose first state leaves every term of a total open."""
@@ -98,11 +105,11 @@ class Values:
 
     def set_of(self, options: Iterable[Option]) -> Symbolic:
         known: dict[Value, list[Lit]] = {}
-        extras = []
+        extras, most = [], int(min(self.rewritings.symbolic_members - 1, MAX_ELEMENTS))
         for guard, element in options:
-            element = self.stored(element)
+            element = self._stored_under(guard, element)
             try:
-                for lit, value in self.alternatives(element, _MAX_LISTED_VALUES):
+                for lit, value in self.alternatives(element, most):
                     if (both := self.circuit.both(guard, lit)) != NO:
                         known.setdefault(value, []).append(both)
             except LimitExceeded:
@@ -139,15 +146,24 @@ class Values:
                 return self.stored(self.table(self.entries(value)))
             case Table():
                 entries = {
-                    key: (lit, self.stored(item)) for key, (lit, item) in value.entries.items()
+                    key: (lit, self._stored_under(lit, item))
+                    for key, (lit, item) in value.entries.items()
                 }
                 is_same = all(entries[key][1] is item for key, (_, item) in value.entries.items())
                 return value if is_same else self.table(entries)
             case Mixed() if any(
                 type(option) in (Family, Rule, Table) for _, option in value.options
             ):
-                return Mixed([(guard, self.stored(option)) for guard, option in value.options])
+                return Mixed([(g, self._stored_under(g, option)) for g, option in value.options])
         return value
+
+    def _stored_under(self, guard: Lit, value: Symbolic) -> Symbolic:
+        """Where that has no value, any value of the same kind will do."""
+        if type(value) not in (Family, Rule, Table, Mixed):
+            return value
+        if (stored := self.problems.under(guard, self.stored, value)) is not None:
+            return stored
+        return () if kind_of(value) == "function" else frozenset()
 
     def alternatives(self, value: Symbolic, limit: int) -> list[tuple[Lit, Value]]:
         """The concrete values that it can be. The limit spares scalars that are tables already."""
@@ -160,12 +176,7 @@ class Values:
                 cases = value.cases if isinstance(value, Atom) else self.numbers.cases(value)
                 return [(lit, item) for item, lit in cases.items()]
             case Mixed():
-                parts = [
-                    (guard, self.alternatives(option, limit)) for guard, option in value.options
-                ]
-                return [
-                    (self.circuit.both(g, lit), item) for g, part in parts for lit, item in part
-                ]
+                return [case for option in value.options for case in self._given(*option, limit)]
             case Table():
                 rows = self._combinations(list(value.entries.values()), limit)
                 keyed = ((lit, zip(value.entries, row, strict=True)) for lit, row in rows)
@@ -179,12 +190,17 @@ class Values:
                 return self.alternatives(self.stored(value), limit)
         return [(YES, value)]
 
+    def _given(self, guard: Lit, value: Symbolic, limit: int) -> list[tuple[Lit, Value]]:
+        """The alternatives of a value that matters only where the guard is true."""
+        cases = self.problems.under(guard, self.alternatives, value, limit) or []
+        return [(self.circuit.both(guard, lit), item) for lit, item in cases]
+
     def _combinations(self, parts: list[Option], limit: int) -> list[tuple[Lit, tuple[Value, ...]]]:
         """None stands for an absent part."""
         both = self.circuit.both
         rows: list[tuple[Lit, tuple[Value, ...]]] = [(YES, ())]
         for present, part in parts:
-            choices = [(both(present, lit), item) for lit, item in self.alternatives(part, limit)]
+            choices = self._given(present, part, limit)
             choices = [choice for choice in [*choices, (-present, None)] if choice[0] != NO]
             if len(rows) * len(choices) > 4 * limit:
                 raise LimitExceeded("a value has too many possibilities to list")
@@ -200,12 +216,17 @@ class Values:
         for lit, row in self._combinations([(YES, arg) for arg in args], MAX_ELEMENTS):
             try:
                 options.append((lit, compute(*row)))
-            except EvalError:
-                self.problems.report(lit)
+            except EvalError as error:
+                self.problems.report(lit, problem_of(error))
         return self.merge(options)
 
-    def merge(self, options: Iterable[tuple[Lit, Symbolic | None]]) -> Symbolic:
-        """The option whose guard is true. At most one is, and where none is, any value will do."""
+    def merge(
+        self, options: Iterable[tuple[Lit, Symbolic | None]], compared: Sequence[Symbolic] = ()
+    ) -> Symbolic:
+        """The option whose guard is true. At most one is, and where none is, any value will do.
+
+        The `compared` integers are those that the guards were computed from.
+        """
         groups: dict[Hashable, tuple[list[Lit], Symbolic]] = {}
         for guard, value in options:
             if guard != NO and value is not None:
@@ -219,20 +240,22 @@ class Values:
             guard = self.circuit.any(guards)
             for lit, part in by_kind(value):
                 kinds.setdefault(kind_of(part), []).append((self.circuit.both(guard, lit), part))
-        merged = [self._merge_alike(kind, parts) for kind, parts in kinds.items()]
+        merged = [self._merge_alike(kind, parts, compared) for kind, parts in kinds.items()]
         if len(merged) == 1:
             return merged[0]
         guards = [self.circuit.any(guard for guard, _ in parts) for parts in kinds.values()]
         return Mixed(list(zip(guards, merged, strict=True)))
 
-    def _merge_alike(self, kind: str, options: list[Option]) -> Symbolic:
+    def _merge_alike(
+        self, kind: str, options: list[Option], compared: Sequence[Symbolic]
+    ) -> Symbolic:
         guards, values = [guard for guard, _ in options], [value for _, value in options]
         if len(options) == 1:
             return values[0]
         if kind == "boolean":
             return from_lit(self.circuit.select(guards, [to_lit(value) for value in values]))
         if kind == "integer":
-            return self.numbers.merge(options)
+            return self.numbers.merge(options, compared)
         if kind == "atom":
             return Atom(self._merge_lits(guards, [_cases(value) for value in values]))
         if kind == "set":
@@ -263,9 +286,7 @@ class Values:
 
     def _merge_sets(self, options: list[Option]) -> Symbolic:
         if any(isinstance(value, Family | LazySet) for _, value in options):
-            parts = [
-                Family("filter", (value, lambda _, guard=guard: guard)) for guard, value in options
-            ]
+            parts = [Family("guarded", (value, guard)) for guard, value in options]
             return Family("union", tuple(parts))
         guards, sets = (
             [guard for guard, _ in options],
@@ -301,8 +322,8 @@ class Values:
         if a is b or (is_concrete(a) and is_concrete(b)):
             return YES if a is b or a == b else NO
         if type(a) is Mixed or type(b) is Mixed:
-            cases = [(g, h, x, y) for g, x in by_kind(a) for h, y in by_kind(b)]
-            return circuit.any([circuit.all([g, h, self.equal(x, y)]) for g, h, x, y in cases])
+            cases = [(circuit.both(g, h), x, y) for g, x in by_kind(a) for h, y in by_kind(b)]
+            return circuit.any([self.holds_under(g, self.equal, x, y) for g, x, y in cases])
         kind = kind_of(a)
         if kind != kind_of(b):
             return NO
@@ -326,9 +347,14 @@ class Values:
             if NO in lits[-1:]:
                 return NO
             if key in b:
-                same = circuit.both(b[key][0], self.equal(item, b[key][1]))
-                lits.append(circuit.ite(present, same, -b[key][0]))
+                has_key, other = b[key]
+                same = self.problems.under(circuit.both(present, has_key), self.equal, item, other)
+                lits.append(circuit.ite(present, circuit.both(has_key, same or NO), -has_key))
         return circuit.all(lits)
+
+    def holds_under(self, guard: Lit, test: Callable[..., Lit], *args: Symbolic) -> Lit:
+        """The guard and the test are both true. The test is run only where the guard is."""
+        return self.circuit.both(guard, self.problems.under(guard, test, *args) or NO)
 
     def subset(self, inner: Symbolic, outer: Symbolic) -> Lit:
         options = self.members(inner).options()

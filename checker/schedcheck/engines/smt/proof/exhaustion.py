@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
-from schedcheck.engines.smt.proof.symmetry import is_symmetry_shown
 from schedcheck.explore.cross_check import Disagreement, cross_check
 from schedcheck.explore.reference import FailingRun
 from schedcheck.explore.search import Question, Search
+from schedcheck.explore.soundness.symmetry import symmetry_findings
+from schedcheck.explore.symmetry import generators_of
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded
+from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import RANDOM, RUN, Node
-from schedcheck.tla.values import State
+from schedcheck.tla.values import Fcn, State
 
 _FIRST_SIZE, _BYTES_PER_WORK, _MOST_BYTES = 1_000, 4, 2**30
+# The explorer tries each permutation on each state, so a larger group costs more than it saves.
+_MOST_PERMUTATIONS, _MOST_NAMES, _LISTING_WORK = 150, 9, 100_000
 
 
 class Exhausted(NamedTuple):
@@ -88,8 +92,21 @@ def _formulas(check: Check) -> list[Node]:
 def without_reductions(check: Check, keeps_shown_symmetry: bool = False) -> Check:
     """A proof is of the spec itself, and takes nobody's word for a SYMMETRY or a VIEW."""
     setup = check.setup.without("VIEW") if check.setup.config.one("VIEW") else check.setup
-    if setup.config.one("SYMMETRY") and not (
-        keeps_shown_symmetry and is_symmetry_shown(check.setup, _formulas(check))
-    ):
+    if setup.config.one("SYMMETRY") and not (keeps_shown_symmetry and _is_small_and_sound(check)):
         setup = setup.without("SYMMETRY")
     return replace(check, setup=setup)
+
+
+def _is_small_and_sound(check: Check) -> bool:
+    """Whether the SYMMETRY is worth using, and is shown to be sound without a search."""
+    evaluator = check.setup.evaluator
+    try:
+        with evaluator.work_limit(_LISTING_WORK):
+            given = elements(evaluator.value(check.setup.spec.section("SYMMETRY")[0]))
+        names = {name for item in given if type(item) is Fcn for name in item}
+        if len(given) > _MOST_PERMUTATIONS or len(names) > _MOST_NAMES:
+            return False
+        findings = symmetry_findings(evaluator, generators_of(evaluator), _formulas(check))
+    except CheckerError:
+        return False
+    return findings.first_obstacle is None

@@ -7,14 +7,11 @@ from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
 from schedcheck.backends.smt.encoding.scopes import Scope, SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.encoding.values import identity
-from schedcheck.engines.smt.proof.learner import Clause, Literal
-from schedcheck.engines.smt.proof.predicates import Predicate
+from schedcheck.engines.smt.proof.predicates import Clause, Literal, Orbit, Predicate
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.system import System, Transition
 from schedcheck.tla.tree import Node, variables_of
 from schedcheck.tla.values import State
-
-Orbit = tuple[Clause, ...]  # a clause, and its images under swaps of nodes
 
 
 class Frame:

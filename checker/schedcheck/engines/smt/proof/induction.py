@@ -10,7 +10,8 @@ from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
 from schedcheck.backends.smt.encoding.problems import Problem, Reports
 from schedcheck.backends.smt.solver import NO_LIMIT, Solver, TooHard
 from schedcheck.engines.smt.proof.cases import Cases
-from schedcheck.engines.smt.proof.frames import Frame, Orbit
+from schedcheck.engines.smt.proof.frames import Frame
+from schedcheck.engines.smt.proof.predicates import Orbit
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.system import Branch, System, Transition
 from schedcheck.engines.smt.unrolling import raise_untranslated
@@ -70,13 +71,11 @@ class Induction:
 
     def _extend(self) -> None:
         system, both, before = self.system, self._circuit.both, self.frames[-1].state
-        regrouping = system.translator.values.regrouping
-        regrouping.relates = False
-        self._step = step = system.transition(before)
-        self.frames.append(after := self._frame(step))
-        within = system.is_within_constraints(before, after.state)
-        live = system.is_live(before, self.solver.example)
-        regrouping.relates = True
+        with system.translator.values.regrouping.within_an_action():
+            self._step = step = system.transition(before)
+            self.frames.append(after := self._frame(step))
+            within = system.is_within_constraints(before, after.state)
+            live = system.is_live(before, self.solver.is_possible)
         self._is_within, self.goes_on = within.holds, both(step.taken, within.holds)
         self.obligations = [
             *self._problems(step.problems + live.problems, YES),

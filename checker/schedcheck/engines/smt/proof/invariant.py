@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from schedcheck.engines.smt.proof.learner import Clause
-from schedcheck.engines.smt.proof.predicates import Template
+from schedcheck.engines.smt.proof.predicates import Clause, Template
 from schedcheck.engines.smt.proof.schemas import Schema, Skeleton, Term, Variable, covering
 from schedcheck.engines.smt.proof.small import constants_of
 from schedcheck.model.checks import Setup

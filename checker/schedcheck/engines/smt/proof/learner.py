@@ -7,14 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.backends.smt.budget import Budget
-from schedcheck.engines.smt.proof.predicates import Predicate, Template
+from schedcheck.engines.smt.proof.predicates import Clause, Predicate, Template
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.tree import walk
 from schedcheck.tla.values import Fcn, State, Value, function
-
-Literal = tuple[Predicate, bool]
-Clause = tuple[Literal, ...]  # in the order of the predicates, which no hash decides
 
 _MAX_LITERALS = 4
 _MAX_BRANCHES = 4_000  # in the search for clauses of one length

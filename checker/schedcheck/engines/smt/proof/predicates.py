@@ -61,6 +61,11 @@ class Predicate(NamedTuple):
     args: tuple[Value, ...] = ()
 
 
+Literal = tuple[Predicate, bool]  # The predicate, and whether it is to be true.
+Clause = tuple[Literal, ...]  # A disjunction, in the order of the predicates and not of hashes.
+Orbit = tuple[Clause, ...]  # A clause, and its images under swaps of nodes.
+
+
 def few_enough(templates: Sequence[Template]) -> list[Template]:
     room, kept = _MAX_PREDICATES, set()
     for template in sorted(templates, key=lambda item: item.size):

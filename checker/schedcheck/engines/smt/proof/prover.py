@@ -17,11 +17,12 @@ from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.solver import NO_LIMIT, TooHard
 from schedcheck.engines.smt.proof.bounds import capacities, queue_bounds
-from schedcheck.engines.smt.proof.frames import Frame, Orbit
+from schedcheck.engines.smt.proof.certificate import Certificate
+from schedcheck.engines.smt.proof.frames import Frame
 from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction
-from schedcheck.engines.smt.proof.learner import Clause, Learner, affordable
+from schedcheck.engines.smt.proof.learner import Learner, affordable
 from schedcheck.engines.smt.proof.places import field_names, places_of
-from schedcheck.engines.smt.proof.predicates import Predicate, Template, few_enough
+from schedcheck.engines.smt.proof.predicates import Clause, Orbit, Predicate, Template, few_enough
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.proof.vocabulary import Vocabulary, landmarks
@@ -99,6 +100,11 @@ class Prover:
         orbits = self._orbits if self._needed is None else self._needed
         return [clause for orbit in orbits for clause in orbit if clause not in self._hints]
 
+    def certificate(self, k: int) -> Certificate:
+        """What the last attempt, which succeeded, claims to have proved."""
+        assert self._needed is not None
+        return Certificate(k, self._shapes, self._needed)
+
     def templates(self, samples: Sequence[State]) -> list[Template]:
         vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
         return vocabulary.templates(self._formulas, self._shapes)
@@ -147,7 +153,7 @@ class Prover:
         self._orbits += [orbit for orbit in self._guesses if orbit not in self._orbits]
 
     def attempt(self, k: int) -> bool:
-        """Whether the properties are k-inductive. The caller checks their first k steps."""
+        """Whether the properties are k-inductive. The caller checks the certificate."""
         learnt = [orbit for orbit in self._orbits if orbit[0] not in self._hints]
         # The learner knows the other invariants, and takes up only those that it needs.
         is_learning = k == 1 and self.learner is not None

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from schedcheck.engines.smt.proof.learner import Clause
-from schedcheck.engines.smt.proof.predicates import Predicate, Template
+from schedcheck.engines.smt.proof.predicates import Clause, Predicate, Template
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, function
 

@@ -11,13 +11,12 @@ from itertools import islice
 from schedcheck.backends.smt.budget import Budget
 from schedcheck.backends.smt.encoding.lookups import SCALARS
 from schedcheck.engines.smt.proof.exhaustion import exhausted
-from schedcheck.engines.smt.proof.frames import Orbit
-from schedcheck.engines.smt.proof.predicates import Template
+from schedcheck.engines.smt.proof.predicates import Orbit, Template
 from schedcheck.engines.smt.proof.prover import Prover
 from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.proof.schemas import MOST_INSTANCES, Schema, covering
-from schedcheck.engines.smt.proof.symmetry import renamed
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
+from schedcheck.explore.symmetry import renamed
 from schedcheck.model.checks import Check, Setup
 from schedcheck.results import Progress
 from schedcheck.tla.errors import CheckerError, Unsupported

@@ -1,0 +1,23 @@
+"""What a proof claims, with nothing of how it was found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schedcheck.engines.smt.proof.predicates import Orbit
+from schedcheck.engines.smt.proof.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """A k-inductive invariant: the check's properties, a shape for each variable, and clauses."""
+
+    k: int
+    shapes: Sequence[Shape]
+    orbits: Sequence[Orbit]
+
+
+class ProofRejected(Exception):
+    """The last stage disagrees with the prover, which is a fault in schedcheck.
+
+    It is no `CheckerError`, so that a caller which gets round a failed attempt cannot hide it.
+    """
