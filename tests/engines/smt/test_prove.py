@@ -196,3 +196,52 @@ def test_liveness_alone_is_not_called_proved(ask, spec):
     result = ask("prove", spec(body, "SPECIFICATION Spec PROPERTY Moves CHECK_DEADLOCK FALSE")).only
     assert result["verdict"] == "bounded"
     assert "left to the explorer: Moves" in result["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "config", "said"),
+    [
+        (
+            "Next == x' = x + 1000\nInv == x >= 0",
+            "",
+            "overflow, since it takes the integers in x as",
+        ),
+        (
+            "Next == x' = 1 - x\nInv == x < 2\nDone == FALSE",
+            "POSTCONDITION Done",
+            "POSTCONDITION Done",
+        ),
+        ("Next == x' = 1 - x\nInv == x < 2", "CHECK_DEADLOCK FALSE", "It leaves out deadlock."),
+        ("Next == x' = 1 - x\nInv == x < 2", "", "The proof is for Limit = 3, Nodes = 1..40."),
+    ],
+    ids=["overflow", "postcondition", "deadlock", "constants"],
+)
+def test_a_proof_says_what_it_covers(ask, spec, body, config, said):
+    config = f"CONSTANT Limit = 3 INIT Init NEXT Next INVARIANT Inv {config}"
+    path = spec(f"CONSTANTS Limit, Nodes\nVARIABLE x\nInit == x = 0\n{body}", config)
+    result = ask("prove", path, "--const", "Nodes=1..40").only
+    assert result["verdict"] == "holds"
+    assert said in result["message"]
+    assert ("leaves out" in result["message"]) == ("The proof is for" not in said)
+
+
+@pytest.mark.parametrize(
+    "invariant",
+    [
+        "x \\div (-10) < 150",
+        "(-x) \\div (IF x = 1 THEN 1 ELSE -10) > -150",
+        "\\E d \\in {0 * x, x - 1} : 7 \\div d # 99 /\\ x > -1500",
+        "ENABLED ((x > -1500 /\\ x' = 0) \\/ x' = 1 \\div (x - x))",
+    ],
+    ids=["negative-divisor", "either-sign", "order-of-members", "enabled"],
+)
+def test_what_is_no_error_is_not_assumed_away(spec, invariant):
+    body = f"VARIABLE x\nInit == x = 0\nNext == x' = x - 1\nInv == {invariant}"
+    assert Proof(checks(spec(body))[0], 1, quiet, 2_000_000).attempt() is None
+
+
+def test_a_true_invariant_with_a_negative_divisor_is_proved(spec):
+    body = "VARIABLE x\nInit == x = 0\nNext == x' = x - 1\nInv == x \\div (-10) >= 0"
+    outcome = Proof(checks(spec(body))[0], 1, quiet, 2_000_000).attempt()
+    assert outcome.verdict == "holds"
+    assert int(re.search(r"held against (\d+) concrete steps", outcome.message)[1]) > 10

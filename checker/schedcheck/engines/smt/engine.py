@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.engines.smt.proof.methods import Methods
 from schedcheck.engines.smt.search import BoundedSearch, nothing_found
 from schedcheck.engines.smt.system import System
@@ -42,6 +43,9 @@ def _answered(check: Check, answer: Callable[[], Outcome]) -> Outcome:
         return answer()
     except Found as found:
         return found.outcome
+    except ProofRejected as error:
+        message = f"A proof was found, and failed its last check: {error}."
+        return Outcome("error", f"{message} This is no pass, but a fault in schedcheck.")
     except NotConfirmed as error:
         return Outcome("error", f"Z3 found a run that the evaluator rejects: {error}.")
 

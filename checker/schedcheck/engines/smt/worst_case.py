@@ -6,6 +6,7 @@ from schedcheck.backends.smt.encoding.circuit import Valuation
 from schedcheck.backends.smt.encoding.numbers import Integer, bounds
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.attempt import Proof
+from schedcheck.engines.smt.proof.scope import scope_note
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
@@ -43,20 +44,21 @@ def worst_case(check: Check, recursion_factor: int, progress: Progress) -> Outco
             bound = Op(formula.at, Operator.LE, (formula, Const(formula.at, climb.best)))
             limit = Property(f"({text}) <= {climb.best}", formula.at, always=(bound,))
             ending = _beyond(replace(check, given=(limit,)), recursion_factor, progress)
-            if ending == _PROVED:
+            if ending.startswith(_PROVED):
                 break
-    if not constraints and ending != _PROVED and climb.is_at_the_end():
-        ending = _PROVED
+    if not constraints and not ending.startswith(_PROVED) and climb.is_at_the_end():
+        ending = _PROVED + scope_note(check, ())
+    is_proved = ending.startswith(_PROVED)
     evaluator, best = check.setup.evaluator, climb.best
     steps = follow(evaluator, climb.run)
     if evaluator.value(formula, climb.run[-1]) != best:
         raise NotConfirmed(f"its last state does not give {best}")
-    within = "" if ending == _PROVED else f" within depth {check.depth}"
+    within = "" if is_proved else f" within depth {check.depth}"
     within += f" and CONSTRAINT {constraints}" if constraints else ""
     # Named so that a replay of the trace asks whether the value is still reached.
     trace = Trace(f"({text}) < {best}", steps)
     message = f"The maximum of {text}{within} is {best}. {ending}"
-    return Outcome(pass_verdict(check, ending == _PROVED), message, trace, maximum=best)
+    return Outcome(pass_verdict(check, is_proved), message, trace, maximum=best)
 
 
 def _beyond(check: Check, recursion_factor: int, progress: Progress) -> str:
@@ -65,7 +67,7 @@ def _beyond(check: Check, recursion_factor: int, progress: Progress) -> str:
     check = replace(check, options=replace(check.options, depth=0))
     try:
         proof = Proof(check, recursion_factor, progress, _PROOF_WORK)
-        return _PROVED if proof.attempt() else _UNDECIDED
+        return _PROVED + scope_note(check, proof.unbounded) if proof.attempt() else _UNDECIDED
     except Found as found:
         return f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
     except (CheckerError, NeedsDeeperRecursion):
@@ -105,8 +107,8 @@ class _Climb:
 
         number = translator.problems.under(unrolling.goes_on, compute)
         reports = translator.problems.take()
-        errors = translator.circuit.any(lit for item, lit in reports if item.kind == "error")
-        unrolling.rule_out([report for report in reports if report[0].kind != "error"])
+        errors = translator.circuit.any(lit for item, lit in reports if item.needs_the_evaluator)
+        unrolling.rule_out([report for report in reports if not report[0].needs_the_evaluator])
         if example := unrolling.solver.example(errors):
             self._refuse(example)
         return number or 0

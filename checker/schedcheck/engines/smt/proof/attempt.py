@@ -1,5 +1,6 @@
 """A whole proof: the attempts in order of cost, and a search for a real run if they fail."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,22 +13,25 @@ from schedcheck.backends.smt.budget import Budget
 from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.invariant import invariant_text
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
+from schedcheck.engines.smt.proof.recheck import InductionStep, check_base_case
 from schedcheck.engines.smt.proof.sampling import Samples
+from schedcheck.engines.smt.proof.scope import proved
 from schedcheck.engines.smt.proof.small import SmallInstance, with_nodes_rotated
+from schedcheck.engines.smt.proof.spot_check import SpotCheck
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import Found, Unrolling
-from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.explain.changes import changes
 from schedcheck.explore.reference import DEADLOCK
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
-from schedcheck.tla.errors import CheckerError, OutOfWork
+from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.steps import step_between
 
 _DEEPER_INDUCTIONS = (2, 4, 8)
 _INITIAL_SAMPLES = 24
+_LEAST_WORK_TO_CHECK = 20_000_000
 # Shares of the work: by the end of 1-induction, and of the deeper ones.
 _FIRST_SHARE, _DEEPER_SHARE = 0.75, 0.85
 _SMALL_SHARE = 0.15  # on top of those, for a small instance
@@ -37,16 +41,9 @@ _SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 0.15
 _FEW_SAMPLES, _MANY_SAMPLES = (1_000, 2_000, 40_000_000), (2_500, 12_000, 200_000_000)
 
 
-def proved(check: Check, how: str, notes: str) -> Outcome:
-    names = [item.name for item in check.properties if item.safety]
-    names += ["no deadlock"] * check.goal.deadlock
-    constraints = ", ".join(check.setup.spec.constraint_names)
-    scope = f"within CONSTRAINT {constraints}" if constraints else "for every depth"
-    message = f"Proved {scope}, {how}: {', '.join(names) or 'no property was named'}."
-    return Outcome(pass_verdict(check, is_complete=True), message + notes + check.liveness_note())
-
-
 class Proof:
+    """One try at an inductive proof. Only what the last stage has accepted comes out as proved."""
+
     def __init__(
         self,
         check: Check,
@@ -64,6 +61,8 @@ class Proof:
         self._states: Sequence[State] = ()
         self._counterexample: CounterexampleToInduction | None = None
         self._obstacle = ""
+        self._steps_compared = 0  # In the last stage, between the encoding and the evaluator.
+        self.unbounded: list[str] = []  # The variables whose integers the proof does not bound.
 
     def attempt(self, learns: bool = True, reachable: Sequence[State] = ()) -> Outcome | None:
         """The outcome of a proof that succeeds. Raises `Found` for a real counterexample.
@@ -118,9 +117,27 @@ class Proof:
                 self._obstacle or f" An attempt ended early: {error}.{self._too_hard()}"
             )
             return False
-        if is_proved:
-            self._deepen_to(k)
-        return is_proved
+        return is_proved and self._passes_the_last_stage(k)
+
+    def _passes_the_last_stage(self, k: int) -> bool:
+        """False if it cannot be finished. Raises `ProofRejected` if it disagrees."""
+        check, certificate = self._check, self._prover.certificate(k)
+        budget = Budget(max(self._work, _LEAST_WORK_TO_CHECK))
+        self._progress("checking the proof")
+        try:
+            check_base_case(System(check, self._recursion_factor), certificate, budget)
+            step = InductionStep(System(check, self._recursion_factor), certificate, budget)
+            step.check()
+        except OutOfResources as error:
+            self._obstacle = f" An invariant was found, but could not be checked again: {error}."
+            return False
+        budget.limit = math.inf  # The spot check has limits of its own.
+        spot_check = SpotCheck(check, certificate, step, budget)
+        spot_check.run()
+        self._steps_compared = spot_check.steps_compared
+        shapes = zip(check.setup.spec.variables, certificate.shapes, strict=True)
+        self.unbounded = [name for name, shape in shapes if shape.has_unbounded_integers]
+        return True
 
     def _too_hard(self) -> str:
         names = ", ".join(self._prover.too_hard)
@@ -155,7 +172,11 @@ class Proof:
         check, prover = self._check, self._prover
         learnt = len(clauses := prover.clauses())
         how = f"by {k}-induction" + (f" with {count(learnt, 'learnt clause')}" if learnt else "")
-        outcome = proved(check, how, self.lemma_notes())
+        checked = (
+            " The proof was checked again from its invariant, and its encoding was held against "
+            f"{count(self._steps_compared, 'concrete step')}."
+        )
+        outcome = proved(check, how, checked + self.lemma_notes(), self.unbounded)
         if not clauses:
             return outcome
         lines = [f"{outcome.message}\nIt rests on this invariant, which was found:"]
@@ -193,8 +214,9 @@ class Proof:
             steps.append(step or Step(state, ()))
         broken = counterexample.broken
         if isinstance(broken, Problem):
-            fault = f"meets an error ({self._error_in(steps[0].state) or broken.at})"
-            if broken.kind != "error":
+            cause = self._error_in(steps[0].state) or broken.cause or "in a constraint"
+            fault = f"meets an error ({cause})"
+            if not broken.needs_the_evaluator:
                 fault = f"cannot be translated ({broken.at}: {broken.cause})"
         else:
             fault = "is a deadlock" if broken == DEADLOCK else f"breaks {broken}"
@@ -213,4 +235,4 @@ class Proof:
             list(self._check.setup.evaluator.successors(state))
         except CheckerError as error:
             return str(error)
-        return "in a constraint"
+        return ""

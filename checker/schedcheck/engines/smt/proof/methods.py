@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from schedcheck.backends.smt.budget import Budget
-from schedcheck.engines.smt.proof.attempt import Proof, proved
+from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.proof.exhaustion import Exhausted, exhausted, without_reductions
+from schedcheck.engines.smt.proof.scope import proved
 from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, with_enough_recursion
 from schedcheck.explore.reference import FailingRun
 from schedcheck.model.checks import Check

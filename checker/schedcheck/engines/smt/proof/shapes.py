@@ -129,6 +129,24 @@ class Shape:
             )
         return None if value in self.scalars else f"{place} # {brief(value)}"
 
+    def has(self, value: Value) -> bool:
+        if type(value) is int:
+            return bool(self.integers) and self.has_integer(value)
+        if is_set(value):
+            return self.universe is not None and elements(value) <= self.universe.keys()
+        if not is_function(value):
+            return value in self.scalars
+        graph, entries = dict(pairs(value)), self.entries
+        if entries is None or (self.is_sequence and type(value) is not tuple):
+            return False
+        has_its_keys = self.required <= graph.keys() <= entries.keys()
+        return has_its_keys and all(entries[key].has(item) for key, item in graph.items())
+
+    @property
+    def has_unbounded_integers(self) -> bool:
+        inner = (shape.has_unbounded_integers for shape in (self.entries or {}).values())
+        return self.is_unbounded or any(inner)
+
     def has_integer(self, value: int) -> bool:
         if self.is_unbounded or value in self.integers:
             return True

@@ -1,0 +1,213 @@
+"""The second half of a proof's last stage: the encoding is held against concrete steps.
+
+An induction proves nothing if its encoded hypothesis leaves out a state that satisfies the
+invariant, or its encoded transition leaves out a step. Z3 cannot notice either, so this module
+asks two other implementations, as in translation validation. It takes the states and steps of the
+kernel's random runs, and the evaluator's steps out of other states that satisfy the invariant,
+reachable or not. Each must be allowed by the encoding, and must keep the invariant.
+
+This is a test and not a proof: it sees only the states that it draws.
+"""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.operators import IntegerOverflow
+from schedcheck.backends.smt.budget import Budget
+from schedcheck.engines.smt.proof.certificate import Certificate, ProofRejected
+from schedcheck.engines.smt.proof.neighbours import Neighbours
+from schedcheck.engines.smt.proof.predicates import Predicate, Template
+from schedcheck.engines.smt.proof.recheck import InductionStep
+from schedcheck.explore.reference import broken_by
+from schedcheck.explore.runs import Run, random_runs
+from schedcheck.explore.search import Question
+from schedcheck.model.checks import Check
+from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsupported
+from schedcheck.tla.printing import brief
+from schedcheck.tla.values import State, Value
+
+_SEED = 1  # The learner saw the runs of seed 0.
+_RUN_LENGTHS = (4, 4, 16, 16, 64)
+_OTHER_STATES = 600
+_LISTED_STEPS, _STEPS_OF_AN_ACTION = 300, 3
+_STATE_WORK, _TOTAL_WORK = 100_000, 1_500_000  # These are the evaluator's.
+# Each half of the states gets this many of Z3's questions, and then a few for each rare action.
+_QUESTIONS, _QUESTIONS_FOR_AN_ACTION = 30, 4
+_SOLVER_WORK = 4_000_000  # Past this, Z3 is asked only about an action that it has not seen.
+# These say that the evaluator cannot tell. A proof with unbounded integers leaves overflow out.
+_NO_ANSWER = (LimitExceeded, IntegerOverflow, OutOfResources, Unsupported)
+
+
+class SpotCheck:
+    """Raises `ProofRejected` at the first disagreement, and counts the steps that agreed."""
+
+    def __init__(
+        self, check: Check, certificate: Certificate, encoded: InductionStep, budget: Budget
+    ) -> None:
+        self._check, self._certificate, self._encoded = check, certificate, encoded
+        self._evaluator, self._chance = check.setup.evaluator, random.Random(_SEED)
+        self._budget, self._solver_limit = budget, budget.spent + _SOLVER_WORK
+        self._clauses = [clause for orbit in certificate.orbits for clause in orbit]
+        self._truths = defaultdict[tuple[Template, State], dict[Predicate, bool]](dict)
+        self._asked: Counter[str] = Counter()  # By action, in the present half.
+        self.steps_compared = 0
+
+    def run(self) -> None:
+        reached = [*self._reached_states()]
+        self._asked.clear()
+        formulas = [self._evaluator.spec.behaviour.next]
+        formulas += [formula for item in self._check.properties for formula in item.safety]
+        neighbours = Neighbours(formulas, self._certificate.shapes, self._chance)
+        known = dict.fromkeys(reached)
+        suggested = [*reached[:1], *islice(self._encoded.starts(), _OTHER_STATES // 4)]
+        meter, tried = self._evaluator.run.meter, set[State]()
+        limit = meter.spent + _TOTAL_WORK
+        for number in range(_OTHER_STATES):
+            if meter.spent > limit or not (known or suggested[number:]):
+                break
+            state = suggested[number] if suggested[number:] else neighbours.of([*known])
+            if state not in tried and self._try(state):
+                known[state] = None
+            tried.add(state)
+
+    def _runs(self) -> Iterator[Run]:
+        question = Question(self._check.properties, self._check.goal.deadlock)
+        runs = random_runs(self._evaluator, question, _SEED)
+        for length in _RUN_LENGTHS:
+            try:
+                yield runs.sample(length)
+            except (LimitExceeded, OutOfResources, Unsupported):
+                return  # The other states still get their turn.
+
+    def _reached_states(self) -> Iterator[State]:
+        for run in self._runs():
+            if run.fails:
+                raise ProofRejected(f"a run to {self._shown(run.steps[-1].state)} breaks it")
+            for before, step in zip([None, *run.steps], run.steps, strict=False):
+                if self._evaluator.allows(before and before.state, step.state):
+                    if self._is_known_to_be_outside(step.state):
+                        raise ProofRejected(f"a run reaches {self._shown(step.state)}, outside it")
+                    yield step.state
+                    if before is None:
+                        self._compare([step.state], "Init")
+                if before:
+                    self._compare([before.state, step.state], step.action.name)
+
+    def _is_known_to_be_outside(self, state: State) -> bool:
+        try:
+            with self._evaluator.work_limit(_STATE_WORK):
+                return not self._is_within_the_strengthening(state)
+        except _NO_ANSWER:
+            return False
+
+    def _try(self, state: State) -> bool:
+        """Follows the steps out of the state if it satisfies the invariant, and says whether."""
+        try:
+            with self._evaluator.work_limit(_STATE_WORK):
+                if not self._satisfies_the_invariant(state):
+                    return False
+                self._compare([state], "")
+                self._follow([state])
+        except _NO_ANSWER:
+            return False
+        return True
+
+    def _satisfies_the_invariant(self, state: State) -> bool:
+        evaluator = self._evaluator
+        always = (formula for item in self._check.properties for formula in item.always)
+        try:
+            return (
+                self._is_within_the_strengthening(state)
+                and evaluator.allows(None, state)
+                and all(evaluator.holds(formula, state) for formula in always)
+            )
+        except EvalError:
+            return False
+
+    def _is_within_the_strengthening(self, state: State) -> bool:
+        shapes = zip(self._certificate.shapes, state, strict=True)
+        if not all(shape.has(value) for shape, value in shapes):
+            return False
+        truths: dict[Template, dict[Predicate, bool]] = {}
+
+        def is_true(predicate: Predicate) -> bool:
+            template = predicate.template
+            if template not in truths:
+                truths[template] = self._truths[template, template.view(state)]
+            if predicate not in truths[template]:
+                truths[template][predicate] = self._evaluate(predicate, state)
+            return truths[template][predicate]
+
+        self._evaluator.run.meter.spend(1 + len(self._clauses))
+        return all(any(is_true(p) == sign for p, sign in clause) for clause in self._clauses)
+
+    def _evaluate(self, predicate: Predicate, state: State) -> bool:
+        template, args = predicate
+        try:
+            return self._evaluator.holds(template.node, state, (), template.bindings(args))
+        except _NO_ANSWER:
+            raise
+        except EvalError:
+            return False
+
+    def _follow(self, path: list[State]) -> None:
+        """The states are different, and satisfy the invariant. After k, so must the next."""
+        evaluator, before, is_last = self._evaluator, path[-1], len(path) == self._certificate.k
+        fault = ""
+        try:
+            steps = self._some_of_each_action(before)
+            if not steps and self._check.goal.deadlock:
+                fault = "is a deadlock"
+            for step in steps if len(path) == 1 else steps[:1]:
+                is_allowed = evaluator.allows(before, step.state)
+                if broken_by(evaluator, self._check.properties, before, step.state) or (
+                    is_allowed and not self._is_within_the_strengthening(step.state)
+                ):
+                    fault = f"leads out of it by {step.action}"
+                    break
+                self._compare([*path, step.state], step.action.name)
+                if not is_last and is_allowed and step.state not in path:
+                    self._follow([*path, step.state])
+        except _NO_ANSWER:
+            raise
+        except EvalError as error:
+            fault = f"meets an error ({error})"
+        if fault and is_last:
+            raise ProofRejected(f"{self._shown(before)} satisfies its invariant, and {fault}")
+
+    def _some_of_each_action(self, state: State) -> list[Step]:
+        by_action = defaultdict[str, list[Step]](list)
+        for step in islice(self._evaluator.steps(state), _LISTED_STEPS):
+            self._evaluator.run.meter.spend(len(state))
+            by_action[step.action.name].append(step)
+        steps = [
+            step
+            for own in by_action.values()
+            for step in self._chance.sample(own, min(len(own), _STEPS_OF_AN_ACTION))
+        ]
+        self._chance.shuffle(steps)
+        return steps
+
+    def _compare(self, states: Sequence[State], action: str) -> None:
+        """Asks the encoding about a state or about steps, if it has not seen enough like them."""
+        if self._budget.spent > self._solver_limit:
+            is_wanted = not self._asked[action]
+        else:
+            is_rare = self._asked[action] < _QUESTIONS_FOR_AN_ACTION
+            is_wanted = is_rare or self._asked.total() < _QUESTIONS
+        if not is_wanted:
+            return
+        self._asked[action] += 1
+        is_admitted = self._encoded.admits(states)
+        self.steps_compared += bool(is_admitted and states[1:])
+        if is_admitted is False:
+            start = self._shown(states[-2] if states[1:] else states[0])
+            missing = f"the step {action} from {start}" if states[1:] else f"the state {start}"
+            raise ProofRejected(f"the encoding leaves out {missing}")
+
+    def _shown(self, state: Sequence[Value]) -> str:
+        named = zip(self._evaluator.spec.variables, state, strict=True)
+        return f"[{', '.join(f'{name} |-> {brief(value)}' for name, value in named)}]"
