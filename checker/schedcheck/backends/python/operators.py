@@ -7,11 +7,9 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
-from schedcheck.backends.python import library
 from schedcheck.tla import infinite_sets, sets
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
-from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief
 from schedcheck.tla.remarks import report_missing_key
 from schedcheck.tla.sets import elements, wrong_kind
@@ -387,8 +385,6 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             return _permutations
         case Operator.SUB_BAG:
             return _sub_bags
-        case Operator.LIBRARY:
-            return functools.partial(library.call, Order([]))
         case Operator.PRINT:
             return lambda _, value: value
         case Operator.TLC_EVAL:
@@ -412,6 +408,7 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             return None  # compiled in line
         case (
             Operator.TO_STRING
+            | Operator.LIBRARY
             | Operator.TLC_GET
             | Operator.TLC_SET
             | Operator.JAVA_TIME
