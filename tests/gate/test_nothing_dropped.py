@@ -167,3 +167,11 @@ def test_liveness_that_the_explorer_checked_has_no_such_row(cli, spec, tmp_path)
     manifest(tmp_path, ["z3", "explore"], "Both")
     assert "not checked" not in cli("check").out
     assert cli("prove", ".").out.count("not checked (liveness)") == 2
+
+
+def test_an_expected_deadlock_does_not_drop_an_invariant_of_that_name(spec):
+    body = "VARIABLE x\nInit == x = 0\nNext == x = 0 /\\ x' = 1\nDeadlock == x < 5"
+    manifest = spec(body, "INIT Init NEXT Next INVARIANT Deadlock").with_name("schedcheck.toml")
+    manifest.write_text('format = 1\nmodule = "M.tla"\n[designs.stuck]\nviolates = ["Deadlock"]\n')
+    (rest,) = (c.goal for c in checks(manifest, engine="explore") if c.goal.expects == "holds")
+    assert [claim.label for claim in rest.claims] == ["Deadlock"] and not rest.deadlock

@@ -176,7 +176,7 @@ class Planner:
             for name in setup.config.all("_POSSIBLE")
         ]
         goals = list({(goal.expects, goal.label): goal for goal in goals}.values())
-        violated = {goal.label for goal in goals if goal.expects == "violated"}
+        violated = {goal.label for goal in goals if goal.expects == "violated" and goal.claims}
         if texts := {text.strip(): text for text in self._options.invariants}:
             asked = [_claim(setup, key, self._expressions.name(texts[key])) for key in texts]
             others = tuple(claim for claim in asked if claim.label not in violated)
@@ -185,7 +185,7 @@ class Planner:
         rest = tuple(claim for label, claim in claims.items() if label not in violated)
         if self._options.allows_deadlock:
             return [*(goal for goal in goals if not goal.deadlock), Goal("holds", rest)]
-        deadlock = setup.config.check_deadlock and DEADLOCK not in violated
+        deadlock = setup.config.check_deadlock and not any(goal.deadlock for goal in goals)
         return [*goals, Goal("holds", rest, deadlock)]
 
     def _implemented(self, design: str | None, engine: Engine) -> str | None:
