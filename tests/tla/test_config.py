@@ -31,6 +31,14 @@ def test_a_manifest_may_expect_that_invariant_to_fail(ask, spec, tmp_path):
     assert {result["steps"] for result in ran.results if result["property"]} == {0, 2}
 
 
+def test_an_expected_deadlock_does_not_hide_an_invariant_of_that_name(ask, spec, tmp_path):
+    body = "VARIABLE x\nInit == x = 0\nNext == x < 3 /\\ x' = x + 1\nDeadlock == x < 2"
+    spec(body, "INIT Init NEXT Next INVARIANT Deadlock")
+    manifest = 'format = 1\nmodule = "M.tla"\n[designs.a]\nviolates = ["Deadlock"]'
+    (tmp_path / "schedcheck.toml").write_text(manifest)
+    assert ask("check", "--engine", "explore").status == 1
+
+
 @pytest.mark.parametrize("engine", ["explore", "tlc"])
 def test_overrides_give_the_values_that_tlc_gives(ask, spec, engine):
     body = """

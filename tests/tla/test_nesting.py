@@ -15,7 +15,7 @@ def chain(length):
 
 
 def test_a_long_chain_of_definitions_is_checked(ask, cli, spec):
-    path = spec(chain(1_000))
+    path = spec(chain(1_400))
     assert summary(ask("check", path).only) == ("violated", "Inv", 1)
     assert cli("eval", path, "Deep").out == "0\n"
 
