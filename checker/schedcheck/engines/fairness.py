@@ -41,8 +41,8 @@ def with_fairness_judged(check: Check, outcome: Outcome, exclusion: Exclusion | 
     return replace(outcome, message=message, warnings=warnings)
 
 
-def with_fairness_searched(check: Check, outcome: Outcome) -> Outcome:
-    """The same, for an engine such as TLC that leaves no graph to look at."""
+def with_fairness_searched(check: Check, outcome: Outcome, most_work: int | None = None) -> Outcome:
+    """The same, for an engine such as TLC or Z3 that leaves no graph to look at."""
     spec = check.setup.spec
     has_liveness = any(item.liveness for item in check.properties)
     is_a_pass = outcome.verdict in ("holds", "bounded")
@@ -51,7 +51,7 @@ def with_fairness_searched(check: Check, outcome: Outcome) -> Outcome:
     at = spec.behaviour.fairness[0].at
     question = Question([Property("", at, liveness=(Const(at, TRUE),))], False)
     setup = check.setup if check.may_use_symmetry else check.setup.without("SYMMETRY")
-    effort = Effort(threads=check.options.workers or resources.local_cores())
+    effort = Effort(most_work, threads=check.options.workers or resources.local_cores())
     found = extra_search(setup.evaluator, question, effort)
     if found.is_finished:
         return with_fairness_judged(check, outcome, found.exclusion)

@@ -6,12 +6,12 @@ import pytest
 
 import protocols
 from generated import PROPERTIES, SEEDS
-from schedcheck.backends.smt.budget import Budget
-from schedcheck.backends.smt.solver import NO_LIMIT
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.lassos import LassoSearch
 from schedcheck.engines.smt.proof import prover
 from schedcheck.engines.smt.proof.attempt import Proof
-from schedcheck.engines.smt.unrolling import Found
+from schedcheck.engines.smt.unrolling import CounterexampleFound
+from schedcheck.limits import LIMITS
 from schedcheck.run.workers import deep_recursion
 from schedcheck.tla.errors import OutOfWork
 from searches import Generated, natively
@@ -23,7 +23,7 @@ deep_recursion()
 
 def is_inductive_if_misled(check, run):
     """It is shown the states before the violation, so that it learns what rules that out."""
-    misled = prover.Prover(check, 1, quiet, Budget(_WORK))
+    misled = prover.Prover(check, 1, quiet, SolverBudget(_WORK))
     with suppress(OutOfWork):
         misled.learn_from(run[:-1])
         return misled.attempt(1)
@@ -34,7 +34,7 @@ def is_inductive_if_misled(check, run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_only_what_holds_is_proved(spec, monkeypatch, seed, splits):
     if splits:
-        monkeypatch.setattr(prover, "_CONFLICTS", (0, NO_LIMIT))
+        monkeypatch.setattr(LIMITS.proof, "conflict_rounds", (0,))
     seen = set()
     for number in range(4 * seed + 2 * splits, 4 * seed + 2 * splits + 2):
         (base,) = checks(spec(protocols.protocol(number), protocols.CONFIG))
@@ -44,7 +44,7 @@ def test_only_what_holds_is_proved(spec, monkeypatch, seed, splits):
             assert not truth.error
             try:
                 outcome = Proof(check, 1, quiet, _WORK).attempt()
-            except Found as found:
+            except CounterexampleFound as found:
                 outcome = found.outcome
             verdict = outcome.verdict if outcome else "unknown"
             assert verdict in ("unknown", "violated" if truth.run else "holds"), (number, index)
@@ -62,11 +62,11 @@ def test_a_lasso_is_found_only_where_there_is_one(spec, seed):
             check = generated.ask(number, f"PROPERTY L{number}_{index}")
             if not all(item.liveness and not item.safety for item in check.properties):
                 continue
-            search, is_found = LassoSearch(check, 4, Budget()), False
+            search, is_found = LassoSearch(check, 4, SolverBudget()), False
             try:
                 while search.depth < 6:
                     search.deepen()
-            except Found:
+            except CounterexampleFound:
                 is_found = True
             is_broken = bool(natively(check).name)
             assert is_broken or not is_found, (number, index)

@@ -14,15 +14,15 @@ from generated import CONFIG
 from schedcheck.backends.smt.encoding import words
 from schedcheck.backends.smt.encoding.actions import Translator
 from schedcheck.backends.smt.encoding.ranges import LinearForm
-from schedcheck.backends.smt.encoding.sets import Sets
+from schedcheck.backends.smt.encoding.sets import SetOperators
 from schedcheck.backends.smt.encoding.unbounded import UnboundedNumbers
 from schedcheck.engines import smt
-from schedcheck.engines.smt.proof import methods
+from schedcheck.engines.smt.proof.abstract_domains import DomainEncoder
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.engines.smt.proof.induction import Induction
-from schedcheck.engines.smt.proof.shapes import ShapeEncoder
-from schedcheck.engines.smt.unrolling import Found
+from schedcheck.engines.smt.unrolling import CounterexampleFound
+from schedcheck.limits import LIMITS
 from schedcheck.run.workers import deep_recursion
 from support import checks, quiet
 
@@ -78,11 +78,11 @@ FAULTS = {
         late(["spare"], "spare = 0", "(\\E n \\in 1..3 : lost' = (n = 3))"),
     ),
     "a union forgets its second set": Fault(
-        *(Sets, "_united", "parts[1:]", "parts[2:]"),
+        *(SetOperators, "_united", "parts[1:]", "parts[2:]"),
         late(["a", "b"], "a \\in SUBSET {1} /\\ b \\in SUBSET {2}", "lost' = (2 \\in a \\cup b)"),
     ),
     "an error in a branch that is not taken is filed as an error": Fault(
-        *(Sets, "_fits_recipe", "self.holds_under(guard, self.contains, base, element)", "circuit.both(guard, self.contains(base, element))"),
+        *(SetOperators, "_fits_recipe", "self.holds_under(guard, self.contains, base, element)", "circuit.both(guard, self.contains(base, element))"),
         late(
             ["up"],
             "up = 0",
@@ -92,7 +92,7 @@ FAULTS = {
         ),
     ),
     "the hypothesis has no set with every member": Fault(
-        *(ShapeEncoder, "any_value", "for x in shape.universe}", "for x in [*shape.universe][1:]}"),
+        *(DomainEncoder, "any_value", "for x in shape.universe}", "for x in [*shape.universe][1:]}"),
         late(["busy"], "busy \\in SUBSET {1, 2}", "lost' = (busy = {1, 2})"),
     ),
     "the prover forgets to ask about a clause that it used": Fault(
@@ -144,7 +144,7 @@ def test_the_differential_tests_catch_that(spec, monkeypatch, name):
 def test_a_rejected_proof_is_an_error(spec, monkeypatch):
     fault = FAULTS["a negative divisor is filed as an error"]
     plant(monkeypatch, fault)
-    monkeypatch.setattr(methods, "_TURNS", [(100, 10_000)] * 3)
+    monkeypatch.setattr(LIMITS.proof, "explorer_turns", [(100, 10_000)] * 3)
     outcome = smt.prove(check_of(spec, fault.spec), quiet)
     assert outcome.verdict == "error"
     assert "the encoding leaves out the state [debt |-> 0]" in outcome.message
@@ -152,6 +152,6 @@ def test_a_rejected_proof_is_an_error(spec, monkeypatch):
 
 def test_the_base_case_is_checked(spec):
     body = "VARIABLE x\nInit == x \\in 0..99999\nNext == x' = IF x = 7777 THEN -1 ELSE -2\nInv == x # -1"
-    with pytest.raises(Found) as found:
+    with pytest.raises(CounterexampleFound) as found:
         Proof(check_of(spec, body), 1, quiet, _WORK).attempt()
     assert found.value.trace.states() == [(7777,), (-1,)]

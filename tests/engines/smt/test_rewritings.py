@@ -12,7 +12,7 @@ from generated import CONFIG, SEEDS
 from schedcheck.backends.smt.encoding import rewritings
 from schedcheck.backends.smt.encoding.rewritings import OFF, Rewritings
 from schedcheck.engines.smt.system import System
-from schedcheck.engines.smt.unrolling import Found, Unrolling
+from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
 from schedcheck.run.workers import deep_recursion
 from searches import natively
 from support import checks, configured
@@ -68,7 +68,7 @@ def shortest_violation(check, depth):
     try:
         while unrolling.depth < depth:
             unrolling.deepen()
-    except Found as found:
+    except CounterexampleFound as found:
         return len(found.trace.steps), unrolling.system.circuit.gates
     return None, unrolling.system.circuit.gates
 

@@ -1,7 +1,7 @@
 import pytest
 
 from schedcheck.engines import smt
-from schedcheck.engines.smt import search
+from schedcheck.limits import LIMITS
 from support import CASES, checks, quiet, summary
 
 NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")
@@ -109,7 +109,7 @@ def test_a_subset_and_a_function_in_an_action_property(ask):
 
 
 def test_a_slow_search_names_what_made_the_formula(spec, monkeypatch):
-    monkeypatch.setattr(search, "_SLOW_WORK", 1_000)
+    monkeypatch.setattr(LIMITS.bmc, "slow_work", 1_000)
     body = """
     VARIABLE up
     Init == up \\in SUBSET (1..20)
@@ -151,3 +151,10 @@ def test_a_fact_under_a_guard_is_not_used_outside_it(spec, guarded, is_lost):
     """
     (check,) = checks(spec(body), depth=1)
     assert smt.run(check, quiet).trace.states()[-1][0] == 2
+
+
+def test_fairness_that_no_run_satisfies_is_an_error(ask, spec):
+    body = WORKER.format("SF").replace("[Blink \\/ Start]", "[Blink]")
+    result = ask("search", spec(body, "SPECIFICATION Spec PROPERTY Finishes"), "--depth", 3).only
+    assert result["verdict"] == "error"
+    assert "no run satisfies the fairness" in result["message"]

@@ -8,7 +8,9 @@ from schedcheck.tla.errors import OutOfWork
 
 
 @dataclass
-class Budget:
+class SolverBudget:
+    """The work that a search or a proof may do, and how much of it is spent."""
+
     limit: float = math.inf
     spent: int = 0
     pause_at: float = math.inf  # once this much is spent, `on_pause` is called, and work goes on

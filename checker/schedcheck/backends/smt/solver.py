@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import z3
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit, Valuation, name_of
 from schedcheck.tla.errors import OutOfResources
 
@@ -21,10 +21,12 @@ class TooHard(OutOfResources):
 
 
 class Solver:
-    def __init__(self, circuit: Circuit, budget: Budget | None = None) -> None:
+    """One incremental Z3 solver. Each gate is defined to it once, by the Tseitin encoding."""
+
+    def __init__(self, circuit: Circuit, budget: SolverBudget | None = None) -> None:
         """If the circuit is to have unbounded integers, it must have one by now."""
         self._circuit = circuit
-        self.budget = budget or Budget()
+        self.budget = budget or SolverBudget()
         # In a shared context, Z3's choices would depend on the terms that others had made.
         self._context = context = z3.Context()
         self._solver = z3.SimpleSolver(context) if circuit.terms else z3.SolverFor("QF_FD", context)
@@ -52,7 +54,8 @@ class Solver:
             gate, term = self._circuit.gates[number], terms.get(number)
             lines.append(f"(declare-const g{number} {term.sort if term else 'Bool'})")
             if not gate:
-                self._inputs += [number] * (term is None or term.sort == "Bool")
+                if term is None or term.sort == "Bool":
+                    self._inputs.append(number)
                 lines += [f"(assert (= g{number} {term.text}))"] if term and term.text else []
             elif gate[0]:
                 lines.append(f"(assert (= g{number} (and {' '.join(map(name_of, gate))})))")

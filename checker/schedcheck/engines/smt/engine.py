@@ -8,13 +8,13 @@ from schedcheck.engines.smt.proof.methods import Methods
 from schedcheck.engines.smt.search import BoundedSearch, nothing_found
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import (
-    RECURSION_FACTORS,
-    Found,
+    CounterexampleFound,
     NeedsDeeperRecursion,
     Unrolling,
     with_enough_recursion,
 )
 from schedcheck.engines.smt.worst_case import worst_case
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.trace.confirm import NotConfirmed
@@ -41,7 +41,7 @@ def _answered(check: Check, answer: Callable[[], Outcome]) -> Outcome:
     check.setup.evaluator.check_assumptions()
     try:
         return answer()
-    except Found as found:
+    except CounterexampleFound as found:
         return found.outcome
     except ProofRejected as error:
         message = f"A proof was found, and failed its last check: {error}."
@@ -54,7 +54,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
     """One unrolling for a design's expected violations. An error may be any one check's."""
     checks[0].setup.evaluator.check_assumptions()
     unbroken = dict(enumerate(checks))
-    for recursion_factor in RECURSION_FACTORS:
+    for recursion_factor in LIMITS.encoding.recursion_factors:
         unrolling = Unrolling(System(checks[0], recursion_factor))
         try:
             while unbroken and unrolling.depth < checks[0].depth:
@@ -63,7 +63,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
                     del unbroken[index]
                     yield index, Outcome("violated", trace=trace)
         except NeedsDeeperRecursion:
-            if recursion_factor == RECURSION_FACTORS[-1]:
+            if recursion_factor == LIMITS.encoding.recursion_factors[-1]:
                 raise
         else:
             yield from ((index, nothing_found(check)) for index, check in unbroken.items())

@@ -1,17 +1,21 @@
-"""Liveness: a run of the unrolling whose last state repeats an earlier one, or itself."""
+"""Bounded model checking of liveness (Biere, Cimatti, Clarke and Zhu, 1999).
+
+A counterexample is a lasso: a run of the unrolling whose last state repeats an earlier one, or
+stutters. Z3 is asked for one that satisfies the fairness and breaks a property.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.backends.smt.encoding.problems import NoValue, Reports
-from schedcheck.backends.smt.encoding.scopes import Scope, SymbolicState
+from schedcheck.backends.smt.encoding.problems import Reports, Undefined
+from schedcheck.backends.smt.encoding.scopes import SymbolicScope, SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import Symbolic
 from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.engines.smt.system import System
-from schedcheck.engines.smt.unrolling import Found, Unrolling, raise_untranslated
+from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling, raise_untranslated
 from schedcheck.model.checks import Check, Goal
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
@@ -23,9 +27,9 @@ Atoms = dict[Hashable, tuple[Lit, Reports, object]]
 
 
 class LassoSearch:
-    """One more step at a time, so the first lasso is a shortest."""
+    """Looks for lassos one step longer at a time, so the first that it finds is a shortest."""
 
-    def __init__(self, check: Check, recursion_factor: int, budget: Budget) -> None:
+    def __init__(self, check: Check, recursion_factor: int, budget: SolverBudget) -> None:
         self._check = check
         system = System(replace(check, goal=Goal("holds"), given=()), recursion_factor)
         system.translator.reports_errors_under_enabled = False
@@ -34,7 +38,7 @@ class LassoSearch:
         self.depth = -1  # no lasso has this many steps or fewer, counting the one that closes it
 
     def deepen(self) -> None:
-        """Raises `Found` with a counterexample."""
+        """Raises `CounterexampleFound` with a counterexample."""
         unrolling = self._unrolling
         unrolling.deepen()
         system, states = unrolling.system, unrolling.states
@@ -63,7 +67,9 @@ class LassoSearch:
         if example := unrolling.solver.example(is_a_lasso, is_broken, is_fair, is_clean):
             loop = next(index for index, lit in enumerate(starts) if example(lit))
             run = unrolling.run(example)[: len(starts)]
-            raise Found(confirm(check.setup.evaluator, run, check.properties, False, loop))
+            raise CounterexampleFound(
+                confirm(check.setup.evaluator, run, check.properties, False, loop)
+            )
         if example := unrolling.solver.example(is_a_lasso, -is_clean):
             problem = next(problem for problem, lit in lasso.problems if example(lit))
             if problem.needs_the_evaluator:
@@ -88,14 +94,14 @@ class _Lasso:
         """Whether the formula holds from this position on."""
         key = node, position, *(identity(names[bound]) for bound in node.free)
         if key not in self._truths:
-            scope = Scope(self._states[position], self._states[position + 1], names)
+            scope = SymbolicScope(self._states[position], self._states[position + 1], names)
             if node.reads & TEMPORAL:
                 self._truths[key] = self._temporal(node, scope, position), names
             else:
                 self._truths[key] = self._atom(node, scope, key), names
         return self._truths[key][0]
 
-    def _atom(self, node: Node, scope: Scope, key: Hashable) -> Lit:
+    def _atom(self, node: Node, scope: SymbolicScope, key: Hashable) -> Lit:
         translator, key = self._translator, (key, id(scope.next) if node.reads & NEXT else 0)
         if key not in self._atoms:
             lit = translator.problems.under(YES, translator.test, node, scope)
@@ -103,7 +109,7 @@ class _Lasso:
         self.problems += self._atoms[key][1]
         return self._atoms[key][0]
 
-    def _temporal(self, node: Node, scope: Scope, position: int) -> Lit:
+    def _temporal(self, node: Node, scope: SymbolicScope, position: int) -> Lit:
         circuit, names = self._circuit, scope.names
         here = partial(self.truth, names=names, position=position)
         match node:
@@ -150,13 +156,13 @@ class _Lasso:
             if lit != NO
         )
 
-    def _instances(self, node: Bind, scope: Scope) -> list[tuple[Lit, Scope]]:
+    def _instances(self, node: Bind, scope: SymbolicScope) -> list[tuple[Lit, SymbolicScope]]:
         translator = self._translator
         try:
             columns = [translator.in_order(translator.value(b.domain, scope)) for b in node.binders]
             rows = translator.instances(columns)
             return [(inside, translator.at(node, scope, row)) for inside, row in rows]
-        except NoValue:
+        except Undefined:
             return []
         finally:
             self.problems += translator.problems.take()

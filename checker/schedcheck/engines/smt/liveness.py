@@ -1,15 +1,15 @@
 """What `search` does for liveness: Z3 looks for a shortest lasso, and random runs for any."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.lassos import LassoSearch
-from schedcheck.engines.smt.unrolling import Found
+from schedcheck.engines.smt.unrolling import CounterexampleFound
 from schedcheck.explore.fair_runs import candidate_loops
 from schedcheck.explore.reference import FailingRun
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfWork, Unsupported
@@ -17,20 +17,18 @@ from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
 
-_LASSO_WORK = 12_000_000
-_RUNS_WORK, _JUDGING_WORK = 60_000_000, 5_000_000
-_LOOPS_COMPARED = 5
-
 
 class NoLoop(NamedTuple):
+    """The end of a search that found no failing loop, and whether Z3 covered the whole depth."""
+
     message: str
     is_to_the_depth: bool
 
 
 def search_for_loops(check: Check, recursion_factor: int, progress: Progress) -> NoLoop:
-    """Raises `Found` with a counterexample."""
+    """Raises `CounterexampleFound` with a counterexample."""
     names = ", ".join(item.name for item in check.properties if item.liveness)
-    search, obstacle = LassoSearch(check, recursion_factor, Budget(_LASSO_WORK)), ""
+    search, obstacle = LassoSearch(check, recursion_factor, SolverBudget(LIMITS.bmc.lasso_work)), ""
     try:
         while search.depth < check.depth:
             progress(f"loops, depth {search.depth + 1}")
@@ -40,24 +38,35 @@ def search_for_loops(check: Check, recursion_factor: int, progress: Progress) ->
     progress("loops in random runs")
     if trace := _in_random_runs(check):
         least = f" No loop closes within {search.depth} steps." if search.depth > 0 else ""
-        raise Found(trace, f"A shorter run may fail too.{least}", "random runs")
+        raise CounterexampleFound(trace, f"A shorter run may fail too.{least}", "random runs")
     covered = f"of up to {search.depth} steps, and none " if search.depth >= 0 else ""
     return NoLoop(f" No loop {covered}in random runs breaks {names}.{obstacle}", not obstacle)
 
 
 def _in_random_runs(check: Check) -> Trace | None:
+    evaluator = check.setup.evaluator
+    for run in sorted(_failing_loops(check), key=lambda run: len(run.states)):
+        try:
+            return confirm(evaluator, run.states, check.properties, False, run.loop)
+        except NotConfirmed:
+            continue  # The run took a fair action that is not one of Next.
+    return None
+
+
+def _failing_loops(check: Check) -> list[FailingRun]:
+    """Returns the first few that random runs meet, or as many as the work allows."""
     evaluator, properties = check.setup.evaluator, [p for p in check.properties if p.liveness]
-    most = check.options.depth  # one that is asked for is kept to
-    runs = candidate_loops(evaluator, properties, _RUNS_WORK)
+    most = check.options.depth  # Only a depth that the user gave bounds these runs.
+    runs = candidate_loops(evaluator, properties, LIMITS.bmc.random_runs_work)
     runs = (run for run in runs if most is None or len(run.states) <= most + 1)
     found: list[FailingRun] = []
-    with suppress(CheckerError), evaluator.work_limit(_JUDGING_WORK):
-        for run in islice(filter(_judge_of(check), runs), _LOOPS_COMPARED):
-            found.append(run)
-    for run in sorted(found, key=lambda run: len(run.states)):
-        with suppress(NotConfirmed):  # a fair action need not be one of Next
-            return confirm(evaluator, run.states, check.properties, False, run.loop)
-    return None
+    try:
+        with evaluator.work_limit(LIMITS.bmc.loop_judging_work):
+            for run in islice(filter(_judge_of(check), runs), LIMITS.bmc.loops_compared):
+                found.append(run)
+    except CheckerError:
+        return found
+    return found
 
 
 def _judge_of(check: Check) -> Callable[[FailingRun], bool]:
@@ -67,7 +76,7 @@ def _judge_of(check: Check) -> Callable[[FailingRun], bool]:
     def fails(run: FailingRun) -> bool:
         states, loop = run.states, run.loop or 0
         evaluator.run.meter.spend(len(states))
-        with suppress(EvalError):
+        try:
             is_broken = not all(map(Lasso(evaluator, states, loop).satisfies, claims))
             fairness = evaluator.spec.behaviour.fairness
             return (
@@ -75,6 +84,7 @@ def _judge_of(check: Check) -> Callable[[FailingRun], bool]:
                 and all(map(Lasso(evaluator, states[loop:], 0).satisfies, fairness))
                 and all(map(evaluator.allows, [None, *states], states))
             )
-        return False
+        except EvalError:
+            return False
 
     return fails

@@ -1,31 +1,32 @@
 """`search`: Z3 goes a step deeper at a time. Where that is slow, random runs help it."""
 
-from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
+from schedcheck.engines.fairness import with_fairness_searched
 from schedcheck.engines.smt.liveness import NoLoop, search_for_loops
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System
-from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
+from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.explore.runs import random_runs
 from schedcheck.explore.search import Question
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.trace import Trace
 
-_SLOW_WORK, _SHORTCUT_WORK = 3_000_000, 30_000_000
-_SHORTEST_WORK = 12_000_000  # to show that a random run is a shortest, or to find one
-_RUNS, _RUN_STEPS, _RUNS_WORK = 100_000, 200, 60_000_000
-
 
 class BoundedSearch:
+    """Searches one check to its depth. Once that is slow, it also tries random runs and one
+    induction step.
+    """
+
     def __init__(self, check: Check, recursion_factor: int, progress: Progress) -> None:
         self._check, self._recursion_factor, self._progress = check, recursion_factor, progress
-        self._budget = Budget(pause_at=_SLOW_WORK, on_pause=self._look_elsewhere)
+        self._budget = SolverBudget(pause_at=LIMITS.bmc.slow_work, on_pause=self._look_elsewhere)
         self._system = System(check, recursion_factor)
         self._system.translator.origins.on_growth = self._tell
         self._unrolling = Unrolling(self._system, self._budget)
@@ -34,7 +35,7 @@ class BoundedSearch:
         self._no_loop: NoLoop | None = None
 
     def answer(self) -> Outcome:
-        """Raises `Found` with a counterexample."""
+        """Raises `CounterexampleFound` with a counterexample."""
         try:
             self._deepen()
         except OutOfWork:
@@ -43,12 +44,17 @@ class BoundedSearch:
         if self._sampled:
             least = f" Z3 shows that none of up to {count(self._cleared, 'step')} does."
             is_shortest = self._cleared >= len(self._sampled.steps) - 2
-            doubt = f"A shorter run may fail too.{least * (self._cleared >= 0)}"
+            doubt = f"A shorter run may fail too.{least if self._cleared >= 0 else ''}"
             note = "Z3 shows that it is a shortest." if is_shortest else doubt
-            raise Found(self._sampled, note, "random runs")
+            raise CounterexampleFound(self._sampled, note, "random runs")
         self._look_for_loops()
         outcome = nothing_found(self._check, self._no_loop)
-        slowness = f" It was slow{self._costliest()}." * self._is_slow
+        if self._no_loop:
+            plain = replace(
+                self._check, setup=self._check.setup.without("SYMMETRY").without("VIEW")
+            )
+            outcome = with_fairness_searched(plain, outcome, LIMITS.bmc.fairness_work)
+        slowness = f" It was slow{self._costliest()}." if self._is_slow else ""
         return replace(outcome, message=outcome.message + slowness)
 
     def _deepen(self) -> None:
@@ -69,7 +75,7 @@ class BoundedSearch:
 
     @property
     def _is_slow(self) -> bool:
-        return self._budget.spent + self._system.circuit.work > _SLOW_WORK
+        return self._budget.spent + self._system.circuit.work > LIMITS.bmc.slow_work
 
     def _costliest(self) -> str:
         return f", and {self._system.translator.origins.summary()}" if self._is_slow else ""
@@ -81,7 +87,7 @@ class BoundedSearch:
         if self._check.engine.looks_elsewhere:
             self._sampled = self._random_failure()
             if self._sampled:
-                self._budget.limit = self._budget.spent + _SHORTEST_WORK
+                self._budget.limit = self._budget.spent + LIMITS.bmc.shortest_run_work
             else:
                 self._look_for_loops()
             self._tell()
@@ -92,12 +98,19 @@ class BoundedSearch:
         # Nothing is stored, so there is nothing to reduce, and the group may be vast.
         plain = replace(check, setup=check.setup.without("SYMMETRY").without("VIEW"))
         question = check.properties, check.goal.deadlock
-        with suppress(CheckerError):  # for Z3 to meet
+        try:
             runs = random_runs(plain.setup.evaluator, Question(plain.properties, question[1]))
-            run = runs.first_failure(_RUNS, _RUN_STEPS, _RUNS_WORK, lambda _: None)
+            run = runs.first_failure(
+                LIMITS.bmc.random_runs,
+                LIMITS.bmc.random_run_steps,
+                LIMITS.bmc.random_runs_work,
+                lambda _: None,
+            )
             if run and (most is None or len(run.steps) <= most + 1):
                 states, actions = zip(*((s.state, s.action) for s in run.steps), strict=True)
                 return confirm(check.setup.evaluator, states, *question, actions=actions)
+        except CheckerError:
+            return None  # Z3 meets an error in its own time, and in a shortest run.
         return None
 
     def _look_for_loops(self) -> None:
@@ -108,10 +121,11 @@ class BoundedSearch:
 
     def _is_inductive(self) -> bool:
         check = replace(self._check, options=replace(self._check.options, depth=0))
-        proof = Proof(check, self._recursion_factor, self._progress, _SHORTCUT_WORK)
-        with suppress(Found, CheckerError, NeedsDeeperRecursion):  # for the search to find
+        proof = Proof(check, self._recursion_factor, self._progress, LIMITS.bmc.induction_work)
+        try:
             return proof.attempt(learns=False) is not None
-        return False
+        except (CounterexampleFound, CheckerError, NeedsDeeperRecursion):
+            return False  # The search goes on, and finds whatever lies within the depth.
 
 
 def _needs_unrolling(check: Check) -> bool:
@@ -123,7 +137,9 @@ def _needs_unrolling(check: Check) -> bool:
 def nothing_found(check: Check, no_loop: NoLoop | None = None) -> Outcome:
     names = check.setup.spec.constraint_names
     within = f" and CONSTRAINT {', '.join(names)}" if names else ""
-    message = f"Nothing found within depth {check.depth}{within}." * _needs_unrolling(check)
+    message = (
+        f"Nothing found within depth {check.depth}{within}." if _needs_unrolling(check) else ""
+    )
     message += no_loop.message if no_loop else check.liveness_note()
     return Outcome(
         pass_verdict(check, is_complete=False),

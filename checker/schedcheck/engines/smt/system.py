@@ -14,20 +14,28 @@ from schedcheck.tla.tree import Node
 _PARTIAL_WIDTHS: tuple[Width, ...] = "none", "some"
 
 
-class Branch(NamedTuple):
+class ActionBranch(NamedTuple):
+    """One way to take a step: whether the fresh inputs choose it, whether it is allowed, and its
+    end.
+    """
+
     is_chosen: Lit
     is_allowed: Lit
     state: SymbolicState
 
 
 class Transition(NamedTuple):
+    """All the steps from a symbolic state, merged into one next state."""
+
     taken: Lit  # the fresh inputs pick a step that the spec allows
     state: SymbolicState
     problems: Reports  # in computing any successor at all
-    branches: list[Branch]  # the same, for each way of getting there
+    branches: list[ActionBranch]  # the same, for each way of getting there
 
 
 class Truth(NamedTuple):
+    """A formula's value, which counts only where none of its problems is met."""
+
     holds: Lit
     problems: Reports
 
@@ -40,6 +48,8 @@ def _met_for_deadlock(problem: Problem) -> Problem:
 
 
 class System:
+    """Translates a check's initial states, steps, properties and constraints into one circuit."""
+
     def __init__(self, check: Check, recursion_factor: int) -> None:
         self.spec = check.setup.spec
         self.translator = Translator(check.setup.evaluator, recursion_factor)
@@ -62,7 +72,8 @@ class System:
         join = partial(translator.any_of, successors or [stuck])
         choices, merged = translator.counted_for(action, join)
         branches = [
-            Branch(lit, *successor) for lit, successor in zip(choices, successors, strict=False)
+            ActionBranch(lit, *successor)
+            for lit, successor in zip(choices, successors, strict=False)
         ]
         return Transition(merged.guard, merged.state, translator.problems.take(), branches)
 
@@ -78,7 +89,9 @@ class System:
         return Truth(holds, translator.problems.take())
 
     def is_live(self, state: SymbolicState, is_possible: Callable[[Lit], object]) -> Truth:
-        """Not a deadlock, if those are checked. Wide choices are listed only if they are needed."""
+        """Whether some step is possible, if deadlock is checked. A choice among many values is
+        listed whole only if trying a few of them leaves a doubt.
+        """
         translator, skipped = self.translator, self.translator.choices_skipped
         if not self.check.goal.deadlock:
             return Truth(YES, [])
@@ -110,10 +123,10 @@ class System:
         return Truth(both(first.holds, second.holds), first.problems + later)
 
     def is_sound(self, truth: Truth) -> Lit:
-        """True, and with no problem."""
+        """Whether the formula is true and meets no problem. This is what a proof has to show."""
         return self.circuit.all([truth.holds, *(-lit for _, lit in truth.problems)])
 
     def may_hold(self, truth: Truth) -> Lit:
-        """All that may be assumed of a formula that holds: it may also be untranslatable here."""
+        """Whether the formula is true or has an unknown value. A proof may assume this much."""
         doubts = [lit for problem, lit in truth.problems if problem.kind != "error"]
         return self.circuit.any([self.is_sound(truth), *doubts])

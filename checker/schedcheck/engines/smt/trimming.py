@@ -8,22 +8,24 @@ from collections.abc import Iterator
 
 from schedcheck.backends.smt.encoding.circuit import YES, Lit
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
-from schedcheck.backends.smt.encoding.symbolic import Symbolic, Table
+from schedcheck.backends.smt.encoding.symbolic import Symbolic, SymbolicFunction
 from schedcheck.backends.smt.encoding.values import Values
 from schedcheck.backends.smt.solver import Solver, TooHard
+from schedcheck.limits import LIMITS
 from schedcheck.tla.values import is_function, pairs
-
-_MAX_QUESTIONS = 12
-_MAX_CONFLICTS = 3_000
 
 
 def trimmed(
     state: SymbolicState, before: SymbolicState, values: Values, solver: Solver
 ) -> SymbolicState:
     doubtful = {lit for new, old in zip(state, before, strict=True) for lit in _new_keys(new, old)}
-    for _ in range(_MAX_QUESTIONS if len(doubtful) >= values.rewritings.trimmed_keys else 0):
+    for _ in range(
+        LIMITS.bmc.trimming_questions if len(doubtful) >= values.rewritings.trimmed_keys else 0
+    ):
         try:
-            example = solver.example(values.circuit.any(doubtful), max_conflicts=_MAX_CONFLICTS)
+            example = solver.example(
+                values.circuit.any(doubtful), max_conflicts=LIMITS.bmc.trimming_conflicts
+            )
         except TooHard:
             break
         if example is None:
@@ -33,9 +35,13 @@ def trimmed(
 
 
 def _new_keys(new: Symbolic, old: Symbolic) -> Iterator[Lit]:
-    if type(new) is Table and new is not old:
+    if type(new) is SymbolicFunction and new is not old:
         known = dict(pairs(old)) if is_function(old) else {}
-        known |= {key: item for key, (_, item) in old.entries.items()} if type(old) is Table else {}
+        known |= (
+            {key: item for key, (_, item) in old.entries.items()}
+            if type(old) is SymbolicFunction
+            else {}
+        )
         for key, (present, item) in new.entries.items():
             if key in known:
                 yield from _new_keys(item, known[key])
@@ -44,7 +50,7 @@ def _new_keys(new: Symbolic, old: Symbolic) -> Iterator[Lit]:
 
 
 def _without(value: Symbolic, impossible: set[Lit]) -> Symbolic:
-    if type(value) is not Table:
+    if type(value) is not SymbolicFunction:
         return value
     entries = {
         key: (present, _without(item, impossible))
@@ -54,4 +60,4 @@ def _without(value: Symbolic, impossible: set[Lit]) -> Symbolic:
     is_same = all(
         key in entries and entries[key][1] is item for key, (_, item) in value.entries.items()
     )
-    return value if is_same else Table(entries)
+    return value if is_same else SymbolicFunction(entries)

@@ -1,9 +1,14 @@
-"""Bounded model checking: one more step at a time, so the first counterexample is a shortest."""
+"""Bounded model checking (Biere, Cimatti, Clarke and Zhu, 1999).
+
+The transition is unrolled one step at a time, and every property is checked at each depth, so the
+first counterexample is a shortest. The solver is told only what defines a run and what it has
+itself shown, so it never loses a run. The evaluator confirms each counterexample.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import YES, Lit, Valuation
 from schedcheck.backends.smt.encoding.problems import ERROR, Problem, Reports
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
@@ -12,14 +17,13 @@ from schedcheck.backends.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Truth
 from schedcheck.engines.smt.trimming import trimmed
 from schedcheck.explore.reference import broken_by
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow
 from schedcheck.trace.trace import Trace
-
-RECURSION_FACTORS = (1, 2, 4, 16, 64)
 
 
 class NeedsDeeperRecursion(Exception):
@@ -30,16 +34,18 @@ class NeedsDeeperRecursion(Exception):
         self.at = at
 
 
-class Found(Exception):
+class CounterexampleFound(Exception):
+    """Ends a search or a proof with a run that the evaluator has confirmed."""
+
     def __init__(self, trace: Trace, note: str = "", finder: str | None = None) -> None:
-        """One that Z3 did not find has a `finder`."""
+        """`finder` names who found the run, if Z3 did not."""
         super().__init__(trace.property)
         self.outcome = Outcome("violated", note, trace, finder=finder)
         self.trace = trace
 
 
 def with_enough_recursion(answer: Callable[[int], Outcome]) -> Outcome:
-    for recursion_factor in RECURSION_FACTORS:
+    for recursion_factor in LIMITS.encoding.recursion_factors:
         try:
             return answer(recursion_factor)
         except NeedsDeeperRecursion as error:
@@ -60,7 +66,7 @@ def raise_untranslated(problem: Problem) -> NoReturn:
 class Unrolling:
     """The runs of `depth` steps. Each has been checked, and only its last state may be stuck."""
 
-    def __init__(self, system: System, budget: Budget | None = None) -> None:
+    def __init__(self, system: System, budget: SolverBudget | None = None) -> None:
         self.system = system
         self.solver = Solver(system.circuit, budget)
         self.states: list[SymbolicState] = []
@@ -71,9 +77,9 @@ class Unrolling:
         return len(self.states) - 1
 
     def deepen(self) -> None:
-        """Raises `Found` with a counterexample."""
+        """Raises `CounterexampleFound` with a counterexample."""
         for _, trace in self.deepen_for({0: self.system.check}):
-            raise Found(trace)
+            raise CounterexampleFound(trace)
 
     def deepen_for(self, checks: Mapping[int, Check]) -> Iterator[tuple[int, Trace]]:
         """One step for all the checks, and a counterexample for each that it breaks.
@@ -94,7 +100,7 @@ class Unrolling:
             self.system.turn_to(check)
             try:
                 demand()
-            except Found as found:
+            except CounterexampleFound as found:
                 del unbroken[index]
                 yield index, found.trace
 
@@ -147,7 +153,7 @@ class Unrolling:
         is_clean = [-lit for _, lit in truth.problems]
         if example := self.solver.example(is_broken, *is_clean):
             states = self.run(example)
-            raise Found(
+            raise CounterexampleFound(
                 confirm(check.setup.evaluator, states, check.properties, check.goal.deadlock)
             )
         self.rule_out([(problem, circuit.both(given, lit)) for problem, lit in truth.problems])

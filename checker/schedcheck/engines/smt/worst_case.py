@@ -8,8 +8,9 @@ from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.proof.scope import scope_note
 from schedcheck.engines.smt.system import System
-from schedcheck.engines.smt.unrolling import Found, NeedsDeeperRecursion, Unrolling
+from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
@@ -22,7 +23,6 @@ from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed, follow
 from schedcheck.trace.trace import Trace
 
-_PROOF_WORK = 20_000_000
 _PROVED, _UNDECIDED = "Proved: no deeper run is worse.", "A deeper run may be worse."
 
 
@@ -66,9 +66,9 @@ def _beyond(check: Check, recursion_factor: int, progress: Progress) -> str:
     # With no depth, a run that is worse is not made the shortest.
     check = replace(check, options=replace(check.options, depth=0))
     try:
-        proof = Proof(check, recursion_factor, progress, _PROOF_WORK)
+        proof = Proof(check, recursion_factor, progress, LIMITS.bmc.maximum_proof_work)
         return _PROVED + scope_note(check, proof.unbounded) if proof.attempt() else _UNDECIDED
-    except Found as found:
+    except CounterexampleFound as found:
         return f"A run of {len(found.trace.steps) - 1} steps is worse: raise --depth."
     except (CheckerError, NeedsDeeperRecursion):
         return _UNDECIDED

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple, assert_never
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
-from schedcheck.backends.smt.encoding.expressions import FAILURES, Expressions
+from schedcheck.backends.smt.encoding.expressions import FAILURES, ExpressionTranslator
 from schedcheck.backends.smt.encoding.rewritings import OFF
-from schedcheck.backends.smt.encoding.scopes import Deferred, Scope, SymbolicState
-from schedcheck.backends.smt.encoding.symbolic import Members, Option, Symbolic, kind_of
+from schedcheck.backends.smt.encoding.scopes import Deferred, SymbolicScope, SymbolicState
+from schedcheck.backends.smt.encoding.symbolic import Option, Symbolic, SymbolicSet, kind_of
 from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.ir.actions import (
     Assign,
@@ -27,6 +27,7 @@ from schedcheck.ir.actions import (
 )
 from schedcheck.ir.lowering import Lowering
 from schedcheck.ir.reads import Reads
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.sets import Interval
 from schedcheck.tla.tree import (
@@ -37,9 +38,6 @@ from schedcheck.tla.tree import (
     walk,
 )
 
-# Copying an action for each element keeps values concrete, which pays for sets and functions.
-_COPIED_STRUCTURES = 48
-_MAX_OUTCOMES = 50_000
 _FORGOTTEN = "assigned, and not read again"
 
 
@@ -48,6 +46,8 @@ Width = Literal["none", "some", "all"]
 
 
 class Successor(NamedTuple):
+    """A next state, which the action allows where the guard is true."""
+
     guard: Lit
     state: SymbolicState
 
@@ -61,7 +61,7 @@ class Mode(NamedTuple):
     reports_errors: bool = True  # Even those in a value that is assigned and not read again.
 
 
-class Translator(Expressions):
+class Translator(ExpressionTranslator):
     """Translates an action to its successors, each with the literal that says it is possible."""
 
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
@@ -74,8 +74,8 @@ class Translator(Expressions):
         self.reports_errors_under_enabled = True
         self.on_choice: Callable[[Binder, list[Option]], None] = lambda _binder, _options: None
 
-    def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> Scope:
-        return Scope(now, after or self._blank, {})
+    def scope(self, now: SymbolicState, after: SymbolicState | None = None) -> SymbolicScope:
+        return SymbolicScope(now, after or self._blank, {})
 
     def steps(self, action: Node, now: SymbolicState) -> list[Successor]:
         """Each way to take the action, for some value of the fresh inputs."""
@@ -105,39 +105,39 @@ class Translator(Expressions):
         return choices, Successor(guard, tuple(merged))
 
     def can_act(
-        self, action: Node, scope: Scope, width: Width, reports_errors: bool = False
+        self, action: Node, scope: SymbolicScope, width: Width, reports_errors: bool = False
     ) -> Lit:
         mode = Mode(True, frozenset(), width, reports_errors)
         successors = self._act(self._lowered(action), scope, mode)
         return self.circuit.any([successor.guard for successor in successors])
 
-    def enabled(self, node: Enabled, scope: Scope) -> Lit:
+    def enabled(self, node: Enabled, scope: SymbolicScope) -> Lit:
         now = scope.next if node.primed else scope.now
         blank = self._blank + (None,) * node.abstract_count
-        inner = Scope(now, blank, scope.names)
+        inner = SymbolicScope(now, blank, scope.names)
         return self.can_act(node.action, inner, "all", self.reports_errors_under_enabled)
 
-    def _act(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
+    def _act(self, part: Part, scope: SymbolicScope, mode: Mode) -> list[Successor]:
         try:
             successors = self.counted_for(part.source, partial(self._outcomes, part, scope, mode))
-            if len(successors) > _MAX_OUTCOMES:
+            if len(successors) > LIMITS.encoding.action_branches:
                 raise LimitExceeded("an action has too many branches to list")
             return successors
         except FAILURES as error:
             self.give_up(error, part.source)
 
-    def _guard(self, node: Node, scope: Scope) -> list[Successor]:
+    def _guard(self, node: Node, scope: SymbolicScope) -> list[Successor]:
         lit = self.test(node, scope)
         return [] if lit == NO else [Successor(lit, scope.next)]
 
-    def _under(self, guard: Lit, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
+    def _under(self, guard: Lit, part: Part, scope: SymbolicScope, mode: Mode) -> list[Successor]:
         successors = self.problems.under(guard, self._act, part, scope, mode) or []
         guarded = (
             Successor(self.circuit.both(guard, item.guard), item.state) for item in successors
         )
         return [successor for successor in guarded if successor.guard != NO]
 
-    def _outcomes(self, part: Part, scope: Scope, mode: Mode) -> list[Successor]:
+    def _outcomes(self, part: Part, scope: SymbolicScope, mode: Mode) -> list[Successor]:
         match part:
             case Conjunction():
                 return self._conjunction([(YES, inner, scope) for inner in part.parts], scope, mode)
@@ -164,7 +164,7 @@ class Translator(Expressions):
                 return self._guard(part.source, scope)
         assert_never(part)
 
-    def _assignment(self, part: Assign | Pick, scope: Scope, mode: Mode) -> list[Successor]:
+    def _assignment(self, part: Assign | Pick, scope: SymbolicScope, mode: Mode) -> list[Successor]:
         target, is_assign = part.target, isinstance(part, Assign)
         given = part.value if isinstance(part, Assign) else part.members
         is_forgotten = mode.is_exhaustive and target.index not in mode.read_later
@@ -185,7 +185,9 @@ class Translator(Expressions):
         before, after = scope.next[: target.index], scope.next[target.index + 1 :]
         return [Successor(lit, (*before, value, *after)) for lit, value in options if lit != NO]
 
-    def _quantified(self, part: Exists | ForAll, scope: Scope, mode: Mode) -> list[Successor]:
+    def _quantified(
+        self, part: Exists | ForAll, scope: SymbolicScope, mode: Mode
+    ) -> list[Successor]:
         node, is_choice = part.source, isinstance(part, Exists)
         domains = [
             self.values.narrowed(self.value(binder.domain, scope), "set") for binder in node.binders
@@ -214,20 +216,22 @@ class Translator(Expressions):
 
     def _is_wide(self, domains: list[Symbolic], widest: float) -> bool:
         size = math.prod(map(self.values.size_bound, domains))
-        is_listed = all(type(domain) in (frozenset, Members, Interval) for domain in domains)
-        return size >= widest or (not is_listed and size > _COPIED_STRUCTURES)
+        is_listed = all(type(domain) in (frozenset, SymbolicSet, Interval) for domain in domains)
+        return size >= widest or (not is_listed and size > LIMITS.encoding.copied_choices)
 
     def _candidates(self, members: Symbolic) -> list[Option]:
         size = self.values.size_bound(members)
         if size < self.values.rewritings.symbolic_choices:
             return self.in_order(members)
-        if size <= _COPIED_STRUCTURES and type(members) in (frozenset, Members):
+        if size <= LIMITS.encoding.copied_choices and type(members) in (frozenset, SymbolicSet):
             options = self.in_order(members)
             if any(kind_of(item) in ("set", "function") for _, item in options):
                 return options
         return [self.values.pick(members)]
 
-    def _disjunction(self, cases: Iterable[tuple[Lit, Part, Scope]], mode: Mode) -> list[Successor]:
+    def _disjunction(
+        self, cases: Iterable[tuple[Lit, Part, SymbolicScope]], mode: Mode
+    ) -> list[Successor]:
         successors: list[Successor] = []
         for guard, part, scope in cases:
             successors += self._under(guard, part, scope, mode)
@@ -241,7 +245,7 @@ class Translator(Expressions):
         return successors
 
     def _conjunction(
-        self, parts: list[tuple[Lit, Part, Scope]], scope: Scope, mode: Mode
+        self, parts: list[tuple[Lit, Part, SymbolicScope]], scope: SymbolicScope, mode: Mode
     ) -> list[Successor]:
         """Each part applies where its guard is true."""
         modes = [mode] * len(parts)

@@ -8,20 +8,21 @@ from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.folds import Fold, function_fold, operator_fold
 from schedcheck.backends.smt.encoding.numbers import Num, bounds
 from schedcheck.backends.smt.encoding.operators import Operators
-from schedcheck.backends.smt.encoding.problems import NoValue, Problem
+from schedcheck.backends.smt.encoding.problems import Problem, Undefined
 from schedcheck.backends.smt.encoding.ranges import Range
-from schedcheck.backends.smt.encoding.scopes import Deferred, Scope
+from schedcheck.backends.smt.encoding.scopes import Deferred, SymbolicScope
 from schedcheck.backends.smt.encoding.symbolic import (
     Family,
-    Members,
     Option,
     Symbolic,
-    Table,
+    SymbolicFunction,
+    SymbolicSet,
     by_kind,
     is_concrete,
     kind_of,
 )
 from schedcheck.backends.smt.encoding.values import identity
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import (
@@ -38,9 +39,6 @@ from schedcheck.tla.tree import (
     is_op,
     walk,
 )
-
-_MAX_CALL_DEPTH = 5_000
-_LONGEST_GUESS = 64
 
 
 class _Recursion(NamedTuple):
@@ -66,13 +64,13 @@ class Calls:
         self._recursions: dict[Node, _Recursion] = {}
         self._bodies: dict[Node, frozenset[Node]] = {}
         self._folds: dict[Definition | Bind, Fold | None] = {}
-        self._sets: dict[Hashable, Members] = {}
+        self._sets: dict[Hashable, SymbolicSet] = {}
         self._call_depth = 0
 
-    def value(self, node: Node, scope: Scope) -> Symbolic:
+    def value(self, node: Node, scope: SymbolicScope) -> Symbolic:
         raise NotImplementedError
 
-    def test(self, node: Node, scope: Scope) -> Lit:
+    def test(self, node: Node, scope: SymbolicScope) -> Lit:
         return self.values.truth(self.value(node, scope))
 
     def force(self, held: Symbolic) -> Symbolic:
@@ -84,7 +82,7 @@ class Calls:
             held.compute, held.reports = None, self.problems.take(start)
         self.problems.reports += held.reports or ()
         if held.value is None:
-            raise NoValue
+            raise Undefined
         return held.value
 
     def _once(self, key: Hashable, compute: Callable[[], Symbolic], keep_alive: object) -> Symbolic:
@@ -92,7 +90,7 @@ class Calls:
             self._results[key] = Deferred(compute), keep_alive  # the key may hold its id
         return self.force(self._results[key][0])
 
-    def passed(self, node: Node, scope: Scope) -> Symbolic:
+    def passed(self, node: Node, scope: SymbolicScope) -> Symbolic:
         """An argument. It is computed now, so that equal calls can be shared, unless it recurs."""
         if isinstance(node, Ref):
             return scope.names[node.bound]
@@ -126,12 +124,12 @@ class Calls:
             self._bodies[node] = frozenset(bodies)
         return self._bodies[node]
 
-    def entered(self, node: Call | Let, scope: Scope) -> Scope:
+    def entered(self, node: Call | Let, scope: SymbolicScope) -> SymbolicScope:
         passed = [(bound, self.passed(arg, scope)) for bound, arg in node.passed]
         if isinstance(node, Let):
             return scope.binding(passed)
         captured = {bound: scope.names[bound] for bound in node.definition.captures}
-        return Scope(scope.now, scope.next, captured | dict(passed))
+        return SymbolicScope(scope.now, scope.next, captured | dict(passed))
 
     def recur(
         self, node: Node, args: Iterable[Symbolic], compute: Callable[[], Symbolic]
@@ -144,7 +142,7 @@ class Calls:
             allowance = outer.allowance - (guards > outer.open_guards)
         if allowance < 0:
             self.problems.fail(Problem("recursion", at=node.at))
-        if self._call_depth > _MAX_CALL_DEPTH:
+        if self._call_depth > LIMITS.encoding.call_depth:
             raise LimitExceeded("this recursion is too deep")
         self._recursions[node] = _Recursion(allowance, guards)
         self._call_depth += 1
@@ -161,14 +159,18 @@ class Calls:
         sizes = [0.0]
         for _, part in by_kind(value.value if type(value) is Deferred else value):
             if type(part) is Num:
-                sizes.append(min(max(-part.low, part.high), _LONGEST_GUESS))
-            elif type(part) in (Table, tuple):
+                sizes.append(
+                    min(max(-part.low, part.high), LIMITS.encoding.guessed_recursion_depth)
+                )
+            elif type(part) in (SymbolicFunction, tuple):
                 sizes.append(len(self.values.entries(part)))
             elif part is not None and kind_of(part) == "set":
-                sizes.append(min(self.values.size_bound(part), 16 * _LONGEST_GUESS))
+                sizes.append(
+                    min(self.values.size_bound(part), 16 * LIMITS.encoding.guessed_recursion_depth)
+                )
         return int(max(sizes))
 
-    def _call(self, definition: Definition, inner: Scope) -> Symbolic:
+    def _call(self, definition: Definition, inner: SymbolicScope) -> Symbolic:
         body, reads = definition.body, definition.body.own_reads
         if fold := self._fold(definition):
             inner = inner.binding([(fold.parameter, self._shared(inner.names[fold.parameter]))])
@@ -176,12 +178,12 @@ class Calls:
         key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
         return self._once(key, partial(self._unrolled, definition, inner), inner)
 
-    def _unrolled(self, definition: Definition, inner: Scope) -> Symbolic:
+    def _unrolled(self, definition: Definition, inner: SymbolicScope) -> Symbolic:
         body, held = definition.body, inner.names
         symbolic = [b for b in body.free if not is_concrete(held[b]) or type(held[b]) is Deferred]
         argument: Symbolic = held[symbolic[0]] if len(symbolic) == 1 else None
         least = self.values.rewritings.distributed_totals
-        is_long = type(argument) is Table and len(argument.entries) >= least
+        is_long = type(argument) is SymbolicFunction and len(argument.entries) >= least
         if is_long and argument.sources and not body.own_reads and _is_arithmetic(body, set()):
             # A total of one of several rows is one of their totals. Those are known already,
             # with their ranges, and Z3 would find it hard to see through the sum.
@@ -205,12 +207,15 @@ class Calls:
 
     def _shared(self, value: Symbolic) -> Symbolic:
         """One object for equal sets, so that calls on them are one call."""
-        if type(value) is Family and self.values.size_bound(value) <= _LONGEST_GUESS:
+        if (
+            type(value) is Family
+            and self.values.size_bound(value) <= LIMITS.encoding.guessed_recursion_depth
+        ):
             value = self._quietly(self.values.members, value) or value
-        if type(value) is not Members or value.extras:
+        if type(value) is not SymbolicSet or value.extras:
             return value
         # Its derived size is left behind, since that is right only under its expression's guard.
-        return self._sets.setdefault(frozenset(value.known.items()), Members(value.known))
+        return self._sets.setdefault(frozenset(value.known.items()), SymbolicSet(value.known))
 
     def _quietly(self, compute: Callable[..., Symbolic], *args: object) -> Symbolic:
         """None if it may have a problem."""
@@ -218,10 +223,10 @@ class Calls:
         value = self.problems.under(YES, compute, *args)
         return None if self.problems.take(start) else value
 
-    def _split(self, fold: Fold, scope: Scope) -> _Split | None:
+    def _split(self, fold: Fold, scope: SymbolicScope) -> _Split | None:
         """At the least or the greatest possible member, if that is what the fold takes first."""
         members = scope.names[fold.parameter]
-        is_plain = type(members) is Members and not members.extras
+        is_plain = type(members) is SymbolicSet and not members.extras
         if not is_plain and not (type(members) is frozenset and len(fold.tail_calls) > 1):
             return None
         listed, set_from = self.values.listed(members), self.values.set_from
@@ -235,12 +240,15 @@ class Calls:
                 return _Split(listed[member], whole, set_from(listed | {member: NO}))
         return None
 
-    def _folded(self, definition: Definition, fold: Fold, split: _Split, inner: Scope) -> Symbolic:
+    def _folded(
+        self, definition: Definition, fold: Fold, split: _Split, inner: SymbolicScope
+    ) -> Symbolic:
         """The tail calls become one, whose arguments depend on the way to it."""
         ends: list[Option] = []
-        calls = [(-split.has, inner.binding([(fold.parameter, split.rest)]))] * (split.has != YES)
+        without = -split.has, inner.binding([(fold.parameter, split.rest)])
+        calls = [] if split.has == YES else [without]
 
-        def follow(guard: Lit, node: Node, scope: Scope) -> None:
+        def follow(guard: Lit, node: Node, scope: SymbolicScope) -> None:
             if guard == NO:
                 return
             if isinstance(node, Call) and node in fold.tail_calls:
@@ -277,8 +285,8 @@ class Calls:
         return self._settled(Deferred(merged))
 
     def _branches(
-        self, node: Op, condition: Lit, scope: Scope
-    ) -> Iterator[tuple[Lit, tuple[Node, Scope]]]:
+        self, node: Op, condition: Lit, scope: SymbolicScope
+    ) -> Iterator[tuple[Lit, tuple[Node, SymbolicScope]]]:
         """A branch that recurs is told what the condition says of its integers, so that it ends."""
         least = self.values.rewritings.narrowed_arguments
         for sign, branch in ((1, node.args[1]), (-1, node.args[2])):
@@ -290,15 +298,17 @@ class Calls:
                     inner = inner.binding([(name, self.values.numbers.limited(number, *ends))])
             yield sign * condition, (branch, inner)
 
-    def _range_given(self, condition: Node, outcome: Lit, name: Bound, scope: Scope) -> Range:
+    def _range_given(
+        self, condition: Node, outcome: Lit, name: Bound, scope: SymbolicScope
+    ) -> Range:
         def is_excluded(value: int) -> bool:
             lit: Lit | None = self._quietly(self.test, condition, scope.binding([(name, value)]))
             return lit == -outcome
 
         low, high = least, most = bounds(scope.names[name])
-        while low < min(high, least + _LONGEST_GUESS) and is_excluded(low):
+        while low < min(high, least + LIMITS.encoding.guessed_recursion_depth) and is_excluded(low):
             low += 1
-        while high > max(low, most - _LONGEST_GUESS) and is_excluded(high):
+        while high > max(low, most - LIMITS.encoding.guessed_recursion_depth) and is_excluded(high):
             high -= 1
         return low, high
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Unsupported
 
 Lit: TypeAlias = int
 YES: Final = 1
 NO: Final = -1
-MAX_GATES: Final = 4_000_000  # about 1.5 GB, once Z3 holds them too
 _GATE_WORK, _VISIT_WORK = 6, 3
 _WORK_TO_CHARGE = 200_000
 
@@ -30,6 +30,8 @@ def name_of(lit: Lit) -> str:
 
 
 class Circuit:
+    """The gates so far. Equal gates are shared (structural hashing), and constants are folded."""
+
     def __init__(self) -> None:
         # An input is (), a conjunction is its literals, and if-then-else is (0, if, then, else).
         self.gates: list[tuple[Lit, ...]] = [(), ()]
@@ -64,8 +66,10 @@ class Circuit:
         if number is None:
             number = self._numbers[gate] = len(self.gates)
             self.gates.append(gate)
-            if number > MAX_GATES:
-                raise CircuitTooLarge(f"the encoding passes {MAX_GATES:,} gates at this expression")
+            if number > LIMITS.encoding.gates:
+                raise CircuitTooLarge(
+                    f"the encoding passes {LIMITS.encoding.gates:,} gates at this expression"
+                )
         return number
 
     def both(self, a: Lit, b: Lit) -> Lit:

@@ -10,23 +10,24 @@ from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.smt.encoding import rewritings
 from schedcheck.backends.smt.encoding.calls import Calls
-from schedcheck.backends.smt.encoding.circuit import MAX_GATES, NO, YES, CircuitTooLarge, Lit
+from schedcheck.backends.smt.encoding.circuit import NO, YES, CircuitTooLarge, Lit
 from schedcheck.backends.smt.encoding.lookups import SCALARS, Lookups
 from schedcheck.backends.smt.encoding.numbers import Num
 from schedcheck.backends.smt.encoding.operators import Operators
 from schedcheck.backends.smt.encoding.origins import Origins
-from schedcheck.backends.smt.encoding.problems import NoValue, problem_of
-from schedcheck.backends.smt.encoding.scopes import Scope
+from schedcheck.backends.smt.encoding.problems import Undefined, problem_of
+from schedcheck.backends.smt.encoding.scopes import SymbolicScope
 from schedcheck.backends.smt.encoding.symbolic import (
     Bit,
     Option,
     Rule,
     Symbolic,
-    Table,
+    SymbolicFunction,
     from_lit,
     is_concrete,
 )
-from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS, identity
+from schedcheck.backends.smt.encoding.values import identity
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
@@ -55,7 +56,7 @@ _ORDERINGS = (Operator.LT, Operator.LE, Operator.GT, Operator.GE)
 FAILURES = (Unsupported, EvalError)
 
 
-class Expressions(Calls):
+class ExpressionTranslator(Calls):
     """Translates an expression to a symbolic value, and reports where it has none."""
 
     def __init__(self, evaluator: Evaluator, recursion_factor: int = 1) -> None:
@@ -67,17 +68,17 @@ class Expressions(Calls):
         self._lookups = Lookups(partial(self._quietly, self.value), values.rewritings)
         self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
 
-    def enabled(self, node: Enabled, scope: Scope) -> Lit:
+    def enabled(self, node: Enabled, scope: SymbolicScope) -> Lit:
         raise NotImplementedError
 
     def _constant(self, node: Node) -> Symbolic:
         # The evaluator would build `{f \in [S -> T] : ...}`, however large.
         inner = unaliased(node)
         if isinstance(inner, Bind) and inner.name == Quantifier.FILTER:
-            return self._value(inner, Scope((), (), {}))
+            return self._value(inner, SymbolicScope((), (), {}))
         return self._evaluator.value(node)
 
-    def value(self, node: Node, scope: Scope) -> Symbolic:
+    def value(self, node: Node, scope: SymbolicScope) -> Symbolic:
         self.circuit.add_work(_EXPRESSION_WORK)
         try:
             if isinstance(node, Const):
@@ -104,7 +105,7 @@ class Expressions(Calls):
             raise error
         self.problems.fail(problem_of(error, node.at))
 
-    def _value(self, node: Node, scope: Scope) -> Symbolic:
+    def _value(self, node: Node, scope: SymbolicScope) -> Symbolic:
         match node:
             case Op():
                 return self._operator(node, scope)
@@ -151,7 +152,7 @@ class Expressions(Calls):
             problems.open_guards += is_guarded
             try:
                 lit = part()
-            except NoValue:
+            except Undefined:
                 lit = NO
             finally:
                 problems.open_guards -= is_guarded
@@ -160,13 +161,14 @@ class Expressions(Calls):
                 problems.restrict(start, lits[0])
             if lit == NO:
                 return NO
-            lits += [lit] * (lit != YES)
+            if lit != YES:
+                lits.append(lit)
         return self.circuit.all(lits)
 
-    def _signed(self, sign: int, node: Node, scope: Scope) -> Lit:
+    def _signed(self, sign: int, node: Node, scope: SymbolicScope) -> Lit:
         return sign * self.test(node, scope)
 
-    def _operator(self, node: Op, scope: Scope) -> Symbolic:
+    def _operator(self, node: Op, scope: SymbolicScope) -> Symbolic:
         name, args = node.name, node.args
         if name in (Operator.AND, Operator.OR, Operator.SQUARE, Operator.IMPLIES):
             sign = 1 if name == Operator.AND else -1
@@ -207,9 +209,9 @@ class Expressions(Calls):
             raise Unsupported(f"{name.value} is not supported by the Z3 encoding")
         return self._functions[name](*values)
 
-    def _tested(self, node: Op, scope: Scope, values: list[Symbolic]) -> Lit:
+    def _tested(self, node: Op, scope: SymbolicScope, values: list[Symbolic]) -> Lit:
         regrouping = self.values.regrouping
-        if not {Num, Table}.isdisjoint(map(type, values)):
+        if not {Num, SymbolicFunction}.isdisjoint(map(type, values)):
             held = (scope.names[name] for name in node.free)
             regrouping.site = node, *(item for item in held if type(item) in SCALARS)
         try:
@@ -217,7 +219,7 @@ class Expressions(Calls):
         finally:
             regrouping.site = None
 
-    def _applied(self, node: Node, scope: Scope) -> Symbolic:
+    def _applied(self, node: Node, scope: SymbolicScope) -> Symbolic:
         """The f of f[x], whose other points may have no value."""
         if isinstance(node, Var | Ref):
             return self.value(node, scope)
@@ -236,7 +238,7 @@ class Expressions(Calls):
         if is_op(inner, Operator.IF):  # The evaluator computes one point of the branch's function.
             self.problems.doubt(start, YES)
         if whole is None:
-            raise NoValue
+            raise Undefined
         return whole
 
     def bound(self, binder: Binder, element: Symbolic) -> Iterable[tuple[Bound, Symbolic]]:
@@ -245,7 +247,7 @@ class Expressions(Calls):
         self.problems.report(-self.values.equal(self.values.length(element), len(binder.names)))
         return zip(binder.names, [item for _, item in self.values.items(element)], strict=False)
 
-    def at(self, node: Bind, scope: Scope, elements: Iterable[Symbolic]) -> Scope:
+    def at(self, node: Bind, scope: SymbolicScope, elements: Iterable[Symbolic]) -> SymbolicScope:
         names = (self.bound(b, element) for b, element in zip(node.binders, elements, strict=True))
         return scope.binding(itertools.chain.from_iterable(names))
 
@@ -257,7 +259,7 @@ class Expressions(Calls):
     def instances(self, columns: list[list[Option]]) -> Iterator[tuple[Lit, list[Symbolic]]]:
         """Each choice of an element for each binder, and whether they are all in their sets."""
         total = math.prod(map(len, columns))
-        if total > 4 * MAX_ELEMENTS:
+        if total > 4 * LIMITS.encoding.set_members:
             raise LimitExceeded(f"a quantifier over {total:,} combinations is too large to expand")
         for row in itertools.product(*columns):
             yield self.circuit.all([lit for lit, _ in row]), [item for _, item in row]
@@ -266,12 +268,12 @@ class Expressions(Calls):
         """At the first of its expansions, and not after all of them."""
         outer = [self._widths[bound] for bound in node.free if bound in self._widths]
         total = math.prod(outer) * math.prod(map(len, columns))
-        if outer and total > MAX_GATES:
+        if outer and total > LIMITS.encoding.gates:
             raise CircuitTooLarge(f"nested quantifiers over {total:,} combinations are too large")
         for binder, column in zip(node.binders, columns, strict=True):
             self._widths[binder.names[0]] = len(column)
 
-    def _binding(self, node: Bind, scope: Scope) -> Symbolic:
+    def _binding(self, node: Bind, scope: SymbolicScope) -> Symbolic:
         values = self.values
         domains = [self.value(binder.domain, scope) for binder in node.binders]
 
@@ -297,7 +299,7 @@ class Expressions(Calls):
         if node.name == Quantifier.FUNCTION:
             rule = self._rule(node, scope, domains)
             is_lazy = isinstance(rule.domain, LazySet)
-            is_huge = is_lazy and values.size_bound(rule.domain) > MAX_ELEMENTS
+            is_huge = is_lazy and values.size_bound(rule.domain) > LIMITS.encoding.set_members
             return rule if node.itself or is_huge else values.table(values.entries(rule))
         columns = [self.in_order(domain) for domain in domains]
         self._refuse_if_too_nested(node, columns)
@@ -320,7 +322,7 @@ class Expressions(Calls):
             sign * self.conjunction(partial(passes, *instance) for instance in instances)
         )
 
-    def _rule(self, node: Bind, scope: Scope, domains: list[Symbolic]) -> Rule:
+    def _rule(self, node: Bind, scope: SymbolicScope, domains: list[Symbolic]) -> Rule:
         values = self.values
         domain = (
             values.narrowed(domains[0], "set")

@@ -10,9 +10,8 @@ from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds
 from schedcheck.backends.smt.encoding.problems import Problems
 from schedcheck.backends.smt.encoding.rewritings import Rewritings
-from schedcheck.backends.smt.encoding.totals import Totals
-
-_LARGEST = 2**20  # Wider amounts gain nothing from the rewriting.
+from schedcheck.backends.smt.encoding.totals import IncrementalTotals
+from schedcheck.limits import LIMITS
 
 
 class _Filling(NamedTuple):
@@ -27,7 +26,7 @@ class FillingNumbers(Numbers):
 
     def __init__(self, circuit: Circuit, problems: Problems, rewritings: Rewritings) -> None:
         super().__init__(circuit, problems, rewritings)
-        self.totals = Totals(circuit, self, rewritings.incremental_totals)
+        self.totals = IncrementalTotals(circuit, self, rewritings.incremental_totals)
         self._orders: dict[Lit, set[tuple[Integer, Integer]]] = {}  # a <= b where it is true
         self._fillings: dict[Integer, _Filling] = {}  # by what is left
         self._taken: set[Integer] = set()
@@ -66,7 +65,9 @@ class FillingNumbers(Numbers):
         applies = sign < 0 and len(before.rooms) + 1 >= self._rewritings.greedy_filling
         room = self._room(a, b) if applies else None
         if room is None or not all(
-            0 <= n <= _LARGEST for x in (a, room, before.room) for n in bounds(x)
+            0 <= n <= LIMITS.encoding.filled_amount
+            for x in (a, room, before.room)
+            for n in bounds(x)
         ):
             return super()._add(a, b, sign)
         start, total, rooms = before.start, self.add(before.room, room), (*before.rooms, room)

@@ -14,6 +14,8 @@ Arguments = Callable[[Node], Sequence[Node] | None]  # of a node that is the rec
 
 
 class Fold(NamedTuple):
+    """A recursion each of whose calls passes on one set, less one member."""
+
     parameter: Bound  # the set
     removed: tuple[Node, ...]  # by each of the recursive calls
     tail_calls: frozenset[Node]  # none if the other arguments never change

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from schedcheck.backends.smt.encoding.circuit import Lit
 from schedcheck.backends.smt.encoding.numbers import Num
 from schedcheck.backends.smt.encoding.rewritings import Rewritings
-from schedcheck.backends.smt.encoding.scopes import Scope
-from schedcheck.backends.smt.encoding.symbolic import Atom, Members, Symbolic, is_concrete
+from schedcheck.backends.smt.encoding.scopes import SymbolicScope
+from schedcheck.backends.smt.encoding.symbolic import Atom, Symbolic, SymbolicSet, is_concrete
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import Bind, Bound, Node, Op, Ref
 from schedcheck.tla.values import ModelValue, Value
@@ -40,35 +40,43 @@ def _lookup_in(node: Bind) -> _Lookup | None:
 
 
 class Lookups:
-    """Keys of two kinds, or one with no value, are left to the test, which meets the error."""
+    """Indexes a set by the field that a test compares first.
 
-    def __init__(self, value: Callable[[Node, Scope], Symbolic], rewritings: Rewritings) -> None:
+    If the keys are of two kinds, or one has no value, the set is left whole, so that the test meets
+    the error.
+    """
+
+    def __init__(
+        self, value: Callable[[Node, SymbolicScope], Symbolic], rewritings: Rewritings
+    ) -> None:
         """`value` gives None for one that may have a problem."""
         self._value, self._rewritings = value, rewritings
         self._lookup_in, self._index = cache(_lookup_in), cache(self._indexed)
 
     def _key(self, lookup: _Lookup, member: Value) -> Symbolic:
-        return self._value(lookup.key, Scope((), (), {lookup.member: member}))
+        return self._value(lookup.key, SymbolicScope((), (), {lookup.member: member}))
 
-    def _indexed(self, lookup: _Lookup, members: Members) -> dict[Symbolic, dict[Value, Lit]]:
+    def _indexed(self, lookup: _Lookup, members: SymbolicSet) -> dict[Symbolic, dict[Value, Lit]]:
         index: dict[Symbolic, dict[Value, Lit]] = {}
         for member, lit in members.known.items():
             key = self._key(lookup, member)
             index.setdefault(key if type(key) in SCALARS else None, {})[member] = lit
         return index
 
-    def narrowed(self, node: Bind, scope: Scope, members: Symbolic) -> Symbolic:
+    def narrowed(self, node: Bind, scope: SymbolicScope, members: Symbolic) -> Symbolic:
         """Those that may have the key."""
         least = self._rewritings.indexed_lookups
-        is_large = type(members) is Members and len(members.known) >= least
+        is_large = type(members) is SymbolicSet and len(members.known) >= least
         if not is_large or not (lookup := self._lookup_in(node)):
             return members
         index, wanted = self._index(lookup, members), self._value(lookup.wanted, scope)
         if type(wanted) in SCALARS and all(type(key) is type(wanted) for key in index):
-            return Members(index.get(wanted, {}), members.extras)
+            return SymbolicSet(index.get(wanted, {}), members.extras)
         return members
 
-    def known_by(self, node: Bind, scope: Scope, member: Symbolic) -> tuple[Bound, Value] | None:
+    def known_by(
+        self, node: Bind, scope: SymbolicScope, member: Symbolic
+    ) -> tuple[Bound, Value] | None:
         """The value that an undecided name has, if this member passes."""
         lookup = self._lookup_in(node)
         if not lookup or not isinstance(lookup.wanted, Ref) or not is_concrete(member):

@@ -19,11 +19,9 @@ from schedcheck.backends.smt.encoding.problems import OVERFLOW, Problems, proble
 from schedcheck.backends.smt.encoding.ranges import KnownRanges, LinearForm, Range
 from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.words import Word
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.operators import Operator
-
-_MAX_CASES = 20_000
-_MAX_TERMS = 300
 
 
 class Num:
@@ -86,7 +84,7 @@ def _plain_range(a: Integer, b: Integer, sign: int) -> Range:
 def _table_size(number: Integer) -> int:
     if isinstance(number, int):
         return 1
-    return len(number.cases) if number.is_table and number.cases else _MAX_CASES
+    return len(number.cases) if number.is_table and number.cases else LIMITS.encoding.integer_values
 
 
 class Numbers:
@@ -128,7 +126,7 @@ class Numbers:
 
     def fresh(self, low: int, high: int) -> tuple[Lit, Integer]:
         """Any number in the range, where the literal is true."""
-        if high - low + 1 < min(self._rewritings.binary_integers, _MAX_CASES):
+        if high - low + 1 < min(self._rewritings.binary_integers, LIMITS.encoding.integer_values):
             choices = self._circuit.one_of(high - low + 1)
             return YES, self.from_cases(zip(range(low, high + 1), choices, strict=True))
         bits = [self._circuit.fresh() for _ in range(words.width(low, high))]
@@ -153,7 +151,7 @@ class Numbers:
         if isinstance(number, int):
             return {number: YES}
         if number.cases is None:
-            if number.high - number.low > _MAX_CASES:
+            if number.high - number.low > LIMITS.encoding.integer_values:
                 raise LimitExceeded(
                     f"an integer in {number.low}..{number.high} has too many values"
                 )
@@ -170,7 +168,7 @@ class Numbers:
         valued = frozenset[Hashable]().union(*(_form(number).mentioned for number in compared))
         guards, numbers = [guard for guard, _ in options], [number for _, number in options]
         low, high = self._merged_range(options, valued)
-        is_tabular = all(_table_size(number) < _MAX_CASES for number in numbers)
+        is_tabular = all(_table_size(number) < LIMITS.encoding.integer_values for number in numbers)
         tables = [self.cases(number) for number in numbers] if is_tabular else []
         values = {value for table in tables for value in table if low <= value <= high}
         if is_tabular and len(values) <= max(self._rewritings.binary_integers - 1, len(options)):
@@ -231,7 +229,7 @@ class Numbers:
             high = min(high, max(most for _, most in ranges))
         sizes = _table_size(a), _table_size(b)
         is_small = sizes[0] * sizes[1] < self._rewritings.adders or min(sizes) == 1
-        if is_small and max(sizes) < _MAX_CASES:
+        if is_small and max(sizes) < LIMITS.encoding.integer_values:
             table = self._table(a, b, operator.add if sign > 0 else operator.sub)
             total = self.from_cases(case for case in table if low <= case[0] <= high)
         else:
@@ -240,7 +238,10 @@ class Numbers:
             total = self.from_bits(bits, low, high)
         if isinstance(total, Num):
             total.operands = a, b, sign
-        if isinstance(total, Num) and len((form := _combined(a, b, sign)).terms) <= _MAX_TERMS:
+        if (
+            isinstance(total, Num)
+            and len((form := _combined(a, b, sign)).terms) <= LIMITS.encoding.linear_form_terms
+        ):
             total.form = form
             self._ranges.remember(form, (total.low, total.high))
         return total
@@ -298,7 +299,7 @@ class Numbers:
     def _fit_a_table(self, a: Integer, b: Integer) -> bool:
         """A multiplier costs about four adders, so a table pays for four times as many pairs."""
         pairs = _table_size(a) * _table_size(b)
-        return pairs < _MAX_CASES and pairs <= 4 * (self._rewritings.adders - 1)
+        return pairs < LIMITS.encoding.integer_values and pairs <= 4 * (self._rewritings.adders - 1)
 
     def multiply(self, a: Integer, b: Integer) -> Integer:
         if self._fit_a_table(a, b):
@@ -338,7 +339,7 @@ class Numbers:
         if low > 0 or high < 0 or low == high:
             return YES if low == high == 0 else NO
         a, b = self._compared(a, b, True)
-        if max(_table_size(a), _table_size(b)) < _MAX_CASES:
+        if max(_table_size(a), _table_size(b)) < LIMITS.encoding.integer_values:
             other = self.cases(a)
             shared = [(lit, other[value]) for value, lit in self.cases(b).items() if value in other]
             return self._circuit.any([self._circuit.both(*pair) for pair in shared])
@@ -356,7 +357,7 @@ class Numbers:
 
     def _less(self, a: Integer, b: Integer) -> Lit:
         circuit = self._circuit
-        if _table_size(a) * _table_size(b) > _MAX_CASES // 8:
+        if _table_size(a) * _table_size(b) > LIMITS.encoding.integer_values // 8:
             return words.less(circuit, self.bits(a), self.bits(b))
         return circuit.any(
             circuit.both(first, circuit.any(lit for y, lit in self.cases(b).items() if x < y))

@@ -8,7 +8,7 @@ from typing import assert_never
 from schedcheck.backends.python import library
 from schedcheck.backends.python.operators import FUNCTIONS
 from schedcheck.backends.smt.encoding.circuit import YES, Lit
-from schedcheck.backends.smt.encoding.functions import Functions
+from schedcheck.backends.smt.encoding.functions import FunctionOperators
 from schedcheck.backends.smt.encoding.symbolic import Atom, Family, Symbolic, by_kind, to_lit
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
@@ -17,7 +17,7 @@ from schedcheck.tla.printing import show
 _ALSO_ON_STRINGS = (Operator.LEN, Operator.TAIL, Operator.SUB_SEQ, Operator.CONCATENATE)
 
 
-class Operators(Functions):
+class Operators(FunctionOperators):
     """The meaning of each operator on symbolic values."""
 
     def truth(self, value: Symbolic) -> Lit:

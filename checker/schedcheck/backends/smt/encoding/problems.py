@@ -48,7 +48,7 @@ def problem_of(error: CheckerError, at: Location | None = None) -> Problem:
     return Problem("unsupported", error.cause, error.at or at)
 
 
-class NoValue(Exception):
+class Undefined(Exception):
     """The expression has a problem wherever it is evaluated, which has been reported."""
 
 
@@ -64,11 +64,11 @@ class Problems:
         if condition != NO:
             self.reports.append((problem, condition))
         if condition == YES:
-            raise NoValue
+            raise Undefined
 
     def fail(self, problem: Problem = ERROR) -> NoReturn:
         self.reports.append((problem, YES))
-        raise NoValue
+        raise Undefined
 
     def take(self, start: int = 0) -> Reports:
         """Removes the reports from `start` on, and returns one for each problem."""
@@ -104,7 +104,7 @@ class Problems:
         self.open_guards += guard != YES
         try:
             return compute(*args, **named)
-        except NoValue:
+        except Undefined:
             return None
         finally:
             self.open_guards -= guard != YES

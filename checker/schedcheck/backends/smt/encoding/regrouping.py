@@ -11,23 +11,22 @@ from typing import NamedTuple
 
 from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, is_a_choice
+from schedcheck.limits import LIMITS
 
-_MOST_TERMS, _MOST_TERMS_WITHOUT_A_COUNT = 4_000, 6
 
-
-class _Term(NamedTuple):
+class _Summand(NamedTuple):
     member: Hashable  # that it counts, or None
     number: Integer
     guard: Lit = YES  # it is zero where this is false
 
 
-_Terms = Mapping[_Term, int]  # each one's factor
-_ONE = _Term(None, 1)
+_Summands = Mapping[_Summand, int]  # each one's factor
+_ONE = _Summand(None, 1)
 
 
-class _Base(NamedTuple):
-    counting: _Terms
-    others: _Terms
+class _FirstDifference(NamedTuple):
+    counting: _Summands
+    others: _Summands
 
 
 class Regrouping:
@@ -35,8 +34,8 @@ class Regrouping:
 
     def __init__(self, circuit: Circuit, numbers: Numbers, least_terms: float) -> None:
         self._circuit, self._numbers, self._least_terms = circuit, numbers, least_terms
-        self._known: dict[tuple[Num, bool], _Terms] = {}
-        self._bases: dict[Hashable, _Base] = {}
+        self._known: dict[tuple[Num, bool], _Summands] = {}
+        self._bases: dict[Hashable, _FirstDifference] = {}
         self._counts: dict[Num, Num] = {}  # what each counter has been compared with
         self._errors: dict[Num, Integer] = {}
         self._relates = True
@@ -76,33 +75,37 @@ class Regrouping:
                 return self._regrouped(*resolved)
         if is_equality and isinstance(counter, Num) and not (counter.operands or counter.branches):
             self._counts.setdefault(counter, counts[0])
-        base = self._bases.setdefault(site, _Base(counting, others)) if self._relates else None
+        base = (
+            self._bases.setdefault(site, _FirstDifference(counting, others))
+            if self._relates
+            else None
+        )
         # The base must have a value wherever this has one.
         if base and base.counting is not counting and base.others.keys() - {_ONE} <= others.keys():
             return self._related(base, counting, others)
         is_shared = len({term.member for term in counting}) < len(counting)
         return self._regrouped(counting, others) if is_shared else None
 
-    def _split(self, a: Integer, b: Integer, resolves: bool) -> tuple[_Terms, _Terms]:
+    def _split(self, a: Integer, b: Integer, resolves: bool) -> tuple[_Summands, _Summands]:
         """The terms of `a - b` that count members, unless they are few, and the others."""
         terms = _added(self._terms(a, resolves), self._terms(b, resolves), -1)
         counting = {term: n for term, n in terms.items() if term.member is not None}
-        is_worth_it = self._least_terms <= len(counting) <= _MOST_TERMS
+        is_worth_it = self._least_terms <= len(counting) <= LIMITS.encoding.regrouped_terms
         return counting if is_worth_it else {}, _added(terms, counting, -1)
 
-    def _groups(self, counting: _Terms) -> dict[Hashable, Integer]:
+    def _groups(self, counting: _Summands) -> dict[Hashable, Integer]:
         groups: dict[Hashable, Integer] = {}
         for term, factor in counting.items():
             groups[term.member] = self._plus(groups.get(term.member, 0), {term: factor})
         return groups
 
-    def _regrouped(self, counting: _Terms, others: _Terms) -> Integer:
+    def _regrouped(self, counting: _Summands, others: _Summands) -> Integer:
         # Taking a count away, and not adding its opposite, leaves the count the gates that it has.
         sign = -1 if max(counting.values()) < 0 else 1
         groups = self._groups({term: sign * n for term, n in counting.items()})
         return self._numbers.add(self._plus(0, others), self._total([*groups.values()]), sign)
 
-    def _related(self, base: _Base, counting: _Terms, others: _Terms) -> Integer:
+    def _related(self, base: _FirstDifference, counting: _Summands, others: _Summands) -> Integer:
         """The site's first difference, as in the state before a step, plus what has changed."""
         numbers, old, new = self._numbers, self._groups(base.counting), self._groups(counting)
         changes = [numbers.change(old.get(key, 0), new.get(key, 0)) for key in old | new]
@@ -115,7 +118,7 @@ class Regrouping:
         are_zero = self._circuit.all(numbers.equal(part, 0) for part in parts)
         return numbers.merge([(are_zero, 0), (-are_zero, numbers.total(parts))])
 
-    def _plus(self, total: Integer, terms: _Terms) -> Integer:
+    def _plus(self, total: Integer, terms: _Summands) -> Integer:
         numbers = self._numbers
         for (_, part, guard), factor in terms.items():
             if abs(factor) > 1:
@@ -129,25 +132,25 @@ class Regrouping:
             total = numbers.add(total, part, 1 if factor > 0 else -1)
         return total
 
-    def _terms(self, number: Integer, resolves: bool) -> _Terms:
+    def _terms(self, number: Integer, resolves: bool) -> _Summands:
         """If it `resolves`, a counter is the count that it should equal, plus its error."""
         if isinstance(number, int):
             return {_ONE: number}
         if resolves and (count := self._counts.get(number)):
             if number not in self._errors:
                 self._errors[number] = self._numbers.change(count, number)
-            return _added(self._terms(count, False), {_Term(None, self._errors[number]): 1}, 1)
+            return _added(self._terms(count, False), {_Summand(None, self._errors[number]): 1}, 1)
         if (number, resolves) not in self._known:
             opened = self._opened(number, resolves)
-            self._known[number, resolves] = opened or {_Term(None, number): 1}
+            self._known[number, resolves] = opened or {_Summand(None, number): 1}
         return self._known[number, resolves]
 
-    def _opened(self, number: Num, resolves: bool) -> _Terms | None:
+    def _opened(self, number: Num, resolves: bool) -> _Summands | None:
         """None if it is best left whole."""
-        terms: _Terms = {}
+        terms: _Summands = {}
         if number.counted:
             terms = Counter(
-                _ONE if lit == YES else _Term((member,), 1, lit)
+                _ONE if lit == YES else _Summand((member,), 1, lit)
                 for member, lit in number.counted.items()
             )
         elif number.operands:
@@ -172,11 +175,15 @@ class Regrouping:
                 for term, factor in own.items():
                     terms[term._replace(guard=self._circuit.both(lit, term.guard))] += factor
         has_a_count = any(term.member is not None for term in terms)
-        most = _MOST_TERMS if has_a_count else _MOST_TERMS_WITHOUT_A_COUNT
+        most = (
+            LIMITS.encoding.regrouped_terms
+            if has_a_count
+            else LIMITS.encoding.regrouped_plain_terms
+        )
         return terms if len(terms) <= most else None
 
 
-def _added(left: _Terms, right: _Terms, sign: int) -> dict[_Term, int]:
+def _added(left: _Summands, right: _Summands, sign: int) -> dict[_Summand, int]:
     total = dict(left)
     for term, factor in right.items():
         total[term] = total.get(term, 0) + sign * factor

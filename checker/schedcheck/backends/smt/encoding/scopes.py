@@ -20,10 +20,12 @@ class Deferred:
     reports: Reports | None = None
 
 
-class Scope(NamedTuple):
+class SymbolicScope(NamedTuple):
+    """The current state, the next one as far as it is assigned, and the bound names' values."""
+
     now: SymbolicState
     next: SymbolicState  # None where a variable has no value yet
     names: dict[Bound, Symbolic]
 
-    def binding(self, names: Iterable[tuple[Bound, Symbolic]]) -> "Scope":
-        return Scope(self.now, self.next, {**self.names, **dict(names)})
+    def binding(self, names: Iterable[tuple[Bound, Symbolic]]) -> "SymbolicScope":
+        return SymbolicScope(self.now, self.next, {**self.names, **dict(names)})

@@ -10,15 +10,16 @@ from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.backends.smt.encoding.symbolic import (
     Atom,
     Family,
-    Members,
     Mixed,
     Option,
     Symbolic,
-    Table,
+    SymbolicFunction,
+    SymbolicSet,
     is_concrete,
     kind_of,
 )
-from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS, Values
+from schedcheck.backends.smt.encoding.values import Values
+from schedcheck.limits import LIMITS
 from schedcheck.tla import sets
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.values import LazySet, Value, function
@@ -42,7 +43,7 @@ def recipe_of(members: Symbolic) -> Symbolic:
     return members
 
 
-class Sets(Values):
+class SetOperators(Values):
     """The operators on sets. A "guarded" family is its set where its guard is true, else empty."""
 
     def _recipe(self, members: Symbolic) -> Symbolic:
@@ -61,7 +62,7 @@ class Sets(Values):
             return Family("filter", (members, test))
         return self._filtered(self.members(members), test)
 
-    def _filtered(self, members: Members, test: Callable[[Symbolic], Lit]) -> Symbolic:
+    def _filtered(self, members: SymbolicSet, test: Callable[[Symbolic], Lit]) -> Symbolic:
         known = {item: self.holds_under(lit, test, item) for item, lit in members.known.items()}
         extras = [(self.holds_under(lit, test, item), item) for lit, item in members.extras]
         return self.set_from(known, extras)
@@ -71,7 +72,7 @@ class Sets(Values):
         match members:
             case frozenset():
                 return len(members)
-            case Members():
+            case SymbolicSet():
                 return len(members.known) + len(members.extras)
             case Family(recipe="interval", parts=(low, high)):
                 return max(0, bounds(high)[1] - bounds(low)[0] + 1)
@@ -89,17 +90,17 @@ class Sets(Values):
                 return members.size()
         return math.inf
 
-    def members(self, value: Symbolic) -> Members:
+    def members(self, value: Symbolic) -> SymbolicSet:
         value = self.narrowed(value, "set")
-        if type(value) is Members:
+        if type(value) is SymbolicSet:
             return value
         if type(value) is Family and value.recipe == "powerset" and (few := self._few(value)):
             return few
-        if (size := self.size_bound(value)) > MAX_ELEMENTS:
+        if (size := self.size_bound(value)) > LIMITS.encoding.set_members:
             amount = "infinitely many" if size == math.inf else f"up to {size:.3g}"
             raise LimitExceeded(f"a set of {amount} elements is too large to list")
         if type(value) is not Family:
-            return Members(dict.fromkeys(self.order.listed(value), YES))
+            return SymbolicSet(dict.fromkeys(self.order.listed(value), YES))
         if value.listed is None:
             reported = len(self.problems.reports)
             listed = self.members(self._built(value))
@@ -108,16 +109,16 @@ class Sets(Values):
             value.listed = listed
         return value.listed
 
-    def _few(self, powerset: Family) -> Members | None:
+    def _few(self, powerset: Family) -> SymbolicSet | None:
         """Of a set with many possible members, most runs hold few at once. That is checked."""
         (base,) = powerset.parts
         least = self.rewritings.small_subsets
-        if is_concrete(base) or not least <= self.size_bound(base) <= MAX_ELEMENTS:
+        if is_concrete(base) or not least <= self.size_bound(base) <= LIMITS.encoding.set_members:
             return None
         items = self.listed(base)
         most = [*items.values()].count(YES) + self.guessed_size
         count = sum(math.comb(len(items), size) for size in range(min(most, len(items)) + 1))
-        if count > MAX_ELEMENTS or 4 * count > 2 ** len(items):
+        if count > LIMITS.encoding.set_members or 4 * count > 2 ** len(items):
             return None
         self.problems.report(self.numbers.less(most, self.cardinality(base)), Problem("recursion"))
         return self.members(self._subsets(items, most))
@@ -143,7 +144,7 @@ class Sets(Values):
                         (circuit.both(present, lit), {key: item})
                         for item, lit in (under(present, self.listed, part) or {}).items()
                     ]
-                    + [(-present, {})] * (present != YES)
+                    + ([(-present, {})] if present != YES else [])
                     for key, (present, part) in ranges.items()
                 ]
                 functions = {}
@@ -154,11 +155,11 @@ class Sets(Values):
             case "filter", (base, test):
                 return self._filtered(self.members(base), test)
             case "guarded", (base, guard):
-                inner = under(guard, self.members, base) or Members({})
+                inner = under(guard, self.members, base) or SymbolicSet({})
                 return self._filtered(inner, lambda _: guard)
         return self._united([self.members(part) for part in family.parts])
 
-    def _united(self, parts: list[Members]) -> Symbolic:
+    def _united(self, parts: list[SymbolicSet]) -> Symbolic:
         known = dict(parts[0].known) if parts else {}
         for part in parts[1:]:
             for item, lit in part.known.items():
@@ -186,18 +187,18 @@ class Sets(Values):
                 else -self.numbers.less(element, 0)
             )
         if isinstance(members, LazySet):
-            cases = self.alternatives(element, MAX_ELEMENTS)
+            cases = self.alternatives(element, LIMITS.encoding.set_members)
             return circuit.any([lit for lit, item in cases if item in members])
         return self._is_among(self.members(members), element)
 
-    def _is_among(self, members: Members, element: Symbolic) -> Lit:
+    def _is_among(self, members: SymbolicSet, element: Symbolic) -> Lit:
         circuit, known = self.circuit, members.known
         if is_concrete(element):
             lits = [known.get(element, NO)]
         elif type(element) is Num and _covers(known, element):
             return YES
         elif type(element) is Atom or (type(element) is Num and element.is_table):
-            cases = self.alternatives(element, MAX_ELEMENTS)
+            cases = self.alternatives(element, LIMITS.encoding.set_members)
             if all(known.get(item) == YES for _, item in cases):
                 return YES
             lits = [circuit.both(lit, known.get(item, NO)) for lit, item in cases]
@@ -230,7 +231,7 @@ class Sets(Values):
                 return circuit.all(lits)
             case "sequences", (base,) if kind == "function":
                 entries = self.entries(element)
-                fits = self.subset(Members({}, list(entries.values())), base)
+                fits = self.subset(SymbolicSet({}, list(entries.values())), base)
                 return circuit.both(self.is_sequence(entries), fits)
             case "union", parts:
                 return circuit.any([self.contains(part, element) for part in parts])
@@ -260,7 +261,7 @@ class Sets(Values):
 
     def literal_set(self, *items: Symbolic) -> Symbolic:
         result = self.set_of((YES, item) for item in items)
-        if type(result) is Members and len(items) == 1:
+        if type(result) is SymbolicSet and len(items) == 1:
             result.only = items[0]
         return result
 
@@ -268,7 +269,11 @@ class Sets(Values):
         """If the other set has one element, which was added or taken away."""
         is_single = type(other) is frozenset and len(other) == 1
         item = next(iter(other)) if is_single else getattr(other, "only", None)
-        if item is None or type(result) is not Members or type(base) not in (Members, frozenset):
+        if (
+            item is None
+            or type(result) is not SymbolicSet
+            or type(base) not in (SymbolicSet, frozenset)
+        ):
             return
         if self.size_bound(result) < self.rewritings.incremental_cardinality:
             return
@@ -309,10 +314,10 @@ class Sets(Values):
         size: Integer = found.size
         return size
 
-    def _counted(self, found: Members) -> Integer:
+    def _counted(self, found: SymbolicSet) -> Integer:
         lits: dict[Hashable, Lit] = {**found.known}
         for index, (lit, item) in enumerate(found.extras):
-            is_repeat = self._is_among(Members(found.known, found.extras[:index]), item)
+            is_repeat = self._is_among(SymbolicSet(found.known, found.extras[:index]), item)
             lits[None, index] = self.circuit.both(lit, -is_repeat)
         size = self.totals.of({key: self.numbers.one_if(lit) for key, lit in lits.items()})
         if type(size) is Num:
@@ -369,7 +374,7 @@ class Sets(Values):
                     yield from self._simplest(part)
             case Family(recipe="filter" | "guarded", parts=(base, _)):
                 yield from self._simplest(base)
-            case plain if self.size_bound(plain) <= MAX_ELEMENTS:
+            case plain if self.size_bound(plain) <= LIMITS.encoding.set_members:
                 yield from self.listed(plain)
 
     def pick(self, members: Symbolic) -> Option:
@@ -389,7 +394,9 @@ class Sets(Values):
                     key: (lit, *self._pick_under(lit, part)) for key, (lit, part) in ranges.items()
                 }
                 exists = circuit.all([circuit.either(-lit, ok) for lit, ok, _ in picks.values()])
-                return exists, Table({key: (lit, item) for key, (lit, _, item) in picks.items()})
+                return exists, SymbolicFunction(
+                    {key: (lit, item) for key, (lit, _, item) in picks.items()}
+                )
             case Family(recipe="filter", parts=(base, test)):
                 exists, item = self.pick(base)
                 return self.holds_under(exists, test, item), item

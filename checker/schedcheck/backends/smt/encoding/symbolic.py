@@ -23,13 +23,13 @@ class Bit:
 
 @dataclass(eq=False, slots=True)
 class Atom:
-    """A string or a model value."""
+    """A string or a model value: a literal for each that it can be."""
 
     cases: dict[Value, Lit]
 
 
 @dataclass(eq=False, slots=True)
-class Table:
+class SymbolicFunction:
     """A function, record or sequence: for each possible key, whether it is there and its value."""
 
     entries: dict[Value, Option]
@@ -37,7 +37,7 @@ class Table:
 
 
 @dataclass(eq=False, slots=True)
-class Members:
+class SymbolicSet:
     """A set: a literal for each possible element. `extras` have too many values to list."""
 
     known: dict[Value, Lit]
@@ -57,7 +57,7 @@ class Family:
 
     recipe: str  # interval, powerset, functions, sequences, union, filter or guarded
     parts: tuple[Any, ...]
-    listed: Members | None = None
+    listed: SymbolicSet | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -75,12 +75,14 @@ class Mixed:
     options: list[Option]
 
 
-SYMBOLIC_TYPES: Final = frozenset({Bit, Num, Atom, Table, Members, Family, Rule, Mixed})
+SYMBOLIC_TYPES: Final = frozenset(
+    {Bit, Num, Atom, SymbolicFunction, SymbolicSet, Family, Rule, Mixed}
+)
 _KINDS: Final[dict[type, str]] = {
     **dict.fromkeys((Boolean, Bit), "boolean"),
     **dict.fromkeys((int, Num), "integer"),
     **dict.fromkeys((str, ModelValue, Atom), "atom"),
-    **dict.fromkeys((tuple, Fcn, LazyFunction, Table, Rule), "function"),
+    **dict.fromkeys((tuple, Fcn, LazyFunction, SymbolicFunction, Rule), "function"),
 }
 
 
@@ -116,12 +118,12 @@ def concrete(value: Symbolic, truth: Valuation) -> Value:
             return sum(truth(bit) << i for i, bit in enumerate(bits)) - (truth(sign) << len(bits))
         case Num(cases=dict(cases)) | Atom(cases=cases):
             return next((item for item, lit in cases.items() if truth(lit)), next(iter(cases)))
-        case Table():
+        case SymbolicFunction():
             present = value.entries.items()
             return function(
                 {key: concrete(item, truth) for key, (lit, item) in present if truth(lit)}
             )
-        case Members():
+        case SymbolicSet():
             return frozenset(concrete(item, truth) for lit, item in value.options() if truth(lit))
         case Mixed():
             chosen = (item for lit, item in value.options if truth(lit))

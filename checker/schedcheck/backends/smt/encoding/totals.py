@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from schedcheck.backends.smt.encoding.circuit import Circuit, Valuation
 from schedcheck.backends.smt.encoding.numbers import Integer, Num, Numbers, bounds, is_a_choice
+from schedcheck.limits import LIMITS
 
 Terms = Mapping[Hashable, Integer]
 
 _CASES = 128
-_MOST_BASES = 2_000
 
 
 class _AtRandom(Valuation):
@@ -27,7 +27,7 @@ class _AtRandom(Valuation):
         return self._chance.getrandbits(_CASES)
 
 
-class _Base(NamedTuple):
+class _EarlierTotal(NamedTuple):
     signature: int
     terms: Terms
     total: Integer
@@ -39,14 +39,18 @@ def _is_sure(number: Integer) -> bool:
     )
 
 
-class Totals:
-    """Which earlier total is alike is guessed on random inputs. Any gives the right value."""
+class IncrementalTotals:
+    """Computes a total from the most similar earlier one.
+
+    Which one that is, is guessed by simulating the circuit on random inputs. A poor guess makes the
+    formula harder, but its value is right whichever is taken.
+    """
 
     def __init__(self, circuit: Circuit, numbers: Numbers, least_terms: float) -> None:
         self._least_terms = least_terms
         self._circuit, self._numbers, self._truth = circuit, numbers, _AtRandom(circuit)
         self._slots: dict[Hashable, int] = {}
-        self._bases: list[_Base] = []
+        self._bases: list[_EarlierTotal] = []
         self._known: dict[Hashable, Integer] = {}
         self.relates = False
 
@@ -71,10 +75,10 @@ class Totals:
         if base is None or 2 * (base.signature ^ signature).bit_count() >= signature.bit_count():
             total = self._plainly(terms, plain)
             # A base is also used where its own expression is not, and may there have no value.
-            if len(self._bases) < _MOST_BASES and (
+            if len(self._bases) < LIMITS.encoding.earlier_totals and (
                 plain is None or all(map(_is_sure, terms.values()))
             ):
-                self._bases.append(_Base(signature, terms, total))
+                self._bases.append(_EarlierTotal(signature, terms, total))
             return total
         pairs = ((terms.get(key, 0), base.terms.get(key, 0)) for key in {**base.terms, **terms})
         changes = [numbers.change(old, new) for new, old in pairs if new != old]

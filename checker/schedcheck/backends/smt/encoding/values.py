@@ -10,19 +10,19 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from schedcheck.backends.python.operators import LazyFunction
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Num
-from schedcheck.backends.smt.encoding.problems import NoValue, Problems, problem_of
+from schedcheck.backends.smt.encoding.problems import Problems, Undefined, problem_of
 from schedcheck.backends.smt.encoding.regrouping import Regrouping
 from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.symbolic import (
     Atom,
     Bit,
     Family,
-    Members,
     Mixed,
     Option,
     Rule,
     Symbolic,
-    Table,
+    SymbolicFunction,
+    SymbolicSet,
     by_kind,
     from_lit,
     is_concrete,
@@ -30,11 +30,10 @@ from schedcheck.backends.smt.encoding.symbolic import (
     to_lit,
 )
 from schedcheck.backends.smt.encoding.unbounded import UnboundedNumbers
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
 from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs
-
-MAX_ELEMENTS = 70_000
 
 
 def identity(value: Symbolic) -> Hashable:
@@ -59,7 +58,7 @@ class Values:
         self.totals.relates = True
         self.numbers.difference = self.regrouping.difference
 
-    def members(self, value: Symbolic) -> Members:
+    def members(self, value: Symbolic) -> SymbolicSet:
         """A set, element by element."""
         raise NotImplementedError
 
@@ -82,7 +81,7 @@ class Values:
     def entries(self, value: Symbolic) -> dict[Value, Option]:
         """A function, key by key."""
         value = self.narrowed(value, "function")
-        if type(value) is Table:
+        if type(value) is SymbolicFunction:
             return value.entries
         if type(value) is LazyFunction:
             raise LimitExceeded("a function with an infinite domain cannot be listed")
@@ -101,11 +100,14 @@ class Values:
     def table(self, entries: dict[Value, Option]) -> Symbolic:
         if all(lit == YES and is_concrete(item) for lit, item in entries.values()):
             return function({key: item for key, (_, item) in entries.items()})
-        return Table({key: entry for key, entry in entries.items() if entry[0] != NO})
+        return SymbolicFunction({key: entry for key, entry in entries.items() if entry[0] != NO})
 
     def set_of(self, options: Iterable[Option]) -> Symbolic:
         known: dict[Value, list[Lit]] = {}
-        extras, most = [], int(min(self.rewritings.symbolic_members - 1, MAX_ELEMENTS))
+        extras, most = (
+            [],
+            int(min(self.rewritings.symbolic_members - 1, LIMITS.encoding.set_members)),
+        )
         for guard, element in options:
             element = self._stored_under(guard, element)
             try:
@@ -113,7 +115,7 @@ class Values:
                     if (both := self.circuit.both(guard, lit)) != NO:
                         known.setdefault(value, []).append(both)
             except LimitExceeded:
-                extras += [(guard, element)] * (guard != NO)
+                extras.append((guard, element))
         return self.set_from(
             {value: self.circuit.any(lits) for value, lits in known.items()}, extras
         )
@@ -123,14 +125,14 @@ class Values:
         extras = [option for option in extras if option[0] != NO]
         if not extras and all(lit == YES for lit in known.values()):
             return frozenset(known)
-        return Members(known, extras)
+        return SymbolicSet(known, extras)
 
     def listed(self, members: Symbolic) -> dict[Value, Lit]:
         """Each concrete element that a set can have, in TLC's order."""
         found = self.members(members)
         known = dict(found.known)
         for guard, element in found.extras:
-            for lit, value in self.alternatives(element, MAX_ELEMENTS):
+            for lit, value in self.alternatives(element, LIMITS.encoding.set_members):
                 known[value] = self.circuit.either(
                     known.get(value, NO), self.circuit.both(guard, lit)
                 )
@@ -144,7 +146,7 @@ class Values:
                 return self.set_from(found.known, found.extras)
             case Rule():
                 return self.stored(self.table(self.entries(value)))
-            case Table():
+            case SymbolicFunction():
                 entries = {
                     key: (lit, self._stored_under(lit, item))
                     for key, (lit, item) in value.entries.items()
@@ -152,14 +154,14 @@ class Values:
                 is_same = all(entries[key][1] is item for key, (_, item) in value.entries.items())
                 return value if is_same else self.table(entries)
             case Mixed() if any(
-                type(option) in (Family, Rule, Table) for _, option in value.options
+                type(option) in (Family, Rule, SymbolicFunction) for _, option in value.options
             ):
                 return Mixed([(g, self._stored_under(g, option)) for g, option in value.options])
         return value
 
     def _stored_under(self, guard: Lit, value: Symbolic) -> Symbolic:
         """Where that has no value, any value of the same kind will do."""
-        if type(value) not in (Family, Rule, Table, Mixed):
+        if type(value) not in (Family, Rule, SymbolicFunction, Mixed):
             return value
         if (stored := self.problems.under(guard, self.stored, value)) is not None:
             return stored
@@ -177,13 +179,13 @@ class Values:
                 return [(lit, item) for item, lit in cases.items()]
             case Mixed():
                 return [case for option in value.options for case in self._given(*option, limit)]
-            case Table():
+            case SymbolicFunction():
                 rows = self._combinations(list(value.entries.values()), limit)
                 keyed = ((lit, zip(value.entries, row, strict=True)) for lit, row in rows)
                 return [
                     (lit, function({k: v for k, v in row if v is not None})) for lit, row in keyed
                 ]
-            case Members():
+            case SymbolicSet():
                 rows = self._combinations(value.options(), limit)
                 return [(lit, frozenset(row) - {None}) for lit, row in rows]
             case Family() | Rule():
@@ -213,7 +215,9 @@ class Values:
     def pointwise(self, compute: Callable[..., Value], *args: Symbolic) -> Symbolic:
         """Any operator at all, applied to each combination of its arguments' values."""
         options = []
-        for lit, row in self._combinations([(YES, arg) for arg in args], MAX_ELEMENTS):
+        for lit, row in self._combinations(
+            [(YES, arg) for arg in args], LIMITS.encoding.set_members
+        ):
             try:
                 options.append((lit, compute(*row)))
             except EvalError as error:
@@ -233,7 +237,7 @@ class Values:
                 groups.setdefault(identity(value), ([], value))[0].append(guard)
         if len(groups) <= 1:
             if not groups:
-                raise NoValue
+                raise Undefined
             return next(iter(groups.values()))[1]
         kinds: dict[str, list[Option]] = {}
         for guards, value in groups.values():
@@ -267,7 +271,7 @@ class Values:
             for key in table.keys() & presence.keys():
                 items[key].append((guard, table[key][1]))
         merged = self.table({key: (lit, self.merge(items[key])) for key, lit in presence.items()})
-        if type(merged) is Table:
+        if type(merged) is SymbolicFunction:
             merged.sources = tuple(options)
         return merged
 
@@ -299,7 +303,7 @@ class Values:
         elements = {identity(item): item for members in sets for _, item in members.extras}
         merged = self._merge_lits(guards, extras)
         result = self.set_from(known, [(lit, elements[key]) for key, lit in merged.items()])
-        if type(result) is Members and any(members.count for members in sets):
+        if type(result) is SymbolicSet and any(members.count for members in sets):
             result.count = lambda: self.merge((g, self.cardinality(s)) for g, s in options)
         return result
 

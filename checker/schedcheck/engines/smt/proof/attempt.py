@@ -1,44 +1,40 @@
-"""A whole proof: the attempts in order of cost, and a search for a real run if they fail."""
+"""One try at proving a check by induction, with the cheapest guesses first.
+
+1. Random runs suggest an abstract domain for each variable, and a small instance suggests clauses.
+2. If 1-induction fails with those, clauses are learnt at the real size.
+3. If that fails too, k-induction is tried for larger k.
+4. Whatever succeeds goes to the last stage (recheck.py and spot_check.py), which alone can accept
+   it.
+"""
 
 import math
 import random
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.invariant import invariant_text
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
 from schedcheck.engines.smt.proof.recheck import InductionStep, check_base_case
 from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.proof.scope import proved
-from schedcheck.engines.smt.proof.small import SmallInstance, with_nodes_rotated
+from schedcheck.engines.smt.proof.small_instance import SmallInstance, with_nodes_rotated
 from schedcheck.engines.smt.proof.spot_check import SpotCheck
 from schedcheck.engines.smt.system import System
-from schedcheck.engines.smt.unrolling import Found, Unrolling
+from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
 from schedcheck.explain.changes import changes
 from schedcheck.explore.reference import DEADLOCK
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.steps import step_between
-
-_DEEPER_INDUCTIONS = (2, 4, 8)
-_INITIAL_SAMPLES = 24
-_LEAST_WORK_TO_CHECK = 20_000_000
-# Shares of the work: by the end of 1-induction, and of the deeper ones.
-_FIRST_SHARE, _DEEPER_SHARE = 0.75, 0.85
-_SMALL_SHARE = 0.15  # on top of those, for a small instance
-# And for a search: for a run shorter than a sampled one, and for any once the proof has failed.
-_SHORTER_RUN_SHARE, _ANY_RUN_SHARE = 0.5, 0.15
-# States, steps and the work of the runs: to guess shapes, and then to learn invariants.
-_FEW_SAMPLES, _MANY_SAMPLES = (1_000, 2_000, 40_000_000), (2_500, 12_000, 200_000_000)
 
 
 class Proof:
@@ -50,11 +46,11 @@ class Proof:
         recursion_factor: int,
         progress: Progress,
         work: int,
-        budget: Budget | None = None,
+        budget: SolverBudget | None = None,
     ) -> None:
         """It sets the `budget`'s limit itself, to shares of the `work`."""
         self._check, self._progress, self._recursion_factor = check, progress, recursion_factor
-        self._work, self._budget = work, budget or Budget()
+        self._work, self._budget = work, budget or SolverBudget()
         self._unrolling = Unrolling(System(check, recursion_factor))
         self._lemmas = check.lemma_formulas()
         self._prover = Prover(check, recursion_factor, progress, self._budget)
@@ -65,9 +61,9 @@ class Proof:
         self.unbounded: list[str] = []  # The variables whose integers the proof does not bound.
 
     def attempt(self, learns: bool = True, reachable: Sequence[State] = ()) -> Outcome | None:
-        """The outcome of a proof that succeeds. Raises `Found` for a real counterexample.
+        """Returns the outcome of a proof that succeeds, and raises a real counterexample.
 
-        `reachable` takes the place of random runs.
+        `reachable` states, if there are any, take the place of random runs.
         """
         circuit, self._budget.limit = self._unrolling.system.circuit, self._work
         circuit.charge = self._budget.spend
@@ -75,30 +71,37 @@ class Proof:
         circuit.charge = None
         samples, prover = Samples(self._check, self._initial_states()), self._prover
         first = partial(self._guess, samples) if learns and not reachable else prover.observe
-        for amount, study in ((_FEW_SAMPLES, first), (_MANY_SAMPLES, prover.learn_from)):
+        for amount, study in (
+            (LIMITS.learning.few_samples, first),
+            (LIMITS.learning.many_samples, prover.learn_from),
+        ):
             if not reachable:
                 self._progress("sampling runs")
                 samples.gather(*amount)
                 self._report(samples.counterexample)
             self._states = reachable or samples.states
-            if self._is_inductive(1, _FIRST_SHARE, partial(study, self._states)):
+            if self._is_inductive(1, LIMITS.proof.first_share, partial(study, self._states)):
                 return self._proved(1)
             if not learns:
                 return None
             lost = (why for name, why in prover.lost_hints.items() if name in self._lemmas)
             self._counterexample = next(filter(None, lost), prover.last_counterexample)
-        deeper = (k for k in _DEEPER_INDUCTIONS if self._is_inductive(k, _DEEPER_SHARE))
+        deeper = (
+            k
+            for k in LIMITS.proof.deeper_inductions
+            if self._is_inductive(k, LIMITS.proof.deeper_share)
+        )
         return next(map(self._proved, deeper), None)
 
     def _guess(self, samples: Samples, states: Sequence[State]) -> None:
-        """The shapes from these states, and the clauses from a small instance."""
+        """The domains from these states, and the clauses from a small instance."""
         setup, prover = self._check.setup, self._prover
         states = [*states, *with_nodes_rotated(setup, states)]
         prover.observe(states)
         prover.guess_bounds(samples.steps)
         self._progress("a small instance")
         if small := SmallInstance.of(self._check):
-            budget = Budget(_SMALL_SHARE * self._work)
+            budget = SolverBudget(LIMITS.proof.small_instance_share * self._work)
             small.learn(self._recursion_factor, budget, self._progress)
             if small.schemas:
                 prover.adopt([*small.lifted(setup, prover.templates(states))])
@@ -122,7 +125,7 @@ class Proof:
     def _passes_the_last_stage(self, k: int) -> bool:
         """False if it cannot be finished. Raises `ProofRejected` if it disagrees."""
         check, certificate = self._check, self._prover.certificate(k)
-        budget = Budget(max(self._work, _LEAST_WORK_TO_CHECK))
+        budget = SolverBudget(max(self._work, LIMITS.certifying.least_work))
         self._progress("checking the proof")
         try:
             check_base_case(System(check, self._recursion_factor), certificate, budget)
@@ -135,38 +138,50 @@ class Proof:
         spot_check = SpotCheck(check, certificate, step, budget)
         spot_check.run()
         self._steps_compared = spot_check.steps_compared
-        shapes = zip(check.setup.spec.variables, certificate.shapes, strict=True)
-        self.unbounded = [name for name, shape in shapes if shape.has_unbounded_integers]
+        domains = zip(check.setup.spec.variables, certificate.domains, strict=True)
+        self.unbounded = [name for name, domain in domains if domain.has_unbounded_integers]
         return True
 
     def _too_hard(self) -> str:
         names = ", ".join(self._prover.too_hard)
-        return f" Z3 had not settled whether each step keeps {names}." * bool(names)
+        return f" Z3 had not settled whether each step keeps {names}." if names else ""
 
     def _initial_states(self) -> list[State]:
         unrolling, pick = self._unrolling, random.Random(0)
         inputs = [n for n, gate in enumerate(unrolling.system.circuit.gates) if not gate][2:]
         found: dict[State, None] = {}
-        for attempt in range(_INITIAL_SAMPLES if inputs else 1):
-            chosen = pick.sample(inputs, len(inputs) * attempt**2 // _INITIAL_SAMPLES**2)
-            wishes = [number * pick.choice((1, -1)) for number in chosen]
-            if example := unrolling.solver.example(unrolling.goes_on, *wishes):
+        for attempt in range(LIMITS.learning.initial_states if inputs else 1):
+            chosen = pick.sample(
+                inputs, len(inputs) * attempt**2 // LIMITS.learning.initial_states**2
+            )
+            assumed = [number * pick.choice((1, -1)) for number in chosen]
+            if example := unrolling.solver.example(unrolling.goes_on, *assumed):
                 found[unrolling.run(example)[0]] = None
         return list(found)
 
-    def _deepen_to(self, depth: int) -> None:
-        while self._unrolling.depth < depth:
-            self._progress(f"depth {self._unrolling.depth + 1}")
-            self._unrolling.deepen()
+    def _cleared_depth(self, wanted: int) -> int:
+        """Searches to that depth or until the work ends, and returns how far it came."""
+        cleared = self._unrolling.depth
+        try:
+            while cleared < wanted:
+                self._progress(f"depth {cleared + 1}")
+                self._unrolling.deepen()
+                cleared += 1
+        except OutOfWork:
+            return cleared
+        return cleared
 
     def _report(self, run: list[State] | None) -> None:
-        """Raises `Found` with the sampled run, or with a shorter one."""
+        """Raises `CounterexampleFound` with the sampled run, or with a shorter one."""
         if run:
             check = self._check
-            self._unrolling.solver.budget = Budget(_SHORTER_RUN_SHARE * self._work)
-            with suppress(OutOfWork):
-                self._deepen_to(min(len(run) - 1, check.depth))
-            raise Found(confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock))
+            self._unrolling.solver.budget = SolverBudget(
+                LIMITS.proof.shorter_run_share * self._work
+            )
+            cleared = self._cleared_depth(min(len(run) - 1, check.depth))
+            trace = confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock)
+            is_shortest = cleared >= len(trace.steps) - 2
+            raise CounterexampleFound(trace, "" if is_shortest else "A shorter run may fail too.")
 
     def _proved(self, k: int) -> Outcome:
         check, prover = self._check, self._prover
@@ -192,13 +207,9 @@ class Proof:
         )
 
     def failure(self) -> Outcome:
-        """Raises `Found` if a run within the depth shows why there is no proof."""
-        self._unrolling.solver.budget = Budget(_ANY_RUN_SHARE * self._work)
-        checked = self._check.depth
-        try:
-            self._deepen_to(checked)
-        except OutOfWork:
-            checked = max(self._unrolling.depth - 1, 0)
+        """Raises `CounterexampleFound` if a run within the depth shows why there is no proof."""
+        self._unrolling.solver.budget = SolverBudget(LIMITS.proof.any_run_share * self._work)
+        checked = self._cleared_depth(self._check.depth)
         message = f"No proof was found, and no counterexample within depth {checked}."
         message += self._obstacle + self.lemma_notes()
         return Outcome(
@@ -208,9 +219,10 @@ class Proof:
     def _told(self, counterexample: CounterexampleToInduction) -> str:
         evaluator, steps = self._check.setup.evaluator, [Step(counterexample.states[0], ())]
         for state in counterexample.states[1:]:
-            step = None
-            with suppress(CheckerError):
+            try:
                 step = step_between(evaluator, steps[-1].state, state)
+            except CheckerError:
+                step = None  # The step is then shown without its action.
             steps.append(step or Step(state, ()))
         broken = counterexample.broken
         if isinstance(broken, Problem):

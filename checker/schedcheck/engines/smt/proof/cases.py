@@ -5,17 +5,18 @@ Z3 works through every gate that it has been sent, so each action has a solver o
 
 from collections.abc import Iterator, Sequence
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit, Valuation
 from schedcheck.backends.smt.solver import Solver, TooHard
+from schedcheck.limits import LIMITS
 
-_GROUP_CONFLICTS, _PARTS = 1_000, 4
+_PARTS = 4  # A group of conjuncts that is too hard is split into this many.
 
 
 class Cases:
     """The steps of one action, from the states that an induction assumes."""
 
-    def __init__(self, circuit: Circuit, budget: Budget, given: Sequence[Lit]) -> None:
+    def __init__(self, circuit: Circuit, budget: SolverBudget, given: Sequence[Lit]) -> None:
         self._circuit, self._solver = circuit, Solver(circuit, budget)
         self._given = {*self._conjuncts(circuit.all(given))}
         for lit in given:
@@ -51,7 +52,7 @@ class Cases:
         while pending:
             group = pending.pop()
             question = *assumed, circuit.all(self._shown), -circuit.all(group)
-            limit = conflicts if len(group) == 1 else _GROUP_CONFLICTS
+            limit = conflicts if len(group) == 1 else LIMITS.proof.group_conflicts
             try:
                 if example := self._solver.example(*question, max_conflicts=limit):
                     return example

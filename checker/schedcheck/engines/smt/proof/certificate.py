@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain
 from schedcheck.engines.smt.proof.predicates import Orbit
-from schedcheck.engines.smt.proof.shapes import Shape
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """A k-inductive invariant: the check's properties, a shape for each variable, and clauses."""
+    """A k-inductive invariant: the check's properties, a domain for each variable, and clauses."""
 
     k: int
-    shapes: Sequence[Shape]
+    domains: Sequence[AbstractDomain]
     orbits: Sequence[Orbit]
 
 

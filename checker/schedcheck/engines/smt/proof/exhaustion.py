@@ -11,19 +11,18 @@ from schedcheck.explore.reference import FailingRun
 from schedcheck.explore.search import Question, Search
 from schedcheck.explore.soundness.symmetry import symmetry_findings
 from schedcheck.explore.symmetry import generators_of
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import RANDOM, RUN, Node
 from schedcheck.tla.values import Fcn, State
 
-_FIRST_SIZE, _BYTES_PER_WORK, _MOST_BYTES = 1_000, 4, 2**30
-# The explorer tries each permutation on each state, so a larger group costs more than it saves.
-_MOST_PERMUTATIONS, _MOST_NAMES, _LISTING_WORK = 150, 9, 100_000
+_FIRST_SIZE = 1_000  # The graph grows in stages from this size, and is measured after each.
 
 
 class Exhausted(NamedTuple):
-    """If neither finished nor failed, it gave up."""
+    """What the explorer found. If it neither finished nor found a failure, it reached a limit."""
 
     distinct: int = 0
     is_finished: bool = False
@@ -33,7 +32,7 @@ class Exhausted(NamedTuple):
 
 
 def exhausted(check: Check, most_states: int, most_work: int, most_samples: int = 0) -> Exhausted:
-    """On one thread, whose work is the same on every machine. Only safety is checked."""
+    """Explores on one thread, whose work is the same on every machine. Only safety is checked."""
     setup = check.setup
     question = Question([replace(p, liveness=()) for p in check.properties], check.goal.deadlock)
     try:
@@ -42,7 +41,11 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         with Kernel(setup.spec) as kernel:
             kernel.allow_work(most_work)
             search = Search(kernel, setup.evaluator, [question])
-            halt = _grow(search, most_states, min(_BYTES_PER_WORK * most_work, _MOST_BYTES))
+            halt = _grow(
+                search,
+                most_states,
+                min(LIMITS.proof.explorer_bytes_per_work * most_work, LIMITS.proof.explorer_bytes),
+            )
             ((_, answer),) = search.answers(max(search.graph.counts.expanded, 1))
             counts = search.graph.counts
             if isinstance(answer, FailingRun | EvalError) and not isinstance(answer, LimitExceeded):
@@ -101,10 +104,10 @@ def _is_small_and_sound(check: Check) -> bool:
     """Whether the SYMMETRY is worth using, and is shown to be sound without a search."""
     evaluator = check.setup.evaluator
     try:
-        with evaluator.work_limit(_LISTING_WORK):
+        with evaluator.work_limit(LIMITS.proof.constant_work):
             given = elements(evaluator.value(check.setup.spec.section("SYMMETRY")[0]))
         names = {name for item in given if type(item) is Fcn for name in item}
-        if len(given) > _MOST_PERMUTATIONS or len(names) > _MOST_NAMES:
+        if len(given) > LIMITS.proof.permutations or len(names) > LIMITS.proof.permuted_values:
             return False
         findings = symmetry_findings(evaluator, generators_of(evaluator), _formulas(check))
     except CheckerError:

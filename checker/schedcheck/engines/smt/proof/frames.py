@@ -1,21 +1,28 @@
-"""What is true in one of an induction's states."""
+"""What is true in one of an induction's states.
+
+A predicate is false where it has no value. Where it cannot be translated, it is neither surely true
+nor surely false. A clause is then assumed unless it is surely false, and is proved only if it is
+surely true, so doubt always counts against the proof.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
-from schedcheck.backends.smt.encoding.scopes import Scope, SymbolicState
+from schedcheck.backends.smt.encoding.scopes import SymbolicScope, SymbolicState
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.encoding.values import identity
+from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain, DomainEncoder
 from schedcheck.engines.smt.proof.predicates import Clause, Literal, Orbit, Predicate
-from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
 from schedcheck.engines.smt.system import System, Transition
 from schedcheck.tla.tree import Node, variables_of
 from schedcheck.tla.values import State
 
 
-class Frame:
-    """A symbolic state. Formulas are translated for each way into it, so most stay as they were."""
+class InductionFrame:
+    """A symbolic state. A formula is translated for each action that leads into it, so that it
+    keeps its gates wherever the action leaves its variables alone.
+    """
 
     def __init__(self, system: System, step: Transition, results: dict[Hashable, Lit]) -> None:
         self._system = system
@@ -44,15 +51,15 @@ class Frame:
 
         return self.each_way((formula, id(before)), variables_of(formula), judge)
 
-    def fits(self, shapes: Sequence[Shape], index: int) -> Lit:
-        encoder = ShapeEncoder(self._system.translator.values)
-        return self.each_way(index, [index], lambda s: encoder.fits(s[index], shapes[index]))
+    def fits(self, domains: Sequence[AbstractDomain], index: int) -> Lit:
+        encoder = DomainEncoder(self._system.translator.values)
+        return self.each_way(index, [index], lambda s: encoder.fits(s[index], domains[index]))
 
     def _is_surely(self, predicate: Predicate, sign: bool, state: SymbolicState) -> Lit:
         """Where a predicate cannot be translated, it is neither surely true nor surely false."""
         translator, circuit, (template, args) = self._system.translator, self._circuit, predicate
         names = dict(zip(template.parameters, args, strict=True))
-        scope = Scope(state, (None,) * len(state), names)
+        scope = SymbolicScope(state, (None,) * len(state), names)
         lit = translator.problems.under(YES, translator.test, template.node, scope) or NO
         reports = translator.problems.take()
         is_true = circuit.all([lit, *(-met for _, met in reports)])
@@ -68,10 +75,11 @@ class Frame:
         return self._literals[predicate, sign]
 
     def clause(self, clause: Clause) -> Lit:
-        """Surely true."""
+        """Whether the clause is surely true."""
         return self._circuit.any([self.literal(*literal) for literal in clause])
 
     def orbit(self, orbit: Orbit, is_assumed: bool) -> Lit:
+        """Whether all the clauses are surely true or, if they are assumed, not surely false."""
         if (orbit, is_assumed) not in self._orbits:
             circuit = self._circuit
             lits = [

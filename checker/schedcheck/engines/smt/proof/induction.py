@@ -1,27 +1,31 @@
-"""The questions of k-induction, for one guess of the variables' shapes."""
+"""The questions of k-induction (Sheeran, Singh and Stålmarck, 2000), as the prover asks them.
+
+The step is translated once for each guess at the abstract domains. Clauses come and go as
+assumptions of single questions, so the solver keeps what it has learnt. An answer's unsatisfiable
+core tells which clauses it used, and only those have to be proved in their turn.
+"""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit, Valuation
 from schedcheck.backends.smt.encoding.problems import Problem, Reports
 from schedcheck.backends.smt.solver import NO_LIMIT, Solver, TooHard
+from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain, DomainEncoder
 from schedcheck.engines.smt.proof.cases import Cases
-from schedcheck.engines.smt.proof.frames import Frame
+from schedcheck.engines.smt.proof.frames import InductionFrame
 from schedcheck.engines.smt.proof.predicates import Orbit
-from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.system import Branch, System, Transition
+from schedcheck.engines.smt.system import ActionBranch, System, Transition
 from schedcheck.engines.smt.unrolling import raise_untranslated
 from schedcheck.explore.reference import DEADLOCK
-
-EASY_CONFLICTS = 5_000
-_LARGE = 80_000  # gates, with which one hard question is reason enough to split the others
+from schedcheck.limits import LIMITS
 
 
 class Obligation(NamedTuple):
+    """Something that must be impossible: the literal is true where it is broken."""
+
     name: str | Problem | None  # a property, or a problem that no run may meet; else a guess
     is_broken: Lit
     needs_the_step: bool = True
@@ -30,18 +34,20 @@ class Obligation(NamedTuple):
 class Induction:
     """Any `k` states in a row that keep the properties, and the step after them."""
 
-    def __init__(self, system: System, shapes: Sequence[Shape], k: int, budget: Budget) -> None:
-        self.system, self._shapes = system, shapes
+    def __init__(
+        self, system: System, domains: Sequence[AbstractDomain], k: int, budget: SolverBudget
+    ) -> None:
+        self.system, self._domains = system, domains
         self._circuit = circuit = system.circuit
         circuit.charge = budget.spend
         system.translator.values.relate_totals()
         self._results: dict[Hashable, Lit] = {}
         self._given: list[Lit] = []
         # For a question about the last state: where it is asked, and of what formula.
-        self._claims: dict[Lit, tuple[Lit, Callable[[Frame], Lit]]] = {}
-        self._actions: dict[Lit, tuple[Frame, Cases]] = {}
+        self._claims: dict[Lit, tuple[Lit, Callable[[InductionFrame], Lit]]] = {}
+        self._actions: dict[Lit, tuple[InductionFrame, Cases]] = {}
         self._hard: set[Lit] = set()
-        picks = [*map(ShapeEncoder(system.translator.values).any_value, shapes)]
+        picks = [*map(DomainEncoder(system.translator.values).any_value, domains)]
         start = tuple(value for _, value in picks)
         self.solver = Solver(circuit, budget)
         self.frames = [self._frame(Transition(YES, start, [], []))]
@@ -61,13 +67,13 @@ class Induction:
         self._given.append(lit)
         self.solver.require(lit)
 
-    def _failure(self, where: Lit, claim: Callable[[Frame], Lit]) -> Lit:
+    def _failure(self, where: Lit, claim: Callable[[InductionFrame], Lit]) -> Lit:
         lit = self._circuit.all([self._step.taken, where, -claim(self.frames[-1])])
         self._claims[lit] = where, claim
         return lit
 
-    def _frame(self, step: Transition) -> Frame:
-        return Frame(self.system, step, self._results)
+    def _frame(self, step: Transition) -> InductionFrame:
+        return InductionFrame(self.system, step, self._results)
 
     def _extend(self) -> None:
         system, both, before = self.system, self._circuit.both, self.frames[-1].state
@@ -83,16 +89,18 @@ class Induction:
             Obligation(DEADLOCK, -live.holds, needs_the_step=False),
         ]
         for item in system.check.properties:
-            kept = [partial(Frame.keeps, formula=f) for f in item.always]
-            kept += [partial(Frame.keeps, formula=f, before=before) for f in item.each_step]
+            kept = [partial(InductionFrame.keeps, formula=f) for f in item.always]
+            kept += [
+                partial(InductionFrame.keeps, formula=f, before=before) for f in item.each_step
+            ]
             self.obligations += [Obligation(item.name, self._failure(YES, each)) for each in kept]
         self.escapes = [
-            both(self.goes_on, -after.fits(self._shapes, index)) for index in range(len(before))
+            both(self.goes_on, -after.fits(self._domains, index)) for index in range(len(before))
         ]
         self.any_escape = self._failure(within.holds, self._fits_all)
 
-    def _fits_all(self, frame: Frame) -> Lit:
-        return self._circuit.all(frame.fits(self._shapes, i) for i in range(len(self._shapes)))
+    def _fits_all(self, frame: InductionFrame) -> Lit:
+        return self._circuit.all(frame.fits(self._domains, i) for i in range(len(self._domains)))
 
     def _problems(self, reports: Reports, given: Lit) -> list[Obligation]:
         return [Obligation(p, self._circuit.both(given, lit), given != YES) for p, lit in reports]
@@ -109,9 +117,9 @@ class Induction:
         for frame in self.frames[:-1]:
             self._require(-self._circuit.all(map(equal, frame.state, last)))
 
-    def _first_states(self, k: int) -> list[tuple[Lit, Frame]]:
+    def _first_states(self, k: int) -> list[tuple[Lit, InductionFrame]]:
         """The first `k` states of any run, each with the literal that says it gets that far."""
-        system, states = self.system, list[tuple[Lit, Frame]]()
+        system, states = self.system, list[tuple[Lit, InductionFrame]]()
         self.base_solver = Solver(self._circuit, self.solver.budget)
         reached, before = YES, None
         for _ in range(k):
@@ -124,8 +132,8 @@ class Induction:
             states.append((reached, self._frame(step)))
         return states
 
-    def bad_start(self, orbits: Sequence[Orbit]) -> tuple[Frame, Valuation] | None:
-        """One of a run's first `k` states that breaks a clause or has another shape."""
+    def bad_start(self, orbits: Sequence[Orbit]) -> tuple[InductionFrame, Valuation] | None:
+        """One of a run's first `k` states that breaks a clause or has another domain."""
         for reached, frame in self._starts:
             lits = [self._fits_all(frame), *(frame.orbit(orbit, False) for orbit in orbits)]
             if example := self.base_solver.example(reached, -self._circuit.all(lits)):
@@ -133,13 +141,16 @@ class Induction:
         return None
 
     def further_escape(self, orbits: Sequence[Orbit], index: int) -> Valuation | None:
-        """A step out of a shape that has been widened since the translation."""
-        fits = ShapeEncoder(self.system.translator.values).fits(
-            self.frames[-1].state[index], self._shapes[index]
+        """A step out of a domain that has been widened since the translation."""
+        fits = DomainEncoder(self.system.translator.values).fits(
+            self.frames[-1].state[index], self._domains[index]
         )
-        with suppress(TooHard):  # it will be asked again, once more is known
-            return self.example(orbits, self._circuit.both(self.goes_on, -fits), EASY_CONFLICTS)
-        return None
+        try:
+            return self.example(
+                orbits, self._circuit.both(self.goes_on, -fits), LIMITS.proof.easy_conflicts
+            )
+        except TooHard:
+            return None  # It will be asked again, once more is known.
 
     def breaks(self, orbit: Orbit) -> Lit:
         self._assumed(orbit)  # first, for totals to be related to
@@ -157,9 +168,9 @@ class Induction:
         return self._circuit.all([frame.orbit(orbit, True) for frame in self.frames[:-1]])
 
     def settle(self, is_broken: Lit, orbits: Sequence[Orbit], conflicts: int) -> Valuation | None:
-        """An example, or else it is `settled`."""
+        """Returns a step in which the literal is true, or else records that there is none."""
         can_split = is_broken in self._claims and self._step.branches
-        is_large = self._hard and len(self._circuit.gates) > _LARGE
+        is_large = self._hard and len(self._circuit.gates) > LIMITS.proof.large_circuit
         if not can_split or not (is_broken in self._hard or is_large):
             try:
                 if not (example := self.example(orbits, is_broken, conflicts)):
@@ -184,7 +195,7 @@ class Induction:
         self.settled[is_broken] = [orbit for orbit in orbits if self._assumed(orbit) in used]
         return None
 
-    def _action(self, branch: Branch) -> tuple[Frame, Cases]:
+    def _action(self, branch: ActionBranch) -> tuple[InductionFrame, Cases]:
         if branch.is_chosen not in self._actions:
             given = [*self._given, branch.is_chosen, branch.is_allowed]
             self._actions[branch.is_chosen] = (
@@ -194,7 +205,7 @@ class Induction:
         return self._actions[branch.is_chosen]
 
     def unsettle(self) -> None:
-        """For when a clause has been dropped."""
+        """Forgets all answers, since a clause that they may have used has been dropped."""
         self.settled.clear()
         for _, cases in self._actions.values():
             cases.forget()
@@ -202,7 +213,7 @@ class Induction:
     def open_questions(
         self, orbits: Sequence[Orbit], wanted: Sequence[Orbit] = ()
     ) -> Iterator[tuple[Obligation, Orbit]]:
-        """The shapes, the properties, and then each clause that is wanted or was used."""
+        """Yields what is still to be shown: the domains, the properties, and each clause in use."""
         return (
             item
             for item in self._questions(orbits, wanted)
@@ -210,7 +221,7 @@ class Induction:
         )
 
     def needed(self, orbits: Sequence[Orbit]) -> list[Orbit]:
-        """Once all is settled: those on which the properties and the shapes rest."""
+        """Returns the clauses on which the properties and the domains rest, once all is settled."""
         found = {orbit for _, orbit in self._questions(orbits, ())}
         return [orbit for orbit in orbits if orbit in found]
 

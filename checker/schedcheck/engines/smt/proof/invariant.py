@@ -2,29 +2,28 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from schedcheck.engines.smt.proof.predicates import Clause, Template
-from schedcheck.engines.smt.proof.schemas import Schema, Skeleton, Term, Variable, covering
-from schedcheck.engines.smt.proof.small import constants_of
+from schedcheck.engines.smt.proof.predicates import Clause, Template, members_if_few, value_or_none
+from schedcheck.engines.smt.proof.schemas import ClauseSchema, Skeleton, Term, Variable, covering
+from schedcheck.engines.smt.proof.small_instance import constant_or_none, constants_of
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Setup
-from schedcheck.tla.errors import CheckerError, EvalError, Unsupported
+from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
-from schedcheck.tla.sets import cardinality, elements
 from schedcheck.tla.tree import Call, Const, Let, Node, Op, under
-from schedcheck.tla.values import ModelValue, State, Value, is_set
+from schedcheck.tla.values import ModelValue, State, Value
 from schedcheck.tla.writing import JUNCTION, LOOSE, RELATION, TERM, Text, Writer, joined, value_text
 
-_MOST_MEMBERS, _DEFINITION_WORK = 5_000, 20_000
-_STATES_TO_TRY, _MOST_DEPTH = 40, 8
 _AND, _IN = "/\\", "\\in"
 
 
 def invariant_text(setup: Setup, clauses: Sequence[Clause], samples: Sequence[State]) -> list[str]:
     """A conjunct for each schema. One that cannot be written is a comment."""
     proved = set(map(frozenset, clauses))
-    writer = _SchemaWriter(setup, samples[:: 1 + len(samples) // _STATES_TO_TRY])
+    writer = _SchemaWriter(
+        setup, samples[:: 1 + len(samples) // LIMITS.proof.shown_invariant_samples]
+    )
     schemas = covering(clauses, lambda clause: frozenset(clause) in proved)
     return [*dict.fromkeys(map(writer.conjunct, schemas))]
 
@@ -34,13 +33,13 @@ class _SchemaWriter:
         self._setup, self._samples, self._writer = setup, samples, Writer(setup.spec)
         self._set_names = {value: name for name, value in reversed([*_named_sets(setup)])}
 
-    def conjunct(self, schema: Schema) -> str:
+    def conjunct(self, schema: ClauseSchema) -> str:
         try:
             return f"/\\ {self._formula(schema)}"
         except Unsupported as error:
             return f"\\* and one on the expression at {error.at}"
 
-    def _formula(self, schema: Schema) -> str:
+    def _formula(self, schema: ClauseSchema) -> str:
         variables = [term for term in dict.fromkeys(schema.terms) if type(term) is Variable]
         rows = {tuple(found[v] for v in variables) for found in schema.assignments()}
         ranges = [frozenset(column) for column in zip(*rows, strict=True)]
@@ -103,15 +102,18 @@ class _SchemaWriter:
         return template.node
 
     def _values(self, template: Template, node: Node) -> Iterator[Value]:
-        cases = itertools.islice(itertools.product(*template.domains), _STATES_TO_TRY)
+        cases = itertools.islice(
+            itertools.product(*template.ranges), LIMITS.proof.shown_invariant_samples
+        )
         for args, state in itertools.product(cases, self._samples):
-            with suppress(EvalError):
-                yield self._setup.evaluator.value(node, state, (), template.bindings(args))
+            value = value_or_none(self._setup.evaluator, node, state, template.bindings(args))
+            if value is not None:
+                yield value
 
 
 def _guards(node: Node, depth: int) -> Iterator[Node]:
     """What must be true for it to have a value, as far as that is plain."""
-    if not node.reads or depth > _MOST_DEPTH:
+    if not node.reads or depth > LIMITS.proof.guard_depth:
         return
     if isinstance(node, Call | Let):
         for _, value in node.passed:
@@ -139,7 +141,7 @@ def _argument(skeleton: Skeleton, terms: Iterator[Text]) -> Text:
 
 
 def _is_a_product(
-    schema: Schema,
+    schema: ClauseSchema,
     variables: Sequence[Variable],
     ranges: Sequence[frozenset[Value]],
     rows: set[tuple[Value, ...]],
@@ -163,13 +165,11 @@ def _named_sets(setup: Setup) -> Iterator[tuple[str, frozenset[Value]]]:
             and symbol.at.file in users
             and "Schedcheck" not in name
         ):
-            with suppress(CheckerError), setup.evaluator.work_limit(_DEFINITION_WORK):
-                node = setup.spec.elaborator.symbol(symbol)
-                value = setup.evaluator.value(node) if node.is_constant else None
-                if is_set(value) and cardinality(value) <= _MOST_MEMBERS:
-                    yield name, frozenset(elements(value))
+            value = constant_or_none(setup, symbol, LIMITS.proof.named_set_work)
+            if (members := members_if_few(value, LIMITS.proof.named_set_members)) is not None:
+                yield name, members
     for name, value in constants.items():
-        if type(value) is int and 1 < value <= _MOST_MEMBERS:
+        if type(value) is int and 1 < value <= LIMITS.proof.named_set_members:
             yield f"1..{name}", frozenset(range(1, value + 1))
             yield f"0..{name}", frozenset(range(value + 1))
             yield f"0..({name} - 1)", frozenset(range(value))

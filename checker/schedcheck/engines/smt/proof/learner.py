@@ -1,4 +1,9 @@
-"""Finding short clauses that are true in every sample and false in a given state."""
+"""Finding short clauses that are true in every sample and false in a given state.
+
+Such a clause is a hitting set: of the literals that are false in the state, it needs one that is
+true in each sample. A depth-first search with a limit on its branches finds the small ones. They
+are only guesses, which the prover goes on to prove or to drop.
+"""
 
 import itertools
 import math
@@ -6,18 +11,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.proof.predicates import Clause, Predicate, Template
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.tree import walk
 from schedcheck.tla.values import Fcn, State, Value, function
 
-_MAX_LITERALS = 4
-_MAX_BRANCHES = 4_000  # in the search for clauses of one length
-_MAX_CHOICES = 60
-_CHOICES_OF_A_LENGTH = 4
-_MAX_ORBIT = 5_000
 # In a budget's units: a call of the evaluator, a node of the formula, and an element it lists.
 _CALL_WORK, _NODE_WORK, _ELEMENT_WORK = 4.0, 0.2, 1.5
 _BRANCH_WORK, _RENAMING_WORK = 5, 10
@@ -57,7 +58,7 @@ def affordable(
 
 def _cost(evaluator: Evaluator, template: Template, states: Sequence[State], most: float) -> float:
     """Of one evaluation, from a few. Infinite if it is found to be over the most."""
-    cases = [*itertools.islice(itertools.product(*template.domains), 2)]
+    cases = [*itertools.islice(itertools.product(*template.ranges), 2)]
     meter, count = evaluator.run.meter, len(states) * len(cases)
     before = meter.spent
     try:
@@ -83,14 +84,14 @@ class Learner:
     """Holds each predicate's truth in each sample, as bits of integers by row and by column."""
 
     def __init__(
-        self, evaluator: Evaluator, templates: dict[Template, float], budget: Budget
+        self, evaluator: Evaluator, templates: dict[Template, float], budget: SolverBudget
     ) -> None:
         """`templates` has the work of one evaluation of each."""
         self._evaluator, self._costs, self._budget = evaluator, templates, budget
         self.predicates = predicates = [
             Predicate(template, args)
             for template in templates
-            for args in itertools.product(*template.domains)
+            for args in itertools.product(*template.ranges)
         ]
         self._numbers = {predicate: number for number, predicate in enumerate(predicates)}
         self._instances: dict[Template, list[tuple[int, Bindings]]] = defaultdict(list)
@@ -137,12 +138,16 @@ class Learner:
         return true == self._everywhere
 
     def excluding(self, state: State, preferred: int, rejected: set[Clause]) -> Iterator[Clause]:
-        """Such clauses: first the short ones, of preferred and plain predicates alone."""
+        """Yields clauses that rule the state out: first the short ones, of the preferred
+        predicates.
+        """
         row = self._row(state)
         where = [self._where(n, not row >> n & 1) for n in range(len(self.predicates))]
         units = {number for number, true in enumerate(where) if true == self._everywhere}
-        rounds = [(tier & preferred, _MAX_LITERALS - 1) for tier in self._tiers]
-        for allowed, longest in dict.fromkeys([*rounds, ((1 << len(where)) - 1, _MAX_LITERALS)]):
+        rounds = [(tier & preferred, LIMITS.learning.literals - 1) for tier in self._tiers]
+        for allowed, longest in dict.fromkeys(
+            [*rounds, ((1 << len(where)) - 1, LIMITS.learning.literals)]
+        ):
             # Of predicates that the samples cannot tell apart, the first will do, unless alone.
             kinds = {
                 where[n] if n not in units else -n - 1: 1 << n for n in [*_bits(allowed)][::-1]
@@ -152,7 +157,7 @@ class Learner:
             for length in range(1, longest + 1):
                 search = _CoverSearch(where, differences)
                 found = search.covers(self._everywhere, length, _mask(units) if length > 1 else 0)
-                covers = [*itertools.islice(found, _MAX_CHOICES)]
+                covers = [*itertools.islice(found, LIMITS.learning.covers)]
                 self._budget.spend(len(where) + len(differences) + _BRANCH_WORK * search.branches)
                 clauses = (
                     tuple((self.predicates[n], not row >> n & 1) for n in sorted(cover))
@@ -160,19 +165,21 @@ class Learner:
                     if len(cover) == length and search.evidence(cover)
                 )
                 fresh = (clause for clause in clauses if clause not in rejected)
-                yield from itertools.islice(fresh, _CHOICES_OF_A_LENGTH)
+                yield from itertools.islice(fresh, LIMITS.learning.best_covers)
 
     def orbit(self, clause: Clause) -> list[Clause]:
-        """The clause, and what it says of one node said of the others, where the samples agree."""
+        """Returns the clause and its images under swaps of nodes, as far as the samples agree."""
         sorts = {
             scalar: alike
             for (template, args), _ in clause
-            for arg, domain in zip(args[: template.indexes], template.domains, strict=False)
+            for arg, domain in zip(args[: template.indexes], template.ranges, strict=False)
             for scalar, alike in _scalars(arg, domain)
         }
         found = {clause: None}
         for scalar, alike in sorts.items():
-            pairs = itertools.islice(itertools.product(list(found), alike), _MAX_ORBIT)
+            pairs = itertools.islice(
+                itertools.product(list(found), alike), LIMITS.learning.orbit_swaps
+            )
             for member, other in pairs:
                 swap = {scalar: other, other: scalar}
                 renamed = [(Predicate(t, _swapped(args, swap)), sign) for (t, args), sign in member]
@@ -196,7 +203,7 @@ class _CoverSearch:
     def covers(self, missing: int, length: int, tried: int = 0) -> Iterator[tuple[int, ...]]:
         self.branches += 1
         left = (literals for sample, literals in self._nearest if missing >> sample & 1)
-        options = next(left, 0) & ~tried if self.branches < _MAX_BRANCHES else 0
+        options = next(left, 0) & ~tried if self.branches < LIMITS.learning.cover_branches else 0
         for literals in itertools.islice(left, 8 if length == 1 and options else 0):
             options &= literals
         for number in _bits(options):

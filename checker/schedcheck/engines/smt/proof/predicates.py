@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Bindings, known
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, known
+from schedcheck.limits import LIMITS
+from schedcheck.tla.errors import CheckerError
+from schedcheck.tla.sets import cardinality, elements
 from schedcheck.tla.tree import Bound, Node, variables_of
-from schedcheck.tla.values import State, Value
+from schedcheck.tla.values import State, Value, is_set
 
-MAX_INSTANCES = 4_500  # of one template
-_FEW_INSTANCES = 12
-_MAX_PREDICATES = 12_000
-
-Domains = dict[Bound, Sequence[Value]]
+Ranges = dict[Bound, Sequence[Value]]
 
 
 @dataclass(eq=False)
@@ -23,13 +22,13 @@ class Template:
 
     node: Node
     parameters: tuple[Bound, ...] = ()
-    domains: tuple[Sequence[Value], ...] = ()
+    ranges: tuple[Sequence[Value], ...] = ()
     indexes: int = 0  # how many of the parameters, from the first, stand for nodes or the like
     is_comparison: bool = False  # of two parts that the spec never compares
     is_of_this_size: bool = False  # as a law about totals is, and so says nothing of another
 
     @classmethod
-    def over(cls, node: Node, indexes: Domains, values: Domains | None = None) -> "Template":
+    def over(cls, node: Node, indexes: Ranges, values: Ranges | None = None) -> "Template":
         used = {bound: domain for bound, domain in indexes.items() if bound in node.free}
         every = used | (values or {})
         return cls(node, tuple(every), tuple(every.values()), len(used))
@@ -41,7 +40,7 @@ class Template:
     @property
     def doubt(self) -> int:
         """The more predicates of a kind there are, the more of them fit the samples by chance."""
-        return 2 if self.is_comparison else int(self.size > _FEW_INSTANCES)
+        return 2 if self.is_comparison else int(self.size > LIMITS.learning.few_instances)
 
     def view(self, state: State) -> State:
         return tuple([state[index] for index in self.variables])
@@ -51,11 +50,11 @@ class Template:
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, self.domains))
+        return math.prod(map(len, self.ranges))
 
 
 class Predicate(NamedTuple):
-    """False where its formula has no value."""
+    """A template with a value for each parameter. It is false where its formula has no value."""
 
     template: Template
     args: tuple[Value, ...] = ()
@@ -66,10 +65,28 @@ Clause = tuple[Literal, ...]  # A disjunction, in the order of the predicates an
 Orbit = tuple[Clause, ...]  # A clause, and its images under swaps of nodes.
 
 
+def value_or_none(
+    evaluator: Evaluator, node: Node, state: State = (), bindings: Bindings | None = None
+) -> Value:
+    """None where the evaluator finds no value. The guess that needed it is then not made."""
+    try:
+        return evaluator.value(node, state, (), bindings or {})
+    except CheckerError:
+        return None
+
+
+def members_if_few(value: Value, most: int) -> frozenset[Value] | None:
+    """None unless the value is a set that can be listed, with at most that many members."""
+    try:
+        return frozenset(elements(value)) if is_set(value) and cardinality(value) <= most else None
+    except CheckerError:
+        return None
+
+
 def few_enough(templates: Sequence[Template]) -> list[Template]:
-    room, kept = _MAX_PREDICATES, set()
+    room, kept = LIMITS.learning.predicates, set()
     for template in sorted(templates, key=lambda item: item.size):
-        if 0 < template.size <= min(room, MAX_INSTANCES):
+        if 0 < template.size <= min(room, LIMITS.learning.template_instances):
             room -= template.size
             kept.add(template)
     return [template for template in templates if template in kept]

@@ -1,8 +1,13 @@
-"""Looking for an inductive invariant.
+"""Strengthening the properties until they are inductive.
 
-Each failed induction step starts in a state. Either a clause that agrees with the samples rules
-that state out, or the state counts as a sample itself, and what its step breaks is given up.
-Nothing is assumed in the end that the last round did not prove.
+The loop is guided by counterexamples to induction, as IC3 is, but takes its clauses from samples of
+reachable states, as DistAI and endive do. A failed induction step starts in some state. If a clause
+that every sample satisfies rules that state out, the clause is added. If none does, the state is
+taken for reachable, and the clauses that its step breaks are dropped, as in Houdini. If the step
+leaves a variable's abstract domain, that is widened.
+
+What stays true: an attempt succeeds only when every property, every domain and every clause that
+their proofs used has been shown to hold at the start and to be kept by each step.
 """
 
 from collections import Counter
@@ -11,39 +16,34 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import Lit, Valuation
 from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.solver import NO_LIMIT, TooHard
+from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain, DomainEncoder
 from schedcheck.engines.smt.proof.bounds import capacities, queue_bounds
 from schedcheck.engines.smt.proof.certificate import Certificate
-from schedcheck.engines.smt.proof.frames import Frame
-from schedcheck.engines.smt.proof.induction import EASY_CONFLICTS, Induction
+from schedcheck.engines.smt.proof.frames import InductionFrame
+from schedcheck.engines.smt.proof.induction import Induction
 from schedcheck.engines.smt.proof.learner import Learner, affordable
-from schedcheck.engines.smt.proof.places import field_names, places_of
 from schedcheck.engines.smt.proof.predicates import Clause, Orbit, Predicate, Template, few_enough
 from schedcheck.engines.smt.proof.relevance import Relevance
-from schedcheck.engines.smt.proof.shapes import Shape, ShapeEncoder
-from schedcheck.engines.smt.proof.vocabulary import Vocabulary, landmarks
+from schedcheck.engines.smt.proof.state_parts import field_names, parts_of
+from schedcheck.engines.smt.proof.vocabulary import Vocabulary, widening_thresholds
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.results import Progress
 from schedcheck.tla.values import State
 
-_EAGER_WIDENINGS = 2  # of a variable's shape, before an invariant is sought that keeps it
-_MAX_WIDENINGS = 12
-_MAX_PARTS_WIDENED = 20  # of one variable, before the next translation
-_CLAUSES_TO_WEIGH = 12
-_MAX_DEPTH, _MAX_BACKTRACKS = 2, 12
-_CONFLICTS = (EASY_CONFLICTS, 50_000, 500_000, NO_LIMIT)  # in each round of questions
-_PREDICATE_WORK = 6_000_000  # to evaluate them all on the samples
-
 
 @dataclass(frozen=True)
 class CounterexampleToInduction:
-    """Its states need not be reachable."""
+    """A step that breaks something, from states that satisfy the invariant but need not be
+    reachable.
+    """
 
     broken: str | Problem
     states: list[State]
@@ -52,18 +52,20 @@ class CounterexampleToInduction:
 class _Failure(NamedTuple):
     example: Valuation
     lit: Lit
-    broken: str | Problem | None = None  # None for a clause or a shape
+    broken: str | Problem | None = None  # None for a clause or a domain
     has_a_step: bool = True
     orbit: Orbit = ()
 
 
 class Prover:
+    """Holds the present guess at an invariant: an abstract domain for each variable, and clauses."""
+
     def __init__(
         self,
         check: Check,
         recursion_factor: int,
         progress: Progress,
-        budget: Budget,
+        budget: SolverBudget,
     ) -> None:
         """The lemmas and the spec's other invariants may help. Each is proved, or left out."""
         setup, hints = check.setup, check.lemma_formulas()
@@ -74,12 +76,14 @@ class Prover:
         spec = check.setup.spec
         safety = [formula for item in check.properties for formula in item.safety]
         self._formulas = [*safety, *hints.values(), spec.behaviour.next, *spec.constraints]
-        self._landmarks = landmarks(self._evaluator, [*self._formulas, spec.behaviour.init])
+        self._thresholds = widening_thresholds(
+            self._evaluator, [*self._formulas, spec.behaviour.init]
+        )
         self._hints: dict[Clause, str] = {
             ((Predicate(Template(node)), True),): name for name, node in hints.items()
         }
         self._fields = field_names(spec.behaviour)
-        self._shapes = [Shape() for _ in spec.variables]
+        self._domains = [AbstractDomain() for _ in spec.variables]
         self._widenings: Counter[int] = Counter()
         self._orbits: list[Orbit] = []
         self._rejected: set[Clause] = set()
@@ -96,56 +100,62 @@ class Prover:
         self.last_counterexample: CounterexampleToInduction | None = None
 
     def clauses(self) -> list[Clause]:
-        """Those that were learnt, and of a finished proof only those that it rests on."""
+        """Returns the learnt clauses. Of a finished proof, it returns only those that the proof
+        used.
+        """
         orbits = self._orbits if self._needed is None else self._needed
         return [clause for orbit in orbits for clause in orbit if clause not in self._hints]
 
     def certificate(self, k: int) -> Certificate:
         """What the last attempt, which succeeded, claims to have proved."""
         assert self._needed is not None
-        return Certificate(k, self._shapes, self._needed)
+        return Certificate(k, self._domains, self._needed)
 
     def templates(self, samples: Sequence[State]) -> list[Template]:
-        vocabulary = Vocabulary(self._evaluator, samples, self._landmarks)
-        return vocabulary.templates(self._formulas, self._shapes)
+        vocabulary = Vocabulary(self._evaluator, samples, self._thresholds)
+        return vocabulary.templates(self._formulas, self._domains)
 
     def adopt(self, guesses: Sequence[Orbit]) -> None:
         self._guesses += guesses
         self._orbits += guesses
 
     def guess_bounds(self, steps: Sequence[tuple[State, State]]) -> None:
-        """On queues, and on what each node holds."""
-        places = places_of(self._evaluator.spec, self._shapes)
-        queues = [*queue_bounds(self._evaluator, places, steps)]
+        """Adds guesses at how long the queues get, and at how much each node holds."""
+        parts = parts_of(self._evaluator.spec, self._domains)
+        queues = [*queue_bounds(self._evaluator, parts, steps)]
         self._bounds_queues = bool(queues)
-        for template in (*queues, *capacities(self._evaluator, self._formulas, places)):
-            cases = product(*template.domains)
+        for template in (*queues, *capacities(self._evaluator, self._formulas, parts)):
+            cases = product(*template.ranges)
             self.adopt([tuple(((Predicate(template, args), True),) for args in cases)])
 
     @property
     def _limits_depth(self) -> bool:
         """Long chains of clauses are abandoned, until that has been done too often."""
-        return len(self._abandoned) < _MAX_BACKTRACKS
+        return len(self._abandoned) < LIMITS.learning.backtracks
 
     def _depth(self, failure: _Failure) -> int:
         return self._depths.get(failure.orbit[0], 0) if failure.orbit else 0
 
     def observe(self, samples: Sequence[State]) -> None:
-        for index, shape in enumerate(self._shapes):
+        """Widens the abstract domains until they have all these states."""
+        for index, domain in enumerate(self._domains):
             for value in dict.fromkeys(state[index] for state in samples):
-                shape.include(value)
-            shape.level(self._fields)
+                domain.include(value)
+            domain.level(self._fields)
 
     def learn_from(self, samples: Sequence[State], is_for_any_size: bool = False) -> None:
+        """Sets up the learner, which will offer only clauses that hold in these states."""
         for index, times in self._widenings.items():
-            if times > _EAGER_WIDENINGS:  # an invariant may yet keep it narrow
-                self._shapes[index] = Shape()
+            if times > LIMITS.learning.eager_widenings:  # an invariant may yet keep it narrow
+                self._domains[index] = AbstractDomain()
         self._widenings.clear()
         self.observe(samples)
         wanted = [t for t in self.templates(samples) if not (is_for_any_size and t.is_of_this_size)]
         evaluator, templates = self._evaluator, few_enough(wanted)
         self.learner = Learner(
-            evaluator, affordable(evaluator, templates, samples, _PREDICATE_WORK), self._budget
+            evaluator,
+            affordable(evaluator, templates, samples, LIMITS.learning.predicate_work),
+            self._budget,
         )
         self.learner.add_samples(samples)
         # A guess that was dropped may have lacked only the clauses that can now be learnt.
@@ -164,13 +174,15 @@ class Prover:
         while True:
             self._relevance = None
             induction = Induction(
-                System(self._check, self._recursion_factor), self._shapes, k, self._budget
+                System(self._check, self._recursion_factor), self._domains, k, self._budget
             )
             if (is_proved := self._strengthen(induction, k)) is not None:
                 return is_proved
 
     def _strengthen(self, induction: Induction, k: int) -> bool | None:
-        """None once a shape has changed."""
+        """Returns whether the proof succeeded, or None if a domain was widened and it must start
+        again.
+        """
         while True:
             self._progress(f"{k}-induction with {sum(map(len, self._orbits))} clauses")
             if start := induction.bad_start(self._orbits):
@@ -187,14 +199,20 @@ class Prover:
             if failure.broken is not None:
                 self.last_counterexample = CounterexampleToInduction(failure.broken, states)
             escaped = [i for i, lit in enumerate(induction.escapes) if example(lit)]
-            eager = [index for index in escaped if self._widenings[index] < _EAGER_WIDENINGS]
+            eager = [
+                index
+                for index in escaped
+                if self._widenings[index] < LIMITS.learning.eager_widenings
+            ]
             if eager and failure.broken is None:
                 return self._widen(induction, last, example, eager)
             # Widening is cheap, so a clause must be sure to pay before it is preferred.
             must_be_inductive = failure.broken is None and any(
-                self._widenings[index] < _MAX_WIDENINGS // 2 for index in escaped
+                self._widenings[index] < LIMITS.learning.widenings // 2 for index in escaped
             )
-            is_too_deep = self._limits_depth and self._depth(failure) >= _MAX_DEPTH
+            is_too_deep = (
+                self._limits_depth and self._depth(failure) >= LIMITS.learning.clause_chain
+            )
             if k == 1 and self._rule_out(
                 induction, failure, states[0], must_be_inductive or is_too_deep
             ):
@@ -211,7 +229,7 @@ class Prover:
                 self._accept(induction, last, example, states)
             if escaped:
                 name = self._check.setup.spec.variables[index := escaped[0]]
-                bound = self._shapes[index].lack(states[-1][index], name) or f"on {name}"
+                bound = self._domains[index].lack(states[-1][index], name) or f"on {name}"
                 self.last_counterexample = CounterexampleToInduction(
                     f"the guessed bound {bound}", states
                 )
@@ -224,7 +242,7 @@ class Prover:
         """
         orbits = self._orbits
         lemmas = [orbit for orbit in orbits if orbit[0] in self._hints]
-        for conflicts in _CONFLICTS:
+        for conflicts in (*LIMITS.proof.conflict_rounds, NO_LIMIT):
             for (name, lit, has_a_step), orbit in induction.open_questions(orbits, lemmas):
                 try:
                     if example := induction.settle(lit, orbits, conflicts):
@@ -239,6 +257,9 @@ class Prover:
     def _rule_out(
         self, induction: Induction, failure: _Failure, state: State, must_be_inductive: bool
     ) -> bool:
+        """Adds a clause that excludes the state, if the learner has one. It prefers an inductive
+        one.
+        """
         learner, first = self.learner, induction.frames[0]
         if learner is None:
             return False
@@ -250,7 +271,9 @@ class Prover:
             self._rejected.union(*self._orbits, *self._abandoned * self._limits_depth),
             None,
         )
-        for clause in islice(learner.excluding(state, preferred, known), _CLAUSES_TO_WEIGH):
+        for clause in islice(
+            learner.excluding(state, preferred, known), LIMITS.learning.candidate_clauses
+        ):
             # The translation may be unable to tell what the evaluator can.
             if failure.example(first.orbit((clause,), True)):
                 self._rejected.add(clause)
@@ -266,7 +289,9 @@ class Prover:
         self._orbits += [choice] if choice else []
         self._depths.update(dict.fromkeys(choice or (), self._depth(failure) + 1))
         if choice is None and not must_be_inductive and self._abandoned and self._limits_depth:
-            self._abandoned += [[]] * _MAX_BACKTRACKS  # what was abandoned may be needed after all
+            self._abandoned += [
+                []
+            ] * LIMITS.learning.backtracks  # what was abandoned may be needed after all
             return self._rule_out(induction, failure, state, must_be_inductive)
         return choice is not None
 
@@ -275,23 +300,29 @@ class Prover:
         first, last = orbit[0], induction.frames[-1]
         for asked in (orbit[:1], None):
             while example := induction.example(
-                [*self._orbits, orbit], induction.breaks(asked or orbit), EASY_CONFLICTS
+                [*self._orbits, orbit],
+                induction.breaks(asked or orbit),
+                LIMITS.proof.easy_conflicts,
             ):
                 orbit = tuple(clause for clause in orbit if example(last.clause(clause)))
                 if orbit[:1] != (first,):
                     return ()
         return orbit
 
-    def _backtrack(self, frame: Frame, failure: _Failure) -> None:
+    def _backtrack(self, frame: InductionFrame, failure: _Failure) -> None:
         """Gives up a guess that rests on too many others, so that another can be tried."""
         self._abandoned.append([c for c in failure.orbit if not failure.example(frame.clause(c))])
         kept = ((c for c in orbit if c not in self._abandoned[-1]) for orbit in self._orbits)
         self._orbits = [orbit for orbit in map(tuple, kept) if orbit]
 
     def _accept(
-        self, induction: Induction, frame: Frame, example: Valuation, run: list[State] | None
+        self,
+        induction: Induction,
+        frame: InductionFrame,
+        example: Valuation,
+        run: list[State] | None,
     ) -> list[int]:
-        """Takes the state for a sample. Returns the variables whose shapes it does not fit."""
+        """Takes the state for a sample. Returns the variables whose domains it does not fit."""
         learner = self.learner
         if learner:
             learner.add_samples([frame.value(example)])
@@ -311,30 +342,32 @@ class Prover:
             rest for rest, orbit in kept if rest == orbit or (rest and orbit not in self._guesses)
         ]
         induction.unsettle()
-        return [i for i in range(len(self._shapes)) if not example(frame.fits(self._shapes, i))]
+        return [i for i in range(len(self._domains)) if not example(frame.fits(self._domains, i))]
 
     def _widen(
-        self, induction: Induction, frame: Frame, example: Valuation, variables: list[int]
+        self, induction: Induction, frame: InductionFrame, example: Valuation, variables: list[int]
     ) -> bool | None:
-        shapes = self._shapes
-        encoder = ShapeEncoder(induction.system.translator.values, shapes)
+        domains = self._domains
+        encoder = DomainEncoder(induction.system.translator.values, domains)
         # Translating again is slow, so every variable that may still be widened freely is.
         is_a_step = frame is induction.frames[-1]
         eager = [
-            i for i in range(len(shapes)) if is_a_step and self._widenings[i] < _EAGER_WIDENINGS
+            i
+            for i in range(len(domains))
+            if is_a_step and self._widenings[i] < LIMITS.learning.eager_widenings
         ]
         for index in dict.fromkeys(variables + eager):
             found = example if index in variables else induction.further_escape(self._orbits, index)
             self._widenings[index] += found is not None
-            if self._widenings[index] > _MAX_WIDENINGS:
+            if self._widenings[index] > LIMITS.learning.widenings:
                 return False
-            for _ in range(_MAX_PARTS_WIDENED):
+            for _ in range(LIMITS.learning.parts_widened):
                 if found is None:
                     break
                 value = concrete(frame.state[index], found)
-                encoder.widen(shapes[index], value, frame.state[index], self._landmarks)
+                encoder.widen(domains[index], value, frame.state[index], self._thresholds)
                 if self._bounds_queues:
-                    shapes[index].lengthen(value)
-                shapes[index].level(self._fields)
+                    domains[index].lengthen(value)
+                domains[index].level(self._fields)
                 found = induction.further_escape(self._orbits, index) if is_a_step else None
         return None

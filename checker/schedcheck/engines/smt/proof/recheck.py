@@ -11,58 +11,56 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import YES, Lit
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.backends.smt.solver import NO_LIMIT, Solver, TooHard
+from schedcheck.engines.smt.proof.abstract_domains import DomainEncoder
 from schedcheck.engines.smt.proof.cases import Cases
 from schedcheck.engines.smt.proof.certificate import Certificate, ProofRejected
-from schedcheck.engines.smt.proof.frames import Frame
-from schedcheck.engines.smt.proof.shapes import ShapeEncoder
+from schedcheck.engines.smt.proof.frames import InductionFrame
 from schedcheck.engines.smt.system import System, Transition
 from schedcheck.engines.smt.unrolling import Unrolling
+from schedcheck.limits import LIMITS
 from schedcheck.tla.values import State
-
-_EASY_CONFLICTS = 2_000  # A question that takes Z3 more is asked again for one action at a time.
-_HARD_CONFLICTS = (50_000, NO_LIMIT)
 
 
 class _Claim(NamedTuple):
     """What must be true of the last state, wherever the literal is."""
 
     where: Lit
-    holds_in: Callable[[Frame], Lit]
+    holds_in: Callable[[InductionFrame], Lit]
 
 
-def check_base_case(system: System, certificate: Certificate, budget: Budget) -> None:
-    """Raises `Found` if a run of fewer than k steps breaks a property."""
+def check_base_case(system: System, certificate: Certificate, budget: SolverBudget) -> None:
+    """Raises `CounterexampleFound` if a run of fewer than k steps breaks a property."""
     unrolling = Unrolling(system, budget)
     for steps in range(certificate.k):
         unrolling.deepen()
-        frame = Frame(system, Transition(YES, unrolling.states[-1], [], []), {})
+        frame = InductionFrame(system, Transition(YES, unrolling.states[-1], [], []), {})
         holds = system.circuit.all(part(frame) for part in _strengthening(certificate))
         if unrolling.solver.is_possible(unrolling.goes_on, -holds):
             raise ProofRejected(f"its invariant is false after {steps} steps of a run")
 
 
-def _strengthening(certificate: Certificate) -> Iterator[Callable[[Frame], Lit]]:
+def _strengthening(certificate: Certificate) -> Iterator[Callable[[InductionFrame], Lit]]:
     """The conjuncts that the invariant has besides the properties, each as surely true."""
-    for index in range(len(certificate.shapes)):
-        yield partial(Frame.fits, shapes=certificate.shapes, index=index)
+    for index in range(len(certificate.domains)):
+        yield partial(InductionFrame.fits, domains=certificate.domains, index=index)
     for orbit in certificate.orbits:
-        yield partial(Frame.orbit, orbit=orbit, is_assumed=False)
+        yield partial(InductionFrame.orbit, orbit=orbit, is_assumed=False)
 
 
 class InductionStep:
     """Any k states in a row that satisfy the invariant, and the step after them."""
 
-    def __init__(self, system: System, certificate: Certificate, budget: Budget) -> None:
+    def __init__(self, system: System, certificate: Certificate, budget: SolverBudget) -> None:
         self._system, self._certificate, self._budget = system, certificate, budget
         self._circuit, self._values = system.circuit, system.translator.values
         self._circuit.charge = budget.spend
         self._values.relate_totals()
         self._results: dict[Hashable, Lit] = {}
-        picks = [*map(ShapeEncoder(self._values).any_value, certificate.shapes)]
+        picks = [*map(DomainEncoder(self._values).any_value, certificate.domains)]
         self._solver = Solver(self._circuit, budget)
         self._frames = [self._frame(tuple(value for _, value in picks))]
         self._steps: list[Transition] = []
@@ -73,8 +71,8 @@ class InductionStep:
         for number in range(1, certificate.k + 1):
             given = self._add_a_step(given, is_last=number == certificate.k)
 
-    def _frame(self, state: SymbolicState) -> Frame:
-        return Frame(self._system, Transition(YES, state, [], []), self._results)
+    def _frame(self, state: SymbolicState) -> InductionFrame:
+        return InductionFrame(self._system, Transition(YES, state, [], []), self._results)
 
     def _add_a_step(self, given: Lit, is_last: bool) -> Lit:
         """Returns what the next step may take for granted."""
@@ -92,20 +90,20 @@ class InductionStep:
             if is_last:
                 live = system.is_live(before.state, partial(self._solver.is_possible, hypothesis))
                 self._failures.append(circuit.both(hypothesis, -system.is_sound(live)))
-        self._frames.append(after := Frame(system, step, self._results))
+        self._frames.append(after := InductionFrame(system, step, self._results))
         # The last step is shown to have no error, so the earlier ones had none. But that one
         # step can be translated says nothing of another, whose values are held differently.
         asked = [lit for problem, lit in problems if is_last or problem.kind != "error"]
         self._failures += [circuit.both(hypothesis, lit) for lit in asked]
         if is_last:
             return hypothesis
-        shapes = self._certificate.shapes
-        kept = [after.fits(shapes, index) for index in range(len(shapes))]
+        domains = self._certificate.domains
+        kept = [after.fits(domains, index) for index in range(len(domains))]
         kept += [system.may_hold(system.judge(system.each_step, before.state, after.state))]
         kept += [-lit for _, lit in problems]
         return circuit.all([hypothesis, step.taken, within.holds, *kept])
 
-    def _equal(self, frame: Frame, state: SymbolicState) -> Lit:
+    def _equal(self, frame: InductionFrame, state: SymbolicState) -> Lit:
         return self._circuit.all(map(self._values.equal, frame.state, state))
 
     def check(self) -> None:
@@ -114,9 +112,10 @@ class InductionStep:
         if any(map(self._solver.is_possible, self._failures)):
             raise ProofRejected("its invariant allows a deadlock, or an expression with no value")
         # As in TLC, the properties must hold even of a state that the constraints exclude.
-        claims = [_Claim(YES, partial(Frame.keeps, formula=f)) for f in system.always]
+        claims = [_Claim(YES, partial(InductionFrame.keeps, formula=f)) for f in system.always]
         claims += [
-            _Claim(YES, partial(Frame.keeps, formula=f, before=before)) for f in system.each_step
+            _Claim(YES, partial(InductionFrame.keeps, formula=f, before=before))
+            for f in system.each_step
         ]
         claims += [_Claim(self._within.holds, part) for part in _strengthening(self._certificate)]
         hard = []
@@ -131,13 +130,16 @@ class InductionStep:
             self._check_by_action(hard)
 
     def _is_possible(self, *lits: Lit) -> bool:
-        return self._solver.is_possible(*lits, max_conflicts=_EASY_CONFLICTS)
+        return self._solver.is_possible(*lits, max_conflicts=LIMITS.certifying.easy_conflicts)
 
     def _check_by_action(self, claims: Sequence[_Claim]) -> None:
         for branch in self._steps[-1].branches:
             given = self._hypotheses[-1], branch.is_chosen, branch.is_allowed
             cases, frame = Cases(self._circuit, self._budget, given), self._frame(branch.state)
-            for conflicts in _HARD_CONFLICTS:  # What is shown meanwhile may help with the hardest.
+            for conflicts in (
+                LIMITS.certifying.hard_conflicts,
+                NO_LIMIT,
+            ):  # What is shown meanwhile may help with the hardest.
                 for where, holds_in in claims:
                     try:
                         if cases.example([], where, holds_in(frame), conflicts):
@@ -164,7 +166,9 @@ class InductionStep:
         for branch in self._steps[0].branches:
             question = self._hypotheses[0], branch.is_allowed
             try:
-                example = self._solver.example(*question, max_conflicts=_EASY_CONFLICTS)
+                example = self._solver.example(
+                    *question, max_conflicts=LIMITS.certifying.easy_conflicts
+                )
             except TooHard:
                 continue
             if example:

@@ -6,6 +6,8 @@ from schedcheck.backends.smt.encoding.circuit import YES, Circuit, Lit, Valuatio
 
 
 class Relevance:
+    """Finds the predicates that read an input in a failure's cone of influence."""
+
     def __init__(self, circuit: Circuit, predicates: Sequence[Lit]) -> None:
         self._circuit = circuit
         self._readers: dict[int, int] = {}  # for each gate, a bit for each predicate above it

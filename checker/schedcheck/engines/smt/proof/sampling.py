@@ -1,4 +1,4 @@
-"""Reachable states from random runs. They suggest shapes and invariants, and prove nothing."""
+"""Reachable states from random runs. They suggest domains and invariants, and prove nothing."""
 
 import random
 from collections import defaultdict
@@ -7,15 +7,15 @@ from itertools import pairwise
 
 from schedcheck.explore.runs import NativeRuns, RandomRuns, Run, random_runs
 from schedcheck.explore.search import Question
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import LimitExceeded, OutOfResources, Unsupported
 from schedcheck.tla.values import State
 
-_RUN_LENGTHS = (5, 10, 20, 60)
-_MAX_FRUITLESS_RUNS = 200
-
 
 class Samples:
+    """The distinct states and steps of random runs, and the first run that fails, if any does."""
+
     def __init__(self, check: Check, initial: Sequence[State]) -> None:
         self._evaluator = check.setup.evaluator
         self._question = Question(check.properties, check.goal.deadlock)
@@ -40,12 +40,16 @@ class Samples:
         pick, fruitless = self._random, 0
         while (runs := self._runs) and runs.work < work and runs.tally.steps < steps:
             known = len(self._parents)
-            if self.counterexample or known >= states or fruitless >= _MAX_FRUITLESS_RUNS:
+            if (
+                self.counterexample
+                or known >= states
+                or fruitless >= LIMITS.learning.fruitless_runs
+            ):
                 return
             # Starting after any action, however rare, reaches what lies behind the rare ones.
             start = pick.choice(pick.choice([self._initial, self._initial, *self._after.values()]))
             try:
-                self._keep(runs.sample(pick.choice(_RUN_LENGTHS), start))
+                self._keep(runs.sample(pick.choice(LIMITS.learning.run_lengths), start))
             except (LimitExceeded, OutOfResources, Unsupported):
                 instead = RandomRuns(self._evaluator, self._question, runs.tally)
                 self._runs = instead if isinstance(runs, NativeRuns) else None

@@ -1,4 +1,8 @@
-"""A clause about some nodes, said of all of them."""
+"""Generalising a clause about some nodes to a quantified clause about all of them.
+
+A value is replaced by a variable as long as every instance still holds (anti-unification). This
+carries clauses from a small instance to the real size, and makes a shown invariant short.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,15 +11,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from schedcheck.engines.smt.proof.predicates import Clause, Predicate, Template
+from schedcheck.limits import LIMITS
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, function
-
-MOST_INSTANCES = 5_000
-_MOST_GROUPS = 30  # of the places that have one value, which are tried as a variable
 
 
 @dataclass(frozen=True)
 class Variable:
+    """A quantified variable of a schema."""
+
     number: int
 
 
@@ -33,24 +37,24 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Schema:
-    """Its variables range over what the templates' parameters have in their places."""
+class ClauseSchema:
+    """A clause with variables, which range over what the templates' parameters can be."""
 
     parts: tuple[Part, ...]
     terms: tuple[Term, ...]
     distinct: tuple[tuple[Term, Term], ...] = ()
 
     @classmethod
-    def of(cls, clause: Clause) -> "Schema":
+    def of(cls, clause: Clause) -> "ClauseSchema":
         parts = (Part(t, sign, tuple(map(_skeleton, args))) for (t, args), sign in clause)
         scalars = (item for (_, args), _ in clause for arg in args for item in _scalars(arg))
         return cls(tuple(parts), tuple(scalars))
 
-    def with_templates(self, others: Mapping[Template, Template]) -> "Schema":
+    def with_templates(self, others: Mapping[Template, Template]) -> "ClauseSchema":
         parts = (part._replace(template=others[part.template]) for part in self.parts)
         return replace(self, parts=tuple(parts))
 
-    def without(self, pair: tuple[Term, Term]) -> "Schema":
+    def without(self, pair: tuple[Term, Term]) -> "ClauseSchema":
         """The two may then be equal."""
         return replace(self, distinct=tuple(other for other in self.distinct if other != pair))
 
@@ -105,7 +109,7 @@ def built(skeleton: Skeleton, scalars: Iterator[Value]) -> Value:
 
 @lru_cache(4_096)
 def _rows(template: Template, parameter: int, skeleton: Skeleton) -> list[tuple[Value, ...]]:
-    domain = template.domains[parameter]
+    domain = template.ranges[parameter]
     return [tuple(_scalars(value)) for value in domain if _skeleton(value) == skeleton]
 
 
@@ -130,7 +134,7 @@ class Generaliser:
 
     def __init__(self, clause: Clause, holds: Callable[[Clause], bool]) -> None:
         self._holds, self._numbers = holds, itertools.count()
-        self.schema, self._size = Schema.of(clause), 1
+        self.schema, self._size = ClauseSchema.of(clause), 1
         values = [term for term in dict.fromkeys(self.schema.terms) if type(term) is not Boolean]
         for value in values:
             # In a small instance, a node may have no other to stand for it.
@@ -139,7 +143,7 @@ class Generaliser:
             places = self._places_of(term)
             sizes = range(1, len(places))
             groups = (group for size in sizes for group in itertools.combinations(places, size))
-            for group in itertools.islice(groups, _MOST_GROUPS):
+            for group in itertools.islice(groups, LIMITS.learning.variable_groups):
                 if set(group) <= set(self._places_of(term)):
                     self._try(group)
         for pair in self.schema.distinct:
@@ -158,7 +162,7 @@ class Generaliser:
         size = self._size_of(general)
         if size is None:
             others = [term for term in dict.fromkeys(terms) if term not in (new, old)]
-            ranges = [*itertools.islice(general.assignments(), MOST_INSTANCES)]
+            ranges = [*itertools.islice(general.assignments(), LIMITS.learning.schema_instances)]
             clashes = [(new, t) for t in others if any(a[new] == a.get(t, t) for a in ranges)]
             general = replace(general, distinct=(*general.distinct, *clashes))
             size = self._size_of(general) if clashes else None
@@ -168,18 +172,18 @@ class Generaliser:
         if size and size >= self._size + is_growth_needed:
             self.schema, self._size = general, size
 
-    def _size_of(self, schema: Schema) -> int | None:
+    def _size_of(self, schema: ClauseSchema) -> int | None:
         """None unless every instance holds."""
         size = 0
         for size, clause in enumerate(schema.instances(), 1):
-            if size > MOST_INSTANCES or not self._holds(clause):
+            if size > LIMITS.learning.schema_instances or not self._holds(clause):
                 return None
         return size
 
 
-def covering(clauses: Sequence[Clause], holds: Callable[[Clause], bool]) -> list[Schema]:
+def covering(clauses: Sequence[Clause], holds: Callable[[Clause], bool]) -> list[ClauseSchema]:
     """Few schemas, of which each of the clauses is an instance."""
-    schemas, covered = list[Schema](), set[frozenset[object]]()
+    schemas, covered = list[ClauseSchema](), set[frozenset[object]]()
     for clause in clauses:
         if frozenset(clause) not in covered:
             schemas.append(Generaliser(clause, holds).schema)

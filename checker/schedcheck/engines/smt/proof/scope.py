@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from schedcheck.engines.verdicts import pass_verdict
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check, Setup
 from schedcheck.results import Outcome, count
 from schedcheck.tla.config import Assignment
@@ -10,7 +11,7 @@ from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import brief, in_reading_order
 from schedcheck.tla.values import ModelValue, Value
 
-_VALUE_WORK, _VALUE_WIDTH = 100_000, 48
+_VALUE_WIDTH = 48  # A longer set is abridged.
 
 
 def proved(check: Check, how: str, notes: str, unbounded: Sequence[str] = ()) -> Outcome:
@@ -58,7 +59,7 @@ def _written(setup: Setup, assignment: Assignment) -> str:
         try:
             if not (formula := setup.spec.formula(name)).is_constant:
                 return assignment.render()
-            with setup.evaluator.work_limit(_VALUE_WORK):
+            with setup.evaluator.work_limit(LIMITS.proof.constant_work):
                 value = setup.evaluator.value(formula)
         except CheckerError:  # It is an operator, or has no value that is worth showing.
             return assignment.render()
@@ -72,4 +73,4 @@ def _abridged(value: Value) -> str:
     first, *_, last = in_reading_order(value)
     if all(type(item) is int for item in value) and last - first + 1 == len(value):
         return f"{first}..{last}"
-    return f"{{{brief(first)}, ..., {brief(last)}}} ({count(len(value), 'member')})"
+    return f"{{{brief(first)}, ...}} ({count(len(value), 'member')})"

@@ -16,7 +16,7 @@ from itertools import islice
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.backends.python.operators import IntegerOverflow
-from schedcheck.backends.smt.budget import Budget
+from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.proof.certificate import Certificate, ProofRejected
 from schedcheck.engines.smt.proof.neighbours import Neighbours
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
@@ -24,19 +24,13 @@ from schedcheck.engines.smt.proof.recheck import InductionStep
 from schedcheck.explore.reference import broken_by
 from schedcheck.explore.runs import Run, random_runs
 from schedcheck.explore.search import Question
+from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
 from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsupported
 from schedcheck.tla.printing import brief
 from schedcheck.tla.values import State, Value
 
 _SEED = 1  # The learner saw the runs of seed 0.
-_RUN_LENGTHS = (4, 4, 16, 16, 64)
-_OTHER_STATES = 600
-_LISTED_STEPS, _STEPS_OF_AN_ACTION = 300, 3
-_STATE_WORK, _TOTAL_WORK = 100_000, 1_500_000  # These are the evaluator's.
-# Each half of the states gets this many of Z3's questions, and then a few for each rare action.
-_QUESTIONS, _QUESTIONS_FOR_AN_ACTION = 30, 4
-_SOLVER_WORK = 4_000_000  # Past this, Z3 is asked only about an action that it has not seen.
 # These say that the evaluator cannot tell. A proof with unbounded integers leaves overflow out.
 _NO_ANSWER = (LimitExceeded, IntegerOverflow, OutOfResources, Unsupported)
 
@@ -45,11 +39,11 @@ class SpotCheck:
     """Raises `ProofRejected` at the first disagreement, and counts the steps that agreed."""
 
     def __init__(
-        self, check: Check, certificate: Certificate, encoded: InductionStep, budget: Budget
+        self, check: Check, certificate: Certificate, encoded: InductionStep, budget: SolverBudget
     ) -> None:
         self._check, self._certificate, self._encoded = check, certificate, encoded
         self._evaluator, self._chance = check.setup.evaluator, random.Random(_SEED)
-        self._budget, self._solver_limit = budget, budget.spent + _SOLVER_WORK
+        self._budget, self._solver_limit = budget, budget.spent + LIMITS.certifying.solver_work
         self._clauses = [clause for orbit in certificate.orbits for clause in orbit]
         self._truths = defaultdict[tuple[Template, State], dict[Predicate, bool]](dict)
         self._asked: Counter[str] = Counter()  # By action, in the present half.
@@ -60,12 +54,15 @@ class SpotCheck:
         self._asked.clear()
         formulas = [self._evaluator.spec.behaviour.next]
         formulas += [formula for item in self._check.properties for formula in item.safety]
-        neighbours = Neighbours(formulas, self._certificate.shapes, self._chance)
+        neighbours = Neighbours(formulas, self._certificate.domains, self._chance)
         known = dict.fromkeys(reached)
-        suggested = [*reached[:1], *islice(self._encoded.starts(), _OTHER_STATES // 4)]
+        suggested = [
+            *reached[:1],
+            *islice(self._encoded.starts(), LIMITS.certifying.other_states // 4),
+        ]
         meter, tried = self._evaluator.run.meter, set[State]()
-        limit = meter.spent + _TOTAL_WORK
-        for number in range(_OTHER_STATES):
+        limit = meter.spent + LIMITS.certifying.evaluator_work
+        for number in range(LIMITS.certifying.other_states):
             if meter.spent > limit or not (known or suggested[number:]):
                 break
             state = suggested[number] if suggested[number:] else neighbours.of([*known])
@@ -76,7 +73,7 @@ class SpotCheck:
     def _runs(self) -> Iterator[Run]:
         question = Question(self._check.properties, self._check.goal.deadlock)
         runs = random_runs(self._evaluator, question, _SEED)
-        for length in _RUN_LENGTHS:
+        for length in LIMITS.certifying.run_lengths:
             try:
                 yield runs.sample(length)
             except (LimitExceeded, OutOfResources, Unsupported):
@@ -98,7 +95,7 @@ class SpotCheck:
 
     def _is_known_to_be_outside(self, state: State) -> bool:
         try:
-            with self._evaluator.work_limit(_STATE_WORK):
+            with self._evaluator.work_limit(LIMITS.certifying.state_work):
                 return not self._is_within_the_strengthening(state)
         except _NO_ANSWER:
             return False
@@ -106,7 +103,7 @@ class SpotCheck:
     def _try(self, state: State) -> bool:
         """Follows the steps out of the state if it satisfies the invariant, and says whether."""
         try:
-            with self._evaluator.work_limit(_STATE_WORK):
+            with self._evaluator.work_limit(LIMITS.certifying.state_work):
                 if not self._satisfies_the_invariant(state):
                     return False
                 self._compare([state], "")
@@ -128,8 +125,8 @@ class SpotCheck:
             return False
 
     def _is_within_the_strengthening(self, state: State) -> bool:
-        shapes = zip(self._certificate.shapes, state, strict=True)
-        if not all(shape.has(value) for shape, value in shapes):
+        domains = zip(self._certificate.domains, state, strict=True)
+        if not all(domain.has(value) for domain, value in domains):
             return False
         truths: dict[Template, dict[Predicate, bool]] = {}
 
@@ -180,13 +177,15 @@ class SpotCheck:
 
     def _some_of_each_action(self, state: State) -> list[Step]:
         by_action = defaultdict[str, list[Step]](list)
-        for step in islice(self._evaluator.steps(state), _LISTED_STEPS):
+        for step in islice(self._evaluator.steps(state), LIMITS.certifying.listed_steps):
             self._evaluator.run.meter.spend(len(state))
             by_action[step.action.name].append(step)
         steps = [
             step
             for own in by_action.values()
-            for step in self._chance.sample(own, min(len(own), _STEPS_OF_AN_ACTION))
+            for step in self._chance.sample(
+                own, min(len(own), LIMITS.certifying.steps_of_an_action)
+            )
         ]
         self._chance.shuffle(steps)
         return steps
@@ -196,8 +195,8 @@ class SpotCheck:
         if self._budget.spent > self._solver_limit:
             is_wanted = not self._asked[action]
         else:
-            is_rare = self._asked[action] < _QUESTIONS_FOR_AN_ACTION
-            is_wanted = is_rare or self._asked.total() < _QUESTIONS
+            is_rare = self._asked[action] < LIMITS.certifying.questions_for_an_action
+            is_wanted = is_rare or self._asked.total() < LIMITS.certifying.questions
         if not is_wanted:
             return
         self._asked[action] += 1

@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from schedcheck.engines.smt.proof.predicates import Domains
-from schedcheck.engines.smt.proof.shapes import Shape
+from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain
+from schedcheck.engines.smt.proof.predicates import Ranges
+from schedcheck.limits import LIMITS
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.spec import Behaviour, Spec
 from schedcheck.tla.tree import Bound, Const, Except, Node, Op, Ref, Var, under, walk
 from schedcheck.tla.values import Value
 
-MAX_LISTED_VALUES = 10
 
-
-class Place(NamedTuple):
+class StatePart(NamedTuple):
     """A part of the state, such as `pc[p]`."""
 
     node: Node
-    domains: Domains
-    shape: Shape
+    ranges: Ranges
+    domain: AbstractDomain
 
 
 def op(name: Operator, *args: Node) -> Node:
@@ -40,47 +39,51 @@ def field_names(behaviour: Behaviour) -> set[Value]:
     return {key.value for key in keys if isinstance(key, Const) and type(key.value) is str}
 
 
-def places_of(spec: Spec, shapes: Sequence[Shape]) -> list[Place]:
+def parts_of(spec: Spec, domains: Sequence[AbstractDomain]) -> list[StatePart]:
     at, fields = spec.behaviour.next.at, field_names(spec.behaviour)
     return [
-        place
-        for index, shape in enumerate(shapes)
-        for place in _within(Place(Var(at, index, spec.variables[index], False), {}, shape), fields)
+        part
+        for index, domain in enumerate(domains)
+        for part in _within(
+            StatePart(Var(at, index, spec.variables[index], False), {}, domain), fields
+        )
     ]
 
 
-def _within(place: Place, fields: set[Value]) -> Iterator[Place]:
-    yield place
-    at, entries = place.node.at, place.shape.entries or {}
-    if alike := place.shape.alike_entries(fields):
+def _within(part: StatePart, fields: set[Value]) -> Iterator[StatePart]:
+    yield part
+    at, entries = part.node.at, part.domain.entries or {}
+    if alike := part.domain.alike_entries(fields):
         key = Bound("key")
-        node = op(Operator.APPLY, place.node, Ref(at, key))
-        yield from _within(Place(node, place.domains | {key: list(entries)}, alike), fields)
+        node = op(Operator.APPLY, part.node, Ref(at, key))
+        yield from _within(StatePart(node, part.ranges | {key: list(entries)}, alike), fields)
         return
-    for name, shape in entries.items():
-        node = op(Operator.APPLY, place.node, Const(at, name))
-        yield from _within(Place(node, place.domains, shape), fields)
+    for name, domain in entries.items():
+        node = op(Operator.APPLY, part.node, Const(at, name))
+        yield from _within(StatePart(node, part.ranges, domain), fields)
 
 
-def measure_of(place: Place) -> Node | None:
-    node, _, shape = place
-    if shape.integers:
+def measure_of(part: StatePart) -> Node | None:
+    node, _, domain = part
+    if domain.integers:
         return node
-    if shape.universe:
+    if domain.universe:
         return op(Operator.CARDINALITY, node)
-    is_queue = shape.entries and shape.is_sequence and len(shape.required) < len(shape.entries)
+    is_queue = domain.entries and domain.is_sequence and len(domain.required) < len(domain.entries)
     return op(Operator.LEN, node) if is_queue else None
 
 
-def totals_of(place: Place) -> Iterator[Node]:
-    """Over all the nodes: the sum of a number, or how many are in each phase."""
-    if len(place.domains) != 1:
+def totals_of(part: StatePart) -> Iterator[Node]:
+    """Yields the sum of a number over all the nodes, or how many nodes have each value."""
+    if len(part.ranges) != 1:
         return
-    ((key, keys),) = place.domains.items()
-    each = [under(((key, Const(place.node.at, item)),), place.node) for item in keys]
-    if place.shape.integers and not place.shape.scalars:
+    ((key, keys),) = part.ranges.items()
+    each = [under(((key, Const(part.node.at, item)),), part.node) for item in keys]
+    if part.domain.integers and not part.domain.scalars:
         yield _sum(each)
-    for scalar in place.shape.scalars if len(place.shape.scalars) <= MAX_LISTED_VALUES else ():
+    for scalar in (
+        part.domain.scalars if len(part.domain.scalars) <= LIMITS.learning.listed_values else ()
+    ):
         yield _sum([one_if(item, scalar) for item in each])
 
 

@@ -1,4 +1,9 @@
-"""The values that a variable is guessed to take. The guess is one more thing to prove."""
+"""Abstract domains: the values that each variable is guessed to take.
+
+An induction starts in any state, and the encoding needs a finite universe for that. The universe is
+guessed from samples, and widened towards the spec's own constants when a step leaves it (Cousot and
+Cousot, 1977; widening with thresholds). The guess is part of the invariant, and is proved with it.
+"""
 
 import itertools
 import math
@@ -9,45 +14,41 @@ from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.numbers import Integer, Num, bounds
 from schedcheck.backends.smt.encoding.operators import Operators
 from schedcheck.backends.smt.encoding.symbolic import Symbolic, by_kind, kind_of
-from schedcheck.backends.smt.encoding.values import MAX_ELEMENTS
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.printing import brief, in_reading_order
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import Fcn, Value, is_function, is_set, pairs
 
-_MAX_SPARSE = 8  # more integers than this are taken as a range
-_BOUNDS_TO_TRY = 4  # for an integer, before it is taken to have none
-_MAX_UNIVERSE = 5_000
-_LONG_QUEUE = 64
-_MAX_COMBINATIONS = 1_000
-
 
 @dataclass
-class Shape:
+class AbstractDomain:
+    """A set of values: some scalars and integers, a universe's subsets, and some functions."""
+
     scalars: dict[Value, None] = field(default_factory=dict)  # Booleans, strings, model values
     integers: set[int] = field(default_factory=set)
     is_range: bool = False  # every integer between the least and the greatest too
     times_widened: int = 0
     universe: dict[Value, None] | None = None  # of a set
-    entries: dict[Value, "Shape"] | None = None  # of a function
+    entries: dict[Value, "AbstractDomain"] | None = None  # of a function
     required: set[Value] = field(default_factory=set)  # the keys that are always there
     is_sequence: bool = True
 
     @property
     def is_unbounded(self) -> bool:
-        return self.times_widened > _BOUNDS_TO_TRY
+        return self.times_widened > LIMITS.learning.interval_widenings
 
     def include(self, value: Value) -> None:
         if type(value) is int:
             self.integers.add(value)
-            self.is_range |= len(self.integers) > _MAX_SPARSE
+            self.is_range |= len(self.integers) > LIMITS.learning.listed_integers
         elif is_function(value):
             graph = dict(pairs(value))
             if self.entries is None:
                 self.entries, self.required = {}, set(graph)
             self.required.intersection_update(graph)
             self.is_sequence &= type(value) is tuple
-            self.entries |= {key: Shape() for key in _new(graph.keys(), self.entries)}
+            self.entries |= {key: AbstractDomain() for key in _new(graph.keys(), self.entries)}
             for key, item in graph.items():
                 self.entries[key].include(item)
         elif is_set(value):
@@ -56,10 +57,10 @@ class Shape:
         else:
             self.scalars[value] = None
 
-    def absorb(self, other: "Shape") -> None:
+    def absorb(self, other: "AbstractDomain") -> None:
         self.scalars |= other.scalars
         self.integers |= other.integers
-        self.is_range |= other.is_range or len(self.integers) > _MAX_SPARSE
+        self.is_range |= other.is_range or len(self.integers) > LIMITS.learning.listed_integers
         self.times_widened = max(self.times_widened, other.times_widened)
         if other.universe is not None:
             self.universe = (self.universe or {}) | other.universe
@@ -68,28 +69,28 @@ class Shape:
                 self.entries, self.required = {}, set(other.required)
             self.required &= other.required
             self.is_sequence &= other.is_sequence
-            for key, shape in other.entries.items():
-                self.entries.setdefault(key, Shape()).absorb(shape)
+            for key, domain in other.entries.items():
+                self.entries.setdefault(key, AbstractDomain()).absorb(domain)
 
-    def alike_entries(self, fields: Set[Value]) -> "Shape | None":
+    def alike_entries(self, fields: Set[Value]) -> "AbstractDomain | None":
         """What any entry can be, unless the entries are fields that each mean something else."""
-        shapes = list((self.entries or {}).values())
-        kinds = {(bool(s.integers), s.universe is None, s.entries is None) for s in shapes}
-        is_tuple = len(shapes) <= 4 and len(self.required) == len(shapes) and len(kinds) > 1
-        if is_tuple or not shapes or not fields.isdisjoint(self.entries or ()):
+        domains = list((self.entries or {}).values())
+        kinds = {(bool(s.integers), s.universe is None, s.entries is None) for s in domains}
+        is_tuple = len(domains) <= 4 and len(self.required) == len(domains) and len(kinds) > 1
+        if is_tuple or not domains or not fields.isdisjoint(self.entries or ()):
             return None
-        merged = Shape()
-        for shape in shapes:
-            merged.absorb(shape)
+        merged = AbstractDomain()
+        for domain in domains:
+            merged.absorb(domain)
         return merged
 
     def level(self, fields: Set[Value]) -> None:
-        """What one node was seen to do, any node is taken to do."""
+        """Gives every node's entry the values that any node's was seen to have."""
         merged = self.alike_entries(fields)
-        for shape in (self.entries or {}).values():
+        for domain in (self.entries or {}).values():
             if merged:
-                shape.absorb(merged)
-            shape.level(fields)
+                domain.absorb(merged)
+            domain.level(fields)
 
     def lengthen(self, value: Value) -> None:
         """A queue that has reached its end gets room for half as much again."""
@@ -98,13 +99,15 @@ class Shape:
             and self.is_sequence
             and len(self.required) < len(value) == len(self.entries or ())
         ):
-            self.include((value + value[: len(value) // 2])[: max(_LONG_QUEUE, len(value))])
+            self.include(
+                (value + value[: len(value) // 2])[: max(LIMITS.learning.queue_length, len(value))]
+            )
 
     def members(self) -> Iterator[Value]:
-        """Of any set in it."""
+        """Yields every value that a set in this domain can have as a member."""
         yield from self.universe or ()
-        for shape in (self.entries or {}).values():
-            yield from shape.members()
+        for domain in (self.entries or {}).values():
+            yield from domain.members()
 
     def lack(self, value: Value, place: str) -> str | None:
         """The bound that a value at this place goes beyond, in words."""
@@ -144,7 +147,7 @@ class Shape:
 
     @property
     def has_unbounded_integers(self) -> bool:
-        inner = (shape.has_unbounded_integers for shape in (self.entries or {}).values())
+        inner = (domain.has_unbounded_integers for domain in (self.entries or {}).values())
         return self.is_unbounded or any(inner)
 
     def has_integer(self, value: int) -> bool:
@@ -153,105 +156,118 @@ class Shape:
         return self.is_range and min(self.integers) <= value <= max(self.integers)
 
 
-class ShapeEncoder:
-    def __init__(self, values: Operators, others: Sequence[Shape] = ()) -> None:
+class DomainEncoder:
+    """Makes a symbolic value that ranges over a domain, and tests whether one is in a domain."""
+
+    def __init__(self, values: Operators, others: Sequence[AbstractDomain] = ()) -> None:
         """The records in the sets of the `others` may turn up in any set that has their like."""
         self._values, self._others = values, others
         self._circuit = values.circuit
 
-    def any_value(self, shape: Shape) -> tuple[Lit, Symbolic]:
-        """Each value of the shape is this one, for some inputs that make the literal true."""
-        values, options = self._values, [(YES, scalar) for scalar in shape.scalars]
-        if shape.integers:
-            options.append(self._any_integer(shape))
-        if shape.universe is not None:
+    def any_value(self, domain: AbstractDomain) -> tuple[Lit, Symbolic]:
+        """Returns a value that can be any in the domain, for inputs that make the literal true."""
+        values, options = self._values, [(YES, scalar) for scalar in domain.scalars]
+        if domain.integers:
+            options.append(self._any_integer(domain))
+        if domain.universe is not None:
             options.append(
-                (YES, values.set_from({x: self._circuit.fresh() for x in shape.universe}))
+                (YES, values.set_from({x: self._circuit.fresh() for x in domain.universe}))
             )
-        if shape.entries is not None:
-            options.append(self._any_function(shape, shape.entries))
+        if domain.entries is not None:
+            options.append(self._any_function(domain, domain.entries))
         return values.pick_among(options)
 
-    def _any_integer(self, shape: Shape) -> tuple[Lit, Integer]:
+    def _any_integer(self, domain: AbstractDomain) -> tuple[Lit, Integer]:
         numbers = self._values.numbers
-        if shape.is_unbounded:
+        if domain.is_unbounded:
             return YES, numbers.unbounded()
-        if shape.is_range:
-            return numbers.fresh(min(shape.integers), max(shape.integers))
-        choices = self._circuit.one_of(len(shape.integers))
-        return YES, numbers.from_cases(zip(sorted(shape.integers), choices, strict=True))
+        if domain.is_range:
+            return numbers.fresh(min(domain.integers), max(domain.integers))
+        choices = self._circuit.one_of(len(domain.integers))
+        return YES, numbers.from_cases(zip(sorted(domain.integers), choices, strict=True))
 
-    def _any_function(self, shape: Shape, entries: dict[Value, Shape]) -> tuple[Lit, Symbolic]:
+    def _any_function(
+        self, domain: AbstractDomain, entries: dict[Value, AbstractDomain]
+    ) -> tuple[Lit, Symbolic]:
         circuit, build = self._circuit, self._values
         picks = {key: self.any_value(entry) for key, entry in entries.items()}
         table = {
-            key: (YES if key in shape.required else circuit.fresh(), item)
+            key: (YES if key in domain.required else circuit.fresh(), item)
             for key, (_, item) in picks.items()
         }
         exists = circuit.all(lit for lit, _ in picks.values())
-        if shape.is_sequence:
+        if domain.is_sequence:
             return exists, build.sequence([table[index] for index in sorted(table)])
         return exists, build.table(table)
 
-    def fits(self, value: Symbolic, shape: Shape) -> Lit:
+    def fits(self, value: Symbolic, domain: AbstractDomain) -> Lit:
         both = self._circuit.both
-        return self._circuit.any([both(g, self._fits(part, shape)) for g, part in by_kind(value)])
+        return self._circuit.any([both(g, self._fits(part, domain)) for g, part in by_kind(value)])
 
-    def _fits(self, value: Symbolic, shape: Shape) -> Lit:
+    def _fits(self, value: Symbolic, domain: AbstractDomain) -> Lit:
         values, kind = self._values, kind_of(value)
         if kind == "integer":
-            return self._fits_integers(value, shape)
+            return self._fits_integers(value, domain)
         if kind == "set":
-            return NO if shape.universe is None else values.subset(value, frozenset(shape.universe))
+            return (
+                NO if domain.universe is None else values.subset(value, frozenset(domain.universe))
+            )
         if kind == "function":
-            return self._circuit.all(self._function_conditions(value, shape))
-        cases = values.alternatives(value, MAX_ELEMENTS)
-        return -self._circuit.any(lit for lit, item in cases if item not in shape.scalars)
+            return self._circuit.all(self._function_conditions(value, domain))
+        cases = values.alternatives(value, LIMITS.encoding.set_members)
+        return -self._circuit.any(lit for lit, item in cases if item not in domain.scalars)
 
-    def _fits_integers(self, number: Integer, shape: Shape) -> Lit:
+    def _fits_integers(self, number: Integer, domain: AbstractDomain) -> Lit:
         numbers = self._values.numbers
-        if shape.is_unbounded or not shape.integers:
-            return YES if shape.integers else NO
-        if not shape.is_range:
-            return self._values.contains(frozenset(shape.integers), number)
-        below = numbers.less(number, min(shape.integers))
-        return self._circuit.both(-below, -numbers.less(max(shape.integers), number))
+        if domain.is_unbounded or not domain.integers:
+            return YES if domain.integers else NO
+        if not domain.is_range:
+            return self._values.contains(frozenset(domain.integers), number)
+        below = numbers.less(number, min(domain.integers))
+        return self._circuit.both(-below, -numbers.less(max(domain.integers), number))
 
-    def _function_conditions(self, value: Symbolic, shape: Shape) -> Iterator[Lit]:
-        entries, known = self._values.entries(value), shape.entries
-        if known is None or not shape.required <= entries.keys():
+    def _function_conditions(self, value: Symbolic, domain: AbstractDomain) -> Iterator[Lit]:
+        entries, known = self._values.entries(value), domain.entries
+        if known is None or not domain.required <= entries.keys():
             yield NO
             return
-        yield self._values.is_sequence(entries) if shape.is_sequence else YES
+        yield self._values.is_sequence(entries) if domain.is_sequence else YES
         for key, (present, item) in entries.items():
             fits = self.fits(item, known[key]) if key in known else NO
-            yield self._circuit.ite(present, fits, NO if key in shape.required else YES)
+            yield self._circuit.ite(present, fits, NO if key in domain.required else YES)
 
-    def widen(self, shape: Shape, value: Value, source: Symbolic, landmarks: Sequence[int]) -> None:
+    def widen(
+        self, domain: AbstractDomain, value: Value, source: Symbolic, thresholds: Sequence[int]
+    ) -> None:
         """Makes room for the value, and for the like of it that its symbolic source can be."""
         source = next((s for _, s in by_kind(source) if kind_of(s) == kind_of(value)), value)
         if type(value) is int:
-            _widen_integers(shape, value, source, landmarks)
+            _widen_integers(domain, value, source, thresholds)
         elif is_function(value):
             sources = self._values.entries(source)
             for key, (_, item) in self._values.entries(value).items():
-                if shape.entries and key in shape.entries:
-                    self.widen(shape.entries[key], item, sources.get(key, (NO, item))[1], landmarks)
+                if domain.entries and key in domain.entries:
+                    self.widen(
+                        domain.entries[key], item, sources.get(key, (NO, item))[1], thresholds
+                    )
         elif is_set(value):
-            if not elements(value) <= (shape.universe or {}).keys():
-                shape.include(frozenset(self._listed(source)) | elements(value))
+            if not elements(value) <= (domain.universe or {}).keys():
+                domain.include(frozenset(self._listed(source)) | elements(value))
                 elsewhere = (item for other in self._others for item in other.members())
-                shape.include(_every_combination(shape.universe or {}, elsewhere))
-        elif value not in shape.scalars:
-            shape.scalars.update((item, None) for _, item in self._values.alternatives(source, 0))
-        shape.include(value)
+                domain.include(_every_combination(domain.universe or {}, elsewhere))
+        elif value not in domain.scalars:
+            domain.scalars.update((item, None) for _, item in self._values.alternatives(source, 0))
+        domain.include(value)
 
     def _listed(self, members: Symbolic) -> Iterator[Value]:
         found = self._values.members(members)
         yield from found.known
         for _, element in found.extras:
             try:
-                yield from (item for _, item in self._values.alternatives(element, _MAX_UNIVERSE))
+                yield from (
+                    item
+                    for _, item in self._values.alternatives(element, LIMITS.learning.member_values)
+                )
             except LimitExceeded:
                 continue
 
@@ -276,29 +292,33 @@ def _every_combination(members: Collection[Value], elsewhere: Iterable[Value]) -
     return frozenset(
         Fcn(zip(fields, row, strict=True))
         for fields in columns.values()
-        if math.prod(map(len, fields.values())) <= _MAX_COMBINATIONS
+        if math.prod(map(len, fields.values())) <= LIMITS.learning.record_combinations
         for row in itertools.product(*fields.values())
     )
 
 
-def _widen_integers(shape: Shape, value: int, source: Integer, landmarks: Sequence[int]) -> None:
-    if shape.has_integer(value) or not shape.integers:
+def _widen_integers(
+    domain: AbstractDomain, value: int, source: Integer, thresholds: Sequence[int]
+) -> None:
+    if domain.has_integer(value) or not domain.integers:
         return
-    low, high = min(shape.integers), max(shape.integers)
+    low, high = min(domain.integers), max(domain.integers)
     cases = set(source.cases or ()) if isinstance(source, Num) and source.is_table else {value}
     if value == high + 1:  # a counter is likely to go on to some constant
         cases.update(
-            range(value, min((n for n in landmarks if n >= value), default=0) + 1)[:_MAX_SPARSE]
+            range(value, min((n for n in thresholds if n >= value), default=0) + 1)[
+                : LIMITS.learning.listed_integers
+            ]
         )
-    if not shape.is_range and len(shape.integers.union(cases)) <= _MAX_SPARSE:
-        shape.integers.update(cases)
+    if not domain.is_range and len(domain.integers.union(cases)) <= LIMITS.learning.listed_integers:
+        domain.integers.update(cases)
         return
     least, most = (value, value) if isinstance(source, Num) and source.term else bounds(source)
-    shape.is_range = True
-    shape.times_widened += not low <= value <= high
+    domain.is_range = True
+    domain.times_widened += not low <= value <= high
     if value > high:
         # A bound far beyond the present one does not follow from it, so it may be the true one.
-        above = [n for n in landmarks if n >= value and most <= 2 * high]
-        shape.include(min(above, default=most))
+        above = [n for n in thresholds if n >= value and most <= 2 * high]
+        domain.include(min(above, default=most))
     elif value < low:
-        shape.include(max((n for n in landmarks if n <= value), default=least))
+        domain.include(max((n for n in thresholds if n <= value), default=least))

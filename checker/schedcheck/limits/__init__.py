@@ -1,0 +1,28 @@
+"""Every budget and cap on the checker's work, in one object, each with its reason.
+
+Budgets count work and never time, so an answer does not depend on the machine. Code that reaches a
+limit says so in what it returns, and a verdict then says what was left out.
+"""
+
+from typing import Final
+
+from schedcheck.limits.z3 import (
+    BoundedSearchLimits,
+    CertifyingLimits,
+    EncodingLimits,
+    LearningLimits,
+    ProofLimits,
+)
+
+
+class Limits:
+    """The limits by the part of the checker that they bound. Only tests change them."""
+
+    encoding = EncodingLimits()
+    bmc = BoundedSearchLimits()
+    proof = ProofLimits()
+    learning = LearningLimits()
+    certifying = CertifyingLimits()
+
+
+LIMITS: Final = Limits()
