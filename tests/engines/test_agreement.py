@@ -13,7 +13,7 @@ from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.solver import Solver
 from schedcheck.engines import smt, tlc
 from schedcheck.engines.smt.system import System
-from schedcheck.run.workers import deep_recursion
+from schedcheck.run.worker_process import deep_recursion
 from schedcheck.tla.printing import show
 from searches import Generated, by_the_evaluator, natively, shown
 from support import checks, configured, named, plain_tlc, quiet

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Node
@@ -15,6 +16,15 @@ class TransitionSystem(ABC):
     # TLCGet("level") of the state that is being read: 1 for an initial state, and 0 before it.
     level: int | None = None
     switched_on = 0
+
+    @contextmanager
+    def at_level(self, level: int | None) -> Iterator[None]:
+        """Gives `TLCGet("level")` this value within the block. A generator must not yield in it."""
+        outer, self.level = self.level, level
+        try:
+            yield
+        finally:
+            self.level = outer
 
     @abstractmethod
     def switch(self, number: int) -> None:
@@ -35,13 +45,9 @@ class TransitionSystem(ABC):
     def holds(self, node: Node, state: State = (), after: State = ()) -> bool: ...
 
     def holds_on_arrival(self, node: Node, before: State, after: State) -> bool:
-        """Of a step, while `level` is that of its end."""
-        level = self.level
-        self.level = level and level - 1
-        try:
+        """Judges a step, while `level` is that of its end."""
+        with self.at_level(self.level and self.level - 1):
             return self.holds(node, before, after)
-        finally:
-            self.level = level
 
     def allows(self, state: State | None, after: State) -> bool:
         """Whether the `.cfg` file's constraints let the search go on from this step's end."""

@@ -17,7 +17,6 @@ from schedcheck.run import starting
 from schedcheck.run.batches import Batch, Checkpoint, Clocks, Lost, Retry
 from schedcheck.run.remains import kill_family, reap
 from schedcheck.run.worker_process import TICK_SECONDS, Assignment
-from schedcheck.run.worker_process import deep_recursion as deep_recursion
 from schedcheck.tla.jvm.lifetime import adopt_orphans
 
 T = TypeVar("T")

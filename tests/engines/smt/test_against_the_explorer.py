@@ -12,7 +12,7 @@ from schedcheck.engines.smt.proof import prover
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.unrolling import CounterexampleFound
 from schedcheck.limits import LIMITS
-from schedcheck.run.workers import deep_recursion
+from schedcheck.run.worker_process import deep_recursion
 from schedcheck.tla.errors import OutOfWork
 from searches import Generated, natively
 from support import checks, configured, quiet

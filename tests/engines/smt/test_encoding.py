@@ -7,7 +7,7 @@ import pytest
 from schedcheck.backends.smt.encoding.circuit import YES, Valuation
 from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.engines.smt.system import System
-from schedcheck.run.workers import deep_recursion
+from schedcheck.run.worker_process import deep_recursion
 from schedcheck.tla.printing import show
 from searches import shown
 from support import checks, named

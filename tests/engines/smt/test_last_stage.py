@@ -23,7 +23,7 @@ from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.engines.smt.proof.induction import Induction
 from schedcheck.engines.smt.unrolling import CounterexampleFound
 from schedcheck.limits import LIMITS
-from schedcheck.run.workers import deep_recursion
+from schedcheck.run.worker_process import deep_recursion
 from support import checks, quiet
 
 deep_recursion()

@@ -13,7 +13,7 @@ from schedcheck.backends.smt.encoding import rewritings
 from schedcheck.backends.smt.encoding.rewritings import OFF, Rewritings
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
-from schedcheck.run.workers import deep_recursion
+from schedcheck.run.worker_process import deep_recursion
 from searches import natively
 from support import checks, configured
 

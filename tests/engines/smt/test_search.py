@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from schedcheck.engines import smt
 from schedcheck.limits import LIMITS
+from schedcheck.model import engines
 from support import CASES, checks, quiet, summary
 
 NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")
@@ -158,3 +161,15 @@ def test_fairness_that_no_run_satisfies_is_an_error(ask, spec):
     result = ask("search", spec(body, "SPECIFICATION Spec PROPERTY Finishes"), "--depth", 3).only
     assert result["verdict"] == "error"
     assert "no run satisfies the fairness" in result["message"]
+
+
+@pytest.mark.parametrize("command", ["run", "prove"])
+def test_a_random_run_is_announced_before_a_shorter_one_is_sought(spec, monkeypatch, command):
+    monkeypatch.setattr(LIMITS.bmc, "slow_work", 1)
+    monkeypatch.setattr(LIMITS.proof, "explorer_turns", [(1, 1)] * 3)
+    news = []
+    (check,) = checks(spec("VARIABLE x\nInit == x = 0\nNext == x' = x + 1\nInv == x < 4"))
+    check = replace(check, engine=engines.SEARCH)
+    assert getattr(smt, command)(check, news.append).verdict == "violated"
+    (announced,) = [item.outcome for item in news if not isinstance(item, str)]
+    assert (announced.verdict, announced.trace.states()[-1]) == ("violated", (4,))

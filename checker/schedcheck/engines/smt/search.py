@@ -13,7 +13,7 @@ from schedcheck.explore.runs import random_runs
 from schedcheck.explore.search import Question
 from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, count
+from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.trace import Trace
@@ -87,6 +87,7 @@ class BoundedSearch:
         if self._check.engine.looks_elsewhere:
             self._sampled = self._random_failure()
             if self._sampled:
+                self._progress(Found(CounterexampleFound.of_a_random_run(self._sampled).outcome))
                 self._budget.limit = self._budget.spent + LIMITS.bmc.shortest_run_work
             else:
                 self._look_for_loops()

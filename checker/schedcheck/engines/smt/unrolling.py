@@ -6,7 +6,7 @@ itself shown, so it never loses a run. The evaluator confirms each counterexampl
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NoReturn
+from typing import NoReturn, Self
 
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.circuit import YES, Lit, Valuation
@@ -42,6 +42,11 @@ class CounterexampleFound(Exception):
         super().__init__(trace.property)
         self.outcome = Outcome("violated", note, trace, finder=finder)
         self.trace = trace
+
+    @classmethod
+    def of_a_random_run(cls, trace: Trace) -> Self:
+        """For a run that is not known to be a shortest."""
+        return cls(trace, "A shorter run may fail too.", "random runs")
 
 
 def with_enough_recursion(answer: Callable[[int], Outcome]) -> Outcome:

@@ -57,6 +57,8 @@ class Proof:
         self._states: Sequence[State] = ()
         self._counterexample: CounterexampleToInduction | None = None
         self._obstacle = ""
+        # This is told of a failing run before a shorter one is looked for.
+        self.on_counterexample: Callable[[Outcome], None] = lambda _: None
         self._steps_compared = 0  # In the last stage, between the encoding and the evaluator.
         self.unbounded: list[str] = []  # The variables whose integers the proof does not bound.
 
@@ -178,10 +180,11 @@ class Proof:
             self._unrolling.solver.budget = SolverBudget(
                 LIMITS.proof.shorter_run_share * self._work
             )
-            cleared = self._cleared_depth(min(len(run) - 1, check.depth))
             trace = confirm(check.setup.evaluator, run, check.properties, check.goal.deadlock)
-            is_shortest = cleared >= len(trace.steps) - 2
-            raise CounterexampleFound(trace, "" if is_shortest else "A shorter run may fail too.")
+            found = CounterexampleFound.of_a_random_run(trace)
+            self.on_counterexample(found.outcome)
+            is_shortest = self._cleared_depth(min(len(run) - 1, check.depth)) >= len(run) - 2
+            raise CounterexampleFound(trace) if is_shortest else found
 
     def _proved(self, k: int) -> Outcome:
         check, prover = self._check, self._prover

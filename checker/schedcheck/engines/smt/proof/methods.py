@@ -15,7 +15,7 @@ from schedcheck.engines.smt.unrolling import (
 from schedcheck.explore.reference import FailingRun
 from schedcheck.limits import LIMITS
 from schedcheck.model.checks import Check
-from schedcheck.results import Outcome, Progress, count
+from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfResources, Unsupported
 from schedcheck.trace.confirm import confirm
 
@@ -56,6 +56,7 @@ class Methods:
         self._progress("exploring")
         self._explored = exhausted(check, *self._turns.pop(0), most_samples)
         if isinstance(run := self._explored.failure, FailingRun):
+            self._progress(Found(Outcome("violated", run=run, finder="the explorer")))
             question = self._check.properties, self._check.goal.deadlock
             trace = confirm(self._check.setup.evaluator, run.states, *question)
             raise CounterexampleFound(trace, finder="the explorer")
@@ -81,6 +82,7 @@ class Methods:
             on_pause=partial(self._explore_on, LIMITS.proof.partly_explored),
         )
         proof = Proof(self._check, recursion_factor, self._progress, LIMITS.proof.work, budget)
+        proof.on_counterexample = lambda outcome: self._progress(Found(outcome))
         outcome = proof.attempt(reachable=self._explored.samples) or proof.failure()
         self._lemma_notes = proof.lemma_notes()
         return outcome

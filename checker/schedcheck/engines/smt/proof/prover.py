@@ -58,7 +58,7 @@ class _Failure(NamedTuple):
 
 
 class Prover:
-    """Holds the present guess at an invariant: an abstract domain for each variable, and clauses."""
+    """The present guess at an invariant: an abstract domain for each variable, and clauses."""
 
     def __init__(
         self,
