@@ -28,7 +28,7 @@ lowest:
 	build/lowest/bin/pip install --quiet --requirement requirements-lowest.txt \
 	  editables itf-py pytest pytest-xdist
 	build/lowest/bin/pip install --quiet --no-build-isolation --editable .
-	build/lowest/bin/pytest tests/api tests/cli tests/drafting tests/model tests/engines/smt \
+	build/lowest/bin/pytest tests/api tests/cli tests/drafting tests/plan tests/engines/smt \
 	  tests/engines/fuzz/test_campaign.py tests/report/test_formats.py tests/run/test_cluster.py
 
 reports: kernel

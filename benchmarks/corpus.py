@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import schedcheck
-from schedcheck.explore.reference import Exploration
-from schedcheck.model import targets
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import targets
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
+from schedcheck.search.reference import Exploration
 
 Row = dict[str, str]
 Verdict = tuple[bool, str]

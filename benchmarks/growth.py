@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.measure import ROOT, print_table, schedcheck
 from schedcheck.engines import explore, logs
-from schedcheck.model import targets
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import targets
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.terminal import as_text
 from schedcheck.results import Outcome

@@ -8,11 +8,11 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from benchmarks.measure import ROOT, print_table, schedcheck
 from schedcheck.analyses.coverage import CoverageTracker
-from schedcheck.drivers.contract import Contract
+from schedcheck.conformance.contract import Contract
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
-from schedcheck.model import targets
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import targets
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
 
 _EXAMPLES, _STEPS = 300, 50
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from generated import CONFIG, SPECS, Writer
 from schedcheck.backends.native.system import Kernel
-from schedcheck.explore.reference import Exploration
-from schedcheck.explore.search import Question, Search
+from schedcheck.search.exhaustive import Question, Search
+from schedcheck.search.reference import Exploration
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.printing import show
 from schedcheck.trace.confirm import confirm

@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.model import engines, targets
-from schedcheck.model.checks import Goal
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import engines, targets
+from schedcheck.plan.checks import Goal
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
 from schedcheck.tla import parse
 from schedcheck.tla.config import Name, parse_config
 from schedcheck.tla.errors import Location

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.model import engines
-from schedcheck.model.checks import Check
-from schedcheck.model.options import Options
+from schedcheck.plan import engines
+from schedcheck.plan.checks import Check
+from schedcheck.plan.options import Options
 from schedcheck.report import wording
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay

@@ -13,28 +13,28 @@ from typing import Any, NoReturn
 import hypothesis
 
 from schedcheck import Error, Violation
-from schedcheck.analyses.call_graph import call_graph
 from schedcheck.analyses.coverage import CoverageTracker
-from schedcheck.analyses.paths import cover
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import replay_saved
-from schedcheck.drivers.saved_calls import Saved, SavedCall
-from schedcheck.drivers.stacks import own_traceback
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.paths.call_graph import call_graph
+from schedcheck.conformance.paths.cover import cover
+from schedcheck.conformance.replay import replay_saved
+from schedcheck.conformance.saved_calls import Saved, SavedCall
+from schedcheck.conformance.stacks import own_traceback
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model import engines, targets
-from schedcheck.model.checks import Check, Goal
-from schedcheck.model.engines import ENGINE_NAMES, EngineName, Explorer
-from schedcheck.model.manifest import FILE_NAME
-from schedcheck.model.options import Options
-from schedcheck.model.pipes import PipeCopies
-from schedcheck.model.plan import Planner
+from schedcheck.plan import engines, targets
+from schedcheck.plan.checks import Check, Goal
+from schedcheck.plan.engines import ENGINE_NAMES, EngineName, Explorer
+from schedcheck.plan.manifest import FILE_NAME
+from schedcheck.plan.options import Options
+from schedcheck.plan.pipes import PipeCopies
+from schedcheck.plan.planner import Planner
 from schedcheck.report.stale import remove_summaries
 from schedcheck.report.terminal import as_text
 from schedcheck.results import Verdict
 from schedcheck.run import runner
 from schedcheck.run.pipeline import failure_of_the_driver
 from schedcheck.run.workers import PLANNING_RECURSION
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
 from schedcheck.trace.trace import Trace
 

@@ -14,8 +14,8 @@ import pytest
 from schedcheck import Violation
 
 if TYPE_CHECKING:
-    from schedcheck.model.checks import Check
-    from schedcheck.model.options import Options
+    from schedcheck.plan.checks import Check
+    from schedcheck.plan.options import Options
 
 _MANIFEST = "schedcheck.toml"
 
@@ -39,7 +39,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "ManifestF
 def _is_misspelt(file: Path) -> bool:
     if file.suffix == ".py" or not file.name.lower().startswith(("sc", "sh")):
         return False
-    from schedcheck.model import targets
+    from schedcheck.plan import targets
 
     return targets.is_misspelt(file)
 
@@ -57,7 +57,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 def pytest_runtest_makereport(call: "pytest.CallInfo[None]") -> None:
     """A `Violation` is shown with the frames of the test and of the code alone."""
     if call.excinfo and call.excinfo.errisinstance(Violation):
-        from schedcheck.drivers.stacks import is_the_user_s
+        from schedcheck.conformance.stacks import is_the_user_s
 
         frames = call.excinfo.traceback
         call.excinfo.traceback = frames.filter(lambda entry: is_the_user_s(entry.frame.raw))
@@ -66,7 +66,7 @@ def pytest_runtest_makereport(call: "pytest.CallInfo[None]") -> None:
 def _use_the_modules_beside(test: Path) -> None:
     """So that a test in a model's folder does not get another model's module of the same name."""
     if test.suffix == ".py" and test.with_name(_MANIFEST).is_file():
-        from schedcheck.model import imports
+        from schedcheck.plan import imports
 
         imports.switch_to([test.parent])
 
@@ -74,7 +74,7 @@ def _use_the_modules_beside(test: Path) -> None:
 def _options(config: pytest.Config) -> "Options":
     import hypothesis
 
-    from schedcheck.model.options import Options
+    from schedcheck.plan.options import Options
 
     # What a Hypothesis profile changes applies to the fuzzer too.
     chosen, usual = hypothesis.settings(), hypothesis.settings.get_profile("default")
@@ -93,7 +93,7 @@ def _options(config: pytest.Config) -> "Options":
 
 class ManifestFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from schedcheck.model.checks import Check
+        from schedcheck.plan.checks import Check
         from schedcheck.report.progress import ProgressDisplay
         from schedcheck.run import omissions, runner
         from schedcheck.run.workers import PLANNING_RECURSION

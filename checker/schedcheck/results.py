@@ -8,8 +8,8 @@ from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from schedcheck.explain.story import Scene, Story
-from schedcheck.explore.reference import FailingRun
-from schedcheck.model.engines import Explorer
+from schedcheck.plan.engines import Explorer
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported, full_disk
 from schedcheck.trace.trace import Trace
 

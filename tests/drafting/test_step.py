@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from schedcheck.drafting.enabled import Actions
-from schedcheck.model import targets
+from schedcheck.plan import targets
 from support import COMMAND, checks
 
 WIDE = """

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from schedcheck.backends.native.runs import Tally
-from schedcheck.explore import runs
-from schedcheck.explore.search import Question
+from schedcheck.search import random_runs as runs
+from schedcheck.search.exhaustive import Question
 from support import CASES, checks, quiet, summary
 
 SCHEDULERS = CASES / "schedulers"

@@ -7,8 +7,8 @@ import pytest
 
 from schedcheck.engines.explore import run_together
 from schedcheck.engines.tlc.engine import as_tlc_should_see_it
-from schedcheck.model import targets
-from schedcheck.model.expressions import with_model_values
+from schedcheck.plan import targets
+from schedcheck.plan.expressions import with_model_values
 from schedcheck.tla.printing import show
 from schedcheck.tla.sources import Module, Sources
 from schedcheck.trace.confirm import confirm

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from schedcheck.backends.native.system import Kernel
-from schedcheck.explore.cross_check import Disagreement, cross_check
-from schedcheck.explore.search import Question, Search
+from schedcheck.search.cross_check import Disagreement, cross_check
+from schedcheck.search.exhaustive import Question, Search
 from schedcheck.tla.tree import Const
 from schedcheck.tla.values import FALSE, TRUE
 from support import checks, configured, write_spec

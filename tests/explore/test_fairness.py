@@ -3,8 +3,8 @@
 import pytest
 
 from schedcheck.engines.explore import engine
-from schedcheck.explore import extra_search
-from schedcheck.explore.search import Question
+from schedcheck.search import extra_search
+from schedcheck.search.exhaustive import Question
 from support import checks, quiet
 
 BODY = r"""

@@ -6,9 +6,9 @@ import pytest
 
 from schedcheck.engines import reductions
 from schedcheck.engines.explore import engine
-from schedcheck.explore.reference import Exploration
-from schedcheck.explore.soundness.reductions import argument_for
-from schedcheck.explore.symmetry import generators_of, renamed
+from schedcheck.search.reference import Exploration
+from schedcheck.search.soundness.reductions import argument_for
+from schedcheck.search.symmetry import generators_of, renamed
 from support import checks, configured, quiet, summary, write_spec
 
 NOT_SHOWN = "is not shown to be sound"

@@ -7,7 +7,7 @@ import pytest
 
 from schedcheck.cli.main import app
 from schedcheck.engines.explore import engine
-from schedcheck.model import slips
+from schedcheck.plan import config_lint
 from schedcheck.results import Outcome
 from support import checks, edit, quiet, summary
 
@@ -143,9 +143,9 @@ def test_a_misspelt_override_is_an_error(cli, spec):
 
 def test_which_names_are_slips():
     for typed in ("MaxNode", "MaxNodess", "MaxNodez", "maxnodes", "MAX_NODES", "MaxNdoes"):
-        assert slips._is_a_slip(typed, "MaxNodes")
+        assert config_lint._is_a_slip(typed, "MaxNodes")
     for pair in (("MinNodes", "MaxNodes"), ("Node1", "Node2"), ("N", "n"), ("RM", "TM")):
-        assert not slips._is_a_slip(*pair)
+        assert not config_lint._is_a_slip(*pair)
 
 
 @pytest.mark.parametrize("command", [["prove"], ["check", "--engine=z3"], ["simulate", "--runs=2"]])

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import schedcheck
-from schedcheck.model import targets
+from schedcheck.plan import targets
 from support import PARSES, copy_starter, edit
 
 CALLS = [("Pick", 1), ("Admit", 1), ("Finish", 1)]

@@ -6,11 +6,11 @@ import pytest
 
 from generated import INVARIANTS, SEEDS
 from schedcheck.backends.native.system import Kernel
-from schedcheck.explore import graph
-from schedcheck.explore.reference import Exploration
-from schedcheck.explore.runs import NativeRuns, random_runs
-from schedcheck.explore.search import Question, Search
-from schedcheck.explore.steps import NativeStepper
+from schedcheck.search import graph
+from schedcheck.search.exhaustive import Question, Search
+from schedcheck.search.random_runs import NativeRuns, random_runs
+from schedcheck.search.reference import Exploration
+from schedcheck.steps.stepper import NativeStepper
 from schedcheck.tla.errors import EvalError
 from schedcheck.trace.confirm import confirm, follow
 from searches import Generated, natively

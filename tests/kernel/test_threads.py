@@ -7,8 +7,8 @@ import pytest
 from schedcheck.backends.native import resources
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
-from schedcheck.explore import search as searching
-from schedcheck.explore.search import Question, Search
+from schedcheck.search import exhaustive as searching
+from schedcheck.search.exhaustive import Question, Search
 from searches import natively
 from support import checks, configured, write_spec
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from schedcheck.model import targets
+from schedcheck.plan import targets
 from schedref.gang.cycle import Cycle
 from schedref.gang.store import InvalidArgument, SessionSpec, State, Store
 from support import ROOT, checks, edit, summary

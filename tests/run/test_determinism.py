@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from schedcheck.explain.telling import explain
-from schedcheck.explore.reference import Exploration
+from schedcheck.search.reference import Exploration
 from schedcheck.trace.confirm import confirm
 from support import ROOT, checks, with_path
 

@@ -11,9 +11,9 @@ import pytest
 from schedcheck.engines import explore
 from schedcheck.engines.fuzz import campaign
 from schedcheck.explain import telling
-from schedcheck.explore import runs
-from schedcheck.model import engines
+from schedcheck.plan import engines
 from schedcheck.run import findings, on_the_driver, runner
+from schedcheck.search import random_runs as runs
 from schedcheck.trace import confirm, itf
 from support import edit, options_with, write_spec
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from schedcheck.model import targets
-from schedcheck.model.manifest import Manifest
-from schedcheck.model.readers import Log, read_constants
+from schedcheck.plan import targets
+from schedcheck.plan.manifest import Manifest
+from schedcheck.plan.readers import Log, read_constants
 from schedcheck.tla.config import parse_config
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.files import read_text

@@ -2,7 +2,7 @@ import pytest
 
 from schedcheck.explain.story import Fact, Race
 from schedcheck.explain.telling import explain, shortened
-from schedcheck.explore.reference import Exploration
+from schedcheck.search.reference import Exploration
 from schedcheck.trace.confirm import confirm
 from support import ROOT, checks, edit
 

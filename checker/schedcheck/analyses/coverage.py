@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import cache
 from typing import Self
 
-from schedcheck.analyses.call_graph import CallGraph, Calls
-from schedcheck.analyses.edge_classes import kind_of_step
 from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.drivers.candidates import Candidates, History
-from schedcheck.drivers.contract import Contract
+from schedcheck.conformance.candidates import Candidates, History
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.paths.call_graph import CallGraph, Calls
+from schedcheck.conformance.paths.edge_classes import kind_of_step
 from schedcheck.explain.dissection import BranchFinder, branches_of
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Coverage
 from schedcheck.tla.errors import EvalError, Location
 from schedcheck.tla.tree import named_actions

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.explore.graph import Explored, explored
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Notice, Progress, Usage, count
+from schedcheck.search.graph import Explored, explored
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (

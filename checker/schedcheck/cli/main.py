@@ -13,10 +13,10 @@ import click
 
 from schedcheck.cli import ending
 from schedcheck.cli import options as o
-from schedcheck.model import engines, targets
-from schedcheck.model.engines import EngineName
-from schedcheck.model.options import Options
-from schedcheck.model.pipes import PipeCopies
+from schedcheck.plan import engines, targets
+from schedcheck.plan.engines import EngineName
+from schedcheck.plan.options import Options
+from schedcheck.plan.pipes import PipeCopies
 from schedcheck.report.files import INDEX, folder_for_a_replay
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status

@@ -6,8 +6,8 @@ from typing import Any
 
 from click import Argument, BadParameter, Choice, Context, FloatRange, IntRange, Option, Parameter
 
-from schedcheck.model.engines import ENGINE_NAMES
-from schedcheck.model.options import Options
+from schedcheck.plan.engines import ENGINE_NAMES
+from schedcheck.plan.options import Options
 
 ABOUT_TARGETS = (
     "A TARGET is a built-in model, a folder with schedcheck.toml in or under it, or a .tla file."

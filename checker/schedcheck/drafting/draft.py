@@ -7,11 +7,11 @@ from pathlib import Path
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.drafting.saved_runs import read_run
-from schedcheck.model import targets
-from schedcheck.model.checks import Goal, Setup
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
-from schedcheck.model.readers import Log
+from schedcheck.plan import targets
+from schedcheck.plan.checks import Goal, Setup
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
+from schedcheck.plan.readers import Log
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown

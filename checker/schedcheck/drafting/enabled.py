@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.steps.guide import Guide, StepPattern
 from schedcheck.tla.errors import CheckerError, InputError, OutOfWork
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, choices_in, named_actions
 from schedcheck.tla.values import State, Value
-from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.itf import encode
 
 T = TypeVar("T", bound=Hashable)

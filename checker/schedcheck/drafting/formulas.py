@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.model.checks import Setup
-from schedcheck.model.expressions import module_head, with_model_values, with_module
+from schedcheck.plan.checks import Setup
+from schedcheck.plan.expressions import module_head, with_model_values, with_module
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
 from schedcheck.tla.parse import parse

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Step
-from schedcheck.model.checks import Setup
-from schedcheck.model.options import Options
+from schedcheck.foreign.matching import as_value, matches
+from schedcheck.plan.checks import Setup
+from schedcheck.plan.options import Options
+from schedcheck.steps.guide import Guide, StepPattern
 from schedcheck.tla.errors import EvalError, InputError, Location
 from schedcheck.tla.files import write_text
 from schedcheck.tla.values import State
 from schedcheck.trace import itf
 from schedcheck.trace.dialects import states_of, with_model_values
-from schedcheck.trace.guide import Guide, StepPattern
-from schedcheck.trace.matching import as_value, matches
 from schedcheck.trace.origin import origin_of
 from schedcheck.trace.trace import Trace
 

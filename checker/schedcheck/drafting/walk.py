@@ -8,7 +8,7 @@ from schedcheck.drafting.draft import Draft
 from schedcheck.drafting.enabled import Actions, Listing, first_few, goes_through
 from schedcheck.drafting.formulas import Formulas
 from schedcheck.drafting.saved_runs import write_run
-from schedcheck.explore.reference import DEADLOCK, broken_by
+from schedcheck.search.reference import DEADLOCK, broken_by
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.values import State, Value
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from schedcheck.backends.native import resources
-from schedcheck.explore.extra_search import Effort, extra_search
-from schedcheck.explore.fairness import Exclusion
-from schedcheck.explore.search import Question
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Notice, Outcome, count
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.extra_search import Effort, extra_search
+from schedcheck.search.fairness import Exclusion
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import Const
 from schedcheck.tla.values import TRUE

@@ -12,13 +12,13 @@ from dataclasses import replace
 from schedcheck.backends.native import resources
 from schedcheck.engines.fairness import with_fairness_judged, with_fairness_searched
 from schedcheck.engines.verdicts import pass_verdict, passed
-from schedcheck.explore.extra_search import Effort, Searched, extra_search
-from schedcheck.explore.reference import FailingRun
-from schedcheck.explore.search import Question
-from schedcheck.explore.soundness.reductions import Argument, Doubt, argument_for
-from schedcheck.explore.soundness.symmetry import with_checked_choices
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.extra_search import Effort, Searched, extra_search
+from schedcheck.search.reference import FailingRun
+from schedcheck.search.soundness.reductions import Argument, Doubt, argument_for
+from schedcheck.search.soundness.symmetry import with_checked_choices
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.spec import Property
 

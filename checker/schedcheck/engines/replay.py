@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import replay, replay_saved
-from schedcheck.drivers.saved_calls import Saved, SavedCall, is_call, misfit, no_longer_fits
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model import engines
-from schedcheck.model.checks import Check, Goal
-from schedcheck.model.options import Options
-from schedcheck.model.pipes import PipeCopies
-from schedcheck.model.plan import Planner
-from schedcheck.model.targets import Model
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.replay import replay, replay_saved
+from schedcheck.conformance.saved_calls import Saved, SavedCall, is_call, misfit, no_longer_fits
+from schedcheck.foreign.matching import matches
+from schedcheck.plan import engines
+from schedcheck.plan.checks import Check, Goal
+from schedcheck.plan.options import Options
+from schedcheck.plan.pipes import PipeCopies
+from schedcheck.plan.planner import Planner
+from schedcheck.plan.targets import Model
 from schedcheck.results import Outcome, Progress, count
+from schedcheck.search.reference import DEADLOCK
+from schedcheck.steps.guide import Guide, StepPattern
 from schedcheck.tla.errors import InputError, LimitExceeded, Location, OutOfWork, suggestion
 from schedcheck.tla.files import shown
 from schedcheck.tla.tree import named_actions
@@ -25,8 +27,6 @@ from schedcheck.tla.values import State
 from schedcheck.trace import itf
 from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.dialects import as_state, constants_of, states_of
-from schedcheck.trace.guide import Guide, StepPattern
-from schedcheck.trace.matching import matches
 from schedcheck.trace.origin import as_recorded
 from schedcheck.trace.steps import WORTH_A_GUIDE, witnessed_step
 from schedcheck.trace.trace import CONFORMANCE

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from schedcheck.explore.reference import FailingRun
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Verdict, count
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, EvalError, InputError
 from schedcheck.tla.values import Fcn
 from schedcheck.trace.trace import Trace

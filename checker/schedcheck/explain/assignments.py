@@ -7,7 +7,7 @@ from dataclasses import replace
 from textwrap import indent
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step
-from schedcheck.explain.dissection import Dissection
+from schedcheck.explain.dissection import Footprint
 from schedcheck.ir.actions import Assign, Keep, Part, Pick
 from schedcheck.ir.walking import calls_of, lowered, parts_in
 from schedcheck.tla.errors import CheckerError, Location
@@ -20,7 +20,7 @@ _WORK = 2_000_000
 _PLACES_SHOWN, _LINES_SHOWN = 4, 8
 
 
-class _Assignments(Dissection):
+class _Assignments(Footprint):
     """Those that one step went through. None, if the spec forbids the step."""
 
     def __init__(self, evaluator: Evaluator, before: State, step: Step) -> None:

@@ -6,8 +6,8 @@ from schedcheck.backends.python.evaluator import Step
 from schedcheck.explain.changes import changes
 from schedcheck.explain.rerun import Rerun, RerunResult
 from schedcheck.explain.story import Contrast
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model.checks import Claim, Setup
+from schedcheck.plan.checks import Claim, Setup
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import variables_of

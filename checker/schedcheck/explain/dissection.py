@@ -87,7 +87,7 @@ def changed_cells(before: State, after: State) -> Iterator[Cell]:
             yield Cell(index)
 
 
-class Dissection:
+class Footprint:
     """Reads may be overstated, but never understated. What goes into `ignored` is left out."""
 
     def __init__(
@@ -291,7 +291,7 @@ class Dissection:
                     self._read(part, names)
 
 
-class BranchFinder(Dissection):
+class BranchFinder(Footprint):
     """For a step that the spec allows. It looks only where one of the wanted branches lies."""
 
     def __init__(
@@ -363,7 +363,7 @@ def _is_recursive(node: Node) -> bool:
 
 
 def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:
-    """The arms and disjuncts that a `Dissection` can report, under these constants."""
+    """The arms and disjuncts that a `Footprint` can report, under these constants."""
     found: set[Location] = set()
     pending: list[Part | Node] = [lowered(evaluator.spec, action) for action in actions]
     seen = set[Part | Node]()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
-from schedcheck.explain.dissection import Cell, Dissection
+from schedcheck.explain.dissection import Cell, Footprint
 from schedcheck.explain.fairness import Fairness
 from schedcheck.explain.history import history_variables
 from schedcheck.explain.rerun import Rerun
@@ -28,8 +28,8 @@ class Evidence:
         self.outcomes = self._outcomes(recorded)
         self.history = recorded - self.outcomes
         self._system = [i for i in range(len(self.states[0])) if i not in self.history]
-        self._by_number: dict[int, Dissection] = {}
-        self.dissected = cache(lambda state, step: Dissection(evaluator, state, step, self.history))
+        self._by_number: dict[int, Footprint] = {}
+        self.dissected = cache(lambda state, step: Footprint(evaluator, state, step, self.history))
 
     def _outcomes(self, recorded: frozenset[int]) -> set[int]:
         """A variable that nothing reads may still be what the system does, if the failing step
@@ -56,7 +56,7 @@ class Evidence:
             1 << n for n, (state, step) in numbered if not self.fairness.is_fair(state, step)
         )
 
-    def dissection(self, number: int) -> Dissection:
+    def dissection(self, number: int) -> Footprint:
         if number not in self._by_number:  # A number is quicker to look up than two states.
             self._by_number[number] = self.dissected(self.states[number - 1], self.steps[number])
         return self._by_number[number]
@@ -68,7 +68,7 @@ class Evidence:
             raise OutOfWork("a state has too many steps to list")
         return [step for step in dict.fromkeys(steps) if step.state != state]
 
-    def like(self, model: Dissection, state: State, steps: list[Step], exact: bool) -> list[Step]:
+    def like(self, model: Footprint, state: State, steps: list[Step], exact: bool) -> list[Step]:
         """Of an action's steps, those that choose as the model did: the same process, the same
         message. Failing that, what was on offer may have changed, unless it is constant."""
         if not model.options:

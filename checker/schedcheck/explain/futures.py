@@ -16,7 +16,7 @@ from schedcheck.tla.errors import OutOfWork
 from schedcheck.tla.values import State
 
 if TYPE_CHECKING:
-    from schedcheck.explore.liveness import LoopSearch
+    from schedcheck.search.liveness import LoopSearch
 
 _MOST_POINTS = 600
 _EDGE_WORK = 5
@@ -44,7 +44,7 @@ def _bits(number: int) -> list[int]:
     return [position for position, digit in enumerate(reversed(f"{number:b}")) if digit == "1"]
 
 
-class Futures:
+class CounterfactualGraph:
     """`is_allowed` lets in more steps. Raises `OutOfWork` where there are too many futures."""
 
     def __init__(
@@ -163,7 +163,7 @@ class Futures:
 
     @cached_property
     def _loops(self) -> "LoopSearch":
-        from schedcheck.explore.liveness import LoopSearch  # networkx is slow to load
+        from schedcheck.search.liveness import LoopSearch  # networkx is slow to load
 
         return LoopSearch(self._evidence.evaluator)
 

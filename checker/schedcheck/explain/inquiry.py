@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.explain.evidence import Evidence
-from schedcheck.explain.futures import Escape, Futures
+from schedcheck.explain.futures import CounterfactualGraph, Escape
 from schedcheck.explain.labels import labelled
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.overtaking import Overtaking
@@ -23,7 +23,7 @@ from schedcheck.tla.values import State
 _FUTURES_SHARE = 8  # of the work
 
 
-class Inquiry:
+class RaceAnalysis:
     """A race is between two steps that were possible at the same moment. It is named only after
     the other order has been run, has changed more than history, and has not failed."""
 
@@ -100,7 +100,9 @@ class Inquiry:
             return bool(rival and str(labelled(self._evaluator.spec, state, step)) == rival.action)
 
         with suppress(CheckerError), self._evaluator.work_limit(self._work // _FUTURES_SHARE):
-            futures = Futures(self._evidence, is_the_rival) if rival else self._trials.futures
+            futures = (
+                CounterfactualGraph(self._evidence, is_the_rival) if rival else self._trials.futures
+            )
             return futures.last_escape(self._overtaking.is_a_rival)
         return None
 

@@ -8,8 +8,8 @@ from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.explain.changes import changes, is_long
 from schedcheck.explain.labels import labelled
 from schedcheck.explain.story import Box, Excerpt, Scene
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model.checks import Setup
+from schedcheck.plan.checks import Setup
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import EvalError, InputError, Location, suggestion
 from schedcheck.tla.printing import brief, in_reading_order, show

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from schedcheck.explain.changes import changes
 from schedcheck.explain.story import Scene, Story
-from schedcheck.explore.reference import DEADLOCK
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.trace.trace import Trace
 
 

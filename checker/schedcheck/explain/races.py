@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
-from schedcheck.explain.dissection import Cell, Dissection
+from schedcheck.explain.dissection import Cell, Footprint
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.story import Ordering, Race
 from schedcheck.tla.errors import CheckerError
@@ -29,7 +29,7 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
     readers: dict[int, dict[Cell, list[int]]] = defaultdict(dict)
     writers: dict[int, dict[Cell, list[int]]] = defaultdict(dict)
     for number, (before, step) in enumerate(pairwise(steps), 1):
-        parts = Dissection(evaluator, before.state, step)
+        parts = Footprint(evaluator, before.state, step)
         touched = parts.reads | parts.writes
         for cell in touched:
             for accesses in (writers, readers) if cell in parts.writes else (writers,):
@@ -123,10 +123,10 @@ def on_the_driver(
     return Ordering("undecided" if is_cut or next(untried, None) else "no swap", edges)
 
 
-def shared_cells(one: Dissection, other: Dissection) -> set[Cell]:
+def shared_cells(one: Footprint, other: Footprint) -> set[Cell]:
     """What one changes and the other touches, or else what they only might."""
 
-    def touched(writes: Callable[[Dissection], set[Cell]]) -> set[Cell]:
+    def touched(writes: Callable[[Footprint], set[Cell]]) -> set[Cell]:
         return {
             cell if written.key is None else written
             for writer, toucher in ((one, other), (other, one))

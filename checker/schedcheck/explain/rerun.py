@@ -7,13 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
-from schedcheck.explore.reference import broken_by
 from schedcheck.ir.walking import action_names, lowered
+from schedcheck.search.reference import broken_by
+from schedcheck.steps.guide import Guide, StepPattern
 from schedcheck.tla.errors import CheckerError, OutOfResources
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State, Value
 from schedcheck.trace.confirm import NotConfirmed, confirm
-from schedcheck.trace.guide import Guide, StepPattern
 from schedcheck.trace.itf import encode
 from schedcheck.trace.steps import step_between
 from schedcheck.trace.trace import Trace

@@ -8,14 +8,14 @@ from schedcheck.explain import races
 from schedcheck.explain.blame import blame
 from schedcheck.explain.contrast import contrast
 from schedcheck.explain.evidence import Evidence
-from schedcheck.explain.inquiry import Inquiry
+from schedcheck.explain.inquiry import RaceAnalysis
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import Rerun, steps_with_closing, with_hash_kept
 from schedcheck.explain.story import Ordering, Scene, Story
 from schedcheck.explain.waiting import Awaited, awaited_in, waiting
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import RANDOM, RUN
@@ -110,7 +110,7 @@ def _ordering(
     with evaluator.work_limit(_WORK):
         graph = races.happens_before(evaluator, trace.steps)
     if evidence:
-        return Inquiry(evidence, narrator, graph, awaited, _WORK).ordering()
+        return RaceAnalysis(evidence, narrator, graph, awaited, _WORK).ordering()
     if on_the_driver:
         swaps = 1 + _DRIVER_STEPS // len(trace.steps)
         return races.on_the_driver(evaluator, trace.steps, graph, on_the_driver, swaps)

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from schedcheck.backends.python.evaluator import Step
-from schedcheck.explain.dissection import Dissection
+from schedcheck.explain.dissection import Footprint
 from schedcheck.explain.evidence import Evidence
-from schedcheck.explain.futures import Futures
+from schedcheck.explain.futures import CounterfactualGraph
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.waiting import Awaited
 from schedcheck.tla.errors import OutOfWork
@@ -23,10 +23,10 @@ class Trials:
         self.is_cut = False  # some order could not be judged
 
     @cached_property
-    def futures(self) -> Futures:
-        return Futures(self._evidence)
+    def futures(self) -> CounterfactualGraph:
+        return CounterfactualGraph(self._evidence)
 
-    def attempt(self, order: Sequence[int | Dissection], exact: int | None = None) -> RerunResult:
+    def attempt(self, order: Sequence[int | Footprint], exact: int | None = None) -> RerunResult:
         """The trace's steps by number, and others. Each makes the choices that it made before."""
         evidence = self._evidence
         models = [evidence.dissection(n) if isinstance(n, int) else n for n in order]
@@ -46,7 +46,7 @@ class Trials:
         if evidence.loop is not None:
             return self.ends_the_wait(attempt.runs[0][-1], skipped)
         with suppress(OutOfWork), self._evaluator.work_limit(self._work):
-            futures = Futures(evidence, self._follows(number))
+            futures = CounterfactualGraph(evidence, self._follows(number))
             end = futures.point(attempt.runs[0][-1], len(self._steps), skipped)
             return not futures.is_doomed(end) and not futures.catches_up(end, skipped)
         return True

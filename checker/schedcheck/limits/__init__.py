@@ -6,6 +6,13 @@ limit says so in what it returns, and a verdict then says what was left out.
 
 from typing import Final
 
+from schedcheck.limits.conformance import ConformanceLimits
+from schedcheck.limits.explaining import ExplainingLimits
+from schedcheck.limits.fuzzing import FuzzingLimits
+from schedcheck.limits.language import LanguageLimits
+from schedcheck.limits.running import RunningLimits
+from schedcheck.limits.search import SearchLimits
+from schedcheck.limits.steps import StepLimits
 from schedcheck.limits.z3 import (
     BoundedSearchLimits,
     CertifyingLimits,
@@ -18,6 +25,13 @@ from schedcheck.limits.z3 import (
 class Limits:
     """The limits by the part of the checker that they bound. Only tests change them."""
 
+    steps = StepLimits()
+    explaining = ExplainingLimits()
+    search = SearchLimits()
+    conformance = ConformanceLimits()
+    fuzzing = FuzzingLimits()
+    running = RunningLimits()
+    language = LanguageLimits()
     encoding = EncodingLimits()
     bmc = BoundedSearchLimits()
     proof = ProofLimits()

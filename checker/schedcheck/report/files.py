@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from schedcheck.model.options import Options
+from schedcheck.plan.options import Options
 from schedcheck.report import html, junit, markdown, regression, sarif
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.errors import InputError, Location

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedcheck.explain.story import Blame, Contrast, Fact, Story
-from schedcheck.explore.reference import DEADLOCK
 from schedcheck.results import (
     LeftAlone,
     MutantResult,
@@ -15,6 +14,7 @@ from schedcheck.results import (
     count,
     left_alone,
 )
+from schedcheck.search.reference import DEADLOCK
 
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

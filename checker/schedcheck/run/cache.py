@@ -12,7 +12,7 @@ import msgspec
 
 import schedcheck
 from schedcheck.explain.story import Story
-from schedcheck.model.checks import Check, Setup
+from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Outcome
 from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import CheckerError, InputError

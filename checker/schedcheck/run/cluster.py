@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from schedcheck import machine
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.run import uploads
 from schedcheck.run.batches import Batch, Lost
 from schedcheck.run.cache import own_digest

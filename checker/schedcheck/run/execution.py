@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Result, TracedResult, Usage
 from schedcheck.run.batches import Lost
 from schedcheck.run.cache import Cache, CacheEntry
@@ -12,7 +12,7 @@ from schedcheck.run.pipeline import Finished, run_stages
 from schedcheck.run.pool import Pool
 from schedcheck.run.repeats import without_repeats
 from schedcheck.run.reporting import request_of
-from schedcheck.run.together import Job, informed, is_needless
+from schedcheck.run.shared_search import Job, informed, is_needless
 from schedcheck.run.warnings import add_warnings
 
 _FOUND_NOTHING = ("bounded", "unknown", "unsupported")

@@ -8,12 +8,12 @@ from typing import Final, Self
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
-from schedcheck.explore.reference import FailingRun
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Result
 from schedcheck.run import reporting
 from schedcheck.run.batches import Checkpoint
 from schedcheck.run.cache import CacheEntry
+from schedcheck.search.reference import FailingRun
 from schedcheck.trace.trace import Trace
 
 # The stages that follow the finding of a violation, in order. Each name can start a sentence.

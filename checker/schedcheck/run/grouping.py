@@ -8,7 +8,7 @@ from functools import cache, partial
 from schedcheck.run.batches import Batch
 from schedcheck.run.pool import Task
 from schedcheck.run.reporting import blank_result
-from schedcheck.run.together import Answered, Job, answer_all
+from schedcheck.run.shared_search import Answered, Job, answer_all
 from schedcheck.tla.errors import CheckerError
 
 _SHARED_FROM = 3  # tasks: with fewer, preparing for them only holds them up
@@ -58,7 +58,7 @@ def _prepare(jobs: Sequence[Job]) -> None:
     searched = [job.check for job in jobs if not job.entry]
     for engine in {check.engine for check in searched}:
         engine.load()
-    for name in ("run.on_the_driver", "drivers.files", "explain.telling"):
+    for name in ("run.on_the_driver", "conformance.files", "explain.telling"):
         importlib.import_module(f"schedcheck.{name}")
     # A counterexample is tried on every other design.
     hunts = [check for check in searched if check.goal.expects != "holds"]

@@ -8,7 +8,7 @@ from functools import partial
 from schedcheck.analyses.mutation.mutants import Mutant, mutants_of
 from schedcheck.analyses.mutation.trial import Effect, Trial
 from schedcheck.engines.verdicts import pass_verdict
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import MutantResult, Notice, Outcome, Result
 from schedcheck.run.batches import Batch, Errand, Lost, Retry
 from schedcheck.run.cache import Cache

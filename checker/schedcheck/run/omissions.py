@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from schedcheck.model import slips
-from schedcheck.model.checks import Check, Setup
+from schedcheck.plan import config_lint
+from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Notice, Result, TracedResult
 from schedcheck.tla.errors import CheckerError, Location, suggestion
 
@@ -37,7 +37,7 @@ def foreseen(checks: Sequence[Check]) -> list[Notice]:
 def _stray_constants(setup: Setup) -> Iterator[Notice]:
     scope = setup.parsed.root_scope
     known = [name for name, symbol in scope.items() if symbol.kind != "variable"]
-    for name in slips.stray_constants(setup.parsed, setup.config):
+    for name in config_lint.stray_constants(setup.parsed, setup.config):
         text = f"{name.text} is not a constant of the spec, so its value is not used."
         yield Notice(name.at, "UnknownConstant", text + suggestion(name.text, known))
     for lost, used in setup.config.overruled():

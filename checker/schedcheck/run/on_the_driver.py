@@ -6,13 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import replay
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.replay import replay
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import RerunResult, steps_with_closing
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.trace.trace import CONFORMANCE, Trace
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from schedcheck.engines import verdicts
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, Result, TracedResult, Usage
 from schedcheck.run import findings, reporting
 from schedcheck.run.batches import Checkpoint
@@ -112,7 +112,7 @@ def replay(case: Case) -> None:
     trace = outcome.trace
     if trace is None or trace.calls is not None or check.log or not check.has_driver:
         return
-    from schedcheck.drivers import files
+    from schedcheck.conformance import files
     from schedcheck.run.on_the_driver import Replay, replay_on_driver
 
     def note(replayed: Replay) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from schedcheck.model.checks import Check
-from schedcheck.model.options import Options
+from schedcheck.plan.checks import Check
+from schedcheck.plan.options import Options
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.results import Progress
 from schedcheck.run.batches import Batch, of_one

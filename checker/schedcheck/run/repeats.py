@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Result, TracedResult, count
 from schedcheck.trace.trace import CONFORMANCE
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
-from schedcheck.explore.reference import DEADLOCK
-from schedcheck.model.checks import Check
-from schedcheck.model.constant_values import recorded_constants
+from schedcheck.plan.checks import Check
+from schedcheck.plan.constant_values import recorded_constants
 from schedcheck.results import Outcome, Request, Result, TracedResult
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.files import shown
 from schedcheck.trace.origin import origin_of
 from schedcheck.trace.trace import CONFORMANCE, Trace
@@ -139,8 +139,8 @@ def _race(story: Story) -> tuple[str, str] | None:
 
 
 def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
-    from schedcheck.drivers.program import as_json
-    from schedcheck.drivers.session import to_python
+    from schedcheck.conformance.program import as_json
+    from schedcheck.conformance.session import to_python
 
     return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
 

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from schedcheck.explain.narration import Narrator
-from schedcheck.model import engines, targets
-from schedcheck.model.checks import Check
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import engines, targets
+from schedcheck.plan.checks import Check
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
 from schedcheck.report import html
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay

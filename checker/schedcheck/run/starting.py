@@ -20,7 +20,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from schedcheck.model import imports
+from schedcheck.plan import imports
 from schedcheck.run import worker_process
 from schedcheck.run.worker_process import Assignment
 from schedcheck.tla.errors import InputError

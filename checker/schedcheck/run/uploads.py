@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from schedcheck import machine
-from schedcheck.drivers import files
-from schedcheck.drivers.contract import Contract
-from schedcheck.model import imports
-from schedcheck.model.checks import Check
-from schedcheck.model.targets import files_under
+from schedcheck.conformance import files
+from schedcheck.conformance.contract import Contract
+from schedcheck.plan import imports
+from schedcheck.plan.checks import Check
+from schedcheck.plan.targets import files_under
 from schedcheck.results import Progress
 from schedcheck.run.batches import Batch, Errand, Lost, Retry, of_one
 from schedcheck.run.workers import PLANNING_RECURSION, run_all

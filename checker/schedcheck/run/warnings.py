@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from schedcheck.analyses import vacuity
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Notice, Result, Usage
 from schedcheck.run.batches import Lost
 from schedcheck.run.cache import Cache

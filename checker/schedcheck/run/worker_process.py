@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 
 from schedcheck import machine
 from schedcheck.run.batches import Batch, Checkpoint, Errand, Lost
-from schedcheck.run.remains import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
+from schedcheck.run.reaper import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
 from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
 T = TypeVar("T")

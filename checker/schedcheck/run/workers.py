@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple, TypeVar
 from schedcheck import machine
 from schedcheck.run import starting
 from schedcheck.run.batches import Batch, Checkpoint, Clocks, Lost, Retry
-from schedcheck.run.remains import kill_family, reap
+from schedcheck.run.reaper import kill_family, reap
 from schedcheck.run.worker_process import TICK_SECONDS, Assignment
 from schedcheck.tla.jvm.lifetime import adopt_orphans
 

@@ -5,10 +5,10 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from schedcheck.model import targets
-from schedcheck.model.manifest import FILE_NAME
-from schedcheck.model.options import Options
-from schedcheck.model.plan import Planner
+from schedcheck.plan import targets
+from schedcheck.plan.manifest import FILE_NAME
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
 from schedcheck.scaffold import skeleton, workflow
 from schedcheck.scaffold.styles import STYLES, Style
 from schedcheck.tla.errors import InputError, Location

@@ -3,8 +3,8 @@
 import keyword
 
 from schedcheck.backends.python.actions import branches
-from schedcheck.drivers.session import method_name
-from schedcheck.model.checks import Setup
+from schedcheck.conformance.session import method_name
+from schedcheck.plan.checks import Setup
 from schedcheck.scaffold.styles import Style
 from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
 

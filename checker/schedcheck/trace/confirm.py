@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
-from schedcheck.explore.reference import DEADLOCK, broken_by
+from schedcheck.search.reference import DEADLOCK, broken_by
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State

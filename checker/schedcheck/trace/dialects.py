@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from schedcheck.model.checks import Setup
+from schedcheck.foreign.matching import as_value, matches
+from schedcheck.plan.checks import Setup
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
 from schedcheck.trace.itf import SavedAction, SavedState, SavedTrace
-from schedcheck.trace.matching import as_value, matches
 
 _ACTION, _PICKS = "mbt::actionTaken", "mbt::nondetPicks"  # from `quint run --mbt`
 _MODEL_VALUE = "ModelValue_"  # Apalache's prefix for one of a `.cfg` file

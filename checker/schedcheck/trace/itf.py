@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.model import strict_json
+from schedcheck.plan import strict_json
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
 from schedcheck.tla.printing import in_reading_order, reading_order, show

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from schedcheck.model.checks import Setup
-from schedcheck.model.options import Options
-from schedcheck.model.targets import Model
+from schedcheck.plan.checks import Setup
+from schedcheck.plan.options import Options
+from schedcheck.plan.targets import Model
 
 if TYPE_CHECKING:
     from schedcheck.trace.itf import Origin  # slow to load

@@ -10,12 +10,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
-from schedcheck.explore.symmetry import identity_of
+from schedcheck.search.symmetry import identity_of
 from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfWork
 from schedcheck.tla.values import State
 
 if TYPE_CHECKING:
-    from schedcheck.trace.guide import StepPattern
+    from schedcheck.steps.guide import StepPattern
 
 WORTH_A_GUIDE = 200_000  # the work of listing choices
 _GUIDED_WORK = 20_000_000
@@ -37,7 +37,7 @@ def step_between(
 def witnessed_step(evaluator: Evaluator, before: State, after: State) -> Step | None:
     """By the choices that Z3 suggests. None does not show that there is no such step."""
     from schedcheck.backends.smt.witnesses import witnesses
-    from schedcheck.trace.guide import StepPattern
+    from schedcheck.steps.guide import StepPattern
     from schedcheck.trace.itf import encode
 
     behaviour = evaluator.spec.behaviour
@@ -77,7 +77,7 @@ def _listed(evaluator: Evaluator, before: State, after: State) -> Step | None:
 
 
 def _by_arguments(action: Action) -> "StepPattern":
-    from schedcheck.trace.guide import StepPattern
+    from schedcheck.steps.guide import StepPattern
     from schedcheck.trace.itf import encode  # slow to load
 
     return StepPattern(action.name, dict(enumerate(map(encode, action.args))))
@@ -86,7 +86,7 @@ def _by_arguments(action: Action) -> "StepPattern":
 def _guided(
     evaluator: Evaluator, before: State, after: State, pattern: "StepPattern"
 ) -> Step | None:
-    from schedcheck.trace.guide import Guide
+    from schedcheck.steps.guide import Guide
     from schedcheck.trace.itf import encode
 
     guide, pattern = Guide(evaluator), pattern._replace(state=dict(enumerate(map(encode, after))))

@@ -1,18 +1,12 @@
 """A counterexample."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.foreign.matching import Difference
 from schedcheck.tla.values import State
 
 CONFORMANCE = "Conformance"
-
-
-class Difference(NamedTuple):
-    variable: str
-    expected: str
-    observed: str
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@ import os
 import pytest
 
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.observations import Matcher
-from schedcheck.drivers.replay import replay
-from schedcheck.explore.steps import NativeStepper
-from schedcheck.model import engines
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.observations import Matcher
+from schedcheck.conformance.replay import replay
+from schedcheck.plan import engines
+from schedcheck.steps.stepper import NativeStepper
 from schedcheck.trace.confirm import NotConfirmed
 from support import checks, summary, write_spec
 

@@ -4,7 +4,7 @@ import pytest
 
 from schedcheck.engines import smt
 from schedcheck.limits import LIMITS
-from schedcheck.model import engines
+from schedcheck.plan import engines
 from support import CASES, checks, quiet, summary
 
 NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")

@@ -9,12 +9,12 @@ from schedcheck.backends.graph import Graph
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.explore.extra_search import Effort, extra_search
-from schedcheck.explore.fairness import excluded_by_fairness
-from schedcheck.explore.reference import DEADLOCK, Exploration, FailingRun
-from schedcheck.explore.search import Answer, Question, Search, too_many_states
-from schedcheck.explore.soundness.reductions import argument_for
-from schedcheck.model.checks import Check, Setup
+from schedcheck.plan.checks import Check, Setup
+from schedcheck.search.exhaustive import Answer, Question, Search, too_many_states
+from schedcheck.search.extra_search import Effort, extra_search
+from schedcheck.search.fairness import excluded_by_fairness
+from schedcheck.search.reference import DEADLOCK, Exploration, FailingRun
+from schedcheck.search.soundness.reductions import argument_for
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded, Unsupported
 from schedcheck.trace.confirm import confirm
 

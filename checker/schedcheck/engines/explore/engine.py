@@ -14,14 +14,14 @@ from schedcheck.engines.explore.monitor import Monitor
 from schedcheck.engines.fairness import with_fairness_judged
 from schedcheck.engines.reductions import with_reductions_judged, without_the_view_in_vain
 from schedcheck.engines.verdicts import Totals, nothing_found
-from schedcheck.explore.cross_check import cross_check
-from schedcheck.explore.extra_search import MOST_VALUE_BYTES
-from schedcheck.explore.fairness import excluded_by_fairness
-from schedcheck.explore.graph import Explored
-from schedcheck.explore.reference import FailingRun
-from schedcheck.explore.search import Answer, Question, Search
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.cross_check import cross_check
+from schedcheck.search.exhaustive import Answer, Question, Search
+from schedcheck.search.extra_search import MOST_VALUE_BYTES
+from schedcheck.search.fairness import excluded_by_fairness
+from schedcheck.search.graph import Explored
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import (
     CheckerError,
     EvalError,

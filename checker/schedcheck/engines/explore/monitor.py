@@ -3,8 +3,8 @@
 import threading
 import time
 
-from schedcheck.explore.search import Search
 from schedcheck.results import Progress, count
+from schedcheck.search.exhaustive import Search
 
 _TICK_SECONDS = 0.25
 _STACK_BYTES = 1 << 20

@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.analyses.call_graph import CallGraph, Calls, call_graph
 from schedcheck.analyses.coverage import CoverageTracker
-from schedcheck.analyses.paths import cover
-from schedcheck.drivers.candidates import Departed
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.follower import Follower
-from schedcheck.drivers.replay import confirmed, replay
+from schedcheck.conformance.candidates import ConformanceError
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.paths.call_graph import CallGraph, Calls, call_graph
+from schedcheck.conformance.paths.cover import cover
+from schedcheck.conformance.replay import confirmed, replay
 from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.engines.fuzz.walk import PICKS, Walk
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.spec import Property
@@ -82,7 +82,7 @@ class Campaign:
                     yield index, watch(partial(self._violation, graph, index))
                     del self._found[index]
                 self._contract = self._contract.about(self._open_properties())
-        except Departed as hang:
+        except ConformanceError as hang:
             self._found |= dict.fromkeys(self._open, hang.trace)
             for index, trace in self._found.items():
                 yield index, Outcome("violated", trace=trace)
@@ -149,7 +149,7 @@ class Campaign:
                 return steer(walk)
             finally:
                 walk.follower.close()
-        except Departed as departed:
+        except ConformanceError as departed:
             # Code that has left the spec matters more than any property of the spec.
             for index in [*self._open, *(self._found.keys() - earlier)]:
                 self._record(index, departed.trace)
@@ -157,7 +157,7 @@ class Campaign:
             pass
         return False
 
-    def _judge(self, follower: Follower) -> None:
+    def _judge(self, follower: ConformanceMonitor) -> None:
         has_failed = bool(follower.broken())
         for index, properties in list(self._open.items()):
             check = self._checks[index]

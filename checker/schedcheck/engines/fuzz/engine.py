@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from schedcheck.engines.fuzz.campaign import Campaign
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Progress
 
 

@@ -9,11 +9,11 @@ import hypothesis
 from hypothesis import strategies
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from schedcheck.analyses.call_graph import Calls
-from schedcheck.drivers.candidates import Departed
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.follower import Follower
-from schedcheck.drivers.replay import counterexample
+from schedcheck.conformance.candidates import ConformanceError
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.paths.call_graph import Calls
+from schedcheck.conformance.replay import counterexample
 from schedcheck.engines.fuzz.findings import Findings
 from schedcheck.engines.fuzz.walk import PICKS, Walk
 from schedcheck.trace.trace import Trace
@@ -51,14 +51,14 @@ class SpecMachine(RuleBasedStateMachine):
             self.teardown()
             raise
 
-    def _judge(self, follower: Follower) -> None:
+    def _judge(self, follower: ConformanceMonitor) -> None:
         if trace := counterexample(self._contract, follower, self._check_deadlock):
             self._fail(trace)
 
     def _attempt(self, work: Callable[..., None], *args: Any) -> None:
         try:
             work(*args)
-        except Departed as departed:
+        except ConformanceError as departed:
             self._fail(departed.trace, departed.error)
 
     def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
@@ -79,7 +79,7 @@ class SpecMachine(RuleBasedStateMachine):
                     walk.start()
                     walk.follow(path)
                     walk.leave_the_start()
-            except Departed:  # for a run of the machine to find
+            except ConformanceError:  # for a run of the machine to find
                 coverage.has_moved = True
             if coverage.has_moved:
                 return True

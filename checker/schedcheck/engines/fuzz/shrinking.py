@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, combinations, islice
 
-from schedcheck.analyses.call_graph import CallGraph, Calls
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.replay import replay
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.paths.call_graph import CallGraph, Calls
+from schedcheck.conformance.replay import replay
 from schedcheck.tla.errors import EvalError, InputError, OutOfResources
 from schedcheck.trace.trace import CONFORMANCE, Trace
 

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from schedcheck.analyses.call_graph import Calls
 from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.backends.python.evaluator import Action
-from schedcheck.drivers.contract import Contract
-from schedcheck.drivers.follower import Follower
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.paths.call_graph import Calls
 
 PICKS = 2**16  # a pick says which of the possible calls to make
 _FORBIDDEN_CALLS = 2  # at the end of a path
 
 
 class Walk:
-    """`judge` sees the run after each call. A call that leaves the spec raises `Departed`."""
+    """`judge` sees the run after each call. Leaving the spec raises `ConformanceError`."""
 
     def __init__(
         self,
         contract: Contract,
         coverage: CoverageTracker,
         most_calls: int,
-        judge: Callable[[Follower], None],
+        judge: Callable[[ConformanceMonitor], None],
     ) -> None:
         self._guarded, self._coverage = contract.actions.guarded, coverage
         self._most_calls, self._judge = most_calls, judge
         self._moves = contract.moves
-        self.follower = Follower(contract)
+        self.follower = ConformanceMonitor(contract)
 
     def start(self) -> None:
         self.follower.start()

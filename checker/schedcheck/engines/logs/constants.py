@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from schedcheck.drivers.lines import Entry, Lines
-from schedcheck.model.checks import Check
-from schedcheck.model.constant_values import constant_names, constant_value
+from schedcheck.conformance.lines import Entry, Lines
+from schedcheck.foreign.matching import as_value, matches
+from schedcheck.plan.checks import Check
+from schedcheck.plan.constant_values import constant_names, constant_value
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.literals import Reader
 from schedcheck.tla.printing import clipped, show
 from schedcheck.tla.values import Value
-from schedcheck.trace.matching import as_value, matches
 
 _SHOWN_LENGTH = 60
 

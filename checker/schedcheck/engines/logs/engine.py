@@ -7,20 +7,20 @@ from itertools import islice
 
 from schedcheck.backends.python.actions import changed_variables
 from schedcheck.backends.python.evaluator import Step
-from schedcheck.drivers.actions import DriverActions
-from schedcheck.drivers.candidates import Candidates, Departed, Tracker
-from schedcheck.drivers.lines import Entry, Lines, action_of
-from schedcheck.drivers.ranges import sampled_states
+from schedcheck.conformance.actions import DriverActions
+from schedcheck.conformance.candidates import Candidates, ConformanceError, Tracker
+from schedcheck.conformance.lines import Entry, Lines, action_of
+from schedcheck.conformance.ranges import sampled_states
 from schedcheck.engines.logs.constants import LoggedConstants
-from schedcheck.explore.reference import broken_by, names_broken_by
-from schedcheck.model.checks import Check
-from schedcheck.model.readers import Log
+from schedcheck.foreign.reading import Examples, oddities, value_like
+from schedcheck.plan.checks import Check
+from schedcheck.plan.readers import Log
 from schedcheck.results import Outcome, Progress, count
+from schedcheck.search.reference import broken_by, names_broken_by
+from schedcheck.steps.guide import Guide, StepPattern
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, Location, OutOfResources
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
-from schedcheck.trace.guide import Guide, StepPattern
-from schedcheck.trace.reading import Examples, oddities, value_like
 from schedcheck.trace.trace import Trace
 
 _KEPT_STEPS = 100  # at least, for the report
@@ -79,7 +79,7 @@ class _Validation:
                 if not lines.is_header(entry, log.at) and self._take(entry):
                     return self._broken_property()
                 progress(f"step {self._steps:,}")
-        except Departed as departed:
+        except ConformanceError as departed:
             return replace(self._violated(departed.trace), at=log.at)
         except EvalError as error:
             raise self._at_its_line(error) from None

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.story import Scene
-from schedcheck.explore.reference import DEADLOCK, FailingRun, broken_by
-from schedcheck.explore.runs import RandomRuns, Run, random_runs
-from schedcheck.explore.search import Question
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.random_runs import RandomRuns, Run, random_runs
+from schedcheck.search.reference import DEADLOCK, FailingRun, broken_by
 
 _STEPS, _STEPS_TO_SHOW = 200, 20
 _RUNS, _WORK = 100_000, 100_000_000  # whichever comes first, unless the runs are given

@@ -15,7 +15,7 @@ from schedcheck.engines.smt.unrolling import (
 )
 from schedcheck.engines.smt.worst_case import worst_case
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.trace.confirm import NotConfirmed
 

@@ -16,7 +16,7 @@ from schedcheck.backends.smt.encoding.symbolic import Symbolic
 from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling, raise_untranslated
-from schedcheck.model.checks import Check, Goal
+from schedcheck.plan.checks import Check, Goal
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Bound, Call, Const, Let, Node, Op

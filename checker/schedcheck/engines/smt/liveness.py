@@ -7,11 +7,11 @@ from typing import NamedTuple
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.lassos import LassoSearch
 from schedcheck.engines.smt.unrolling import CounterexampleFound
-from schedcheck.explore.fair_runs import candidate_loops
-from schedcheck.explore.reference import FailingRun
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Progress
+from schedcheck.search.fair_runs import candidate_loops
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfWork, Unsupported
 from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.lasso import Lasso

@@ -9,11 +9,11 @@ from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
-from schedcheck.explore.runs import random_runs
-from schedcheck.explore.search import Question
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.random_runs import random_runs
 from schedcheck.tla.errors import CheckerError, OutOfWork
 from schedcheck.trace.confirm import confirm
 from schedcheck.trace.trace import Trace

@@ -8,7 +8,7 @@ from schedcheck.backends.smt.encoding.actions import Successor, Translator, Widt
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.problems import Problem, Reports
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.tla.tree import Node
 
 _PARTIAL_WIDTHS: tuple[Width, ...] = "none", "some"

@@ -16,10 +16,10 @@ from schedcheck.backends.smt.encoding.symbolic import concrete
 from schedcheck.backends.smt.solver import Solver
 from schedcheck.engines.smt.system import System, Truth
 from schedcheck.engines.smt.trimming import trimmed
-from schedcheck.explore.reference import broken_by
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome
+from schedcheck.search.reference import broken_by
 from schedcheck.tla.errors import CheckerError, InputError, Location, Unsupported
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm, follow

@@ -11,7 +11,7 @@ from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRecursion, Unrolling
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import CheckerError, InputError

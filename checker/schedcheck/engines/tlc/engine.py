@@ -17,9 +17,9 @@ from schedcheck.engines.tlc.faults import (
 from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
-from schedcheck.explore.reference import FailingRun
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.effects import without_effects
 from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOfWork, Unsupported
 from schedcheck.tla.jvm import process

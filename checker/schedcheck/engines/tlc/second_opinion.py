@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from schedcheck.engines.verdicts import Totals
-from schedcheck.explore.reference import Exploration, FailingRun
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.reference import Exploration, FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 
 _MAX_STATES = 3_000_000  # for the memory's sake

@@ -27,10 +27,10 @@ from schedcheck.engines.smt.proof.spot_check import SpotCheck
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
 from schedcheck.explain.changes import changes
-from schedcheck.explore.reference import DEADLOCK
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Progress, count
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import confirm

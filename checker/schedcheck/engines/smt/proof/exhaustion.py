@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
-from schedcheck.explore.cross_check import Disagreement, cross_check
-from schedcheck.explore.reference import FailingRun
-from schedcheck.explore.search import Question, Search
-from schedcheck.explore.soundness.symmetry import symmetry_findings
-from schedcheck.explore.symmetry import generators_of
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.cross_check import Disagreement, cross_check
+from schedcheck.search.exhaustive import Question, Search
+from schedcheck.search.reference import FailingRun
+from schedcheck.search.soundness.symmetry import symmetry_findings
+from schedcheck.search.symmetry import generators_of
 from schedcheck.tla.errors import CheckerError, EvalError, LimitExceeded
 from schedcheck.tla.sets import elements
 from schedcheck.tla.tree import RANDOM, RUN, Node

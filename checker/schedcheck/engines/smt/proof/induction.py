@@ -19,8 +19,8 @@ from schedcheck.engines.smt.proof.frames import InductionFrame
 from schedcheck.engines.smt.proof.predicates import Orbit
 from schedcheck.engines.smt.system import ActionBranch, System, Transition
 from schedcheck.engines.smt.unrolling import raise_untranslated
-from schedcheck.explore.reference import DEADLOCK
 from schedcheck.limits import LIMITS
+from schedcheck.search.reference import DEADLOCK
 
 
 class Obligation(NamedTuple):

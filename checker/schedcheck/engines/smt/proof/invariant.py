@@ -7,7 +7,7 @@ from schedcheck.engines.smt.proof.predicates import Clause, Template, members_if
 from schedcheck.engines.smt.proof.schemas import ClauseSchema, Skeleton, Term, Variable, covering
 from schedcheck.engines.smt.proof.small_instance import constant_or_none, constants_of
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Setup
+from schedcheck.plan.checks import Setup
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show

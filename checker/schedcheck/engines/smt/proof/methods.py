@@ -12,10 +12,10 @@ from schedcheck.engines.smt.unrolling import (
     NeedsDeeperRecursion,
     with_enough_recursion,
 )
-from schedcheck.explore.reference import FailingRun
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfResources, Unsupported
 from schedcheck.trace.confirm import confirm
 

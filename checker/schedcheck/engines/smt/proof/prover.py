@@ -34,7 +34,7 @@ from schedcheck.engines.smt.proof.vocabulary import Vocabulary, widening_thresho
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
 from schedcheck.results import Progress
 from schedcheck.tla.values import State
 

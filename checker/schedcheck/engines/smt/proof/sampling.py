@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from schedcheck.explore.runs import NativeRuns, RandomRuns, Run, random_runs
-from schedcheck.explore.search import Question
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.random_runs import NativeRuns, RandomRuns, Run, random_runs
 from schedcheck.tla.errors import LimitExceeded, OutOfResources, Unsupported
 from schedcheck.tla.values import State
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check, Setup
+from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Outcome, count
 from schedcheck.tla.config import Assignment
 from schedcheck.tla.errors import CheckerError

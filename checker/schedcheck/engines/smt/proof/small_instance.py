@@ -16,10 +16,10 @@ from schedcheck.engines.smt.proof.prover import Prover
 from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.engines.smt.proof.schemas import ClauseSchema, covering
 from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
-from schedcheck.explore.symmetry import renamed
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check, Setup
+from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Progress
+from schedcheck.search.symmetry import renamed
 from schedcheck.tla.errors import CheckerError, Unsupported
 from schedcheck.tla.parsed import Symbol
 from schedcheck.tla.printing import in_reading_order

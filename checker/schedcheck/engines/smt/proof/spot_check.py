@@ -21,11 +21,11 @@ from schedcheck.engines.smt.proof.certificate import Certificate, ProofRejected
 from schedcheck.engines.smt.proof.neighbours import Neighbours
 from schedcheck.engines.smt.proof.predicates import Predicate, Template
 from schedcheck.engines.smt.proof.recheck import InductionStep
-from schedcheck.explore.reference import broken_by
-from schedcheck.explore.runs import Run, random_runs
-from schedcheck.explore.search import Question
 from schedcheck.limits import LIMITS
-from schedcheck.model.checks import Check
+from schedcheck.plan.checks import Check
+from schedcheck.search.exhaustive import Question
+from schedcheck.search.random_runs import Run, random_runs
+from schedcheck.search.reference import broken_by
 from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsupported
 from schedcheck.tla.printing import brief
 from schedcheck.tla.values import State, Value

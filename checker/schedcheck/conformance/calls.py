@@ -1,0 +1,68 @@
+"""The two ways to call a driver's methods, as `[driver] time` chooses."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from schedcheck.conformance.background import BackgroundErrors
+from schedcheck.conformance.stacks import what_each_awaits, where_awaiting
+from schedcheck.virtual.loop import VirtualLoop
+
+
+class InRealTime:
+    """A loop runs only while an async method does."""
+
+    def __init__(self, lookout: BackgroundErrors) -> None:
+        self._lookout = lookout
+        self._runner: asyncio.Runner | None = None
+
+    def make(self, function: Callable[..., Any], *args: Any) -> Any:
+        result = function(*args)
+        if result is not None and inspect.isawaitable(result):
+            self._runner = self._runner or asyncio.Runner()
+            return self._runner.run(_awaited(result))
+        return result
+
+    def what_each_awaits(self) -> str:
+        with suppress(RuntimeError):
+            tasks = asyncio.all_tasks(self._runner.get_loop()) if self._runner else ()
+            return "\n".join(filter(None, (where_awaiting(task.get_coro()) for task in tasks)))
+        return ""
+
+    def linger(self) -> None:
+        if self._runner and not self._lookout.failure:
+            self._lookout.wait_for_tasks(self._runner.get_loop())
+
+    def end(self) -> None:
+        if self._runner:
+            self._runner.close()
+
+
+class InVirtualTime:
+    """Every method runs on the loop, which then runs until it is idle."""
+
+    def __init__(self, lookout: BackgroundErrors) -> None:
+        self._loop = VirtualLoop(lookout.has_threads)
+
+    def make(self, function: Callable[..., Any], *args: Any) -> Any:
+        return self._loop.call(_called(function, *args))
+
+    def what_each_awaits(self) -> str:
+        return what_each_awaits(self._loop)
+
+    def linger(self) -> None:
+        """Nothing happens that the driver does not ask for."""
+
+    def end(self) -> None:
+        self._loop.end()
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result
+
+
+async def _called(function: Callable[..., Any], *args: Any) -> Any:
+    result = function(*args)
+    return await result if result is not None and inspect.isawaitable(result) else result

@@ -1,0 +1,126 @@
+"""How one driver lines up with one spec: which actions it takes, and with what."""
+
+import copy
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+from schedcheck.conformance.actions import DriverActions
+from schedcheck.conformance.background import Background
+from schedcheck.conformance.lines import Lines
+from schedcheck.conformance.moves import Moves
+from schedcheck.conformance.observations import Matcher
+from schedcheck.conformance.offers import Offers
+from schedcheck.conformance.program import Program
+from schedcheck.conformance.properties import Monitor
+from schedcheck.conformance.session import DriverRaised, Session, load_class, method_name, to_python
+from schedcheck.conformance.settling import FairInternalSteps
+from schedcheck.conformance.watchdog import Stacks, Watchdog
+from schedcheck.plan import imports
+from schedcheck.plan.checks import Setup
+from schedcheck.plan.constant_values import constant_names, constant_value
+from schedcheck.plan.options import Options
+from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import named_actions
+from schedcheck.tla.values import State
+
+
+class Contract:
+    def __init__(self, setup: Setup, options: Options, properties: Sequence[Property]) -> None:
+        self.setup = setup
+        self.evaluator = evaluator = setup.evaluator
+        self._judge_by(properties)
+        self.matches = Matcher()
+        self.shown: set[str] = set()  # the variables that any run has reported
+        manifest = setup.model.manifest
+        self._settings = settings = manifest.driver
+        self._folders = [setup.model.folder.resolve()]
+        self._folders += [options.folder.resolve()] if options.driver else []
+        self._driver, self.at = self._load(options)
+        self._background = Background()
+        self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
+        self.constants = {n: to_python(constant_value(setup, n)) for n in constant_names(setup)}
+        self._places = {
+            call.definition.name: call.definition.at
+            for call in named_actions(setup.spec.behaviour.next)
+        }
+        manifest.check_actions(self._places)
+        self.methods = {n: m for n, m in self._methods().items() if n not in settings.internal}
+        self.actions = DriverActions(setup.spec, self.methods, settings)
+        self.moves = Moves(evaluator, self.actions, self._missing_method)
+        self.offers = Offers(evaluator, self.actions)
+        self.initial_states = list(dict.fromkeys(evaluator.initial_states()))
+        if not self.initial_states:
+            raise InputError(
+                "no initial state, so nothing was checked", setup.spec.behaviour.init.at
+            )
+        self.lines = Lines(setup)  # reads the steps that a call reports
+        self.over_budget: set[frozenset[State]] = set()  # for each run's `Tracker`
+        self.settles = settings.settles
+        self.fair = None
+        if settings.internal:
+            start = self.initial_states[0]
+            self.fair = FairInternalSteps(evaluator, self.actions, self.moves, start)
+
+    def _judge_by(self, properties: Sequence[Property]) -> None:
+        self.properties = properties
+        self.broken = Monitor(self.evaluator, properties).broken
+
+    def about(self, properties: Sequence[Property]) -> Self:
+        """For other properties, with the same driver and all that is known of the spec's steps."""
+        other = copy.copy(self)
+        other._judge_by(properties)
+        return other
+
+    def _load(self, options: Options) -> tuple[type | Program, Location]:
+        model, settings = self.setup.model, self._settings
+        if options.driver:
+            at = Location("--driver")
+            return load_class(options.driver, self._folders, at), at
+        if options.driver_command:
+            at = Location("--driver-command")
+            return Program(options.driver_command, options.folder, at), at
+        at = model.manifest.place("driver", "command" if settings.command else "class")
+        if settings.class_:
+            return load_class(settings.class_, self._folders, at), at
+        if settings.command:
+            return Program(settings.command, model.folder, at), at
+        cause = f"{model.name} has no driver. Name one with --driver MODULE:CLASS."
+        raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
+
+    def use_its_modules(self) -> None:
+        """For what the driver imports as it runs."""
+        imports.switch_to(self._folders)
+
+    def _methods(self) -> dict[str, str]:
+        driver = self._driver
+        if not isinstance(driver, Program):
+            named = {name: method_name(name) for name in self._places}
+            return {name: m for name, m in named.items() if callable(getattr(driver, m, None))}
+
+        def on_hang(cause: str, stacks: Stacks) -> InputError:
+            return InputError(f"the program's {cause}. {driver.hung(stacks)}", self.at)
+
+        begin = partial(self.watchdog.timed, "answer to new", on_hang, driver.begin, self.constants)
+        try:
+            self.watchdog.watch(begin)
+        except DriverRaised as error:
+            raise InputError(f"{error}. {error.stack}", self.at) from None
+        return driver.methods_among([*self._places])
+
+    def new_session(self) -> Session | Program:
+        if isinstance(self._driver, Program):
+            return self._driver
+        return Session(self._driver, self._background, self._settings.time == "virtual")
+
+    def _missing_method(self, action: str) -> InputError:
+        lack = f"driver has no method {method_name(action)}()"
+        if isinstance(self._driver, Program):
+            lack = "program lists no such action"
+        return InputError(
+            f"action {action} can happen, but the {lack}. "
+            "Add one, or list the action under `internal`.",
+            self._places.get(action, self.at),
+        )

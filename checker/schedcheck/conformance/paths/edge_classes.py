@@ -1,0 +1,133 @@
+"""Sorting a graph's edges into classes, of which a test should have a few edges each.
+
+Edges that change the same variables are of one kind. A kind is partitioned in several ways: by the
+kind of the step before, and by what is found at each place within the variables that it reads.
+"""
+
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from typing import TypeVar
+
+from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.paths.call_graph import CallGraph
+from schedcheck.tla.values import Fcn, LazySet, Value
+
+_EDGES_TO_NAME_A_KIND = 4
+_MOST_FIELDS = 7  # a function on more strings is no record
+_LARGEST_SIZE = 3  # of a set or a sequence, that is told from larger ones
+_INTERVAL_OF_A_KIND = 2
+_COST_OF_A_PAIR = 3  # the state says more of a step than the step before it does
+
+K = TypeVar("K")
+_Leaf = tuple[tuple[str, ...], Value]  # a place within a value, and a scalar that is found there
+
+
+@dataclass(eq=False)
+class EdgeClass:
+    """All partitions get about as many edges, so a class of a fine one gets fewer."""
+
+    interval: int = 0  # the turns between two of its edges: the number of its partition's classes
+    turn: float = 0  # when it is due another
+    is_pair: bool = False  # its edges belong to it only after their source's first arrival
+    groups: list[list[int]] = field(default_factory=list)  # of its edges
+
+
+def kind_of_step(before: Sequence[Hashable], after: Sequence[Hashable]) -> bytes:
+    """Two actions, or two branches of one, seldom change the same variables."""
+    return bytes(map(operator.eq, before, after))
+
+
+class EdgeClasses:
+    def __init__(
+        self,
+        contract: Contract,
+        graph: CallGraph,
+        edges: Iterable[int],
+        arrivals: Mapping[int, Sequence[int]],
+    ) -> None:
+        self._actions, self._graph = contract.actions, graph
+        self._order = contract.evaluator.spec.order
+        self._leaves, self.by_value = cache(self._find_leaves), cache(self._by_value)
+        self.all: list[EdgeClass] = []
+        row, sources, targets = graph.row, graph.sources, graph.targets
+        self.kinds = {edge: kind_of_step(row(sources[edge]), row(targets[edge])) for edge in edges}
+        self._wholes: dict[bytes, EdgeClass] = {}
+        self._pairs: dict[bytes, dict[Hashable, EdgeClass]] = {}
+        self._values: dict[bytes, dict[int, dict[Hashable, list[EdgeClass]]]] = {}
+        first = {state: self.kinds[ways[0]] for state, ways in arrivals.items()}
+        for kind, own in _grouped(self.kinds.values(), self.kinds).items():
+            starts = [sources[edge] for edge in own]
+            columns = [*zip(*map(row, starts), strict=True)]
+            self._pairs[kind] = self._by_pairs(_grouped(map(first.get, starts), own))
+            self._values[kind] = {
+                variable: self._by_leaves(variable, _grouped(columns[variable], own))
+                for variable in self._variables_read(own)
+            }
+            self._wholes[kind] = self._add(EdgeClass(groups=[own]), _INTERVAL_OF_A_KIND)
+
+    def _add(self, new: EdgeClass, interval: int) -> EdgeClass:
+        new.interval = new.turn = interval
+        self.all.append(new)
+        return new
+
+    def _variables_read(self, edges: Sequence[int]) -> list[int]:
+        steps = filter(None, map(self._graph.step, edges[:_EDGES_TO_NAME_A_KIND]))
+        return sorted(
+            {i for step in steps for i in self._actions.variables_of(step.action.name)[0]}
+        )
+
+    def _by_pairs(self, groups: Mapping[Hashable, list[int]]) -> dict[Hashable, EdgeClass]:
+        interval = _COST_OF_A_PAIR * len(groups)
+        return {
+            before: self._add(EdgeClass(is_pair=True, groups=[own]), interval)
+            for before, own in groups.items()
+        }
+
+    def _by_leaves(
+        self, variable: int, groups: Mapping[Hashable, list[int]]
+    ) -> dict[Hashable, list[EdgeClass]]:
+        """The classes of the edges that start with each value of the variable."""
+        graph, keys_with = self._graph, defaultdict(list)
+        for key, own in groups.items() if len(groups) > 1 else ():
+            for leaf in self._leaves(graph.state(graph.sources[own[0]])[variable]):
+                keys_with[leaf].append(key)
+        sizes = Counter(place for place, _ in keys_with)
+        classes: dict[Hashable, list[EdgeClass]] = {key: [] for key in groups}
+        for leaf in sorted(keys_with, key=lambda leaf: (leaf[0], self._order.key(leaf[1]))):
+            if len(keys := keys_with[leaf]) < len(groups):
+                new = self._add(EdgeClass(groups=[groups[key] for key in keys]), sizes[leaf[0]])
+                for key in keys:
+                    classes[key].append(new)
+        return classes
+
+    def _find_leaves(self, value: Value) -> frozenset[_Leaf]:
+        """Members and indexes are not told apart, so neither are nodes that swap their roles."""
+        if type(value) is Fcn:
+            is_record = len(value) <= _MOST_FIELDS and all(type(key) is str for key in value)
+            parts = [(key if is_record else "", item) for key, item in value.items()]
+        elif type(value) in (tuple, frozenset):
+            parts = [("#", min(len(value), _LARGEST_SIZE)), *(("", item) for item in value)]
+        else:
+            return frozenset([] if isinstance(value, LazySet) else [((), value)])
+        return frozenset(((n, *at), x) for n, item in parts for at, x in self._leaves(item))
+
+    def _by_value(self, edge: int) -> list[EdgeClass]:
+        row, kind = self._graph.row(self._graph.sources[edge]), self.kinds[edge]
+        found = (classes[row[variable]] for variable, classes in self._values[kind].items())
+        return [self._wholes[kind], *chain.from_iterable(found)]
+
+    def of(self, edge: int, before: int | None) -> list[EdgeClass]:
+        """The edge's classes, where it follows that one."""
+        pair = self._pairs[self.kinds[edge]].get(None if before is None else self.kinds[before])
+        return [pair, *self.by_value(edge)] if pair else self.by_value(edge)
+
+
+def _grouped(keys: Iterable[K], edges: Iterable[int]) -> dict[K, list[int]]:
+    groups = defaultdict(list)
+    for key, edge in zip(keys, edges, strict=True):
+        groups[key].append(edge)
+    return groups

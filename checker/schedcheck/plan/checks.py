@@ -1,0 +1,173 @@
+"""A check: one question about one model, at one design and size, for one engine."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from schedcheck.backends.python.computed_strings import with_computed_strings
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.plan.engines import BY_NAME, Engine, Expectation
+from schedcheck.plan.options import Options
+from schedcheck.plan.targets import Model
+from schedcheck.tla.config import Config, Name
+from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.parsed import Parsed
+from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.tree import Node, Rewrite
+
+DEFAULT_DEPTH = 20
+
+
+class Claim(NamedTuple):
+    """A formula to check, as the user calls it and as TLC is told of it."""
+
+    label: str
+    keyword: Literal["INVARIANT", "PROPERTY", "_POSSIBLE"]
+    name: Name
+
+
+@dataclass(frozen=True)
+class Goal:
+    expects: Expectation
+    claims: tuple[Claim, ...] = ()
+    deadlock: bool = False
+
+    @property
+    def label(self) -> str | None:
+        """The one property that is expected to fail, or the predicate to reach."""
+        if self.expects == "holds":
+            return None
+        return self.claims[0].label if self.claims else "Deadlock"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A model with every constant given."""
+
+    model: Model
+    design: str | None
+    size: str | None
+    parsed: Parsed
+    config: Config
+    jar: Jar
+    rewrite: Rewrite | None = None  # which puts mutants in
+    unviewed: tuple[str, ...] = ()  # the hidden variables for whose sake the VIEW was dropped
+
+    @cached_property
+    def spec(self) -> Spec:
+        return with_computed_strings(Spec(self.parsed, self.config, self.rewrite))
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.spec)
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        """What the `.cfg` file asks, with one claim for each name.
+
+        A name under both keywords is an invariant. As a PROPERTY, a state predicate speaks only
+        of the initial states, so the invariant implies it.
+        """
+        claims: dict[str, Claim] = {}
+        for keyword in ("INVARIANT", "PROPERTY"):
+            for name in self.config.all(keyword):
+                claims.setdefault(name.text, Claim(name.text, keyword, name))
+        return tuple(claims.values())
+
+    @cached_property
+    def _properties(self) -> dict[Claim, Property]:
+        return {}
+
+    def property(self, claim: Claim) -> Property:
+        if claim not in self._properties:
+            self._properties[claim] = self._property(claim)
+        return self._properties[claim]
+
+    def _property(self, claim: Claim) -> Property:
+        spec = self.spec
+        splits = {"INVARIANT": spec.invariant, "PROPERTY": spec.temporal, "_POSSIBLE": spec.never}
+        split = splits[claim.keyword]
+        found = replace(split(claim.name), name=claim.label)
+        symbol = self.parsed.root_scope.get(claim.label)
+        return replace(found, at=symbol.at) if symbol else found
+
+    def without(self, keyword: str) -> "Setup":
+        """The same, less a section of the `.cfg` file."""
+        sections = {key: names for key, names in self.config.sections.items() if key != keyword}
+        return replace(self, config=replace(self.config, sections=sections))
+
+    def forget(self) -> None:
+        """Drops all that has been built from the syntax tree."""
+        for name in vars(self).keys() - self.__getstate__().keys():
+            del vars(self)[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Compiled code cannot be sent to a worker.
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+@dataclass(frozen=True)
+class Check:
+    setup: Setup
+    engine: Engine
+    goal: Goal
+    options: Options
+    # The design that the driver implements, where that is not this one.
+    implemented: Setup | None = None
+    log: Path | None = None
+    saved: Path | None = None  # the trace to replay
+    measure: Name | None = None  # to maximize
+    lemmas: tuple[Claim, ...] = ()
+    given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
+    others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
+    reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
+    claimed: tuple[Claim, ...] = ()  # all the design's properties, in whichever check
+    is_settled: bool = False  # an exhaustive search has passed this setup
+
+    @property
+    def may_use_symmetry(self) -> bool:
+        """It is unsound for liveness, and for a formula that singles out a model value."""
+        is_foreign = any(claim not in self.setup.claims for claim in self.goal.claims)
+        return not is_foreign and not any(item.liveness for item in self.properties)
+
+    def lemma_formulas(self) -> dict[str, Node]:
+        return {claim.label: self.setup.property(claim).always[0] for claim in self.lemmas}
+
+    @property
+    def properties(self) -> list[Property]:
+        return [*map(self.setup.property, self.goal.claims), *self.given]
+
+    @property
+    def has_safety(self) -> bool:
+        return self.goal.deadlock or any(item.safety for item in self.properties)
+
+    @property
+    def depth(self) -> int:
+        manifest = self.setup.model.manifest
+        size, design = self.setup.size or "", manifest.designs.get(self.setup.design or "")
+        tables = (design and design.sizes.get(size), design, manifest.sizes.get(size), manifest)
+        depths = (self.options.depth, *(table.depth for table in tables if table))
+        return next((depth for depth in depths if depth is not None), DEFAULT_DEPTH)
+
+    @property
+    def has_driver(self) -> bool:
+        settings = self.setup.model.manifest.driver
+        return bool(self.options.names_a_driver or settings.class_ or settings.command)
+
+    @property
+    def is_never_explored(self) -> bool:
+        """The manifest lists no engine that checks liveness."""
+        listed = () if self.options.engine else self.setup.model.manifest.engines
+        return bool(listed) and not any(BY_NAME[name].is_exhaustive for name in listed or ())
+
+    def liveness_left(self) -> tuple[str, ...]:
+        """The properties that an engine which checks safety only cannot settle."""
+        claims = (*self.setup.claims, *self.claimed, *self.goal.claims)
+        if self.options.invariants or self.engine.looks_elsewhere:  # each then has its own check
+            claims = self.goal.claims
+        return tuple(dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness))
+
+    def liveness_note(self) -> str:
+        left = self.liveness_left()
+        return f" Liveness is left to the explorer: {', '.join(left)}." if left else ""

@@ -1,0 +1,195 @@
+"""`schedcheck.toml`."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from schedcheck.plan.engines import EngineName
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.files import read_text, shown
+
+FILE_NAME = "schedcheck.toml"
+_LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
+_NOT_EMPTY = {"min_length": 1}
+
+
+class _Expression:
+    """A constant may be written as a TOML integer or Boolean too."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic import BeforeValidator
+
+        as_text = BeforeValidator(lambda v: str(v).upper() if isinstance(v, bool | int) else v)
+        return as_text.__get_pydantic_core_schema__(source, handler)
+
+
+Constants = dict[str, Annotated[str, _Expression()]]
+
+
+class _Table:
+    """A plain dataclass, so that a bare spec does not wait for pydantic to load."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid", "strict": True}
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        schema = handler(source)
+        handler.resolve_ref_schema(schema)["strict"] = False  # it comes as a dict
+        return schema
+
+
+@dataclass(frozen=True)
+class DriverSettings(_Table):
+    class_: str | None = field(default=None, metadata={"alias": "class"})
+    command: list[str] | None = field(default=None, metadata=_NOT_EMPTY)
+    implements: str | None = None
+    internal: list[str] = field(default_factory=list)
+    chosen: list[str] = field(default_factory=list)
+    guarded: list[str] = field(default_factory=list)
+    settles: bool = False  # The code is idle whenever it answers.
+    timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
+    time: Literal["real", "virtual"] = "real"
+
+
+@dataclass(frozen=True)
+class Size(_Table):
+    about: str = ""
+    constants: Constants = field(default_factory=dict)
+    depth: int | None = field(default=None, metadata={"ge": 0})
+
+
+@dataclass(frozen=True)
+class Expectations(_Table):
+    constants: Constants = field(default_factory=dict)
+    depth: int | None = field(default=None, metadata={"ge": 0})
+    violates: list[str] = field(default_factory=list)
+    reaches: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Design(Expectations):
+    about: str = ""
+    config: str | None = None
+    sizes: dict[str, Expectations] = field(default_factory=dict)  # what is added at one size
+
+
+@dataclass(frozen=True)
+class Telling(_Table):
+    """How reports tell an action. Both may name its parameters, as in `node {n} dies`."""
+
+    actor: str | None = None
+    says: str | None = None
+
+
+@dataclass(frozen=True)
+class Survivors(_Table):
+    """Changes to the spec that no property notices, and why that is right."""
+
+    why: str = field(metadata=_NOT_EMPTY)
+    changes: list[str]
+
+
+@dataclass(frozen=True)
+class Manifest(_Table):
+    format: Literal[1]
+    module: str
+    config: str | None = None
+    engines: list[EngineName] | None = field(default=None, metadata=_NOT_EMPTY)
+    depth: int | None = field(default=None, metadata={"ge": 0})
+    log_reader: str | None = None
+    constants_reader: str | None = None
+    clock: str | None = None
+    picture: str | None = None
+    actions: dict[str, Telling] = field(default_factory=dict)
+    properties: dict[str, str] = field(default_factory=dict)  # what each means, in words
+    survivors: list[Survivors] = field(default_factory=list)
+    driver: DriverSettings = field(default_factory=DriverSettings)
+    sizes: dict[str, Size] = field(default_factory=dict)
+    designs: dict[str, Design] = field(default_factory=dict)
+    _file = _text = ""  # not fields, since they are no keys
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        import tomllib
+
+        from pydantic import TypeAdapter, ValidationError
+
+        file, text = shown(path), read_text(path)
+        if long_key := _LONG_KEY.search(text):  # which tomllib takes quadratic time over
+            at = Location(file, text.count("\n", 0, long_key.start()) + 1)
+            raise InputError("not valid TOML: nested too deeply", at)
+        try:
+            manifest = TypeAdapter(cls).validate_python(tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            line = re.search(r"at line (\d+)", str(error))
+            at = Location(file, int(line[1]) if line else text.rstrip().count("\n") + 1)
+            raise InputError(f"not valid TOML: {error}", at) from None
+        except RecursionError:
+            raise InputError("not valid TOML: nested too deeply", Location(file, 1)) from None
+        except ValidationError as error:
+            raise _complaint(error.errors(), file, text) from None
+        except ValueError as error:  # a number with thousands of digits
+            raise InputError(f"not valid TOML: {error}", Location(file, 1)) from None
+        vars(manifest).update(_file=file, _text=text)
+        manifest._check_references()
+        return manifest
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    def place(self, *keys: str) -> Location:
+        return Location(self._file, _line_of(self._text, keys))
+
+    def check_actions(self, known: Collection[str]) -> None:
+        for role in ("internal", "chosen", "guarded"):
+            for name in getattr(self.driver, role):
+                if name not in known:
+                    cause = f"{name} is not an action of the spec.{suggestion(name, known)}"
+                    raise InputError(cause, self.place("driver", role))
+
+    def _check_references(self) -> None:
+        implemented = self.driver.implements
+        if implemented and implemented not in self.designs:
+            hint = suggestion(implemented, self.designs)
+            at = self.place("driver", "implements")
+            raise InputError(f"there is no design {implemented}.{hint}", at)
+        if self.driver.class_ and self.driver.command:
+            raise InputError("give a class or a command, not both", self.place("driver", "command"))
+        if self.driver.command and self.driver.time == "virtual":
+            raise InputError(
+                "virtual time is for a class, not a command", self.place("driver", "time")
+            )
+        for name, design in self.designs.items():
+            for size in design.sizes.keys() - self.sizes.keys():
+                at = self.place("designs", name, "sizes", size)
+                raise InputError(f"there is no size {size}.{suggestion(size, self.sizes)}", at)
+
+
+def _line_of(text: str, keys: tuple[str, ...]) -> int:
+    """The line of the last of the nested keys that can be found. tomllib keeps no lines."""
+    position = 0
+    for key in keys:
+        pattern = rf"""^[^#\n]*?(?<![\w-])({re.escape(key)})["']?\s*[=.\],]"""
+        line_start = text.rfind("\n", 0, position) + 1
+        if match := re.compile(pattern, re.MULTILINE).search(text, line_start):
+            position = match.start(1)
+    return text.count("\n", 0, position) + 1
+
+
+def _complaint(problems: Sequence[Any], file: str, text: str) -> InputError:
+    # A mistyped key is the cause of the missing one.
+    problem = min(problems, key=lambda item: item["type"] != "unexpected_keyword_argument")
+    keys = tuple(str(key) for key in problem["loc"] if not isinstance(key, int))
+    name = ".".join(keys)
+    if problem["type"] == "unexpected_keyword_argument":
+        tables = (Manifest, DriverSettings, Size, Design, Telling, Survivors)
+        known = {key.metadata.get("alias", key.name) for table in tables for key in fields(table)}
+        cause = f"unknown key {name}.{suggestion(keys[-1], known - {keys[-1]})}"
+    elif problem["type"] == "missing":
+        cause = f"the key {name} is missing"
+    else:
+        cause = f"{name}: {problem['msg']}, but it is {problem['input']!r}"
+    return InputError(cause, Location(file, _line_of(text, keys)))

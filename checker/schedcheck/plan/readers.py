@@ -1,0 +1,123 @@
+"""The code that a manifest names, and the files that it reads: logs and constants."""
+
+import codecs
+import importlib
+import io
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from schedcheck.plan import imports, strict_json
+from schedcheck.plan.targets import Model
+from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
+
+MAX_LINE_LENGTH = 64 << 20
+_SAMPLED = "sampled"  # the constants for engines that need not list a state's steps
+_Reader = Callable[[Any], Any]
+
+
+def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
+    """What `MODULE:NAME` names."""
+    module, _, name = reference.partition(":")
+    if not module or not name:
+        raise InputError(f"code is named as MODULE:NAME, not as {reference!r}", at)
+    sys.dont_write_bytecode = True  # nothing is written beside the spec
+    try:
+        with imports.loading_from(folders):
+            return getattr(importlib.import_module(module), name)
+    except (Exception, SystemExit) as error:
+        plumbing = __file__, os.path.dirname(importlib.__file__), "<"
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [(f.filename, f.lineno) for f in frames if not f.filename.startswith(plumbing)]
+        if isinstance(error, SyntaxError):
+            places.append((error.filename or module, error.lineno))
+        where = Location(shown(Path(places[-1][0])), places[-1][1] or 0) if places else at
+        cause = f"cannot load {reference}: {type(error).__name__}: {error}"
+        raise InputError(cause, where) from None
+
+
+def _reader(model: Model, key: str) -> _Reader | None:
+    reference = getattr(model.manifest, key)
+    return load(reference, [model.folder], model.manifest.place(key)) if reference else None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON: {error.msg}"
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, KeyError):
+        return f"the key {error} is missing"
+    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+
+
+def _as_constants(given: Any, at: Location) -> dict[str, str]:
+    if not isinstance(given, Mapping) or not all(type(text) is str for text in given.values()):
+        raise InputError("constants must map each name to a TLA+ expression, as a string", at)
+    return dict(given)
+
+
+def read_constants(model: Model, path: Path, draws_steps: bool = False) -> dict[str, str]:
+    reader, file = _reader(model, "constants_reader"), shown(path)
+    if reader is None:
+        raise InputError(f"{model.name} has no constants_reader to read it with", Location(file))
+    text = read_text(path, MAX_DATA_BYTES)
+    try:
+        given = reader(text)
+    except Exception as error:
+        raise InputError(_cause(error), Location(file, getattr(error, "lineno", 0))) from None
+    if isinstance(given, Mapping) and isinstance(sampled := given.get(_SAMPLED), Mapping):
+        usual = {name: text for name, text in given.items() if name != _SAMPLED}
+        given = {**usual, **sampled} if draws_steps else usual
+    return _as_constants(given, Location(file))
+
+
+class Log:
+    """A log's entries, read a line at a time."""
+
+    def __init__(self, model: Model, path: Path) -> None:
+        self._model, self._path, self._file = model, path, shown(path)
+        self._line = 0
+        self.repeats: list[strict_json.KeyPath] = []  # the repeated keys of the last line
+
+    @property
+    def at(self) -> Location:
+        """The line that was read last."""
+        return Location(self._file, self._line)
+
+    def _lines(self) -> Iterator[str]:
+        with self._path.open("rb") as raw:
+            is_utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            file = io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", "replace")
+            for self._line, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
+                if len(line) == MAX_LINE_LENGTH:
+                    raise ValueError(f"a line may have at most {MAX_LINE_LENGTH:,} characters")
+                if line.strip():
+                    yield line
+
+    def _json_lines(self, lines: Iterable[str]) -> Iterator[Any]:
+        for line in lines:
+            entry, self.repeats = strict_json.parse(line)
+            yield entry
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        reader = _reader(self._model, "log_reader") or self._json_lines
+        try:
+            for entry in reader(self._lines()):
+                if not isinstance(entry, Mapping):
+                    raise ValueError('a step must be an object, such as {"action": "Join"}')
+                yield entry
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}", self.at) from None
+        except Exception as error:
+            raise InputError(_cause(error), self.at) from None
+
+    def constants(self) -> dict[str, str]:
+        """Those that the first entry gives. Only a model with a reader has any."""
+        first = next(iter(self), {}) if self._model.manifest.log_reader else {}
+        return _as_constants(first.get("constants", {}), self.at)

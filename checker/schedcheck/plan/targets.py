@@ -1,0 +1,124 @@
+"""What a TARGET names: built-in models, folders of models, or a bare `.tla` file."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from schedcheck.plan.manifest import FILE_NAME, Manifest
+from schedcheck.tla.errors import InputError, Location, suggestion
+from schedcheck.tla.files import read_text, shown
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
+_MODULE_KEY = re.compile(r"^\s*module\s*=.*\.tla", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A bare `.tla` file has an empty manifest."""
+
+    name: str
+    folder: Path
+    manifest: Manifest
+    is_bare: bool = False
+
+    @property
+    def target(self) -> str:
+        """How a command names it."""
+        if self.is_bare:
+            return shown(self.folder / self.manifest.module)
+        is_built_in = built_in_models().get(self.name) == self.folder / FILE_NAME
+        return self.name if is_built_in else shown(self.folder)
+
+    def file(self, relative: str, *keys: str) -> Path:
+        path = self.folder / relative
+        if not path.is_file():
+            raise InputError(f"there is no file {shown(path)}", self.manifest.place(*keys))
+        return path
+
+
+def built_in_models() -> dict[str, Path]:
+    packaged = _PACKAGE / "models"
+    folder = packaged if packaged.is_dir() else _PACKAGE.parents[1] / "spec"
+    return {path.parent.name: path for path in sorted(folder.glob(f"*/{FILE_NAME}"))}
+
+
+def find(target: str) -> list[Path]:
+    """The manifests, or the one `.tla` file, that a target names. The user's own come first."""
+    path = Path(target)
+    if path.is_file() and (path.suffix == ".tla" or path.name == FILE_NAME or is_misspelt(path)):
+        return [path]
+    # One that is misspelt fails when it is loaded, so that the others are still checked.
+    manifests = [file for file in files_under(path) if file.name == FILE_NAME or is_misspelt(file)]
+    manifests = [*{identity(file): file for file in reversed(manifests)}.values()]
+    manifests.sort(key=lambda file: file.parent.parts)
+    built_in = built_in_models()
+    if manifests or (target in built_in and not has_a_spec(path)):
+        return manifests or [built_in[target]]
+    if path.is_dir():
+        cause = f"no {FILE_NAME} is in or under this folder. To check a bare spec, name its file."
+        cause += " For the built-in model, run from another folder." * (target in built_in)
+    elif path.exists():
+        cause = "a target must be a .tla file, a folder or a built-in model"
+    else:
+        cause = f"no such file, folder or built-in model.{suggestion(target, built_in)}"
+    raise InputError(cause, Location(target))
+
+
+def has_a_spec(folder: Path) -> bool:
+    return any(file.suffix == ".tla" for file in files_under(folder))
+
+
+def is_misspelt(file: Path) -> bool:
+    """Whether it was meant as its folder's manifest. `schedcheck.toml.old` is off on purpose."""
+    name = file.name.lower().removesuffix(".txt")
+    if name.startswith(f"{FILE_NAME}.") or name.endswith("~"):
+        return False
+    if difflib.get_close_matches(name, [FILE_NAME], cutoff=0.7) and file.is_file():
+        with suppress(InputError):
+            is_alone = FILE_NAME not in os.listdir(file.parent)
+            return is_alone and bool(_MODULE_KEY.search(read_text(file)))
+    return False
+
+
+def files_under(top: Path) -> Iterator[Path]:
+    """Leaving out hidden folders, and those of installed packages.
+
+    Linked folders come last, and each only once. A link to a folder above it is a cycle.
+    """
+    pending, followed = [top], set[Path]()
+    while pending:
+        for folder, subfolders, files in os.walk(pending.pop(0)):
+            subfolders[:] = sorted(
+                name for name in subfolders if name[0] != "." and name not in _SKIPPED_FOLDERS
+            )
+            yield from (Path(folder, name) for name in sorted(files))
+            for link in filter(Path.is_symlink, (Path(folder, name) for name in subfolders)):
+                goal = link.resolve()
+                is_a_cycle = any(p.resolve().is_relative_to(goal) for p in (top, link.parent))
+                if not is_a_cycle and goal not in followed:
+                    followed.add(goal)
+                    pending.append(link)
+
+
+def identity(path: Path) -> Path:
+    """A linked file is another model in each folder, since it names the files beside it."""
+    return path.parent.resolve() / path.name
+
+
+def name_of(path: Path) -> str:
+    return path.stem if path.suffix == ".tla" else identity(path).parent.name
+
+
+def load(path: Path) -> Model:
+    if path.suffix != ".tla" and path.name != FILE_NAME:
+        cause = f"a manifest must be named {FILE_NAME}, so this model was not checked"
+        raise InputError(cause, Location(shown(path)))
+    if path.suffix == ".tla":
+        manifest = Manifest(format=1, module=path.name)
+        return Model(name_of(path), path.parent, manifest, is_bare=True)
+    return Model(name_of(path), path.parent, Manifest.load(path))

@@ -1,0 +1,154 @@
+"""The evaluator repeats a search that found nothing: all of a small one, and else a fixed sample.
+
+The limits count work, so the same states are checked on every machine.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import count, islice
+from typing import Literal
+
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.search.exhaustive import Question, Search
+from schedcheck.search.reference import Exploration, broken_on_arrival
+from schedcheck.tla.errors import CheckerError, LimitExceeded, Unsupported
+from schedcheck.tla.printing import brief
+from schedcheck.tla.tree import NEXT, RUN
+from schedcheck.tla.values import State
+
+_WHOLE_STATES, _WHOLE_STEPS, _WHOLE_PICKS = 1_000, 10_000, 20_000
+_LOOP_PAUSES = 500  # of the reference search, which has one for every 64 edges
+_SAMPLED_STATES, _SAMPLED_STEPS, _SAMPLED_INITIAL = 32, 600, 8
+
+
+class Disagreement(CheckerError):
+    def __init__(self, about: str) -> None:
+        super().__init__(
+            f"The explorer and the evaluator disagree on {about}, so this is no pass. "
+            "That is a fault in schedcheck. --engine tlc does not use the explorer."
+        )
+
+
+def cross_check(search: Search, question: Question) -> Literal["full", "partial", "none"]:
+    """Raises `Disagreement`, or an error in the spec that only the evaluator met."""
+    counts, evaluator = search.graph.counts, search.evaluator
+    if costly := search.kernel.costly_constants():
+        evaluator = Evaluator(evaluator.spec)
+        for constant in costly:
+            evaluator.take_for_granted(constant, partial(search.kernel.value, constant))
+    sample = _Sample(search, evaluator, question)
+    try:
+        sample.check()
+        is_small = counts.distinct <= _WHOLE_STATES and counts.generated <= _WHOLE_STEPS
+        is_small &= counts.initial_picks <= _WHOLE_PICKS and not costly
+        if is_small and _repeat(search, question):
+            return "full"
+    except (LimitExceeded, Unsupported):
+        pass  # the evaluator's limits are not the kernel's
+    return "partial" if sample.checked else "none"
+
+
+def _repeat(search: Search, question: Question) -> bool:
+    """Whether that included liveness."""
+    reference = Exploration(search.evaluator, *question).run()
+    is_whole = True
+    if any(item.liveness for item in question.properties):
+        # Under a VIEW, the reference takes a step to end in the state that stands for its end.
+        is_whole, pauses = not search.evaluator.spec.section("VIEW"), count()
+        if is_whole:
+            reference.include_liveness()
+            is_whole = reference.run(lambda: next(pauses) > _LOOP_PAUSES).is_finished
+    if reference.violation:
+        raise Disagreement(reference.violation.name)
+    if reference.distinct_states != search.graph.counts.distinct:
+        raise Disagreement("the number of states")
+    return is_whole
+
+
+class _Sample:
+    def __init__(self, search: Search, evaluator: Evaluator, question: Question) -> None:
+        self._search, self._question = search, question
+        self._graph, self._kernel, self._evaluator = search.graph, search.kernel, evaluator
+        spec = search.evaluator.spec
+        self._labels = [*search.liveness.labels()] if search.liveness else []
+        formulas = [spec.behaviour.next, *spec.constraints, *spec.action_constraints]
+        formulas += [*spec.section("VIEW"), *(test for _, test in self._labels)]
+        formulas += [part for item in question.properties for part in item.safety]
+        self._reads_level = any(formula.reads & RUN for formula in formulas)
+        self.checked = 0
+
+    def check(self) -> None:
+        counts, steps = self._graph.counts, 0
+        self._initial_states()
+        # States are numbered by depth, so this starts with the deepest.
+        for number in _spread(counts.distinct, _SAMPLED_STATES):
+            steps += self._state(number)
+            self.checked += 1
+            if steps > _SAMPLED_STEPS:
+                break
+
+    def _at_level(self, level: int) -> None:
+        self._kernel.level = self._evaluator.level = level
+
+    def _initial_states(self) -> None:
+        counts, evaluator = self._graph.counts, self._evaluator
+        for state in map(self._graph.state, _spread(counts.initial, _SAMPLED_INITIAL)):
+            self._at_level(0)
+            if not evaluator.is_initial(state):
+                raise Disagreement(f"the initial state {brief(state)}")
+        if counts.initial_picks <= _WHOLE_PICKS:
+            self._arrivals(None, 0, [*islice(evaluator.initial_states(), _SAMPLED_STEPS // 4)])
+
+    def _state(self, number: int) -> int:
+        """The number of its steps."""
+        state = self._graph.state(number)
+        level = len(self._graph.path_to(number)) if self._reads_level else 1
+        self._at_level(level)
+        successors = [*self._evaluator.successors(state)]
+        is_stuck = self._question.deadlock and not successors
+        if is_stuck or successors != [*self._kernel.successors(state)]:
+            raise Disagreement(f"the steps from {brief(state)}")
+        for item in self._question.properties:
+            if not all(self._evaluator.holds(formula, state) for formula in item.always):
+                raise Disagreement(f"{item.name} in {brief(state)}")
+        ends = self._arrivals(state, level, successors[:_SAMPLED_STEPS])
+        if self._search.liveness:
+            self._at_level(level)
+            stutter = number, state
+            self._edges(number, state, [stutter, *(end for end in ends if end != stutter)])
+        return len(successors)
+
+    def _arrivals(
+        self, before: State | None, level: int, states: Iterable[State]
+    ) -> list[tuple[int, State]]:
+        """Those within the constraints, each with its number."""
+        ends = []
+        self._at_level(level + 1)
+        for state in states:
+            if broken := broken_on_arrival(
+                self._evaluator, self._question.properties, before, state
+            ):
+                raise Disagreement(f"{broken.name} in {brief(state)}")
+            if self._evaluator.allows(before, state):
+                if (number := self._graph.find(state)) is None:
+                    raise Disagreement(f"whether {brief(state)} is reached")
+                ends.append((number, state))
+        return ends
+
+    def _edges(self, number: int, state: State, ends: Sequence[tuple[int, State]]) -> None:
+        edges = [*self._graph.edges(number)][: len(ends)]
+        if [target for target, _ in edges] != [target for target, _ in ends]:
+            raise Disagreement(f"the edges from {brief(state)}")
+        for bit, test in self._labels:
+            for (_, label), (_, after) in zip(
+                edges, ends if test.reads & NEXT else ends[:1], strict=False
+            ):
+                if self._evaluator.holds(test, state, after) != bool(label >> bit & 1):
+                    raise Disagreement(f"{test.at} in {brief(state)}")
+
+
+def _spread(total: int, most: int) -> list[int]:
+    """Evenly spaced numbers below the total, from the last to the first."""
+    return sorted(
+        {(total - 1) * i // (most - 1) for i in range(most if total else 0)}, reverse=True
+    )

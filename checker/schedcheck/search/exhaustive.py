@@ -1,0 +1,251 @@
+"""One native search that answers many questions about a spec."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple, NoReturn
+
+from schedcheck.backends.native.graph import Event, NativeGraph, Probes
+from schedcheck.backends.native.library import ProbeKind
+from schedcheck.backends.native.system import Halted, Kernel
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.search.loops import Liveness, LoopQuestion
+from schedcheck.search.reference import DEADLOCK, FailingRun
+from schedcheck.search.symmetry import identity_of, permutations_of
+from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork, Unassigned, Unsupported
+from schedcheck.tla.operators import Operator
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import NEXT, Node, Op
+from schedcheck.tla.values import State
+
+# A graph that may never end is searched for loops at this size, and again as it grows.
+_FIRST_PAUSE, _GROWTH = 500_000, 4
+_FIRST_STAGE, _MOST_ROUNDS = 100, 20
+
+
+class Question(NamedTuple):
+    properties: Sequence[Property]
+    deadlock: bool
+
+
+Answer = FailingRun | CheckerError | None  # None if every state was explored, and nothing found
+
+
+@dataclass
+class _Goal:
+    question: Question
+    number: int
+    labels: int  # the goal that fails if a test of its liveness has no value
+    loops: list[LoopQuestion] = field(default_factory=list)
+
+
+class Search:
+    """`wishes` are formulas of which it is only noted whether each is ever true.
+
+    With `leading`, it goes on only while one of the first so many questions is open, and the
+    answers that follow theirs mean nothing. For `behaviour`, see `NativeGraph`.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        evaluator: Evaluator,
+        questions: Sequence[Question],
+        wishes: Sequence[Node] = (),
+        keeps_steps: bool = False,
+        leading: int | None = None,
+        behaviour: tuple[int, int] | None = None,
+    ) -> None:
+        self.kernel, self.evaluator = kernel, evaluator
+        self._probes = Probes(kernel)
+        self._names: dict[int, str] = {}  # of each probe's property
+        has_liveness = any(item.liveness for each in questions for item in each.properties)
+        self.liveness = Liveness(evaluator, self._probes) if has_liveness else None
+        self._goals = [
+            self._goal(q, i >= (leading or len(questions))) for i, q in enumerate(questions)
+        ]
+        self._wishes = {wish: self._wish(wish) for wish in wishes}
+        self.graph = NativeGraph(
+            kernel,
+            self._probes,
+            permutations_of(evaluator),
+            has_liveness or keeps_steps,
+            keeps_steps,
+            behaviour,
+        )
+
+    def _goal(self, question: Question, is_incidental: bool) -> _Goal:
+        probes = self._probes
+        goal = _Goal(
+            question, probes.goal(question.deadlock, is_incidental), probes.goal(is_incidental=True)
+        )
+        # In the order in which the evaluator looks, so that both name the same property.
+        kinds = [(ProbeKind.ALWAYS, item, item.always) for item in question.properties]
+        for item in question.properties:
+            kinds += [(ProbeKind.INITIALLY, item, item.initially)]
+            kinds += [(ProbeKind.EACH_STEP, item, item.each_step)]
+            goal.loops += self.liveness.questions(item, goal.labels) if self.liveness else []
+        for kind, item, formulas in kinds:
+            for formula in formulas:
+                self._names[len(probes.rows)] = item.name
+                probes.require(kind, goal.number, formula)
+        return goal
+
+    def _wish(self, wish: Node) -> int:
+        goal, unmet = self._probes.goal(is_incidental=True), Op(wish.at, Operator.NOT, (wish,))
+        self._probes.require(ProbeKind.ALWAYS, goal, unmet)  # on a stuttering step
+        if wish.reads & NEXT:
+            self._probes.require(ProbeKind.EACH_STEP, goal, unmet)
+        return goal
+
+    def was_ever_true(self, wish: Node) -> bool:
+        return self.graph.event(self._wishes[wish]) is not None
+
+    def switch(self, number: int) -> None:
+        """Starts again, with this `Switch` on."""
+        self.kernel.switch(number)
+        self.evaluator.switch(number)
+        self.graph.begin()
+
+    def answers(
+        self, most_states: int = 2**63, most_bytes: int | None = None
+    ) -> Iterator[tuple[int, Answer]]:
+        """Each question's index and answer, as they are settled. `Halted` is one of the errors."""
+        pending, pause = dict(enumerate(self._goals)), _FIRST_PAUSE
+        while pending:
+            halt: OutOfResources | None = None
+            try:
+                if not self._grow(min(pause, most_states), most_bytes):
+                    halt = OutOfWork("its values take too much memory")
+            except Halted as error:
+                halt = error
+            counts = self.graph.counts
+            if most_states <= counts.expanded < counts.distinct:
+                halt = halt or too_many_states(most_states)
+            pause = _GROWTH * counts.expanded
+            for index, goal in [*pending.items()]:
+                answer: Answer
+                try:
+                    answer = self._safety(goal) or halt or self._loop(goal)
+                except CheckerError as error:
+                    answer = error
+                if answer or counts.expanded == counts.distinct:
+                    self.graph.close_goal(pending.pop(index).number)
+                    yield index, answer
+
+    def _grow(self, most_states: int, most_bytes: int | None) -> bool:
+        """Tells whether the graph's values still fit in so many bytes.
+
+        A history that grows for ever takes memory as the square of its states, and little work.
+        """
+        graph = self.graph
+        while most_bytes is not None:
+            size = _FIRST_STAGE + 5 * graph.counts.expanded // 4
+            if size >= most_states:
+                break
+            graph.grow(size)
+            if graph.counts.expanded < size or graph.counts.expanded == graph.counts.distinct:
+                return True
+            if self.kernel.value_bytes > most_bytes:
+                return False
+        graph.grow(most_states)
+        return True
+
+    def _safety(self, goal: _Goal) -> FailingRun | None:
+        graph = self.graph
+        event, failure = graph.event(goal.number), graph.failure
+        if event is None or (failure and _place(failure) < _place(event)):
+            event = failure
+        stuck = graph.deadlock if goal.question.deadlock else None
+        if stuck and (event is None or self._is_preferred(stuck, event)):
+            return FailingRun(DEADLOCK, self._run_to(stuck.source))
+        if event is None:
+            return None
+        if event.is_failure:
+            self._repeat(event, None if event is failure else self._probes.formulas[event.probe])
+        last = self.kernel.decode(event.handles)
+        return FailingRun(self._names[event.probe], [*self._run_to(event.source), last])
+
+    def _is_preferred(self, stuck: Event, event: Event) -> bool:
+        """A deadlock is a step shorter than what a step from the same level breaks."""
+        if event.is_failure:
+            return _place(stuck) < _place(event)
+        return len(self.graph.path_to(stuck.source)) <= len(self.graph.path_to(event.source))
+
+    def _run_to(self, number: int | None) -> list[State]:
+        return [*map(self.graph.state, self.graph.path_to(number))]
+
+    def _repeat(self, event: Event, formulas: Sequence[Node] | None) -> NoReturn:
+        """The evaluator meets the same error, and names its line and cause."""
+        evaluator, level = self.evaluator, len(self.graph.path_to(event.source))
+        before = None if event.source is None else self.graph.state(event.source)
+        evaluator.level = level
+        if formulas is None:
+            identity = identity_of(evaluator)
+            for state in (
+                evaluator.initial_states() if before is None else evaluator.successors(before)
+            ):
+                evaluator.level = level + 1
+                if evaluator.allows(before, state):
+                    identity(state)
+                hash(state)  # which fails for what cannot be stored
+                evaluator.level = level
+        elif before is None or self._probes.rows[event.probe][0] == ProbeKind.ALWAYS:
+            evaluator.level = level + 1
+            evaluator.holds(formulas[0], self.kernel.decode(event.handles))
+        else:
+            for formula in formulas:
+                evaluator.holds(formula, before, self.kernel.decode(event.handles))
+        at = (formulas or [evaluator.spec.behaviour.next])[0].at
+        raise Unsupported("this needs a value that is too large or too lazy for the kernel", at)
+
+    def _loop(self, goal: _Goal) -> FailingRun | None:
+        if self.liveness is None or not goal.loops:
+            return None
+        for labels in (self.liveness.fairness_goal, goal.labels):
+            try:
+                if event := self.graph.event(labels):
+                    self._repeat(event, self._probes.formulas[event.probe])
+            except Unassigned as error:  # TLC takes more here, as through an INSTANCE
+                raise Unsupported(f"under ENABLED, {error.cause}", error.at) from None
+        for loop in goal.loops:
+            if found := self.graph.lasso(loop.automaton, loop.automaton.label_bits, loop.pairs):
+                numbers, start = found
+                before = _without_stuttering(numbers[: start + 1])[:-1]
+                around = _without_stuttering(numbers[start:])
+                states = [*map(self.graph.state, before + (around[:-1] or around))]
+                return self._as_a_run(FailingRun(loop.name, states, len(before)))
+        return None
+
+    def _as_a_run(self, lasso: FailingRun) -> FailingRun:
+        """Under a VIEW a step may end beside the next state, and a loop take rounds to close."""
+        evaluator, start = self.evaluator, lasso.loop or 0
+        if not evaluator.spec.section("VIEW"):
+            return lasso
+        identity, cycle = identity_of(evaluator), lasso.states[start:]
+        run, rounds = lasso.states[:1], dict[State, int]()
+        for wanted in lasso.states[1:start] + cycle[start == 0 :] + cycle * _MOST_ROUNDS:
+            if identity(run[-1]) != identity(wanted):
+                alike = [
+                    s for s in evaluator.successors(run[-1]) if identity(s) == identity(wanted)
+                ]
+                if not alike:
+                    break
+                run.append(wanted if wanted in alike else alike[0])
+            if wanted is cycle[0]:
+                if run[-1] in rounds:
+                    return FailingRun(lasso.name, run[: -1 if cycle[1:] else None], rounds[run[-1]])
+                rounds[run[-1]] = len(run) - 1
+        return lasso
+
+
+def too_many_states(most: int) -> OutOfWork:
+    return OutOfWork(f"it has over {most:,} states")
+
+
+def _place(event: Event) -> tuple[int, int]:
+    return -1 if event.source is None else event.source, event.ordinal
+
+
+def _without_stuttering(numbers: Sequence[int]) -> list[int]:
+    return [number for number, _ in groupby(numbers)]
