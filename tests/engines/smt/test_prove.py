@@ -245,3 +245,12 @@ def test_a_true_invariant_with_a_negative_divisor_is_proved(spec):
     outcome = Proof(checks(spec(body))[0], 1, quiet, 2_000_000).attempt()
     assert outcome.verdict == "holds"
     assert int(re.search(r"held against (\d+) concrete steps", outcome.message)[1]) > 10
+
+
+def test_the_invariant_that_is_shown_binds_no_model_value_s_name(ask, spec):
+    nodes = ", ".join(f"n{number}" for number in range(1, 21))
+    body = LOCK.replace("1..N", "N").replace("owner' = n", "owner' = 1")
+    path = spec(body, f"CONSTANTS N = {{{nodes}}} Checked = TRUE INIT Init NEXT Next INVARIANT Inv")
+    lemma = textwrap.dedent(ask("prove", path).only["message"].partition("which was found:\n")[2])
+    assert lemma.count("\\in N") > 1
+    assert ask("prove", path, "--using", lemma).only["verdict"] == "holds"

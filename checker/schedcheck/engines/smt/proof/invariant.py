@@ -31,6 +31,8 @@ def invariant_text(setup: Setup, clauses: Sequence[Clause], samples: Sequence[St
 class _SchemaWriter:
     def __init__(self, setup: Setup, samples: Sequence[State]) -> None:
         self._setup, self._samples, self._writer = setup, samples, Writer(setup.spec)
+        # `--using` declares these, so a bound name must not be one of them.
+        self._model_values = sorted(setup.config.model_values())
         self._set_names = {value: name for name, value in reversed([*_named_sets(setup)])}
 
     def conjunct(self, schema: ClauseSchema) -> str:
@@ -50,7 +52,8 @@ class _SchemaWriter:
         names: list[str] = []
         for members in ranges:
             initial = self._set_text(members)[0].lower()
-            names.append(self._writer.fresh_name(initial if initial.isalpha() else "i", names))
+            wanted_name = initial if initial.isalpha() else "i"
+            names.append(self._writer.fresh_name(wanted_name, [*names, *self._model_values]))
         texts = {variable: Text(name) for variable, name in zip(variables, names, strict=True)}
 
         def text(term: Term) -> Text:
@@ -60,11 +63,12 @@ class _SchemaWriter:
         given = [joined([text(a), text(b)], "#", RELATION) for a, b in schema.distinct]
         wanted = []
         for template, sign, skeletons in schema.parts:
-            parts = self._predicate(template, [_argument(s, terms) for s in skeletons], names)
+            arguments = [_argument(skeleton, terms) for skeleton in skeletons]
+            parts = self._predicate(template, arguments, [*names, *self._model_values])
             wanted += [joined(parts, _AND, JUNCTION)] if sign else []
             given += [] if sign else [part for part in parts if part not in given]
         if wanted:
-            body = joined(wanted, "\\/", JUNCTION)
+            body = joined([*dict.fromkeys(wanted)], "\\/", JUNCTION)
             body = joined([joined(given, "/\\", JUNCTION), body], "=>", LOOSE) if given else body
         else:
             body = Text(f"~({joined(given, _AND, JUNCTION).text})")
