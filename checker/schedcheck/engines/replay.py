@@ -40,7 +40,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     origin, at = saved.meta, Location(shown(path))
     recorded = (origin.invariant,) if origin.invariant else ()
     merged = replace(as_recorded(model, origin, options), invariants=options.invariants or recorded)
-    if origin.engine == engines.LOG.reported:  # the log itself is the whole story
+    if origin.engine == "log":  # the log itself is the whole story
         log = PipeCopies(options.out).file(model.folder / (origin.log or ""))
         return replace(Planner(model, merged, log).check_of_log(log), saved=path)
     planner = Planner(model, replace(merged, engine=engines.REPLAY))
@@ -52,7 +52,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
     setup = planner.setup(planner.designs[0])
     name = None if options.invariants else origin.property
     goal = _goal(planner.goals(setup), name, at)
-    check = planner.check(setup, replace(engines.REPLAY, reported=origin.engine), goal)
+    check = planner.check(setup, engines.REPLAY, goal)
     return replace(check, saved=path)
 
 
