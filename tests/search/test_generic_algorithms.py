@@ -11,7 +11,7 @@ from schedcheck.search.breadth_first import (
     SearchBudget,
     not_in,
 )
-from schedcheck.search.shrinker import Attempt, Shrinker, without_a_block, without_a_pair
+from schedcheck.search.shrinker import ShrinkAttempt, Shrinker, without_a_block, without_a_pair
 from schedcheck.search.walker import SwarmChooser, random_walk
 
 
@@ -64,7 +64,7 @@ def test_a_search_avoids_the_nodes_that_its_caller_has_seen():
 
 def shrinker(fails, passes=(without_a_block,), **options):
     def attempt(items):
-        return items if fails(items) else Attempt.DID_NOT_FAIL
+        return items if fails(items) else ShrinkAttempt.DID_NOT_FAIL
 
     return Shrinker(passes, attempt, lambda items: (len(items),), **options)
 

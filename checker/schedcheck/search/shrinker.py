@@ -22,7 +22,7 @@ C = TypeVar("C")  # a candidate, which is what is run
 T = TypeVar("T")
 
 
-class Attempt(Enum):
+class ShrinkAttempt(Enum):
     """What became of a candidate that gave no failure."""
 
     DID_NOT_FAIL = "it passed, or it failed in another way"
@@ -41,7 +41,7 @@ class Shrinker(Generic[F, C]):
     """Shrinks failures of one kind. The passes are tried in order, so the boldest go first."""
 
     passes: Sequence[Callable[[F], Iterable[C]]]
-    attempt: Callable[[C], F | Attempt]
+    attempt: Callable[[C], F | ShrinkAttempt]
     size: Callable[[F], tuple[int, ...]]
     # This is what running a candidate takes from the budget.
     cost: Callable[[C], int] = lambda _: 1
@@ -56,10 +56,10 @@ class Shrinker(Generic[F, C]):
             size = self.size(failure)
             for candidate in self._candidates(failure, tried):
                 budget -= self.cost(candidate)
-                found = self.attempt(candidate) if budget >= 0 else Attempt.GIVE_UP
-                if found is Attempt.GIVE_UP:
+                found = self.attempt(candidate) if budget >= 0 else ShrinkAttempt.GIVE_UP
+                if found is ShrinkAttempt.GIVE_UP:
                     return Shrunk(failure, is_minimal=False)
-                if not isinstance(found, Attempt) and self.size(found) < size:
+                if not isinstance(found, ShrinkAttempt) and self.size(found) < size:
                     failure = found
                     self.on_smaller(failure)
                     break
