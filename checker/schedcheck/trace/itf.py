@@ -117,7 +117,7 @@ class Origin(BaseModel):
     log: str | None = None  # likewise
     constants: dict[str, str] = {}
     invariant: str | None = None
-    engine: Literal["tlc", "z3", "fuzz", "log", "simulate"] = "tlc"
+    engine: str = ""
     property: str | None = None
     calls: list[SavedAction] | None = None
     saved_with: dict[str, str] = {}  # the values of the constants that those calls were made with
