@@ -60,4 +60,19 @@ FAULTS = [Fault(*row) for row in [
     ("keeps a dead node's entry", "load-pull", "merged", "server.py", "self.table.loads.pop(node, None)", "pass"),
     ("ignores round numbers", "load-pull", "batched", "server.py", " and not is_stale", ""),
 ]]
+
+# These are of other kinds, and the fuzzer is never tuned on them. Their score therefore estimates
+# how it does on faults that it has not seen.
+HELD_OUT_FAULTS = [Fault(*row) for row in [
+    ("caches the node list for good", "pin", "replan", "coordinator.py", "self.nodes = self._list_nodes()", "self.nodes = getattr(self, 'nodes', None) or self._list_nodes()"),
+    ("swaps two arguments", "pin", "tolerant", "controller.py", "self.can_pin(reserved.total(), self.workers)", "self.can_pin(self.workers, reserved.total())"),
+    ("reuses a live executor's id", "gang", "kept-warm", "store.py", "key = min(set(range(1, len(self.executors) + 2)) - self.executors.keys())", "key = len(self.executors) + 1"),
+    ("puts a task before an interrupt", "gang", "kept-warm", "store.py", "if executor.is_interrupted:", "if executor.is_interrupted and not (session and session.pending):"),
+    ("assigns where it should add", "partial-cancel", "repaired", "resources.py", "item.stakes[job] += 1", "item.stakes[job] = 1"),
+    ("reads a generator twice", "partial-cancel", "repaired", "resources.py", "return [name for rank in set(ranks) - {NO_RANK} for name in self._by_rank.get(rank, ())]", "return (name for rank in set(ranks) - {NO_RANK} for name in self._by_rank.get(rank, ()))"),
+    ("catches the wrong exception", "terminate", "repaired", "provider.py", "except NotFound:", "except KeyError:"),
+    ("tells only one thread to stop", "terminate", "repaired", "pool.py", "*(None for _ in self._names)", "None"),
+    ("binds a loop variable late", "load-pull", "merged", "puller.py", "partial(Report, node, self.round)", "lambda load: Report(node, self.round, load)"),
+    ("shuts down in the wrong order", "load-pull", "merged", "server.py", "last = [self.main.stop, self._destroy]", "last = [self._destroy, self.main.stop]"),
+]]
 # fmt: on
