@@ -2,11 +2,11 @@
 
 import pytest
 
-from schedcheck.tla.nesting import MAX_DEPTH
+from schedcheck.limits import LIMITS
 from support import summary
 
 REST = "Init == x = 0\nNext == x' = Deep + 1\nInv == x = 0"
-TOO_DEEP = MAX_DEPTH + 1
+TOO_DEEP = LIMITS.language.expression_depth + 1
 
 
 def chain(length):
@@ -22,7 +22,9 @@ def test_a_long_chain_of_definitions_is_checked(ask, cli, spec):
 
 @pytest.mark.parametrize("command", [("check",), ("prove",), ("eval", "Deep"), ("step",)])
 def test_a_longer_one_is_refused_at_a_line_of_it(cli, spec, command):
-    ran = cli(command[0], spec(chain(MAX_DEPTH // 2 + 10)).name, *command[1:])
+    ran = cli(
+        command[0], spec(chain(LIMITS.language.expression_depth // 2 + 10)).name, *command[1:]
+    )
     assert ran.status == 2
     assert "M.tla:1" in ran.err
     assert "nested more than 3,000 levels deep" in ran.err

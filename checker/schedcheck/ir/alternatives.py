@@ -17,9 +17,8 @@ from schedcheck.ir.actions import (
     Pick,
     Procedure,
 )
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Unsupported
-
-_MOST_ALTERNATIVES = 2_000
 
 
 @dataclass(eq=False)
@@ -34,8 +33,8 @@ class Alternative(NamedTuple):
 
 def alternatives(part: Part, outer: frozenset[Procedure] = frozenset()) -> list[Alternative]:
     found = [*_split(part, outer)]
-    if len(found) > _MOST_ALTERNATIVES:
-        raise Unsupported(f"this has over {_MOST_ALTERNATIVES:,} actions", part.source.at)
+    if len(found) > (most := LIMITS.language.alternatives):
+        raise Unsupported(f"this has over {most:,} actions", part.source.at)
     return found
 
 

@@ -46,8 +46,10 @@ class _Printer:
 
     def _access(self, access: Access) -> str:
         def names(bits: int) -> str:
-            found = [self._variables[index] + "'" * primed for index, primed in variables_in(bits)]
-            return " ".join(found + ["level"] * (bits & LEVEL))
+            found = [
+                _primed(self._variables[index], primed) for index, primed in variables_in(bits)
+            ]
+            return " ".join([*found, "level"] if bits & LEVEL else found)
 
         return "; ".join(f"{kind} {names(bits)}" for kind, bits in access._asdict().items() if bits)
 
@@ -81,9 +83,14 @@ class _Printer:
                 local = f"let {part.source.bound.name} = {_text(part.source.value)}"
                 return [local, *self._lines(part.body)]
             case Invoke():
-                self.procedures += [part.procedure] * (part.procedure not in self.procedures)
+                if part.procedure not in self.procedures:
+                    self.procedures.append(part.procedure)
                 return [f"call {_text(part.source)}"]
         assert_never(part)
+
+
+def _primed(name: str, is_primed: bool) -> str:
+    return f"{name}'" if is_primed else name
 
 
 def _applied(name: str, operands: Iterable[str]) -> str:
@@ -103,7 +110,7 @@ def _text(node: Node) -> str:
         case Const():
             return brief(node.value)
         case Var():
-            return node.name + "'" * node.primed
+            return _primed(node.name, node.primed)
         case Ref():
             return node.bound.name
         case Call():

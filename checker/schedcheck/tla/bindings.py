@@ -30,12 +30,12 @@ class Moment(NamedTuple):
 
     primed: bool = False
     shifts: int = 0  # the temporal operators and ENABLEDs around it
-    instance: "Names | None" = None  # whose variables the ENABLED around it gives values
+    instance: "NameScope | None" = None  # whose variables the ENABLED around it gives values
     state: Bound | None = None  # after `\cdot`, the tuple that unprimed variables are read from
 
 
 class Place(NamedTuple):
-    names: "Names"
+    names: "NameScope"
     moment: Moment
     acting: bool  # here `x' = e` gives x' its value
 
@@ -43,7 +43,7 @@ class Place(NamedTuple):
     def as_value(self) -> "Place":
         return Place(self.names, self.moment, False)
 
-    def shifted(self, acting: bool, instance: "Names | None" = None) -> "Place":
+    def shifted(self, acting: bool, instance: "NameScope | None" = None) -> "Place":
         return Place(
             self.names, Moment(False, self.moment.shifts + 1, instance, self.moment.state), acting
         )
@@ -61,7 +61,7 @@ class ByName:
     """An expression that is elaborated anew at each moment where it is used."""
 
     expression: Expression
-    names: "Names"
+    names: "NameScope"
     is_argument: bool = False
 
 
@@ -78,7 +78,7 @@ class LetValue:
 
 class Closure(NamedTuple):
     symbol: Symbol
-    names: "Names"
+    names: "NameScope"
 
 
 class Literal(NamedTuple):
@@ -98,8 +98,8 @@ Binding: TypeAlias = ByValue | ByName | LetValue | Closure | Literal | Table
 
 
 @dataclass(eq=False)
-class Names:
-    outer: "Names | None" = None
+class NameScope:
+    outer: "NameScope | None" = None
     bindings: dict[Symbol | str, Binding] = field(default_factory=dict)
     is_module: bool = False
 
@@ -111,7 +111,7 @@ class Names:
         ]
 
     def find(self, symbol: Symbol | str) -> Binding | None:
-        names: Names | None = self
+        names: NameScope | None = self
         while names is not None:
             if symbol in names.bindings:
                 return names.bindings[symbol]
@@ -119,7 +119,7 @@ class Names:
         return None
 
     @property
-    def module(self) -> "Names":
+    def module(self) -> "NameScope":
         """The names that a top-level definition sees: those of the enclosing instance."""
         return self if self.is_module or self.outer is None else self.outer.module
 
@@ -140,7 +140,7 @@ def _wraps(replacement: Symbol, original: Symbol) -> bool:
 
 
 def _replacement(
-    assignment: Assignment, symbol: Symbol, parsed: Parsed, config: Config, root: Names
+    assignment: Assignment, symbol: Symbol, parsed: Parsed, config: Config, root: NameScope
 ) -> Binding:
     """What stands for the symbol after `<-`. As in TLC, a value ignores any arguments."""
     name, at = config.final_replacement(assignment) or "", assignment.name.at
@@ -157,11 +157,13 @@ def _replacement(
     if given and given[0].arguments:
         return Table(tuple((row.arguments, row.value) for row in given))
     if _wraps(other, symbol):
-        return Closure(other, Names(root, {symbol: Closure(symbol, root)}))
+        return Closure(other, NameScope(root, {symbol: Closure(symbol, root)}))
     return Closure(other, root)
 
 
-def overrides(parsed: Parsed, config: Config, root: Names) -> dict[Symbol | Expression, Binding]:
+def overrides(
+    parsed: Parsed, config: Config, root: NameScope
+) -> dict[Symbol | Expression, Binding]:
     """What the `.cfg` file puts in place of constants and definitions."""
     found: dict[Symbol | Expression, Binding] = {}
     for assignment in config.in_force():

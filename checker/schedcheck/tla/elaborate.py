@@ -7,6 +7,7 @@ difference shows: then the operator is copied, with the argument's text in place
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla import builtins
 from schedcheck.tla.bindings import (
     Binding,
@@ -16,7 +17,7 @@ from schedcheck.tla.bindings import (
     LetValue,
     Literal,
     Moment,
-    Names,
+    NameScope,
     Place,
     Table,
     overrides,
@@ -25,7 +26,7 @@ from schedcheck.tla.config import Config
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.forms import built_in, looked_up, unsupported
 from schedcheck.tla.k_subsets import is_k_subset
-from schedcheck.tla.nesting import MAX_DEPTH, room_to_recurse, too_deep
+from schedcheck.tla.nesting import room_to_recurse, too_deep
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.parsed import Expression, Parsed, Symbol
 from schedcheck.tla.surroundings import Surroundings
@@ -46,8 +47,6 @@ from schedcheck.tla.tree import (
     Var,
 )
 
-_MAX_SHIFTS = 50
-
 
 class _PassByName(Exception):
     """A parameter turned out to be read at another moment than its call."""
@@ -59,7 +58,7 @@ class Elaborator:
     def __init__(self, parsed: Parsed, config: Config, rewrite: Rewrite | None = None) -> None:
         self._rewrite = rewrite
         self._users_files = parsed.sources.users_files()
-        self._root = Names(is_module=True)
+        self._root = NameScope(is_module=True)
         self.surroundings = Surroundings(config)
         self._overrides = overrides(parsed, config, self._root)
         self._variables = {symbol: index for index, symbol in enumerate(parsed.variables)}
@@ -102,11 +101,11 @@ class Elaborator:
 
     def node(self, expression: Expression, place: Place) -> Node:
         self._depth += 1
-        if self._depth > MAX_DEPTH:
+        if self._depth > LIMITS.language.expression_depth:
             raise too_deep(self._users_place(expression.at))
         node = self._node(expression, place)
         self._depth -= 1
-        if node.height > MAX_DEPTH:  # A flat CASE, EXCEPT or LET becomes a nest.
+        if node.height > LIMITS.language.expression_depth:  # A flat CASE or LET nests too.
             raise too_deep(self._users_place(expression.at))
         return self._rewrite(expression.at, node) if self._rewrite else node
 
@@ -117,7 +116,7 @@ class Elaborator:
 
     def _node(self, expression: Expression, place: Place) -> Node:
         at = expression.at
-        if place.moment.shifts > _MAX_SHIFTS:
+        if place.moment.shifts > LIMITS.language.temporal_nesting:
             return unsupported(at, "recursion through ENABLED or a temporal operator")
         if expression.op == "literal":
             return Const(at, expression.value)
@@ -136,7 +135,7 @@ class Elaborator:
         return self._apply(expression.symbol, expression.args, at, place)
 
     def _let(self, expression: Expression, place: Place) -> Node:
-        names = Names(place.names)
+        names = NameScope(place.names)
         inside = place._replace(names=names)
         values = []
         for symbol in expression.symbols:
@@ -153,7 +152,7 @@ class Elaborator:
 
     def _instance(self, expression: Expression, place: Place) -> Node:
         assert expression.body is not None
-        names = Names(place.names, is_module=True)
+        names = NameScope(place.names, is_module=True)
         for symbol, replacement in zip(expression.symbols, expression.args, strict=True):
             names.bindings[symbol] = (
                 self._operator(replacement, place.names)
@@ -162,7 +161,7 @@ class Elaborator:
             )
         return self.node(expression.body, place._replace(names=names))
 
-    def _resolve(self, symbol: Symbol, names: Names) -> Binding:
+    def _resolve(self, symbol: Symbol, names: NameScope) -> Binding:
         binding = names.find(symbol)
         if binding is not None:
             return binding
@@ -178,7 +177,7 @@ class Elaborator:
             binding, body = self._overrides.get(body), body.body
         return binding
 
-    def _operator(self, argument: Expression, names: Names) -> Binding:
+    def _operator(self, argument: Expression, names: NameScope) -> Binding:
         assert argument.symbol is not None
         return self._resolve(argument.symbol, names)
 
@@ -228,7 +227,7 @@ class Elaborator:
         at = argument.at
         formals = [Symbol("parameter", "_", 0, "", at) for _ in range(argument.symbol.arity)]
         bounds = tuple(Bound("_") for _ in formals)
-        names = Names(place.names)
+        names = NameScope(place.names)
         names.bindings.update(
             (formal, ByValue(bound, place.moment))
             for formal, bound in zip(formals, bounds, strict=True)
@@ -327,7 +326,7 @@ class Elaborator:
     ) -> None:
         symbol = operator.symbol
         assert symbol.body is not None
-        names = Names(operator.names)
+        names = NameScope(operator.names)
         bounds = []
         for parameter, mode in zip(symbol.parameters, modes, strict=True):
             if isinstance(mode, int):

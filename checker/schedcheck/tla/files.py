@@ -5,14 +5,14 @@ import os
 import uuid
 from pathlib import Path
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
-MAX_SOURCE_BYTES = 4 << 20  # of a module, a .cfg file or a manifest
-MAX_DATA_BYTES = 256 << 20  # of a trace or a file of constants
+MAX_DATA_BYTES = LIMITS.language.data_bytes
 MIRROR = "SCHEDCHECK_MIRROR"  # where a cluster's worker keeps its copy of the user's files
 
 
-def read_text(path: Path, most_bytes: int = MAX_SOURCE_BYTES) -> str:
+def read_text(path: Path, most_bytes: int = LIMITS.language.source_bytes) -> str:
     """The file's text, without a byte-order mark and with Unix line ends."""
     try:
         with path.open("rb") as file:

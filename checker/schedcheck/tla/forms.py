@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from schedcheck.tla import builtins, k_subsets
-from schedcheck.tla.bindings import ByName, ByValue, Moment, Names, Place, Rows
+from schedcheck.tla.bindings import ByName, ByValue, Moment, NameScope, Place, Rows
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.parsed import Expression, Symbol
@@ -165,7 +165,7 @@ def _junction(at: Location, name: Operator, parts: list[Node]) -> Node:
 
 def _binding(node: Elaborate, form: str, expression: Expression, place: Place) -> Node:
     name = builtins.BINDERS[form]
-    names = Names(place.names)
+    names = NameScope(place.names)
 
     def bind(symbol: Symbol) -> Bound:
         bound = Bound(symbol.name)
@@ -206,7 +206,7 @@ def _except(node: Elaborate, expression: Expression, place: Place) -> Node:
     for update in expression.args[1:]:
         path, value = update.args
         old = Bound("@")
-        inside = place._replace(names=Names(place.names, {"@": ByValue(old, place.moment)}))
+        inside = place._replace(names=NameScope(place.names, {"@": ByValue(old, place.moment)}))
         keys = tuple(node(key, place) for key in path.args)
         result = Except(expression.at, result, keys, old, node(value, inside))
     return result

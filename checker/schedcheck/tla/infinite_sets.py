@@ -8,6 +8,7 @@ filter of an infinite set may be empty, finite or infinite, and is always refuse
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief
@@ -32,7 +33,6 @@ from schedcheck.tla.values import LazySet, Value, function
 # strings that a spec's finite sets leave out.
 _UNWRITTEN = (2**256, -(2**256), "\0\udfff\0")
 _PROBES = (*_UNWRITTEN, *range(64))
-_SAMPLED = 16  # This many members of a finite set are tried as witnesses.
 _LONG = 100  # A sequence of this length is in no `[1..n -> S]` that a spec is likely to name.
 
 
@@ -172,7 +172,7 @@ def _is_nearly_included(inner: Value, outer: Value) -> bool:
 def _samples(members: Value) -> list[Value]:
     """Some members of each form that the set has."""
     if is_finite(members):
-        return [*islice(Order([]).each(members), _SAMPLED)]
+        return [*islice(Order([]).each(members), LIMITS.language.witnesses)]
     inner = [_samples(operand) for operand in _operands(members)]
     found: list[Value]
     match members:

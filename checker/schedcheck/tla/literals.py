@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.sets import elements, interval
 from schedcheck.tla.symbols import SPELLINGS
 from schedcheck.tla.values import FALSE, TRUE, ModelValue, Value, function, pairs
-
-MAX_NESTING = 200
 
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|\\\*[^\n]*)
@@ -103,8 +102,8 @@ class Reader:
         return self.take()
 
     def value(self) -> Value:
-        if self._depth >= MAX_NESTING:
-            raise InputError(f"a value is nested more than {MAX_NESTING} deep", self.next.at)
+        if self._depth >= LIMITS.language.literal_depth:
+            raise InputError(f"a value is nested more than {self._depth} deep", self.next.at)
         self._depth += 1
         value = self._term()
         if self.accept(":>"):

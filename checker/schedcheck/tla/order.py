@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.printing import brief
 from schedcheck.tla.sets import Functions, Interval, Powerset, cardinality, elements
 from schedcheck.tla.values import (
-    MAX_SET_SIZE,
     Boolean,
     LazySet,
     ModelValue,
@@ -62,6 +62,6 @@ class Order:
         return self._sorted(elements(members))
 
     def listed(self, members: Value) -> tuple[Value, ...]:
-        if cardinality(members) > MAX_SET_SIZE:
-            raise LimitExceeded(f"{brief(members)} has more than {MAX_SET_SIZE:,} elements")
+        if cardinality(members) > (most := LIMITS.language.set_members):
+            raise LimitExceeded(f"{brief(members)} has more than {most:,} elements")
         return tuple(self.each(members))

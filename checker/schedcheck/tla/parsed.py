@@ -6,7 +6,7 @@ from typing import Any
 
 from schedcheck.tla.errors import Location
 from schedcheck.tla.names import names_in_order
-from schedcheck.tla.pluscal import Doubt
+from schedcheck.tla.pluscal import TranslationWarning
 from schedcheck.tla.sources import Sources
 
 
@@ -44,7 +44,9 @@ class Expression:
 
 
 class Parsed:
-    def __init__(self, tree: dict[str, Any], sources: Sources, doubts: tuple[Doubt, ...]) -> None:
+    def __init__(
+        self, tree: dict[str, Any], sources: Sources, doubts: tuple[TranslationWarning, ...]
+    ) -> None:
         self.sources = sources
         self.doubts = doubts  # about PlusCal translations
         self._raw_bodies = tree["bodies"]

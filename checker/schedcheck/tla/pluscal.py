@@ -55,7 +55,7 @@ _TRANSLATE_AGAIN = "Translate it again, or delete all between BEGIN and END TRAN
 Answers = Mapping[str, Mapping[str, Any]]  # those of `jvm.pcal.translate`, by module
 
 
-class Doubt(NamedTuple):
+class TranslationWarning(NamedTuple):
     """A warning about a translation."""
 
     at: Location
@@ -86,9 +86,9 @@ def _block(text: str) -> re.Match[str] | None:
     return _BLOCK.search(text, 0, outline(text)[1])
 
 
-def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[Doubt]]:
+def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[TranslationWarning]]:
     """The sources as SANY read them."""
-    modules, doubts = dict(sources.modules), list[Doubt]()
+    modules, doubts = dict(sources.modules), list[TranslationWarning]()
     for name, is_missing in to_translate(sources).items():
         module, answer = modules[name], answers[name]
         if not is_missing:
@@ -102,11 +102,13 @@ def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[Doubt]
     return replace(sources, modules=modules), doubts
 
 
-def _complaint(module: Module, failure: str) -> Doubt:
+def _complaint(module: Module, failure: str) -> TranslationWarning:
     text = " ".join(failure.rpartition("Unrecoverable error:")[2].split()).strip("-. ")
     place = re.search(r"line (\d+)", text)
     line = int(place[1]) if place else line_of(module.text, algorithm(module.text)[0])
-    return Doubt(module.locate(line), f"the PlusCal algorithm cannot be translated: {text}")
+    return TranslationWarning(
+        module.locate(line), f"the PlusCal algorithm cannot be translated: {text}"
+    )
 
 
 def _as_written(output: str, staged: str, original: str) -> str:
@@ -144,7 +146,7 @@ def _with_translation(module: Module, text: str, origins: list[int]) -> Module:
     return replace(module, text=text, lines=tuple(lines))
 
 
-def _compare(module: Module, answer: Mapping[str, Any]) -> Iterator[Doubt]:
+def _compare(module: Module, answer: Mapping[str, Any]) -> Iterator[TranslationWarning]:
     block = _block(module.text)
     assert block is not None
     if "failure" in answer:
@@ -161,11 +163,15 @@ def _compare(module: Module, answer: Mapping[str, Any]) -> Iterator[Doubt]:
         at = module.locate(line_of(module.text, block.start("body") + shipped.get(name, (0,))[0]))
         cause = f"{name} is not what the PlusCal algorithm translates to"
         if name == "Spec":
-            yield Doubt(at, f"{cause}. An option of the translator may have added fairness.")
+            yield TranslationWarning(
+                at, f"{cause}. An option of the translator may have added fairness."
+            )
             return
     if not _is_edited_on_purpose(block):
         raise InputError(f"{cause}. {_TRANSLATE_AGAIN}", at)
-    yield Doubt(at, f"{cause}. The translation was checked, and the algorithm was not.")
+    yield TranslationWarning(
+        at, f"{cause}. The translation was checked, and the algorithm was not."
+    )
 
 
 def _is_edited_on_purpose(block: re.Match[str]) -> bool:

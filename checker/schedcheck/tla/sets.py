@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.printing import brief
 from schedcheck.tla.values import (
@@ -18,7 +19,6 @@ from schedcheck.tla.values import (
     pairs,
 )
 
-_LARGEST_BUILT_INTERVAL = 512
 _ENOUGH_BITS = 64  # for any size that matters
 Lister = Callable[[Value], Collection[Value]]
 
@@ -127,7 +127,7 @@ def interval(low: Value, high: Value) -> Value:
     for bound in (low, high):
         if type(bound) is not int:
             raise wrong_kind("an integer", bound)
-    if high - low < _LARGEST_BUILT_INTERVAL:
+    if high - low < LIMITS.language.built_interval:
         return frozenset(range(low, high + 1))
     return Interval(low, high)
 

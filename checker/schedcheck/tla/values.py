@@ -17,13 +17,14 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any, ClassVar, Final, TypeAlias
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError, LimitExceeded
 
 # TLA+ is untyped: every operator checks its own arguments as it runs.
 Value: TypeAlias = Any
 State: TypeAlias = tuple[Value, ...]
 
-MAX_SET_SIZE: Final = 1_000_000  # TLC's own limit on a set that it builds
+MAX_SET_SIZE: Final = LIMITS.language.set_members
 
 
 class Boolean:
@@ -130,11 +131,11 @@ class LazySet(ABC):
 
     def build(self) -> frozenset[Value]:
         if self._built is None:
-            elements, least = set(), self.least_size()
+            elements, least, most = set(), self.least_size(), LIMITS.language.set_members
             for element in self.generate():
                 elements.add(element)
-                if least > MAX_SET_SIZE or len(elements) > MAX_SET_SIZE:
-                    raise LimitExceeded(f"a set has more than {MAX_SET_SIZE:,} elements")
+                if least > most or len(elements) > most:
+                    raise LimitExceeded(f"a set has more than {most:,} elements")
             self._built = frozenset(elements)
         return self._built
 

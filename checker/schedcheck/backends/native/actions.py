@@ -6,7 +6,7 @@ from functools import cache, partial, reduce
 from typing import assert_never
 
 from schedcheck.backends.native.assembly import Scope
-from schedcheck.backends.native.expressions import UNNAMED, ExpressionCompiler, Setting
+from schedcheck.backends.native.expressions import UNNAMED, KernelExpressionCompiler, Setting
 from schedcheck.backends.native.library import Opcode
 from schedcheck.backends.native.memos import WORTH_A_MEMO
 from schedcheck.backends.native.values import Codec
@@ -26,14 +26,13 @@ from schedcheck.ir.actions import (
     Pick,
 )
 from schedcheck.ir.lowering import Lowering
+from schedcheck.limits import LIMITS
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bound, Definition, Node, named_actions
 from schedcheck.tla.values import TRUE
 
-_MOST_COPIES = 3  # of an action in its callers
 
-
-class Compiler(ExpressionCompiler):
+class KernelCompiler(KernelExpressionCompiler):
     def __init__(self, spec: Spec, codec: Codec) -> None:
         super().__init__(spec, codec)
         self.lower = cache(Lowering(self.reads).lower)
@@ -49,7 +48,7 @@ class Compiler(ExpressionCompiler):
 class ActionCompiler:
     """A part `is_first` if no variable has been assigned when it starts."""
 
-    def __init__(self, expressions: ExpressionCompiler) -> None:
+    def __init__(self, expressions: KernelExpressionCompiler) -> None:
         self._expressions, self.add, self.value = expressions, expressions.add, expressions.value
         self._return = self.add(Opcode.RETURN)
         self._inlined = Counter[Definition]()
@@ -144,7 +143,7 @@ class ActionCompiler:
             self.notes.setdefault(definition, []).append(then)
         # Most calls fail at their first guard, and would cost more than it does.
         self._inlined[definition] += 1
-        if self._inlined[definition] <= _MOST_COPIES:
+        if self._inlined[definition] <= LIMITS.language.inlined_calls:
             settings, inner = self._expressions.in_line(call, scope)
             return self._setting(settings, self._part(body, then, is_first, inner))
         slots, arguments = self._expressions.arguments(call, scope)

@@ -64,7 +64,7 @@ class Key(NamedTuple):
         return not other.reads & ~self.reads and other.slots <= self.slots
 
 
-class Place(NamedTuple):
+class NameSlot(NamedTuple):
     """Where a bound name's value is."""
 
     slot: int
@@ -74,8 +74,8 @@ class Place(NamedTuple):
 
 class Scope(NamedTuple):
     frame: Frame
-    names: Mapping[Bound, Place]
+    names: Mapping[Bound, NameSlot]
     remembered: Key | None = None  # of the innermost memo around this point
 
-    def binding(self, names: Mapping[Bound, Place]) -> "Scope":
+    def binding(self, names: Mapping[Bound, NameSlot]) -> "Scope":
         return self._replace(names={**self.names, **names})

@@ -55,7 +55,8 @@ class ChoosingActions(ActionCompiler):
 
     def _choice(self, opcode: Opcode, *children: int, a: int = 0) -> int:
         site = self._expressions.assembly.next_number
-        self.branch_sites.update([site] if opcode is Opcode.EITHER else [])
+        if opcode is Opcode.EITHER:
+            self.branch_sites.add(site)
         return self.add(_CHOOSING[opcode], *children, a=a, b=site)
 
     def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 
 from schedcheck.backends.native import operators
-from schedcheck.backends.native.assembly import Assembly, Frame, Key, Place, Scope
+from schedcheck.backends.native.assembly import Assembly, Frame, Key, NameSlot, Scope
 from schedcheck.backends.native.library import NO_ROW, Opcode
 from schedcheck.backends.native.memos import WORTH_A_MEMO, Memos
 from schedcheck.backends.native.values import Codec
@@ -49,7 +49,7 @@ _LOOPS = {
 }
 
 
-class ExpressionCompiler(ABC):
+class KernelExpressionCompiler(ABC):
     def __init__(self, spec: Spec, codec: Codec) -> None:
         self.order, self.codec = spec.order, codec
         self.assembly = Assembly()
@@ -60,7 +60,7 @@ class ExpressionCompiler(ABC):
         self._procedures: dict[Hashable, int] = {}
         self.constants: dict[Node, int] = {}
         self._ranks: dict[Bound, int] = {}
-        self.questions: list[operators.Question] = [*operators.Request]
+        self.questions: list[operators.Question] = [*operators.SetQuery]
         self._numbers: dict[operators.Question, int] = {}
 
     def foreign(self, question: operators.Question) -> int:
@@ -89,7 +89,7 @@ class ExpressionCompiler(ABC):
         key = key, *slots
         if key not in self._procedures:
             number = self._procedures[key] = self.add(Opcode.PROCEDURE)
-            names = {bound: Place(slot, flag) for slot, (bound, flag) in enumerate(slots)}
+            names = {bound: NameSlot(slot, flag) for slot, (bound, flag) in enumerate(slots)}
             scope = Scope(Frame(len(slots)), names)
             self.assembly.define(number, body(scope), scope.frame)
         return self._procedures[key]
@@ -157,7 +157,7 @@ class ExpressionCompiler(ABC):
             case Bind():
                 return self._loops(node, scope)
             case Except():
-                old = Place(scope.frame.reserve())
+                old = NameSlot(scope.frame.reserve())
                 base, *path = (self.value(part, scope) for part in (node.base, *node.path))
                 new = self.value(node.value, scope.binding({node.old: old}))
                 return self.add(Opcode.EXCEPT, base, new, *path, a=old.slot, b=self.foreign(node))
@@ -202,7 +202,7 @@ class ExpressionCompiler(ABC):
                 continue
             argument, may_be_unsettled, is_lazy = self._passed(value, bound in needed, scope)
             deferred = (value, scope) if is_lazy else None
-            places[bound] = Place(scope.frame.reserve(), may_be_unsettled, deferred)
+            places[bound] = NameSlot(scope.frame.reserve(), may_be_unsettled, deferred)
             settings.append((argument, places[bound].slot))
         return settings, scope.binding(places)
 
@@ -230,7 +230,7 @@ class ExpressionCompiler(ABC):
         for binder in node.binders:
             slots.append(scope.frame.reserve(len(binder.names) + binder.is_tuple))
             for slot, name in enumerate(binder.names, slots[-1] + binder.is_tuple):
-                places[name] = Place(slot)
+                places[name] = NameSlot(slot)
         return slots, scope.binding(places)
 
     def unpacking(self, binder: Binder, slot: int, body: int) -> int:
@@ -261,7 +261,7 @@ class ExpressionCompiler(ABC):
     def at_point(self, node: Bind, point: int, scope: Scope, body: Writer) -> tuple[int, Scope]:
         """`body` once the binders' names are taken from a member of their product."""
         if len(node.binders) == 1 and not node.binders[0].is_tuple:
-            scope = scope.binding({node.binders[0].names[0]: Place(point)})
+            scope = scope.binding({node.binders[0].names[0]: NameSlot(point)})
             return body(scope), scope
         whole = self.add(Opcode.NAME, a=point)
         slots, scope = self.bind(node, scope)

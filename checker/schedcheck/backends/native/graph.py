@@ -54,7 +54,8 @@ class Probes:
 
     def goal(self, wants_deadlock: bool = False, is_incidental: bool = False) -> int:
         """An incidental one does not keep the search going."""
-        self.goals.append(wants_deadlock * _WANTS_DEADLOCK | is_incidental * _IS_INCIDENTAL)
+        flags = _WANTS_DEADLOCK if wants_deadlock else 0
+        self.goals.append(flags | _IS_INCIDENTAL if is_incidental else flags)
         return len(self.goals) - 1
 
     def require(self, kind: ProbeKind, goal: int, formula: Node) -> None:

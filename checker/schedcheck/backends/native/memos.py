@@ -6,13 +6,13 @@ from typing import Final
 from schedcheck.backends.native.assembly import Assembly, Key, Scope
 from schedcheck.backends.native.library import Opcode
 from schedcheck.ir.reads import LEVEL, Reads, variables_in
+from schedcheck.limits import LIMITS
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Bind, Bound, Call, Enabled, Except, Node, Op
 
 # A cost is roughly a number of simple nodes.
 WORTH_A_MEMO: Final = 16
 _MOST_COST, _COST_OF_RECURSION, _COST_OF_INTERNING, _TYPICAL_SET = 10_000, 200, 6, 4
-_MOST_KEYS = 24
 _INTERNING = frozenset(
     {
         *(Operator.SET, Operator.UNION, Operator.INTERSECTION, Operator.DIFFERENCE, Operator.TUPLE),
@@ -43,7 +43,8 @@ class Memos:
             return _TYPICAL_SET * (1 + parts)
         if isinstance(node, Except):
             return parts + 2 * _COST_OF_INTERNING * len(node.path)
-        return parts + _COST_OF_INTERNING * (isinstance(node, Op) and node.name in _INTERNING)
+        is_interned = isinstance(node, Op) and node.name in _INTERNING
+        return parts + _COST_OF_INTERNING if is_interned else parts
 
     def key(
         self,
@@ -69,7 +70,7 @@ class Memos:
 
     def is_useful(self, key: Key, scope: Scope) -> bool:
         """Within a memo that has just missed, one that reads as much would miss too."""
-        is_short = key.reads.bit_count() + len(key.slots) <= _MOST_KEYS
+        is_short = key.reads.bit_count() + len(key.slots) <= LIMITS.language.memo_keys
         return is_short and not (scope.remembered and key.covers(scope.remembered))
 
     def reading(self, key: Key, forced: Iterable[int] = ()) -> list[int]:

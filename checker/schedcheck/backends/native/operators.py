@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeAlias, assert_never
 
-from schedcheck.backends.native.assembly import Place, Scope
+from schedcheck.backends.native.assembly import NameSlot, Scope
 from schedcheck.backends.native.library import Opcode
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.forms import unaliased
@@ -13,10 +13,10 @@ from schedcheck.tla.tree import Const, Lambda, Node, Op, is_op
 from schedcheck.tla.values import TRUE, Boolean, ModelValue, Value
 
 if TYPE_CHECKING:
-    from schedcheck.backends.native.expressions import ExpressionCompiler
+    from schedcheck.backends.native.expressions import KernelExpressionCompiler
 
 
-class Request(Enum):
+class SetQuery(Enum):
     """What the kernel asks about an infinite set, in the order of `ASK_...` in kernel/sets.h."""
 
     REPRESENTATIVE = auto()
@@ -26,10 +26,10 @@ class Request(Enum):
 
 # What the kernel asks Python, about once for each argument: a request, the value of an operator,
 # or to report that a node has printed or has missed its key.
-Question: TypeAlias = Request | Operator | Node
+Question: TypeAlias = SetQuery | Operator | Node
 
 
-def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
+def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: Scope) -> int:
     add, name, args = compiler.add, node.name, node.args
 
     def operands(*nodes: Node) -> list[int]:
@@ -87,7 +87,7 @@ def compiled(compiler: "ExpressionCompiler", node: Op, scope: Scope) -> int:
             test = args[1]
             assert isinstance(test, Lambda)
             first = scope.frame.reserve(len(test.parameters))
-            places = {bound: Place(slot) for slot, bound in enumerate(test.parameters, first)}
+            places = {bound: NameSlot(slot) for slot, bound in enumerate(test.parameters, first)}
             body = compiler.value(test.body, scope.binding(places))
             return add(Opcode[name.name], *operands(args[0]), body, a=first)
         case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG | Operator.LIBRARY:

@@ -4,12 +4,11 @@ import os
 from typing import Final, NamedTuple
 
 from schedcheck import machine
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
 MEMORY_LIMIT: Final = "SCHEDCHECK_MEMORY_MB"
-_SHARE = 0.8  # the rest is for Python, and for what the kernel does not count
 _LARGEST_ARENA = 8 << 30  # a handle has 31 bits for an object's word
-_LARGEST_STACK = 256 << 20
 
 
 class Budget(NamedTuple):
@@ -25,8 +24,8 @@ def local_cores() -> int:
 def budget(threads: int) -> Budget:
     """Searches that run side by side divide the memory, whether the user gave it or not."""
     share, room = machine.memory_share(), machine.address_space()
-    memory = int((_given() or _SHARE * share.whole) * share.fraction)
-    stack = min(_LARGEST_STACK, room // (16 * threads) >> 20 << 20)
+    memory = int((_given() or LIMITS.language.kernel_memory_share * share.whole) * share.fraction)
+    stack = min(LIMITS.language.kernel_stack_bytes, room // (16 * threads) >> 20 << 20)
     # Python needs some of the addresses to report that the rest ran out.
     return Budget(min(memory, room // 3), min(memory, _LARGEST_ARENA, room // 5), stack)
 

@@ -3,14 +3,13 @@
 import ctypes
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NoReturn, Self
 
 from schedcheck.backends.native import resources
-from schedcheck.backends.native.actions import Compiler
+from schedcheck.backends.native.actions import KernelCompiler
 from schedcheck.backends.native.library import Foreign, Halt, Settings, Words, library, words
-from schedcheck.backends.native.operators import Question, Request
+from schedcheck.backends.native.operators import Question, SetQuery
 from schedcheck.backends.native.values import Codec
 from schedcheck.backends.python.library import call as call_library
 from schedcheck.backends.python.operators import FUNCTIONS, TESTS, truth
@@ -44,6 +43,7 @@ class Kernel(TransitionSystem):
 
     def __init__(self, spec: Spec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
+        self._callback_error: Exception | None = None
         self._foreign = Foreign(self._answer)  # kept alive here
         sizes = len(spec.variables), threads, *resources.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
@@ -55,7 +55,7 @@ class Kernel(TransitionSystem):
         # The states of a run are made of few values.
         self._encode = lru_cache(_REMEMBERED_VALUES)(self.codec.encode)
         self._decode = lru_cache(_REMEMBERED_VALUES)(self.codec.decode)
-        self.compiler = Compiler(spec, self.codec)
+        self.compiler = KernelCompiler(spec, self.codec)
         self._actions: dict[Node, int] = {}
 
     def __enter__(self) -> Self:
@@ -84,12 +84,15 @@ class Kernel(TransitionSystem):
         return used
 
     def _answer(self, worker: int, which: int, argument: int) -> int:
-        with suppress(Exception):  # nothing may be raised into C. The evaluator meets it again.
+        """Answers a callback. Handle 0 tells the kernel that the question has no value."""
+        try:
             question = self.compiler.questions[which]
-            if question is Request.REPRESENTATIVE:
+            if question is SetQuery.REPRESENTATIVE:
                 return self.codec.representative(argument, worker)
             return self.codec.encode(self._foreign_value(question, argument), worker)
-        return 0
+        except Exception as error:  # It cannot be raised through C, so `fail` passes it on.
+            self._callback_error = error
+            return 0
 
     def _foreign_value(self, question: Question, argument: int) -> Value:
         if isinstance(question, Op):
@@ -101,9 +104,9 @@ class Kernel(TransitionSystem):
             case Except():
                 report_missing_key(question, value)
                 return TRUE
-            case Request.IS_FINITE_SET:
+            case SetQuery.IS_FINITE_SET:
                 return boolean(TESTS[Operator.IS_FINITE_SET](value))
-            case Request.SUBSETEQ:
+            case SetQuery.SUBSETEQ:
                 return boolean(TESTS[Operator.SUBSETEQ](*value))
             case Operator.TO_STRING:
                 return show(value, self.spec.order.sort)
@@ -123,7 +126,8 @@ class Kernel(TransitionSystem):
     def fail(self) -> NoReturn:
         """After a call that failed."""
         self.raise_if_halted()
-        raise NoValue("the kernel finds no value")
+        cause, self._callback_error = self._callback_error, None
+        raise NoValue("the kernel finds no value") from cause
 
     def load(self) -> None:
         """Gives the kernel what has been compiled since the last time."""

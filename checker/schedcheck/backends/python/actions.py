@@ -9,10 +9,9 @@ from collections.abc import Iterable, Sequence
 
 from schedcheck.backends.python.expressions import ExpressionCompiler, Mode, Scope
 from schedcheck.backends.python.source import indented
+from schedcheck.limits import LIMITS
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_variable, is_op, walk
-
-_MAX_LOOPS = 12  # Python allows 20 nested blocks
 
 
 class Compiler(ExpressionCompiler):
@@ -83,7 +82,7 @@ class Compiler(ExpressionCompiler):
         return [*lines, "yield t"]
 
     def _rest(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:
-        if loops < _MAX_LOOPS or not parts:
+        if loops < LIMITS.language.generated_loops or not parts:
             return indented(self._conjunction(parts, scope, loops + 1))
         return indented(
             [self._delegate(Op(parts[0].at, Operator.AND, tuple(parts)), "action", scope)]

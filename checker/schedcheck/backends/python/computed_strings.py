@@ -11,6 +11,7 @@ from functools import partial
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.python.operators import LazyFunction
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.order import Order
@@ -22,7 +23,6 @@ from schedcheck.tla.values import Fcn, Value
 
 _MAKERS = (Operator.CONCATENATE, Operator.TO_STRING, Operator.LIBRARY)
 _MAY_MAKE_STRINGS = re.compile(r"\\o\b|\\circ|∘|ToString|zeroPadN|Json|CSV")
-_WORK = 200_000  # This is for each constant. One that takes more ranks what it has made so far.
 
 
 def with_computed_strings(spec: Spec) -> Spec:
@@ -49,7 +49,7 @@ def with_computed_strings(spec: Spec) -> Spec:
 
 def _evaluate_in_order(evaluator: Evaluator, node: Node) -> None:
     namespace = evaluator.run.namespace
-    with evaluator.work_limit(_WORK):
+    with evaluator.work_limit(LIMITS.language.computed_strings_work):
         listed, settled = namespace["listed"], namespace["settled"]
 
         def settled_in_order(value: Value) -> Value:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.runtime import Lazy
 from schedcheck.backends.python.source import Source, indented
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.forms import is_defined_function, unaliased
 from schedcheck.tla.operators import Operator, Quantifier
@@ -42,7 +43,6 @@ Mode = Literal["value", "test", "applied", "action", "labelled"]
 _CONNECTIVES = frozenset(
     {Operator.AND, Operator.OR, Operator.SQUARE, Operator.NOT, Operator.IMPLIES, Operator.IFF}
 )
-_MAX_DEPTH = 24
 
 
 class Slot(NamedTuple):
@@ -115,7 +115,7 @@ class ExpressionCompiler:
     def code(self, node: Node, mode: Mode, scope: Scope) -> str:
         if _is_computed_once(node):
             return self._convert(node, self._fold(node), mode, is_defined_function(node))
-        if self._depth > _MAX_DEPTH:
+        if self._depth > LIMITS.language.generated_depth:
             return self.outlined(node, mode, scope)
         self._depth += 1
         code = self._unfolded(node, mode, scope)

@@ -7,8 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Final
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import EvalError, InputError
-from schedcheck.tla.files import MAX_DATA_BYTES, read_text
+from schedcheck.tla.files import read_text
 from schedcheck.tla.order import Order
 from schedcheck.tla.printing import brief, show
 from schedcheck.tla.values import Boolean, ModelValue, Value, boolean, function, is_function, is_set
@@ -95,7 +96,7 @@ def _value(plain: Any) -> Value:
 
 
 def _lines(path: Path) -> list[str]:
-    text = read_text(path, MAX_DATA_BYTES)
+    text = read_text(path, LIMITS.language.data_bytes)
     return text.removesuffix("\n").split("\n") if text else []
 
 
@@ -128,7 +129,7 @@ _CONVERTERS: Final[dict[str, Callable[..., Value]]] = {
     "TLCModelValue": lambda name: ModelValue(_string(name, "TLCModelValue")),
 }
 _READERS: Final[dict[str, Callable[..., Value]]] = {
-    "JsonDeserialize": lambda path: _value(json.loads(read_text(path, MAX_DATA_BYTES))),
+    "JsonDeserialize": lambda path: _value(json.loads(read_text(path, LIMITS.language.data_bytes))),
     "ndJsonDeserialize": lambda path: tuple(
         _value(json.loads(line)) for line in _lines(path) if line.strip()
     ),

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from schedcheck.backends.python.operators import LazyFunction
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded, OutOfWork
 from schedcheck.tla.sets import cardinality, is_finite
-from schedcheck.tla.values import MAX_SET_SIZE, Value
+from schedcheck.tla.values import Value
 
 _POINT_WORK = 4  # of a lazy function, which checks and remembers each
 
@@ -75,7 +76,7 @@ class Meter:
         try:
             return function(members)
         except LimitExceeded:
-            self.spend(MAX_SET_SIZE)
+            self.spend(LIMITS.language.set_members)
             raise
 
     def _function(self, graph: dict[Value, Value]) -> Value:

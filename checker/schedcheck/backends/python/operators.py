@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla import infinite_sets, sets
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.operators import PREDICATES, Operator
@@ -16,7 +17,6 @@ from schedcheck.tla.sets import elements, wrong_kind
 from schedcheck.tla.tree import Except
 from schedcheck.tla.values import (
     FALSE,
-    MAX_SET_SIZE,
     TRUE,
     Fcn,
     LazySet,
@@ -248,8 +248,8 @@ def _merge(preferred: Value, other: Value) -> Value:
 
 def _permutations(members: Value) -> Value:
     keys = list(elements(members))
-    if math.factorial(len(keys)) > MAX_SET_SIZE:
-        raise LimitExceeded(f"{len(keys)} values have more than {MAX_SET_SIZE:,} permutations")
+    if math.factorial(len(keys)) > (most := LIMITS.language.set_members):
+        raise LimitExceeded(f"{len(keys)} values have more than {most:,} permutations")
     orders = itertools.permutations(keys)
     return frozenset(function(dict(zip(keys, images, strict=True))) for images in orders)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import jpype
 
-from schedcheck.tla.nesting import MAX_DEPTH
+from schedcheck.limits import LIMITS
 from schedcheck.tla.symbols import unescaped
 
 Json = dict[str, Any]
@@ -49,7 +49,7 @@ def export(root: str) -> Json:
 
 
 class _TooDeep(Exception):
-    """Its argument is the span of an expression that lies deeper than `MAX_DEPTH`."""
+    """Its argument is the span of an expression that lies deeper than the limit."""
 
 
 class _Walk:
@@ -111,7 +111,7 @@ class _Walk:
         if kind == _LABEL:
             return self._expression(node.getBody())
         self._depth += 1
-        if self._depth > MAX_DEPTH:
+        if self._depth > LIMITS.language.expression_depth:
             raise _TooDeep(_span(node))
         content = self._content(kind, node)
         self._depth -= 1

@@ -17,7 +17,7 @@ Value build_lazy_set(Worker *w, Value set);
 Value store_lazy(Worker *w, Value v);
 Value representative(Worker *w, Value v); /* the one form of all the values that equal it */
 
-/* operators.c. What the kernel asks of Python by itself, as `Request` in operators.py has it. */
+/* operators.c. What the kernel asks of Python by itself, as `SetQuery` in operators.py has it. */
 enum { ASK_REPRESENTATIVE, ASK_IS_FINITE_SET, ASK_SUBSETEQ };
 Value foreign(Worker *w, uint32_t which, Value argument);
 
