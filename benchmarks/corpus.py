@@ -26,7 +26,7 @@ def check(row: Row, module: Path, config: Path) -> Verdict:
         is_right = result["ok"] and str(result["distinct_states"]) == row["distinct_states"]
     else:
         is_right = result["verdict"] == "violated" and row["steps"] in ("-", str(result["steps"]))
-    return is_right, f"{result['explored_by']}, {result['verdict']}: {result['message']}"
+    return is_right, f"{result['engine']}, {result['verdict']}: {result['message']}"
 
 
 def evaluate(row: Row, module: Path, config: Path) -> Verdict | None:

@@ -23,8 +23,8 @@ _TINY_RUNS, _THREAD_RUNS = 7, 5
 def _explored(module: Path, config: Path, states: int, *options: object) -> Measured:
     ran = schedcheck("check", module, "--config", config, *options)
     (result,) = ran.results
-    found = result["verdict"], result["explored_by"], result["distinct_states"]
-    assert found == ("holds", "native", states), result
+    found = result["verdict"], result["engine"], result["distinct_states"]
+    assert found == ("holds", "explore", states), result
     return ran
 
 

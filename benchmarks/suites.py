@@ -54,7 +54,7 @@ def grade(case: Case, folder: Path) -> tuple[str, str]:
     ran = schedcheck("check", folder / case.module, *options, folder=folder)
     result = next((result for result in ran.results if not result["ok"]), ran.results[0])
     verdict = "holds" if result["verdict"] == "bounded" else result["verdict"]
-    said = f"{ran}, {result['explored_by']}, {result['verdict']}: {result['message']}"
+    said = f"{ran}, {result['engine']}, {result['verdict']}: {result['message']}"
     is_miscounted = verdict == "holds" and case.distinct_states not in (
         None,
         result["distinct_states"],

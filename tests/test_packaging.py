@@ -37,7 +37,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     for result in (searched, explored):
         assert "site/schedcheck/models/pin/Pin.tla" in result["message"]
         assert result["confirmed_by"] == ["evaluator", "driver"]
-    assert explored["explored_by"] == "native"
+    assert explored["engine"] == "explore"
 
 
 def test_with_no_compiler_at_all_it_still_builds_and_says_that_it_is_slower(tmp_path):
@@ -52,7 +52,7 @@ def test_with_no_compiler_at_all_it_still_builds_and_says_that_it_is_slower(tmp_
     )
     assert next(tmp_path.glob("*.whl")).name.endswith("-any.whl")
     result = ask_the_wheel(tmp_path, "check", ROOT / "tests/cases/false-pass/NarrowType.tla")
-    assert (result["verdict"], result["explored_by"]) == ("violated", "tlc")
+    assert (result["verdict"], result["engine"]) == ("violated", "tlc")
     assert "slower" in result["message"]
 
 

@@ -3,18 +3,17 @@
 import os
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
-from itertools import takewhile
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from schedcheck.explain.story import Scene, Story
-from schedcheck.plan.engines import Explorer
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported, full_disk
 from schedcheck.trace.trace import Trace
 
 Verdict = Literal["holds", "bounded", "violated", "reached", "unknown", "unsupported", "error"]
 CrossCheck = Literal["full", "partial", "none"]
+_R = TypeVar("_R", bound="Result")
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Outcome:
     finder: str | None = None  # if the trace is not the engine's own
     coverage: Coverage | None = None
     at: Location | None = None  # of an error, or of the log's line that the spec does not allow
-    explored_by: Explorer | None = None
+    engine: str | None = None  # This names the engine that answered, if the check's own could not.
     usage: Usage | None = None  # if every state was explored
     sample: tuple[Scene, ...] = ()  # a run that fails nothing, if one is to be shown
     ran_out: bool = False  # of time or of memory
@@ -115,7 +114,10 @@ Progress = Callable[[str | Found], None]  # a string says how far the work has c
 
 @dataclass(frozen=True)
 class Result:
-    """What is told of a check. The fields up to `unchecked` are those of the JSON format."""
+    """What the user is told of one check, on the command line and through the API.
+
+    `as_json` lists the fields that are public. The others serve the reports.
+    """
 
     model: str
     design: str | None = None
@@ -133,38 +135,59 @@ class Result:
     seconds: float = 0.0
     cached: bool = False
     message: str = ""
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[str, ...] = field(init=False)  # These are the `notices` as text.
     coverage: Coverage | None = None
-    explored_by: Explorer | None = None
     race: tuple[str, str] | None = None
-    unchecked: tuple[str, ...] = ()  # the properties whose liveness this engine left alone
+    unchecked: tuple[str, ...] = ()  # The engine did not check the liveness of these properties.
 
-    at: Location | None = None  # of the property, or of what went wrong
-    model_file: str | None = None  # its manifest or its module
-    about: str = ""  # the design
-    log: str | None = None
-    sample: tuple[Scene, ...] = ()
-    is_replayed: bool = False  # from a file, which its own files must not overwrite
+    notices: tuple[Notice, ...] = field(default=(), repr=False)
+    at: Location | None = field(default=None, repr=False)  # It points at the property or the error.
+    model_file: str | None = field(default=None, repr=False)  # It is the manifest or the module.
+    about: str = field(default="", repr=False)  # The manifest describes the design so.
+    log: str | None = field(default=None, repr=False)
+    sample: tuple[Scene, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "warnings", tuple(map(str, self.notices)))
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, self.log)))
 
-    def engine_name(self) -> str:
-        """For people. In JSON, every exhaustive search goes by TLC's name."""
-        if self.is_replayed:
-            return "replay"
-        return "explore" if self.explored_by == "native" else self.engine or ""
-
     def title(self) -> str:
-        return " ".join(filter(None, (self.subject(), self.engine_name(), self.property)))
+        return " ".join(filter(None, (self.subject(), self.engine, self.property)))
 
     def fails(self, strict: bool) -> bool:
         return not self.ok
 
+    def extended(self, kind: type[_R], **more: Any) -> _R:
+        """Returns this result as one of a subclass, which has `more` fields."""
+        own = {item.name: getattr(self, item.name) for item in fields(self) if item.init}
+        return kind(**own | more)
+
     def as_json(self) -> dict[str, Any]:
-        document = {key: getattr(self, key) for key in _IN_JSON}
-        coverage = self.coverage and asdict(self.coverage)
-        return document | {"warnings": tuple(map(str, self.warnings)), "coverage": coverage}
+        return {
+            "model": self.model,
+            "design": self.design,
+            "size": self.size,
+            "engine": self.engine,
+            "verdict": self.verdict,
+            "property": self.property,
+            "ok": self.ok,
+            "steps": self.steps,
+            "distinct_states": self.distinct_states,
+            "maximum": self.maximum,
+            "confirmed_by": self.confirmed_by,
+            "trace": self.trace,
+            "cross_checked": self.cross_checked,
+            "seconds": self.seconds,
+            "cached": self.cached,
+            "message": self.message,
+            "warnings": self.warnings,
+            "coverage": asdict(self.coverage) if self.coverage else None,
+            "explored_by": None,
+            "race": self.race,
+            "unchecked": self.unchecked,
+        }
 
 
 @dataclass(frozen=True)
@@ -181,8 +204,8 @@ class Request:
 class TracedResult(Result):
     """A result with a run to show for it."""
 
-    story: Story
-    itf: str
+    story: Story = field(repr=False)
+    itf: str = field(repr=False)
     finder: str  # in a sentence
     note: str  # the part of the message that the story does not tell
     calls: tuple[tuple[Any, ...], ...] | None  # that fail on the driver, as plain JSON
@@ -208,7 +231,7 @@ class LeftAlone(Result):
 
 
 def left_alone(results: Sequence[Result]) -> list[LeftAlone]:
-    explored = {result.subject() for result in results if result.explored_by}
+    explored = {result.subject() for result in results if result.engine in ("explore", "tlc")}
     message = "Liveness was not checked. The explorer checks it."
     rows = (
         LeftAlone(
@@ -221,7 +244,6 @@ def left_alone(results: Sequence[Result]) -> list[LeftAlone]:
     return [*dict.fromkeys(rows)]
 
 
-_IN_JSON = tuple(takewhile("at".__ne__, (item.name for item in fields(Result))))
 _STATUS = {"error": 2, "unsupported": 2, "unknown": 3}
 
 

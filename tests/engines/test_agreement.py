@@ -87,7 +87,7 @@ def test_invariants(spec, seed):
         if steps not in lengths:
             lengths.add(steps)
             by_tlc = tlc.run(question, quiet)
-            assert by_tlc.explored_by == "tlc"
+            assert by_tlc.finder is None
             assert (by_tlc.trace and len(by_tlc.trace.steps) - 1) == steps, index
             assert by_tlc.distinct_states == truth.count
     assert len(lengths) > 1

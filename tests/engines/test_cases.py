@@ -21,7 +21,7 @@ def label(row):
 def test_scheduler_bugs(ask, row):
     folder = CASES / "schedulers" / row["folder"]
     result = ask("check", folder / f"{row['module']}.tla", "--config", folder / row["cfg"]).only
-    assert result["explored_by"] == "native"
+    assert result["engine"] == "explore"
     for key in ("verdict", "property", "steps", "distinct_states"):
         assert row[key] in ("-", str(result[key]))
 
@@ -71,7 +71,7 @@ def test_a_deep_violation_that_the_jar_misses_is_never_a_pass(ask, command):
 
 def test_the_explorer_finds_that_deep_violation(ask):
     result = ask("check", CASES / "false-pass/DeepLazySlots.tla").only
-    assert (result["verdict"], result["explored_by"]) == ("violated", "native")
+    assert (result["verdict"], result["engine"]) == ("violated", "explore")
 
 
 def test_z3_finds_the_bug_and_proves_the_fix_at_96_nodes(ask):

@@ -28,33 +28,33 @@ GROWING = "VARIABLE x\nInit == x = <<>>\nNext == \\E i \\in 1..2 : x' = Append(x
 
 
 def who(result):
-    return result["verdict"], result["engine"], result["explored_by"]
+    return result["verdict"], result["engine"]
 
 
-def test_it_is_the_default_and_goes_by_tlc_s_name_only_for_programs(ask, cli, spec):
+def test_it_is_the_default_and_goes_by_its_own_name(ask, cli, spec):
     path = spec(COUNTER)
     result = ask("check", path).only
-    assert (*who(result), result["cross_checked"]) == ("holds", "tlc", "native", "full")
+    assert (*who(result), result["cross_checked"]) == ("holds", "explore", "full")
     told = cli("check", path, "--invariant", "x < 2").out
     assert "Found by the explorer" in told and re.search(r"property +explore", told)
 
 
 @pytest.mark.parametrize(
-    ("options", "explored_by"),
+    ("options", "engine"),
     [
         (["--engine", "tlc"], "tlc"),
-        (["--jar", embedded_jar()], "tlc"),
-        (["--jar", embedded_jar(), "--engine", "explore", "--workers", 3], "native"),
+        (["--jar", embedded_jar()], "explore"),
+        (["--jar", embedded_jar(), "--engine", "tlc"], "tlc"),
     ],
 )
-def test_tlc_itself_runs_when_it_is_asked_for(ask, spec, options, explored_by):
-    assert who(ask("check", spec(COUNTER), *options).only) == ("holds", "tlc", explored_by)
+def test_tlc_itself_runs_only_when_it_is_asked_for(ask, spec, options, engine):
+    assert who(ask("check", spec(COUNTER), *options).only) == ("holds", engine)
 
 
 def test_the_api_says_who_explored(spec, tmp_path):
     loaded = schedcheck.load(spec(COUNTER), out=tmp_path / "out")
     results = [*loaded.check("explore", workers=1), *loaded.check("z3", depth=2)]
-    assert [(r.engine, r.explored_by) for r in results] == [("tlc", "native"), ("z3", None)]
+    assert [r.engine for r in results] == ["explore", "z3"]
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,14 @@ def test_the_api_says_who_explored(spec, tmp_path):
 )
 def test_what_it_cannot_take_is_left_to_tlc_with_the_reason(ask, spec, action, verdict, why):
     result = ask("check", spec(COUNTER, f"INIT Init NEXT {action} INVARIANT Inv")).only
-    assert who(result) == (verdict, "tlc", "tlc")
+    assert who(result) == (verdict, "tlc")
     assert why in result["message"]
 
 
 def test_without_a_kernel_it_works_and_says_that_it_is_slower(ask, spec, tmp_path):
     env = {**os.environ, "SCHEDCHECK_KERNEL": str(tmp_path / "none.so")}
     result = ask("check", spec(COUNTER), env=env).only
-    assert who(result) == ("holds", "tlc", "tlc")
+    assert who(result) == ("holds", "tlc")
     assert "slower" in result["message"] and "no native kernel" in result["message"]
 
 
@@ -98,7 +98,7 @@ def test_an_error_has_the_evaluator_s_line_and_cause(ask, spec, config, said):
 def test_running_out_is_unknown_with_the_true_count_and_depth(ask, spec, options, megabytes, said):
     env = {**os.environ, "SCHEDCHECK_MEMORY_MB": megabytes}
     ran = ask("check", spec(GROWING), *options, env=env)
-    assert (ran.status, *who(ran.only)) == (3, "unknown", "tlc", "native")
+    assert (ran.status, *who(ran.only)) == (3, "unknown", "explore")
     states, depth = re.search(
         rf"{said}.* ([\d,]+) states and depth (\d+)", ran.only["message"]
     ).groups()

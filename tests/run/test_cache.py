@@ -21,7 +21,7 @@ def without_times(ran):
 
 def test_an_unchanged_rerun_gives_the_same_results_and_pages(ask, starter):
     cold = ask("check", "--design", "recheck")
-    page = next((starter / ".schedcheck").glob("*/recheck.Full.tlc.html"))
+    page = next((starter / ".schedcheck").glob("*/recheck.Full.explore.html"))
     before = page.read_text()
     page.unlink()
     warm = ask("check", "--design", "recheck")

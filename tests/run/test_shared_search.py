@@ -78,7 +78,7 @@ def crash():
 def test_z3_finds_each_violation_and_leaves_out_what_is_settled(check):
     for is_cached in (False, True):
         results = check()
-        assert verdicts(results, "tlc") == {"Low": "violated", "Four": "reached", None: "holds"}
+        assert verdicts(results, "explore") == {"Low": "violated", "Four": "reached", None: "holds"}
         assert verdicts(results, "z3") == {"Low": "violated", "Four": "reached"}
         assert [results["z3", name].steps for name in ("Low", "Four")] == [2, 4]
         assert {result.cached for result in results.values()} == {is_cached}
@@ -95,7 +95,7 @@ def test_z3_does_not_search_what_is_settled(check, monkeypatch, tmp_path):
 def test_a_bounded_pass_settles_nothing(check, tmp_path):
     edit(tmp_path / "M.cfg", "INVARIANT", "CONSTRAINT Inv INVARIANT")
     results = check()
-    assert (results["tlc", None].verdict, results["z3", None].verdict) == ("bounded", "bounded")
+    assert (results["explore", None].verdict, results["z3", None].verdict) == ("bounded", "bounded")
 
 
 def test_a_violation_that_z3_does_not_reach_still_fails(check):
@@ -107,7 +107,10 @@ def test_a_violation_that_z3_does_not_reach_still_fails(check):
 def test_an_error_in_one_property_is_that_check_s_alone(check, tmp_path):
     edit(tmp_path / "schedcheck.toml", '["Four"]', '["Faulty", "Four"]')
     results = check()
-    assert [key for key in results if not results[key].ok] == [("tlc", "Faulty"), ("z3", "Faulty")]
+    assert [key for key in results if not results[key].ok] == [
+        ("explore", "Faulty"),
+        ("z3", "Faulty"),
+    ]
     assert "division by 0" in results["z3", "Faulty"].message
 
 
@@ -117,8 +120,7 @@ def test_an_error_in_one_property_is_that_check_s_alone(check, tmp_path):
 def test_a_search_that_crashes_or_hangs_loses_one_result(check, monkeypatch, mishap, verdict):
     monkeypatch.setattr(explore, "run_together", explorer_that(mishap, victim=None))
     results = check(timeout=4)
-    assert verdicts(results, "tlc") == {"Low": "violated", "Four": "reached", None: verdict}
-    assert results["tlc", None].explored_by == "native"
+    assert verdicts(results, "explore") == {"Low": "violated", "Four": "reached", None: verdict}
     assert verdicts(results, "z3") == {"Low": "violated", "Four": "reached", None: "bounded"}
 
 
@@ -142,7 +144,6 @@ def test_what_the_explorer_cannot_take_goes_to_tlc_and_says_why(check, monkeypat
     assert verdicts(results, "tlc") == {"Low": "violated", "Four": "reached", None: "holds"}
     for result in results.values():
         assert result.message.endswith("Explored by TLC, which is slower: it is odd.")
-        assert result.explored_by == "tlc"
 
 
 def test_the_number_of_threads_is_filled_in_and_is_no_part_of_the_key(check, monkeypatch):
@@ -150,9 +151,9 @@ def test_the_number_of_threads_is_filled_in_and_is_no_part_of_the_key(check, mon
         return ((i, Outcome("holds", str(c.options.workers))) for i, c in enumerate(checks))
 
     monkeypatch.setattr(explore, "run_together", tell)
-    assert check(engine="explore")["tlc", None].message == str(machine.cores())
-    assert check(engine="explore", workers=7)["tlc", None].cached
-    assert check(engine="explore", workers=7, depth=1)["tlc", None].message == "7"
+    assert check(engine="explore")["explore", None].message == str(machine.cores())
+    assert check(engine="explore", workers=7)["explore", None].cached
+    assert check(engine="explore", workers=7, depth=1)["explore", None].message == "7"
 
 
 def test_a_driver_that_hung_does_not_spoil_the_next_check(ask, starter):

@@ -73,7 +73,7 @@ def test_a_selector_reaches_into_a_let(ask, spec):
 
 def test_a_choice_among_infinite_sets_is_left_to_tlc(ask, spec):
     result = ask("check", spec("ASSUME -4 \\in CHOOSE S \\in {Nat, Int} : -1 \\in S", "")).only
-    assert (result["verdict"], result["explored_by"]) == ("holds", "tlc")
+    assert (result["verdict"], result["engine"]) == ("holds", "tlc")
 
 
 def test_a_draw_that_an_old_jar_repeats_is_no_violation(ask, spec):

@@ -40,7 +40,7 @@ def test_tlc_tells_apart_strings_whose_low_bytes_agree(ask, spec):
     options = "--engine", "tlc", "--const", 'Cities={"ā"} ∪ {"ȁ"}', "--invariant", "x ∈ ℕ"
     result = ask("check", spec(QUEUE, CONFIG), *options).only
     assert (result["verdict"], result["distinct_states"]) == ("holds", 15)
-    assert "evaluator" not in (result.get("explored_by"), result["engine"])
+    assert result["engine"] == "tlc"
 
 
 def test_temporal_symbols(ask, spec):

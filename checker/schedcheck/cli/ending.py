@@ -12,7 +12,7 @@ from pathlib import Path
 from schedcheck.report.stale import remove_summaries
 from schedcheck.tla.errors import full_disk
 
-_KEEP_THE_SUMMARIES = {"eval", "step", "init", "list", "replay"}
+_KEEP_THE_SUMMARIES = {"eval", "step", "init", "list", "replay", "--version"}
 _SECONDS_TO_CLEAR_UP = 0.5
 
 

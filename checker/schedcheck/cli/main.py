@@ -28,7 +28,8 @@ from schedcheck.tla.errors import CheckerError
 if TYPE_CHECKING:
     from schedcheck.drafting.draft import Draft
 
-_RESULTS_FORMAT = 1
+_RESULTS_FORMAT = 2
+_MODELS_FORMAT = 1
 _INTERRUPTED = 130
 _Registration = Callable[[Callable[..., None]], click.Command]
 
@@ -48,6 +49,7 @@ app = _Commands(
     help="A model checker for cluster schedulers and autoscalers.",
     context_settings={"max_content_width": 100},
 )
+click.version_option(package_name="schedcheck", message="%(prog)s %(version)s")(app)
 
 
 def _command(*params: click.Parameter, name: str | None = None) -> _Registration:
@@ -212,7 +214,7 @@ def list_models(target: tuple[str, ...], as_json: bool) -> None:
             {"model": m.name, "designs": [*m.manifest.designs], "sizes": [*m.manifest.sizes]}
             for m in models
         ]
-        print(json.dumps({"format": _RESULTS_FORMAT, "models": listed}, indent=2))
+        print(json.dumps({"format": _MODELS_FORMAT, "models": listed}, indent=2))
         return
     terminal = Terminal()
     for model in models:

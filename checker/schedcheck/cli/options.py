@@ -57,7 +57,12 @@ STYLE = _option(
     "--style", f"[{'|'.join(_STYLES)}]", "The code that a skeleton is for.", type=Choice(_STYLES)
 )
 CONFIG = _option("--config", "FILE", "TLC's .cfg file.", type=Path)
-JAR = _option("--jar", "FILE", "Another tla2tools.jar (also TLA2TOOLS_JAR).", type=Path)
+JAR = _option(
+    "--jar",
+    "FILE",
+    "Another tla2tools.jar, for its parser and TLC (also TLA2TOOLS_JAR).",
+    type=Path,
+)
 LIB = _option("--lib", "DIR", "A folder with more modules.", "libraries", type=Path, multiple=True)
 JSON = _flag("--json", "Print the results alone, as JSON.", "as_json")
 

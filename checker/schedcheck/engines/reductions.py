@@ -93,7 +93,7 @@ def _after_searching(
         if outcome.verdict == "violated" and not _is_better(failure, outcome):
             return outcome
         message = f"It was found without the {dropped}: {doubt.obstacle}."
-        return Outcome("violated", message, run=failure, explored_by=outcome.explored_by)
+        return Outcome("violated", message, run=failure)
     if failure and is_a_pass:
         raise failure
     states = count(found.states, "state")

@@ -32,7 +32,7 @@ def objection(check: Check, outcome: Outcome) -> str | None:
         return ""
     if goal.expects != "holds":
         leaves_liveness = not engine.is_exhaustive and any(p.liveness for p in check.properties)
-        is_excused = engine.may_miss or (leaves_liveness and not check.is_never_explored)
+        is_excused = engine.takes_single_runs or (leaves_liveness and not check.is_never_explored)
         missing = f"{goal.label} was expected to be {goal.expects}, and is not."
         if not goal.claims:
             missing = "A deadlock was expected, and none was found."

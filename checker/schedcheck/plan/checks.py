@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from schedcheck.backends.python.computed_strings import with_computed_strings
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.plan.engines import BY_NAME, Engine, Expectation
+from schedcheck.plan import engines
+from schedcheck.plan.engines import Engine
 from schedcheck.plan.options import Options
 from schedcheck.plan.targets import Model
 from schedcheck.tla.config import Config, Name
@@ -17,6 +18,7 @@ from schedcheck.tla.spec import Property, Spec
 from schedcheck.tla.tree import Node, Rewrite
 
 DEFAULT_DEPTH = 20
+Expectation = Literal["holds", "violated", "reached"]
 
 
 class Claim(NamedTuple):
@@ -156,15 +158,28 @@ class Check:
         return bool(self.options.names_a_driver or settings.class_ or settings.command)
 
     @property
+    def is_cacheable(self) -> bool:
+        """The answer depends on the spec alone, and not on a driver, a log or a seed."""
+        return self.engine.method in ("exhaustive", "symbolic")
+
+    @property
+    def shares_a_search(self) -> bool:
+        """The engine's `run_together` answers it at once with the design's other checks."""
+        if self.engine == engines.Z3:
+            return self.goal.expects != "holds"
+        return self.engine in (engines.EXPLORE, engines.FUZZ, engines.SIMULATE)
+
+    @property
     def is_never_explored(self) -> bool:
         """The manifest lists no engine that checks liveness."""
-        listed = () if self.options.engine else self.setup.model.manifest.engines
-        return bool(listed) and not any(BY_NAME[name].is_exhaustive for name in listed or ())
+        listed = () if self.options.engine else self.setup.model.manifest.engines or ()
+        return bool(listed) and not any(engines.BY_NAME[name].is_exhaustive for name in listed)
 
     def liveness_left(self) -> tuple[str, ...]:
         """The properties that an engine which checks safety only cannot settle."""
         claims = (*self.setup.claims, *self.claimed, *self.goal.claims)
-        if self.options.invariants or self.engine.looks_elsewhere:  # each then has its own check
+        if self.options.invariants or self.engine == engines.SEARCH:
+            # Each of the others then has a check of its own.
             claims = self.goal.claims
         return tuple(dict.fromkeys(c.label for c in claims if self.setup.property(c).liveness))
 

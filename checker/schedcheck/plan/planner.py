@@ -19,7 +19,7 @@ from schedcheck.tla.config import Config, Name, read_config
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.gathering import gather
-from schedcheck.tla.jvm.jar import chosen_jar, find_jar
+from schedcheck.tla.jvm.jar import find_jar
 from schedcheck.tla.scanning import config_section
 from schedcheck.tla.tree import NEXT, TEMPORAL
 
@@ -47,7 +47,7 @@ class Planner:
         self._place = cache(manifest.place)  # which searches the text
         self._read: dict[str, tuple[Name, str]] = {}
         if file := options.constants_from:
-            draws_steps = bool(options.engine and options.engine.draws_steps)
+            draws_steps = bool(options.engine and options.engine.takes_single_runs)
             self._add_constants(file, read_constants(model, file, draws_steps))
         if log:
             self._add_constants(log, Log(model, log).constants())
@@ -193,7 +193,7 @@ class Planner:
     def _implemented(self, design: str | None, engine: Engine) -> str | None:
         """The design that the driver is held against while this one is checked."""
         options = self._options
-        is_asked_for = options.designs and (engine.checks_any_design or options.names_a_driver)
+        is_asked_for = options.designs and (engine == engines.HYPOTHESIS or options.names_a_driver)
         return design if is_asked_for else self._manifest.driver.implements or design
 
     def check(self, setup: Setup, engine: Engine, goal: Goal) -> Check:
@@ -232,7 +232,7 @@ class Planner:
             for engine in self._engines()
             for goal in self.goals(setup)
             for check in [self.check(setup, engine, goal)]
-            for offset in range(self._options.seeds if engine.is_seeded else 1)
+            for offset in range(self._options.seeds if engine.method == "random" else 1)
         ]
         for check in checks:
             self._refuse_what_no_engine_checks(check)
@@ -268,11 +268,11 @@ class Planner:
             return [self._options.engine]
         settings = self._manifest.driver
         has_driver = self._options.names_a_driver or settings.class_ or settings.command
-        usual = [engines.EXPLORE, engines.Z3, *[engines.FUZZ] * bool(has_driver)]
+        usual = [engines.EXPLORE, engines.Z3]
+        if has_driver:
+            usual.append(engines.FUZZ)
         named = [engines.BY_NAME[name] for name in self._manifest.engines or ()]
         chosen = named or (usual[:1] if self._model.is_bare else usual)
-        if chosen_jar(self._options.jar):
-            chosen = [engine.fallback or engine for engine in chosen]
         return list(dict.fromkeys(chosen))
 
 
@@ -290,4 +290,4 @@ def _can_take(check: Check) -> bool:
     if engine.calls_the_driver and check.implemented:
         return False
     is_asked_for = check.goal.expects == "holds" or bool(check.options.invariants)
-    return engine.is_exhaustive or engine.looks_elsewhere or check.has_safety or is_asked_for
+    return engine.is_exhaustive or engine == engines.SEARCH or check.has_safety or is_asked_for

@@ -68,14 +68,13 @@ class ReportFolder:
         options = self._options
         name = result.property if re.fullmatch(r"\w+", result.property or "") else "invariant"
         name = name if result.maximum is None else "maximum"
-        engine = "replay" if result.is_replayed else result.engine
         parts = (
             result.log and Path(result.log).stem,
             options.config and options.config.stem,
             result.design,
             result.size,
             name,
-            engine,
+            result.engine,
         )
         stem = f"{_safe(result.model)}/{'.'.join(_safe(part) for part in parts if part)}"
         numbered = (f"{stem}.{number}" for number in range(2, len(self._stems) + 3))

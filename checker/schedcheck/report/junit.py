@@ -35,9 +35,7 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _add_case(suite: Element, result: Result) -> None:
-    # CI follows a case by its name, which therefore has the engine as JSON does.
-    words = result.subject(), result.engine, result.property
-    name = result.change if isinstance(result, MutantResult) else " ".join(filter(None, words))
+    name = result.change if isinstance(result, MutantResult) else result.title()
     attributes = {"classname": result.model, "name": name, "time": f"{result.seconds:.2f}"}
     if result.at and result.at.line:
         attributes |= {"file": result.at.file, "line": str(result.at.line)}

@@ -39,5 +39,5 @@ def verdicts(results: Iterable[Result]) -> dict[str, str]:
 
 
 def engines(results: Iterable[Result]) -> dict[str, str]:
-    used = {result.engine_name() for result in results}
+    used = {result.engine for result in results}
     return {name: text for name, text in _ENGINES.items() if name in used}

@@ -77,7 +77,7 @@ def _findings(results: Sequence[Result]) -> Iterator[_Finding]:
     homes: dict[Notice, Location | None] = {}
     for result in results:
         home = Location(result.model_file) if result.model_file else None
-        homes |= dict.fromkeys(result.warnings, home)
+        homes |= dict.fromkeys(result.notices, home)
         if not result.fails(strict=True):
             continue
         rule, identity = result.property or result.verdict, result.title()

@@ -162,14 +162,14 @@ def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
     results = _with_what_was_left(results)
     with_expectations = {result.subject() for result in results if result.ok and result.property}
     for result in results:
-        subject, name = result.subject(), result.engine_name()
+        subject, name = result.subject(), result.engine or ""
         goal = result.property or ("the rest" if subject in with_expectations else "all")
         same = (row for row in rows if row[:2] == (subject, goal) and name not in row.by_engine)
         row = next(same, None)
         if row is None:
             rows.append(row := Row(subject, goal, {}))
         row.by_engine[name] = result
-    return list(dict.fromkeys(map(Result.engine_name, results))), rows
+    return list(dict.fromkeys(result.engine or "" for result in results)), rows
 
 
 def notes(results: Sequence[Result]) -> list[str]:
@@ -178,9 +178,9 @@ def notes(results: Sequence[Result]) -> list[str]:
     several = len({result.subject() for result in results}) > 1
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
-        firsts = [f"{r.engine_name()}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
+        firsts = [f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
         return [*dict.fromkeys(firsts), *_never_hit(clean)]
-    return list(dict.fromkeys(f"{r.engine_name()}: {r.message}{_cross_check(r)}" for r in clean))
+    return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in clean))
 
 
 def _never_hit(results: Sequence[Result]) -> list[str]:
@@ -196,7 +196,7 @@ def _never_hit(results: Sequence[Result]) -> list[str]:
 
 
 def warnings(results: Sequence[Result]) -> list[Notice]:
-    return [*dict.fromkeys(item for result in results for item in result.warnings)]
+    return [*dict.fromkeys(item for result in results for item in result.notices)]
 
 
 def _cross_check(result: Result) -> str:

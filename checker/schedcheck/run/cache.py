@@ -120,9 +120,9 @@ class Cache(Generic[T]):
                 check.options,
                 **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
             )
-            engine = check.engine.package, check.engine.entry, check.engine.looks_elsewhere
-            parts += [setups, engine, check.goal, options]
-            parts += [_version(check.engine.library)] if check.engine.library else []
+            parts += [setups, check.engine, check.goal, options]
+            if check.engine.method == "symbolic":
+                parts.append(_version("z3-solver"))
         return _digest(parts)
 
     def get(self, key: str | None) -> T | None:

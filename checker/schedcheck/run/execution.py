@@ -44,7 +44,7 @@ def execute(entries: Sequence[Check | Result], pool: Pool, warns: bool = False) 
 
 def _finished(checks: Mapping[int, Check], pool: Pool) -> dict[int, Finished]:
     cache = Cache(pool.options.cache, CacheEntry, "results")
-    keys = {p: cache.key([check]) for p, check in checks.items() if check.engine.is_cached}
+    keys = {p: cache.key([check]) for p, check in checks.items() if check.is_cacheable}
     entries = {position: cache.get(keys.get(position)) for position in checks}
     # With no trace there is nothing to compute, and so no process to start.
     done = {p: run_stages(checks[p], e) for p, e in entries.items() if e and not e.states}

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
+from schedcheck.plan import engines
+from schedcheck.plan.checks import Check
 from schedcheck.run.batches import Batch
 from schedcheck.run.pool import Task
 from schedcheck.run.reporting import blank_result
@@ -31,7 +33,7 @@ def tasks_for(
         batch = Batch(
             len(own),
             partial(answer_all, own),
-            uses_threads=any(job.check.engine.uses_threads and not job.entry for job in own),
+            uses_threads=any(job.check.engine == engines.EXPLORE and not job.entry for job in own),
             prepare=preparations[id(own[0].check.setup.model)]
             if len(groups) >= _SHARED_FROM
             else None,
@@ -45,12 +47,18 @@ def _groups(jobs: Mapping[int, Job], seeded_apart: bool) -> list[list[int]]:
     first_seed = min((job.check.options.seed for job in jobs.values()), default=0)
     for position, (check, entry) in jobs.items():
         key: Hashable = id(check.setup), None
-        if not entry and check.goal.expects not in check.engine.shares_a_process:
+        if not entry and not _shares_a_process(check):
             key = position
-        elif check.engine.is_seeded and (seeded_apart or check.options.seed != first_seed):
+        elif check.engine.method == "random" and (seeded_apart or check.options.seed != first_seed):
             key = id(check.setup), check.options.seed
         groups.setdefault(key, []).append(position)
     return list(groups.values())
+
+
+def _shares_a_process(check: Check) -> bool:
+    """Z3 leaves out what an exhaustive search has passed, so it waits for that in one process."""
+    may_be_settled = check.engine in (engines.TLC, engines.Z3) and check.goal.expects == "holds"
+    return check.shares_a_search or may_be_settled
 
 
 def _prepare(jobs: Sequence[Job]) -> None:

@@ -81,7 +81,7 @@ def _results(blank: Result, designs: list[list[Check]], pool: Pool) -> list[Resu
     ]
     at = setup.model.manifest.place("survivors")
     warnings = (Notice(at, "StaleSurvivor", f"no such change survives: {n}") for n in sorted(stale))
-    return [*results[:-1], replace(results[-1], warnings=tuple(warnings))]
+    return [*results[:-1], replace(results[-1], notices=tuple(warnings))]
 
 
 def _rank(effect: Effect) -> tuple[int, bool]:
@@ -107,7 +107,7 @@ def _result(
         seen = " that the VIEW shows" * bool(check.setup.config.one("VIEW"))
         note = f"{reason or _EFFECTS[effect.kind].format(seen)} {effect.doubt}".strip()
     result = replace(result, at=mutant.at, message=f"{mutant.at}: {mutant.name}. {note}")
-    return MutantResult(**vars(result), change=mutant.name, note=note)
+    return result.extended(MutantResult, change=mutant.name, note=note)
 
 
 def _effects(

@@ -18,7 +18,7 @@ def with_omissions(results: Sequence[Result], checks: Sequence[Check]) -> list[R
         notices = [*foreseen(own), *_never_found(own, results)]
         if last == len(results) - 1:
             notices += _idle_options(checks, results)
-        told[last] = replace(told[last], warnings=(*notices, *told[last].warnings))
+        told[last] = replace(told[last], notices=(*notices, *told[last].notices))
     return told
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from schedcheck.engines import verdicts
+from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, Result, TracedResult, Usage
 from schedcheck.run import findings, reporting
@@ -99,7 +100,11 @@ def shorten(case: Case) -> None:
     trace, engine = case.found.outcome.trace, case.check.engine
     if trace is None or case.entry:
         return
-    if not (engine.finds_shortest if trace.loop is None else engine.keeps_loops):
+    if (
+        engine in (engines.PROVE, engines.SIMULATE)
+        if trace.loop is None
+        else engine != engines.REPLAY
+    ):
         from schedcheck.explain.telling import shortened
 
         case.progress("shortening the counterexample")
@@ -122,7 +127,7 @@ def replay(case: Case) -> None:
                 "violated",
                 outcome.message,
                 failure,
-                explored_by=outcome.explored_by,
+                engine=outcome.engine,
                 warnings=outcome.warnings,
             )
             found.story, found.is_the_driver_s = None, True
@@ -212,7 +217,7 @@ def _finished(case: Case) -> Finished:
         return Finished(result)
     is_cached = case.entry is not None and case.entry.driver_digest == found.driver_digest
     entry = None
-    if check.engine.is_cached and check.options.cache and not is_cached:
+    if check.is_cacheable and check.options.cache and not is_cached:
         entry = CacheEntry.of(outcome, found.story, found.driver_digest)
     return Finished(
         replace(result, cached=is_cached), entry, outcome.usage, outcome.lacked_memory()

@@ -22,4 +22,4 @@ def with_remarks(check: Check, outcome: Outcome, remarks: Remarks) -> Outcome:
 
 
 def _is_symbolic(check: Check) -> bool:
-    return check.engine.package == "smt"
+    return check.engine.method == "symbolic"

@@ -29,7 +29,7 @@ def without_repeats(
 
 def _failure(check: Check, result: Result) -> Hashable:
     """Each seed and each log is a trial of its own, and each engine has its say on a property."""
-    engine = None if result.property == CONFORMANCE else check.engine.reported
+    engine = None if result.property == CONFORMANCE else check.engine.name
     subject = result.model_file, result.model, result.design, result.size, result.log
     return subject, result.property, engine, check.options.seed
 

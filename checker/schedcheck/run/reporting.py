@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
+from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.constant_values import recorded_constants
 from schedcheck.results import Outcome, Request, Result, TracedResult
@@ -38,14 +39,12 @@ def blank_result(check: Check) -> Result:
         setup.model.name,
         setup.design,
         setup.size,
-        check.engine.reported,
+        engines.REPLAY.name if check.saved else check.engine.name,
         property=check.goal.label,
         at=symbol.at if symbol else sources.locate(Path(setup.model.manifest.module).stem, 1),
         model_file=shown(setup.model.folder / setup.model.manifest.module),
         about=design.about if design else "",
         log=shown(check.log) if check.log else None,
-        explored_by=check.engine.explored_by,
-        is_replayed=check.saved is not None,
     )
 
 
@@ -64,10 +63,10 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
         steps=outcome.steps,
         distinct_states=outcome.distinct_states,
         cross_checked=outcome.cross_checked,
-        explored_by=outcome.explored_by or blank.explored_by,
+        engine=outcome.engine or blank.engine,
         sample=outcome.sample,
         unchecked=_unchecked(check) if is_a_pass and not outcome.has_searched_loops else (),
-        warnings=outcome.warnings,
+        notices=outcome.warnings,
         message=message,
     )
 
@@ -80,15 +79,16 @@ def with_trace(
     setup, is_worst_case = check.setup, outcome.maximum is not None
     verdict, ok = verdicts.of_trace(check, outcome, trace, replayed.is_its_own_failure)
     note = " ".join(filter(None, (outcome.message, trace.diagnosis, replayed.note)))
-    origin = _origin(check, trace.property, is_worst_case)
+    origin = _origin(check, outcome.engine or check.engine.name, trace.property, is_worst_case)
     if trace.calls is not None:
         origin["saved_with"] = recorded_constants(setup)
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
     calls = replayed.calls if trace.calls is None else trace.calls
     is_shown_by_calls = trace.loop is None or replayed.loop is not None
-    blank = replace(
-        blank_result(check),
+    blank = blank_result(check)
+    return blank.extended(
+        TracedResult,
         verdict=verdict,
         ok=ok,
         property=None if is_worst_case else trace.property,
@@ -96,14 +96,11 @@ def with_trace(
         steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
         confirmed_by=("evaluator",) if calls is None else ("evaluator", "driver"),
         at=outcome.at or next(broken, (last_action or setup.spec.behaviour.next).at),
-        warnings=outcome.warnings,
-        explored_by=outcome.explored_by or check.engine.explored_by,
+        notices=outcome.warnings,
+        engine=outcome.engine or blank.engine,
         message=note if is_worst_case else _message(trace, story, verdict, note),
         race=_race(story),
         unchecked=_unchecked(check) if check.goal.expects == "holds" and trace.loop is None else (),
-    )
-    return TracedResult(
-        **vars(blank),
         story=story,
         itf=itf.dumps(trace, setup.spec.variables, origin),
         finder=outcome.finder or check.engine.title,
@@ -170,8 +167,8 @@ def request_of(check: Check, result: Result) -> Request:
     return Request(model.target, invariant, given, recorded_constants(setup) if has_a_test else {})
 
 
-def _origin(check: Check, broken: str, is_worst_case: bool) -> dict[str, Any]:
-    options, engine = check.options, check.engine.reported
+def _origin(check: Check, engine: str, broken: str, is_worst_case: bool) -> dict[str, Any]:
+    options = check.options
     given = [text.strip() for text in options.invariants]
     invariant = broken if is_worst_case or broken in given else next(iter(given), None)
     return origin_of(check.setup, options, engine=engine, log=check.log, invariant=invariant)

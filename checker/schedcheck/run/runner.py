@@ -42,7 +42,7 @@ class Plan:
             yield
         except Exception as error:
             outcome, options = Outcome.of_failure(error), self._options
-            engine = (options.engine or engines.EXPLORE).reported
+            engine = (options.engine or engines.EXPLORE).name
             failure = Result(model, design, options.size, engine, outcome.verdict)
             failure = replace(failure, message=outcome.message, at=outcome.at)
             self.entries.append(replace(failure, model_file=self._model_file))

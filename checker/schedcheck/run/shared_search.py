@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.engines import Engine
 from schedcheck.results import Found, Outcome, Progress, Result
@@ -34,7 +35,7 @@ def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:
 
 
 def is_needless(check: Check) -> bool:
-    return check.is_settled and check.engine.skips_what_is_settled and check.goal.expects == "holds"
+    return check.is_settled and check.engine == engines.Z3 and check.goal.expects == "holds"
 
 
 def answer_all(
@@ -87,7 +88,7 @@ class _SharedProcess:
         for number in self._errand.parts:
             check, entry = self._jobs[number]
             is_searched = entry or number in self._errand.checkpoints
-            can_share = not is_searched and check.goal.expects in check.engine.shares_a_search
+            can_share = not is_searched and check.shares_a_search
             key = (check.engine, check.options.seed) if can_share else number
             shared.setdefault(key, []).append(number)
         return sorted(
@@ -97,7 +98,7 @@ class _SharedProcess:
     def _informed(self, number: int) -> Check:
         """The check, with what was not known when it was planned."""
         check = self._jobs[number].check
-        if check.engine.uses_threads and not check.options.workers:
+        if check.engine == engines.EXPLORE and not check.options.workers:
             return replace(check, options=replace(check.options, workers=self._errand.cores))
         return informed(check, ((self._jobs[n].check, r) for n, r in self._results.items()))
 
@@ -116,7 +117,7 @@ class _SharedProcess:
         check, entry = self._jobs[numbers[0]]
         if checkpoint := self._errand.checkpoints.get(numbers[0]):
             return {numbers[0]: checkpoint}
-        if entry or check.goal.expects not in check.engine.shares_a_search:
+        if entry or not check.shares_a_search:
             return {numbers[0]: entry or _ask}
         found = {n: _source(check.engine, a) for n, a in self._shared_answers(numbers).items()}
         undecided = [
@@ -179,8 +180,8 @@ def _ask_together(
 
 
 def _source(engine: Engine, answer: Outcome | Findings | Exception) -> Source:
-    if isinstance(answer, Unsupported) and engine.fallback:
-        return partial(_fall_back, engine.fallback, answer)
+    if isinstance(answer, Unsupported) and engine == engines.EXPLORE:
+        return partial(_fall_back, engines.TLC, answer)
     return Outcome.of_failure(answer) if isinstance(answer, Exception) else answer
 
 
@@ -195,7 +196,7 @@ def _fall_back(engine: Engine, why: Unsupported, check: Check, progress: Progres
         outcome,
         message=f"{said} {note}".strip(),
         finder=outcome.finder or engine.title,
-        explored_by=outcome.explored_by or engine.explored_by,
+        engine=engine.name,
     )
 
 

@@ -48,4 +48,4 @@ def add_warnings(
 
 
 def _warned(result: Result, warnings: tuple[Notice, ...]) -> Result:
-    return replace(result, warnings=(*result.warnings, *warnings))
+    return replace(result, notices=(*result.notices, *warnings))

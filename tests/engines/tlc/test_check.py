@@ -71,7 +71,6 @@ def test_the_evaluator_checks_liveness_where_the_jar_is_unsafe(ask, spec, fairne
     """
     result = ask("check", spec(body, "SPECIFICATION Spec PROPERTY Set"), "--engine", "tlc").only
     assert result["verdict"] == verdict
-    assert verdict == "violated" or result["explored_by"] == "evaluator"
 
 
 def test_symmetry_does_not_hide_a_pasted_state(check, spec):

@@ -119,7 +119,7 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
         if not setup.spec.has_behaviour:
             for index, check in enumerate(checks):
                 outcome = nothing_found(check, Totals(0, 0, 0))
-                yield index, replace(outcome, cross_checked="none", explored_by="native")
+                yield index, replace(outcome, cross_checked="none")
             return
         if not setup.spec.variables:
             raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
@@ -143,7 +143,7 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
                     continue
                 finally:
                     setup.evaluator.level = None
-                yield index, replace(outcome, explored_by="native")
+                yield index, outcome
 
 
 def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:

@@ -38,8 +38,7 @@ _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
 
 def run(check: Check, progress: Progress) -> Outcome:
     seen = as_tlc_should_see_it(check)
-    outcome = judged_search(seen, progress, lambda: _Run(seen, progress).outcome())
-    return replace(outcome, explored_by=outcome.explored_by or "tlc")
+    return judged_search(seen, progress, lambda: _Run(seen, progress).outcome())
 
 
 def as_tlc_should_see_it(check: Check) -> Check:
@@ -142,7 +141,7 @@ class _Run:
     def _confirmed(self, violation: FailingRun, message: str) -> Outcome:
         evaluator, deadlock = self._setup.evaluator, self._check.goal.deadlock
         trace = confirm(evaluator, violation.states, self._properties, deadlock, violation.loop)
-        return Outcome("violated", message, trace, finder="the evaluator", explored_by="evaluator")
+        return Outcome("violated", message, trace, finder="the evaluator")
 
     def _violation(self, output: Output) -> Outcome:
         states = output.states(self._spec.variables)
@@ -154,7 +153,7 @@ class _Run:
         evaluator, loop = self._setup.evaluator, output.loop(len(states))
         if not self._risk:  # The run then stands, should time run out before it is confirmed.
             run = FailingRun(self._check.goal.label or "a property", states, loop)
-            self._progress(Found(Outcome("violated", run=run, explored_by="tlc")))
+            self._progress(Found(Outcome("violated", run=run)))
         self._opinion.wait()
         if missed := self._missed(len(states) if loop is None else math.inf):
             return self._confirmed(missed, _MISSED if loop is None else "")
@@ -266,8 +265,7 @@ class _Run:
         if overruled := self._overruled(output):
             return overruled
         if opinion.is_finished:
-            outcome = self._nothing_found(opinion.totals, "full")  # TLC's may be of a part only.
-            return replace(outcome, explored_by="evaluator")
+            return self._nothing_found(opinion.totals, "full")  # TLC's may be of a part only.
         doubt = f"can be wrong about {risk}, and the evaluator could not finish in its place."
         if risk.is_in_every_jar:
             return Outcome("unknown", f"TLC {doubt}")
