@@ -5,6 +5,7 @@ import os
 import pytest
 
 from schedcheck.backends.native.runs import Tally
+from schedcheck.limits import LIMITS
 from schedcheck.search import random_runs as runs
 from schedcheck.search.exhaustive import Question
 from support import CASES, checks, quiet, summary
@@ -157,8 +158,8 @@ def test_a_step_that_the_draws_missed_is_no_deadlock(ask, spec):
 
 @pytest.mark.parametrize(("reserve", "undecided"), [(100_000, 0), (100, 3)])
 def test_the_evaluator_retries_or_counts_a_costly_run(spec, monkeypatch, reserve, undecided):
-    monkeypatch.setattr(runs, "_WORK_FOR_A_SAMPLE", 2_000)
-    monkeypatch.setattr(runs, "_EVALUATOR_WORK_ON_DOUBTS", reserve)
+    monkeypatch.setattr(LIMITS.search, "run_work", 2_000)
+    monkeypatch.setattr(LIMITS.search, "evaluator_undecided_runs_work", reserve)
     (check,) = checks(spec(_stuck_after_three("s \\in 1..200")))
     walks = runs.RandomRuns(check.setup.evaluator, Question([], True), Tally(0))
     failure = walks.first_failure(3, 10, 10**9, quiet)

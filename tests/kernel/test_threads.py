@@ -7,7 +7,7 @@ import pytest
 from schedcheck.backends.native import resources
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
-from schedcheck.search import exhaustive as searching
+from schedcheck.limits import LIMITS
 from schedcheck.search.exhaustive import Question, Search
 from searches import natively
 from support import checks, configured, write_spec
@@ -90,5 +90,5 @@ def test_another_thread_can_stop_the_search(ask):
 
 
 def test_a_loop_is_found_in_a_graph_that_never_ends(ask, monkeypatch):
-    monkeypatch.setattr(searching, "_FIRST_PAUSE", 2_000)
+    monkeypatch.setattr(LIMITS.search, "states_before_loop_search", 2_000)
     assert natively(ask("SPECIFICATION Forever PROPERTY Talks")).name == "Talks"

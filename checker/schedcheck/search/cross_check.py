@@ -3,25 +3,25 @@
 The limits count work, so the same states are checked on every machine.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import count, islice
 from typing import Literal
 
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.search.exhaustive import Question, Search
-from schedcheck.search.reference import Exploration, broken_on_arrival
+from schedcheck.search.reference import Exploration, broken_on_arrival, reads_level
 from schedcheck.tla.errors import CheckerError, LimitExceeded, Unsupported
 from schedcheck.tla.printing import brief
 from schedcheck.tla.tree import NEXT, RUN
 from schedcheck.tla.values import State
 
-_WHOLE_STATES, _WHOLE_STEPS, _WHOLE_PICKS = 1_000, 10_000, 20_000
-_LOOP_PAUSES = 500  # of the reference search, which has one for every 64 edges
-_SAMPLED_STATES, _SAMPLED_STEPS, _SAMPLED_INITIAL = 32, 600, 8
-
 
 class Disagreement(CheckerError):
+    """The kernel and the evaluator give different answers, so one of them has a fault."""
+
     def __init__(self, about: str) -> None:
         super().__init__(
             f"The explorer and the evaluator disagree on {about}, so this is no pass. "
@@ -30,26 +30,32 @@ class Disagreement(CheckerError):
 
 
 def cross_check(search: Search, question: Question) -> Literal["full", "partial", "none"]:
-    """Raises `Disagreement`, or an error in the spec that only the evaluator met."""
+    """Returns how much of a finished search the evaluator has repeated.
+
+    It raises `Disagreement`, or an error in the spec that only the evaluator met.
+    """
     counts, evaluator = search.graph.counts, search.evaluator
     if costly := search.kernel.costly_constants():
         evaluator = Evaluator(evaluator.spec)
         for constant in costly:
             evaluator.take_for_granted(constant, partial(search.kernel.value, constant))
     sample = _Sample(search, evaluator, question)
+    limits = LIMITS.search
+    is_small = (
+        counts.distinct <= limits.repeated_states
+        and counts.generated <= limits.repeated_steps
+        and counts.initial_picks <= limits.repeated_initial_picks
+    )
     try:
         sample.check()
-        is_small = counts.distinct <= _WHOLE_STATES and counts.generated <= _WHOLE_STEPS
-        is_small &= counts.initial_picks <= _WHOLE_PICKS and not costly
-        if is_small and _repeat(search, question):
-            return "full"
-    except (LimitExceeded, Unsupported):
-        pass  # the evaluator's limits are not the kernel's
-    return "partial" if sample.checked else "none"
+        is_full = is_small and not costly and _repeat(search, question)
+    except (LimitExceeded, Unsupported):  # The evaluator's limits are not the kernel's.
+        is_full = False
+    return "full" if is_full else "partial" if sample.checked else "none"
 
 
 def _repeat(search: Search, question: Question) -> bool:
-    """Whether that included liveness."""
+    """Repeats the whole search, and returns whether that covered the liveness properties too."""
     reference = Exploration(search.evaluator, *question).run()
     is_whole = True
     if any(item.liveness for item in question.properties):
@@ -57,7 +63,9 @@ def _repeat(search: Search, question: Question) -> bool:
         is_whole, pauses = not search.evaluator.spec.section("VIEW"), count()
         if is_whole:
             reference.include_liveness()
-            is_whole = reference.run(lambda: next(pauses) > _LOOP_PAUSES).is_finished
+            is_whole = reference.run(
+                lambda: next(pauses) > LIMITS.search.repeated_loop_pauses
+            ).is_finished
     if reference.violation:
         raise Disagreement(reference.violation.name)
     if reference.distinct_states != search.graph.counts.distinct:
@@ -66,73 +74,74 @@ def _repeat(search: Search, question: Question) -> bool:
 
 
 class _Sample:
+    """Compares the kernel with the evaluator in some states that are spread over the graph."""
+
     def __init__(self, search: Search, evaluator: Evaluator, question: Question) -> None:
         self._search, self._question = search, question
         self._graph, self._kernel, self._evaluator = search.graph, search.kernel, evaluator
-        spec = search.evaluator.spec
         self._labels = [*search.liveness.labels()] if search.liveness else []
-        formulas = [spec.behaviour.next, *spec.constraints, *spec.action_constraints]
-        formulas += [*spec.section("VIEW"), *(test for _, test in self._labels)]
-        formulas += [part for item in question.properties for part in item.safety]
-        self._reads_level = any(formula.reads & RUN for formula in formulas)
+        self._reads_level = reads_level(search.evaluator.spec, question.properties) or any(
+            test.reads & RUN for _, test in self._labels
+        )
         self.checked = 0
 
     def check(self) -> None:
         counts, steps = self._graph.counts, 0
         self._initial_states()
         # States are numbered by depth, so this starts with the deepest.
-        for number in _spread(counts.distinct, _SAMPLED_STATES):
+        for number in _spread(counts.distinct, LIMITS.search.sampled_states):
             steps += self._state(number)
             self.checked += 1
-            if steps > _SAMPLED_STEPS:
+            if steps > LIMITS.search.sampled_steps:
                 break
 
-    def _at_level(self, level: int) -> None:
-        self._kernel.level = self._evaluator.level = level
+    @contextmanager
+    def _at_level(self, level: int) -> Iterator[None]:
+        with self._kernel.at_level(level), self._evaluator.at_level(level):
+            yield
 
     def _initial_states(self) -> None:
-        counts, evaluator = self._graph.counts, self._evaluator
-        for state in map(self._graph.state, _spread(counts.initial, _SAMPLED_INITIAL)):
-            self._at_level(0)
-            if not evaluator.is_initial(state):
-                raise Disagreement(f"the initial state {brief(state)}")
-        if counts.initial_picks <= _WHOLE_PICKS:
-            self._arrivals(None, 0, [*islice(evaluator.initial_states(), _SAMPLED_STEPS // 4)])
+        counts, evaluator, limits = self._graph.counts, self._evaluator, LIMITS.search
+        numbers = _spread(counts.initial, limits.sampled_initial_states)
+        with self._at_level(0):
+            for state in map(self._graph.state, numbers):
+                if not evaluator.is_initial(state):
+                    raise Disagreement(f"the initial state {brief(state)}")
+            if counts.initial_picks <= limits.repeated_initial_picks:
+                starts = [*islice(evaluator.initial_states(), limits.sampled_steps // 4)]
+                self._arrivals(None, 0, starts)
 
     def _state(self, number: int) -> int:
-        """The number of its steps."""
+        """Checks one state, and returns the number of its steps."""
         state = self._graph.state(number)
         level = len(self._graph.path_to(number)) if self._reads_level else 1
-        self._at_level(level)
-        successors = [*self._evaluator.successors(state)]
-        is_stuck = self._question.deadlock and not successors
-        if is_stuck or successors != [*self._kernel.successors(state)]:
-            raise Disagreement(f"the steps from {brief(state)}")
-        for item in self._question.properties:
-            if not all(self._evaluator.holds(formula, state) for formula in item.always):
-                raise Disagreement(f"{item.name} in {brief(state)}")
-        ends = self._arrivals(state, level, successors[:_SAMPLED_STEPS])
-        if self._search.liveness:
-            self._at_level(level)
-            stutter = number, state
-            self._edges(number, state, [stutter, *(end for end in ends if end != stutter)])
+        with self._at_level(level):
+            successors = [*self._evaluator.successors(state)]
+            is_stuck = self._question.deadlock and not successors
+            if is_stuck or successors != [*self._kernel.successors(state)]:
+                raise Disagreement(f"the steps from {brief(state)}")
+            for item in self._question.properties:
+                if not all(self._evaluator.holds(formula, state) for formula in item.always):
+                    raise Disagreement(f"{item.name} in {brief(state)}")
+            ends = self._arrivals(state, level, successors[: LIMITS.search.sampled_steps])
+            if self._search.liveness:
+                stutter = number, state
+                self._edges(number, state, [stutter, *(end for end in ends if end != stutter)])
         return len(successors)
 
     def _arrivals(
         self, before: State | None, level: int, states: Iterable[State]
     ) -> list[tuple[int, State]]:
-        """Those within the constraints, each with its number."""
-        ends = []
-        self._at_level(level + 1)
-        for state in states:
-            if broken := broken_on_arrival(
-                self._evaluator, self._question.properties, before, state
-            ):
-                raise Disagreement(f"{broken.name} in {brief(state)}")
-            if self._evaluator.allows(before, state):
-                if (number := self._graph.find(state)) is None:
-                    raise Disagreement(f"whether {brief(state)} is reached")
-                ends.append((number, state))
+        """Checks the steps to these states. Returns those within the constraints, with numbers."""
+        ends, properties = [], self._question.properties
+        with self._at_level(level + 1):
+            for state in states:
+                if broken := broken_on_arrival(self._evaluator, properties, before, state):
+                    raise Disagreement(f"{broken.name} in {brief(state)}")
+                if self._evaluator.allows(before, state):
+                    if (number := self._graph.find(state)) is None:
+                        raise Disagreement(f"whether {brief(state)} is reached")
+                    ends.append((number, state))
         return ends
 
     def _edges(self, number: int, state: State, ends: Sequence[tuple[int, State]]) -> None:
@@ -148,7 +157,7 @@ class _Sample:
 
 
 def _spread(total: int, most: int) -> list[int]:
-    """Evenly spaced numbers below the total, from the last to the first."""
+    """Returns evenly spaced numbers below the total, from the last to the first."""
     return sorted(
         {(total - 1) * i // (most - 1) for i in range(most if total else 0)}, reverse=True
     )

@@ -1,4 +1,8 @@
-"""One native search that answers many questions about a spec."""
+"""One breadth-first search in the kernel, which answers many questions about a spec at once.
+
+Each question gets the answer that a search of its own would give: a shortest counterexample, a fair
+loop, an error, or a pass once every state has been expanded.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +13,7 @@ from schedcheck.backends.native.graph import Event, NativeGraph, Probes
 from schedcheck.backends.native.library import ProbeKind
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.search.loops import Liveness, LoopQuestion
 from schedcheck.search.reference import DEADLOCK, FailingRun
 from schedcheck.search.symmetry import identity_of, permutations_of
@@ -18,21 +23,22 @@ from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import NEXT, Node, Op
 from schedcheck.tla.values import State
 
-# A graph that may never end is searched for loops at this size, and again as it grows.
-_FIRST_PAUSE, _GROWTH = 500_000, 4
-_FIRST_STAGE, _MOST_ROUNDS = 100, 20
-
 
 class Question(NamedTuple):
+    """What one check asks of a search: its properties, and whether a deadlock is a failure."""
+
     properties: Sequence[Property]
     deadlock: bool
 
 
-Answer = FailingRun | CheckerError | None  # None if every state was explored, and nothing found
+# None means that every state was explored, and nothing was found.
+Answer = FailingRun | CheckerError | None
 
 
 @dataclass
 class _Goal:
+    """A question, with the numbers under which the kernel reports on it."""
+
     question: Question
     number: int
     labels: int  # the goal that fails if a test of its liveness has no value
@@ -40,10 +46,11 @@ class _Goal:
 
 
 class Search:
-    """`wishes` are formulas of which it is only noted whether each is ever true.
+    """The kernel's search of one spec, for several questions.
 
-    With `leading`, it goes on only while one of the first so many questions is open, and the
-    answers that follow theirs mean nothing. For `behaviour`, see `NativeGraph`.
+    `covers` are cover properties, of which the search only notes whether each is ever true. With
+    `leading`, it goes on only while one of the first so many questions is open, and the answers
+    that follow theirs mean nothing. For `behaviour`, see `NativeGraph`.
     """
 
     def __init__(
@@ -51,7 +58,7 @@ class Search:
         kernel: Kernel,
         evaluator: Evaluator,
         questions: Sequence[Question],
-        wishes: Sequence[Node] = (),
+        covers: Sequence[Node] = (),
         keeps_steps: bool = False,
         leading: int | None = None,
         behaviour: tuple[int, int] | None = None,
@@ -64,7 +71,7 @@ class Search:
         self._goals = [
             self._goal(q, i >= (leading or len(questions))) for i, q in enumerate(questions)
         ]
-        self._wishes = {wish: self._wish(wish) for wish in wishes}
+        self._covers = {cover: self._cover(cover) for cover in covers}
         self.graph = NativeGraph(
             kernel,
             self._probes,
@@ -79,7 +86,7 @@ class Search:
         goal = _Goal(
             question, probes.goal(question.deadlock, is_incidental), probes.goal(is_incidental=True)
         )
-        # In the order in which the evaluator looks, so that both name the same property.
+        # These are in the order in which the evaluator looks, so that both name the same property.
         kinds = [(ProbeKind.ALWAYS, item, item.always) for item in question.properties]
         for item in question.properties:
             kinds += [(ProbeKind.INITIALLY, item, item.initially)]
@@ -91,15 +98,15 @@ class Search:
                 probes.require(kind, goal.number, formula)
         return goal
 
-    def _wish(self, wish: Node) -> int:
-        goal, unmet = self._probes.goal(is_incidental=True), Op(wish.at, Operator.NOT, (wish,))
+    def _cover(self, cover: Node) -> int:
+        goal, unmet = self._probes.goal(is_incidental=True), Op(cover.at, Operator.NOT, (cover,))
         self._probes.require(ProbeKind.ALWAYS, goal, unmet)  # on a stuttering step
-        if wish.reads & NEXT:
+        if cover.reads & NEXT:
             self._probes.require(ProbeKind.EACH_STEP, goal, unmet)
         return goal
 
-    def was_ever_true(self, wish: Node) -> bool:
-        return self.graph.event(self._wishes[wish]) is not None
+    def was_ever_true(self, cover: Node) -> bool:
+        return self.graph.event(self._covers[cover]) is not None
 
     def switch(self, number: int) -> None:
         """Starts again, with this `Switch` on."""
@@ -110,8 +117,8 @@ class Search:
     def answers(
         self, most_states: int = 2**63, most_bytes: int | None = None
     ) -> Iterator[tuple[int, Answer]]:
-        """Each question's index and answer, as they are settled. `Halted` is one of the errors."""
-        pending, pause = dict(enumerate(self._goals)), _FIRST_PAUSE
+        """Yields each question's index and answer as it is settled. A limit is an error."""
+        pending, pause = dict(enumerate(self._goals)), LIMITS.search.states_before_loop_search
         while pending:
             halt: OutOfResources | None = None
             try:
@@ -122,7 +129,7 @@ class Search:
             counts = self.graph.counts
             if most_states <= counts.expanded < counts.distinct:
                 halt = halt or too_many_states(most_states)
-            pause = _GROWTH * counts.expanded
+            pause = LIMITS.search.growth_between_loop_searches * counts.expanded
             for index, goal in [*pending.items()]:
                 answer: Answer
                 try:
@@ -134,13 +141,10 @@ class Search:
                     yield index, answer
 
     def _grow(self, most_states: int, most_bytes: int | None) -> bool:
-        """Tells whether the graph's values still fit in so many bytes.
-
-        A history that grows for ever takes memory as the square of its states, and little work.
-        """
+        """Grows the graph, and returns whether its values still fit in so many bytes."""
         graph = self.graph
         while most_bytes is not None:
-            size = _FIRST_STAGE + 5 * graph.counts.expanded // 4
+            size = LIMITS.search.states_before_memory_check + 5 * graph.counts.expanded // 4
             if size >= most_states:
                 break
             graph.grow(size)
@@ -176,26 +180,25 @@ class Search:
         return [*map(self.graph.state, self.graph.path_to(number))]
 
     def _repeat(self, event: Event, formulas: Sequence[Node] | None) -> NoReturn:
-        """The evaluator meets the same error, and names its line and cause."""
+        """Has the evaluator meet the error that the kernel met, to name its line and cause."""
         evaluator, level = self.evaluator, len(self.graph.path_to(event.source))
         before = None if event.source is None else self.graph.state(event.source)
-        evaluator.level = level
-        if formulas is None:
-            identity = identity_of(evaluator)
-            for state in (
-                evaluator.initial_states() if before is None else evaluator.successors(before)
-            ):
-                evaluator.level = level + 1
-                if evaluator.allows(before, state):
-                    identity(state)
-                hash(state)  # which fails for what cannot be stored
-                evaluator.level = level
-        elif before is None or self._probes.rows[event.probe][0] == ProbeKind.ALWAYS:
-            evaluator.level = level + 1
-            evaluator.holds(formulas[0], self.kernel.decode(event.handles))
-        else:
-            for formula in formulas:
-                evaluator.holds(formula, before, self.kernel.decode(event.handles))
+        with evaluator.at_level(level):
+            if formulas is None:
+                identity = identity_of(evaluator)
+                for state in (
+                    evaluator.initial_states() if before is None else evaluator.successors(before)
+                ):
+                    with evaluator.at_level(level + 1):
+                        if evaluator.allows(before, state):
+                            identity(state)
+                    hash(state)  # This raises for a value that cannot be stored.
+            elif before is None or self._probes.rows[event.probe][0] == ProbeKind.ALWAYS:
+                with evaluator.at_level(level + 1):
+                    evaluator.holds(formulas[0], self.kernel.decode(event.handles))
+            else:
+                for formula in formulas:
+                    evaluator.holds(formula, before, self.kernel.decode(event.handles))
         at = (formulas or [evaluator.spec.behaviour.next])[0].at
         raise Unsupported("this needs a value that is too large or too lazy for the kernel", at)
 
@@ -206,7 +209,7 @@ class Search:
             try:
                 if event := self.graph.event(labels):
                     self._repeat(event, self._probes.formulas[event.probe])
-            except Unassigned as error:  # TLC takes more here, as through an INSTANCE
+            except Unassigned as error:  # TLC accepts more here, such as through an INSTANCE.
                 raise Unsupported(f"under ENABLED, {error.cause}", error.at) from None
         for loop in goal.loops:
             if found := self.graph.lasso(loop.automaton, loop.automaton.label_bits, loop.pairs):
@@ -218,13 +221,17 @@ class Search:
         return None
 
     def _as_a_run(self, lasso: FailingRun) -> FailingRun:
-        """Under a VIEW a step may end beside the next state, and a loop take rounds to close."""
+        """Turns a lasso of the graph into a run of the spec.
+
+        Under a VIEW, a step may end in another state than the one that stands for it in the graph.
+        The loop may then have to be followed several times before it closes.
+        """
         evaluator, start = self.evaluator, lasso.loop or 0
         if not evaluator.spec.section("VIEW"):
             return lasso
         identity, cycle = identity_of(evaluator), lasso.states[start:]
         run, rounds = lasso.states[:1], dict[State, int]()
-        for wanted in lasso.states[1:start] + cycle[start == 0 :] + cycle * _MOST_ROUNDS:
+        for wanted in lasso.states[1:] + cycle * LIMITS.search.rounds_to_close_a_loop:
             if identity(run[-1]) != identity(wanted):
                 alike = [
                     s for s in evaluator.successors(run[-1]) if identity(s) == identity(wanted)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.search.cross_check import cross_check
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.fairness import Exclusion, excluded_by_fairness
@@ -17,13 +18,13 @@ from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsu
 from schedcheck.tla.tree import RANDOM, Const
 from schedcheck.tla.values import FALSE
 
-MOST_VALUE_BYTES = 256 << 20
-_COST_IN_THE_EVALUATOR = 10  # of a unit of work, in the kernel's
-_MOST_EVALUATOR_WORK, _PAUSE_WORK = 100_000_000, 2_000
+MOST_VALUE_BYTES = LIMITS.search.value_bytes
+_COST_IN_THE_EVALUATOR = 10  # One unit of the evaluator's work takes as long as this many.
+_WORK_BETWEEN_PAUSES = 2_000  # The evaluator's meter does not count storing states.
 
 
 class Effort(NamedTuple):
-    """A search with a limit on its work takes one thread, so that it ends alike everywhere."""
+    """What a search may use. With a limit on work it takes one thread, and so always ends alike."""
 
     most_work: int | None = None
     threads: int = 1
@@ -41,24 +42,23 @@ class Searched(NamedTuple):
 
 
 def extra_search(evaluator: Evaluator, question: Question, effort: Effort) -> Searched:
+    """Searches in the kernel, or in the evaluator if the spec is beyond the kernel."""
     try:
-        try:
-            return _natively(evaluator, question, effort)
-        except (Unsupported, LimitExceeded):
-            return _by_the_evaluator(evaluator, question, effort)
-    finally:
-        evaluator.level = None
+        return _natively(evaluator, question, effort)
+    except (Unsupported, LimitExceeded):
+        return _by_the_evaluator(evaluator, question, effort)
 
 
 def _natively(evaluator: Evaluator, question: Question, effort: Effort) -> Searched:
     is_limited = effort.most_work is not None
     threads = 1 if is_limited else effort.threads
+    most_bytes = LIMITS.search.value_bytes if is_limited else None
     with Kernel(evaluator.spec, threads) as kernel, _stopped_at(effort.deadline, kernel):
         search = Search(kernel, evaluator, [question])
         if effort.most_work is not None:
             kernel.allow_work(effort.most_work)
         try:
-            ((_, answer),) = search.answers(most_bytes=MOST_VALUE_BYTES if is_limited else None)
+            ((_, answer),) = search.answers(most_bytes=most_bytes)
             states = search.graph.counts.distinct
             if isinstance(answer, FailingRun | EvalError) and not isinstance(answer, LimitExceeded):
                 return Searched(states, failure=answer)
@@ -87,7 +87,7 @@ def _stopped_at(deadline: float | None, kernel: Kernel) -> Iterator[None]:
 
 
 def _by_the_evaluator(evaluator: Evaluator, question: Question, effort: Effort) -> Searched:
-    """It tells whether there is a fair run, but does not count the states that are on none."""
+    """Unlike the kernel, this only finds out whether any run is fair, not which states are."""
     spec, meter = evaluator.spec, evaluator.run.meter
     behaviour = spec.behaviour
     if (behaviour.init.reads | behaviour.next.reads) & RANDOM:  # It would only see a sample.
@@ -97,12 +97,16 @@ def _by_the_evaluator(evaluator: Evaluator, question: Question, effort: Effort) 
         return effort.deadline is not None and time.monotonic() > effort.deadline
 
     def should_pause() -> bool:
-        meter.spend(_PAUSE_WORK)
+        meter.spend(_WORK_BETWEEN_PAUSES)
         return is_late()
 
     search = Exploration(evaluator, *question)
     search.include_liveness()
-    work = effort.most_work // _COST_IN_THE_EVALUATOR if effort.most_work else _MOST_EVALUATOR_WORK
+    work = (
+        effort.most_work // _COST_IN_THE_EVALUATOR
+        if effort.most_work
+        else LIMITS.search.evaluator_search_work
+    )
     try:
         with evaluator.work_limit(work):
             search.run(should_pause)

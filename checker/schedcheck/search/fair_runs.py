@@ -5,26 +5,24 @@ A loop that takes a step for each node is far too long for Z3 to reach, but a ru
 
 import copy
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import cycle
 
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import random_runs
 from schedcheck.search.reference import FailingRun
-from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Enabled, Let, Node, Op, opened, under
 from schedcheck.tla.values import FALSE, State
 
-_PREFIXES = (2, 4, 8, 16, 32, 200)
-_MOST_FAIR_STEPS = 500
-_STEP_WORK = 2_000  # of bringing one out of the kernel
+_STEP_WORK = 2_000  # Bringing a step out of the kernel takes as long as this much work in it.
 
 
 def _fair_actions(node: Node) -> Iterator[Node]:
+    """Yields the actions that a fairness formula is about."""
     if not node.reads & TEMPORAL:
         return
     match node:
@@ -57,29 +55,32 @@ def _with_fair_steps_only(evaluator: Evaluator) -> Evaluator:
 def candidate_loops(
     evaluator: Evaluator, properties: Sequence[Property], most_work: int
 ) -> Iterator[FailingRun]:
-    """Lassos that are likely to be fair. The caller judges them."""
+    """Yields lassos that are likely to be fair, for the caller to judge.
+
+    A run that meets an error of the spec, or a limit of the evaluator, raises it.
+    """
     name, nothing = properties[0].name, Question([], False)
-    with suppress(CheckerError):
-        free = random_runs(evaluator, nothing)
-        fair = random_runs(_with_fair_steps_only(evaluator), nothing)
-        for number in count():
-            steps = free.tally.steps + fair.tally.steps + number
-            if free.work + fair.work + _STEP_WORK * steps > most_work:
-                return
-            start = [step.state for step in free.sample(_PREFIXES[number % len(_PREFIXES)]).steps]
-            if not start:
-                continue
-            rest = [step.state for step in fair.sample(_MOST_FAIR_STEPS, start[-1]).steps[1:]]
-            if len(rest) < _MOST_FAIR_STEPS:
-                yield FailingRun(name, start + rest, len(start + rest) - 1)
-            elif loop := _longest_loop(start + rest, len(start) - 1):
-                yield FailingRun(name, *loop)
-            if loop := _longest_loop(start, 0):
-                yield FailingRun(name, *loop)
+    free = random_runs(evaluator, nothing)
+    fair = random_runs(_with_fair_steps_only(evaluator), nothing)
+    most_fair_steps = LIMITS.search.fair_steps
+    for number, prefix in enumerate(cycle(LIMITS.search.steps_before_a_fair_run)):
+        steps = free.tally.steps + fair.tally.steps + number
+        if free.work + fair.work + _STEP_WORK * steps > most_work:
+            return
+        start = [step.state for step in free.sample(prefix).steps]
+        if not start:
+            continue
+        rest = [step.state for step in fair.sample(most_fair_steps, start[-1]).steps[1:]]
+        if len(rest) < most_fair_steps:
+            yield FailingRun(name, start + rest, len(start + rest) - 1)
+        elif loop := _longest_loop(start + rest, len(start) - 1):
+            yield FailingRun(name, *loop)
+        if loop := _longest_loop(start, 0):
+            yield FailingRun(name, *loop)
 
 
 def _longest_loop(states: list[State], earliest: int) -> tuple[list[State], int] | None:
-    """The more steps it has, the more fairness conditions it meets."""
+    """Returns the longest loop in the run, since more steps meet more fairness conditions."""
     first: dict[State, int] = {}
     spans = [(first.setdefault(state, n), n) for n, state in enumerate(states) if n >= earliest]
     start, end = max(spans, key=lambda span: span[1] - span[0])

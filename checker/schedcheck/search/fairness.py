@@ -22,7 +22,7 @@ class Exclusion(NamedTuple):
 
 
 def excluded_by_fairness(search: Search) -> Exclusion | None:
-    """The search must have finished, and have had a liveness property."""
+    """Returns the states on no fair run, after a finished search with a liveness property."""
     liveness, graph = search.liveness, search.graph
     if liveness is None or not liveness.condition_count:
         return None

@@ -1,4 +1,10 @@
-"""Searching a whole state graph for a fair loop that breaks a temporal property."""
+"""Searching a state graph in Python for a fair loop that breaks a temporal property.
+
+This is the tableau method (Lichtenstein and Pnueli, 1985). The graph is multiplied with what the
+negated property still asks of the run. A strongly connected component of that product holds a
+counterexample if it keeps every `<>` promise and meets every fairness condition. A component that
+fails only a strong condition is searched again without the edges that enable it (Emerson and Lei).
+"""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cache, partial
@@ -10,14 +16,14 @@ import networkx
 from schedcheck.backends.graph import Graph
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.search.temporal import (
-    Formula,
     Grounding,
     Obligations,
+    TemporalFormula,
     advances,
     conjuncts,
     negation,
 )
-from schedcheck.tla.tree import NEXT, Node
+from schedcheck.tla.tree import NEXT, RUN, Node
 from schedcheck.tla.values import State
 
 Position = tuple[int, Obligations]  # a state's number, and what the rest of the run must do
@@ -30,12 +36,14 @@ class _Edge(NamedTuple):
 
 
 class Loop(NamedTuple):
+    """An endless run, as its states up to the end of the first time round its loop."""
+
     states: list[State]
     start: int  # the last state leads back to this one
 
 
 class LoopSearch:
-    """One search can go through several graphs, and compiles its tests once."""
+    """Finds fair loops. It can go through several graphs, and compiles its tests only once."""
 
     def __init__(self, system: TransitionSystem) -> None:
         self._system = system
@@ -50,23 +58,28 @@ class LoopSearch:
         self.load(
             [*map(graph.state, numbers)], graph.counts.initial, map(graph.successors, numbers)
         )
+        self._graph = graph
 
     def load(
         self, states: list[State], initial: int, successors: Iterable[Iterable[int]], past: int = 0
     ) -> None:
-        """Any state may stutter, but for the first `past`, which only lead to the others."""
+        """Takes a graph in which any state may stutter, except for the first `past` ones."""
         self._states, self._initial = states, range(initial)
         self._successors = [
             sorted({*targets} if n < past else {n, *targets})
             for n, targets in enumerate(successors)
         ]
         self._holds = cache(self._evaluate)
+        self._graph: Graph | None = None  # It gives the states their levels.
 
     def _evaluate(self, test: int, before: int, after: int) -> bool:
-        node = self._grounding.tests[test - 1]
-        return self._system.holds(node, self._states[before], self._states[after])
+        node, step = self._grounding.tests[test - 1], (self._states[before], self._states[after])
+        if self._graph and node.reads & RUN:
+            with self._system.at_level(len(self._graph.path_to(before))):
+                return self._system.holds(node, *step)
+        return self._system.holds(node, *step)
 
-    def _any_reads_next(self, formulas: Iterable[Formula]) -> bool:
+    def _any_reads_next(self, formulas: Iterable[TemporalFormula]) -> bool:
         return any(
             self._grounding.tests[abs(f.test) - 1].reads & NEXT
             if f.test
@@ -79,7 +92,7 @@ class LoopSearch:
         return self._holds(abs(test), before, after if reads_next else before) == (test > 0)
 
     def breaking(self, formula: Node) -> Generator[None, None, Loop | None]:
-        """Yields now and then, so that the search can be paused."""
+        """Returns a fair loop that breaks the formula. It yields after each edge, for pauses."""
         for part in conjuncts([self._ground(formula)]):
             starts = [(n, frozenset([*self._assumed, negation(part)])) for n in self._initial]
             edges: list[_Edge] = []
@@ -116,7 +129,7 @@ class LoopSearch:
                     yield _Edge(position, target, option.postponed)
 
     def _fair_cycle(self, edges: list[_Edge]) -> tuple[list[_Edge], list[_Edge]] | None:
-        """A component in which a fair run can stay, and the edges that such a run must take."""
+        """Finds a component in which a fair run can stay, and the edges that it must take."""
         pending = _components(edges)
         while pending:
             inside = pending.pop()
@@ -138,7 +151,7 @@ class LoopSearch:
                 return inside, [inside[0], *filter(None, needed)]
         return None
 
-    def _on_edge(self, formula: Formula) -> Callable[[_Edge], bool]:
+    def _on_edge(self, formula: TemporalFormula) -> Callable[[_Edge], bool]:
         return lambda edge: self._truth(edge.source[0], edge.target[0], formula.test)
 
     def _through(
@@ -159,7 +172,7 @@ def _graph(edges: list[_Edge]) -> Any:
 
 
 def _components(edges: list[_Edge]) -> list[list[_Edge]]:
-    """The edges inside each strongly connected component."""
+    """Returns the edges inside each strongly connected component."""
     groups = enumerate(networkx.strongly_connected_components(_graph(edges)))
     group_of = {position: number for number, group in groups for position in group}
     inside: dict[int, list[_Edge]] = {}

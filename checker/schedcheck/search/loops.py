@@ -1,14 +1,20 @@
-"""A temporal property as questions for the kernel: is there a fair loop of this shape?"""
+"""Turning a temporal property into questions for the kernel, each of which asks for a fair loop.
+
+The negated property is split into cases. In each, fairness and the other conditions on what happens
+infinitely often become Streett pairs, and only the rest becomes a Büchi automaton. The property
+holds if no case has a loop.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from schedcheck.backends.native.graph import TOO_INVOLVED, Pair, Probes
 from schedcheck.backends.system import TransitionSystem
+from schedcheck.limits import LIMITS
 from schedcheck.search.temporal import (
-    Formula,
     Grounding,
     Obligations,
+    TemporalFormula,
     advances,
     conjuncts,
     negation,
@@ -18,17 +24,15 @@ from schedcheck.tla.errors import Location, Unsupported
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import Enabled, Let, Node
 
-_MOST_PROMISES = 64
-
 
 class Automaton:
-    """Its nodes are what the rest of a run must do. They are made as the kernel meets them."""
+    """A Büchi automaton, built as the kernel asks. A node is what the rest of a run must do."""
 
     def __init__(self, start: Obligations, bits: dict[int, int]) -> None:
         self._bits = bits
         self._nodes = {start: 0}
         self._obligations = [start]
-        self._promises: dict[Formula, int] = {}
+        self._promises: dict[TemporalFormula, int] = {}
         self.accepts_all = not start
         self.label_bits = sum({1 << bits[test] for test in _tests_in(start)})
 
@@ -36,7 +40,7 @@ class Automaton:
         def truth(test: int) -> bool:
             return bool(label >> self._bits[abs(test)] & 1) == (test > 0)
 
-        # Sorted, so that the loop that is found does not depend on how Python hashes.
+        # Sorting keeps the loop that is found from depending on how Python hashes.
         options = advances(sorted(self._obligations[node]), truth)
         return [
             (self._node(o.remaining), sum(map(self._bit, sorted(o.postponed)))) for o in options
@@ -48,8 +52,11 @@ class Automaton:
             self._obligations.append(obligations)
         return self._nodes[obligations]
 
-    def _bit(self, promise: Formula) -> int:
-        if self._promises.setdefault(promise, len(self._promises)) >= _MOST_PROMISES:
+    def _bit(self, promise: TemporalFormula) -> int:
+        if (
+            self._promises.setdefault(promise, len(self._promises))
+            >= LIMITS.search.postponed_formulas
+        ):
             raise Unsupported(TOO_INVOLVED)
         return 1 << self._promises[promise]
 
@@ -64,7 +71,7 @@ class LoopQuestion:
 
 
 class Liveness:
-    """Has the search label each edge with the tests of the fairness and of the properties."""
+    """Makes the search label each edge with the tests of the fairness and of the properties."""
 
     def __init__(self, system: TransitionSystem, probes: Probes) -> None:
         self._probes, self._grounding = probes, Grounding(system)
@@ -73,7 +80,7 @@ class Liveness:
         self._fairness = self._labelled(system.spec.behaviour.fairness, self.fairness_goal)
 
     def questions(self, item: Property, goal: int) -> list[LoopQuestion]:
-        """`goal` fails if one of the property's tests has no value."""
+        """Returns the property's cases. `goal` fails if one of its tests has no value."""
         parts = self._labelled(item.liveness, goal)
         cases = (case for part in parts for case in _disjuncts(negation(part)))
         return [self._question(item.name, [*self._fairness, *conjuncts([case])]) for case in cases]
@@ -84,7 +91,7 @@ class Liveness:
         return len(self._fairness)
 
     def fair_runs(self, count: int) -> LoopQuestion:
-        """The runs that meet the first `count` conditions."""
+        """Returns the question whether any run meets the first `count` conditions."""
         return self._question("", self._fairness[:count])
 
     def condition_at(self, index: int) -> Location | None:
@@ -94,7 +101,7 @@ class Liveness:
     def labels(self) -> Iterator[tuple[int, Node]]:
         return ((bit, self._grounding.tests[test - 1]) for test, bit in self._bits.items())
 
-    def _labelled(self, formulas: Iterable[Node], goal: int) -> list[Formula]:
+    def _labelled(self, formulas: Iterable[Node], goal: int) -> list[TemporalFormula]:
         grounded = [*conjuncts(map(self._grounding.ground, formulas))]
         pending = grounded[::-1]
         while pending:
@@ -113,14 +120,14 @@ class Liveness:
                 self._bits[number] = self._probes.label(goal, self._grounding.tests[number - 1])
         return grounded
 
-    def _question(self, name: str, wanted: Sequence[Formula]) -> LoopQuestion:
-        """What only concerns the loop is a pair. An automaton would double in size for each."""
+    def _question(self, name: str, wanted: Sequence[TemporalFormula]) -> LoopQuestion:
+        """Makes a pair of each formula that can be one, since each would double the automaton."""
         pairs = {formula: self._pair(formula) for formula in wanted}
         rest = frozenset(formula for formula, pair in pairs.items() if pair is None)
         return LoopQuestion(name, Automaton(rest, self._bits), [p for p in pairs.values() if p])
 
-    def _pair(self, formula: Formula) -> Pair | None:
-        """Of `<>[]p \\/ []<>q`, with any number of q: if ~p recurs, then so does q."""
+    def _pair(self, formula: TemporalFormula) -> Pair | None:
+        """Returns the pair for `<>[]p \\/ []<>q`, which says that if ~p recurs, then so does q."""
         masks = [0, 0, 0, 0]
         persistent = []
         for part in _disjuncts(formula):
@@ -135,13 +142,13 @@ class Liveness:
         return Pair(*masks) if len(persistent) <= 1 else None
 
 
-def _under_both(formula: Formula, outer: str, inner: str) -> int | None:
+def _under_both(formula: TemporalFormula, outer: str, inner: str) -> int | None:
     if formula.kind == outer and (inside := formula.parts[0]).kind == inner:
         return inside.parts[0].test or None
     return None
 
 
-def _disjuncts(formula: Formula) -> Iterator[Formula]:
+def _disjuncts(formula: TemporalFormula) -> Iterator[TemporalFormula]:
     formula = spelled_out(formula)
     if formula.kind == "or":
         for part in formula.parts:
@@ -150,13 +157,13 @@ def _disjuncts(formula: Formula) -> Iterator[Formula]:
         yield formula
 
 
-def _tests_in(formulas: Iterable[Formula]) -> Iterator[int]:
+def _tests_in(formulas: Iterable[TemporalFormula]) -> Iterator[int]:
     for formula in formulas:
         yield from [abs(formula.test)] if formula.test else _tests_in(formula.parts)
 
 
 def _enabled_action(node: Node) -> Node | None:
-    """The A of ENABLED A, under the names that are bound around it, if its steps are the spec's."""
+    """Returns the A of ENABLED A, with the names bound around it, if A has the spec's variables."""
     if isinstance(node, Let):
         action = _enabled_action(node.body)
         return action and Let(node.at, node.bound, node.value, action)

@@ -1,9 +1,11 @@
-"""Random runs of a spec. A seed gives the same runs on every machine."""
+"""Random runs of a spec. A seed gives the same runs on every machine.
+
+Each run gives a random subset of the actions a low weight (swarm testing). The kernel draws a step
+without listing the others. The evaluator is the fallback for a spec that the kernel cannot take.
+"""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, NoReturn
@@ -12,32 +14,30 @@ from schedcheck.backends.native.library import Ending, Halt
 from schedcheck.backends.native.runs import RecordedRun, Runner, Tally
 from schedcheck.backends.native.system import Halted, NoValue
 from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.limits import LIMITS
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.reference import broken_by
 from schedcheck.search.shortening import shortened
+from schedcheck.search.walker import SwarmChooser, random_walk
 from schedcheck.tla.errors import InputError, OutOfWork, Unsupported
 from schedcheck.tla.values import State
 
-_LISTED_STEPS = 2_000
-_COST_IN_THE_EVALUATOR = 50  # of a unit of work, in the kernel's
-_WORK_FOR_A_SAMPLE = 100_000_000
-_WORK_TO_MEET_AN_ERROR = 20_000_000
+_COST_IN_THE_EVALUATOR = 50  # One unit of the evaluator's work takes as long as this many.
 _WORK_BETWEEN_REPORTS = 1_000_000
-_MOST_VALUE_BYTES = 128 << 20
-# These are shared by all the runs that were given up on.
-_WORK_ON_DOUBTS, _EVALUATOR_WORK_ON_DOUBTS = 50_000_000, 10_000_000
 
 
 class Run(NamedTuple):
-    steps: list[Step]  # the first has the start. None at all if no start was found.
-    fails: bool = False  # its last step breaks a property, or its last state is a deadlock
+    """One random run. Its first step holds the initial state, and it has none if none was found."""
+
+    steps: list[Step]
+    fails: bool = False  # Its last step breaks a property, or its last state is a deadlock.
 
 
 class RandomRuns:
-    """The evaluator's, which draws from the first steps that it lists.
+    """Makes random runs in the evaluator, which draws each step from the first ones that it lists.
 
     A run ends where only stuttering is left, or with a step that leaves the constraints.
-    An expression with no value raises, with its line and cause.
+    An expression with no value raises an error with its line and cause.
     """
 
     def __init__(self, evaluator: Evaluator, question: Question, tally: Tally) -> None:
@@ -49,13 +49,13 @@ class RandomRuns:
         return self.tally.work
 
     def never_taken(self) -> list[str]:
-        """The actions, as far as that is known."""
+        """Returns the actions that no run has taken. Only the kernel counts them."""
         return []
 
     def sample(self, most_steps: int, start: State | None = None) -> Run:
-        """The next run, from Init or from a reachable state. A very costly one is left empty."""
+        """Makes the next run, from Init or a reachable state. One that is too costly is empty."""
         try:
-            with self._evaluator.work_limit(_WORK_FOR_A_SAMPLE // _COST_IN_THE_EVALUATOR):
+            with self._evaluator.work_limit(LIMITS.search.run_work // _COST_IN_THE_EVALUATOR):
                 return self._walk(most_steps, start)
         except OutOfWork:
             return Run([])
@@ -68,7 +68,10 @@ class RandomRuns:
         on_progress: Callable[["RandomRuns"], None],
         on_failure: Callable[[Run], None] = lambda _: None,
     ) -> Run | None:
-        """`on_failure` is told of a failing run before any time is spent on shortening it."""
+        """Makes runs until one fails, or a limit is reached.
+
+        `on_failure` is told of a failing run before any time is spent on shortening it.
+        """
         while self.tally.runs < most_runs and self.work < most_work:
             on_progress(self)
             before = replace(self.tally)
@@ -80,16 +83,19 @@ class RandomRuns:
         return None
 
     def _retry(self, before: Tally, most_steps: int) -> Run:
-        """Takes a run that was too costly again, with the work that is kept for that."""
+        """Repeats a run that was too costly, with the work that is reserved for such runs."""
         tally, meter = self.tally, self._evaluator.run.meter
-        left, spent = _EVALUATOR_WORK_ON_DOUBTS - tally.work_on_doubts, meter.spent
+        left, spent = (
+            LIMITS.search.evaluator_undecided_runs_work - tally.work_on_doubts,
+            meter.spent,
+        )
         try:
-            if left > _WORK_FOR_A_SAMPLE // _COST_IN_THE_EVALUATOR:
+            if left > LIMITS.search.run_work // _COST_IN_THE_EVALUATOR:
                 tally.runs, tally.started, tally.steps = before.runs, before.started, before.steps
                 with self._evaluator.work_limit(left):
                     return self._walk(most_steps, None)
         except OutOfWork:
-            tally.work_on_doubts = _EVALUATOR_WORK_ON_DOUBTS
+            tally.work_on_doubts = LIMITS.search.evaluator_undecided_runs_work
         finally:
             tally.work_on_doubts += meter.spent - spent
         tally.undecided += 1
@@ -98,36 +104,44 @@ class RandomRuns:
     def _walk(self, most_steps: int, start: State | None) -> Run:
         evaluator, (properties, check_deadlock) = self._evaluator, self._question
         chance = random.Random(f"{self.tally.seed} {self.tally.runs}")
-        weights: dict[str, float] = defaultdict(lambda: chance.random() ** 3 + 0.001)
+        chooser = SwarmChooser[Step](chance, lambda step: step.action.name)
         steps, spent = [Step(start, ())] if start else [], evaluator.run.meter.spent
+        is_stuck = False
+
+        def moves() -> list[Step]:
+            nonlocal is_stuck
+            state = steps[-1].state if steps else None
+            with evaluator.at_level(len(steps)):
+                listed = self._listed(state)
+            is_stuck = not listed
+            return [step for step in listed if step.state != state]
+
         self.tally.runs += 1
         try:
-            while len(steps) <= most_steps:
-                before, evaluator.level = steps[-1].state if steps else None, len(steps)
-                listed = self._listed(before)
-                by_action = defaultdict[str, list[Step]](list)
-                for step in (step for step in listed if step.state != before):
-                    by_action[step.action.name].append(step)
-                if not by_action:
-                    return Run(steps, check_deadlock and not listed)
-                (name,) = chance.choices([*by_action], [weights[name] for name in by_action])
-                steps.append(step := chance.choice(by_action[name]))
-                self.tally.steps += before is not None
-                self.tally.started += before is None
-                evaluator.level = len(steps)
-                if broken_by(evaluator, properties, before, step.state):
-                    return Run(steps, fails=True)
-                if not evaluator.allows(before, step.state):
-                    break
-            return Run(steps)
+            for step in random_walk(moves, chooser, most_steps + 1 - len(steps)):
+                before = steps[-1].state if steps else None
+                steps.append(step)
+                if before is None:
+                    self.tally.started += 1
+                else:
+                    self.tally.steps += 1
+                with evaluator.at_level(len(steps)):
+                    if broken_by(evaluator, properties, before, step.state):
+                        return Run(steps, fails=True)
+                    if not evaluator.allows(before, step.state):
+                        break
+            return Run(steps, fails=check_deadlock and is_stuck)
         finally:
             self.tally.work += _COST_IN_THE_EVALUATOR * (evaluator.run.meter.spent - spent + 1)
-            evaluator.level = None
 
     def _listed(self, state: State | None) -> list[Step]:
         evaluator = self._evaluator
         starts = (Step(start, ()) for start in evaluator.initial_states())
-        listed = [*islice(starts if state is None else evaluator.steps(state), _LISTED_STEPS)]
+        listed = [
+            *islice(
+                starts if state is None else evaluator.steps(state), LIMITS.search.listed_for_a_draw
+            )
+        ]
         if state is None and not listed:
             _raise_no_start(evaluator)
         evaluator.run.meter.spend(len(listed) + len(evaluator.spec.variables))
@@ -135,7 +149,7 @@ class RandomRuns:
 
 
 class NativeRuns(RandomRuns):
-    """kernel/runs.c has how a run is drawn. A failure that is searched for is shortened."""
+    """Makes random runs in the kernel (see kernel/runs.c), and shortens the first that fails."""
 
     def __init__(self, evaluator: Evaluator, question: Question, tally: Tally) -> None:
         super().__init__(evaluator, question, tally)
@@ -149,7 +163,7 @@ class NativeRuns(RandomRuns):
 
     def sample(self, most_steps: int, start: State | None = None) -> Run:
         try:
-            return self._decoded(self._take(1, most_steps, start, _WORK_FOR_A_SAMPLE), start)
+            return self._decoded(self._take(1, most_steps, start, LIMITS.search.run_work), start)
         except Halted as halt:
             if halt.why is not Halt.OUT_OF_WORK:
                 raise
@@ -184,18 +198,20 @@ class NativeRuns(RandomRuns):
     def _ends_in_deadlock(self, run: RecordedRun) -> bool:
         """Tries every choice in a state in which the draws found no step, if the work allows."""
         tally, kernel = self.tally, self._runner.kernel
-        if (left := _WORK_ON_DOUBTS - tally.work_on_doubts) <= 0:
+        if (left := LIMITS.search.undecided_runs_work - tally.work_on_doubts) <= 0:
             tally.undecided += 1
             return False
-        before, kernel.level = kernel.allow_work(left), len(run.records)
+        before = kernel.allow_work(left)
         try:
-            return next(kernel.successors(kernel.decode(run.records[-1].state)), None) is None
+            with kernel.at_level(len(run.records)):
+                return next(kernel.successors(kernel.decode(run.records[-1].state)), None) is None
         except (Halted, NoValue) as error:  # A set that is too large to list has no value.
             if isinstance(error, Halted) and error.why is not Halt.OUT_OF_WORK:
                 raise
             kernel.switch(0)
             tally.undecided += 1
-            tally.work_on_doubts += _WORK_ON_DOUBTS // 10  # Building a set is not counted as work.
+            # The kernel does not count building a set as work, so this attempt is charged for it.
+            tally.work_on_doubts += LIMITS.search.undecided_runs_work // 10
             return False
         finally:
             tally.work_on_doubts += kernel.allow_work() - before
@@ -203,7 +219,7 @@ class NativeRuns(RandomRuns):
     def _take(
         self, runs: int, most_steps: int, start: State | None = None, most_work: int = 2**63
     ) -> RecordedRun:
-        if self._runner.kernel.value_bytes > _MOST_VALUE_BYTES:
+        if self._runner.kernel.value_bytes > LIMITS.search.run_value_bytes:
             self._runner.kernel.close()
             self._runner = Runner(self._evaluator.spec, *self._question)
         kernel = self._runner.kernel
@@ -223,17 +239,23 @@ class NativeRuns(RandomRuns):
         return Run(steps, run.ending not in (Ending.WENT_ON, Ending.GAVE_UP))
 
     def _meet_the_error(self, states: list[State]) -> NoReturn:
-        """The kernel only says where the run ended."""
+        """Raises the error that ended a run. The kernel only says in which state."""
         evaluator, before = self._evaluator, states[-2] if states[1:] else None
-        evaluator.level = len(states)
-        with suppress(OutOfWork), evaluator.work_limit(_WORK_TO_MEET_AN_ERROR):
-            if states:
-                broken_by(evaluator, self._question.properties, before, states[-1])
-                evaluator.allows(before, states[-1])
-            for step in evaluator.steps(states[-1]) if states else evaluator.initial_states():
-                hash(step)  # which fails for what cannot be stored
         cause = "a run meets a value that is too large or too lazy for the kernel, or has none"
-        raise Unsupported(cause, evaluator.spec.behaviour.next.at)
+        unsupported = Unsupported(cause, evaluator.spec.behaviour.next.at)
+        try:
+            with (
+                evaluator.at_level(len(states)),
+                evaluator.work_limit(LIMITS.search.evaluator_work_to_meet_an_error),
+            ):
+                if states:
+                    broken_by(evaluator, self._question.properties, before, states[-1])
+                    evaluator.allows(before, states[-1])
+                for step in evaluator.steps(states[-1]) if states else evaluator.initial_states():
+                    hash(step)  # This raises for a value that cannot be stored.
+        except OutOfWork as limit:
+            raise unsupported from limit
+        raise unsupported
 
 
 def _raise_no_start(evaluator: Evaluator) -> NoReturn:
@@ -243,7 +265,10 @@ def _raise_no_start(evaluator: Evaluator) -> NoReturn:
 def random_runs(
     evaluator: Evaluator, question: Question, seed: int = 0, after: RandomRuns | None = None
 ) -> RandomRuns:
-    """The kernel's, unless there is none or the spec is beyond it. They go on `after` others."""
+    """Returns the kernel's runs, or the evaluator's if the kernel cannot take the spec.
+
+    With `after`, the runs continue that series, with its seed and its counts.
+    """
     tally = after.tally if after else Tally(seed)
     try:
         return NativeRuns(evaluator, question, tally)

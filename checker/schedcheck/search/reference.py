@@ -1,7 +1,12 @@
-"""Breadth-first search in plain Python: the second opinion on the kernel's search and on TLC."""
+"""Breadth-first search in plain Python, as a second opinion on the kernel's search and on TLC.
+
+It numbers states, counts them and finds violations in the same order as they do. It shares no code
+with either, nor with `breadth_first`, whose nodes have no numbers.
+"""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -10,8 +15,8 @@ from schedcheck.backends.graph import Counts, Graph
 from schedcheck.backends.python.evaluator import Action, Evaluator
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.search.symmetry import identity_of
-from schedcheck.tla.spec import Property
-from schedcheck.tla.tree import NEXT, Definition, Node
+from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.tree import NEXT, RUN, Definition, Node
 from schedcheck.tla.values import State
 
 DEADLOCK = "Deadlock"
@@ -19,16 +24,18 @@ DEADLOCK = "Deadlock"
 
 @dataclass(frozen=True)
 class FailingRun:
+    """A run that an engine says breaks the named property. It has not been confirmed yet."""
+
     name: str
     states: list[State]
     loop: int | None = None
-    actions: Sequence[Action] = ()  # that led to each state, if they are known
+    actions: Sequence[Action] = ()  # These led to each state, if they are known.
 
 
 def broken_by(
     system: TransitionSystem, properties: Sequence[Property], before: State | None, state: State
 ) -> Property | None:
-    """The first property that the step, or the initial state, breaks."""
+    """Returns the first property that the step, or the initial state, breaks."""
     return _broken_in_state(system, properties, state) or broken_on_arrival(
         system, properties, before, state
     )
@@ -63,8 +70,16 @@ def broken_on_arrival(
     return None
 
 
+def reads_level(spec: Spec, properties: Sequence[Property]) -> bool:
+    """Returns whether a search for violations of safety may evaluate `TLCGet("level")`."""
+    formulas = [spec.behaviour.init, spec.behaviour.next, *spec.section("VIEW")]
+    formulas += [*spec.constraints, *spec.action_constraints]
+    formulas += [part for item in properties for part in item.safety]
+    return any(formula.reads & RUN for formula in formulas)
+
+
 class Exploration(Graph):
-    """Counts states as TLC does. It can be paused and resumed."""
+    """A search in the evaluator that counts states as TLC does. It can be paused and resumed."""
 
     def __init__(
         self,
@@ -83,6 +98,8 @@ class Exploration(Graph):
         self._parents: list[int | None] = []
         self._successors: list[list[int]] = []
         self._generated = 0
+        # Setting the level for every step takes time, and few specs read it.
+        self._at_level = system.at_level if reads_level(system.spec, properties) else nullcontext
         self._work = self._search()
         self.is_finished = False
         self.violation: FailingRun | None = None
@@ -117,23 +134,28 @@ class Exploration(Graph):
 
     @cached_property
     def _actions_taken(self) -> set[str]:
-        steps = (step for state in self._expanded() for step in self._system.steps(state))
-        return {name for step in steps for name, _, _ in step.path}
+        names = set()
+        for state, level in self._expanded():
+            with self._system.at_level(level):
+                names |= {name for step in self._system.steps(state) for name, _, _ in step.path}
+        return names
 
-    def was_ever_true(self, wish: Node) -> bool:
+    def was_ever_true(self, cover: Node) -> bool:
+        """Returns whether the formula holds in an expanded state, or on a step from one."""
         system = self._system
-        return any(
-            system.holds(wish, state, after)
-            for state in self._expanded()
-            for after in chain([state], system.successors(state) if wish.reads & NEXT else ())
-        )
+        for state, level in self._expanded():
+            with system.at_level(level):
+                ends = chain([state], system.successors(state) if cover.reads & NEXT else ())
+                if any(system.holds(cover, state, after) for after in ends):
+                    return True
+        return False
 
-    def _expanded(self) -> Iterator[State]:
-        """Each at its level."""
+    def _expanded(self) -> Iterator[tuple[State, int]]:
+        """Yields each expanded state with its level."""
         levels: dict[int | None, int] = {None: 0}
         for number in range(len(self._successors)):
-            self._system.level = levels[number] = levels[self._parents[number]] + 1
-            yield self._states[number]
+            levels[number] = levels[self._parents[number]] + 1
+            yield self._states[number], levels[number]
 
     def run(self, should_pause: Callable[[], bool] = lambda: False) -> "Exploration":
         for count, _ in enumerate(self._work):
@@ -143,7 +165,7 @@ class Exploration(Graph):
         return self
 
     def include_liveness(self) -> None:
-        """Once every state has been explored, go on to look for a loop that breaks a property."""
+        """Makes the search go on after the last state, to look for a loop that fails."""
         if not self.violation and any(item.liveness for item in self._properties):
             self._work, self.is_finished = chain(self._work, self._search_loops()), False
 
@@ -161,38 +183,50 @@ class Exploration(Graph):
                     return
 
     def _search(self) -> Iterator[None]:
+        """Yields after each step, so that the search can be paused."""
         system, properties, numbers = self._system, self._properties, self._numbers
         is_constrained = bool(system.spec.constraint_names)
         queue: deque[tuple[int | None, int]] = deque([(None, 0)])
         while queue:
             source, level = queue.popleft()
             before = None if source is None else self._states[source]
-            system.level = level
             is_stuck, targets = before is not None, []
-            for state in system.initial_states() if before is None else system.successors(before):
-                is_stuck, system.level = False, level + 1
+            for state in self._following(before, level):
+                is_stuck = False
                 self._generated += 1
-                is_allowed = not is_constrained or system.allows(before, state)
-                identity = self._identity(state)
-                is_new = not is_allowed or identity not in numbers
-                if is_new and is_allowed:
-                    queue.append((numbers.setdefault(identity, len(numbers)), level + 1))
-                    self._states.append(state)
-                    self._parents.append(source)
-                if is_allowed and self._keeps_steps:
-                    targets.append(numbers[identity])
-                # Like TLC, this checks a state that a constraint then drops.
-                broken = _broken_in_state(system, properties, state) if is_new else None
-                broken = broken or broken_on_arrival(system, properties, before, state)
+                with self._at_level(level + 1):
+                    is_allowed = not is_constrained or system.allows(before, state)
+                    identity = self._identity(state)
+                    is_new = not is_allowed or identity not in numbers
+                    if is_new and is_allowed:
+                        queue.append((numbers.setdefault(identity, len(numbers)), level + 1))
+                        self._states.append(state)
+                        self._parents.append(source)
+                    if is_allowed and self._keeps_steps:
+                        targets.append(numbers[identity])
+                    # Like TLC, this checks a state that a constraint then drops.
+                    broken = _broken_in_state(system, properties, state) if is_new else None
+                    broken = broken or broken_on_arrival(system, properties, before, state)
                 if broken:
                     self.violation = FailingRun(broken.name, [*self._run_to(source), state])
                     return
                 yield None
-                system.level = level
             if is_stuck and self._check_deadlock:
                 self.violation = FailingRun(DEADLOCK, self._run_to(source))
                 return
-            self._successors += [targets] * (source is not None)
+            if source is not None:
+                self._successors.append(targets)
+
+    def _following(self, state: State | None, level: int) -> Iterator[State]:
+        """Returns the state's successors, or the initial states. Each is computed at this level."""
+        system = self._system
+        states = system.initial_states() if state is None else system.successors(state)
+
+        def next_state() -> State | None:
+            with system.at_level(level):
+                return next(states, None)
+
+        return states if self._at_level is nullcontext else iter(next_state, None)
 
     def _run_to(self, number: int | None) -> list[State]:
         return [*map(self.state, self.path_to(number))]

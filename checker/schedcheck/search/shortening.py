@@ -1,94 +1,104 @@
-"""Shortening a random run that fails, in the kernel."""
+"""Shrinking a random run that fails, in the kernel.
+
+A run is shrunk as a script of actions and choices. One run is smaller than another if it has fewer
+steps, or as many steps and fewer members in the sets that it chooses. The shrinker's passes leave
+few values in play, and a breadth-first search that may choose only those values then finds a
+shortest run among them.
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import combinations
-from typing import TypeVar
+from functools import partial
+from itertools import combinations, pairwise
 
 from schedcheck.backends.native.choosing import Decision, Record
 from schedcheck.backends.native.library import NO_ROW, Ending, Policy, words
 from schedcheck.backends.native.runs import RecordedRun, Runner
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
+from schedcheck.search.breadth_first import NotFound
 from schedcheck.search.exhaustive import Question, Search
-from schedcheck.search.reference import FailingRun
+from schedcheck.search.shrinker import ShrinkAttempt, Shrinker, without_a_block
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 
-T = TypeVar("T")
-_MOST_STATES, _MOST_WORK, _MOST_TRIES = 200_000, 50_000_000, 1_000_000
-# The steps that one round of dropping may replay: so many, and more for each step of the run.
-_REPLAYED_STEPS, _REPLAYS_OF_A_STEP = 100_000, 200
-_SMALL_SETS = (0, 9)  # whose every member is tried, in the first search and in the next
 _ANY_SITE = NO_ROW
+
+Script = Sequence[Record]  # The first record gives the initial state.
 
 
 def shortened(
     runner: Runner, evaluator: Evaluator, properties: Sequence[Property], run: RecordedRun
 ) -> RecordedRun:
-    """Dropping steps leaves few nodes in play, and among those a search finds a shortest run."""
-    run = _reduced(runner, run)
-    # With fewer choices, any state might seem to be a deadlock.
-    for small in _SMALL_SETS if run.ending is Ending.BROKE_A_PROPERTY else ():
-        with suppress(CheckerError):
-            if records := _searched(runner, evaluator, properties, run.records, small):
-                run = run._replace(records=records)
-        runner.kernel.switch(0)
-        runner.kernel.allow_work()
-    return _reduced(runner, run)
+    """Returns a run that fails in the same way, and is no longer."""
+    run = _shrunk(runner, run)
+    # A deadlock is not searched for, since with fewer choices any state might seem to be one.
+    if run.ending is Ending.BROKE_A_PROPERTY:
+        for set_size in LIMITS.search.shortening_set_sizes:
+            found = _shorter_by_search(runner, evaluator, properties, run.records, set_size)
+            if not isinstance(found, NotFound):
+                run = run._replace(records=found)
+    return _shrunk(runner, run)
 
 
-def _reduced(runner: Runner, run: RecordedRun) -> RecordedRun:
-    """Takes any smaller script that still fails, until there is none or the budget is spent."""
+def _shrunk(runner: Runner, run: RecordedRun) -> RecordedRun:
+    def attempt(script: Script) -> RecordedRun | ShrinkAttempt:
+        found = runner.following(script)
+        return found if found.ending is run.ending else ShrinkAttempt.DID_NOT_FAIL
 
-    def size(records: Sequence[Record]) -> tuple[int, int]:
-        chosen = (_members(runner, choice) for record in records for choice in record.choices)
-        return len(records), sum(map(len, chosen))
+    def size(found: RecordedRun) -> tuple[int, int]:
+        chosen = (_members(runner, choice) for record in found.records for choice in record.choices)
+        return len(found.records), sum(map(len, chosen))
 
-    left = _REPLAYED_STEPS + _REPLAYS_OF_A_STEP * len(run.records)
-    while True:
-        for script in _smaller_scripts(runner, run.records):
-            left -= len(script)
-            if left < 0:
-                return run
-            found = runner.following(script)
-            if found.ending is run.ending and size(found.records) < size(run.records):
-                run = found
-                break
-        else:
-            return run
+    passes = _without_a_value, _without_some_steps, _with_two_sets_merged, _with_a_smaller_set
+    shrinker = Shrinker([partial(each, runner) for each in passes], attempt, size, cost=len)
+    limits = LIMITS.search
+    budget = limits.replayed_steps + limits.replays_of_a_step * len(run.records)
+    return shrinker.shrink(run, budget).failure
 
 
-def _smaller_scripts(runner: Runner, records: list[Record]) -> Iterator[list[Record]]:
-    """Without every step of one node, or some in a row; with two sets as one, or a smaller one."""
-    start, *steps = records
+def _without_a_value(runner: Runner, run: RecordedRun) -> Iterator[Script]:
+    """Deletes every step that chooses one value, such as all the steps of one node."""
+    start, *steps = run.records
     for handle in _chosen(runner, steps):
         yield [start, *(step for step in steps if handle not in _chosen(runner, [step]))]
-    yield from ([start, *fewer] for fewer in _with_a_gap(steps))
-    sets = [(i, c) for i, step in enumerate(records) for c in step.choices if _members(runner, c)]
-    for (first, one), (second, other) in combinations(sets, 2):
+
+
+def _without_some_steps(_: Runner, run: RecordedRun) -> Iterator[Script]:
+    """Deletes consecutive steps."""
+    start, *steps = run.records
+    return ([start, *fewer] for fewer in without_a_block(steps))
+
+
+def _with_two_sets_merged(runner: Runner, run: RecordedRun) -> Iterator[Script]:
+    """Replaces two steps that each choose a set by one step that chooses their union."""
+    for (first, one), (second, other) in combinations(_chosen_sets(runner, run), 2):
         if one.site == other.site and first < second:
             both = _members(runner, one) + _members(runner, other)
-            merged = _with_members(runner, records, first, one, both)
+            merged = _with_members(runner, run.records, first, one, both)
             yield merged[:second] + merged[second + 1 :]
-    for index, choice in sets:
-        for fewer in _with_a_gap(_members(runner, choice)):
-            yield _with_members(runner, records, index, choice, fewer)
+
+
+def _with_a_smaller_set(runner: Runner, run: RecordedRun) -> Iterator[Script]:
+    """Deletes members from a set that a step chooses."""
+    for index, choice in _chosen_sets(runner, run):
+        for fewer in without_a_block(_members(runner, choice)):
+            yield _with_members(runner, run.records, index, choice, fewer)
+
+
+def _chosen_sets(runner: Runner, run: RecordedRun) -> list[tuple[int, Decision]]:
+    """Returns each choice of a set that is not empty, with the position of its step."""
+    choices = ((index, choice) for index, step in enumerate(run.records) for choice in step.choices)
+    return [(index, choice) for index, choice in choices if _members(runner, choice)]
 
 
 def _with_members(
-    runner: Runner, records: list[Record], index: int, choice: Decision, members: list[int]
+    runner: Runner, records: list[Record], index: int, choice: Decision, members: Sequence[int]
 ) -> list[Record]:
     codec, record = runner.kernel.codec, records[index]
     other = choice._replace(handle=codec.encode(frozenset(map(codec.decode, members))))
     choices = tuple(other if own == choice else own for own in record.choices)
     return [*records[:index], record._replace(choices=choices), *records[index + 1 :]]
-
-
-def _with_a_gap(items: list[T]) -> Iterator[list[T]]:
-    for power in reversed(range(len(items).bit_length())):
-        for start in range(0, len(items), 2 ** max(power - 1, 0)):
-            yield items[:start] + items[start + 2**power :]
 
 
 def _members(runner: Runner, choice: Decision) -> list[int]:
@@ -97,35 +107,52 @@ def _members(runner: Runner, choice: Decision) -> list[int]:
 
 
 def _chosen(runner: Runner, records: Sequence[Record]) -> list[int]:
+    """Returns the handles of the values that the steps choose, each once."""
     choices = (choice for record in records for choice in record.choices)
     return [*dict.fromkeys(c.handle for c in choices if c.site not in runner.actions.branch_sites)]
 
 
-def _searched(
+def _shorter_by_search(
     runner: Runner,
     evaluator: Evaluator,
     properties: Sequence[Property],
     records: list[Record],
-    small: int,
-) -> list[Record] | None:
-    """A shorter run, in which any action may choose any value that this run chose."""
+    set_size: int,
+) -> list[Record] | NotFound:
+    """Searches for a shorter run, in which any action may choose any value that this run chose.
+
+    It may also choose any member of a set that has at most `set_size` members.
+    """
     kernel, actions, chosen = runner.kernel, runner.actions, _chosen(runner, records)
     given = words(word for handle in chosen for word in (_ANY_SITE, handle))
-    kernel.library.kernel_give_choices(kernel.address, given, len(chosen), small)
-    kernel.allow_work(_MOST_WORK)
+    kernel.library.kernel_give_choices(kernel.address, given, len(chosen), set_size)
+    kernel.allow_work(LIMITS.search.shortening_work)
     question, behaviour = Question(properties, False), (actions.init, actions.next)
-    search = Search(kernel, evaluator, [question], behaviour=behaviour)
-    with evaluator.work_limit(_MOST_TRIES):
-        ((_, answer),) = search.answers(_MOST_STATES)
-    if not isinstance(answer, FailingRun) or len(answer.states) >= len(records):
-        return None
-    before: State = ()
-    found = []
-    for kernel.level, state in enumerate(answer.states):
+    try:
+        search = Search(kernel, evaluator, [question], behaviour=behaviour)
+        with evaluator.work_limit(LIMITS.search.shortening_tries):
+            ((_, answer),) = search.answers(LIMITS.search.shortening_states)
+        if isinstance(answer, CheckerError):
+            return NotFound.INCOMPLETE
+        if answer is None or len(answer.states) >= len(records):
+            return NotFound.UNREACHABLE
+        return _recorded(runner, answer.states)
+    except CheckerError:  # What goes wrong in another run must not cost the user this one.
+        return NotFound.INCOMPLETE
+    finally:
+        kernel.switch(0)
+        kernel.allow_work()
+
+
+def _recorded(runner: Runner, states: Sequence[State]) -> list[Record] | NotFound:
+    """Finds the action and the choices that lead to each of these states."""
+    kernel, actions, tries = runner.kernel, runner.actions, LIMITS.search.shortening_tries
+    records = []
+    for level, (before, state) in enumerate(pairwise([(), *states])):
         procedures, handles = actions.procedures if before else [actions.init], kernel.encode(state)
-        steps = actions.find(before, procedures, Policy.GIVEN_CHOICES, _MOST_TRIES) or ()
+        with kernel.at_level(level):
+            steps = actions.find(before, procedures, Policy.GIVEN_CHOICES, tries) or ()
         if not (step := next((step for step in steps if step.state == [*handles]), None)):
-            return None
-        found.append(step)
-        before = state
-    return found
+            return NotFound.INCOMPLETE
+        records.append(step)
+    return records

@@ -29,6 +29,7 @@ def _with_parts_renamed(
 
 
 def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
+    """Returns a function that gives equal keys to the states that count as one."""
     spec = system.spec
     views, group = spec.section("VIEW"), permutations_of(system)
 
@@ -51,19 +52,19 @@ def identity_of(system: TransitionSystem) -> Callable[[State], Hashable]:
 
 
 def permutations_of(system: TransitionSystem) -> list[Permutation]:
-    """The SYMMETRY's whole group, or nothing without one. All have the same keys."""
+    """Returns the SYMMETRY's whole group, if there is one. Each has the same keys."""
     symmetries = system.spec.section("SYMMETRY")
     return _group(system, symmetries[0])[0] if symmetries else []
 
 
 def generators_of(system: TransitionSystem) -> list[Permutation]:
-    """A few of the SYMMETRY's permutations, of which all the others are compositions."""
+    """Returns a few of the SYMMETRY's permutations, of which all the others are compositions."""
     symmetries = system.spec.section("SYMMETRY")
     return _group(system, symmetries[0])[1] if symmetries else []
 
 
 def _group(system: TransitionSystem, formula: Node) -> tuple[list[Permutation], list[Permutation]]:
-    """Every composition of the given permutations, and those of them that it took."""
+    """Returns every composition of the given permutations, and those that generate them."""
     given = list(elements(system.value(formula)))
     for item in given:
         is_of_model_values = type(item) is Fcn and all(type(key) is ModelValue for key in item)
@@ -72,7 +73,7 @@ def _group(system: TransitionSystem, formula: Node) -> tuple[list[Permutation], 
     generators = [item for item in given if item]
     start = Fcn({key: key for item in generators for key in item})
     group, pending = {start}, list[Fcn]()
-    needed: list[Permutation] = []  # few, where `Permutations(S)` has them all
+    needed: list[Permutation] = []  # `Permutations(S)` gives the whole group, but few are needed.
     for item in generators:
         if Fcn({**start, **item}) not in group:
             needed.append(item)

@@ -1,4 +1,8 @@
-"""Temporal formulas without quantifiers or negations, and what they ask of each step."""
+"""Temporal formulas without quantifiers or negations, and what they ask of each step.
+
+A formula is put in negation normal form over numbered tests of a state or a step. `advances` is the
+expansion rule of a tableau: `[]p` asks for p now and `[]p` later, and `<>p` for either.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -10,33 +14,36 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Lets, Node, Op, is_op, under
 
 
-class Formula(NamedTuple):
-    """A `test` names one of the `Grounding`'s tests, by a number that is negative if negated."""
+class TemporalFormula(NamedTuple):
+    """A formula in negation normal form. A `test` has the number of one of `Grounding`'s tests.
+
+    The number is negative if the test is negated.
+    """
 
     kind: Literal["test", "and", "or", "always", "eventually", "weak", "strong"]
-    parts: tuple["Formula", ...] = ()
+    parts: tuple["TemporalFormula", ...] = ()
     test: int = 0
 
 
-Obligations = frozenset[Formula]
+Obligations = frozenset[TemporalFormula]
 Truth = Callable[[int], bool]
 _DUALS = {"and": "or", "or": "and", "always": "eventually", "eventually": "always"}
 _QUANTIFIERS = {Quantifier.FORALL: "and", Quantifier.EXISTS: "or"}
 
 
-def _make(kind: str, *parts: Formula) -> Formula:
-    return Formula(kind, parts)  # type: ignore[arg-type]
+def _make(kind: str, *parts: TemporalFormula) -> TemporalFormula:
+    return TemporalFormula(kind, parts)  # type: ignore[arg-type]
 
 
-def negation(formula: Formula) -> Formula:
+def negation(formula: TemporalFormula) -> TemporalFormula:
     if formula.kind == "test":
         return formula._replace(test=-formula.test)
     formula = spelled_out(formula)
     return _make(_DUALS[formula.kind], *map(negation, formula.parts))
 
 
-def spelled_out(formula: Formula) -> Formula:
-    """A fairness condition in terms of `always` and `eventually`."""
+def spelled_out(formula: TemporalFormula) -> TemporalFormula:
+    """Rewrites a fairness condition in terms of `always` and `eventually`."""
     if formula.kind not in ("weak", "strong"):
         return formula
     enabled, taken = formula.parts
@@ -45,7 +52,7 @@ def spelled_out(formula: Formula) -> Formula:
     return _make("or", excused, _make("always", _make("eventually", taken)))
 
 
-def conjuncts(formulas: Iterable[Formula]) -> Iterator[Formula]:
+def conjuncts(formulas: Iterable[TemporalFormula]) -> Iterator[TemporalFormula]:
     for formula in formulas:
         yield from conjuncts(formula.parts) if formula.kind == "and" else [formula]
 
@@ -57,10 +64,10 @@ class Grounding:
         self._system = system
         self.tests: list[Node] = []  # with no free names
 
-    def ground(self, node: Node, lets: Lets = ()) -> Formula:
+    def ground(self, node: Node, lets: Lets = ()) -> TemporalFormula:
         if not node.reads & TEMPORAL:
             self.tests.append(under(lets, node))
-            return Formula("test", test=len(self.tests))
+            return TemporalFormula("test", test=len(self.tests))
         if isinstance(node, Call | Let):
             # Each value is closed, so that a recursive call can bind the same names again.
             passed = tuple((bound, under(lets, value)) for bound, value in node.passed)
@@ -100,7 +107,9 @@ class Grounding:
             yield tuple((bound, Const(node.at, held.value)) for bound, held in bindings.items())
 
 
-def _conditional(condition: Formula, then: Formula, otherwise: Formula) -> Formula:
+def _conditional(
+    condition: TemporalFormula, then: TemporalFormula, otherwise: TemporalFormula
+) -> TemporalFormula:
     return _make("or", _make("and", condition, then), _make("and", negation(condition), otherwise))
 
 
@@ -111,7 +120,8 @@ class Advance(NamedTuple):
     postponed: Obligations = frozenset()  # the `eventually` formulas that were put off
 
 
-def advances(obligations: Iterable[Formula], truth: Truth) -> list[Advance]:
+def advances(obligations: Iterable[TemporalFormula], truth: Truth) -> list[Advance]:
+    """Returns the ways to meet all the obligations in a step on which the tests have this truth."""
     found = [Advance()]
     for formula in obligations:
         options = _advances(spelled_out(formula), truth) if found else []
@@ -119,7 +129,7 @@ def advances(obligations: Iterable[Formula], truth: Truth) -> list[Advance]:
     return found
 
 
-def _advances(formula: Formula, truth: Truth) -> list[Advance]:
+def _advances(formula: TemporalFormula, truth: Truth) -> list[Advance]:
     if formula.kind == "test":
         return [Advance()] if truth(formula.test) else []
     if formula.kind == "or":
@@ -134,7 +144,7 @@ def _advances(formula: Formula, truth: Truth) -> list[Advance]:
 
 
 def _least(options: Iterable[Advance]) -> list[Advance]:
-    """Without those that leave more to do than another."""
+    """Drops the options that leave more to do than another does."""
     distinct = list(dict.fromkeys(options))
     return [
         option

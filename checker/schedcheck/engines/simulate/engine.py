@@ -6,22 +6,24 @@ from collections.abc import Iterator, Sequence
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.story import Scene
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import RandomRuns, Run, random_runs
 from schedcheck.search.reference import DEADLOCK, FailingRun, broken_by
 
-_STEPS, _STEPS_TO_SHOW = 200, 20
-_RUNS, _WORK = 100_000, 100_000_000  # whichever comes first, unless the runs are given
-
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[int, Outcome]]:
+    """Yields each check's index and outcome. After a failure, the runs go on for the others."""
     # Nothing is stored, so there is nothing to reduce, and the group may be vast.
     setup, options = checks[0].setup.without("SYMMETRY").without("VIEW"), checks[0].options
     setup.evaluator.check_assumptions()
-    most_runs = options.runs or (1 if options.shows_a_run else _RUNS)
-    most_steps = options.steps or (_STEPS_TO_SHOW if options.shows_a_run else _STEPS)
+    limits = LIMITS.search
+    most_runs = options.runs or (1 if options.shows_a_run else limits.simulated_runs)
+    most_steps = options.steps or (
+        limits.shown_steps if options.shows_a_run else limits.simulated_steps
+    )
     unbroken, runs = dict(enumerate(checks)), None
 
     def announce(run: Run) -> None:
@@ -32,7 +34,7 @@ def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[
         properties = [item for check in unbroken.values() for item in check.properties]
         question = Question(properties, any(check.goal.deadlock for check in unbroken.values()))
         runs = random_runs(setup.evaluator, question, options.seed, runs)
-        work = math.inf if options.runs else _WORK
+        work = math.inf if options.runs else limits.simulation_work
         failure = runs.first_failure(
             most_runs, most_steps, work, lambda r: progress(_done(r)), announce
         )
@@ -52,14 +54,18 @@ def _violation(name: str, run: Run) -> Outcome:
 
 
 def _broken(checks: dict[int, Check], run: Run) -> list[tuple[int, str]]:
-    """If the evaluator sees no failure, some check is given the run, and will not confirm it."""
+    """Returns the index of each check that the run fails, with the name of the property.
+
+    If the evaluator sees no failure, the first check gets the run, and confirming then rejects it.
+    """
     evaluator, states = next(iter(checks.values())).setup.evaluator, [s.state for s in run.steps]
-    evaluator.level, before = len(states), states[-2] if states[1:] else None
-    broken = [
-        (index, item.name)
-        for index, check in checks.items()
-        if (item := broken_by(evaluator, check.properties, before, states[-1]))
-    ]
+    before = states[-2] if states[1:] else None
+    with evaluator.at_level(len(states)):
+        broken = [
+            (index, item.name)
+            for index, check in checks.items()
+            if (item := broken_by(evaluator, check.properties, before, states[-1]))
+        ]
     stuck = [(index, DEADLOCK) for index, check in checks.items() if check.goal.deadlock]
     return broken or stuck or [(next(iter(checks)), "a property")]
 
@@ -88,7 +94,8 @@ def _nothing_found(check: Check, runs: RandomRuns, most_steps: int) -> Outcome:
             f" It gave up on {count(tally.undecided, 'run')}, in a state with too many choices "
             f"to try.{doubt}"
         )
-    message += f" Never taken: {', '.join(idle)}." if (idle := runs.never_taken()) else ""
+    if idle := runs.never_taken():
+        message += f" Never taken: {', '.join(idle)}."
     if runs.why_not_native:
         message += f" The evaluator ran them, which is slower: {runs.why_not_native}."
     sample: tuple[Scene, ...] = ()

@@ -8,6 +8,7 @@ values in every reachable state.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from schedcheck.search.breadth_first import UNBOUNDED, BreadthFirstSearch
 from schedcheck.tla.operators import PREDICATES, Operator, Quantifier
 from schedcheck.tla.tree import (
     Bind,
@@ -38,23 +39,19 @@ _GIVE_A_BOOLEAN_OR_A_NUMBER = PREDICATES | {
 
 
 def holders_of(formulas: Iterable[Node], has_permuted: Callable[[Value], bool]) -> set[Holder]:
-    """The formulas must include Init and Next, which give the variables their values."""
+    """Returns what may hold a permuted value. The formulas must include Init and Next."""
     targets = defaultdict[Holder, list[Holder]](list)
-    pending: list[Holder] = []
+    origins: list[Holder] = []
     for node in walk(*formulas):
         is_opaque = isinstance(node, Successors) or is_op(node, Operator.TLC_GET, Operator.LIBRARY)
         if is_opaque or (isinstance(node, Const) and has_permuted(node.value)):
-            pending.append(node)
+            origins.append(node)
         for source in _sources(node):
             targets[source].append(node)
         for source, target in _bindings(node):
             targets[source].append(target)
-    reached = set(pending)
-    while pending:
-        fresh = set(targets[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
+    search = BreadthFirstSearch(origins, lambda holder: ((None, t) for t in targets[holder]))
+    return {visit.node for visit in search.visits(UNBOUNDED)}
 
 
 def _sources(node: Node) -> Iterable[Holder]:

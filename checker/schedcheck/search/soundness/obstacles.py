@@ -5,7 +5,7 @@ from typing import NamedTuple
 from schedcheck.tla.errors import Location
 
 
-class Obstacle(NamedTuple):
+class ReductionObstacle(NamedTuple):
     """A place in the spec that may tell apart two states that a reduction merges."""
 
     at: Location

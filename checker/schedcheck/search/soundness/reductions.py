@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.search.soundness.obstacles import Obstacle
+from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.search.soundness.symmetry import symmetry_findings
 from schedcheck.search.soundness.view import ViewAnalysis
 from schedcheck.search.symmetry import generators_of
@@ -24,7 +24,7 @@ class Doubt(NamedTuple):
     """Why a reduction may be unsound."""
 
     keyword: Keyword
-    obstacle: Obstacle
+    obstacle: ReductionObstacle
     is_of_a_property: bool
 
 
@@ -65,7 +65,7 @@ def _add_symmetry(argument: Argument, evaluator: Evaluator, properties: Sequence
     spec, generators = evaluator.spec, generators_of(evaluator)
     for item in properties:
         if item.liveness:
-            obstacle = Obstacle(item.at, "is a liveness property")
+            obstacle = ReductionObstacle(item.at, "is a liveness property")
             argument.doubts.append(Doubt("SYMMETRY", obstacle, True))
     steps = [spec.behaviour.next, *spec.constraints, *spec.action_constraints]
     claims = [formula for item in properties for formula in item.safety]
@@ -80,7 +80,7 @@ def _add_view(argument: Argument, evaluator: Evaluator, properties: Sequence[Pro
     spec = evaluator.spec
     view = ViewAnalysis(spec)
 
-    def add(obstacle: Obstacle | None, is_claimed: bool) -> None:
+    def add(obstacle: ReductionObstacle | None, is_claimed: bool) -> None:
         argument.doubts += [Doubt("VIEW", obstacle, is_claimed)] if obstacle else []
         argument.conditions += [(t, Doubt("VIEW", why, is_claimed)) for t, why in view.conditions]
         view.conditions.clear()

@@ -14,9 +14,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.search.soundness.flow import Holder, holders_of
 from schedcheck.search.soundness.folds import live_arm, order_free_picks
-from schedcheck.search.soundness.obstacles import Obstacle
+from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.search.symmetry import Permutation, renamed
 from schedcheck.tla.errors import CheckerError, Location, Unsupported
 from schedcheck.tla.forms import failure
@@ -42,7 +43,6 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import Boolean, Fcn, LazySet, ModelValue, Value, is_set
 
 _AMBIGUOUS_CHOICE = "has a CHOOSE whose result may depend on the order of the permuted values"
-_WORK_FOR_A_CONSTANT, _LARGEST_COMPARED = 200_000, 10_000
 _COMPARISONS = Operator.LT, Operator.LE, Operator.GT, Operator.GE
 _OPAQUE: Mapping[Operator, str] = {
     Operator.TO_STRING: "turns a permuted value into a string",
@@ -53,23 +53,23 @@ _OPAQUE: Mapping[Operator, str] = {
 _PRINTED = {Operator.ASSERT: 1, Operator.PRINT: 0, Operator.PRINT_T: 0}
 
 
-class Findings(NamedTuple):
+class SymmetryFindings(NamedTuple):
     """The formulas are symmetric if there is no obstacle, and no choice is ever ambiguous."""
 
-    obstacles: list[Obstacle]
+    obstacles: list[ReductionObstacle]
     # Only a search can settle these (see `with_checked_choices`). Each is filed under its own
     # place, which may be in a library, and its obstacle names the user's line that leads there.
-    choices: dict[Location, Obstacle]
+    choices: dict[Location, ReductionObstacle]
 
     @property
-    def first_obstacle(self) -> Obstacle | None:
+    def first_obstacle(self) -> ReductionObstacle | None:
         """What rules the symmetry out for a caller that does not search."""
         return next(iter([*self.obstacles, *self.choices.values()]), None)
 
 
 def symmetry_findings(
     evaluator: Evaluator, generators: Sequence[Permutation], formulas: Sequence[Node]
-) -> Findings:
+) -> SymmetryFindings:
     """Finds where formulas of the evaluator's spec may tell the permuted values apart.
 
     A transposition and a cycle are enough as `generators` of all the permutations of a set.
@@ -85,14 +85,14 @@ class _Analysis:
         self._moved = {key for item in generators for key, image in item.items() if key != image}
         self._cause = cache(self._find_cause)
 
-    def findings(self) -> Findings:
-        found = Findings([], {})
+    def findings(self) -> SymmetryFindings:
+        found = SymmetryFindings([], {})
         for node, at in self._relevant_nodes():
             if cause := self._cause(_choice_in(node) or node):
                 if cause == _AMBIGUOUS_CHOICE and not node.is_constant:
-                    found.choices.setdefault(node.at, Obstacle(at, cause))
+                    found.choices.setdefault(node.at, ReductionObstacle(at, cause))
                 else:
-                    found.obstacles.append(Obstacle(at, cause))
+                    found.obstacles.append(ReductionObstacle(at, cause))
         return found
 
     def _relevant_nodes(self) -> Iterator[tuple[Node, Location]]:
@@ -127,9 +127,9 @@ class _Analysis:
         if any(isinstance(part, Switch) for part in parts):  # Each mutant has a value of its own.
             return False
         try:
-            with self._evaluator.work_limit(_WORK_FOR_A_CONSTANT):
+            with self._evaluator.work_limit(LIMITS.search.evaluator_work_for_a_constant):
                 value = self._evaluator.value(node)
-                is_vast = is_set(value) and least_size(value) > _LARGEST_COMPARED
+                is_vast = is_set(value) and least_size(value) > LIMITS.search.renamed_set_members
                 return not is_vast and self._is_invariant(value)
         except CheckerError:  # Its parts are then judged one by one.
             return False

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from schedcheck.search.soundness.folds import is_recursive_call
-from schedcheck.search.soundness.obstacles import Obstacle
+from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import Spec
@@ -39,14 +39,14 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import FALSE, TRUE
 
 # The names whose values depend on a hidden variable, each with the place that reads it.
-_Tainted = frozenset[tuple[Bound, Obstacle]]
+_Tainted = frozenset[tuple[Bound, ReductionObstacle]]
 _UNTAINTED: _Tainted = frozenset()
 _ONLY_HIDDEN = "counts a step that may change only what the VIEW hides"
 _NOT_OF_NEXT = "is fair to a step that Next lacks, and reads what the VIEW hides"
 
 
 class _Defeated(Exception):
-    def __init__(self, obstacle: Obstacle) -> None:
+    def __init__(self, obstacle: ReductionObstacle) -> None:
         self.obstacle = obstacle
 
 
@@ -71,17 +71,17 @@ class ViewAnalysis:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._hidden = spec, hidden_variables(spec)
         # The state predicates that must hold in each state of the reduced graph.
-        self.conditions: list[tuple[Node, Obstacle]] = []
+        self.conditions: list[tuple[Node, ReductionObstacle]] = []
         self._own_read, self._assigned = cache(self._find_read), cache(self._find_assigned)
         self._writing = cache(self._find_writing)
 
-    def in_next(self) -> Obstacle | None:
+    def in_next(self) -> ReductionObstacle | None:
         return self._in_action(self._spec.behaviour.next)
 
-    def in_tests(self, formulas: Iterable[Node]) -> Obstacle | None:
+    def in_tests(self, formulas: Iterable[Node]) -> ReductionObstacle | None:
         return next(filter(None, map(self._read, formulas)), None) if self._hidden else None
 
-    def in_step_property(self, formula: Node) -> Obstacle | None:
+    def in_step_property(self, formula: Node) -> ReductionObstacle | None:
         square, lets = opened(formula)
         if not (obstacle := self.in_tests([formula])) or not is_op(square, Operator.SQUARE):
             return obstacle
@@ -93,7 +93,7 @@ class ViewAnalysis:
         self._forbid(_both(step, under(lets, shown)), unchanged, _ONLY_HIDDEN)
         return None
 
-    def in_fairness(self) -> Obstacle | None:
+    def in_fairness(self) -> ReductionObstacle | None:
         try:
             for formula in self._spec.behaviour.fairness if self._hidden else ():
                 for step, place, cause in self._steps_to_forbid(formula):
@@ -104,7 +104,7 @@ class ViewAnalysis:
 
     def _forbid(self, step: Node, place: Node, cause: str) -> None:
         test = Op(step.at, Operator.NOT, (Enabled(step.at, step, primed=False),))
-        self.conditions.append((test, Obstacle(place.at, cause)))
+        self.conditions.append((test, ReductionObstacle(place.at, cause)))
 
     def _steps_to_forbid(self, node: Node) -> list[tuple[Node, Node, str]]:
         """The steps that would make a fairness condition depend on a hidden variable."""
@@ -151,21 +151,23 @@ class ViewAnalysis:
     def _touches_hidden(self, node: Node) -> bool:
         return not self._hidden.isdisjoint(variables_of(node))
 
-    def _read(self, node: Node, tainted: _Tainted = _UNTAINTED) -> Obstacle | None:
+    def _read(self, node: Node, tainted: _Tainted = _UNTAINTED) -> ReductionObstacle | None:
         """A place through which the node's value depends on a hidden variable."""
         through_names = [obstacle for name, obstacle in tainted if name in node.free]
         return min(through_names, key=str, default=None) or self._own_read(node)
 
-    def _find_read(self, root: Node) -> Obstacle | None:
+    def _find_read(self, root: Node) -> ReductionObstacle | None:
         seen, pending = {root}, [root]
         while pending:
             node = pending.pop()
             if isinstance(node, Var) and node.index in self._hidden:
-                return Obstacle(node.at, f"reads {node.name}, which the VIEW hides")
+                return ReductionObstacle(node.at, f"reads {node.name}, which the VIEW hides")
             if isinstance(node, Successors):
-                return Obstacle(node.at, "composes actions, which may read what the VIEW hides")
+                return ReductionObstacle(
+                    node.at, "composes actions, which may read what the VIEW hides"
+                )
             if is_op(node, Operator.TLC_GET):
-                return Obstacle(node.at, "depends on the order of the search")
+                return ReductionObstacle(node.at, "depends on the order of the search")
             if isinstance(node, Enabled):
                 if obstacle := self._in_action(node.action):
                     return obstacle
@@ -181,7 +183,7 @@ class ViewAnalysis:
             if obstacle := self._read(node, tainted):
                 raise _Defeated(obstacle)
 
-    def _in_action(self, action: Node) -> Obstacle | None:
+    def _in_action(self, action: Node) -> ReductionObstacle | None:
         try:
             if self._hidden:
                 self._assigned(action, _UNTAINTED)
@@ -224,7 +226,7 @@ class ViewAnalysis:
             own = self._assigned(part, tainted)
             if again := assigned & own:
                 name = self._spec.variables[min(again)]
-                raise _Defeated(Obstacle(part.at, f"tests {name}', which the VIEW hides"))
+                raise _Defeated(ReductionObstacle(part.at, f"tests {name}', which the VIEW hides"))
             assigned |= own
         return assigned
 
