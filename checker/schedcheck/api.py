@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
@@ -23,14 +23,14 @@ from schedcheck.conformance.stacks import own_traceback
 from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
 from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check, Goal
-from schedcheck.plan.engines import ENGINE_NAMES, EngineName, Explorer
+from schedcheck.plan.engines import ENGINE_NAMES, EngineName
 from schedcheck.plan.manifest import FILE_NAME
 from schedcheck.plan.options import Options
 from schedcheck.plan.pipes import PipeCopies
 from schedcheck.plan.planner import Planner
 from schedcheck.report.stale import remove_summaries
 from schedcheck.report.terminal import as_text
-from schedcheck.results import Verdict
+from schedcheck.results import Result
 from schedcheck.run import runner
 from schedcheck.run.pipeline import failure_of_the_driver
 from schedcheck.run.workers import PLANNING_RECURSION
@@ -42,29 +42,6 @@ __all__ = ["Machine", "Result", "Spec", "load"]
 
 _Path = str | os.PathLike[str]
 _GRAPH_STATES, _PATH_EXAMPLES, _LONGEST_PATH = 3_000, 40, 50
-
-
-@dataclass(frozen=True)
-class Result:
-    """The fields of a JSON result."""
-
-    model: str
-    design: str | None
-    size: str | None
-    engine: str | None
-    verdict: Verdict
-    property: str | None
-    ok: bool
-    steps: int | None
-    distinct_states: int | None
-    confirmed_by: tuple[str, ...]
-    trace: str | None
-    seconds: float
-    cached: bool
-    message: str
-    warnings: tuple[str, ...]
-    explored_by: Explorer | None = None
-    race: tuple[str, str] | None = None
 
 
 class Machine(SpecMachine):
@@ -163,9 +140,7 @@ class Spec:
             workers=workers,
         )
         with _public_errors():
-            found = runner.run([str(self._path)], options, is_quiet=True)
-        documents = (item.as_json() for item in found)
-        return [Result(*(each[field.name] for field in fields(Result))) for each in documents]
+            return runner.run([str(self._path)], options, is_quiet=True)
 
     def _on_the_driver(self, invariant: str | None) -> tuple[Check, Contract]:
         is_deadlock = invariant == DEADLOCK
