@@ -16,7 +16,8 @@ from schedcheck.plan.planner import Planner
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.terminal import as_text
 from schedcheck.results import Outcome
-from schedcheck.run.pipeline import run_stages
+from schedcheck.run.findings import Findings
+from schedcheck.run.pipeline import CheckState, run_stages
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedref.partial_cancel.resources import ResourceTree
 from schedref.partial_cancel.topology import Vertex
@@ -125,7 +126,9 @@ def seconds_to_report(shape: str, steps: int) -> float:
         ((_, found),) = explore.run_together([check], lambda _: None)
         assert isinstance(found, Outcome)
         began = time.process_time()
-        result = run_stages(check, found, save=lambda _: None).result
+        finished = run_stages(CheckState(check, lambda: Findings(found), save=lambda _: None))
+        assert finished
+        result = finished.result
         as_text(*ReportFolder(options).write([result]))
         assert result.steps == steps and "cut short" not in result.message, result.message
         return time.process_time() - began

@@ -193,7 +193,8 @@ def _photograph(page: Path, picture: Path) -> None:
             f"--screenshot={picture}",
         ]
         flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        flags += ["--no-sandbox"] * (os.geteuid() == 0)
+        if os.geteuid() == 0:
+            flags.append("--no-sandbox")
         with tempfile.TemporaryDirectory() as profile:
             command = [browser, *flags, f"--user-data-dir={profile}", page.resolve().as_uri()]
             subprocess.run(command, check=True, capture_output=True)

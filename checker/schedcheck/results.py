@@ -18,12 +18,12 @@ _R = TypeVar("_R", bound="Result")
 
 @dataclass(frozen=True)
 class Coverage:
-    """Whether a fuzz run hit each."""
+    """Says of each part of the spec whether a fuzz run came to it."""
 
     actions: dict[str, bool]
-    branches: dict[str, bool]  # by file, line and column
+    branches: dict[str, bool]  # A key is a file, a line and a column.
     reaches: dict[str, bool]
-    variables: dict[str, bool]  # whether the driver ever showed it
+    variables: dict[str, bool]  # A variable counts if the driver ever showed it.
 
 
 @dataclass(frozen=True)
@@ -64,21 +64,24 @@ class Outcome:
 
     verdict: Verdict
     message: str = ""
-    trace: Trace | None = None  # confirmed by the evaluator
-    run: FailingRun | None = None  # not yet confirmed
+    trace: Trace | None = None  # The evaluator has confirmed this.
+    run: FailingRun | None = None  # This is still to be confirmed.
     distinct_states: int | None = None
     cross_checked: CrossCheck | None = None
     maximum: int | None = None
-    steps: int | None = None  # of a log, whose trace may have more or fewer
-    finder: str | None = None  # if the trace is not the engine's own
+    steps: int | None = None  # A log has this many, and its trace may have more or fewer.
+    finder: str | None = None  # This says who found the trace, if the engine did not.
     coverage: Coverage | None = None
-    at: Location | None = None  # of an error, or of the log's line that the spec does not allow
+    at: Location | None = None  # It points at an error, or at a log's line that is not allowed.
     engine: str | None = None  # This names the engine that answered, if the check's own could not.
-    usage: Usage | None = None  # if every state was explored
-    sample: tuple[Scene, ...] = ()  # a run that fails nothing, if one is to be shown
-    ran_out: bool = False  # of time or of memory
-    has_searched_loops: bool = False  # to the depth, so that liveness was not left alone
+    usage: Usage | None = None  # It is known if every state was explored.
+    sample: tuple[Scene, ...] = ()  # `simulate --show` prints this run, which fails nothing.
+    ran_out: bool = False  # Time or memory ran out.
+    has_searched_loops: bool = False  # Liveness was checked as far as the depth.
     warnings: tuple[Notice, ...] = ()
+    failure: str | None = None  # This names a failure of the code, as a manifest would list it.
+    is_known: bool = False  # The manifest does list it, so it must occur.
+    further: tuple["Outcome", ...] = ()  # Each of these answers gets a result of its own.
 
     def lacked_memory(self) -> bool:
         return self.ran_out and "out of memory" in self.message.lower()
@@ -139,13 +142,16 @@ class Result:
     coverage: Coverage | None = None
     race: tuple[str, str] | None = None
     unchecked: tuple[str, ...] = ()  # The engine did not check the liveness of these properties.
+    failure: str | None = None  # This names a failure of the code, as a manifest would list it.
 
+    is_further: bool = field(default=False, repr=False)  # Its check has an earlier result.
     notices: tuple[Notice, ...] = field(default=(), repr=False)
     at: Location | None = field(default=None, repr=False)  # It points at the property or the error.
     model_file: str | None = field(default=None, repr=False)  # It is the manifest or the module.
     about: str = field(default="", repr=False)  # The manifest describes the design so.
     log: str | None = field(default=None, repr=False)
     sample: tuple[Scene, ...] = field(default=(), repr=False)
+    usage: Usage | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "warnings", tuple(map(str, self.notices)))
@@ -154,7 +160,8 @@ class Result:
         return " ".join(filter(None, (self.model, self.design, self.log)))
 
     def title(self) -> str:
-        return " ".join(filter(None, (self.subject(), self.engine, self.property)))
+        failure = f"({self.failure})" if self.is_further and self.failure else None
+        return " ".join(filter(None, (self.subject(), self.engine, self.property, failure)))
 
     def fails(self, strict: bool) -> bool:
         return not self.ok
@@ -187,11 +194,12 @@ class Result:
             "explored_by": None,
             "race": self.race,
             "unchecked": self.unchecked,
+            "failure": self.failure,
         }
 
 
 @dataclass(frozen=True)
-class Request:
+class RerunRequest:
     """What it takes to ask a check's question again."""
 
     target: str
@@ -206,14 +214,14 @@ class TracedResult(Result):
 
     story: Story = field(repr=False)
     itf: str = field(repr=False)
-    finder: str  # in a sentence
-    note: str  # the part of the message that the story does not tell
-    calls: tuple[tuple[Any, ...], ...] | None  # that fail on the driver, as plain JSON
-    loop: int | None = None  # the first of those that repeat forever
-    request: Request | None = None
+    finder: str  # A sentence calls the engine by this name.
+    note: str  # This is the part of the message that the story does not tell.
+    calls: tuple[tuple[Any, ...], ...] | None  # These fail on the driver, and are plain JSON.
+    loop: int | None = None  # From this call on, they repeat forever.
+    request: RerunRequest | None = None
     page: str | None = None
     test: str | None = None
-    is_expected_but_unchecked: bool = False  # because confirming or replaying it was cut short
+    is_expected_but_unchecked: bool = False  # Confirming or replaying it was cut short.
 
     def fails(self, strict: bool) -> bool:
         return not self.ok or (strict and self.verdict == "violated")
@@ -221,8 +229,10 @@ class TracedResult(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class MutantResult(Result):
+    """Says whether any property notices one change to the spec."""
+
     change: str
-    note: str  # what came of it, or why that is right
+    note: str  # It says what came of the change, or why that is right.
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from schedcheck.engines import reductions
 from schedcheck.engines.explore import engine
+from schedcheck.limits import LIMITS
 from schedcheck.search.reference import Exploration
 from schedcheck.search.soundness.reductions import argument_for
 from schedcheck.search.symmetry import generators_of, renamed
@@ -232,8 +232,8 @@ BOTH = "CONSTANTS a = a b = b SYMMETRY Sy VIEW V"
     ],
 )
 def test_both_reductions_with_an_endless_history(spec, monkeypatch, config, verdict, states, said):
-    monkeypatch.setattr(reductions, "_WORK_IF_NOT_SHOWN", 10_000)
-    monkeypatch.setattr(reductions, "_WORK_IF_DEFEATED", 10_000)
+    monkeypatch.setattr(LIMITS.running, "unreduced_work", 10_000)
+    monkeypatch.setattr(LIMITS.running, "unviewed_work", 10_000)
     outcome = answer(*checks(spec(ENDLESS, f"{BOTH} {config}")))
     assert (outcome.verdict, outcome.distinct_states) == (verdict, states)
     assert said in outcome.message

@@ -7,6 +7,7 @@ import pytest
 
 from schedcheck.cli.main import app
 from schedcheck.engines.explore import engine
+from schedcheck.limits import LIMITS
 from schedcheck.plan import config_lint
 from schedcheck.results import Outcome
 from support import checks, edit, quiet, summary
@@ -107,7 +108,7 @@ def test_the_view_is_dropped_only_where_it_must_be(ask, spec):
 
 
 def test_a_search_without_the_view_ends(spec, monkeypatch):
-    monkeypatch.setattr(engine, "_MOST_UNVIEWED", 100)
+    monkeypatch.setattr(LIMITS.running, "unviewed_states", 100)
     path = spec(COUNTER, "INIT Init NEXT Endless VIEW OnlyX")
     ((_, outcome),) = engine.run_together(checks(path, invariants=("laps >= 0",)), quiet)
     assert isinstance(outcome, Outcome)

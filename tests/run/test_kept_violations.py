@@ -11,8 +11,9 @@ import pytest
 from schedcheck.engines import explore
 from schedcheck.engines.fuzz import campaign
 from schedcheck.explain import telling
+from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
-from schedcheck.run import findings, on_the_driver, runner
+from schedcheck.run import on_the_driver, runner
 from schedcheck.search import random_runs as runs
 from schedcheck.trace import confirm, itf
 from support import edit, options_with, write_spec
@@ -61,7 +62,7 @@ def run(tmp_path, monkeypatch):
     """Runs in this process, so that the workers inherit what a test has replaced."""
     write_spec(tmp_path, COUNTER)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(findings, "_LEAST_SECONDS", 2)
+    monkeypatch.setattr(LIMITS.running, "least_stage_seconds", 2)
 
     def results(target="M.tla", mishap=None, **options):
         options = options_with(timeout=2 if mishap is hang else None, **options)

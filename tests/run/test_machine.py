@@ -11,7 +11,7 @@ from schedcheck.backends.native import resources
 from schedcheck.engines import explore
 from schedcheck.results import Outcome
 from schedcheck.run import runner, workers
-from schedcheck.run.batches import Batch, Retry
+from schedcheck.run.jobs import Job, Retry
 from support import options_with, write_spec
 
 MB, GB = 1 << 20, 1 << 30
@@ -89,7 +89,7 @@ def four_workers(monkeypatch):
 
 
 def megabytes(*works):
-    found = workers.run_all([Batch(1, work) for work in works], None, lambda _: None)
+    found = workers.run_all([Job(["a"], work) for work in works], None, lambda _: None)
     return [answer for _, _, answer, _ in sorted(found)]
 
 
@@ -103,16 +103,16 @@ def test_searches_side_by_side_divide_the_memory(four_workers, shares):
 
 
 def test_a_search_that_needs_all_the_memory_waits_for_the_others(four_workers, tmp_path):
-    def slow(errand):
+    def slow(attempt):
         time.sleep(0.5)
         (tmp_path / "over").touch()
-        yield from modest(errand)
+        yield from modest(attempt)
 
-    def greedy(errand):
-        if not errand.has_all_memory:
+    def greedy(attempt):
+        if not attempt.has_all_memory:
             yield 0, Retry.WITH_ALL_MEMORY
         elif (tmp_path / "over").exists():
-            yield from modest(errand)
+            yield from modest(attempt)
 
     assert megabytes(greedy, slow) == [400, 200]
 

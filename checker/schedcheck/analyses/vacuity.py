@@ -1,9 +1,9 @@
 """Parts of a spec that never come into play, so that a pass says less than it seems to."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Notice, Progress, Usage, count
 from schedcheck.search.graph import Explored, explored
@@ -23,17 +23,14 @@ from schedcheck.tla.tree import (
 )
 
 DesignName = str | None
-# Each design is searched this far before any goes further, since most use everything soon.
-_ROUNDS = (1_000, 30_000, 1_000_000)
-_WORK_FOR_A_STATE, _LEAST_WORK = 200, 10_000_000
 
 
 def warnings(by_design: Mapping[DesignName, Usage]) -> tuple[Notice, ...]:
-    """Of what comes into play in none of the designs."""
+    """Warns of what comes into play in none of the designs."""
     usages = by_design.values()
     used = {at for usage in usages for at in usage.used}
     idle = {item.at: item for usage in usages for item in usage.idle if item.at not in used}
-    scope = " in any design that was checked" * any(by_design)
+    scope = " in any design that was checked" if any(by_design) else ""
     if not all(usage.is_whole for usage in usages):
         searched = count(sum(usage.states for usage in usages), "state")
         scope = f" in the {searched} searched, which are not all"
@@ -48,28 +45,30 @@ def searched_warnings(
     sizes: Mapping[DesignName, int],
     progress: Progress,
 ) -> tuple[Notice, ...]:
-    """Where the explorer has not been. `sizes` has the states of each that TLC has finished."""
-    usages = dict(known)
-    for states in _ROUNDS:
+    """Searches the designs that the explorer has not. `sizes` has TLC's counts of states."""
+    usages, limits = dict(known), LIMITS.running
+    for states in limits.vacuity_rounds:
         for design, check in checks.items():
             if design in usages and (usages[design].is_whole or not warnings(usages)):
                 continue
             progress("looking for what never happens")
-            most, work = states, _LEAST_WORK + _WORK_FOR_A_STATE * states
-            if states == _ROUNDS[-1] and design in sizes:
+            most, work = states, limits.vacuity_work + limits.vacuity_work_for_a_state * states
+            if states == limits.vacuity_rounds[-1] and design in sizes:
                 most, work = max(states, sizes[design]), 2**62
             witnesses = Witnesses(check)
-            usages.setdefault(design, Usage((), (), 0, is_whole=False))
-            with (
-                suppress(CheckerError),
-                explored(check.setup.evaluator, most, witnesses.formulas, False, work) as found,
-            ):
-                usages[design] = witnesses.usage(found)
+            try:
+                with explored(
+                    check.setup.evaluator, most, witnesses.formulas, False, work
+                ) as found:
+                    usages[design] = witnesses.usage(found)
+            except CheckerError:
+                # The warnings then say that not all states were searched.
+                usages.setdefault(design, Usage((), (), 0, is_whole=False))
     return warnings(usages)
 
 
 class Witnesses:
-    """For each implication in a design's properties, a formula that says its left side is true."""
+    """Has a formula for each implication in the properties, which says its left side is true."""
 
     def __init__(self, check: Check) -> None:
         calls = named_actions(check.setup.spec.behaviour.next)

@@ -13,6 +13,7 @@ import click
 
 from schedcheck.cli import ending
 from schedcheck.cli import options as o
+from schedcheck.limits import LIMITS
 from schedcheck.plan import engines, targets
 from schedcheck.plan.engines import EngineName
 from schedcheck.plan.options import Options
@@ -22,7 +23,6 @@ from schedcheck.report.terminal import Terminal
 from schedcheck.results import exit_status
 from schedcheck.run import runner
 from schedcheck.run.execution import execute
-from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.tla.errors import CheckerError
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def _run(
     planning: runner.Planning = runner.Plan.designs,
     execution: runner.Execution = execute,
     *,
+    is_the_gate: bool = False,
     as_json: bool,
     pipes: PipeCopies | None = None,
     **given: Any,
@@ -76,7 +77,8 @@ def _run(
     pipes = pipes or PipeCopies(given["out"])
     with _exit_on_bad_input():
         options = pipes.options(o.options_of(**given))
-    results, strict = runner.run(target_names, options, planning, execution), options.is_strict
+    results = runner.run(target_names, options, planning, execution, is_the_gate)
+    strict = options.is_strict
     if all(item.ok and not item.trace for item in results):  # so that nothing refers to a copy
         pipes.discard()
     if as_json:
@@ -84,8 +86,9 @@ def _run(
         print(json.dumps(document, indent=2))
     elif any(item.verdict != "error" for item in results):
         is_too_strict = any(item.ok and item.fails(strict) for item in results)
-        remark = "--strict fails the run for its expected violations. " * is_too_strict
-        Terminal().report(results, f"{remark}Report: {options.out / INDEX}")
+        remark = "--strict fails the run for its expected violations. " if is_too_strict else ""
+        is_brief = is_the_gate and len({item.subject() for item in results}) > 1
+        Terminal().report(results, f"{remark}Report: {options.out / INDEX}", is_brief)
     Terminal(stderr=True).problems(results)
     sys.exit(exit_status(results, strict))
 
@@ -94,7 +97,7 @@ def _run(
 def check(target: tuple[str, ...], engine: EngineName | None, **given: Any) -> None:
     """The gate: explore, Z3 and a short fuzz on each design. A .tla file is only explored."""
     chosen = engines.BY_NAME[engine] if engine else None
-    _run(target or ["."], execution=runner.as_the_gate, engine=chosen, **given)
+    _run(target or ["."], is_the_gate=True, engine=chosen, **given)
 
 
 @_checking(o.TARGET, *o.SIMULATING)
@@ -119,7 +122,7 @@ def prove(target: str, **given: Any) -> None:
     _run([target], engine=engines.PROVE, **given)
 
 
-@_checking(o.TARGET, *o.FUZZING)
+@_checking(o.TARGET, *o.FUZZING, o.KEEP_GOING)
 def fuzz(target: str, **given: Any) -> None:
     """Hypothesis drives an implementation and holds it against the spec."""
     _run([target], engine=engines.HYPOTHESIS, **given)
@@ -229,6 +232,6 @@ def list_models(target: tuple[str, ...], as_json: bool) -> None:
 def main() -> None:
     ending.stop_on_signals()
     ending.forget_the_last_run(sys.argv[1:])
-    sys.setrecursionlimit(PLANNING_RECURSION)
+    sys.setrecursionlimit(LIMITS.running.planning_recursion)
     with ending.telling_of_a_full_disk():
         app(prog_name="schedcheck")

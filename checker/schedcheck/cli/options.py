@@ -76,6 +76,10 @@ FUZZING = (
     ),
 )
 
+KEEP_GOING = _flag(
+    "--keep-going", "Go on after a failure, and report each distinct one.", "keeps_going"
+)
+
 SIMULATING = (
     _option("--seed", "N", "The same seed gives the same runs.", type=int, default=0),
     _count("--seeds", "Use this many seeds, from --seed on, side by side.", default=1),

@@ -1,6 +1,6 @@
 """What an answer is worth, where a SYMMETRY or a VIEW has merged states.
 
-A pass stands if each reduction is shown sound (see `explore.soundness`). If one is not, the spec
+A pass stands if each reduction is shown sound (see `search.soundness`). If one is not, the spec
 is searched again without it. That search has a budget, since the reduction is often all that
 makes the graph finite or small, and if it does not finish the verdict is `bounded`. In each case
 the count of states stays that of the reduced graph, as TLC gives it.
@@ -12,6 +12,7 @@ from dataclasses import replace
 from schedcheck.backends.native import resources
 from schedcheck.engines.fairness import with_fairness_judged, with_fairness_searched
 from schedcheck.engines.verdicts import pass_verdict, passed
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.exhaustive import Question
@@ -21,9 +22,6 @@ from schedcheck.search.soundness.reductions import Argument, Doubt, argument_for
 from schedcheck.search.soundness.symmetry import with_checked_choices
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.spec import Property
-
-# The kernel does about ten million units of work in a second.
-_WORK_IF_NOT_SHOWN, _WORK_IF_DEFEATED, _WORK_FOR_A_STATE = 10_000_000, 50_000_000, 500
 
 
 def with_reductions_judged(
@@ -51,10 +49,11 @@ def with_reductions_judged(
     for keyword in dropped:
         setup = setup.without(keyword)
     if not (is_a_pass and any(doubt.is_of_a_property for doubt in doubts)):
-        effort = effort._replace(most_work=_WORK_IF_NOT_SHOWN)
+        effort = effort._replace(most_work=LIMITS.running.unreduced_work)
     elif "VIEW" in dropped:
         states = outcome.distinct_states or 0
-        effort = effort._replace(most_work=_WORK_IF_DEFEATED + _WORK_FOR_A_STATE * states)
+        work = LIMITS.running.unviewed_work + LIMITS.running.unviewed_work_for_a_state * states
+        effort = effort._replace(most_work=work)
     progress(f"searching without the {' and the '.join(dropped)}")
     plain = replace(check, setup=setup)
     found = extra_search(setup.evaluator, Question(plain.properties, check.goal.deadlock), effort)
@@ -143,7 +142,7 @@ def judged_search(check: Check, progress: Progress, search: Callable[[], Outcome
     """Runs an exhaustive search that has no budget and leaves no graph, as TLC's, and judges it."""
     if check.setup.unviewed:
         question = Question(check.properties, check.goal.deadlock)
-        found = extra_search(check.setup.evaluator, question, Effort(_WORK_IF_DEFEATED))
+        found = extra_search(check.setup.evaluator, question, Effort(LIMITS.running.unviewed_work))
         if not found.is_finished and not found.failure:
             return without_the_view_in_vain(check, found.states)
     outcome = search()

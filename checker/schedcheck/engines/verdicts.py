@@ -11,7 +11,7 @@ from schedcheck.trace.trace import Trace
 
 
 class Totals(NamedTuple):
-    """By the names that TLCGet has for them."""
+    """The counts of a finished search, by the names that TLCGet has for them."""
 
     distinct: int
     generated: int
@@ -19,16 +19,16 @@ class Totals(NamedTuple):
 
 
 def pass_verdict(check: Check, is_complete: bool) -> Verdict:
-    """Of a search that found nothing. It `is_complete` if it covered runs of every length."""
+    """Judges a search that found nothing. It `is_complete` if it covered runs of every length."""
     is_all_left = bool(check.properties) and not (check.has_safety or check.engine.is_exhaustive)
     is_bounded = not is_complete or is_all_left or check.setup.spec.constraint_names
     return "bounded" if is_bounded else "holds"
 
 
 def objection(check: Check, outcome: Outcome) -> str | None:
-    """Why an outcome with no trace is not as expected, in words if its message lacks them."""
+    """Returns None if an outcome with no trace is as expected, and else any words that it lacks."""
     goal, engine = check.goal, check.engine
-    if outcome.verdict not in ("holds", "bounded"):
+    if outcome.verdict not in ("holds", "bounded") or outcome.is_known:
         return ""
     if goal.expects != "holds":
         leaves_liveness = not engine.is_exhaustive and any(p.liveness for p in check.properties)
@@ -45,9 +45,11 @@ def objection(check: Check, outcome: Outcome) -> str | None:
 def of_trace(
     check: Check, outcome: Outcome, trace: Trace, is_the_driver_s: bool
 ) -> tuple[Verdict, bool]:
-    """The verdict, and whether it is the expected one."""
+    """Returns the verdict, and whether it is the expected one."""
     if outcome.maximum is not None:
         return outcome.verdict, True
+    if outcome.is_known:
+        return "violated", True
     is_expected = trace.property == check.goal.label and not is_the_driver_s
     return "reached" if is_expected and check.goal.expects == "reached" else "violated", is_expected
 
@@ -60,7 +62,7 @@ def unconfirmed(check: Check, run: FailingRun, why: CheckerError) -> Outcome:
 
 
 def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
-    """Of an exhaustive search. One that left states out says which `part` it saw, {} in number."""
+    """Judges an exhaustive search. If it left states out, `part` says so, with {} for the count."""
     spec, states = check.setup.spec, totals.distinct
     if not spec.has_behaviour:
         if spec.variables or not spec.assumptions:
@@ -80,7 +82,9 @@ def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
 def passed(check: Check, explored: str, part: str = "") -> str:
     """The message of a search that found nothing in the states that it `explored`."""
     spec = check.setup.spec
-    checked = [item.name for item in check.properties] + ["no deadlock"] * check.goal.deadlock
+    checked = [item.name for item in check.properties]
+    if check.goal.deadlock:
+        checked.append("no deadlock")
     if names := ", ".join(spec.constraint_names):
         message = f"Nothing found in the {explored} within CONSTRAINT {names}."
     elif part:

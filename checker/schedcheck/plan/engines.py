@@ -60,7 +60,7 @@ SEARCH: Final = replace(Z3, is_thorough=True)  # It also tries lassos and random
 PROVE: Final = replace(Z3, entry="prove")
 MAXIMIZE: Final = replace(Z3, entry="maximize")
 FUZZ: Final = Engine("fuzz", "the fuzzer", "random", "fuzz")
-HYPOTHESIS: Final = replace(FUZZ, title="Hypothesis", is_thorough=True)
+HYPOTHESIS: Final = replace(FUZZ, is_thorough=True)
 SIMULATE: Final = Engine("simulate", "random runs", "random", "simulate")
 LOG: Final = Engine("log", "the log's validation", "recorded", "logs")
 REPLAY: Final = Engine("replay", "a replay", "recorded", "replay")

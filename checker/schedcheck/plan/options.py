@@ -2,22 +2,25 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from schedcheck.plan.engines import Engine
 
 
 @dataclass(frozen=True)
 class Options:
+    """What the command line, the API or the pytest plugin has asked for."""
+
     engine: Engine | None = None
     designs: tuple[str, ...] = ()
     size: str | None = None
     config: Path | None = None
     constants: dict[str, str] = field(default_factory=dict)
     constants_from: Path | None = None
-    invariants: tuple[str, ...] = ()  # in place of the properties
+    invariants: tuple[str, ...] = ()  # These replace the properties.
     allows_deadlock: bool = False
     timeout: float | None = None
-    workers: int | None = None  # the threads of one search
+    workers: int | None = None  # One search has this many threads.
     out: Path = Path(".schedcheck")
     use_cache: bool = True
     is_strict: bool = False
@@ -28,7 +31,7 @@ class Options:
     lemmas: tuple[str, ...] = ()
     driver: str | type | None = None
     driver_command: tuple[str, ...] = ()
-    folder: Path = Path()  # where those two are looked for
+    folder: Path = Path()  # The driver is looked for here.
     cluster: str | None = None
     requires_actions: bool = False
     seed: int = 0
@@ -36,6 +39,8 @@ class Options:
     examples: int | None = None
     runs: int | None = None
     steps: int | None = None
+    keeps_going: bool = False  # The fuzzer goes on after a failure.
+    profile: Any = None  # The fuzzer reads the caller's Hypothesis settings from this.
     shows_a_run: bool = False
     is_replay: bool = False
 

@@ -219,8 +219,9 @@ class Planner:
 
     def _others(self, design: str | None) -> Iterator[Setup]:
         for name in self._manifest.designs:
-            with suppress(InputError):  # which is reported when that design is checked
-                yield from [self.setup(name)] if name != design else []
+            if name != design:
+                with suppress(InputError):  # That design's own check reports the error.
+                    yield self.setup(name)
 
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from schedcheck.limits import LIMITS
 from schedcheck.plan import imports, strict_json
 from schedcheck.plan.targets import Model
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
+from schedcheck.tla.files import read_text, shown
 
 MAX_LINE_LENGTH = 64 << 20
 _SAMPLED = "sampled"  # the constants for engines that need not list a state's steps
@@ -66,7 +67,7 @@ def read_constants(model: Model, path: Path, draws_steps: bool = False) -> dict[
     reader, file = _reader(model, "constants_reader"), shown(path)
     if reader is None:
         raise InputError(f"{model.name} has no constants_reader to read it with", Location(file))
-    text = read_text(path, MAX_DATA_BYTES)
+    text = read_text(path, LIMITS.language.data_bytes)
     try:
         given = reader(text)
     except Exception as error:

@@ -19,20 +19,20 @@ _MODULE_KEY = re.compile(r"^\s*module\s*=.*\.tla", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Model:
-    """A bare `.tla` file has an empty manifest."""
+    """A folder with its manifest. A bare `.tla` file has an empty manifest."""
 
     name: str
     folder: Path
     manifest: Manifest
     is_bare: bool = False
+    is_built_in: bool = False
 
     @property
     def target(self) -> str:
-        """How a command names it."""
+        """A command names the model by this."""
         if self.is_bare:
             return shown(self.folder / self.manifest.module)
-        is_built_in = built_in_models().get(self.name) == self.folder / FILE_NAME
-        return self.name if is_built_in else shown(self.folder)
+        return self.name if self.is_built_in else shown(self.folder)
 
     def file(self, relative: str, *keys: str) -> Path:
         path = self.folder / relative
@@ -61,7 +61,8 @@ def find(target: str) -> list[Path]:
         return manifests or [built_in[target]]
     if path.is_dir():
         cause = f"no {FILE_NAME} is in or under this folder. To check a bare spec, name its file."
-        cause += " For the built-in model, run from another folder." * (target in built_in)
+        if target in built_in:
+            cause += " For the built-in model, run from another folder."
     elif path.exists():
         cause = "a target must be a .tla file, a folder or a built-in model"
     else:
@@ -86,7 +87,7 @@ def is_misspelt(file: Path) -> bool:
 
 
 def files_under(top: Path) -> Iterator[Path]:
-    """Leaving out hidden folders, and those of installed packages.
+    """Yields the files, except in hidden folders and in those of installed packages.
 
     Linked folders come last, and each only once. A link to a folder above it is a cycle.
     """
@@ -121,4 +122,5 @@ def load(path: Path) -> Model:
     if path.suffix == ".tla":
         manifest = Manifest(format=1, module=path.name)
         return Model(name_of(path), path.parent, manifest, is_bare=True)
-    return Model(name_of(path), path.parent, Manifest.load(path))
+    is_built_in = built_in_models().get(name_of(path)) == path
+    return Model(name_of(path), path.parent, Manifest.load(path), is_built_in=is_built_in)

@@ -53,7 +53,8 @@ def _race(race: Race, story: Story, is_a_failure: bool) -> str:
     if race.is_fair:
         return f"{opening} Both touch {over}."
     lost = ", ".join(map(str, race.impossible[:_LISTED]))
-    lost += ", ..." * (len(race.impossible) > _LISTED)
+    if len(race.impossible) > _LISTED:
+        lost += ", ..."
     why = f": {'steps' if race.impossible[1:] else 'step'} {lost} cannot happen." if lost else "."
     outcome = "do not fail" if is_a_failure else "do not reach it"
     return f"{opening} Both touch {over}. Run the other way round, these steps {outcome}{why}"
@@ -70,8 +71,8 @@ def _last_chance(story: Story) -> str:
         steps[_LISTED - 1 :] = [f"{len(steps) - _LISTED + 1} more steps"]
     when = f"after step {chance.step - 1}" if chance.step > 1 else "at the start"
     return (
-        f"Short of a new event, the last chance to rule it out is {when}. "
-        f"This would have done so: {', then '.join(steps)}."
+        f"The failure could still have been avoided {when}, by {', then '.join(steps)}. "
+        "After that, only a new event could avoid it."
     )
 
 

@@ -28,12 +28,14 @@ def folder_for_a_replay(out: Path) -> Path:
 
 
 class ReportFolder:
+    """Writes a run's summaries, and the files of each counterexample under a name of its own."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._stems: dict[str, str] = {}  # by trace
 
     def write(self, results: Sequence[Result]) -> list[Result]:
-        """The results, each with the paths of its files."""
+        """Returns the results, each with the paths of its files."""
         saved, out = [self.save(result) for result in results], self._options.out
         write_text(out / "report.md", markdown.summary(saved, self._pages("md")))
         write_text(out / INDEX, html.index(saved, self._pages("html"), self._options.is_replay))
@@ -48,7 +50,7 @@ class ReportFolder:
         return {trace: f"{stem}.{suffix}" for trace, stem in self._stems.items()}
 
     def save(self, result: Result) -> Result:
-        """The files of one counterexample."""
+        """Writes the files of one counterexample, and returns the result with their paths."""
         if not isinstance(result, TracedResult):
             return result
         stem = self._free_name(result)
@@ -74,6 +76,7 @@ class ReportFolder:
             result.design,
             result.size,
             name,
+            result.failure if result.is_further else None,
             result.engine,
         )
         stem = f"{_safe(result.model)}/{'.'.join(_safe(part) for part in parts if part)}"

@@ -15,7 +15,7 @@ _CHANGES_IN_A_CELL = 12
 
 
 def _text(text: str) -> str:
-    """With no markup, link or mention."""
+    """Escapes the text, so that it makes no markup, link or mention."""
     line = " ".join(wording.printable(text).split())
     return re.sub(r"([\\`*_\[\]<>|&~#$]|^[-+=]|:(?=//)|(?<=www)\.)", r"\\\1", line).replace(
         "@", "@\u2060"
@@ -59,7 +59,7 @@ def within(text: str, most_bytes: int) -> str:
 
 
 def _telling_steps(story: Story, most: int) -> list[int]:
-    """The race, then the end, then the start."""
+    """Picks the steps to show: first the race, then the end, then the start."""
     last, race = len(story.steps()) - 1, story.ordering.race
     wanted = [last, *((race.first, race.second or last) if race else ()), story.loop or 0]
     wanted += [*range(last, last - 2 * most // 3, -1), *range(most)]
@@ -69,10 +69,12 @@ def _telling_steps(story: Story, most: int) -> list[int]:
 def _steps(story: Story, numbers: Sequence[int]) -> str:
     rows = []
     for previous, number in zip([-1, *numbers], numbers, strict=False):
-        rows += [["...", f"{number - previous - 1} more", ""]] * (number > previous + 1)
+        if number > previous + 1:
+            rows.append(["...", f"{number - previous - 1} more", ""])
         scene = story.scene(number)
         changes = [_code(clipped(str(c), _CELL_WIDTH)) for c in scene.changes[:_CHANGES_IN_A_CELL]]
-        changes += ["..."] * (len(scene.changes) > _CHANGES_IN_A_CELL)
+        if len(scene.changes) > _CHANGES_IN_A_CELL:
+            changes.append("...")
         action = [
             _text(clipped(scene.sentence, _CELL_WIDTH)),
             _code(clipped(scene.action, _CELL_WIDTH)),

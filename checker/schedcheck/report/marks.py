@@ -8,12 +8,12 @@ _MOST_MARKS = 6
 
 
 def wrong_at_the_end(story: Story) -> list[str]:
-    """In the last state, or else in every state of the loop."""
+    """Lists what is marked in the last state, or else in every state of the loop."""
     scenes = story.scenes[-1 if story.loop is None else story.loop :]
     last, *others = ([*_marked(scene.picture, "")] for scene in reversed(scenes))
     lasting = [text for text in last if all(text in other for other in others)]
     more = len(lasting) - _MOST_MARKS
-    return lasting[:_MOST_MARKS] + [f"and {more} more"] * (more > 0)
+    return [*lasting[:_MOST_MARKS], f"and {more} more"] if more > 0 else lasting
 
 
 def heading(story: Story) -> str:

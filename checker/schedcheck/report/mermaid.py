@@ -51,7 +51,8 @@ def sequence_diagram(result: Result, story: Story, numbers: Sequence[int]) -> st
             lines.append(f"{lanes[scene.actor]}-x{lanes[race.due.actor]}: {words}")
     if story.loop is not None and not is_in_loop:
         lines += ["loop forever", f"Note over {everyone}: nothing more happens"]
-    lines += ["end"] * (story.loop is not None)
+    if story.loop is not None:
+        lines.append("end")
     if result.maximum is None:
         lines.append(f"Note over {everyone}: {_text(wording.finding(result))}")
     return "\n  ".join(lines)

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _FIRST_LINE_SECONDS = 3.0
-_LINE_SECONDS = 10.0
+_LEAST_PAUSE, _MOST_PAUSE = 10.0, 300.0  # A log's lines come at doubling intervals, in seconds.
 
 
 class ProgressDisplay:
-    """A line that is redrawn on a terminal, and a line now and then in a log."""
+    """Redraws a line on a terminal, and writes a line now and then to a log."""
 
     def __init__(self, is_quiet: bool = False) -> None:
         self._is_quiet = is_quiet
@@ -53,5 +53,5 @@ class ProgressDisplay:
             lines = printable("\n  ".join([head, *running]))
             self._live.update(Text(lines, "dim", no_wrap=True, overflow="ellipsis"), refresh=True)
         elif elapsed >= self._next_line and running and not self._is_quiet:
-            self._next_line = elapsed + _LINE_SECONDS
+            self._next_line = elapsed + min(max(elapsed, _LEAST_PAUSE), _MOST_PAUSE)
             print(printable(f"{head}: {'; '.join(running)}"), file=sys.stderr, flush=True)

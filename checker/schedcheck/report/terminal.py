@@ -20,6 +20,8 @@ _CHANGE_WIDTH = 400  # the report has the rest
 
 
 class Terminal:
+    """Prints results, and says each thing only once."""
+
     def __init__(self, stderr: bool = False, file: TextIO | None = None) -> None:
         self._stderr, self._file = stderr, file
         self._shorten: Callable[[str], str] = str
@@ -62,10 +64,17 @@ class Terminal:
                 *((text.ljust(w + 2), style) for (text, style), w in zip(row, widths, strict=True))
             )
 
-    def report(self, results: Sequence[Result], summary: str) -> None:
+    def report(self, results: Sequence[Result], summary: str, is_brief: bool = False) -> None:
+        """A brief report has a line for each model, and in full only what was not expected."""
         self._shorten = path_shortener(results)
-        (self._survivors if wording.is_of_mutants(results) else self._overview)(results)
-        traced = _worth_telling(results)
+        traced = _worth_telling([result for result in results if not (is_brief and result.ok)])
+        if wording.is_of_mutants(results):
+            self._survivors(results)
+        elif is_brief:
+            self._models(results)
+        else:
+            self._overview(results)
+            self._notes(wording.notes(results))
         for result in traced:
             self.line()
             self.counterexample(result)
@@ -80,7 +89,7 @@ class Terminal:
         )
 
     def problems(self, results: Sequence[Result]) -> None:
-        """The failures that have no counterexample to speak for them."""
+        """Prints the warnings, and the failures that have no counterexample to speak for them."""
         shorten = path_shortener(results)
         places: dict[str, list[str]] = {}
         for warning in wording.warnings(results):
@@ -103,6 +112,21 @@ class Terminal:
             self.line((reason, "bold red" if is_open else "bold"))
             self.table([[(f"  {result.at}", "dim"), (result.change, "")] for result in alike])
 
+    def _models(self, results: Sequence[Result]) -> None:
+        by_model: dict[str, list[Result]] = {}
+        for result in results:
+            by_model.setdefault(result.model, []).append(result)
+        self.table(
+            [
+                [(name, ""), (fate, "green" if fate == "ok" else "bold red"), (verdicts, "")]
+                for name, fate, verdicts in map(wording.model_line, by_model.values())
+            ]
+        )
+        if failed := [result for result in results if not result.ok]:
+            self.line()
+            self._overview(failed)
+        self._notes(wording.never_hit([result for result in results if result.ok]))
+
     def _overview(self, results: Sequence[Result]) -> None:
         engines, rows = wording.overview(results)
         table = [[(heading, "bold") for heading in ("model", "property", *engines)]]
@@ -112,7 +136,9 @@ class Terminal:
             cells = [(wording.cell(r), _style(r)) if r else ("", "") for r in found]
             table.append([(subject, ""), (row.goal[:40], ""), *cells])
         self.table(table)
-        if notes := wording.notes(results):
+
+    def _notes(self, notes: Sequence[str]) -> None:
+        if notes:
             self.line()
             for note in notes:
                 first, *others = re.split(r"(?<=\.) (?=[A-Z])", with_each_file_once(note))
@@ -184,7 +210,7 @@ def _style(result: Result) -> str:
 
 
 def as_text(result: Result) -> str:
-    """For a test's failure."""
+    """Returns the message for a failing test."""
     text = io.StringIO()
     if isinstance(result, TracedResult):
         Terminal(file=text).counterexample(result)
@@ -204,7 +230,7 @@ def _packed(items: Sequence[str], width: int) -> list[str]:
 
 
 def _worth_telling(results: Sequence[Result]) -> list[TracedResult]:
-    """Every surprise. Of the expected ones, a model's first if many designs ran."""
+    """Picks each unexpected run and each expected one, or of many designs a model's first."""
     told: dict[object, TracedResult] = {}
     for result in sorted(results, key=lambda result: result.verdict == "reached"):
         if isinstance(result, TracedResult):

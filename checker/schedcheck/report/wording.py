@@ -1,8 +1,9 @@
 """The phrases and the overview that the formats share."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from schedcheck.explain.story import Blame, Contrast, Fact, Story
 from schedcheck.results import (
@@ -11,10 +12,12 @@ from schedcheck.results import (
     Notice,
     Result,
     TracedResult,
+    Verdict,
     count,
     left_alone,
 )
 from schedcheck.search.reference import DEADLOCK
+from schedcheck.trace.trace import CONFORMANCE
 
 _CONTROL_CHARACTERS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -39,7 +42,7 @@ def finding(result: Result) -> str:
 
 
 def expectation(result: Result) -> str:
-    """Whether a reader should be worried."""
+    """Tells the reader whether this run is a cause for worry."""
     if result.maximum is not None:
         return ""
     if isinstance(result, TracedResult) and result.is_expected_but_unchecked:
@@ -48,6 +51,8 @@ def expectation(result: Result) -> str:
         return "Not expected: nothing lists this failure as known, so the check fails."
     if result.verdict == "reached":
         return "Expected: the manifest asks for a run that gets here, and this is one."
+    if result.property == CONFORMANCE:
+        return "Expected: the manifest lists this as a known failure of the code."
     return "Expected: the manifest lists this as a known fault of this design."
 
 
@@ -104,7 +109,7 @@ def contrast(item: Contrast, story: Story) -> str:
 
 
 def contrasts(story: Story) -> list[tuple[str, str]]:
-    """The designs that do the same thing together, with the correct ones first."""
+    """Groups the designs that do the same thing, with the correct ones first."""
     alike: dict[str, list[str]] = {}
     for item in sorted(story.contrasts, key=lambda c: (not c.is_correct, c.fails is not False)):
         alike.setdefault(contrast(item, story), []).append(item.design)
@@ -116,9 +121,9 @@ def is_of_mutants(results: Sequence[Result]) -> bool:
 
 
 def judged_cell(result: Result) -> str:
-    """For a reader who sees no colour, and has no headline to go by."""
+    """Returns a cell that needs neither colour nor a headline to be understood."""
     is_known = result.ok and result.verdict in ("violated", "reached")
-    return cell(result) + ", as expected" * is_known
+    return f"{cell(result)}, as expected" if is_known else cell(result)
 
 
 def cell(result: Result) -> str:
@@ -137,13 +142,15 @@ def cell(result: Result) -> str:
 
 
 class Row(NamedTuple):
+    """A row of the overview, with each engine's result for one property of one design."""
+
     subject: str
     goal: str
     by_engine: dict[str, Result]
 
 
 def _with_what_was_left(results: Sequence[Result]) -> list[Result]:
-    """Each comes after the results of its design, in place of a search that could not find it."""
+    """Adds each unchecked liveness property, in place of a search that could not find it."""
     left = {(r.subject(), r.engine, r.property): r for r in left_alone(results)}
     kept = []
     for result in results:
@@ -157,7 +164,7 @@ def _with_what_was_left(results: Sequence[Result]) -> list[Result]:
 
 
 def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
-    """The engines, and a row for each thing checked of each design."""
+    """Returns the engines, and a row for each thing checked of each design."""
     rows: list[Row] = []
     results = _with_what_was_left(results)
     with_expectations = {result.subject() for result in results if result.ok and result.property}
@@ -173,17 +180,18 @@ def overview(results: Sequence[Result]) -> tuple[list[str], list[Row]]:
 
 
 def notes(results: Sequence[Result]) -> list[str]:
-    """What bounds each pass, once for all the results that share it."""
+    """Says what bounds each pass, once for all the results that share it."""
     clean = [r for r in results if r.ok and not isinstance(r, TracedResult)]
     several = len({result.subject() for result in results}) > 1
     if several:  # the rest of a message is about its own design
         bounds = (r for r in clean if r.verdict == "bounded")
         firsts = [f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
-        return [*dict.fromkeys(firsts), *_never_hit(clean)]
+        return [*dict.fromkeys(firsts), *never_hit(clean)]
     return list(dict.fromkeys(f"{r.engine}: {r.message}{_cross_check(r)}" for r in clean))
 
 
-def _never_hit(results: Sequence[Result]) -> list[str]:
+def never_hit(results: Sequence[Result]) -> list[str]:
+    """Names the actions and variables that the fuzzer met in none of a model's runs."""
     hits: dict[str, dict[str, bool]] = {}
     for result in results:
         if result.coverage:
@@ -201,6 +209,19 @@ def warnings(results: Sequence[Result]) -> list[Notice]:
 
 def _cross_check(result: Result) -> str:
     return f" Cross-check by the evaluator: {result.cross_checked}." if result.cross_checked else ""
+
+
+def model_line(results: Sequence[Result]) -> tuple[str, str, str]:
+    """Sums up one model's results in three cells: its name, its fate, and the verdicts."""
+    failed = sum(not result.ok for result in results)
+    verdicts = Counter(result.verdict for result in results if result.ok)
+    words = {"holds": "passed", "violated": "violated as expected"}
+    counts = [f"{failed} not as expected"] if failed else []
+    counts += [f"{verdicts[v]} {words.get(v, v)}" for v in get_args(Verdict) if verdicts[v]]
+    designs = {result.design for result in results if result.design}
+    of_designs = f" of {count(len(designs), 'design')}" if designs else ""
+    summary = f"{count(len(results), 'check')}{of_designs}: {', '.join(counts)}"
+    return results[0].model, "FAIL" if failed else "ok", summary
 
 
 def tally(results: Sequence[Result]) -> str:

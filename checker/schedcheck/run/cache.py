@@ -12,6 +12,7 @@ import msgspec
 
 import schedcheck
 from schedcheck.explain.story import Story
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Outcome
 from schedcheck.tla.cache_files import read_entry, write_entry
@@ -23,7 +24,6 @@ from schedcheck.trace.confirm import follow
 from schedcheck.trace.trace import Trace
 
 T = TypeVar("T")
-_MOST_CHARACTERS = 2_000_000  # in the states of a trace
 # A spec that names one of these reads other files or prints, so it must run again.
 _NEVER_CACHED = {"IOUtils", "Json", "CSV", "IOEnv", "Print", "PrintT"}
 
@@ -41,14 +41,14 @@ class CacheEntry:
 
     @classmethod
     def of(cls, outcome: Outcome, story: Story | None, driver_digest: str) -> Self | None:
-        """None for what must be asked again."""
+        """Returns None for an outcome that must be searched for again."""
         if outcome.verdict not in ("holds", "bounded", "violated"):
             return None
         if (trace := outcome.trace) is None:
             return cls(outcome)
         if (states := _written(trace.states())) is None:
             return None
-        with suppress(CheckerError):  # an infinite set cannot be read back
+        with suppress(CheckerError):  # An infinite set cannot be read back, so it is not kept.
             if _read(states) == trace.states():
                 bare = replace(outcome, trace=None)
                 return cls(bare, states, trace.property, trace.loop, story, driver_digest)
@@ -66,7 +66,7 @@ def _written(states: Sequence[State]) -> tuple[tuple[str, ...], ...] | None:
     texts, written, size = cache(show), [], 0
     for state in reversed(states):  # States tend to grow, so the last ones tell soonest.
         written.append(tuple(map(texts, state)))
-        if (size := size + sum(map(len, written[-1]))) > _MOST_CHARACTERS:
+        if (size := size + sum(map(len, written[-1]))) > LIMITS.running.cached_trace_characters:
             return None
     return tuple(reversed(written))
 
@@ -78,7 +78,7 @@ def _read(states: Sequence[Sequence[str]]) -> list[State]:
 
 @cache
 def own_digest() -> str:
-    """Our version, down to the code, so that a checkout never trusts another's results."""
+    """Identifies the checker's code, so that a checkout never trusts another's results."""
     package = Path(schedcheck.__path__[0])
     files = sorted(file for file in package.rglob("*.*") if file.suffix in (".py", ".c", ".h"))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
@@ -89,7 +89,7 @@ def _digest(parts: object) -> str:
 
 
 class Cache(Generic[T]):
-    """A file for each answer, written in one step. One that cannot be read is not there."""
+    """Keeps each answer in a file that is written atomically. An unreadable one is a miss."""
 
     def __init__(self, folder: Path | None, kind: type[T], name: str) -> None:
         self._folder = folder and folder / name
@@ -133,13 +133,13 @@ class Cache(Generic[T]):
 
     def put(self, key: str | None, answer: T) -> None:
         if self._folder and key:
-            with suppress(InputError, ValueError):  # the answer itself is not lost
+            with suppress(InputError, ValueError):  # The answer itself is not lost.
                 write_entry(self._folder / key, msgspec.json.encode(answer).decode())
 
 
 _NOT_IN_THE_KEY = (
     *("engine", "designs", "out", "cluster", "driver", "driver_command", "folder", "workers"),
-    "timeout",
+    *("timeout", "keeps_going", "profile"),
     *("seed", "seeds", "examples", "steps", "requires_actions", "is_strict"),
 )
 

@@ -11,21 +11,22 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from schedcheck import machine
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.run import uploads
-from schedcheck.run.batches import Batch, Lost
 from schedcheck.run.cache import own_digest
+from schedcheck.run.jobs import Job, Lost
 from schedcheck.run.workers import Delivery, Running
 from schedcheck.tla.errors import InputError, Location
 
 T = TypeVar("T")
 _AT = Location("--cluster")
-_PATIENCE_SECONDS = 10  # for the scheduler to answer
-_IDLE_SECONDS = 60  # with no worker at all
 _TICK_SECONDS = 0.1
 
 
-class _Job(NamedTuple):
+class _Submission(NamedTuple):
+    """A job that was sent to the cluster, with the edition of the files that went with it."""
+
     future: Any
     upload: uploads.Upload
     edition: int
@@ -42,7 +43,7 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
             self._client: Any = dask.Client(
-                address, timeout=_PATIENCE_SECONDS, set_as_default=False
+                address, timeout=LIMITS.running.connecting_seconds, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}", _AT) from None
@@ -56,52 +57,48 @@ class Cluster:
     def size(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
-    def _upload(self, check: Check) -> uploads.Upload:
+    def _upload(self, check: Check | None) -> uploads.Upload:
+        assert check, "a job for a cluster names the check whose files it needs"
         key = id(check.log or check.setup.model)
         if key not in self._uploads:
             self._uploads[key] = uploads.Upload(check)
         return self._uploads[key]
 
-    def _submit(self, batch: Batch[T], upload: uploads.Upload, timeout: float | None) -> _Job:
+    def _submit(self, job: Job[T], timeout: float | None) -> _Submission:
+        upload = self._upload(job.check)
         key = upload, upload.edition
         if key not in self._files:
-            # As a task, not as scattered data, so that it outlives the worker that holds it.
+            # As a Dask task, and not as scattered data, it outlives the worker that holds it.
             self._files[key] = self._client.submit(bytes, upload.archive(), pure=False)
-        given = own_digest(), self._files[key], uploads.pack(batch, timeout, upload.packages)
-        return _Job(self._client.submit(_on_a_worker, *given, pure=False), *key)
+        given = own_digest(), self._files[key], uploads.pack(job, timeout, upload.packages)
+        return _Submission(self._client.submit(_on_a_worker, *given, pure=False), *key)
 
     def run_all(
-        self,
-        batches: Sequence[Batch[T]],
-        checks: Sequence[Check],
-        timeout: float | None,
-        on_tick: Callable[[Running], None],
+        self, jobs: Sequence[Job[T]], timeout: float | None, on_tick: Callable[[Running], None]
     ) -> Generator[Delivery[T], None, None]:
-        waiting = {
-            index: self._submit(batch, self._upload(check), timeout)
-            for index, (batch, check) in enumerate(zip(batches, checks, strict=True))
-        }
+        waiting = {index: self._submit(job, timeout) for index, job in enumerate(jobs)}
+        patience = LIMITS.running.idle_cluster_seconds
         last_seen = time.monotonic()
         while waiting:
-            for index in [index for index, job in waiting.items() if job.future.done()]:
-                job = waiting.pop(index)
-                answers, imported = _answers(job.future, batches[index].size)
-                if job.upload.served(imported, job.edition):
+            for index in [index for index, sent in waiting.items() if sent.future.done()]:
+                sent = waiting.pop(index)
+                answers, imported = _answers(sent.future, jobs[index].parts)
+                if sent.upload.served(imported, sent.edition):
                     yield from ((index, *answer) for answer in answers)
                 else:
-                    waiting[index] = self._submit(batches[index], job.upload, timeout)
+                    waiting[index] = self._submit(jobs[index], timeout)
             on_tick({(index, 0): "on the cluster" for index in [*waiting][:2]})
             time.sleep(_TICK_SECONDS)
             if self._client.status == "running" and self._client.nthreads():
                 last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > _IDLE_SECONDS:
-                lost = Lost(f"The cluster has had no worker for {_IDLE_SECONDS} s.")
+            elif time.monotonic() - last_seen > patience:
+                lost = Lost(f"The cluster has had no worker for {patience} s.")
                 for index in waiting:
-                    yield from ((index, part, lost, 0.0) for part in range(batches[index].size))
+                    yield from ((index, part, lost, 0.0) for part in jobs[index].parts)
                 return
 
 
-def _answers(future: Any, parts: int) -> tuple[uploads.Answers, set[str]]:
+def _answers(future: Any, parts: range) -> tuple[uploads.Answers, set[str]]:
     try:
         return uploads.unpack_answers(future.result())
     except InputError:
@@ -110,7 +107,7 @@ def _answers(future: Any, parts: int) -> tuple[uploads.Answers, set[str]]:
         if isinstance(error, KeyboardInterrupt):
             raise
         lost = Lost(f"The cluster lost the check: {type(error).__name__}: {error}")
-        return [(part, lost, 0.0) for part in range(parts)], set()
+        return [(part, lost, 0.0) for part in parts], set()
 
 
 def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:
@@ -126,13 +123,13 @@ def _on_a_worker(digest: str, files: bytes, work: bytes) -> bytes:
         # Dask's workers may not fork.
         command = [sys.executable, "-m", uploads.__name__, temporary, *map(str, _memory_of(worker))]
         with log.open("wb") as errors:
-            job = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        with job:
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        with process:
             # Dask cannot stop a task's thread. It only marks the task, once no client wants it,
             # which is so when the client has closed and also when it was killed.
-            while job.poll() is None and task.state != "cancelled":
+            while process.poll() is None and task.state != "cancelled":
                 time.sleep(_TICK_SECONDS)
-            job.terminate()
+            process.terminate()
         if not (folder / "answer").exists():
             raise RuntimeError(log.read_text(errors="replace").strip().rpartition("\n")[2])
         return (folder / "answer").read_bytes()

@@ -1,71 +1,76 @@
-"""From planned checks to results, by way of the cache."""
+"""Runs planned checks: it looks in the cache, hands the rest to the pool, and gathers results."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from schedcheck.plan.checks import Check
-from schedcheck.results import Result, TracedResult, Usage
-from schedcheck.run.batches import Lost
+from schedcheck.results import Result
 from schedcheck.run.cache import Cache, CacheEntry
-from schedcheck.run.grouping import tasks_for
-from schedcheck.run.pipeline import Finished, run_stages
+from schedcheck.run.design_job import informed, is_needless
+from schedcheck.run.findings import Findings
+from schedcheck.run.grouping import jobs_for
+from schedcheck.run.jobs import Lost
+from schedcheck.run.pipeline import CheckState, run_stages
 from schedcheck.run.pool import Pool
 from schedcheck.run.repeats import without_repeats
-from schedcheck.run.reporting import request_of
-from schedcheck.run.shared_search import Job, informed, is_needless
-from schedcheck.run.warnings import add_warnings
 
 _FOUND_NOTHING = ("bounded", "unknown", "unsupported")
 
 
-def execute(entries: Sequence[Check | Result], pool: Pool, warns: bool = False) -> list[Result]:
-    """A result for each entry, except a repeated failure, and Z3's search of what holds."""
-    results = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Result)}
-    checks = {index: entry for index, entry in enumerate(entries) if isinstance(entry, Check)}
-    usages: dict[int, Usage] = {}
-    for position, finished in _finished(checks, pool).items():
-        result, usage = finished.result, finished.usage
-        if isinstance(result, TracedResult):
-            result = replace(result, request=request_of(checks[position], result))
-        results[position] = result
-        usages |= {position: usage} if usage else {}
-    # So that the results are the same, whatever the cache held.
-    empty_handed = [p for p in checks if p in results and results[p].verdict in _FOUND_NOTHING]
+def execute(planned: Sequence[Check | Result], pool: Pool) -> list[Result]:
+    """Returns the results in order, without repeated failures or Z3's search of what holds."""
+    checks = {position: item for position, item in enumerate(planned) if isinstance(item, Check)}
+    results, further = _results(checks, pool)
+    # Z3 may have run all the same. It is left out, so that the results do not depend on the cache.
+    empty_handed = [p for p, result in results.items() if result.verdict in _FOUND_NOTHING]
     for position, check in _informed(empty_handed, checks, results).items():
         if is_needless(check):
             del results[position]
-    if warns:
-        add_warnings(
-            {p: check for p, check in checks.items() if p in results}, results, usages, pool
-        )
-    told = without_repeats(checks, results)
-    return [told[position] for position in sorted(told)]
+    told: list[tuple[Check | None, Result]] = []
+    for position, item in enumerate(planned):
+        if isinstance(item, Result):
+            told.append((None, item))
+        elif position in results:
+            told += [(item, result) for result in (results[position], *further.get(position, ()))]
+    return without_repeats(told)
 
 
-def _finished(checks: Mapping[int, Check], pool: Pool) -> dict[int, Finished]:
+def _results(
+    checks: Mapping[int, Check], pool: Pool
+) -> tuple[dict[int, Result], dict[int, Sequence[Result]]]:
+    """Returns each check's result, and its further ones, by the check's position."""
     cache = Cache(pool.options.cache, CacheEntry, "results")
     keys = {p: cache.key([check]) for p, check in checks.items() if check.is_cacheable}
     entries = {position: cache.get(keys.get(position)) for position in checks}
-    # With no trace there is nothing to compute, and so no process to start.
-    done = {p: run_stages(checks[p], e) for p, e in entries.items() if e and not e.states}
-    known = {position: finished.result for position, finished in done.items()}
-    left = _informed([p for p in checks if p not in done], checks, known)
-    jobs = {p: Job(check, entries[p]) for p, check in left.items() if not is_needless(check)}
-    tasks, positions = tasks_for(jobs, pool.size)
-    for index, part, answer, seconds in pool.run(tasks, pool.options.timeout):
+    results: dict[int, Result] = {}
+    further: dict[int, Sequence[Result]] = {}
+    for position, entry in entries.items():
+        # With no trace there is nothing to compute, and so no process to start.
+        if (
+            entry
+            and not entry.states
+            and (done := run_stages(CheckState(checks[position], entry=entry)))
+        ):
+            results[position] = done.result
+    left = _informed([p for p in checks if p not in results], checks, results)
+    needed = {position: check for position, check in left.items() if not is_needless(check)}
+    jobs, positions = jobs_for(needed, entries, pool.size)
+    for index, part, answer, seconds in pool.run(jobs, pool.options.timeout):
         position = positions[index][part]
         if isinstance(answer, Lost):
-            answer = run_stages(checks[position], answer.outcome())
+            answer = run_stages(CheckState(checks[position], partial(Findings, answer.outcome())))
         if answer:
-            result = replace(answer.result, seconds=round(seconds, 2))
-            done[position] = answer._replace(result=result)
+            # Only the pool knows the time, since a check may have run in several processes.
+            results[position] = replace(answer.result, seconds=round(seconds, 2))
+            further[position] = answer.further
             if answer.entry:
                 cache.put(keys.get(position), answer.entry)
-    return done
+    return results, further
 
 
 def _informed(
     positions: Iterable[int], checks: Mapping[int, Check], results: Mapping[int, Result]
 ) -> dict[int, Check]:
-    passes = [(checks[p], r) for p, r in results.items() if p in checks and r.verdict == "holds"]
+    passes = [(checks[p], result) for p, result in results.items() if result.verdict == "holds"]
     return {position: informed(checks[position], passes) for position in positions}

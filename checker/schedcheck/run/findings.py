@@ -1,4 +1,4 @@
-"""What the stages have achieved for a check, and the result that can be made of it at any point."""
+"""What the stages have achieved for a check, in a form that can be saved as a checkpoint."""
 
 import pickle
 from collections.abc import Sequence
@@ -6,17 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Final, Self
 
 from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
-from schedcheck.plan.checks import Check
-from schedcheck.results import Outcome, Result
-from schedcheck.run import reporting
-from schedcheck.run.batches import Checkpoint
+from schedcheck.limits import LIMITS
+from schedcheck.results import Outcome
 from schedcheck.run.cache import CacheEntry
+from schedcheck.run.jobs import Checkpoint
 from schedcheck.search.reference import FailingRun
 from schedcheck.trace.trace import Trace
 
-# The stages that follow the finding of a violation, in order. Each name can start a sentence.
+# What can be going on, in order. Each name can start a sentence.
+SEARCHING: Final = "The search"
 IN_THE_ENGINE: Final = "The engine's work on the counterexample"  # such as shrinking it
 WAITING: Final = "Waiting for the other checks of a shared search"
 CONFIRMING: Final = "Confirming the counterexample"
@@ -24,9 +23,6 @@ SHORTENING: Final = "Shortening the counterexample"
 REPLAYING: Final = "Replaying the counterexample on the driver"
 EXPLAINING: Final = "Explaining the counterexample"
 REPORTING: Final = "Writing the trace"
-
-_NEEDED_FOR_A_REPORT = (CONFIRMING, REPORTING)
-_LEAST_SECONDS = 30.0  # for each of those, however short `--timeout` is
 
 
 @dataclass
@@ -36,11 +32,20 @@ class Findings:
     outcome: Outcome
     story: Story | None = None
     driver_note: str = ""
-    driver_calls: Sequence[Action] | None = None  # if the driver went the trace's way
-    driver_loop: int | None = None  # where those start to repeat, if that shows the failure
+    driver_calls: Sequence[Action] | None = None  # They are set if the driver followed the trace.
+    driver_loop: int | None = None  # From here they repeat, if that shows the failure.
     driver_digest: str = ""
     is_the_driver_s: bool = False  # The trace is a failure of the code, and no longer the engine's.
-    cut_short: dict[str, str] = field(default_factory=dict)  # the cause, by stage
+    finished: set[str] = field(default_factory=set)  # These stages need not run again.
+    cut_short: dict[str, str] = field(default_factory=dict)  # It has each stage's cause.
+    is_further: bool = False  # It is one of another's `further`.
+    further: list["Findings"] = field(init=False)  # There is one for each of the outcome's.
+
+    def __post_init__(self) -> None:
+        self.further = [
+            Findings(outcome, cut_short=self.cut_short, is_further=True)
+            for outcome in self.outcome.further
+        ]
 
     @classmethod
     def interrupted(cls, outcome: Outcome, error: Exception) -> Self:
@@ -56,7 +61,8 @@ class Findings:
         return found
 
     def checkpoint(self, stage: str) -> Checkpoint:
-        least_seconds = _LEAST_SECONDS if stage in _NEEDED_FOR_A_REPORT else 0.0
+        is_needed_for_a_report = stage in (CONFIRMING, REPORTING)
+        least_seconds = LIMITS.running.least_stage_seconds if is_needed_for_a_report else 0.0
         try:
             state = pickle.dumps(self)
         except (pickle.PicklingError, AttributeError, TypeError):
@@ -65,76 +71,35 @@ class Findings:
 
     def _without_values(self) -> "Findings":
         """An infinite set or function holds code, which cannot be saved. The verdict can."""
-        trace, run = self.outcome.trace, self.outcome.run
-        outcome = replace(
-            self.outcome,
-            trace=trace and Trace(trace.property, (Step((), ()),) * len(trace.steps)),
-            run=run and FailingRun(run.name, [()] * len(run.states)),
-        )
+        outcome = _without_states(self.outcome)
         cut_short = self.cut_short | {REPORTING: "It holds a value that could not be saved."}
         return Findings(outcome, is_the_driver_s=self.is_the_driver_s, cut_short=cut_short)
 
     @property
     def has_violation(self) -> bool:
-        return bool(self.outcome.trace) or self.outcome.verdict == "violated"
+        outcomes = self.outcome, *self.outcome.further
+        return any(outcome.trace or outcome.verdict == "violated" for outcome in outcomes)
 
-    def result(self, check: Check, entry: CacheEntry | None = None) -> Result:
-        """Reports as much of the trace and its story as there is."""
-        outcome = self.outcome
-        trace, run = outcome.trace, outcome.run
-        if trace is None and run and not self._is_in_doubt(check):
-            trace = Trace(run.name, tuple(Step(state, ()) for state in run.states), run.loop)
-        if trace is None and self.cut_short and self.has_violation:
-            return self.verdict_alone(check, entry)
-        if trace is None:
-            return reporting.without_trace(check, outcome)
-        from schedcheck.explain.plain import plain_story  # A pass needs no explanation.
-
-        story = self.story or plain_story(check.setup.spec.variables, trace)
-        replayed = reporting.OnTheDriver(
-            self.driver_note, self.driver_calls, self.is_the_driver_s, self.driver_loop
-        )
-        noted = replace(outcome, message=f"{outcome.message} {self._cuts()}".strip())
-        result = reporting.with_trace(check, noted, trace, story, replayed)
-        if result.ok and not self._is_vouched_for():
-            result = replace(result, ok=False, is_expected_but_unchecked=True)
-        return result if outcome.trace else replace(result, confirmed_by=())
-
-    def verdict_alone(self, check: Check, entry: CacheEntry | None) -> Result:
-        """This is the last resort, and takes no work that grows with the trace."""
-        outcome = self.outcome
-        if self._is_in_doubt(check):
-            doubt = "A violation was found, but the VIEW may hide something that matters."
-            return reporting.without_trace(check, Outcome("unknown", f"{doubt} {self._cuts()}"))
-        if outcome.trace:
-            name, states = outcome.trace.property, len(outcome.trace.steps)
-        elif outcome.run:
-            name, states = outcome.run.name, len(outcome.run.states)
-        else:
-            assert entry
-            name, states = entry.property, len(entry.states)
-        verdict, ok = verdicts.of_trace(check, outcome, Trace(name, ()), self.is_the_driver_s)
-        is_worst_case = outcome.maximum is not None
-        summary = outcome.message if is_worst_case else f"{name} is {verdict}."
-        return replace(
-            reporting.blank_result(check),
-            verdict=verdict,
-            ok=ok and self._is_vouched_for(),
-            property=None if is_worst_case else name,
-            maximum=outcome.maximum,
-            steps=states - 1 if outcome.steps is None else outcome.steps,
-            confirmed_by=("evaluator",) if outcome.trace else (),
-            message=f"{summary} {self._cuts()}",
-        )
-
-    def _is_in_doubt(self, check: Check) -> bool:
-        """Under a VIEW, a run that has not been confirmed may be no run of the spec."""
-        return bool(self.outcome.run and check.setup.config.one("VIEW"))
-
-    def _is_vouched_for(self) -> bool:
+    @property
+    def is_vouched_for(self) -> bool:
         """An expected violation passes only with a trace that the evaluator and the driver ran."""
         return self.cut_short.keys().isdisjoint((CONFIRMING, REPLAYING, REPORTING))
 
-    def _cuts(self) -> str:
+    def is_as_cached(self, entry: CacheEntry | None) -> bool:
+        """Says whether this is the cache's answer, for a driver whose code has not changed."""
+        is_unchanged = entry is not None and entry.driver_digest == self.driver_digest
+        return is_unchanged and not (self.is_the_driver_s or self.cut_short)
+
+    def what_was_cut_short(self) -> str:
         causes = self.cut_short.items()
         return " ".join(f"{s} was cut short. {cause.removesuffix('.')}." for s, cause in causes)
+
+
+def _without_states(outcome: Outcome) -> Outcome:
+    trace, run = outcome.trace, outcome.run
+    return replace(
+        outcome,
+        trace=trace and Trace(trace.property, (Step((), ()),) * len(trace.steps)),
+        run=run and FailingRun(run.name, [()] * len(run.states)),
+        further=tuple(map(_without_states, outcome.further)),
+    )

@@ -7,47 +7,50 @@ from functools import cache, partial
 
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
-from schedcheck.run.batches import Batch
-from schedcheck.run.pool import Task
+from schedcheck.run.cache import CacheEntry
+from schedcheck.run.design_job import Answered, answer_all
+from schedcheck.run.jobs import Job
 from schedcheck.run.reporting import blank_result
-from schedcheck.run.shared_search import Answered, Job, answer_all
 from schedcheck.tla.errors import CheckerError
 
-_SHARED_FROM = 3  # tasks: with fewer, preparing for them only holds them up
+_JOBS_WORTH_PREPARING = 3  # With fewer, preparing for them only holds them up.
+
+Entries = Mapping[int, CacheEntry | None]
 
 
-def tasks_for(
-    jobs: Mapping[int, Job], workers: int
-) -> tuple[list[Task[Answered]], list[list[int]]]:
-    """The tasks, and the positions of each one's jobs."""
-    groups = _groups(jobs, seeded_apart=False)
+def jobs_for(
+    checks: Mapping[int, Check], entries: Entries, workers: int
+) -> tuple[list[Job[Answered]], list[list[int]]]:
+    """Takes checks by their positions. Returns the jobs, and the positions of each job's parts."""
+    groups = _groups(checks, entries, seeded_apart=False)
     if len(groups) < workers:
-        groups = _groups(jobs, seeded_apart=True)
-    by_model: dict[int, list[Job]] = {}
-    for job in jobs.values():
-        by_model.setdefault(id(job.check.setup.model), []).append(job)
-    preparations = {model: cache(partial(_prepare, own)) for model, own in by_model.items()}
-    tasks = []
-    for positions in groups:
-        own = [jobs[position] for position in positions]
-        batch = Batch(
-            len(own),
-            partial(answer_all, own),
-            uses_threads=any(job.check.engine == engines.EXPLORE and not job.entry for job in own),
-            prepare=preparations[id(own[0].check.setup.model)]
-            if len(groups) >= _SHARED_FROM
-            else None,
+        groups = _groups(checks, entries, seeded_apart=True)
+    searched: dict[int, list[Check]] = {id(check.setup.model): [] for check in checks.values()}
+    for position, check in checks.items():
+        if not entries[position]:
+            searched[id(check.setup.model)].append(check)
+    preparations = {model: cache(partial(_prepare, own)) for model, own in searched.items()}
+    is_worth_preparing = len(groups) >= _JOBS_WORTH_PREPARING
+    jobs = []
+    for group in groups:
+        own = [checks[position] for position in group]
+        job = Job(
+            [blank_result(check).title() for check in own],
+            partial(answer_all, own, [entries[position] for position in group]),
+            uses_threads=any(checks[p].engine == engines.EXPLORE and not entries[p] for p in group),
+            prepare=preparations[id(own[0].setup.model)] if is_worth_preparing else None,
+            check=own[0],
         )
-        tasks.append(Task([blank_result(job.check).title() for job in own], own[0].check, batch))
-    return tasks, groups
+        jobs.append(job)
+    return jobs, groups
 
 
-def _groups(jobs: Mapping[int, Job], seeded_apart: bool) -> list[list[int]]:
+def _groups(checks: Mapping[int, Check], entries: Entries, seeded_apart: bool) -> list[list[int]]:
     groups: dict[Hashable, list[int]] = {}
-    first_seed = min((job.check.options.seed for job in jobs.values()), default=0)
-    for position, (check, entry) in jobs.items():
+    first_seed = min((check.options.seed for check in checks.values()), default=0)
+    for position, check in checks.items():
         key: Hashable = id(check.setup), None
-        if not entry and not _shares_a_process(check):
+        if not entries[position] and not _shares_a_process(check):
             key = position
         elif check.engine.method == "random" and (seeded_apart or check.options.seed != first_seed):
             key = id(check.setup), check.options.seed
@@ -61,17 +64,18 @@ def _shares_a_process(check: Check) -> bool:
     return check.shares_a_search or may_be_settled
 
 
-def _prepare(jobs: Sequence[Job]) -> None:
+def _prepare(searched: Sequence[Check]) -> None:
     """Loads and compiles what each of a model's workers would otherwise do for itself."""
-    searched = [job.check for job in jobs if not job.entry]
     for engine in {check.engine for check in searched}:
         engine.load()
+        if engine.calls_the_driver:  # Hypothesis is slow to load.
+            importlib.import_module("schedcheck.engines.fuzz.campaign")
     for name in ("run.on_the_driver", "conformance.files", "explain.telling"):
         importlib.import_module(f"schedcheck.{name}")
     # A counterexample is tried on every other design.
     hunts = [check for check in searched if check.goal.expects != "holds"]
     claims = dict.fromkeys(claim for check in hunts for claim in check.goal.claims)
     for setup in {id(other): other for check in hunts for other in check.others}.values():
-        with suppress(CheckerError, RecursionError):  # for the worker to report
+        with suppress(CheckerError, RecursionError):  # The worker meets it again.
             properties = map(setup.property, claims)
             setup.evaluator.precompile(part for item in properties for part in item.safety)

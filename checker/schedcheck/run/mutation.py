@@ -10,9 +10,9 @@ from schedcheck.analyses.mutation.trial import Effect, Trial
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.plan.checks import Check
 from schedcheck.results import MutantResult, Notice, Outcome, Result
-from schedcheck.run.batches import Batch, Errand, Lost, Retry
 from schedcheck.run.cache import Cache
-from schedcheck.run.pool import Pool, Task
+from schedcheck.run.jobs import Job, JobAttempt, Lost, Retry
+from schedcheck.run.pool import Pool
 from schedcheck.tla.errors import CheckerError, InputError
 
 _WORST_LAST = ("same", "removes", "adds", "undecided", "noticed")
@@ -21,8 +21,8 @@ _EFFECTS = {
     "removes": "No property notices the steps that it takes away.",
     "adds": "No property notices the steps that it adds.",
 }
-_WORTH_A_PROCESS = 6  # mutants
-_UNCHANGED = 0  # the part of a batch that explores the spec itself
+_WORTH_A_PROCESS = 6  # Each process compiles the spec, which fewer mutants do not pay for.
+_UNCHANGED = 0  # This part of a job explores the spec itself.
 
 
 class _SpecFails(Exception):
@@ -104,7 +104,7 @@ def _result(
         result = replace(
             blank, verdict=pass_verdict(check, is_complete=not effect.doubt), ok=is_accepted
         )
-        seen = " that the VIEW shows" * bool(check.setup.config.one("VIEW"))
+        seen = " that the VIEW shows" if check.setup.config.one("VIEW") else ""
         note = f"{reason or _EFFECTS[effect.kind].format(seen)} {effect.doubt}".strip()
     result = replace(result, at=mutant.at, message=f"{mutant.at}: {mutant.name}. {note}")
     return result.extended(MutantResult, change=mutant.name, note=note)
@@ -113,66 +113,64 @@ def _result(
 def _effects(
     checks: Sequence[Check], mutants: Sequence[Mutant], alive: Sequence[Mutant], pool: Pool
 ) -> Iterator[tuple[Mutant, Effect, bool]]:
-    """In one design, each with whether it was cached."""
+    """Yields each mutant's effect in one design, and whether it was cached."""
     cache = Cache(pool.options.cache, dict[str, Effect], "mutants")
     key, setup = cache.key(checks), checks[0].setup
     known = cache.get(key) or {}
     yield from ((m, known[_place(m)], True) for m in alive if _place(m) in known)
     untried = [mutant for mutant in alive if _place(mutant) not in known]
     width = min(pool.size, math.ceil(len(untried) / _WORTH_A_PROCESS))
-    shares, title = (
-        [untried[i::width] for i in range(width)],
-        f"{setup.model.name} {setup.design or ''}",
-    )
-    tasks = [
-        Task(
-            [f"{title.strip()} {name}" for name in ("unchanged", *(m.name for m in share))],
-            checks[0],
-            Batch(1 + len(share), partial(_try_all, checks, mutants, share)),
+    groups = [untried[start::width] for start in range(width)]
+    title = " ".join(filter(None, (setup.model.name, setup.design)))
+    jobs = [
+        Job(
+            [f"{title} {name}" for name in ("unchanged", *(mutant.name for mutant in group))],
+            partial(_try_all, checks, mutants, group),
+            check=checks[0],
         )
-        for share in shares
+        for group in groups
     ]
     failures = []
-    for index, part, answer, _ in pool.run(tasks, pool.options.timeout):
+    for index, part, answer, _ in pool.run(jobs, pool.options.timeout):
         if isinstance(answer, Lost):
             answer = answer.outcome()
         if part == _UNCHANGED:
             failures += [answer] if isinstance(answer, Outcome) else []
         elif isinstance(answer, Outcome):
-            yield shares[index][part - 1], Effect("undecided", None, answer.message), False
+            yield groups[index][part - 1], Effect("undecided", None, answer.message), False
         else:
-            known[_place(shares[index][part - 1])] = answer
-            yield shares[index][part - 1], answer, False
+            known[_place(groups[index][part - 1])] = answer
+            yield groups[index][part - 1], answer, False
     if failures:
         raise _SpecFails(failures[0])
-    if tasks:
+    if jobs:
         cache.put(key, known)
 
 
 def _place(mutant: Mutant) -> str:
-    """Its name may change with the designs that are picked."""
+    """Identifies a mutant in the cache. Its name may change with the designs that are picked."""
     return f"{mutant.kind} {mutant.at!r}"
 
 
 def _try_all(
     checks: Sequence[Check],
     mutants: Sequence[Mutant],
-    share: Sequence[Mutant],
-    given: Errand[Effect | Outcome],
+    group: Sequence[Mutant],
+    attempt: JobAttempt[Effect | Outcome],
 ) -> Iterator[tuple[int, Effect | Outcome | Retry]]:
     """An `Outcome` says what went wrong. A new process takes the parts after it."""
-    if not isinstance(given.answered.get(_UNCHANGED, Effect("same")), Effect):
-        yield from ((part, Outcome("unknown")) for part in given.parts)
+    if not isinstance(attempt.answered.get(_UNCHANGED, Effect("same")), Effect):
+        yield from ((part, Outcome("unknown")) for part in attempt.parts)
         return
-    given.working_on([part for part in given.parts if part == _UNCHANGED])
+    attempt.working_on([part for part in attempt.parts if part == _UNCHANGED])
     trial = None
-    for part in given.parts:
+    for part in attempt.parts:
         try:
             trial = trial or Trial(checks, mutants)
-            given.working_on([part])
-            yield part, Effect("same") if part == _UNCHANGED else trial.effect(share[part - 1])
+            attempt.working_on([part])
+            yield part, Effect("same") if part == _UNCHANGED else trial.effect(group[part - 1])
         except Exception as error:
             failure = Outcome.of_failure(error)
-            may_fit = failure.lacked_memory() and not given.has_all_memory
+            may_fit = failure.lacked_memory() and not attempt.has_all_memory
             yield part, Retry.WITH_ALL_MEMORY if may_fit else failure
             return

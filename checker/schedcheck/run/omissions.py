@@ -2,34 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from schedcheck.plan import config_lint
 from schedcheck.plan.checks import Check, Setup
 from schedcheck.results import Notice, Result, TracedResult
+from schedcheck.run.warnings import Placed
 from schedcheck.tla.errors import CheckerError, Location, suggestion
 
 
-def with_omissions(results: Sequence[Result], checks: Sequence[Check]) -> list[Result]:
-    """Each model's are added to its last result."""
-    told = [*results]
+def omissions(results: Sequence[Result], checks: Sequence[Check]) -> Iterator[Placed]:
+    """Yields each model's warnings, with the place of its last result."""
     for model, last in {result.model: place for place, result in enumerate(results)}.items():
         own = [check for check in checks if check.setup.model.name == model]
-        notices = [*foreseen(own), *_never_found(own, results)]
-        if last == len(results) - 1:
-            notices += _idle_options(checks, results)
-        told[last] = replace(told[last], notices=(*notices, *told[last].notices))
-    return told
+        yield last, [*foreseen(own), *_never_found(own, results)]
+    if results:
+        yield len(results) - 1, [*_idle_options(checks, results)]
 
 
 def foreseen(checks: Sequence[Check]) -> list[Notice]:
-    """Those that show before any of a model's checks has run."""
+    """Returns the warnings that show before any of a model's checks has run."""
     notices: list[Notice] = []
     for setup in {id(check.setup): check.setup for check in checks}.values():
         notices += _stray_constants(setup)
         notices += (Notice(at, "NotChecked", text) for at, text in setup.parsed.doubts)
     for check in checks:
-        with suppress(CheckerError, RecursionError):  # which the check reports
+        with suppress(CheckerError, RecursionError):  # The check itself reports this error.
             notices += _weak_properties(check)
     return [*dict.fromkeys([*notices, *_designs_left_out(checks)])]
 
@@ -60,7 +57,7 @@ def _weak_properties(check: Check) -> Iterator[Notice]:
 
 
 def _designs_left_out(checks: Sequence[Check]) -> Iterator[Notice]:
-    """With the fuzzer as a manifest's only engine, those that the driver does not implement."""
+    """If the fuzzer is the only engine, it skips designs that the driver does not implement."""
     if checks and not (options := checks[0].options).engine and not checks[0].saved:
         manifest = checks[0].setup.model.manifest
         planned = {check.setup.design for check in checks}

@@ -18,6 +18,8 @@ from schedcheck.trace.trace import CONFORMANCE, Trace
 
 
 class Replay(NamedTuple):
+    """What came of running a counterexample's calls on the driver."""
+
     note: str = ""
     calls: Sequence[Action] | None = None  # if the driver went the counterexample's way
     failure: Trace | None = None  # if it did something else that is wrong
@@ -59,7 +61,7 @@ def replay_on_driver(
             failure = shrunk(contract, failure, check_deadlock)
         return Replay(note, failure=failure)
     if other:
-        note = f"Its inputs do not break the driver, which implements {other.design}."
+        note = f"The code passes the same calls. It implements the design {other.design}."
         return Replay(note if is_regression_test else "")
     end = trace.steps[-1 if trace.loop is None else trace.loop].state
     if is_followed and end in replayed.end_states:

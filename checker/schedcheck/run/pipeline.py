@@ -1,5 +1,8 @@
 """The stages of one check, from an engine's search to a result.
 
+`STAGES` is the whole way. Each stage reads and adds to the check's `Findings`, and the last one
+makes the result.
+
 A violation that was found is never lost. Before each stage that follows the search, what has been
 achieved is saved as a checkpoint, which also gives the stage a time limit of its own. If the stage
 times out or its process dies, a new process loads the checkpoint and goes on with the next stage.
@@ -7,17 +10,17 @@ The result then says what was cut short, and it is not cached.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Final, NamedTuple
 
 from schedcheck.engines import verdicts
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
-from schedcheck.results import Found, Outcome, Progress, Result, TracedResult, Usage
+from schedcheck.results import Outcome, Progress, Result, TracedResult
 from schedcheck.run import findings, reporting
-from schedcheck.run.batches import Checkpoint
 from schedcheck.run.cache import CacheEntry
 from schedcheck.run.findings import Findings
+from schedcheck.run.jobs import Checkpoint
 from schedcheck.trace import confirm as confirming
 from schedcheck.trace.trace import Trace
 
@@ -25,26 +28,29 @@ from schedcheck.trace.trace import Trace
 
 
 class Finished(NamedTuple):
+    """What the stages end in."""
+
     result: Result
-    entry: CacheEntry | None = None  # for the next run
-    usage: Usage | None = None
+    entry: CacheEntry | None = None  # The cache keeps this for the next run.
     lacked_memory: bool = False
-
-
-Search = Callable[[Check, Progress], Outcome]
-Save = Callable[[Checkpoint], None]
-Source = Search | Outcome | Findings | Checkpoint | CacheEntry
+    further: tuple[Result, ...] = ()  # These are for the outcome's `further` answers.
 
 
 @dataclass
-class Case:
+class CheckState:
     """A check on its way through the stages."""
 
     planned: Check
-    found: Findings
+    # This runs the engine, unless there is a checkpoint or an entry. It returns None to put the
+    # check off until another process.
+    ask: Callable[[], Findings | None] = lambda: None
     entry: CacheEntry | None = None
+    checkpoint: Checkpoint | None = None
     progress: Progress = lambda _: None
-    save: Save | None = None
+    save: Callable[[Checkpoint], None] | None = None
+    found: Findings = field(default_factory=lambda: Findings(Outcome("error")))
+    is_put_off: bool = False
+    finished: Finished | None = None
 
     @property
     def check(self) -> Check:
@@ -59,32 +65,23 @@ class Case:
             self.save(self.found.checkpoint(stage))
 
 
-def search(case: Case, ask: Search) -> None:
-    announced: Outcome | None = None
-
-    def progress(news: str | Found) -> None:
-        nonlocal announced
-        if isinstance(news, str):
-            case.progress(news)
-            return
-        announced = news.outcome
-        if case.save:
-            case.save(Findings(announced).checkpoint(findings.IN_THE_ENGINE))
-
-    try:
-        case.found = Findings(ask(case.check, progress))
-    except Exception as error:
-        if announced:
-            case.found = Findings.interrupted(announced, error)
-        else:
-            case.found = Findings(Outcome.of_failure(error))
+def search(state: CheckState) -> None:
+    """Takes the answer from a checkpoint, from the cache, or else from the engine."""
+    if state.checkpoint:
+        state.found = Findings.restored(state.checkpoint)
+    elif state.entry:
+        state.found = Findings(state.entry.outcome, state.entry.story)
+    elif found := state.ask():
+        state.found = found
+    else:
+        state.is_put_off = True
 
 
-def confirm(case: Case) -> None:
-    """No engine is believed. One that must know the answer to go on has asked already."""
-    check, found, run = case.check, case.found, case.found.outcome.run
-    if case.entry:
-        found.outcome = case.entry.restored(check.setup)
+def confirm(state: CheckState) -> None:
+    """Has the evaluator run the counterexample, unless the engine has already had that done."""
+    check, found, run = state.check, state.found, state.found.outcome.run
+    if state.entry:
+        found.outcome = state.entry.restored(check.setup)
     elif run:
         question = check.properties, check.goal.deadlock
         try:
@@ -96,24 +93,21 @@ def confirm(case: Case) -> None:
             found.outcome = verdicts.unconfirmed(check, run, error)
 
 
-def shorten(case: Case) -> None:
-    trace, engine = case.found.outcome.trace, case.check.engine
-    if trace is None or case.entry:
+def shorten(state: CheckState) -> None:
+    """Drops needless steps. Most engines find a shortest run, but none finds a shortest loop."""
+    trace, engine = state.found.outcome.trace, state.check.engine
+    if trace is None or state.entry or engine == engines.REPLAY:
         return
-    if (
-        engine in (engines.PROVE, engines.SIMULATE)
-        if trace.loop is None
-        else engine != engines.REPLAY
-    ):
+    if trace.loop is not None or engine in (engines.PROVE, engines.SIMULATE):
         from schedcheck.explain.telling import shortened
 
-        case.progress("shortening the counterexample")
-        case.found.outcome = replace(case.found.outcome, trace=shortened(case.check, trace))
+        state.progress("shortening the counterexample")
+        state.found.outcome = replace(state.found.outcome, trace=shortened(state.check, trace))
 
 
-def replay(case: Case) -> None:
+def replay(state: CheckState) -> None:
     """Runs the trace on the driver, unless that is where it came from."""
-    check, found, outcome = case.check, case.found, case.found.outcome
+    check, found, outcome = state.check, state.found, state.found.outcome
     trace = outcome.trace
     if trace is None or trace.calls is not None or check.log or not check.has_driver:
         return
@@ -131,106 +125,99 @@ def replay(case: Case) -> None:
                 warnings=outcome.warnings,
             )
             found.story, found.is_the_driver_s = None, True
-            case.keep(findings.REPLAYING)
+            state.keep(findings.REPLAYING)
 
-    case.progress("replaying the counterexample")
+    state.progress("replaying the counterexample")
     note(replay_on_driver(check, trace, on_failure=note))
     found.driver_digest = files.digest(check)
 
 
-def explain(case: Case) -> None:
-    check, found = case.check, case.found
-    if (trace := found.outcome.trace) and not found.story:
+def explain(state: CheckState) -> None:
+    """Adds the story: what became false, why, and what the other designs do on these steps."""
+    check = state.check
+    for found in (state.found, *state.found.further):
+        if not (trace := found.outcome.trace) or found.story:
+            continue
         from schedcheck.explain import telling
         from schedcheck.explain.assignments import with_assignments
         from schedcheck.run.on_the_driver import reordering
 
-        case.progress("explaining the counterexample")
+        state.progress("explaining the counterexample")
         if not check.log:  # A log's trace may hold only its last steps.
             trace = with_assignments(check.setup.evaluator, trace)
             found.outcome = replace(found.outcome, trace=trace)
         found.story = telling.explain(check, trace, reordering(check, trace))
 
 
+def report(state: CheckState) -> None:
+    """Makes the result, and the entry that the cache is to keep."""
+    check, found, outcome = state.check, state.found, state.found.outcome
+    result = reporting.result_of(check, found, state.entry)
+    further = tuple(reporting.result_of(check, other) for other in found.further)
+    if found.is_the_driver_s or found.cut_short or further:
+        state.finished = Finished(result, further=further)
+        return
+    entry = None
+    if check.is_cacheable and check.options.cache and not result.cached:
+        entry = CacheEntry.of(outcome, found.story, found.driver_digest)
+    state.finished = Finished(result, entry, outcome.lacked_memory())
+
+
 STAGES: Final = {
+    findings.SEARCHING: search,
     findings.CONFIRMING: confirm,
     findings.SHORTENING: shorten,
     findings.REPLAYING: replay,
     findings.EXPLAINING: explain,
+    findings.REPORTING: report,
 }
 
 
-def run_stages(
-    check: Check,
-    source: Source,
-    progress: Progress = lambda _: None,
-    save: Save | None = None,
-    entry: CacheEntry | None = None,
-) -> Finished:
-    """`entry` is needed beside a checkpoint, if the work that saved it began with the cache."""
-    case = Case(check, Findings(Outcome("error")), entry, progress, save)
-    stages = [*STAGES, findings.REPORTING]
-    match source:
-        case Checkpoint():
-            case.found = Findings.restored(source)
-            stages = stages[stages.index(source.stage) :] if source.stage in stages else stages
-        case CacheEntry():
-            case.found, case.entry = Findings(source.outcome, source.story), source
-        case Findings():
-            case.found = source
-        case Outcome():
-            case.found = Findings(source)
-        case _:
-            search(case, source)
-    for stage in stages:
-        if not case.found.cut_short.keys().isdisjoint((stage, findings.REPORTING)):
+def run_stages(state: CheckState) -> Finished | None:
+    """Returns None if the search has put the check off."""
+    for name, stage in STAGES.items():
+        found = state.found
+        if name in found.finished or not found.cut_short.keys().isdisjoint(
+            (name, findings.REPORTING)
+        ):
             continue
         try:
-            case.keep(stage)
-            if stage == findings.REPORTING:
-                return _finished(case)
-            STAGES[stage](case)
+            state.keep(name)
+            stage(state)
         except Exception as error:
-            failure = Outcome.of_failure(error)
-            if not _stands(case, stage, failure):
-                return Finished(reporting.without_trace(check, failure))
-            case.found.cut_short[stage] = failure.message
-    return Finished(case.found.verdict_alone(case.check, case.entry))
+            failure = replace(Outcome.of_failure(error), engine=found.outcome.engine)
+            if not _stands(state, name, failure):
+                return Finished(reporting.without_trace(state.planned, Findings(failure)))
+            state.found.cut_short[name] = failure.message
+        if state.is_put_off:
+            return None
+        state.found.finished.add(name)
+    if state.finished:
+        return state.finished
+    check, found = state.check, state.found
+    further = tuple(reporting.verdict_alone(check, other, None) for other in found.further)
+    return Finished(reporting.verdict_alone(check, found, state.entry), further=further)
 
 
-def _stands(case: Case, stage: str, failure: Outcome) -> bool:
+def _stands(state: CheckState, stage: str, failure: Outcome) -> bool:
     """Says whether a violation is still the answer, after the stage has raised an error."""
-    if failure.ran_out or case.found.is_the_driver_s:
-        return case.found.has_violation
+    if failure.ran_out or state.found.is_the_driver_s:
+        return state.found.has_violation
     if stage == findings.REPLAYING:
         # Where the violation was expected, the news is that the driver cannot be run.
-        trace = case.found.outcome.trace
-        return trace is not None and trace.property != case.check.goal.label
+        trace = state.found.outcome.trace
+        return trace is not None and trace.property != state.check.goal.label
     # An error of the evaluator casts doubt on a run that it has not confirmed.
-    return case.found.has_violation and stage != findings.CONFIRMING
-
-
-def _finished(case: Case) -> Finished:
-    check, found, outcome = case.check, case.found, case.found.outcome
-    result = found.result(check, case.entry)
-    if found.is_the_driver_s or found.cut_short:
-        return Finished(result)
-    is_cached = case.entry is not None and case.entry.driver_digest == found.driver_digest
-    entry = None
-    if check.is_cacheable and check.options.cache and not is_cached:
-        entry = CacheEntry.of(outcome, found.story, found.driver_digest)
-    return Finished(
-        replace(result, cached=is_cached), entry, outcome.usage, outcome.lacked_memory()
-    )
+    return state.found.has_violation and stage != findings.CONFIRMING
 
 
 def failure_of_the_driver(check: Check, trace: Trace) -> TracedResult:
     """Reports a run that the Python API has made itself."""
-    case = Case(check, Findings(Outcome("violated", trace=trace), is_the_driver_s=True))
+    state = CheckState(
+        check, found=Findings(Outcome("violated", trace=trace), is_the_driver_s=True)
+    )
     try:
-        explain(case)
+        explain(state)
     except Exception as error:
-        case.found.cut_short[findings.EXPLAINING] = Outcome.of_failure(error).message
-    result = case.found.result(case.check)
-    assert isinstance(result, TracedResult)
-    return result
+        state.found.cut_short[findings.EXPLAINING] = Outcome.of_failure(error).message
+    return reporting.with_trace(state.check, state.found, state.found.outcome.trace or trace)

@@ -1,36 +1,26 @@
 """Where jobs run: on this machine's cores, or on a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
-from schedcheck.plan.checks import Check
 from schedcheck.plan.options import Options
 from schedcheck.report.progress import ProgressDisplay
-from schedcheck.results import Progress
-from schedcheck.run.batches import Batch, of_one
+from schedcheck.run.jobs import Job
 from schedcheck.run.workers import Delivery, Running, local_workers, run_all
 
 T = TypeVar("T")
 
 
-class Task(NamedTuple, Generic[T]):
-    titles: Sequence[str]  # of its parts
-    check: Check  # whose files it needs
-    batch: Batch[T]
-
-
-def single_task(title: str, check: Check, work: Callable[[Progress], T]) -> Task[T]:
-    return Task([title], check, of_one(work))
-
-
 class Pool:
+    """Runs jobs in worker processes or on a Dask cluster, and shows their progress."""
+
     def __init__(self, options: Options, display: ProgressDisplay) -> None:
         self.options, self._display = options, display
         self._stack = ExitStack()
         self._cluster = None
         if options.cluster:
-            from schedcheck.run.cluster import Cluster  # an optional dependency
+            from schedcheck.run.cluster import Cluster  # Dask is an optional dependency.
 
             self._cluster = self._stack.enter_context(closing(Cluster(options.cluster)))
 
@@ -44,23 +34,21 @@ class Pool:
     def size(self) -> int:
         return self._cluster.size if self._cluster else local_workers()
 
-    def run(self, tasks: Sequence[Task[T]], timeout: float | None) -> Iterator[Delivery[T]]:
-        """`timeout` is for each part of a task."""
-        done, total = 0, sum(task.batch.size for task in tasks)
+    def run(self, jobs: Sequence[Job[T]], timeout: float | None) -> Iterator[Delivery[T]]:
+        """Yields each part's answer as it comes. Each part has `timeout` to itself."""
+        done, total = 0, sum(len(job.parts) for job in jobs)
 
         def on_tick(details: Running) -> None:
             running = [
-                f"{tasks[index].titles[part]} {detail}".strip()
+                f"{jobs[index].titles[part]} {detail}".strip()
                 for (index, part), detail in details.items()
             ]
             self._display.update(done, total, running)
 
-        batches = [task.batch for task in tasks]
         if self._cluster:
-            checks = [task.check for task in tasks]
-            answers = self._cluster.run_all(batches, checks, timeout, on_tick)
+            answers = self._cluster.run_all(jobs, timeout, on_tick)
         else:
-            answers = run_all(batches, timeout, on_tick)
+            answers = run_all(jobs, timeout, on_tick)
         for answer in self._stack.enter_context(closing(answers)):
             done += 1
             yield answer

@@ -1,6 +1,6 @@
-"""One mistake in the code fails every check that meets it, and is told once."""
+"""One mistake in the code fails every check that meets it, and is reported once."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from schedcheck.plan.checks import Check
@@ -10,28 +10,29 @@ from schedcheck.trace.trace import CONFORMANCE
 _CHECKS_NAMED = 6
 
 
-def without_repeats(
-    checks: Mapping[int, Check], results: Mapping[int, Result]
-) -> dict[int, Result]:
-    """Of those that fail alike the shortest stays, in the first one's place, and names the rest."""
-    alike: dict[Hashable, dict[int, TracedResult]] = {}
-    for position, result in sorted(results.items()):
-        if isinstance(result, TracedResult) and not result.ok and position in checks:
-            alike.setdefault(_failure(checks[position], result), {})[position] = result
-    told = dict(results)
-    for own in alike.values():
-        best = min(own, key=lambda p: (own[p].steps or 0, not checks[p].engine.calls_the_driver))
-        for position in own:
-            del told[position]
-        told[min(own)] = _naming(own[best], [checks[p] for p in own if p != best])
-    return told
+def without_repeats(answered: Sequence[tuple[Check | None, Result]]) -> list[Result]:
+    """Keeps the shortest of the failures that are alike, and has it name the other checks."""
+    alike: dict[Hashable, list[tuple[Check, TracedResult]]] = {}
+    told: dict[Hashable, Result] = {}
+    for place, (check, result) in enumerate(answered):
+        key: Hashable = place
+        if check and isinstance(result, TracedResult) and not result.ok:
+            key = _failure(check, result)
+            alike.setdefault(key, []).append((check, result))
+        told[key] = result
+    for key, own in alike.items():
+        best = min(own, key=lambda pair: (pair[1].steps or 0, not pair[0].engine.calls_the_driver))
+        told[key] = _naming(best[1], [pair[0] for pair in own if pair is not best])
+    return [*told.values()]
 
 
 def _failure(check: Check, result: Result) -> Hashable:
     """Each seed and each log is a trial of its own, and each engine has its say on a property."""
     engine = None if result.property == CONFORMANCE else check.engine.name
     subject = result.model_file, result.model, result.design, result.size, result.log
-    return subject, result.property, engine, check.options.seed
+    # Without --keep-going, only the first failure of the code is reported.
+    failure = result.failure if check.options.keeps_going else None
+    return subject, result.property, failure, engine, check.options.seed
 
 
 def _naming(result: TracedResult, others: list[Check]) -> TracedResult:
@@ -42,7 +43,8 @@ def _naming(result: TracedResult, others: list[Check]) -> TracedResult:
         for check in others
     ]
     names = [*dict.fromkeys(names)]
-    names[_CHECKS_NAMED:] = ["and more"] * (len(names) > _CHECKS_NAMED)
+    if len(names) > _CHECKS_NAMED:
+        names[_CHECKS_NAMED:] = ["and more"]
     said = (
         f"The same kind of failure leaves {count(len(others), 'other check')} unanswered: "
         f"{', '.join(names)}."

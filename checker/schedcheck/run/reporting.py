@@ -1,17 +1,19 @@
-"""From what the stages of a check have found to its result."""
+"""Makes a check's result from what its stages have found."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.constant_values import recorded_constants
-from schedcheck.results import Outcome, Request, Result, TracedResult
+from schedcheck.results import Outcome, RerunRequest, Result, TracedResult
+from schedcheck.run.cache import CacheEntry
+from schedcheck.run.findings import Findings
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.files import shown
 from schedcheck.trace.origin import origin_of
@@ -22,16 +24,64 @@ _BEYOND_A_SEARCH = (
 )
 
 
-class OnTheDriver(NamedTuple):
-    """What came of a trace on the driver."""
+def result_of(check: Check, found: Findings, entry: CacheEntry | None = None) -> Result:
+    """Reports as much of the trace and its story as there is."""
+    outcome = found.outcome
+    trace, run = outcome.trace, outcome.run
+    if trace is None and run and not _is_in_doubt(check, outcome):
+        trace = Trace(run.name, tuple(Step(state, ()) for state in run.states), run.loop)
+    is_cached = found.is_as_cached(entry)
+    if trace:
+        return with_trace(check, found, trace, is_cached)
+    if found.cut_short:
+        return verdict_alone(check, found, entry)
+    return without_trace(check, found, is_cached)
 
-    note: str
-    calls: Sequence[Action] | None
-    is_its_own_failure: bool
-    loop: int | None = None  # the first of the calls that repeat
+
+def verdict_alone(check: Check, found: Findings, entry: CacheEntry | None) -> Result:
+    """Reports a violation as a last resort, with no work that grows with the trace."""
+    outcome, cuts = found.outcome, found.what_was_cut_short()
+    if not (outcome.trace or outcome.verdict == "violated"):
+        return without_trace(check, found)
+    if _is_in_doubt(check, outcome):
+        doubt = "A violation was found, but the VIEW may hide something that matters."
+        unknown = Outcome("unknown", f"{doubt} {cuts}", engine=outcome.engine)
+        return without_trace(check, Findings(unknown))
+    if outcome.trace:
+        name, states = outcome.trace.property, len(outcome.trace.steps)
+    elif outcome.run:
+        name, states = outcome.run.name, len(outcome.run.states)
+    else:
+        assert entry
+        name, states = entry.property, len(entry.states)
+    verdict, ok = verdicts.of_trace(check, outcome, Trace(name, ()), found.is_the_driver_s)
+    is_worst_case = outcome.maximum is not None
+    summary = outcome.message if is_worst_case else f"{name} is {verdict}."
+    return replace(
+        _named_result(check, found),
+        verdict=verdict,
+        ok=ok and found.is_vouched_for,
+        property=None if is_worst_case else name,
+        maximum=outcome.maximum,
+        steps=states - 1 if outcome.steps is None else outcome.steps,
+        confirmed_by=("evaluator",) if outcome.trace else (),
+        message=f"{summary} {cuts}",
+    )
+
+
+def _is_in_doubt(check: Check, outcome: Outcome) -> bool:
+    """Under a VIEW, a run that has not been confirmed may be no run of the spec."""
+    return bool(outcome.run and check.setup.config.one("VIEW"))
+
+
+def _named_result(check: Check, found: Findings) -> Result:
+    blank, outcome = blank_result(check), found.outcome
+    engine = outcome.engine or blank.engine
+    return replace(blank, engine=engine, failure=outcome.failure, is_further=found.is_further)
 
 
 def blank_result(check: Check) -> Result:
+    """Returns what is known of a check's result before it runs."""
     setup = check.setup
     design = setup.model.manifest.designs.get(setup.design or "")
     symbol, sources = setup.parsed.root_scope.get(check.goal.label or ""), setup.parsed.sources
@@ -48,8 +98,9 @@ def blank_result(check: Check) -> Result:
     )
 
 
-def without_trace(check: Check, outcome: Outcome) -> Result:
-    blank, objection = blank_result(check), verdicts.objection(check, outcome)
+def without_trace(check: Check, found: Findings, cached: bool = False) -> Result:
+    outcome = found.outcome
+    blank, objection = _named_result(check, found), verdicts.objection(check, outcome)
     message = f"{objection or ''} {outcome.message}".strip()
     is_a_pass = outcome.verdict in ("holds", "bounded")
     if outcome.ran_out and check.engine.is_exhaustive:
@@ -63,7 +114,8 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
         steps=outcome.steps,
         distinct_states=outcome.distinct_states,
         cross_checked=outcome.cross_checked,
-        engine=outcome.engine or blank.engine,
+        cached=cached,
+        usage=outcome.usage,
         sample=outcome.sample,
         unchecked=_unchecked(check) if is_a_pass and not outcome.has_searched_loops else (),
         notices=outcome.warnings,
@@ -71,33 +123,39 @@ def without_trace(check: Check, outcome: Outcome) -> Result:
     )
 
 
-def with_trace(
-    check: Check, outcome: Outcome, trace: Trace, story: Story, replayed: OnTheDriver
-) -> TracedResult:
-    from schedcheck.trace import itf  # slow to load
+def with_trace(check: Check, found: Findings, trace: Trace, cached: bool = False) -> TracedResult:
+    # These are slow to load, and a pass needs neither.
+    from schedcheck.explain.plain import plain_story
+    from schedcheck.trace import itf
 
-    setup, is_worst_case = check.setup, outcome.maximum is not None
-    verdict, ok = verdicts.of_trace(check, outcome, trace, replayed.is_its_own_failure)
-    note = " ".join(filter(None, (outcome.message, trace.diagnosis, replayed.note)))
+    setup, outcome = check.setup, found.outcome
+    story = found.story or plain_story(setup.spec.variables, trace)
+    is_worst_case = outcome.maximum is not None
+    verdict, is_expected = verdicts.of_trace(check, outcome, trace, found.is_the_driver_s)
+    notes = outcome.message, found.what_was_cut_short(), trace.diagnosis, found.driver_note
+    note = " ".join(filter(None, notes))
     origin = _origin(check, outcome.engine or check.engine.name, trace.property, is_worst_case)
     if trace.calls is not None:
         origin["saved_with"] = recorded_constants(setup)
     broken = (item.at for item in check.properties if item.name == trace.property)
     last_action = story.excerpts.get(story.scenes[-1].name) if trace.departure else None
-    calls = replayed.calls if trace.calls is None else trace.calls
-    is_shown_by_calls = trace.loop is None or replayed.loop is not None
-    blank = blank_result(check)
-    return blank.extended(
+    calls = found.driver_calls if trace.calls is None else trace.calls
+    confirmed_by = ("evaluator",) if calls is None else ("evaluator", "driver")
+    if trace.loop is not None and found.driver_loop is None:
+        calls = None  # Making them would not show the failure.
+    name = None if is_worst_case else trace.property
+    return _named_result(check, found).extended(
         TracedResult,
         verdict=verdict,
-        ok=ok,
-        property=None if is_worst_case else trace.property,
+        ok=is_expected and found.is_vouched_for,
+        is_expected_but_unchecked=is_expected and not found.is_vouched_for,
+        property=name,
         maximum=outcome.maximum,
         steps=len(trace.steps) - 1 if outcome.steps is None else outcome.steps,
-        confirmed_by=("evaluator",) if calls is None else ("evaluator", "driver"),
+        confirmed_by=confirmed_by if outcome.trace else (),
+        cached=cached,
         at=outcome.at or next(broken, (last_action or setup.spec.behaviour.next).at),
         notices=outcome.warnings,
-        engine=outcome.engine or blank.engine,
         message=note if is_worst_case else _message(trace, story, verdict, note),
         race=_race(story),
         unchecked=_unchecked(check) if check.goal.expects == "holds" and trace.loop is None else (),
@@ -105,8 +163,9 @@ def with_trace(
         itf=itf.dumps(trace, setup.spec.variables, origin),
         finder=outcome.finder or check.engine.title,
         note=note,
-        calls=_plain(calls) if calls is not None and is_shown_by_calls else None,
-        loop=replayed.loop,
+        calls=None if calls is None else _plain(calls),
+        loop=found.driver_loop,
+        request=_request(check, name, has_a_test=calls is not None),
     )
 
 
@@ -142,15 +201,15 @@ def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
     return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
 
 
-def request_of(check: Check, result: Result) -> Request:
-    model, options = check.setup.model, check.options
+def _request(check: Check, broken: str | None, has_a_test: bool) -> RerunRequest:
+    setup, model, options = check.setup, check.setup.model, check.options
     driver = options.driver
     if isinstance(driver, type):
         driver = f"{driver.__module__}:{driver.__qualname__}"
     settings = {
         # A test follows the manifest to the design that the code is mended to.
-        "design": None if result.design == model.manifest.driver.implements else result.design,
-        "size": result.size,
+        "design": None if setup.design == model.manifest.driver.implements else setup.design,
+        "size": setup.size,
         "config": options.config and shown(options.config),
         "constants": options.constants,
         "constants_from": options.constants_from and shown(options.constants_from),
@@ -159,12 +218,10 @@ def request_of(check: Check, result: Result) -> Request:
         "jar": options.jar and shown(options.jar),
         "lib": [*map(shown, options.libraries)],
     }
-    invariant = None if result.property == CONFORMANCE else result.property
+    invariant = None if broken == CONFORMANCE else broken
     given = {key: item for key, item in settings.items() if item}
-    has_a_test = isinstance(result, TracedResult) and result.calls is not None
-    # A driver's own failure is of the design that it implements.
-    setup = next((s for s in check.others if s.design == result.design), check.setup)
-    return Request(model.target, invariant, given, recorded_constants(setup) if has_a_test else {})
+    saved_with = recorded_constants(setup) if has_a_test else {}
+    return RerunRequest(model.target, invariant, given, saved_with)
 
 
 def _origin(check: Check, engine: str, broken: str, is_worst_case: bool) -> dict[str, Any]:

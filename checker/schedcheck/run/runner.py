@@ -1,4 +1,8 @@
-"""A whole run: from targets to results."""
+"""A whole run, from targets to reports.
+
+It plans the checks, and takes each through `pipeline.STAGES` to its result. It then adds the
+warnings that are about a whole model, and writes the files.
+"""
 
 import gc
 import importlib
@@ -6,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from schedcheck.explain.narration import Narrator
@@ -20,11 +23,12 @@ from schedcheck.report.progress import ProgressDisplay
 from schedcheck.report.stale import remove_summaries
 from schedcheck.results import Outcome, Result
 from schedcheck.run.execution import execute
-from schedcheck.run.omissions import with_omissions
+from schedcheck.run.omissions import omissions
 from schedcheck.run.pool import Pool
+from schedcheck.run.warnings import Placed, vacuous_parts, with_warnings
 from schedcheck.tla.errors import InputError, Location, full_disk
 
-Entry = Check | Result  # a result stands in for what could not be planned
+Entry = Check | Result  # A result stands in for what could not be planned.
 
 
 class Plan:
@@ -33,7 +37,7 @@ class Plan:
     def __init__(self, options: Options, display: ProgressDisplay) -> None:
         self._options = options
         self._display = display
-        self._model_file: str | None = None  # that is being planned
+        self._model_file: str | None = None  # This one is being planned.
         self.entries: list[Entry] = []
 
     @contextmanager
@@ -64,11 +68,11 @@ class Plan:
         for design in planner.designs:
             with self._attempt(model.name, design):
                 checks = planner.checks(design)
-                Narrator(planner.setup(design))  # a mistake in how steps are told fails here, early
+                Narrator(planner.setup(design))  # A mistake in `[actions]` fails here, early.
                 self.entries += checks
         if len(self.entries) == planned:
             cause = (
-                f"nothing to check: the driver implements {model.manifest.driver.implements} alone"
+                f"nothing to check: the driver implements only {model.manifest.driver.implements}"
             )
             raise InputError(cause, model.manifest.place("driver", "implements"))
 
@@ -88,7 +92,6 @@ class Plan:
 
 Planning = Callable[[Plan, targets.Model], None]
 Execution = Callable[[Sequence[Entry], Pool], list[Result]]
-as_the_gate: Execution = partial(execute, warns=True)
 
 
 def plan(
@@ -138,14 +141,19 @@ def run(
     target_names: Sequence[str],
     options: Options,
     planning: Planning = Plan.designs,
-    execution: Execution = as_the_gate,
+    execution: Execution = execute,
+    is_the_gate: bool = True,
     is_quiet: bool = False,
 ) -> list[Result]:
     with ProgressDisplay(is_quiet) as display:
         entries = plan(target_names, options, display, planning)
+        checks = [entry for entry in entries if isinstance(entry, Check)]
+        vacuous: list[Placed] = []
         try:
             with Pool(options, display) as pool:
                 results = execution(entries, pool)
+                if is_the_gate:
+                    vacuous = [*vacuous_parts(results, checks, pool)]
         except InputError as error:  # The checks could not be sent to where they run.
             results = [
                 Result("cluster" if options.cluster else "workers", message=str(error), at=error.at)
@@ -154,9 +162,9 @@ def run(
             if not (message := full_disk(error)):
                 raise
             results = [Result("workers", message=message)]
-    results = with_omissions(results, [entry for entry in entries if isinstance(entry, Check)])
+    results = with_warnings(results, [*omissions(results, checks), *vacuous])
     try:
         return ReportFolder(options).write(results)
     except InputError as error:
-        remove_summaries(options.out)  # those that were written know nothing of this
+        remove_summaries(options.out)  # Those that were written do not have this error.
         return [*results, Result("reports", message=str(error))]

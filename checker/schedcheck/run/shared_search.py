@@ -1,205 +1,121 @@
-"""A design's checks in one process, where they share what is compiled, searched and explained."""
+"""One call of an engine, which answers one check or several checks of a design at once."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
-from schedcheck.plan.engines import Engine
-from schedcheck.results import Found, Outcome, Progress, Result
-from schedcheck.run.batches import Errand, Lost, Retry
-from schedcheck.run.cache import CacheEntry
+from schedcheck.results import Found, Outcome, Progress
 from schedcheck.run.findings import IN_THE_ENGINE, WAITING, Findings
-from schedcheck.run.pipeline import Finished, Source, run_stages
+from schedcheck.run.jobs import JobAttempt
 from schedcheck.run.remarks import listening_to, with_remarks
-from schedcheck.tla.errors import CheckerError, Unsupported
+from schedcheck.tla.errors import OutOfResources, Unsupported
 
-Answered = Finished | None  # None for a check that another has made needless
-
-
-class Job(NamedTuple):
-    check: Check
-    entry: CacheEntry | None = None
+_Answers = Iterator[tuple[int, Outcome | Exception]]  # Each has the index of its check.
+_Asking = Callable[[Sequence[Check], Progress], _Answers]
 
 
-def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:
-    """Settled, if an exhaustive search has passed the same setup."""
-    for other, result in answered:
-        is_a_pass = other.engine.is_exhaustive and other.goal.expects == result.verdict == "holds"
-        is_another_question = check.goal.expects == "holds" and check.goal != other.goal
-        if is_a_pass and other.setup is check.setup and not is_another_question:
-            return replace(check, is_settled=True)
-    return check
-
-
-def is_needless(check: Check) -> bool:
-    return check.is_settled and check.engine == engines.Z3 and check.goal.expects == "holds"
-
-
-def answer_all(
-    jobs: Sequence[Job], errand: Errand[Answered]
-) -> Iterator[tuple[int, Answered | Retry]]:
-    return _SharedProcess(jobs, errand).answers()
-
-
-class _SharedProcess:
-    """Answers the jobs that one process was given, with as few searches as can be."""
-
-    def __init__(self, jobs: Sequence[Job], errand: Errand[Answered]) -> None:
-        self._jobs, self._errand = jobs, errand
-        self._results = {
-            number: answer.result
-            for number, answer in errand.answered.items()
-            if answer and not isinstance(answer, Lost)
-        }
-
-    def answers(self) -> Iterator[tuple[int, Answered | Retry]]:
-        for numbers in self._searches():
-            if numbers[0] not in self._errand.checkpoints and is_needless(
-                self._informed(numbers[0])
-            ):
-                yield numbers[0], None
-                continue
-            if self._is_unfit():
-                return
-            sources = self._sources(numbers)
-            yield from ((number, Retry.ALONE) for number in numbers if number not in sources)
-            # Telling of a hang calls no driver, so it is the one thing that can follow it.
-            for number in sorted(sources, key=lambda number: not _is_a_hang(sources[number])):
-                if self._is_unfit() and not _is_a_hang(sources[number]):
-                    return
-                self._errand.working_on([number])
-                yield number, self._answer(number, sources[number])
-
-    def _answer(self, number: int, source: Source) -> Finished | Retry:
-        errand, entry = self._errand, self._jobs[number].entry
-        save = partial(errand.save, number)
-        finished = run_stages(self._informed(number), source, errand.progress, save, entry)
-        if finished.lacked_memory and not errand.has_all_memory:
-            return Retry.WITH_ALL_MEMORY
-        self._results[number] = finished.result
-        return finished
-
-    def _searches(self) -> list[list[int]]:
-        """The jobs that each search answers, with the exhaustive ones first."""
-        shared: dict[Hashable, list[int]] = {}
-        for number in self._errand.parts:
-            check, entry = self._jobs[number]
-            is_searched = entry or number in self._errand.checkpoints
-            can_share = not is_searched and check.shares_a_search
-            key = (check.engine, check.options.seed) if can_share else number
-            shared.setdefault(key, []).append(number)
-        return sorted(
-            shared.values(), key=lambda own: not self._jobs[own[0]].check.engine.is_exhaustive
-        )
-
-    def _informed(self, number: int) -> Check:
-        """The check, with what was not known when it was planned."""
-        check = self._jobs[number].check
-        if check.engine == engines.EXPLORE and not check.options.workers:
-            return replace(check, options=replace(check.options, workers=self._errand.cores))
-        return informed(check, ((self._jobs[n].check, r) for n, r in self._results.items()))
-
-    def _is_unfit(self) -> bool:
-        """Clears up after the last driver. One that hung may still hold what the next needs."""
-        if not self._errand.parts[1:] or not self._jobs[0].check.has_driver:
-            return False
-        from schedcheck.conformance.program import end_programs
-        from schedcheck.conformance.watchdog import Watchdog
-
-        end_programs()
-        return Watchdog.has_left_a_thread
-
-    def _sources(self, numbers: Sequence[int]) -> dict[int, Source]:
-        """Without the jobs that may have failed for another's sake."""
-        check, entry = self._jobs[numbers[0]]
-        if checkpoint := self._errand.checkpoints.get(numbers[0]):
-            return {numbers[0]: checkpoint}
-        if entry or not check.shares_a_search:
-            return {numbers[0]: entry or _ask}
-        found = {n: _source(check.engine, a) for n, a in self._shared_answers(numbers).items()}
-        undecided = [
-            n for n, f in found.items() if isinstance(f, Outcome) and f.verdict == "unknown"
-        ]
-        return {n: found[n] for n in sorted(found) if not (undecided[1:] and n in undecided)}
-
-    def _shared_answers(self, numbers: Sequence[int]) -> dict[int, Outcome | Findings | Exception]:
-        """All are gathered first, since explaining one would use up the search's time.
-
-        Each violation is saved at once, in case the rest of the search hangs or crashes.
-        """
-        answers: dict[int, Outcome | Findings | Exception] = {}
-        announced: dict[int, Outcome] = {}  # the violations that the engine still works on
-        checks, errand = [*map(self._informed, numbers)], self._errand
-
-        def progress(news: str | Found) -> None:
-            if isinstance(news, str):
-                errand.progress(news)
-                return
-            announced[numbers[news.check]] = news.outcome
-            errand.save(numbers[news.check], Findings(news.outcome).checkpoint(IN_THE_ENGINE))
-            errand.working_on([*announced])
-
-        errand.working_on(numbers)
-        try:
-            for index, answer in _ask_together(checks, progress):
-                number = numbers[index]
-                answers[number], earlier = answer, announced.pop(number, None)
-                if earlier and isinstance(answer, Exception):
-                    answers[number] = Findings.interrupted(earlier, answer)
-                if isinstance(answer, Outcome) and answer.verdict == "violated":
-                    errand.save(number, Findings(answer).checkpoint(WAITING))
-                if left := [*announced] or [n for n in numbers if n not in answers]:
-                    errand.working_on(left)
-        except Exception as error:
-            answers |= {
-                number: Findings.interrupted(found, error) for number, found in announced.items()
-            }
-            return answers if answers or numbers[1:] else {numbers[0]: error}
-        if not answers and not numbers[1:]:
-            return {numbers[0]: RuntimeError("the engine gave no answer")}
-        return answers
-
-
-def _ask(check: Check, progress: Progress) -> Outcome:
-    with listening_to(check) as remarks:
-        outcome: Outcome = getattr(check.engine.load(), check.engine.entry)(check, progress)
-    return with_remarks(check, outcome, remarks)
-
-
-def _ask_together(
-    checks: Sequence[Check], progress: Progress
-) -> Iterator[tuple[int, Outcome | Exception]]:
-    with listening_to(checks[0]) as remarks:
-        for index, answer in checks[0].engine.load().run_together(checks, progress):
+def _ask_the_engine(checks: Sequence[Check], progress: Progress) -> _Answers:
+    first, module = checks[0], checks[0].engine.load()
+    with listening_to(first) as remarks:
+        if first.shares_a_search:
+            answers = module.run_together(checks, progress)
+        else:
+            answers = [(0, getattr(module, first.engine.entry)(first, progress))]
+        for index, answer in answers:
             if isinstance(answer, Outcome):
                 answer = with_remarks(checks[index], answer, remarks)
             yield index, answer
 
 
-def _source(engine: Engine, answer: Outcome | Findings | Exception) -> Source:
-    if isinstance(answer, Unsupported) and engine == engines.EXPLORE:
-        return partial(_fall_back, engines.TLC, answer)
-    return Outcome.of_failure(answer) if isinstance(answer, Exception) else answer
+def _ask_tlc(why: Unsupported, checks: Sequence[Check], progress: Progress) -> _Answers:
+    """Has TLC answer the one check that the explorer could not take."""
+    note = f"Explored by TLC, which is slower: {str(why).removesuffix('.')}."
 
+    def as_tlc_s(outcome: Outcome) -> Outcome:
+        said = outcome.message and f"{outcome.message.removesuffix('.')}."
+        finder = outcome.finder or engines.TLC.title
+        message = f"{said} {note}".strip()
+        return replace(outcome, message=message, finder=finder, engine=engines.TLC.name)
 
-def _fall_back(engine: Engine, why: Unsupported, check: Check, progress: Progress) -> Outcome:
+    has_found = False
+
+    def pass_on(news: str | Found) -> None:
+        nonlocal has_found
+        has_found |= isinstance(news, Found)
+        progress(news if isinstance(news, str) else Found(as_tlc_s(news.outcome)))
+
     try:
-        outcome = _ask(replace(check, engine=engine), progress)
-    except CheckerError as error:
-        outcome = Outcome.of_failure(error)
-    note = f"Explored by {engine.title}, which is slower: {str(why).removesuffix('.')}."
-    said = outcome.message and f"{outcome.message.removesuffix('.')}."
-    return replace(
-        outcome,
-        message=f"{said} {note}".strip(),
-        finder=outcome.finder or engine.title,
-        engine=engine.name,
-    )
+        ((_, answer),) = _ask_the_engine([replace(checks[0], engine=engines.TLC)], pass_on)
+    except Exception as error:
+        answer = error if has_found else Outcome.of_failure(error)
+    yield 0, as_tlc_s(answer) if isinstance(answer, Outcome) else answer
 
 
-def _is_a_hang(source: Source) -> bool:
-    trace = source.trace if isinstance(source, Outcome) else None
-    return bool(trace and trace.departure and trace.departure.is_hang)
+class SharedSearch:
+    """The engine runs when the first of its checks asks, and the others then have their answers.
+
+    All the answers are gathered first, since explaining one would use up the search's time. Each
+    violation is saved at once, in case the rest of the search hangs or crashes.
+    """
+
+    def __init__(
+        self, checks: Mapping[int, Check], attempt: JobAttempt[Any], ask: _Asking = _ask_the_engine
+    ) -> None:
+        self._checks, self._attempt, self._ask = checks, attempt, ask
+        self._parts = [*checks]
+        self._announced: dict[int, Outcome] = {}  # The engine still works on these violations.
+
+    def findings(self, part: int) -> Findings | None:
+        """Returns None if the check may have failed for another's sake, and so must run alone."""
+        answer, check = self._answers.get(part), self._checks[part]
+        undecided = [key for key, other in self._answers.items() if _is_undecided(other)]
+        if answer is None or (part in undecided and len(undecided) > 1):
+            return None
+        if isinstance(answer, Unsupported) and check.engine == engines.EXPLORE:
+            by_tlc = SharedSearch({part: check}, self._attempt, partial(_ask_tlc, answer))
+            return by_tlc.findings(part)
+        self._attempt.working_on([part])
+        return answer if isinstance(answer, Findings) else Findings(Outcome.of_failure(answer))
+
+    @cached_property
+    def _answers(self) -> dict[int, Findings | Exception]:
+        answers: dict[int, Findings | Exception] = {}
+        parts, attempt, announced = self._parts, self._attempt, self._announced
+        attempt.working_on(parts)
+        try:
+            for index, answer in self._ask([*self._checks.values()], self._progress):
+                part = parts[index]
+                earlier = announced.pop(part, None)
+                if isinstance(answer, Exception):
+                    answers[part] = Findings.interrupted(earlier, answer) if earlier else answer
+                else:
+                    answers[part] = found = Findings(answer)
+                    if answer.verdict == "violated" and self._checks[part].shares_a_search:
+                        attempt.save(part, found.checkpoint(WAITING))
+                if left := [*announced] or [other for other in parts if other not in answers]:
+                    attempt.working_on(left)
+        except Exception as error:
+            answers |= {part: Findings.interrupted(announced[part], error) for part in announced}
+            if len(parts) == 1:
+                answers.setdefault(parts[0], error)
+        if len(parts) == 1:
+            answers.setdefault(parts[0], RuntimeError("the engine gave no answer"))
+        return answers
+
+    def _progress(self, news: str | Found) -> None:
+        if isinstance(news, str):
+            self._attempt.progress(news)
+            return
+        part = self._parts[news.check]
+        self._announced[part] = news.outcome
+        self._attempt.save(part, Findings(news.outcome).checkpoint(IN_THE_ENGINE))
+        self._attempt.working_on([*self._announced])
+
+
+def _is_undecided(answer: Findings | Exception) -> bool:
+    if isinstance(answer, Exception):
+        return isinstance(answer, OutOfResources | MemoryError)
+    return answer.outcome.verdict == "unknown"

@@ -1,6 +1,6 @@
 """Starting a worker's process, by a fork where that is safe and else as a new interpreter.
 
-A forked worker inherits its assignment. A spawned one reads it from a file, so that the parent need
+A forked worker inherits its job. A spawned one reads it from a file, so that the parent need
 not wait for it to start. Unlike other children of `multiprocessing`, it does not run the program's
 main script again, so a script that calls the API needs no `if __name__ == "__main__"`.
 """
@@ -22,10 +22,10 @@ from typing import Any
 
 from schedcheck.plan import imports
 from schedcheck.run import worker_process
-from schedcheck.run.worker_process import Assignment
+from schedcheck.run.jobs import JobAttempt
 from schedcheck.tla.errors import InputError
 
-_FILE_NAME = "assignment"
+_FILE_NAME = "attempt"
 
 
 def _forks() -> bool:
@@ -37,33 +37,33 @@ def _forks() -> bool:
     return (multiprocessing.get_start_method(allow_none=True) or usual) == "fork"
 
 
-def process_for(assignment: Assignment[Any], pipe: Connection, folder: str) -> BaseProcess:
+def process_for(attempt: JobAttempt[Any], pipe: Connection, folder: str) -> BaseProcess:
     context: Any = multiprocessing.get_context("fork" if _forks() else "spawn")
-    load = (lambda: assignment) if _forks() else partial(_load, Path(folder, _FILE_NAME))
+    load = (lambda: attempt) if _forks() else partial(_load, Path(folder, _FILE_NAME))
     process: BaseProcess = context.Process(
         target=worker_process.main, args=(load, pipe, folder, os.getpid())
     )
     return process
 
 
-def start(process: BaseProcess, assignment: Assignment[Any], folder: str) -> None:
+def start(process: BaseProcess, attempt: JobAttempt[Any], folder: str) -> None:
     if _forks():
-        if assignment.batch.prepare:
-            assignment.batch.prepare()
+        if attempt.job.prepare:
+            attempt.job.prepare()
         process.start()
         return
-    unprepared = replace(assignment, batch=replace(assignment.batch, prepare=None))
+    unprepared = replace(attempt, job=replace(attempt.job, prepare=None))
     Path(folder, _FILE_NAME).write_bytes(_pickled(unprepared))
     with _without_the_main_script(), _holding_signals():
         process.start()
 
 
-def _load(file: Path) -> Assignment[Any]:
-    assignment: Assignment[Any] = pickle.loads(file.read_bytes())
-    return assignment
+def _load(file: Path) -> JobAttempt[Any]:
+    attempt: JobAttempt[Any] = pickle.loads(file.read_bytes())
+    return attempt
 
 
-def _pickled(assignment: Assignment[Any]) -> bytes:
+def _pickled(attempt: JobAttempt[Any]) -> bytes:
     """A driver's class that the worker could not import goes with its code."""
     import cloudpickle  # Only a spawned worker needs it.
 
@@ -77,7 +77,7 @@ def _pickled(assignment: Assignment[Any]) -> bytes:
     for module in added:
         cloudpickle.register_pickle_by_value(module)
     try:
-        pickled: bytes = cloudpickle.dumps(assignment)
+        pickled: bytes = cloudpickle.dumps(attempt)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"the check cannot be sent to a new process: {error}. If the driver's class is "

@@ -17,14 +17,15 @@ from typing import Any
 from schedcheck import machine
 from schedcheck.conformance import files
 from schedcheck.conformance.contract import Contract
+from schedcheck.limits import LIMITS
 from schedcheck.plan import imports
 from schedcheck.plan.checks import Check
 from schedcheck.plan.targets import files_under
 from schedcheck.results import Progress
-from schedcheck.run.batches import Batch, Errand, Lost, Retry, of_one
-from schedcheck.run.workers import PLANNING_RECURSION, run_all
+from schedcheck.run.jobs import Job, JobAttempt, Lost, Retry
+from schedcheck.run.workers import run_all
 from schedcheck.tla.errors import CheckerError, InputError, Location
-from schedcheck.tla.files import MAX_DATA_BYTES, MIRROR, shown
+from schedcheck.tla.files import MIRROR, shown
 from schedcheck.tla.jvm.jar import embedded_jar
 from schedcheck.tla.jvm.lifetime import die_with
 
@@ -34,9 +35,9 @@ Answers = list[tuple[int, Any, float]]
 
 
 def _places(check: Check, names: Collection[str], _: Progress) -> set[Path]:
-    """Of the user's own packages: those that loading the driver imports, and those named."""
+    """Finds the user's own packages: those that loading the driver imports, and those named."""
     imports.switch_to([check.setup.model.folder])
-    with suppress(CheckerError):  # for the check to report
+    with suppress(CheckerError):  # The check itself meets this error again, and reports it.
         if check.has_driver:
             Contract(check.setup, check.options, ())
     places: list[str] = []
@@ -58,15 +59,15 @@ class Upload:
         self.edition = 0
 
     def _look_up(self, names: Collection[str]) -> set[Path]:
-        batch = of_one(partial(_places, self._check, names))
-        ((_, _, found, _),) = run_all([batch], None, lambda _: None)
+        job = Job.single("imports", partial(_places, self._check, names))
+        ((_, _, found, _),) = run_all([job], None, lambda _: None)
         if isinstance(found, Lost):
             cause = f"the code to send to the cluster could not be loaded. {found.cause}"
             raise InputError(cause, Location(shown(self._check.setup.model.folder)))
         return found
 
     def served(self, imported: Collection[str], edition: int) -> bool:
-        """Whether a job that had this edition got the user's code, and not a worker's own copy."""
+        """Says whether a job that had this edition got the user's code, and no worker's copy."""
         if names := {*imported} - self._needed_from.keys():
             more = self._look_up(names) - self.packages
             self.packages |= more
@@ -92,11 +93,12 @@ def _needed(check: Check, packages: Iterable[Path]) -> Iterator[Path]:
 
 
 def _archive(check: Check, needed: Iterable[Path]) -> bytes:
-    """Under their absolute paths, so that every path between them stays true."""
+    """Packs the files under their absolute paths, so that paths between them stay true."""
     paths = {Path(os.path.abspath(path)) for path in needed if path.is_file()}
     archive = io.BytesIO()
-    if sum(path.stat().st_size for path in paths) > MAX_DATA_BYTES:
-        cause = f"its files come to over {MAX_DATA_BYTES >> 20} MB, too much to send to a cluster"
+    most = LIMITS.language.data_bytes
+    if sum(path.stat().st_size for path in paths) > most:
+        cause = f"its files come to over {most >> 20} MB, too much to send to a cluster"
         raise InputError(cause, Location(shown(check.setup.model.folder)))
     with tarfile.open(fileobj=archive, mode="w:gz", dereference=True) as tar:
         for path in sorted(paths):
@@ -116,16 +118,16 @@ class _Unpacker(pickle.Unpickler):
         return embedded_jar() if name == _EMBEDDED_JAR else Path(os.environ[MIRROR] + name)
 
 
-def pack(batch: Batch[Any], timeout: float | None, packages: Iterable[Path]) -> bytes:
+def pack(job: Job[Any], timeout: float | None, packages: Iterable[Path]) -> bytes:
     # An editable install may have a finder of its own, and no entry on the path.
     import_path = [*map(Path, sys.path), *sorted({package.parent for package in packages})]
     packed = io.BytesIO()
-    _Packer(packed).dump((replace(batch, prepare=None), timeout, Path.cwd(), import_path))
+    _Packer(packed).dump((replace(job, prepare=None), timeout, Path.cwd(), import_path))
     return packed.getvalue()
 
 
 def unpack_answers(packed: bytes) -> tuple[Answers, set[str]]:
-    """With the packages that the job tried to import."""
+    """Returns the answers, and the packages that the job tried to import."""
     answers, imported = pickle.loads(packed)
     return answers, imported
 
@@ -143,12 +145,12 @@ class _ImportLog:
 
 def _logging_imports(
     file: Path,
-    work: Callable[[Errand[Any]], Iterator[tuple[int, Any | Retry]]],
-    errand: Errand[Any],
+    work: Callable[[JobAttempt[Any]], Iterator[tuple[int, Any | Retry]]],
+    attempt: JobAttempt[Any],
 ) -> Iterator[tuple[int, Any | Retry]]:
     """Runs in each of the job's processes, since a spawned one inherits no finder."""
     sys.meta_path.insert(0, _ImportLog(file))
-    return work(errand)
+    return work(attempt)
 
 
 def _main(folder: Path, memory: machine.MemoryShare) -> None:
@@ -156,19 +158,19 @@ def _main(folder: Path, memory: machine.MemoryShare) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     machine.assign(memory)
     die_with(os.getppid(), folder)
-    sys.setrecursionlimit(PLANNING_RECURSION)
+    sys.setrecursionlimit(LIMITS.running.planning_recursion)
     os.environ[MIRROR] = str(folder / "mirror")
     with tarfile.open(folder / "files.tar") as tar:
         tar.extractall(folder / "mirror", filter="data")
     with (folder / "work").open("rb") as packed:
-        batch, timeout, here, import_path = _Unpacker(packed).load()
+        job, timeout, here, import_path = _Unpacker(packed).load()
     here.mkdir(parents=True, exist_ok=True)
     os.chdir(here)
     sys.path[:0] = [str(path) for path in import_path if path.is_dir()]
     (imported := folder / "imported").touch()
-    batch = replace(batch, work=partial(_logging_imports, imported, batch.work))
+    job = replace(job, work=partial(_logging_imports, imported, job.work))
     # Each of Dask's threads stands for one core.
-    answers = [answer[1:] for answer in run_all([batch], timeout, lambda _: None, cores=1)]
+    answers = [answer[1:] for answer in run_all([job], timeout, lambda _: None, cores=1)]
     names = {*imported.read_text(encoding="utf-8").split()}
     (folder / "answer").write_bytes(pickle.dumps((answers, names)))
 

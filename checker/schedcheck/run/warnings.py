@@ -1,51 +1,60 @@
-"""Warning of what never came into play in a model that has passed."""
+"""The warnings about a whole model, which go with its last result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from schedcheck.analyses import vacuity
 from schedcheck.plan.checks import Check
-from schedcheck.results import Notice, Result, Usage
-from schedcheck.run.batches import Lost
+from schedcheck.results import Notice, Result
 from schedcheck.run.cache import Cache
-from schedcheck.run.pool import Pool, single_task
+from schedcheck.run.jobs import Job, Lost
+from schedcheck.run.pool import Pool
+from schedcheck.run.reporting import blank_result
 from schedcheck.tla.errors import Location
 
+Placed = tuple[int, Sequence[Notice]]  # The warnings go with the result at this place.
 
-def add_warnings(
-    checks: Mapping[int, Check], results: dict[int, Result], usages: Mapping[int, Usage], pool: Pool
-) -> None:
-    """To the last result of each model that has passed, since only a pass can be hollow."""
-    by_model: dict[int, list[int]] = {}
-    for position, check in checks.items():
-        by_model.setdefault(id(check.setup.model), []).append(position)
+
+def with_warnings(results: Sequence[Result], warnings: Sequence[Placed]) -> list[Result]:
+    told = [*results]
+    for place, notices in warnings:
+        told[place] = replace(told[place], notices=(*told[place].notices, *notices))
+    return told
+
+
+def vacuous_parts(
+    results: Sequence[Result], checks: Sequence[Check], pool: Pool
+) -> Iterator[Placed]:
+    """Finds what never came into play in each model that has passed. Only a pass can be vacuous."""
+    by_model: dict[int, list[Check]] = {}
+    for check in checks:
+        by_model.setdefault(id(check.setup.model), []).append(check)
     cache = Cache(pool.options.cache, tuple[Notice, ...], "warnings")
-    tasks, pending = [], []
-    for positions in by_model.values():
-        own, last = [checks[position] for position in positions], positions[-1]
-        if not own[0].setup.spec.has_behaviour or not all(results[p].ok for p in positions):
+    jobs, pending = [], []
+    for own in by_model.values():
+        blank = blank_result(own[0])
+        model = blank.model, blank.model_file
+        places = [p for p, r in enumerate(results) if (r.model, r.model_file) == model]
+        found = [results[place] for place in places]
+        if not (found and own[0].setup.spec.has_behaviour and all(result.ok for result in found)):
             continue
         designs = {check.setup.design: check for check in own}
-        known = {results[p].design: usages[p] for p in positions if p in usages}
+        known = {result.design: result.usage for result in found if result.usage}
         if known.keys() == designs.keys():
-            results[last] = _warned(results[last], vacuity.warnings(known))
+            yield places[-1], vacuity.warnings(known)
         elif (kept := cache.get(key := cache.key(own))) is not None:
-            results[last] = _warned(results[last], kept)
+            yield places[-1], kept
         else:
-            sizes = {results[p].design: n for p in positions if (n := results[p].distinct_states)}
+            sizes = {r.design: r.distinct_states for r in found if r.distinct_states}
             work = partial(vacuity.searched_warnings, designs, known, sizes)
-            tasks.append(single_task(results[last].model, own[0], work))
-            pending.append((last, key))
-    for index, _, answer, _ in pool.run(tasks, pool.options.timeout):
+            jobs.append(Job.single(blank.model, work, own[0]))
+            pending.append((places[-1], key))
+    for index, _, answer, _ in pool.run(jobs, pool.options.timeout):
         last, key = pending[index]
         if isinstance(answer, Lost):
             text = "the search for what never happens did not finish"
             answer = (Notice(results[last].at or Location(""), "NotSearched", text),)
         else:
             cache.put(key, answer)
-        results[last] = _warned(results[last], answer)
-
-
-def _warned(result: Result, warnings: tuple[Notice, ...]) -> Result:
-    return replace(result, notices=(*result.notices, *warnings))
+        yield last, answer

@@ -7,50 +7,35 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from time import sleep  # A driver may replace `time.sleep` with a virtual one.
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from schedcheck import machine
-from schedcheck.run.batches import Batch, Checkpoint, Errand, Lost
+from schedcheck.limits import LIMITS
+from schedcheck.run.jobs import JobAttempt
 from schedcheck.run.reaper import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
 from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
-T = TypeVar("T")
 TICK_SECONDS = 0.1
 STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_STACK_BYTES = 1 << 30
-_STACK_BYTES_ON_WINDOWS = 255 << 20  # Python refuses more there.
-_RECURSION_LIMIT = 200_000
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
-
-@dataclass(frozen=True)
-class Assignment(Generic[T]):
-    """All that the parent gives to a worker. See `Errand` for the fields."""
-
-    batch: Batch[T]
-    parts: Sequence[int]
-    answered: Mapping[int, T | Lost]
-    checkpoints: Mapping[int, Checkpoint]
-    cores: int
-    memory: machine.MemoryShare
-    has_all_memory: bool
 
 
 def deep_recursion() -> None:
     """TLA+ recurses where Python would loop. Threads started after this have room for it."""
-    most = _STACK_BYTES_ON_WINDOWS if sys.platform == "win32" else _STACK_BYTES
+    limits = LIMITS.running
+    most = limits.stack_bytes_on_windows if sys.platform == "win32" else limits.stack_bytes
     stack = min(most, machine.address_space() // 16 >> 20 << 20)
     with suppress(ValueError):
         threading.stack_size(stack)
-    sys.setrecursionlimit(_RECURSION_LIMIT * stack // _STACK_BYTES)
+    sys.setrecursionlimit(limits.worker_recursion * stack // limits.stack_bytes)
 
 
-def main(load: Callable[[], Assignment[Any]], pipe: Connection, folder: str, parent: int) -> None:
+def main(load: Callable[[], JobAttempt[Any]], pipe: Connection, folder: str, parent: int) -> None:
     _leave_the_parent_s_signals()
     outlive_the_parent_briefly()
     adopt_orphans()
@@ -86,32 +71,22 @@ def _leave_the_parent_s_signals() -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING_SIGNALS)
 
 
-def _answer(given: Assignment[T], pipe: Connection) -> None:
-    last_report, lock = 0.0, threading.Lock()
+def _answer(attempt: JobAttempt[Any], pipe: Connection) -> None:
+    last_detail, lock = 0.0, threading.Lock()
 
     def send(kind: str, content: object) -> None:
+        nonlocal last_detail
+        if kind == "detail":
+            if time.monotonic() - last_detail <= TICK_SECONDS:
+                return
+            last_detail = time.monotonic()
         with lock:
             pipe.send((kind, content, time.monotonic()))
 
-    def progress(detail: object) -> None:
-        nonlocal last_report
-        if isinstance(detail, str) and time.monotonic() - last_report > TICK_SECONDS:
-            last_report = time.monotonic()
-            send("detail", detail)
-
-    errand = Errand(
-        given.parts,
-        given.answered,
-        given.cores,
-        progress,
-        lambda parts: send("parts", [*parts]),
-        given.checkpoints,
-        lambda part, checkpoint: send("checkpoint", (part, checkpoint)),
-        given.has_all_memory,
-    )
-    machine.assign(given.memory)
-    errand.working_on(given.parts[:1])  # No clock has run while the process started.
-    for item in given.batch.work(errand):
+    attempt = replace(attempt, send=send)
+    machine.assign(attempt.memory)
+    attempt.working_on(attempt.parts[:1])  # No clock has run while the process started.
+    for item in attempt.job.work(attempt):
         sys.stdout.flush()
         send("answer", item)
     send("end", None)

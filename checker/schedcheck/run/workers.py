@@ -1,4 +1,4 @@
-"""A process for each batch, so that any work can be ended at any time and leave nothing behind."""
+"""A process for each job, so that any work can be ended at any time and leave nothing behind."""
 
 import shutil
 import signal
@@ -13,56 +13,52 @@ from multiprocessing.connection import wait
 from typing import Generic, NamedTuple, TypeVar
 
 from schedcheck import machine
+from schedcheck.limits import LIMITS
 from schedcheck.run import starting
-from schedcheck.run.batches import Batch, Checkpoint, Clocks, Lost, Retry
+from schedcheck.run.jobs import Checkpoint, Clocks, Job, JobAttempt, Lost, Retry
 from schedcheck.run.reaper import kill_family, reap
-from schedcheck.run.worker_process import TICK_SECONDS, Assignment
+from schedcheck.run.worker_process import TICK_SECONDS
 from schedcheck.tla.jvm.lifetime import adopt_orphans
 
 T = TypeVar("T")
-_BYTES_FOR_A_WORKER = 1 << 30  # each may hold a JVM
-PLANNING_RECURSION = 10_000  # in the process that starts the workers, whose stack is small
+PLANNING_RECURSION = LIMITS.running.planning_recursion
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
-_NEGLIGIBLE_SHARE = 0.1  # of a part's time limit
-_SECONDS_TO_RESUME = 30.0  # at least, for a new process to load a checkpoint
 
-Delivery = tuple[
-    int, int, T | Lost, float
-]  # the batch's index, the part, its answer and its seconds
-Running = dict[tuple[int, int], str]  # how far each has got, by batch and part
+Delivery = tuple[int, int, T | Lost, float]  # It has the job's index, the part, answer and seconds.
+Running = dict[tuple[int, int], str]  # It says how far each part of each job has come.
 
 
-class _Share(NamedTuple):
-    """The parts of a batch that one process is to answer."""
+class _Waiting(NamedTuple):
+    """Parts of a job that wait for a process."""
 
-    batch: int
+    job: int  # This is its index among the jobs.
     parts: Sequence[int]
     needs_all_memory: bool = False
 
 
 class _Worker(Generic[T]):
-    """A process at work on a share, as its parent sees it."""
+    """A process at work on a job, as its parent sees it."""
 
-    def __init__(self, share: _Share, assignment: Assignment[T], slots: int) -> None:
-        self.share, self.cores, self.slots = share, assignment.cores, slots
+    def __init__(self, waited: _Waiting, attempt: JobAttempt[T], slots: int) -> None:
+        self.waited, self.cores, self.slots = waited, attempt.cores, slots
         self.detail = ""
         self.is_over = False
-        self.clocks = Clocks(share.parts, time.monotonic())
-        self.unanswered = [*share.parts]
+        self.clocks = Clocks(attempt.parts, time.monotonic())
+        self.unanswered = [*attempt.parts]
         self.checkpoints: dict[int, Checkpoint] = {}  # that this process has saved
-        for part in assignment.checkpoints:
-            self.clocks.restart(part, _SECONDS_TO_RESUME, time.monotonic())
-        self._assignment = assignment
+        for part in attempt.checkpoints:
+            self.clocks.restart(part, LIMITS.running.least_stage_seconds, time.monotonic())
+        self._attempt = attempt
         self._folder = tempfile.mkdtemp(prefix="schedcheck-")
         self.pipe, self._far_end = Pipe(duplex=False)
-        self._process = starting.process_for(assignment, self._far_end, self._folder)
+        self._process = starting.process_for(attempt, self._far_end, self._folder)
 
     def start(self) -> None:
-        starting.start(self._process, self._assignment, self._folder)
+        starting.start(self._process, self._attempt, self._folder)
         self._far_end.close()
 
     def answers(self, timeout: float | None) -> Iterator[tuple[int, T | Lost | Retry, float]]:
-        """Those that have come since it was last asked."""
+        """Yields the answers that have come since it was last asked."""
         for part, answer, when in self._news(timeout):
             self.unanswered.remove(part)
             self.is_over |= not self.unanswered
@@ -114,7 +110,7 @@ class _Worker(Generic[T]):
         for part, seconds in self.clocks.overdue(limit, now).items():
             reached = f", at {self.detail}" if self.detail and part not in self.checkpoints else ""
             self.is_over = True
-            was_held_up = self.clocks.together[part] > _NEGLIGIBLE_SHARE * limit
+            was_held_up = self.clocks.together[part] > LIMITS.running.shared_time * limit
             lost = Lost(f"Timed out after {seconds:g} s{reached}.")
             yield part, self._after_loss(part, lost, was_held_up), now
 
@@ -128,38 +124,38 @@ class _Worker(Generic[T]):
 
 
 def local_workers() -> int:
-    """There is one for each core, as far as the memory goes."""
-    return max(1, min(machine.cores(), machine.total_memory() // _BYTES_FOR_A_WORKER))
+    """There is a worker for each core, as far as the memory goes."""
+    return max(1, min(machine.cores(), machine.total_memory() // LIMITS.running.worker_bytes))
 
 
-def _cores_for(batches: Sequence[Batch[T]], free: int) -> int:
-    """For the first of the batches that are about to start."""
-    threaded = sum(batch.uses_threads for batch in batches)
-    spare = free - (len(batches) - threaded)
-    return max(1, spare // threaded) if batches[0].uses_threads else 1
+def _cores_for(jobs: Sequence[Job[T]], free: int) -> int:
+    """Returns the cores for the first of the jobs that are about to start."""
+    threaded = sum(job.uses_threads for job in jobs)
+    spare = free - (len(jobs) - threaded)
+    return max(1, spare // threaded) if jobs[0].uses_threads else 1
 
 
-def _what_is_left(worker: _Worker[T]) -> list[_Share]:
-    share = worker.share
-    if len(worker.unanswered) == len(share.parts):  # the same share would end the same way
-        return [share._replace(parts=[part]) for part in share.parts]
-    return [share._replace(parts=worker.unanswered)] if worker.unanswered else []
+def _what_is_left(worker: _Worker[T]) -> list[_Waiting]:
+    waited = worker.waited
+    if len(worker.unanswered) == len(waited.parts):  # The same parts would end the same way.
+        return [waited._replace(parts=[part]) for part in waited.parts]
+    return [waited._replace(parts=worker.unanswered)] if worker.unanswered else []
 
 
 class _Scheduler(Generic[T]):
-    """Starts the shares of the batches in order, as cores and memory come free.
+    """Starts the jobs in order, as cores and memory come free.
 
     The memory is cut into one slot for each worker that may run at once. Workers that start
     together divide the free slots, so the running ones never have more than the whole between them.
     """
 
-    def __init__(self, batches: Sequence[Batch[T]], cores: int) -> None:
-        self._batches, self._cores = batches, cores
+    def __init__(self, jobs: Sequence[Job[T]], cores: int) -> None:
+        self._jobs, self._cores = jobs, cores
         self._slots, self._memory = min(cores, local_workers()), machine.memory_share()
-        self._answered: list[dict[int, T | Lost]] = [{} for _ in batches]
-        self._checkpoints: list[dict[int, Checkpoint]] = [{} for _ in batches]
-        self._seconds: list[dict[int, float]] = [{} for _ in batches]  # up to those checkpoints
-        self.waiting = deque(_Share(i, range(batch.size)) for i, batch in enumerate(batches))
+        self._answered: list[dict[int, T | Lost]] = [{} for _ in jobs]
+        self._checkpoints: list[dict[int, Checkpoint]] = [{} for _ in jobs]
+        self._seconds: list[dict[int, float]] = [{} for _ in jobs]  # up to those checkpoints
+        self.waiting = deque(_Waiting(index, job.parts) for index, job in enumerate(jobs))
         self.running: list[_Worker[T]] = []
 
     def start_what_fits(self) -> None:
@@ -167,36 +163,34 @@ class _Scheduler(Generic[T]):
             needs_all = self.waiting[0].needs_all_memory
             if needs_all and self.running:
                 return
-            together = [
-                self._batches[s.batch] for s in islice(self.waiting, 1 if needs_all else free)
-            ]
+            together = [self._jobs[w.job] for w in islice(self.waiting, 1 if needs_all else free)]
             cores = _cores_for(together, self._cores - sum(w.cores for w in self.running))
             self._start(self.waiting.popleft(), cores, free // len(together))
 
-    def _start(self, share: _Share, cores: int, slots: int) -> None:
-        saved = self._checkpoints[share.batch]
-        assignment = Assignment(
-            self._batches[share.batch],
-            share.parts,
-            self._answered[share.batch],
-            {part: saved[part] for part in share.parts if part in saved},
+    def _start(self, waited: _Waiting, cores: int, slots: int) -> None:
+        saved = self._checkpoints[waited.job]
+        attempt = JobAttempt(
+            self._jobs[waited.job],
+            waited.parts,
+            self._answered[waited.job],
+            {part: saved[part] for part in waited.parts if part in saved},
             cores,
             self._memory.part(slots / self._slots),
             has_all_memory=slots == self._slots,
         )
-        self.running.append(_Worker(share, assignment, slots))
+        self.running.append(_Worker(waited, attempt, slots))
         self.running[-1].start()
 
     def collect(self, worker: _Worker[T], timeout: float | None) -> Iterator[Delivery[T]]:
         """Yields the worker's new answers. If it is over, what it has left waits for another."""
-        index = worker.share.batch
+        index = worker.waited.job
         checkpoints, spent = self._checkpoints[index], self._seconds[index]
         for part, answer, seconds in worker.answers(timeout):
             checkpoint = worker.checkpoints.pop(part, None)
             if answer is Retry.WITH_ALL_MEMORY:
-                self.waiting.append(_Share(index, [part], needs_all_memory=True))
+                self.waiting.append(_Waiting(index, [part], needs_all_memory=True))
             elif isinstance(answer, Retry):
-                self.waiting.appendleft(worker.share._replace(parts=[part]))
+                self.waiting.appendleft(worker.waited._replace(parts=[part]))
                 if checkpoint:
                     checkpoints[part], spent[part] = checkpoint, spent.get(part, 0) + seconds
             else:
@@ -211,7 +205,7 @@ class _Scheduler(Generic[T]):
 
 
 def run_all(
-    batches: Sequence[Batch[T]],
+    jobs: Sequence[Job[T]],
     timeout: float | None,
     on_tick: Callable[[Running], None],
     cores: int | None = None,
@@ -221,7 +215,7 @@ def run_all(
     When a process hangs or dies at work that several parts share, each is tried again alone.
     A part that has saved a checkpoint goes on from there.
     """
-    scheduler = _Scheduler(batches, cores or machine.cores())
+    scheduler = _Scheduler(jobs, cores or machine.cores())
     running = scheduler.running
     adopt_orphans()
     try:
@@ -230,7 +224,7 @@ def run_all(
             wait([worker.pipe for worker in running], TICK_SECONDS)
             for worker in list(running):
                 yield from scheduler.collect(worker, timeout)
-            on_tick({(w.share.batch, p): w.detail for w in running for p in w.clocks.running[-1:]})
+            on_tick({(w.waited.job, p): w.detail for w in running for p in w.clocks.running[-1:]})
     finally:
         with ExitStack() as endings:  # Each is ended, even if another interrupt comes.
             for worker in running:

@@ -61,7 +61,7 @@ def test_a_liveness_failure_is_a_named_lasso_that_replays(
 
 
 @pytest.mark.parametrize(("fairness", "verdict"), [("WF_f(Next)", "holds"), ("TRUE", "violated")])
-def test_the_evaluator_checks_liveness_where_the_jar_is_unsafe(ask, spec, fairness, verdict):
+def test_liveness_never_passes_where_the_jar_is_unsafe(ask, spec, fairness, verdict):
     body = f"""
     VARIABLE f
     Init == f = [s \\in SUBSET {{1}} |-> 0]
@@ -69,8 +69,12 @@ def test_the_evaluator_checks_liveness_where_the_jar_is_unsafe(ask, spec, fairne
     Spec == Init /\\ [][Next]_f /\\ {fairness}
     Set == <>(f[{{}}] = 1)
     """
-    result = ask("check", spec(body, "SPECIFICATION Spec PROPERTY Set"), "--engine", "tlc").only
-    assert result["verdict"] == verdict
+    path = spec(body, "SPECIFICATION Spec PROPERTY Set")
+    assert ask("check", path).only["verdict"] == verdict
+    result = ask("check", path, "--engine", "tlc").only
+    if verdict == "holds" or result["verdict"] != "violated":
+        assert result["verdict"] == "unknown"
+        assert "M.tla:5" in result["message"] and "--jar" in result["message"]
 
 
 def test_symmetry_does_not_hide_a_pasted_state(check, spec):

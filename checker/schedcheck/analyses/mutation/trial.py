@@ -9,6 +9,7 @@ from schedcheck.backends.graph import Graph
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check, Setup
 from schedcheck.search.exhaustive import Answer, Question, Search, too_many_states
 from schedcheck.search.extra_search import Effort, extra_search
@@ -18,14 +19,9 @@ from schedcheck.search.soundness.reductions import argument_for
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, LimitExceeded, Unsupported
 from schedcheck.trace.confirm import confirm
 
-_MOST_STATES = 2_000_000
-_WITHOUT_THE_VIEW = Effort(most_work=20_000_000)
-_GROWTH, _SPARE_STATES = 4, 50_000  # how much larger than the spec a mutant may be
-_WORK_GROWTH, _SPARE_WORK = 40, 50_000_000
-
 
 class Effect(NamedTuple):
-    """Of a mutant in a design."""
+    """What a mutant does to one design."""
 
     kind: Literal["same", "removes", "adds", "undecided", "noticed"]
     by: str | None = None  # the property
@@ -34,7 +30,7 @@ class Effect(NamedTuple):
 
 
 class _ReferenceSearch:
-    """In the place of a `Search`, where there is no kernel or the spec is beyond it."""
+    """Stands in for a `Search`, where there is no kernel or the spec is beyond it."""
 
     graph: Graph
 
@@ -85,14 +81,15 @@ def _soundly_reduced(checks: Sequence[Check], schema: Schema) -> tuple[Setup, st
         plain, mutated = plain.without("SYMMETRY"), mutated.without("SYMMETRY")
     if not (doubt := argument.unsettled("VIEW")):
         return mutated, ""
-    found = extra_search(plain.without("VIEW").evaluator, Question([], False), _WITHOUT_THE_VIEW)
-    if found.is_finished and found.states <= _MOST_STATES:
+    effort = Effort(most_work=LIMITS.running.mutation_unviewed_work)
+    found = extra_search(plain.without("VIEW").evaluator, Question([], False), effort)
+    if found.is_finished and found.states <= LIMITS.running.mutation_states:
         return mutated.without("VIEW"), ""
     return mutated, f"The VIEW is not shown to be sound: {doubt.obstacle}."
 
 
 class Trial:
-    """`checks` are those of one design. Raises if the spec itself is not as they expect."""
+    """Tries mutants against one design's checks. It raises if the spec itself fails those."""
 
     def __init__(self, checks: Sequence[Check], mutants: Sequence[Mutant]) -> None:
         # The properties that should hold come first, since a search ends when one does not.
@@ -104,7 +101,7 @@ class Trial:
         self._evaluator = setup.evaluator
         self._search, self._kernel = self._new_search()
         behaviour = checks[0].setup.spec.behaviour
-        if noticed := self._noticed(_MOST_STATES):
+        if noticed := self._noticed(LIMITS.running.mutation_states):
             cause = f"the spec fails before any change: {noticed.how}. Run check first."
             raise InputError(cause, behaviour.next.at)
         if not (states := self._search.graph.counts.distinct):
@@ -114,8 +111,9 @@ class Trial:
             if exclusion and exclusion.is_total:
                 raise InputError("no run satisfies the fairness. Run check first.", exclusion.at)
         self._steps = _Steps(self._search.graph)
-        self._most_states = _GROWTH * states + _SPARE_STATES
-        self._most_work = _SPARE_WORK + _WORK_GROWTH * (
+        limits = LIMITS.running
+        self._most_states = limits.mutant_growth * states + limits.mutant_spare_states
+        self._most_work = limits.mutant_spare_work + limits.mutant_work_growth * (
             self._kernel.allow_work() if self._kernel else 0
         )
 
@@ -140,7 +138,8 @@ class Trial:
         except Halted as halt:
             if halt.why is not Halt.OUT_OF_WORK:
                 raise
-            return Effect("undecided", None, f"it takes over {_WORK_GROWTH} times the spec's work")
+            growth = LIMITS.running.mutant_work_growth
+            return Effect("undecided", None, f"it takes over {growth} times the spec's work")
         except CheckerError as error:
             if isinstance(error, EvalError) and not isinstance(error, LimitExceeded):
                 return Effect("noticed", None, f"the spec then has an error ({error.cause})")

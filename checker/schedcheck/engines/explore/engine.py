@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.analyses.vacuity import Witnesses
@@ -10,15 +9,15 @@ from schedcheck.backends.native import resources
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.engines.explore.monitor import Monitor
+from schedcheck.engines.explore.progress_thread import ProgressThread
 from schedcheck.engines.fairness import with_fairness_judged
 from schedcheck.engines.reductions import with_reductions_judged, without_the_view_in_vain
 from schedcheck.engines.verdicts import Totals, nothing_found
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.cross_check import cross_check
 from schedcheck.search.exhaustive import Answer, Question, Search
-from schedcheck.search.extra_search import MOST_VALUE_BYTES
 from schedcheck.search.fairness import excluded_by_fairness
 from schedcheck.search.graph import Explored
 from schedcheck.search.reference import FailingRun
@@ -33,17 +32,14 @@ from schedcheck.tla.errors import (
 from schedcheck.tla.operators import Quantifier
 from schedcheck.tla.tree import Bind, walk
 
-_SECONDS_TO_ANSWER = 1.0  # of the timeout, to say how far the search came
-_MOST_UNVIEWED = 2_000_000  # states, since a VIEW often hides what grows without bound
-
 Answers = Iterator[tuple[int, Outcome | CheckerError]]
 
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Answers:
-    """Each check's index and answer, as they are settled. `Unsupported` leaves one to TLC."""
+    """Yields each check's index and answer when it is settled. `Unsupported` leaves one to TLC."""
     timeout, deadline = checks[0].options.timeout, None
     if timeout is not None:
-        deadline = time.monotonic() + timeout - min(_SECONDS_TO_ANSWER, timeout / 4)
+        deadline = time.monotonic() + timeout - min(LIMITS.running.seconds_to_answer, timeout / 4)
     groups: dict[bool, list[int]] = {}
     for index, check in enumerate(checks):
         drops_symmetry = bool(check.setup.config.one("SYMMETRY")) and not check.may_use_symmetry
@@ -85,7 +81,7 @@ def _judged(
 
 
 def _tlc_may_manage(limit: LimitExceeded, check: Check) -> bool:
-    """It builds fewer sets, and of a recursive function's inner functions only what is used."""
+    """TLC builds fewer sets, and only the used parts of a recursive function's inner ones."""
     if not isinstance(limit, RecursionTooDeep):
         return True
     spec = check.setup.spec
@@ -124,12 +120,12 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
         if not setup.spec.variables:
             raise Unsupported("the spec has no variable", setup.spec.behaviour.next.at)
         questions = [Question(check.properties, check.goal.deadlock) for check in checks]
-        # Only a pass can be hollow.
+        # Only a pass can be vacuous.
         witnesses = next((Witnesses(c) for c in checks if c.goal.expects == "holds"), None)
         search = Search(kernel, setup.evaluator, questions, witnesses.formulas if witnesses else ())
-        with Monitor(search, deadline, progress):
+        with ProgressThread(search, deadline, progress):
             answers = (
-                search.answers(_MOST_UNVIEWED, MOST_VALUE_BYTES)
+                search.answers(LIMITS.running.unviewed_states, LIMITS.search.value_bytes)
                 if setup.unviewed
                 else search.answers()
             )
@@ -141,18 +137,20 @@ def _search(checks: Sequence[Check], deadline: float | None, progress: Progress)
                 except CheckerError as error:
                     yield index, error
                     continue
-                finally:
-                    setup.evaluator.level = None
                 yield index, outcome
 
 
 def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
     """The evaluator has the last word, except on one that holds and took the kernel long."""
     for assumption in kernel.spec.assumptions:
-        with suppress(EvalError, Unsupported):
-            if kernel.holds(assumption) and {*kernel.costly_constants()} & {*walk(assumption)}:
-                continue
-        evaluator.check_assumptions([assumption])
+        try:
+            is_settled = kernel.holds(assumption) and not {*kernel.costly_constants()}.isdisjoint(
+                walk(assumption)
+            )
+        except (EvalError, Unsupported):
+            is_settled = False  # The evaluator meets the same error, and can name its line.
+        if not is_settled:
+            evaluator.check_assumptions([assumption])
 
 
 def _outcome(check: Check, search: Search, answer: Answer, witnesses: Witnesses | None) -> Outcome:

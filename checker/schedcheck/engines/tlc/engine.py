@@ -15,7 +15,7 @@ from schedcheck.engines.tlc.faults import (
     repeated_draw,
 )
 from schedcheck.engines.tlc.output import Output
-from schedcheck.engines.tlc.second_opinion import Limits, SecondOpinion
+from schedcheck.engines.tlc.second_opinion import SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.plan.checks import Check
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
@@ -29,8 +29,6 @@ from schedcheck.tla.remarks import report_from_tlc
 from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
-_CROSS_CHECK = Limits(work=3_000_000)
-_TAKE_OVER = Limits(work=600_000_000, includes_liveness=True)  # where TLC cannot be trusted
 _IS_NEW = re.compile(r"TLC[GS]et\(\D.*was undefined|first argument of TLCSet|argument of TLCGet")
 _MISSED = "TLC missed it."
 _NEWER_JAR = "Give a newer tla2tools.jar with --jar."
@@ -61,6 +59,8 @@ def _may_exit(formulas: list[Node]) -> bool:
 
 
 class _Run:
+    """One run of TLC, with the evaluator's second opinion beside it."""
+
     def __init__(self, check: Check, progress: Progress) -> None:
         self._check = check
         self._setup = check.setup
@@ -74,7 +74,7 @@ class _Run:
         self._risk = known_risk(self._spec, formulas) if self._setup.jar.has_known_faults else None
         self._risk = self._risk or other_order(formulas, self._setup.jar.has_known_faults)
         self._risk = escaping_risk(self._spec, formulas) or self._risk
-        self._opinion = SecondOpinion(check, _CROSS_CHECK)
+        self._opinion = SecondOpinion(check)
 
     def _formulas(self) -> list[Node]:
         spec = self._spec
@@ -133,7 +133,7 @@ class _Run:
             return Output(printed, child.process.returncode)
 
     def _missed(self, length: float) -> FailingRun | None:
-        """The evaluator's, if TLC has got to runs of this length without it."""
+        """Returns the evaluator's violation, if TLC has reached this length and not found it."""
         violation = self._opinion.violation
         # The two may take a level in different orders, and so end a step apart.
         return violation if violation and length > len(violation.states) + 1 else None
@@ -165,7 +165,7 @@ class _Run:
                 temporal = next(item for item in self._properties if item.liveness)
                 risk = Risk(temporal.at, "a temporal formula with a constant part")
             if risk and isinstance(error, NotConfirmed | EvalError):
-                return self._take_over(risk, output)
+                return self._distrusted(risk, output)
             doubt = f"TLC reports a violation that the evaluator cannot confirm: {error}."
             if not self._is_repeatable or not isinstance(error, NotConfirmed):
                 return Outcome("unknown", doubt)
@@ -188,16 +188,12 @@ class _Run:
         lacked = self._spec.elaborator.surroundings.newer
         risk = Risk(*lacked) if lacked else self._risk
         if risk and self._is_repeatable and isinstance(self._opinion.error, OutOfWork | None):
-            return self._take_over(risk, output)
+            return self._distrusted(risk, output)
         if output.crash:
             return Outcome("error", f"{output.crash}, so it gave no verdict.")
-        with suppress(CheckerError):
-            last = output.states(self._spec.variables)[-1:]
-            try:
-                list(self._setup.evaluator.steps(last[0]) if last else ())
-            except EvalError as error:
-                return Outcome.of_failure(error)
         failure = output.failure(self._setup.parsed.sources)
+        if error := self._error_in_the_last_state(output):
+            return Outcome.of_failure(error)
         # What the evaluator lacks too is most likely something that TLC has learnt since.
         is_new = (
             lacked
@@ -209,15 +205,25 @@ class _Run:
             raise Unsupported(f"{failure.cause.rstrip('.')}. {_NEWER_JAR}", failure.at)
         raise failure
 
+    def _error_in_the_last_state(self, output: Output) -> EvalError | None:
+        """Returns None if the evaluator finds none or cannot tell. TLC's error then stands."""
+        try:
+            for state in output.states(self._spec.variables)[-1:]:
+                list(self._setup.evaluator.steps(state))
+        except CheckerError as error:
+            return error if isinstance(error, EvalError) else None
+        return None
+
     def _pass(self, output: Output) -> Outcome:
         opinion, states = self._opinion, output.distinct_states or 0
         self._cross_check()
         opinion.wait()
-        if self._risk:
-            return self._take_over(self._risk, output)
+        found = opinion.distinct_states
+        is_whole = opinion.is_finished and not any(item.liveness for item in self._properties)
+        if self._risk and not (is_whole and found == states):
+            return self._distrusted(self._risk, output)
         if overruled := self._overruled(output):
             return overruled
-        found = opinion.distinct_states
         if found > states or (opinion.is_finished and found != states):
             counted = f"{found:,}" if opinion.is_finished else f"at least {found:,}"
             hint = f" {_NEWER_JAR}" if self._setup.jar.has_known_faults else ""
@@ -225,7 +231,6 @@ class _Run:
                 f"TLC counts {count(states, 'state')}, but the evaluator counts {counted}.{hint}"
             )
             return Outcome("error", cause)
-        is_whole = opinion.is_finished and not any(item.liveness for item in self._properties)
         extent: CrossCheck = "full" if is_whole else "partial" if found else "none"
         totals = Totals(states, output.generated_states or 0, output.depth or 0)
         return self._nothing_found(totals, extent, has_stopped_early=bool(output.queued_states))
@@ -252,24 +257,17 @@ class _Run:
             raise self._opinion.error
         return None
 
-    def _take_over(self, risk: Risk, output: Output) -> Outcome:
+    def _distrusted(self, risk: Risk, output: Output) -> Outcome:
+        """Gives no verdict on a spec that TLC can be wrong about, unless the evaluator has one."""
+        self._cross_check()
         self._opinion.wait()
         if overruled := self._overruled(output):
             return overruled
-        has_liveness = any(item.liveness for item in self._properties)
-        if self._is_repeatable and (has_liveness or not self._opinion.is_finished):
-            self._opinion = SecondOpinion(self._check, _TAKE_OVER)
-            self._opinion.start()
-        opinion = self._opinion
-        opinion.wait(lambda states: self._progress(f"{count(states, 'state')} in the evaluator"))
-        if overruled := self._overruled(output):
-            return overruled
-        if opinion.is_finished:
-            return self._nothing_found(opinion.totals, "full")  # TLC's may be of a part only.
-        doubt = f"can be wrong about {risk}, and the evaluator could not finish in its place."
         if risk.is_in_every_jar:
-            return Outcome("unknown", f"TLC {doubt}")
-        return Outcome("unknown", f"This jar {doubt} {_NEWER_JAR}")
+            doubt = f"TLC can be wrong about {risk.what}. Only the explorer and Z3 check that."
+        else:
+            doubt = f"this jar can be wrong about {risk.what}. {_NEWER_JAR}"
+        return Outcome("unknown", f"{risk.at}: {doubt}", at=risk.at)
 
     def _nothing_found(
         self, totals: Totals, extent: CrossCheck, has_stopped_early: bool = False

@@ -1,30 +1,22 @@
 """The evaluator's own search, run beside TLC."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
-from schedcheck.engines.verdicts import Totals
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.search.reference import Exploration, FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 
-_MAX_STATES = 3_000_000  # for the memory's sake
 _PAUSE_WORK = 64 * 30  # an exploration offers to pause every 64 steps
 
 
-class Limits(NamedTuple):
-    work: int  # on the evaluator's meter
-    includes_liveness: bool = False
-
-
 class SecondOpinion:
-    """Once `wait` has returned, what it holds depends on the check and the limits alone."""
+    """A short search for safety failures. Once `wait` returns, it depends on the check alone."""
 
-    def __init__(self, check: Check, limits: Limits) -> None:
-        # A setup of its own, since compiling is not thread-safe.
-        self._check, self._limits = replace(check, setup=replace(check.setup)), limits
+    def __init__(self, check: Check) -> None:
+        # It has a setup of its own, since compiling is not thread-safe.
+        self._check = replace(check, setup=replace(check.setup))
         self._exploration: Exploration | None = None
         self._thread = threading.Thread(target=self._explore, daemon=True)
         self._is_stopped = False
@@ -36,19 +28,12 @@ class SecondOpinion:
         return self._exploration.distinct_states if self._exploration else 0
 
     @property
-    def totals(self) -> Totals:
-        if self._exploration is None:
-            return Totals(0, 0, 0)
-        counts = self._exploration.counts
-        return Totals(counts.distinct, counts.generated, counts.depth + 1)
-
-    @property
     def violation(self) -> FailingRun | None:
         return self._exploration.violation if self._exploration else None
 
     @property
     def found_an_error(self) -> bool:
-        """In the spec, rather than in the evaluator's reach."""
+        """The error is the spec's own, and no limit of the evaluator."""
         limits = Unsupported, LimitExceeded, OutOfWork
         return self.error is not None and not isinstance(self.error, limits)
 
@@ -57,10 +42,9 @@ class SecondOpinion:
         if self._thread.ident is None:
             self._thread.start()
 
-    def wait(self, on_states: Callable[[int], None] = lambda _: None) -> None:
-        while self._thread.is_alive():
-            on_states(self.distinct_states)
-            self._thread.join(0.2)
+    def wait(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -74,16 +58,14 @@ class SecondOpinion:
 
             def should_pause() -> bool:
                 meter.spend(_PAUSE_WORK)
-                return self._is_stopped or self.distinct_states > _MAX_STATES
+                return self._is_stopped
 
-            with evaluator.work_limit(self._limits.work):
+            with evaluator.work_limit(LIMITS.running.second_opinion_work):
                 evaluator.check_assumptions()
                 if not check.setup.spec.has_behaviour:
                     self.is_finished = True
                     return
                 search = Exploration(evaluator, check.properties, check.goal.deadlock)
-                if self._limits.includes_liveness:
-                    search.include_liveness()
                 self._exploration = search
                 self.is_finished = search.run(should_pause).is_finished
         except CheckerError as error:

@@ -1,4 +1,8 @@
-"""Work in several parts that share a process, and the clock that each part has to itself."""
+"""A job, which is the one unit of work, and the clock that each of its parts has to itself.
+
+A job's parts share a process, so that they can share what is compiled and searched. A part is a
+check or a mutant. The parts that a process leaves unanswered go to a new process.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +10,15 @@ from enum import Enum
 from functools import partial
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from schedcheck.machine import MemoryShare
+from schedcheck.plan.checks import Check
 from schedcheck.results import Outcome, Progress
 
 T = TypeVar("T")
 
 
 class Lost(NamedTuple):
-    """In place of the answer of a part that was stopped or that died."""
+    """Stands in for the answer of a part whose process was stopped or died."""
 
     cause: str
     verdict: Literal["unknown", "error"] = "unknown"
@@ -38,39 +44,61 @@ class Checkpoint(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Errand(Generic[T]):
-    """What one process is to do of a batch."""
+class Job(Generic[T]):
+    """Work in one or more parts. `work` runs in a worker, and yields each part with its answer."""
 
-    parts: Sequence[int]
-    answered: Mapping[int, T | Lost]  # by the processes before it
-    cores: int
-    progress: Progress
-    working_on: Callable[[Sequence[int]], None]  # their clocks run, and no others
-    checkpoints: Mapping[int, Checkpoint]  # that earlier processes have left
-    save: Callable[[int, Checkpoint], None]
-    has_all_memory: bool  # and not a share, because other processes run beside it
+    titles: Sequence[str]  # The progress display calls the parts by these.
+    work: Callable[["JobAttempt[T]"], Iterator[tuple[int, T | Retry]]]
+    uses_threads: bool = False
+    prepare: Callable[[], None] | None = None  # It runs before a fork, so that workers inherit it.
+    check: Check | None = None  # A cluster is sent the files of this check.
+
+    @classmethod
+    def single(
+        cls, title: str, work: Callable[[Progress], T], check: Check | None = None
+    ) -> "Job[T]":
+        return cls([title], partial(_only_part, work), check=check)
+
+    @property
+    def parts(self) -> range:
+        return range(len(self.titles))
+
+
+def _only_part(work: Callable[[Progress], T], attempt: "JobAttempt[T]") -> Iterator[tuple[int, T]]:
+    yield 0, work(attempt.progress)
+
+
+def _send_nothing(_kind: str, _content: object) -> None:
+    pass
 
 
 @dataclass(frozen=True)
-class Batch(Generic[T]):
-    """The parts that `work` leaves unanswered go to a new process."""
+class JobAttempt(Generic[T]):
+    """One process's attempt at some parts of a job. Its methods report to the parent process."""
 
-    size: int
-    work: Callable[[Errand[T]], Iterator[tuple[int, T | Retry]]]
-    uses_threads: bool = False
-    prepare: Callable[[], None] | None = None  # runs before a fork, so that workers inherit it
+    job: Job[T]
+    parts: Sequence[int]
+    answered: Mapping[int, T | Lost]  # Earlier attempts gave these answers.
+    checkpoints: Mapping[int, Checkpoint]  # They also left these.
+    cores: int
+    memory: MemoryShare
+    has_all_memory: bool  # It is false while other processes share the memory.
+    send: Callable[[str, object], None] = _send_nothing  # The worker puts its pipe here.
 
+    def progress(self, detail: object) -> None:
+        if isinstance(detail, str):
+            self.send("detail", detail)
 
-def of_one(work: Callable[[Progress], T]) -> Batch[T]:
-    return Batch(1, partial(_only_part, work))
+    def working_on(self, parts: Sequence[int]) -> None:
+        """Runs the clocks of these parts, and stops the others."""
+        self.send("parts", [*parts])
 
-
-def _only_part(work: Callable[[Progress], T], given: Errand[T]) -> Iterator[tuple[int, T]]:
-    yield 0, work(given.progress)
+    def save(self, part: int, checkpoint: Checkpoint) -> None:
+        self.send("checkpoint", (part, checkpoint))
 
 
 class Clocks:
-    """Time that parts spend together counts in full against each one's limit."""
+    """The time that each part has taken. Shared time counts in full against each one's limit."""
 
     def __init__(self, parts: Sequence[int], now: float) -> None:
         self.running: Sequence[int] = ()
@@ -99,6 +127,6 @@ class Clocks:
         return {p: own for p, own in limits.items() if self._alone[p] + self.together[p] > own}
 
     def stop(self, part: int, now: float) -> float:
-        """Its seconds, with an equal share of those that it spent with others."""
+        """Returns the part's seconds, with an equal share of those that it spent with others."""
         self.switch([other for other in self.running if other != part], now)
         return self._shares[part]

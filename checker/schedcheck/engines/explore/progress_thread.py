@@ -10,8 +10,8 @@ _TICK_SECONDS = 0.25
 _STACK_BYTES = 1 << 20
 
 
-class Monitor:
-    """It reports progress, and stops the kernel at the deadline."""
+class ProgressThread:
+    """Reports a search's progress, and stops the kernel at the deadline."""
 
     def __init__(self, search: Search, deadline: float | None, progress: Progress) -> None:
         self._search, self._deadline, self._progress = search, deadline, progress

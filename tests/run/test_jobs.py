@@ -7,27 +7,27 @@ from functools import partial
 import pytest
 
 from schedcheck.run import workers
-from schedcheck.run.batches import Batch, Lost, Retry
+from schedcheck.run.jobs import Job, Lost, Retry
 
 
-def answers(*batches, timeout=None, cores=None):
-    found = workers.run_all(batches, timeout, lambda _: None, cores)
+def answers(*jobs, timeout=None, cores=None):
+    found = workers.run_all(jobs, timeout, lambda _: None, cores)
     return {(index, part): answer for index, part, answer, _ in found}
 
 
-def one_by_one(mishap, given):
-    for part in given.parts:
-        given.working_on([part])
+def one_by_one(mishap, attempt):
+    for part in attempt.parts:
+        attempt.working_on([part])
         if part == 1:
             mishap()
         yield part, "done"
 
 
-def all_at_once(mishap, given):
-    given.working_on(given.parts)
-    if 1 in given.parts:
+def all_at_once(mishap, attempt):
+    attempt.working_on(attempt.parts)
+    if 1 in attempt.parts:
         mishap()
-    yield from ((part, "done") for part in given.parts)
+    yield from ((part, "done") for part in attempt.parts)
 
 
 def die_of(number):
@@ -49,36 +49,36 @@ def die_of(number):
     ],
 )
 def test_a_part_that_hangs_or_dies_takes_no_other_with_it(work, mishap, verdict, said):
-    found = answers(Batch(3, partial(work, mishap)), timeout=1)
+    found = answers(Job(["a", "b", "c"], partial(work, mishap)), timeout=1)
     lost = found.pop((0, 1))
     assert isinstance(lost, Lost) and lost.verdict == verdict and said in lost.cause
     assert found == {(0, 0): "done", (0, 2): "done"}
 
 
 def test_each_part_has_the_whole_time_limit():
-    def slowly(given):
-        for part in given.parts:
-            given.working_on([part])
+    def slowly(attempt):
+        for part in attempt.parts:
+            attempt.working_on([part])
             time.sleep(0.4)
             yield part, os.getpid()
 
-    found = answers(Batch(4, slowly), timeout=1)
+    found = answers(Job(["a", "b", "c", "d"], slowly), timeout=1)
     assert (len(found), len(set(found.values()))) == (4, 1)
 
 
 def test_what_a_process_leaves_goes_to_another_with_the_answers_so_far():
-    def only_the_first(given):
-        yield given.parts[0], len(given.answered)
+    def only_the_first(attempt):
+        yield attempt.parts[0], len(attempt.answered)
 
-    assert answers(Batch(3, only_the_first)) == {(0, 0): 0, (0, 1): 1, (0, 2): 2}
+    assert answers(Job(["a", "b", "c"], only_the_first)) == {(0, 0): 0, (0, 1): 1, (0, 2): 2}
 
 
 def test_a_part_can_ask_to_be_alone():
-    def fussy(given):
-        for part in given.parts:
-            yield part, Retry.ALONE if part and given.parts[1:] else len(given.parts)
+    def fussy(attempt):
+        for part in attempt.parts:
+            yield part, Retry.ALONE if part and attempt.parts[1:] else len(attempt.parts)
 
-    assert answers(Batch(2, fussy)) == {(0, 0): 2, (0, 1): 1}
+    assert answers(Job(["a", "b"], fussy)) == {(0, 0): 2, (0, 1): 1}
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,6 @@ def test_a_part_can_ask_to_be_alone():
 )
 def test_a_search_gets_the_cores_that_nothing_else_uses(monkeypatch, threaded, shares):
     monkeypatch.setattr(workers, "local_workers", lambda: 8)
-    batches = [Batch(1, lambda given: iter([(0, given.cores)]), each) for each in threaded]
-    found = answers(*batches, cores=8)
+    jobs = [Job(["a"], lambda attempt: iter([(0, attempt.cores)]), each) for each in threaded]
+    found = answers(*jobs, cores=8)
     assert [found[key] for key in sorted(found)] == shares
