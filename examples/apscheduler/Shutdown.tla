@@ -9,7 +9,7 @@ CONSTANTS
 VARIABLES
     loop,    \* the scheduler's thread: "idle", "reading" the store, "ended" or "crashed"
     stored,  \* a job is in the store, and due
-    job,     \* in the pool: "none", "running", or "blocked" on the lock
+    job,     \* the job in the pool: "none", "running", or "blocked" on the lock
     stop     \* shutdown(): "uncalled", "waiting" or "returned"
 vars == <<loop, stored, job, stop>>
 

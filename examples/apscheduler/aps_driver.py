@@ -1,3 +1,5 @@
+"""This driver holds APScheduler's BackgroundScheduler against Shutdown.tla."""
+
 import apscheduler.schedulers.background
 from apscheduler.jobstores.memory import JobLookupError, MemoryJobStore
 
@@ -12,7 +14,7 @@ class Driver:
         self.threads, self.store, self.crashed = Conductor(), MemoryJobStore(), False
         self.threads.patch(apscheduler)
         self.diagnose, self.close = self.threads.deadlock, self.threads.close
-        due = self.store.get_due_jobs  # which takes a while, as in a database
+        due = self.store.get_due_jobs  # A read takes a while, as in a database.
         self.store.get_due_jobs = lambda now: self.threads.pause("store") or due(now)
         self.scheduler = kind(jobstores={"default": self.store}, timezone="UTC")
         self.scheduler.start()

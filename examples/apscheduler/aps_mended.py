@@ -1,4 +1,4 @@
-"""A scheduler that stops between two passes, and waits for its jobs without the stores' lock."""
+"""This scheduler stops between two passes, and waits for its jobs without the stores' lock."""
 
 import aps_driver
 from apscheduler.schedulers.background import BackgroundScheduler

@@ -1,4 +1,4 @@
-"""Both faults on real threads, with no schedcheck: python show_faults.py"""
+"""This script shows both faults on real threads, without schedcheck."""
 
 import os
 import threading
@@ -25,7 +25,7 @@ def hang():
     scheduler.start()
     scheduler.add_job(job, misfire_grace_time=None)
     has_begun.wait()
-    scheduler.get_jobs()  # which waits for the pass to end
+    scheduler.get_jobs()  # This waits for the pass to end.
     shutdown = threading.Thread(target=scheduler.shutdown)
     shutdown.start()
     shutdown.join(1)
@@ -53,4 +53,4 @@ def crash():
 
 crash()
 hang()
-os._exit(0)  # Python would wait for the two threads for good
+os._exit(0)  # Python would otherwise wait for the two threads for ever.

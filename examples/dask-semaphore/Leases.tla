@@ -6,19 +6,19 @@ EXTENDS Naturals, FiniteSets
 CONSTANTS
     Clients,
     RefreshRevives,  \* whether refreshing a lease that was taken back grants it again
-    CloseWakes       \* whether close() fails those that wait
+    CloseWakes       \* whether close() fails the clients that wait
 
 VARIABLES
     holding,  \* the clients whose acquire() has returned, and that have not released
-    waiting,  \* those inside acquire()
-    leases,   \* those that the scheduler counts
-    stalled,  \* those whose refreshes do not get through
+    waiting,  \* the clients that are inside acquire()
+    leases,   \* the clients whose lease the scheduler counts
+    stalled,  \* the clients whose refreshes do not get through
     open
 vars == <<holding, waiting, leases, stalled, open>>
 
 Init == holding = {} /\ waiting = {} /\ leases = {} /\ stalled = {} /\ open = TRUE
 
-\* If no lease is left, any one of those that ask gets it.
+\* If no lease is held, any one of the clients that ask gets it.
 Grant(held, asking, kept) ==
     IF kept = {} /\ asking # {} /\ open
       THEN \E c \in asking : holding' = held \cup {c} /\ waiting' = asking \ {c} /\ leases' = {c}
@@ -42,7 +42,7 @@ Recover(c) ==
     /\ c \in stalled /\ stalled' = stalled \ {c}
     /\ UNCHANGED <<holding, waiting, leases, open>>
 
-\* Long enough for a stale lease to be taken back, which nobody does after close().
+\* A minute is long enough for a stale lease to be taken back, which nobody does after close().
 Minute ==
     /\ LET revived == IF RefreshRevives THEN holding \ stalled ELSE {}
            stale == IF open THEN stalled ELSE {}

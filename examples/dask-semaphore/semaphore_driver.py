@@ -1,3 +1,5 @@
+"""This driver holds dask's distributed Semaphore against Leases.tla."""
+
 import logging
 import warnings
 from contextlib import suppress
@@ -9,7 +11,7 @@ from tornado import ioloop
 
 from schedcheck import aio
 
-semaphore.logger.setLevel(logging.CRITICAL + 1)  # it logs each late refresh, in every run
+semaphore.logger.setLevel(logging.CRITICAL + 1)  # It would log each late refresh, in every run.
 warnings.filterwarnings("ignore", "Closing semaphore")
 
 
@@ -27,7 +29,7 @@ class Driver:
     def acquire(self, c):
         async def acquiring():
             self.waiting.add(c)
-            with suppress(RuntimeError):  # the semaphore is closed
+            with suppress(RuntimeError):  # The semaphore raises this once it is closed.
                 await self.clients[c].acquire()
             self.waiting.remove(c)
 

@@ -1,4 +1,4 @@
-"""A scheduler's side of the semaphore that fails those that wait when it is closed."""
+"""On the scheduler's side, this semaphore fails the clients that wait when it is closed."""
 
 import semaphore_driver
 from distributed.semaphore import SemaphoreExtension

@@ -1,4 +1,4 @@
-"""The fault on a real event loop, with no schedcheck: python show_fault.py"""
+"""This script shows the fault on a real event loop, without schedcheck."""
 
 import asyncio
 import logging
@@ -14,10 +14,10 @@ async def main():
     second = asyncio.create_task(server.acquire("s", lease_id="second"))
     await asyncio.sleep(0.01)
     server.close("s")
-    server.create("s", max_leases=1, lease_timeout=None)  # not even a new one ends the wait
+    server.create("s", max_leases=1, lease_timeout=None)  # Not even a new one ends the wait.
     await asyncio.wait([second], timeout=1)
     print("acquire() has ended." if second.done() else "acquire() still waits.")
-    logging.disable()  # it is cancelled now
+    logging.disable()  # The task is about to be cancelled, which would be logged.
 
 
 asyncio.run(main())

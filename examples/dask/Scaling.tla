@@ -5,8 +5,8 @@
 EXTENDS Naturals
 
 CONSTANTS
-    Timeout,    \* seconds that a lost worker has
-    Step,       \* seconds of one tick
+    Timeout,    \* how many seconds a lost worker has to come back
+    Step,       \* how many seconds one tick takes
     GoesByName  \* whether a timer finds its job by the worker's name, which is reused
 
 VARIABLES
@@ -14,7 +14,7 @@ VARIABLES
     job,        \* "none", "queued", or "started" once its worker has connected
     connected,
     timers,     \* the seconds left on each lost-worker timer
-    own         \* those of them that this job's worker set off
+    own         \* the timers that this job's worker set off
 vars == <<wanted, job, connected, timers, own>>
 
 Init == wanted = 0 /\ job = "none" /\ connected = FALSE /\ timers = {} /\ own = {}

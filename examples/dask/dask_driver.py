@@ -1,3 +1,5 @@
+"""This driver holds dask's SpecCluster against Scaling.tla."""
+
 from asyncio import Queue
 from unittest.mock import AsyncMock, patch
 
@@ -5,7 +7,8 @@ from distributed.deploy.spec import ProcessInterface, SpecCluster
 
 from schedcheck import aio
 
-JOB = {"cls": ProcessInterface}  # starts and closes nothing; it stands for the scheduler too
+# This job starts and closes nothing. It stands for the scheduler too.
+JOB = {"cls": ProcessInterface}
 
 
 class Driver:
@@ -17,7 +20,7 @@ class Driver:
     async def start(self):
         rpc = AsyncMock(**{"get_metadata.return_value": {}})
         rpc.retire_workers.side_effect = lambda workers: self.observe()["connected"] and self.lose()
-        rpc.live_comm.return_value.read = self.news.get  # what the scheduler tells the cluster
+        rpc.live_comm.return_value.read = self.news.get  # The scheduler's messages come this way.
         self.news.put_nowait({"workers": {}})
         with patch("distributed.deploy.spec.rpc", return_value=rpc):
             await self.cluster

@@ -1,4 +1,4 @@
-"""A lost-worker timer that remembers its job."""
+"""This cluster's lost-worker timer remembers which job it was set for."""
 
 import asyncio
 

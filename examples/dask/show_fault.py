@@ -1,4 +1,4 @@
-"""The fault on a real event loop, with no schedcheck: python show_fault.py"""
+"""This script shows the fault on a real event loop, without schedcheck."""
 
 import asyncio
 from unittest.mock import AsyncMock, patch
@@ -8,7 +8,7 @@ from distributed.deploy.spec import ProcessInterface, SpecCluster
 
 
 async def main():
-    news = asyncio.Queue()  # from the scheduler
+    news = asyncio.Queue()  # The scheduler's messages go here.
     news.put_nowait({"workers": {}})
     rpc = AsyncMock(**{"get_metadata.return_value": {}})
     rpc.live_comm.return_value.read = news.get
@@ -27,9 +27,9 @@ async def main():
     await cluster
     new_job = cluster.workers[0]
     print(f"The new job is {new_job.status.name}.")
-    await asyncio.sleep(1)  # it waits in the batch queue
+    await asyncio.sleep(1)  # The job waits in the batch queue.
     print(f"A second later it is {new_job.status.name}: {len(cluster.workers)} of 1 jobs are left.")
 
 
-with dask.config.set({"distributed.deploy.lost-worker-timeout": "500ms"}):  # in place of 15 s
+with dask.config.set({"distributed.deploy.lost-worker-timeout": "500ms"}):  # The default is 15 s.
     asyncio.run(main())

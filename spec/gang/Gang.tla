@@ -10,13 +10,13 @@ EXTENDS Integers, FiniteSets, Sequences
 
 CONSTANTS
     Requests,       \* for each session, what its client may ask for
-    Slots,          \* the cluster has an idle executor in each at first
-    Orders,         \* of the plugins: any of "priority", "drf" and "floorless drf"
-    ApplicationMax,
+    Slots,          \* how many executors fit in the cluster; each slot starts with an idle one
+    Orders,         \* how the plugins may order sessions: "priority", "drf" or "floorless drf"
+    ApplicationMax,  \* the most executors that one session may hold
     KeepsWarm,      \* the fix: a gang with a minimum is a gang before it has a task
-    Validates,
+    Validates,  \* whether a session with invalid limits is rejected
     SubmitsAtOnce,  \* a session's tasks arrive together
-    MaxLosses,      \* of an executor with its slot
+    MaxLosses,      \* how many executors may be lost, each with its slot
     MaxFailedBinds
 
 Sessions == DOMAIN Requests
@@ -33,19 +33,19 @@ Gangs(sizes) == UNION {{Warm(size), Lukewarm(size)} : size \in sizes}
 SmallRequests == [gang |-> {Warm(2), Warm(3), Lukewarm(2)}, single |-> {Single}]
 
 VARIABLES
-    order,
+    order,  \* the one of Orders that is in force
     open,       \* the open sessions, oldest first
     closed,
-    spec,       \* of each open session
-    unsent, pending,   \* its tasks
-    state,      \* of each executor; "none" if it was released or never created
+    spec,       \* what each open session asked for
+    unsent, pending,   \* how many of each session's tasks are yet to be sent, and are waiting
+    state,      \* each executor's state; "none" if it was released or never created
     owned,      \* each session's executors, from Binding to Unbinding
-    busy, interrupted,
+    busy, interrupted,  \* the executors that run a task, and those that were told to leave
     losses, failedBinds,
-    stage,      \* of the cycle
-    seen,       \* Its snapshot: the open sessions, and what it counts of each,
-    pool,       \* the idle executors,
-    coming,     \* and how many are Void or Unbinding.
+    stage,      \* where the scheduler's cycle is
+    seen,       \* the snapshot of the open sessions, with its counts for each
+    pool,       \* the idle executors in the snapshot
+    coming,     \* how many executors in the snapshot are Void or Unbinding
     staged,     \* the executors in the Statement
     skipped     \* the sessions for which the pool ran out
 
@@ -77,7 +77,7 @@ Init ==
     /\ stage = "paused" /\ seen = NothingSeen /\ pool = {} /\ coming = 0 /\ staged = {} /\ skipped = {}
 
 -----------------------------------------------------------------------------
-\* The plugins, on the snapshot
+\* The plugins, which read the snapshot
 
 Cap(r) == IF r.max = Unset THEN ApplicationMax ELSE Min(r.max, ApplicationMax)
 GangSize(s) == IF seen[s].spec.batch > 1 /\ seen[s].pending > 0 THEN seen[s].spec.batch ELSE 0
@@ -101,7 +101,7 @@ Shared(sessions, level) ==
     IF sessions = {} THEN 0
     ELSE LET s == CHOOSE any \in sessions : TRUE IN Min(Demand(s), level) + Shared(sessions \ {s}, level)
 
-\* With `count` executors that are not leaving. DRF's floor is the minimum, not the gang's size.
+\* `count` is the executors that are not leaving. DRF's floor is the minimum, not the gang's size.
 IsOverused(s, count) ==
     \/ count > Wanted(s)
     \/ order = "drf" /\ count > seen[s].spec.min /\ Shared(Sessions, count - 1) >= Capacity
@@ -140,7 +140,7 @@ CloseSession(s) ==
 
 Disown(e) == owned' = [s \in Sessions |-> owned[s] \ {e}] /\ interrupted' = interrupted \ {e}
 
-\* Its task is pending again. The survivors stay bound.
+\* A lost executor's task is pending again. The session's other executors stay bound.
 LoseExecutor(e) ==
     /\ losses < MaxLosses /\ state[e] # "none" /\ (stage = "paused" \/ e \in staged)
     /\ losses' = losses + 1 /\ state' = Become({e}, "none") /\ Disown(e) /\ busy' = busy \ {e}
@@ -215,7 +215,7 @@ FailCommit(s, count) ==
     /\ IsServing(s) /\ MayCommit(s) /\ failedBinds < MaxFailedBinds /\ count < Cardinality(staged)
     /\ Bind(s, Lowest(count, staged)) /\ failedBinds' = failedBinds + 1
 
-\* One step for each underused session. It knows nothing of gangs.
+\* Allocate asks for one executor for each underused session. It knows nothing of gangs.
 Allocate ==
     /\ stage = "dispatch" /\ Underused \subseteq skipped /\ stage' = "shuffle"
     /\ LET room == Capacity - (Slots - Cardinality(InState({"none"})))
@@ -225,7 +225,7 @@ Allocate ==
 
 Interrupts(s) ==
     LET bound == (owned[s] \cap InState({"bound"})) \ interrupted
-        \* Those without a task go first.
+        \* Executors without a task are interrupted first.
         IsEarlier(a, b) == IF (a \in busy) = (b \in busy) THEN a < b ELSE b \in busy
     IN  {e \in bound : IsOverused(s, seen[s].held - seen[s].leaving - Cardinality({o \in bound : IsEarlier(o, e)}))}
 
@@ -268,7 +268,7 @@ WithinCapacity ==
     /\ Slots - Cardinality(InState({"none"})) <= Capacity
     /\ \A s \in Sessions : IsOpen(s) => Held(s) <= Cap(spec[s])
 
-\* What validation is for, said without IsValid so that a mistake there shows: a session's own
+\* This states the purpose of validation without IsValid, so that a mistake there shows: a session's own
 \* limits can be met, and none of them asks for part of a gang or forbids the whole of it.
 OnlyValidSessions ==
     \A s \in Sessions :
@@ -277,7 +277,7 @@ OnlyValidSessions ==
         IN  /\ r.max # Unset => r.min <= r.max
             /\ r.batch > 1 => limits \subseteq {r.batch} /\ Cap(r) >= r.batch
 
-\* What ties the variables together. With it, the safety properties are inductive.
+\* This lemma ties the variables together. With it, the safety properties are inductive.
 Coherent ==
     /\ \A i, j \in DOMAIN open : open[i] = open[j] => i = j
     /\ staged \subseteq pool /\ (stage # "dispatch" => staged = {} /\ skipped = {})
@@ -313,7 +313,7 @@ FollowsLifecycle ==
     [][\A e \in Executors : state'[e] # state[e] =>
           <<state[e], state'[e]>> \in Lifecycle \/ (state'[e] = "none" /\ losses' > losses)]_vars
 
-\* An open session's task leaves the books only by running to its end, and none appears from nowhere.
+\* An open session's task disappears only by running to its end, and none appears from nowhere.
 TasksKept ==
     [][\A s \in Sessions : (spec'[s] = spec[s]) =>
           LET waiting == unsent[s] + pending[s]

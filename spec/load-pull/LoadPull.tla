@@ -12,7 +12,7 @@ EXTENDS Integers, Sequences, FiniteSets
 CONSTANTS
     Nodes,
     InitiallyAlive,    \* each other node may join once, and any node may die
-    HasPullThread,     \* or else the main thread pulls, and handles the replies
+    HasPullThread,     \* if not, the main thread pulls, and handles the replies
     CapturesPuller,    \* a reply's callback uses the puller
     StopsThreadFirst,  \* the pull thread stops before the puller is destroyed
     FreesServerFirst,  \* the server is destroyed before the main thread stops
@@ -24,7 +24,7 @@ CONSTANTS
     DelayCoversRound,  \* the buffer's delay never runs out while a reply is on its way
     MaxEvents,         \* joins, deaths, changes of load and failed pulls
     QueueLimit,
-    CountsWork
+    CountsWork  \* whether `work` is counted
 
 ASSUME /\ InitiallyAlive \subseteq Nodes /\ InitItems >= 1 /\ QueueLimit >= 2
        /\ (CapturesPuller \/ Batches \/ StartsEarly \/ WritesInPlace) => HasPullThread
@@ -38,11 +38,11 @@ VARIABLES
     pullQueue, buffer, mainQueue,
     initLeft,
     table,      \* the load last applied for each node, or Absent
-    tableAge,   \* with Batches: how many rounds ago that was pulled, up to 2
-    stopped,    \* the steps of the shutdown so far
-    misused,    \* History: what a callback touched when it was not there,
-    writer,     \* the thread that last wrote the table,
-    work        \* and the main thread's sends, queue items and applies for each round.
+    tableAge,   \* with Batches, how many rounds ago each entry was pulled, up to 2
+    stopped,    \* how many steps of the shutdown have been taken
+    misused,    \* history: the objects that a callback used while they did not exist
+    writer,     \* history: the thread that last wrote the table
+    work        \* history: the main thread's sends, queue items and applies in each round
 
 cluster == <<alive, dead, load, events>>
 puller == <<polled, clients>>
@@ -88,7 +88,7 @@ Join(n) ==
     /\ Event /\ n \notin alive \cup dead /\ alive' = alive \cup {n}
     /\ UNCHANGED <<dead, load, puller, network, queues, initLeft, loads, stopped, misused, work>>
 
-\* The main thread learns of it, and runs the listener that drops the node's entry.
+\* The main thread learns of the death, and runs the listener that drops the node's entry.
 Die(n) ==
     /\ Event /\ n \in alive /\ alive' = alive \ {n} /\ dead' = dead \cup {n}
     /\ table' = [table EXCEPT ![n] = Absent]
@@ -98,7 +98,7 @@ ChangeLoad(n) ==
     /\ Event /\ n \in alive /\ load' = [load EXCEPT ![n] = @ + 1]
     /\ UNCHANGED <<alive, dead, puller, network, queues, initLeft, loads, stopped, misused, work>>
 
-\* The node's reply to that round, if it can arrive now.
+\* This set holds the node's reply to that round, if it can arrive now.
 Arriving(n, age) ==
     {p \in network : /\ p.node = n /\ p.age = age
                      /\ Reorders \/ \A q \in network : q.node = n => q.age <= p.age}
@@ -152,7 +152,7 @@ Write(thread, reports) ==
         /\ tableAge' = [n \in Nodes |-> IF Batches /\ Accepted(n) # {} THEN Newest(n).age ELSE tableAge[n]]
         /\ writer' = thread
 
-\* What a write needs, and is not there.
+\* These are the objects that a write needs, and that do not exist.
 Missing == (IF initLeft > 0 THEN {"managers"} ELSE {}) \cup (IF IsGone("server") THEN {"server"} ELSE {})
 
 HandleReply ==
@@ -172,7 +172,7 @@ Flush ==
 -----------------------------------------------------------------------------
 \* The main thread
 
-\* The listener for a new node. A report that comes before it is dropped.
+\* The listener for a new node runs. A report that comes before it is dropped.
 Register(n) ==
     /\ n \in alive /\ table[n] = Absent /\ initLeft = 0 /\ ~IsGone("main thread")
     /\ table' = [table EXCEPT ![n] = 0]
@@ -234,7 +234,7 @@ NoStaleOverwrite == [][\A n \in Nodes : table'[n] # Absent => table'[n] >= table
 
 LoadConverges == <>[](stopped > 0 \/ \A n \in alive : table[n] = load[n])
 
-\* What each variable says about the others. It makes the properties inductive.
+\* Coherent is a lemma that ties the variables together. It makes the properties inductive.
 About(n, reports) == {p \in reports : p.node = n}
 InOrder(earlier, later) == \A n \in Nodes : \A p \in About(n, earlier), q \in About(n, later) : p.load <= q.load
 IsInOrder(queue) == \A i, j \in DOMAIN queue : i <= j => InOrder(queue[i].reports, queue[j].reports)

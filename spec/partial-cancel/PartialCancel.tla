@@ -31,7 +31,7 @@ Below == TLCEval([v \in Vertices |-> {w \in Vertices : v \in Above[w]}])
 Children == TLCEval([v \in Vertices |-> {w \in Below[v] : Tree[w].parent = v}])
 OfType == TLCEval([t \in Filters \cup {"core"} |-> {v \in Vertices : Tree[v].type = t}])
 
-\* For each vertex and each type that it counts, the vertices that it counts.
+\* For each vertex and each type that it counts, these are the vertices that it counts.
 Counted == TLCEval([v \in Vertices |->
               TLCEval([t \in {t \in Filters : Below[v] \cap OfType[t] # {}} |-> Below[v] \cap OfType[t]])])
 Types(v) == DOMAIN Counted[v]
@@ -46,7 +46,7 @@ Over(vertices) == {a \in Vertices : Below[a] \cap vertices # {}}
 -----------------------------------------------------------------------------
 \* Values for the constants
 
-\* Racks of so many nodes each, with so many cores on each node.
+\* Cluster(sizes, cores) has a rack of sizes[k] nodes for each k, and `cores` cores on each node.
 RECURSIVE NodesBefore(_, _)
 NodesBefore(sizes, k) == IF k = 1 THEN 0 ELSE sizes[k - 1] + NodesBefore(sizes, k - 1)
 Cluster(sizes, cores) ==
@@ -63,7 +63,7 @@ SmallTree == Cluster(<<1, 1>>, 1)
 AnyRanks == (SUBSET Ranks) \ {{}}
 AnyVertices == (SUBSET Vertices) \ {{}}
 
-\* Fluxion's shapes: whole nodes, a core on each of some shared nodes, a rack with or without its
+\* These are Fluxion's shapes: whole nodes, a core on each of some shared nodes, a rack with or without its
 \* nodes, and the cluster.
 Shapes(rankSets) ==
     LET Whole(ranks) == (On(ranks) \cap Nodes) \cup CoresOf(On(ranks))
@@ -73,8 +73,8 @@ Shapes(rankSets) ==
         ofNodes == UNION {{Whole(ranks), Shared(ranks)} : ranks \in rankSets}
     IN  (ofNodes \cup UNION {{{r}, WithNodes(r)} : r \in Racks} \cup {{Root}}) \ {{}}
 ShapedOffers == Shapes(RankSets)
-\* Where the sets of ranks are too many to list: any nodes and cores, which has every shape on every
-\* set. The shapes on one rank and on all are named, since a draw would seldom meet them.
+\* This is for trees with too many sets of ranks to list. It offers any nodes and cores, and so every shape.
+\* The shapes on one rank and on all ranks are added by name, since a random draw would seldom meet them.
 ManyOffers == (Shapes({{r} : r \in Ranks} \cup {Ranks}) \cup SUBSET (Nodes \cup OfType["core"])) \ {{}}
 
 FewRequests == [shape : {"exclusive", "shared"}, count : {2}, cores : {1}]
@@ -85,10 +85,10 @@ AnyRequest == [shape : {"exclusive", "shared", "rack"}, count : Nat, cores : Nat
 VARIABLES
     held,     \* the truth: what was given, less what a later request asked to release
     alloc,    \* the job owns this very vertex
-    tags,     \* it owns this vertex or something below; a full cancel finds its way by these
-    marks,    \* an exclusive request needs a vertex with none
+    tags,     \* the job owns this vertex or something below; a full cancel follows these
+    marks,    \* exclusivity marks: an exclusive request needs a vertex with none
     spans,    \* for such a pair, how many of each type the job owns below the vertex
-    used, total,  \* the pruning filters: for each vertex and type
+    used, total,  \* the pruning filters' counts, for each vertex and type
     present,  \* the vertices that have not been removed
     failed    \* the last release reported failure
 
@@ -168,14 +168,14 @@ Released(jobs, wiped, walksDown, isPooled, reduces) ==
                         IN  IF ReducesUpward THEN CountUpward(from, Freed(p[1]), t)
                             ELSE Cardinality(Counted[from][t] \cap Freed(p[1]))
         IsCounted(p) == p \in tags /\ p \in DOMAIN spans
-        \* A type that is at zero absorbs anything.
+        \* A count that is already zero can be reduced by any amount.
         Exceeds(p) == IsCounted(p) /\ \E t \in Types(p[2]) : spans[p][t] > 0 /\ Amount(p, t) > spans[p][t]
         visited == {p \in tags :
                        /\ reduces /\ p[1] \in jobs /\ Tree[p[2]].rank = -1
                        /\ IF walksDown THEN \A a \in Above[p[2]] : IsCounted(<<p[1], a>>) /\ ~Exceeds(<<p[1], a>>)
                           ELSE Below[p[2]] \cap wiped # {}}
         fails == \E p \in visited : Exceeds(p)
-        \* A walk goes on in the other branches. Otherwise the first failure ends it all.
+        \* A walk down goes on in the other branches. Without one, the first failure ends the whole release.
         reduced == {p \in visited : IsCounted(p) /\ IF walksDown THEN ~Exceeds(p) ELSE ~fails}
         Rest(p, t) == IF spans[p][t] > Amount(p, t) THEN spans[p][t] - Amount(p, t)
                       ELSE IF Has("E") THEN -1 ELSE 0
@@ -252,13 +252,13 @@ TotalExact == total = Totals(present)
 Exclusive == \A p, q \in held : p[1] # q[1] => q[2] # p[2] /\ q[2] \notin Below[p[2]]
 ReleaseSucceeds == ~failed
 
-\* Whatever nobody holds can be had, so a request that fits in it is granted.
+\* Whatever no job holds is available, so a request that fits in it is granted.
 NoFalseRefusal ==
     LET taken == VerticesIn(held)
         free == {v \in present \ taken : (Above[v] \cup Below[v]) \cap taken = {}}
     IN  free \cap (Nodes \cup OfType["core"]) \subseteq Available
 
-\* What else is true with no fault. With it, the properties are inductive.
+\* This lemma says what else is true with no fault. With it, the properties are inductive.
 Coherent ==
     Faults = {} =>
         /\ marks = tags /\ DOMAIN spans \subseteq tags /\ VerticesIn(held) \subseteq present

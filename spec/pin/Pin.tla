@@ -11,10 +11,10 @@
 EXTENDS Integers, Sequences
 
 CONSTANTS
-    Slots,           \* of each node, in the coordinator's scan order: largest first
+    Slots,           \* each node's slots, in the coordinator's scan order: largest first
     InitiallyAlive,  \* each other node may join once, and any node may die
     Runs,
-    Priorities,      \* those that a request may carry
+    Priorities,      \* the priorities that a request may carry
     MinWorkers, MaxWorkers,
     Policy,          \* "elastic", or "fixed" at MaxWorkers
     SizeFrom,        \* the read that sizes a group: "cache", "fresh" or "nothing"
@@ -50,12 +50,12 @@ VARIABLES
     size,       \* the number of workers decided
     pins,       \* how many of them are pinned to each node
     workers,    \* how many run on each node
-    waited,     \* since the decision, or since a silent run's last renewal
-    retries,    \* burnt by timeouts
+    waited,     \* seconds since the decision, or since a silent run's last renewal
+    retries,    \* how many retries the timeouts have used up
     hangs,
-    formerSize, \* History, for the properties: the size of the group that a start replaces,
-    nodeLost,   \* whether a node has died since the decision,
-    room        \* and how the available slots compared with the size while it waited.
+    formerSize, \* history: the size of the group that a start replaces
+    nodeLost,   \* history: whether a node has died since the decision
+    room        \* history: how the available slots compared with the size during the wait
 
 cluster == <<alive, dead>>
 coordinator == <<view, queue, reserved>>
@@ -77,7 +77,7 @@ RECURSIVE TotalTo(_, _)
 TotalTo(a, n) == IF n = 0 THEN 0 ELSE TotalTo(a, n - 1) + a[n]
 Total(a) == TotalTo(a, Len(Slots))
 
-\* The first `count` slots of an allotment, or all of them if it has fewer.
+\* Take gives the first `count` slots of an allotment, or all of them if it has fewer.
 RECURSIVE TakeFrom(_, _, _)
 TakeFrom(a, count, n) ==
     IF n > Len(Slots) THEN <<>>
@@ -234,7 +234,7 @@ CanPin(r) ==
     /\ phase[r] = "pinning"
     /\ IF PinRule = "exact" THEN Total(Fresh(r)) = size[r] ELSE Total(Fresh(r)) >= size[r]
 
-\* One poll of the reservation.
+\* The controller polls its reservation once.
 Pin(r) ==
     /\ phase[r] = "pinning" /\ ReadFresh(r)
     /\ IF CanPin(r)
@@ -332,7 +332,7 @@ RequestsKept ==
                        /\ phase[r] \in {"idle", "running"} => waited[r] = 0
                        /\ IsSilent(r) => waited[r] < RequestExpiry
 
-\* Each change of phase has its cause, and keeps its books.
+\* Each change of phase has a cause, and updates the counters and history that go with it.
 FollowsLifecycle ==
     [][\A r \in Runs :
           LET was == phase[r]
@@ -360,7 +360,7 @@ AvoidableStall(r, how) == phase[r] = "timedOut" /\ ~nodeLost[r] /\ room[r] = {ho
 GrowStall == \E r \in Runs : AvoidableStall(r, "above")
 ShrinkStall == \E r \in Runs : AvoidableStall(r, "below")
 
-\* The two stalls of the report, with its numbers.
+\* These are the two stalls of the bug report, with its numbers.
 Decided14WithRoomFor32 ==
     \E r \in Runs : /\ AvoidableStall(r, "above")
                     /\ formerSize[r] = 8 /\ size[r] = 14 /\ Total(reserved[r]) = 32

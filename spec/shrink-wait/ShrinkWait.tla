@@ -7,14 +7,14 @@
 EXTENDS Naturals
 
 CONSTANTS
-    MaxDelay,  \* of each asynchronous step
+    MaxDelay,  \* the longest that each asynchronous step takes
     Interval,  \* how long the test sleeps before it looks
     Looks      \* how many times it looks before it fails
 
 VARIABLES
     news,     \* how far the disconnect has got
-    delay,    \* since it got there
-    slept,    \* since the test last looked
+    delay,    \* the time since it got there
+    slept,    \* the time since the test last looked
     looks, outcome
 
 vars == <<news, delay, slept, looks, outcome>>

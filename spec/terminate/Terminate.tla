@@ -17,7 +17,7 @@ CONSTANTS
     RetriesInPool,    \* a pool thread repeats a call whose reply was lost, as the others do
     GoneIsDone,       \* "not found" counts as deleted
     ClientPerThread,
-    MaxCalls,         \* by the other thread
+    MaxCalls,         \* the most calls that the other thread makes
     MaxFaults,        \* failed calls, lost replies and vanished nodes
     CallSeconds       \* the longest that the cloud takes to answer
 
@@ -40,18 +40,18 @@ VARIABLES
     at,         \* where each thread is blocked
     op, node,   \* what it is doing, and to which node (0 for none)
     client,     \* whose HTTP client its call is using
-    owner,      \* of the provider's lock,
-    depth,      \* which is re-entrant
+    owner,      \* the thread that holds the provider's lock
+    depth,      \* how many times it holds that lock, which is re-entrant
     nodeLock,   \* the table of node locks: a holder, Nobody, or "absent"
     cache,      \* the last listing
-    queued,     \* how many nodes the pool has yet to take: the last ones
+    queued,     \* how many nodes, at the end of the batch, the pool has yet to take
     poolFailed, \* a pool thread's result is an error
     batch,
     calls,
-    due,        \* the threads whose call has had all its time
-    elapsed,    \* since the batch began
-    spared,     \* History: the batch's nodes that have been up ever since it began,
-    excused     \* and whether one of its deletes met an error other than "not found".
+    due,        \* the threads whose call has already taken CallSeconds
+    elapsed,    \* seconds since the batch began
+    spared,     \* history: the batch's nodes that have been up ever since it began
+    excused     \* history: whether a delete of the batch met an error other than "not found"
 
 threads == <<at, op, node, client>>
 locks == <<owner, depth, nodeLock>>
@@ -90,7 +90,7 @@ Move(t, place, doing, n) ==
 Goto(t, place) == Move(t, place, op[t], node[t])
 Finish(t) == Move(t, "idle", "none", 0)
 
-\* Where an operation first blocks, and where it starts again after a lost reply.
+\* An operation first blocks here, and starts again here after a lost reply.
 Entry(t, doing) ==
     IF doing = "delete" /\ Locking = "node" THEN "node lock"
     ELSE IF doing = "delete" /\ Locking = "batch" /\ t \in Workers THEN "cloud"
@@ -125,7 +125,7 @@ Start(doing, n) ==
     /\ Begin("other", doing, n) /\ calls' = calls + 1
     /\ UNCHANGED <<up, faults, locks, cache, progress, clock, history>>
 
-\* Where names are unique, each call has one of its own.
+\* Where names are unique, each create has a name of its own.
 StartCreate(n) == n \notin up /\ (~ReusesNames => n = NodeCount + calls + 1) /\ Start("create", n)
 StartTerminate(n) == n \in Nodes /\ Start("delete", n)
 StartLookup(n) == n \in Nodes /\ Start("lookup", n)
@@ -216,7 +216,7 @@ LoseReply(t) ==
                                    ELSE Begin(t, op[t], node[t]) /\ Unlock(t)
             /\ UNCHANGED <<poolFailed, batch, excused>>
 
-\* Only calls take time. This clock watches the batch, and holds no step back.
+\* Only calls take time. This clock measures the batch, and never disables a step.
 Wait ==
     /\ CallSeconds > 0 /\ batch = "running" /\ ~IsBusy /\ Calling # {} /\ due = {}
     /\ due' = Calling /\ elapsed' = elapsed + CallSeconds
@@ -252,14 +252,14 @@ ClientNotShared == \A t, u \in Calling : t # u => client[t] # client[u]
 
 BatchReturns == []<>IsQuiet
 
-\* What per-node locks do achieve.
+\* Per-node locks do achieve this much.
 DeleteHoldsNodeLock ==
     \A t \in Calling : (Locking = "node" /\ op[t] = "delete") => nodeLock[node[t]] = t
 
 \* At worst, every call has its turn alone.
 TeardownBounded == elapsed <= CallSeconds * (NodeCount + MaxCalls + MaxFaults)
 
-\* What each variable says about the others. It makes the properties inductive.
+\* Coherent is a lemma that ties the variables together. It makes the properties inductive.
 Coherent ==
     /\ (owner = Nobody) = (depth = 0)
     /\ (batch = "running") = (at["main"] # "idle")

@@ -1,4 +1,4 @@
-"""Holds Ray Train's controller, elastic policy and coordinator against Pin.tla."""
+"""This driver holds Ray Train's controller, elastic policy and coordinator against Pin.tla."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import Mock, patch
 
-os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # a call that escapes the fakes starts no cluster
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # A call that escapes the fakes then starts no cluster.
 
 import ray
 from elastic_fakes import Cluster, Handle
@@ -28,7 +28,7 @@ _PHASES = {
     control.SchedulingState: "placing",
     control.RunningState: "running",
     control.ResizingState: "running",
-    control.ReschedulingState: "timedOut",  # Ray's retry is no step of its own
+    control.ReschedulingState: "timedOut",  # Ray's retry is not a step of its own.
 }
 Steps = list[dict[str, Any]]
 logging.getLogger("ray").setLevel(logging.CRITICAL)
@@ -98,7 +98,7 @@ class Driver:
         self._controller = control.TrainController(None, context, self.policy(scaling), failures)
 
     async def _iterate(self) -> Steps:
-        """One turn of Ray's control loop, told as the spec's steps."""
+        """Runs one iteration of Ray's control loop, and returns it as the spec's steps."""
         view, phase = self._view(), self._phase()
         await self._controller._run_control_loop_iteration()
         steps: Steps = [{"action": "Tick"}] if self._view() != view else []

@@ -1,4 +1,4 @@
-"""What stands in for a cluster: the clock, the node list, placement, and the actor's handle."""
+"""These fakes replace a cluster: its clock, node list, placement, and the actor's handle."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -9,9 +9,11 @@ from ray.train.v2._internal.execution.worker_group import WorkerGroupPollStatus,
 
 
 class Cluster:
+    """This fake cluster has a clock and live nodes, and places worker groups on them."""
+
     def __init__(self) -> None:
         self.now = 0.0
-        self.cpus: dict[int, int] = {}  # of each live node
+        self.cpus: dict[int, int] = {}  # Each live node has this many CPUs.
 
     def nodes(self) -> list[dict[str, Any]]:
         return [
@@ -27,7 +29,7 @@ class Cluster:
         return not self.has_room(size) and self.now - since < DEFAULT_WORKER_GROUP_START_TIMEOUT_S
 
     def create(self, worker_group_context: Any, **_: Any) -> "Group":
-        """The end of `WorkerGroup.create`. A worker takes the first free CPU."""
+        """Finishes a `WorkerGroup.create`. Each worker takes the first free CPU."""
         size = worker_group_context.num_workers
         if not self.has_room(size):
             raise WorkerGroupStartupTimeoutError(num_workers=size)
@@ -36,6 +38,8 @@ class Cluster:
 
 
 class Group:
+    """This fake worker group reports an error for each worker whose node has died."""
+
     def __init__(self, cluster: Cluster, nodes: list[int]) -> None:
         self._cluster, self._nodes, self._began = cluster, nodes, cluster.now
 

@@ -1,4 +1,4 @@
-"""The same driver, on a policy that decides from a fresh node list."""
+"""This is the same driver, on a policy that decides from a fresh node list."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Holds Ray's GCPNodeProvider against Terminate.tla. Only the cloud and the sleep are fakes."""
+"""This driver holds Ray's GCPNodeProvider against Terminate.tla, with a fake cloud and sleep."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -52,7 +52,7 @@ class Cloud:
         return [GCPComputeNode({"name": _name(n), "status": "RUNNING"}, self) for n in self.up]
 
     def get_instance(self, node_id: str) -> GCPComputeNode:
-        raise _http_error(404)  # it is asked only for what the listing just lacked
+        raise _http_error(404)  # It is asked only for a node that the last listing lacked.
 
     def create_instances(self, config: Any, labels: Any, count: int) -> list[tuple[object, str]]:
         self._call(creates=config["node"])

@@ -1,5 +1,5 @@
 ---- MODULE SchedcheckJava ----
-\* The text of an operator that TLC can only compute with Java code that its jar may lack.
+\* This is the body of an operator that TLC computes only in Java code that its jar may lack.
 LOCAL INSTANCE TLC
 LOCAL INSTANCE Sequences
 

@@ -8,7 +8,7 @@ LOCAL INSTANCE FiniteSets
 
 LOCAL Least(set) == CHOOSE member \in set : TRUE
 LOCAL From(seq, index) == SubSeq(seq, index, Len(seq))
-
+  \* Count folds step(index, total) over the indexes from the first to the last, up or down.
 \* Each step(index, total) from the first index to the last, or down to it.
 LOCAL Count(step(_, _), base, first, last, stride) ==
     LET RECURSIVE Go(_, _)
@@ -97,7 +97,7 @@ SequencesExt_ReplaceAllSubSeqs(new, old, seq) ==
     IN  IF Len(old) > 0 THEN Go(seq) ELSE IF Len(seq) = 0 THEN new
         ELSE Count(Between, new \o SubSeq(seq, 1, 1), 2, Len(seq), 1)
 
-\* In two's complement. `bit` gives a result's bit from the operands' sum.
+\* This works in two's complement. `bit` gives a result's bit from the operands' sum.
 LOCAL Bitwise(bit(_), left, right) ==
     LET RECURSIVE Go(_, _)
         Go(x, y) == LET low == bit((x % 2) + (y % 2))
@@ -110,7 +110,7 @@ Bitwise_Not(number) ==
     LET RECURSIVE Go(_)
         Go(x) == IF x <= 0 THEN 0 ELSE 2 * Go(x \div 2) + 1 - (x % 2)
     IN  Go(number)
-\* Of 32 bits, with no sign.
+\* The shift is unsigned, on 32 bits.
 Bitwise_shiftR(number, places) ==
     IF places % 32 = 0 THEN number
     ELSE LET half == IF number >= 0 THEN number \div 2 ELSE (number \div 2) + 2147483647 + 1
@@ -119,7 +119,7 @@ Bitwise_shiftR(number, places) ==
 Combinatorics_choose(n, k) ==
     LET RECURSIVE Divisor(_, _)
         Divisor(a, b) == IF b = 0 THEN a ELSE Divisor(b, a % b)
-        \* Dividing first, so that only a result that is too large overflows.
+        \* It divides first, so that only a result that is too large overflows.
         Next(i, total) == LET common == Divisor(total, i) IN (total \div common) * ((n - i + 1) \div (i \div common))
     IN  IF n < 0 \/ k < 0 THEN Least({}) ELSE IF k > n THEN 0
         ELSE Count(Next, 1, 1, IF 2 * k > n THEN n - k ELSE k, 1)
