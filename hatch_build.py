@@ -1,4 +1,4 @@
-"""Puts the native kernel into the wheel. Where none can be built, the wheel works without it."""
+"""This build hook puts the native kernel into the wheel. The wheel also works without one."""
 
 import re
 import runpy
@@ -10,7 +10,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _BUILD = runpy.run_path(str(Path(__file__).parent / "checker/schedcheck/backends/native/build.py"))
-# A C compiler as a Python package. Elsewhere it has no wheel, and asking would fail the install.
+# This is a C compiler as a Python package. On other platforms it has no wheel, and asking for it
+# would fail the install.
 _ZIG = (
     'ziglang>=0.13,<0.18; (sys_platform == "linux" or sys_platform == "darwin") and '
     'platform_machine in "x86_64 aarch64 arm64"'
@@ -18,6 +19,8 @@ _ZIG = (
 
 
 class KernelHook(BuildHookInterface[Any]):
+    """This hook compiles the kernel, with Zig if the system has no C compiler."""
+
     def dependencies(self) -> list[str]:
         return [] if _has_a_compiler() else [_ZIG]
 

@@ -1,4 +1,4 @@
-"""Steering asyncio code from a driver that has `time = "virtual"`.
+"""These functions steer asyncio code from a driver that has `time = "virtual"`.
 
 The loop runs until it is idle after each call, so a plain method need await nothing. To see what
 came of `spawn`, `resume`, `settle`, `advance` or `fire` within the same call, await it.
@@ -32,13 +32,15 @@ __all__ = [
 
 
 class Timer(NamedTuple):
-    name: str  # of its callback, or for a sleep or a timeout, of the task
-    seconds: float  # from now
-    when: float  # by the loop's clock
+    """This describes a timer that is set."""
+
+    name: str  # This names its callback or, for a sleep or a timeout, its task.
+    seconds: float  # It fires this long from now.
+    when: float  # It fires at this time on the loop's clock.
 
 
 class _Idle:
-    """Unlike a coroutine, it happens whether or not it is awaited."""
+    """Awaiting this waits until the loop is idle. The loop gets there even if nothing awaits it."""
 
     def __init__(self, when: float, task: "asyncio.Task[Any] | None" = None) -> None:
         self._done, self._task = _loop().advance_to(when), task
@@ -82,7 +84,7 @@ def spawn(name: str, work: Awaitable[Any] | Callable[[], Awaitable[Any]]) -> Awa
 
 @public
 async def pause(place: str, name: str | None = None) -> Any:
-    """Awaited by a fake at its I/O. Returns the answer that `resume` is given.
+    """Pauses the task where a fake would do I/O, and returns the answer that `resume` is given.
 
     The task goes by `name`, or else by the name that it was created with, or else by the place.
     """
@@ -103,7 +105,7 @@ def _pauses() -> list[Pause]:
 
 @public
 def paused() -> dict[str, str]:
-    """Each paused task's place, by its name. Of several with one name, the first to pause."""
+    """Returns each paused task's place by its name. If names repeat, the first to pause counts."""
     places: dict[str, str] = {}
     for each in _pauses():
         places.setdefault(each.name, each.place)
@@ -112,14 +114,17 @@ def paused() -> dict[str, str]:
 
 @public
 def position(name: str) -> str | None:
-    """Where the task is paused. None if it is not."""
+    """Returns the place where the task is paused, or None if it is not paused."""
     check_name(name)
     return paused().get(name)
 
 
 @public
 def resume(name: str, answer: Any = None) -> Awaitable[None]:
-    """Lets the task go on, or raises `Refused`. Awaited, it raises what a spawned task raises."""
+    """Lets a paused task go on, or raises `Refused`.
+
+    Awaiting the result raises the task's error, if `spawn` started the task.
+    """
     check_name(name)
     loop = _loop()
     for each in _pauses():
@@ -145,7 +150,7 @@ def advance(seconds: float) -> Awaitable[None]:
 
 @public
 def timers() -> list[Timer]:
-    """Those that are set, the next one first. A sleep or a timeout is a timer too."""
+    """Returns the timers that are set, the next one first. A sleep or a timeout is a timer too."""
     loop = _loop()
     return [Timer(_name(t), round(t.when - loop.time(), 9), t.when) for t in loop.timers()]
 
@@ -161,7 +166,10 @@ def _name(timer: Scheduled) -> str:
 
 @public
 def fire(timer: Timer | str | None = None) -> Awaitable[None]:
-    """Advances to the next timer, the next of this name, or this one. With none: `Refused`."""
+    """Advances the clock to the next timer, the next of this name, or this one.
+
+    It raises `Refused` if there is no such timer.
+    """
     require(timer, (Timer, str, type(None)), "fire takes a timer or a timer's name")
     for each in timers():
         if timer in (None, each.name) or (isinstance(timer, Timer) and timer.when == each.when):
@@ -171,5 +179,5 @@ def fire(timer: Timer | str | None = None) -> Awaitable[None]:
 
 @public
 def patch(*modules: ModuleType) -> None:
-    """Until the run ends, the clocks of `time` are the loop's in these modules."""
+    """Makes the clocks of `time` follow the loop's in these modules, until the run ends."""
     _loop().patch.apply(modules)

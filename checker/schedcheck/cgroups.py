@@ -1,4 +1,4 @@
-"""The limits that Linux control groups put on this process, as a container or a batch job has them.
+"""This module reads the limits of Linux control groups, which containers and batch jobs use.
 
 A process is bound by its own group and by every ancestor of it, so each limit is the tightest on
 that path. Both versions are read, since a machine may have some controllers in each. The file
@@ -19,11 +19,11 @@ _MEMORY_FILES = (  # a limit, and the usage that counts against it
 
 
 class Limits(NamedTuple):
-    """Each is infinite if no group sets it."""
+    """The groups allow this much. Each limit is infinite if no group sets it."""
 
     cores: float
     memory: float  # in bytes
-    free_memory: float  # what the groups' processes have not taken yet
+    free_memory: float  # The groups' processes have not taken this much yet.
 
 
 def limits(root: Path = Path("/")) -> Limits:
@@ -79,7 +79,7 @@ def _unescaped(path: str) -> str:
 
 
 def _read(file: Path) -> str:
-    """A group lacks the files of a controller that is off, and other systems have no groups."""
+    """Reads a file, which is missing if its controller is off or the system has no groups."""
     try:
         return file.read_text(encoding="utf-8", errors="surrogateescape").strip()
     except OSError:

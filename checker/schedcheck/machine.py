@@ -1,4 +1,4 @@
-"""The cores and the memory that this process may use, within a container's or a job's limits."""
+"""This module finds the cores and memory that a process may use, within a container's limits."""
 
 import math
 import os
@@ -12,9 +12,9 @@ _ROOM_FOR_A_JVM = 32 << 30  # With this much address space, its stacks need not 
 
 
 class MemoryShare(NamedTuple):
-    """One process's part of the memory that a run has for all its searches."""
+    """This is one process's part of the memory that a run has for all its searches."""
 
-    whole: int  # the bytes that were free when the run began
+    whole: int  # This many bytes were free when the run began.
     fraction: float = 1.0
 
     def part(self, fraction: float) -> "MemoryShare":
@@ -34,7 +34,7 @@ def memory_share() -> MemoryShare:
     """Returns the share that was assigned, or else all the memory that is free now."""
     if _assigned:
         return _assigned
-    import psutil  # The first JVM is started before anything that can wait is loaded.
+    import psutil  # It is imported late, so that the first JVM can start sooner.
 
     return MemoryShare(int(min(psutil.virtual_memory().available, cgroups.limits().free_memory)))
 

@@ -1,4 +1,4 @@
-"""Real threads, locks and queues, run one step at a time by a driver.
+"""This module lets a driver run real threads, locks and queues one step at a time.
 
 Only one thread runs at any moment, and only from one pause to the next, so the same calls
 always give the same run. Nothing sleeps.
@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from schedcheck import Refused
-from schedcheck.virtual.baton import Baton, ConductedThread, Deadlock, never
+from schedcheck.virtual.baton import ConductedThread, Deadlock, Scheduler, never
 from schedcheck.virtual.clock import check_advance
 from schedcheck.virtual.misuse import check_name, fits, misuse, public
 from schedcheck.virtual.patching import Patch
@@ -23,23 +23,26 @@ __all__ = ["Conductor", "Deadlock"]
 
 
 class Conductor:
-    """The code under test gets its threads, locks and queues from here."""
+    """A conductor runs the threads of the code under test, one at a time and in virtual time.
+
+    The code gets its threads, locks and queues from it, or through `patch`.
+    """
 
     @public
     def __init__(self) -> None:
-        self._baton = Baton()
-        self._threads = self._baton.threads
+        self._scheduler = Scheduler()
+        self._threads = self._scheduler.threads
         self._patch: Patch | None = None
 
     @public
     def patch(self, *modules: ModuleType) -> None:
-        """Until `close()`, their threads, locks, queues, pools, sleeps and clocks are conducted.
+        """Takes over these modules' threads, locks, queues, pools and clocks, until `close()`.
 
         A package stands for those of its modules that are loaded.
         """
-        self._patch = self._patch or Patch(stand_ins(self._baton), self.close)
-        self._baton.minds_blocking = True
-        self._baton.driver = threading.current_thread()
+        self._patch = self._patch or Patch(stand_ins(self._scheduler), self.close)
+        self._scheduler.detects_blocking = True
+        self._scheduler.driver = threading.current_thread()
         self._patch.apply(modules)
 
     @public
@@ -52,32 +55,32 @@ class Conductor:
             raise misuse(TypeError("a thread cannot run an async function. Use schedcheck.aio"))
         if self.position(name) is not None:
             raise misuse(ValueError(f"the thread {name} has not ended"))
-        thread = self._baton.add(name, function)
+        thread = self._scheduler.add(name, function)
         self._run(thread)
         return thread
 
     @public
     def lock(self, name: str) -> "_Lock":
-        """A re-entrant lock. A thread that does not hold it yet pauses at `name` to take it."""
-        return _Lock(self._baton, name)
+        """Returns a re-entrant lock. A thread that does not hold it pauses at `name` to take it."""
+        return _Lock(self._scheduler, name)
 
     @public
     def queue(self, name: str, real: "queue.Queue[Any] | None" = None) -> "_Queue":
-        """A queue whose `get()` pauses at `name`."""
+        """Returns a queue whose `get()` pauses at `name`."""
         if real is not None and not hasattr(real, "get_nowait"):
             raise misuse(TypeError(f"queue takes a name and a queue, not {real!r}"))
-        return _Queue(self._baton, name, real or queue.Queue())
+        return _Queue(self._scheduler, name, real or queue.Queue())
 
     @public
     def pause(self, place: str) -> Any:
-        """Called by a fake at its I/O or sleep. Returns the answer that `resume` is given."""
-        return self._baton.pause(place, never, is_at_a_fake=True)
+        """Pauses the thread where a fake would do I/O, and returns the answer given to `resume`."""
+        return self._scheduler.pause(place, never, is_at_a_fake=True)
 
     @public
     def position(self, name: str) -> str | None:
-        """Where the thread is paused. None if it has ended, or never began."""
+        """Returns where the thread is paused, or None if it has ended or never began."""
         check_name(name)
-        return self._baton.position(name)
+        return self._scheduler.position(name)
 
     @public
     def resume(self, name: str, answer: Any = None) -> None:
@@ -87,12 +90,12 @@ class Conductor:
         thread = self._threads[name]
         if thread.blocker():
             cycle = self.deadlock()
-            raise Deadlock(cycle) if cycle else Refused(self._baton.waits(name))
+            raise Deadlock(cycle) if cycle else Refused(self._scheduler.waits(name))
         thread.answer = answer
         self._run(thread)
 
     def _run(self, thread: ConductedThread) -> None:
-        if (error := self._baton.give_turn(thread)) is not None:
+        if (error := self._scheduler.give_turn(thread)) is not None:
             raise error
 
     @public
@@ -107,36 +110,36 @@ class Conductor:
     def advance(self, seconds: float) -> None:
         """Moves the clock, waking sleepers and timed waits in order, and settles after each."""
         check_advance(seconds)
-        baton = self._baton
-        if baton.current():
+        scheduler = self._scheduler
+        if scheduler.current():
             raise misuse(RuntimeError("settle() and advance() are for the driver, not a thread"))
-        baton.driver, end = (
+        scheduler.driver, end = (
             threading.current_thread(),
-            baton.clock.deadline(baton.clock.now + seconds),
+            scheduler.clock.deadline(scheduler.clock.now + seconds),
         )
-        baton.settle()
-        while baton.wake_next(end):
+        scheduler.settle()
+        while scheduler.wake_next(end):
             pass
-        baton.clock.now = end
+        scheduler.clock.now = end
         self._raise_an_error()
 
     def _raise_an_error(self) -> None:
-        if self._baton.errors:
-            raise self._baton.errors.pop(0)
+        if self._scheduler.errors:
+            raise self._scheduler.errors.pop(0)
 
     @public
     def deadlock(self) -> str | None:
-        """A cycle of threads that wait for each other, in words."""
-        return self._baton.deadlock()
+        """Describes a cycle of threads that wait for each other, or returns None."""
+        return self._scheduler.deadlock()
 
     @public
     def close(self) -> None:
-        """Unwinds every thread, wherever it is paused. Raises an error that nothing has raised."""
+        """Unwinds every thread, and raises any error of theirs that has not been raised yet."""
         level = logging.root.manager.disable
         try:
             if self._patch:
-                logging.disable()  # code that catches everything would log its unwinding
-            self._baton.close()
+                logging.disable()  # Code that catches everything would log its unwinding.
+            self._scheduler.close()
         finally:
             if self._patch:
                 logging.disable(level)
@@ -145,8 +148,8 @@ class Conductor:
 
 
 class _Lock:
-    def __init__(self, baton: Baton, name: str) -> None:
-        self._baton, self._name = baton, name
+    def __init__(self, scheduler: Scheduler, name: str) -> None:
+        self._scheduler, self._name = scheduler, name
         self._real = threading.RLock()
         self.owner: str | None = None
         self.depth = 0
@@ -155,7 +158,7 @@ class _Lock:
     def acquire(self) -> bool:
         caller = threading.current_thread().name
         if self.owner != caller:
-            self._baton.pause(self._name, lambda: self.owner or False)
+            self._scheduler.pause(self._name, lambda: self.owner or False)
         self._real.acquire()
         self.owner, self.depth = caller, self.depth + 1
         return True
@@ -172,11 +175,11 @@ class _Lock:
 
 
 class _Queue:
-    def __init__(self, baton: Baton, name: str, real: "queue.Queue[Any]") -> None:
-        self._baton, self._name, self._real = baton, name, real
+    def __init__(self, scheduler: Scheduler, name: str, real: "queue.Queue[Any]") -> None:
+        self._scheduler, self._name, self._real = scheduler, name, real
         self.put, self.qsize, self.empty = real.put_nowait, real.qsize, real.empty
 
     @public
     def get(self) -> Any:
-        self._baton.pause(self._name, self._real.empty)
+        self._scheduler.pause(self._name, self._real.empty)
         return self._real.get_nowait()

@@ -1,1 +1,1 @@
-"""The ways to run a spec: the Python evaluator, the native kernel, and the encoding for Z3."""
+"""A backend runs a spec: the Python evaluator, the native kernel, or the encoding for Z3."""

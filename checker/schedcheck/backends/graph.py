@@ -1,4 +1,4 @@
-"""The state graph that a search leaves, whichever backend it ran on."""
+"""This is the interface of the state graph that a search leaves, on either backend."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -9,16 +9,18 @@ from schedcheck.tla.values import State
 
 
 class Counts(NamedTuple):
+    """These counts say how far a search has come."""
+
     distinct: int
-    expanded: int  # the first so many have their steps in the graph
+    expanded: int  # The states with numbers below this have their steps in the graph.
     generated: int
-    depth: int  # the steps to the deepest state
+    depth: int  # This many steps lead to the deepest state.
     initial: int
-    initial_picks: int = 0  # how many values Init tried in the kernel
+    initial_picks: int = 0  # Init tried this many values in the kernel.
 
 
 class Graph(ABC):
-    """States are numbered breadth first. One stands for all that a VIEW or a SYMMETRY merges."""
+    """A graph numbers states breadth first. One stands for all that a VIEW or SYMMETRY merges."""
 
     @property
     @abstractmethod
@@ -28,7 +30,7 @@ class Graph(ABC):
     def state(self, number: int) -> State: ...
 
     def row(self, number: int) -> Sequence[Hashable]:
-        """A key for each variable's value, which may be cheaper than the value."""
+        """Returns a key for each variable's value, which may be cheaper to get than the value."""
         return self.state(number)
 
     @abstractmethod
@@ -39,17 +41,17 @@ class Graph(ABC):
 
     @abstractmethod
     def successors(self, source: int) -> Sequence[int]:
-        """Of an expanded state, if steps are kept: where each leads, within the constraints."""
+        """Returns the targets of an expanded state's edges. The search must have kept them."""
 
     @abstractmethod
     def identities(self) -> Sequence[Hashable]:
-        """A key for each state, which is the same in any search on the same backend object."""
+        """Returns a key for each state, which is the same in any search on this backend object."""
 
     @abstractmethod
     def has_taken(self, action: Definition) -> bool: ...
 
     def path_to(self, number: int | None) -> list[int]:
-        """A shortest one, from an initial state."""
+        """Returns a shortest path to the state from an initial one."""
         path = []
         while number is not None:
             path.append(number)

@@ -1,1 +1,4 @@
-"""Actions taken apart once: guards, choices and assignments, with what each reads and writes."""
+"""The intermediate representation (IR) splits an action into guards, choices and assignments.
+
+Each part knows which variables it reads and writes.
+"""

@@ -1,4 +1,4 @@
-"""`Next` as a disjunction of actions that can be tried one at a time."""
+"""This module splits `Next` into a disjunction of actions that can be tried one at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,12 +23,17 @@ from schedcheck.tla.errors import Unsupported
 
 @dataclass(eq=False)
 class NamedAction(Invoke):
-    """A call on the way from `Next` to an action. A step is labelled with each."""
+    """This is a call on the way from `Next` to an action.
+
+    A step is labelled with each such call.
+    """
 
 
 class Alternative(NamedTuple):
+    """An alternative is one disjunct of `Next`, within the calls and quantifiers around it."""
+
     part: Part
-    names: tuple[str, ...] = ()  # of its named actions, from `Next` inward
+    names: tuple[str, ...] = ()  # These are the names of its actions, from `Next` inward.
 
 
 def alternatives(part: Part, outer: frozenset[Procedure] = frozenset()) -> list[Alternative]:
@@ -66,7 +71,7 @@ def _access(whole: Part, alternative: Part) -> Access:
 
 
 def can_branch(part: Part, outer: frozenset[Procedure] = frozenset()) -> bool:
-    """Whether it may have more than one outcome."""
+    """Returns whether the part may have more than one outcome."""
     match part:
         case Choice() | Exists() | Pick():
             return True

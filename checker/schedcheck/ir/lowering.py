@@ -1,4 +1,7 @@
-"""From the syntax tree of an action to its parts."""
+"""Lowering turns the syntax tree of an action into its parts.
+
+A subtree without primes becomes one guard, and so does any other that cannot assign a variable.
+"""
 
 import itertools
 from functools import reduce
@@ -38,6 +41,8 @@ from schedcheck.tla.values import TRUE
 
 
 class Lowering:
+    """This lowers actions, and gives all the calls of a definition one procedure."""
+
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
         self._procedures: dict[Definition, Procedure] = {}

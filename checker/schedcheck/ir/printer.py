@@ -1,4 +1,4 @@
-"""An action's parts as text, for tests and for debugging."""
+"""This module prints an action's parts, for tests and for debugging."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
@@ -26,7 +26,7 @@ from schedcheck.tla.tree import Bind, Call, Const, Enabled, Except, Lambda, Let,
 
 
 def listing(action: Part, variables: Sequence[str]) -> str:
-    """The action, and then each procedure that it reaches."""
+    """Returns the text of the action, and then of each procedure that it reaches."""
     printer = _Printer(variables)
     blocks = [printer.block("action", action)]
     for procedure in printer.procedures:

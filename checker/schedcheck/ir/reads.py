@@ -1,4 +1,8 @@
-"""Which variables an expression can read, as the bits of an integer."""
+"""This module computes which variables an expression can read, as the bits of an integer.
+
+The result may include a variable that is never read, but leaves none out. Recursive operators are
+solved by iterating to the least fixed point.
+"""
 
 from collections.abc import Iterator
 from typing import Final
@@ -6,7 +10,7 @@ from typing import Final
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Call, Definition, Enabled, Node, Var, is_op
 
-LEVEL: Final = 1  # TLCGet("level")
+LEVEL: Final = 1  # This bit stands for TLCGet("level").
 
 
 def bit(variable: int, primed: bool = False) -> int:
@@ -14,14 +18,14 @@ def bit(variable: int, primed: bool = False) -> int:
 
 
 def variables_in(reads: int) -> Iterator[tuple[int, bool]]:
-    """Each one's index, and whether it is primed."""
+    """Yields the index of each variable in the set, and whether it is primed."""
     for place in range(reads.bit_length() - 1):
         if reads & 2 << place:
             yield place // 2, bool(place % 2)
 
 
 class Reads:
-    """It leaves out what is read through bound names."""
+    """This analysis finds what a node reads, except for what it reads through bound names."""
 
     def __init__(self, variable_count: int) -> None:
         self.unprimed = sum(map(bit, range(variable_count)))
@@ -32,7 +36,10 @@ class Reads:
         self._is_guessed = False
 
     def of(self, node: Node) -> int:
-        """A recursive call is taken to read what was found last time, until that stays the same."""
+        """Returns what the node reads.
+
+        A recursive call is taken to read what the last round found, until that stays the same.
+        """
         while node not in self._known:
             known, before = len(self._known), dict(self._definitions)
             self._is_guessed = False
@@ -54,7 +61,7 @@ class Reads:
             reads |= self._find(child)
         if isinstance(node, Call):
             return reads | self._of_definition(node.definition)
-        if isinstance(node, Enabled):  # its primed variables are its own
+        if isinstance(node, Enabled):  # The primed variables under ENABLED are its own.
             return reads & LEVEL | (reads & self.unprimed) << node.primed
         return reads
 

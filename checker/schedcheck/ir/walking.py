@@ -1,4 +1,4 @@
-"""Finding one's way among the parts of an action."""
+"""These functions walk the parts of an action."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -48,12 +48,12 @@ def children(part: Part) -> Sequence[Part]:
 
 
 def towards_actions(part: Part) -> Sequence[Part]:
-    """The children through which `Next` reaches its actions."""
+    """Returns the children through which `Next` reaches its actions."""
     return children(part) if isinstance(part, Choice | Exists | Local | Invoke) else ()
 
 
 def parts_in(root: Part, below: Callable[[Part], Sequence[Part]] = children) -> Iterator[Part]:
-    """Each once, from left to right."""
+    """Yields each part once, from left to right."""
     pending, seen = [root], set[Part]()
     while pending:
         if (part := pending.pop()) not in seen:
@@ -63,7 +63,7 @@ def parts_in(root: Part, below: Callable[[Part], Sequence[Part]] = children) -> 
 
 
 def name_of(part: Part) -> str:
-    """Empty unless it calls a named operator."""
+    """Returns the name of the operator that the part calls, or an empty string."""
     return part.source.definition.name if isinstance(part, Invoke) else ""
 
 

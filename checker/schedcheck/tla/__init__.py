@@ -1,1 +1,1 @@
-"""TLA+ itself: parsing, the syntax tree, values, `.cfg` files and the evaluator."""
+"""This package reads TLA+: the parser, the syntax tree, values and `.cfg` files."""

@@ -1,4 +1,4 @@
-"""What each name means at a point of a spec, while `tla.elaborate` walks it."""
+"""These classes say what each name means at a point of a spec, while `tla.elaborate` walks it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,18 +26,24 @@ _BUILT_IN_VALUES = ("TRUE", "FALSE", "BOOLEAN", "STRING")  # A `<-` may name the
 
 
 class Moment(NamedTuple):
-    """Which state an expression reads. A value computed at one moment is stale at another."""
+    """A moment says which state an expression reads.
+
+    A value that was computed at one moment cannot be reused at another, such as under a prime.
+    """
 
     primed: bool = False
-    shifts: int = 0  # the temporal operators and ENABLEDs around it
-    instance: "NameScope | None" = None  # whose variables the ENABLED around it gives values
-    state: Bound | None = None  # after `\cdot`, the tuple that unprimed variables are read from
+    shifts: int = 0  # This many temporal operators and ENABLEDs enclose the expression.
+    # The enclosing ENABLED assigns the variables of this instance.
+    instance: "NameScope | None" = None
+    state: Bound | None = None  # After `\cdot`, unprimed variables are read from this tuple.
 
 
 class Place(NamedTuple):
+    """An expression is elaborated in this context: a scope, a moment, and whether it may assign."""
+
     names: "NameScope"
     moment: Moment
-    acting: bool  # here `x' = e` gives x' its value
+    acting: bool  # If this is set, `x' = e` assigns x'. Otherwise it only tests it.
 
     @property
     def as_value(self) -> "Place":
@@ -51,6 +57,8 @@ class Place(NamedTuple):
 
 @dataclass(eq=False)
 class ByValue:
+    """The name stands for a value that is computed at most once, at the given moment."""
+
     bound: Bound
     moment: Moment
     parameter: Symbol | None = None
@@ -58,7 +66,7 @@ class ByValue:
 
 @dataclass(eq=False)
 class ByName:
-    """An expression that is elaborated anew at each moment where it is used."""
+    """The name stands for an expression that is elaborated anew at each moment of its use."""
 
     expression: Expression
     names: "NameScope"
@@ -67,7 +75,7 @@ class ByName:
 
 @dataclass(eq=False)
 class LetValue:
-    """A `LET` without parameters. It is elaborated when first used, if ever."""
+    """The name is a `LET` without parameters. It is elaborated when first used, if ever."""
 
     symbol: Symbol
     by_name: ByName
@@ -77,11 +85,15 @@ class LetValue:
 
 
 class Closure(NamedTuple):
+    """The name stands for an operator, together with the scope in which it was defined."""
+
     symbol: Symbol
     names: "NameScope"
 
 
 class Literal(NamedTuple):
+    """The name stands for a value that the `.cfg` file gives."""
+
     value: Value
 
 
@@ -89,7 +101,7 @@ Rows: TypeAlias = tuple[tuple[tuple[Value, ...], Value], ...]
 
 
 class Table(NamedTuple):
-    """`F(0) = 1  F(1) = 2`, in a `.cfg` file."""
+    """The `.cfg` file gives the operator as a table, as in `F(0) = 1  F(1) = 2`."""
 
     rows: Rows
 
@@ -99,13 +111,15 @@ Binding: TypeAlias = ByValue | ByName | LetValue | Closure | Literal | Table
 
 @dataclass(eq=False)
 class NameScope:
+    """A lexical scope maps symbols to their bindings, and falls back on the scope around it."""
+
     outer: "NameScope | None" = None
     bindings: dict[Symbol | str, Binding] = field(default_factory=dict)
     is_module: bool = False
 
     @property
     def variables(self) -> list[Symbol]:
-        """Those that an instance substitutes."""
+        """Returns the variables that this instance substitutes."""
         return [
             item for item in self.bindings if isinstance(item, Symbol) and item.kind == "variable"
         ]
@@ -120,17 +134,21 @@ class NameScope:
 
     @property
     def module(self) -> "NameScope":
-        """The names that a top-level definition sees: those of the enclosing instance."""
+        """Returns the scope that a top-level definition sees, which is the enclosing instance's."""
         return self if self.is_module or self.outer is None else self.outer.module
 
 
 def _named(name: str, scope: Mapping[str, Symbol]) -> Symbol | None:
-    """SANY keeps an operator under one of its spellings."""
+    """Looks up an operator under the one spelling that SANY keeps for it."""
     return scope.get(_SYNONYMS.get(name, name))
 
 
 def _wraps(replacement: Symbol, original: Symbol) -> bool:
-    """As in `Init <- MoreInit`, with `MoreInit == Init /\\ ...`: as recursion, it never ends."""
+    """Returns whether the replacement only wraps the original.
+
+    An example is `Init <- MoreInit` with `MoreInit == Init /\\ ...`. Read as a recursion, that
+    would never end.
+    """
     parts = replacement.body.walk() if replacement.body and original.body else ()
     uses = [part for part in parts if part.symbol is original]
     return bool(uses) and all(
@@ -142,7 +160,7 @@ def _wraps(replacement: Symbol, original: Symbol) -> bool:
 def _replacement(
     assignment: Assignment, symbol: Symbol, parsed: Parsed, config: Config, root: NameScope
 ) -> Binding:
-    """What stands for the symbol after `<-`. As in TLC, a value ignores any arguments."""
+    """Returns what stands for the symbol after `<-`. As in TLC, a value ignores any arguments."""
     name, at = config.final_replacement(assignment) or "", assignment.name.at
     if name in _BUILT_IN_VALUES:
         return Literal(CONSTANTS[name])
@@ -164,7 +182,7 @@ def _replacement(
 def overrides(
     parsed: Parsed, config: Config, root: NameScope
 ) -> dict[Symbol | Expression, Binding]:
-    """What the `.cfg` file puts in place of constants and definitions."""
+    """Returns what the `.cfg` file puts in place of constants and definitions."""
     found: dict[Symbol | Expression, Binding] = {}
     for assignment in config.in_force():
         name, at = assignment.name.text, assignment.name.at

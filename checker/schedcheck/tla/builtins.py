@@ -1,4 +1,4 @@
-"""The names that the syntax tree gives to TLA+'s own operators and the standard modules'."""
+"""These tables map SANY's names for TLA+'s own and standard operators to the syntax tree's."""
 
 from typing import Final
 
@@ -66,7 +66,7 @@ def _same(names: str) -> dict[str, Operator]:
     return {name: Operator(name) for name in names.split()}
 
 
-# What TLC computes in Java in place of the module's text. The rest of Bags runs as written.
+# TLC computes these in Java, and ignores the module's text. The rest of Bags runs as written.
 _NATIVE: Final = {
     "Naturals": {
         "+": Operator.ADD,
@@ -104,8 +104,8 @@ def _all(names: str, meaning: Operator | Value) -> dict[str, Operator | Value]:
     return dict.fromkeys(names.split(), meaning)
 
 
-# In any copy of these modules, the text of these is a placeholder for Java code. A write succeeds,
-# and its arguments are never computed.
+# In any copy of these modules, the text of these operators is a placeholder for Java code. An
+# operator that would write a file succeeds without writing, and its arguments are never computed.
 _IN_JAVA: Final = {
     "Json": _all(
         "ToJson ToJsonArray ToJsonObject JsonDeserialize ndJsonDeserialize", Operator.LIBRARY
@@ -130,7 +130,7 @@ _OPAQUE_MODULES: Final = frozenset({"Reals", "Toolbox"})
 
 
 def native_meaning(symbol: Symbol) -> Operator | Value | None:
-    """The operator or the value that stands for a standard module's definition."""
+    """Returns the operator or value that replaces a standard module's definition, if any does."""
     body = symbol.body
     while body is not None and body.op == "substitute":
         body = body.body

@@ -1,4 +1,4 @@
-"""The file of a cache entry: a checksum, and then its text."""
+"""A cache entry is a file that holds a checksum and then its text."""
 
 import hashlib
 from pathlib import Path
@@ -7,7 +7,7 @@ from schedcheck.tla.files import write_text
 
 
 def read_entry(path: Path) -> str | None:
-    """None for one that is missing, damaged, or was written under another name."""
+    """Returns the text, or None if the entry is missing, damaged, or had another name."""
     try:
         checksum, _, text = path.read_text(encoding="utf-8").partition("\n")
     except (OSError, ValueError):

@@ -1,7 +1,7 @@
-"""A user's own copy of a community module, made to give the results of its Java version.
+"""This module makes a user's own copy of a community module give the results that TLC gives.
 
-TLC replaces some of these modules' operators by name, whichever copy it reads. Their text gives
-other results, or takes exponential time.
+TLC replaces some of these modules' operators with Java code by name, whichever copy it reads. Their
+TLA+ text gives other results, or takes exponential time.
 """
 
 import re
@@ -20,14 +20,14 @@ _PARAMETER = re.compile(r"(\w+)\s*(\([\s_,]*\))?")
 
 @cache
 def _overridden() -> dict[tuple[str, str], list[int]]:
-    """The arity of each parameter, by module and operator."""
+    """Returns the arity of each parameter of each overridden operator, by module and name."""
     text = (OWN_MODULES / f"{_OVERRIDES}.tla").read_text(encoding="utf-8")
     headings = re.findall(rf"^([A-Za-z]+)_(\w+){_PARAMETERS}", text, re.MULTILINE)
     return {(module, name): _arities(parameters) for module, name, parameters in headings}
 
 
 def has_overrides(module: str) -> bool:
-    """Whether TLC computes some of the module's operators in Java."""
+    """Returns whether TLC computes some of the module's operators in Java."""
     return any(name == module for name, _ in _overridden())
 
 
@@ -36,6 +36,7 @@ def _arities(parameters: str) -> list[int]:
 
 
 def with_overrides(module: str, copy: Module) -> Module:
+    """Returns the copy with each overridden operator redirected to `SchedcheckOverrides`."""
     text, code = copy.text, code_only(copy.text)
     lines = list(copy.lines or range(1, line_of(text, len(text)) + 1))
     headings = re.finditer(rf"^[ \t]*(?:LOCAL\s+)?(\w+){_PARAMETERS}", code, re.MULTILINE)
@@ -44,7 +45,7 @@ def with_overrides(module: str, copy: Module) -> Module:
         if _overridden().get((module, name)) == _arities(parameters):
             arguments = ", ".join(given for given, _ in _PARAMETER.findall(parameters))
             call = f"LET AsJava == INSTANCE {_OVERRIDES} IN AsJava!{module}_{name}({arguments})"
-            # What follows keeps its columns, on which its bullets depend.
+            # The rest of the line keeps its columns, since they delimit bulleted lists.
             is_followed = code[end:].partition("\n")[0].strip()
             margin = (
                 "\n" + re.sub(r"\S", " ", text[:end].rpartition("\n")[2]) if is_followed else ""

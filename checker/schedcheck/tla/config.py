@@ -1,4 +1,4 @@
-"""TLC's `.cfg` files."""
+"""This module reads and writes TLC's `.cfg` files."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ KEYWORDS = frozenset({"CONSTANT", "CONSTANTS", "CHECK_DEADLOCK", *_SINGLE, *_LIS
 
 @dataclass(frozen=True)
 class Name:
-    """A name from the spec, and the place that mentions it."""
+    """A `.cfg` file mentions this name of the spec at this place."""
 
     text: str
     at: Location
@@ -39,13 +39,18 @@ class Name:
 
 @dataclass(frozen=True)
 class Assignment:
-    """`name = value`, `name(1) = value` or `name <- replacement`, perhaps in one `[module]`."""
+    """A `.cfg` file gives a constant or a definition its value.
+
+    The forms are `name = value`, `name(1) = value` and `name <- replacement`. Each may be limited
+    to one `[module]`.
+    """
 
     name: Name
     module: str | None = None
     value: Value = None
     replacement: str | None = None
-    tokens: tuple[Token, ...] = ()  # the value as written: TLC orders names by first sight
+    # The value is also kept as written, since TLC orders names by their first appearance.
+    tokens: tuple[Token, ...] = ()
     arguments: tuple[Value, ...] = ()
     argument_tokens: tuple[Token, ...] = ()
 
@@ -65,7 +70,7 @@ class Assignment:
 
 @dataclass
 class Config:
-    """What a `.cfg` file says. Its assignments are as written, so a name may have several."""
+    """This holds what a `.cfg` file says. A name may have several assignments, as written."""
 
     file: str
     assignments: list[Assignment] = field(default_factory=list)
@@ -79,7 +84,7 @@ class Config:
         return next(iter(self.all(keyword)), None)
 
     def in_force(self) -> list[Assignment]:
-        """The assignments that TLC uses when a name has several.
+        """Returns the assignments that TLC uses when a name has several.
 
         A `<-` beats every `=`, wherever it stands. Otherwise the last one counts, except that the
         rows of a table add up, and the first row for some arguments counts.
@@ -94,7 +99,7 @@ class Config:
         return [item for rows in chosen.values() for item in rows]
 
     def overruled(self) -> Iterator[tuple[Assignment, Assignment]]:
-        """Each assignment that has no effect, with the different one that is used instead."""
+        """Yields each assignment that has no effect, with the one that is used instead."""
         in_force = self.in_force()
         kept = {id(item) for item in in_force}
         for item in self.assignments:
@@ -105,7 +110,7 @@ class Config:
                     yield item, used
 
     def final_replacement(self, assignment: Assignment) -> str | None:
-        """With `A <- B` and `B <- C`, A stands for C. TLC itself refuses such a chain."""
+        """Follows a chain such as `A <- B` and `B <- C` to its end. TLC itself refuses one."""
         replaced = {
             item.name.text: item.replacement
             for item in self.assignments
@@ -127,14 +132,14 @@ class Config:
         return [token for token in tokens if token.kind in kinds]
 
     def names_in_order(self) -> list[str]:
-        """The strings and model values, in the order that TLC reads them."""
+        """Returns the strings and model values, in the order in which TLC reads them."""
         return [token.text.strip('"') for token in self._tokens("name", "string")]
 
     def model_values(self) -> set[str]:
         return {token.text for token in self._tokens("name")} - {"TRUE", "FALSE"}
 
     def render(self) -> str:
-        """The file for any jar. The keywords that old ones reject are applied outside TLC."""
+        """Writes a file that any jar accepts. Newer keywords are applied outside TLC."""
         direct = (replace(a, replacement=self.final_replacement(a)) for a in self.assignments)
         lines = [f"CONSTANT {assignment.render()}" for assignment in direct]
         for keyword, names in self.sections.items():
@@ -144,7 +149,7 @@ class Config:
 
 
 def read_config(path: Path) -> Config:
-    """Of a `.cfg` file, or of the `CONFIG` section of a `.tla` file."""
+    """Reads a `.cfg` file, or the `CONFIG` section of a `.tla` file."""
     text: str | None = read_text(path)
     if path.suffix == ".tla":
         text = config_section(text or "", path.stem)

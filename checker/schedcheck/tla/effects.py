@@ -1,6 +1,7 @@
-"""Keeping a spec from starting a process or writing a file, whichever jar runs it.
+"""This module keeps a spec from starting a process or writing a file, whichever jar runs it.
 
-TLC finds an operator's Java code by its name. Under another name, only its TLA+ text is left.
+TLC finds an operator's Java code by its name. Such operators are renamed, which leaves only their
+harmless TLA+ text.
 """
 
 import re
@@ -27,7 +28,7 @@ def without_effects(sources: Sources) -> Sources:
 
 
 def _renamed(module: Module, pattern: re.Pattern[str]) -> Module:
-    """Each name keeps its length, on which bullets depend."""
+    """Renames the operators. Each name keeps its length, since columns delimit bulleted lists."""
     letters = list(module.text)
     for name in pattern.finditer(code_only(module.text)):
         letters[name.end() - 1] = "_"

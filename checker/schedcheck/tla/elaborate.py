@@ -1,7 +1,13 @@
-"""From SANY's reading of a spec and a `.cfg` file to the first-order syntax tree.
+"""Elaboration turns SANY's reading of a spec, and a `.cfg` file, into a first-order syntax tree.
 
-TLA+ passes arguments by name. An argument is passed by (lazy) value here, unless the
-difference shows: then the operator is copied, with the argument's text in place.
+It resolves names, applies each INSTANCE and override, and pushes primes down to the variables. An
+operator is copied for each combination of operator arguments and moment with which it is called
+(specialization, or monomorphization), and all such calls share that copy.
+
+TLA+ passes arguments by name. Here they are passed by need, that is lazily and computed once,
+unless the difference shows, as when the body primes its parameter. Elaboration then starts again,
+and copies the operator with the argument's text in place. So the tree always has the meaning of
+call by name.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -49,7 +55,7 @@ from schedcheck.tla.tree import (
 
 
 class _PassByName(Exception):
-    """A parameter turned out to be read at another moment than its call."""
+    """A parameter is read at another moment than its call, so elaboration must start again."""
 
 
 class Elaborator:
@@ -69,9 +75,9 @@ class Elaborator:
         self._is_recursive = False
         self._open_arguments = 0
         self._depth = 0
-        # Where a variable that is being assigned passes through nested operators.
+        # At these places, a variable that is being assigned passes through nested operators.
         self.forwarded_assignments: list[Location] = []
-        # What stands for a variable of an instantiated module, and that variable's name.
+        # Each of these nodes stands for the named variable of an instantiated module.
         self.mapped_variables: dict[Node, str] = {}
 
     def symbol(self, symbol: Symbol, *, primed: bool = False, acting: bool = False) -> Node:
@@ -110,7 +116,7 @@ class Elaborator:
         return self._rewrite(expression.at, node) if self._rewrite else node
 
     def _users_place(self, at: Location) -> Location:
-        """That place or, if it is in a module that ships, the user's definition that led there."""
+        """Returns the place or, if it is in a shipped module, the user's definition behind it."""
         places = [at, *(symbol.at for symbol in reversed(self._in_progress))]
         return next((place for place in places if place.file in self._users_files), at)
 
@@ -283,7 +289,8 @@ class Elaborator:
         self, operator: Closure, args: Sequence[Expression], at: Location, place: Place
     ) -> Node:
         symbol = operator.symbol
-        modes: list[Binding | int] = []  # what a by-value argument reads, or its binding
+        # Each mode is what a by-value argument reads, or else the argument's binding.
+        modes: list[Binding | int] = []
         by_value, written = [], []
         for parameter, argument in zip(symbol.parameters, args, strict=True):
             if argument.op == "operator":
@@ -318,7 +325,7 @@ class Elaborator:
         if isinstance(forwarded, ByName):
             return forwarded
         if symbol.recursive and symbol in self._in_progress:
-            return value.reads  # a new copy for each call would never end
+            return value.reads  # A new copy for each recursive call would never end.
         return ByName(argument, place.names, is_argument=True)
 
     def _define(
@@ -350,9 +357,10 @@ def _application(symbol: Symbol, args: Sequence[Expression], at: Location) -> Ex
 
 
 def _depends_on_its_place(value: Node, place: Place) -> bool:
-    """It is a formula about behaviours, or it may assign or see a variable being assigned.
+    """Returns whether the expression must be passed by name.
 
-    A `kSubset` counts too, because its order shows only in how it is written.
+    That is so if it is a temporal formula, or if it may assign or read a variable that is being
+    assigned. A `kSubset` counts too, because its order shows only in how it is written.
     """
     if is_k_subset(value):
         return True
@@ -360,7 +368,7 @@ def _depends_on_its_place(value: Node, place: Place) -> bool:
 
 
 def _settle(definitions: list[Definition], root: Node) -> None:
-    """Replace what was assumed about recursive operators with the least fixed point."""
+    """Replaces what was assumed about recursive operators with the least fixed point."""
 
     def annotate(node: Node) -> None:
         for child in node.children():

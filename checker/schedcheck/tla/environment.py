@@ -1,10 +1,10 @@
-"""The value of `IOEnv`. It holds every variable, as in TLC, so it may hold secrets."""
+"""This module gives `IOEnv` its value. As in TLC that is every variable, so it may hold secrets."""
 
 import os
 
 from schedcheck.tla.values import Fcn, Value, function
 
-# Each value that a spec has been given in this process, so that messages can leave it out.
+# These values have been given to specs in this process. Messages leave them out.
 _given: list[Fcn] = []
 
 
@@ -16,7 +16,7 @@ def environment() -> Value:
 
 
 def beyond_the_environment(value: Value) -> dict[Value, Value] | None:
-    """If the value is `IOEnv`, perhaps with pairs added or changed, those pairs. Else None."""
+    """Returns the pairs that the value adds to `IOEnv`, or None if it is not built on that."""
     for given in _given if type(value) is Fcn else ():
         if len(value) >= len(given) and given.keys() <= value.keys():
             return {key: item for key, item in value.items() if given.get(key) != item}

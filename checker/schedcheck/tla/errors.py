@@ -1,4 +1,4 @@
-"""Failures that are the input's fault, each with the place that caused it."""
+"""These errors are shown to the user, each with the place in the input that caused it."""
 
 import difflib
 import errno
@@ -10,21 +10,22 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """A span of a user's file. Lines and columns count from 1, and 0 means unknown."""
+    """A location is a span of a user's file. Lines and columns count from 1, and 0 is unknown."""
 
     file: str
     line: int = 0
     column: int = 0
     end_line: int = 0
     end_column: int = 0
-    in_copy: tuple[int, ...] = ()  # its first and last line in a private copy that has more lines
+    # These are the span's first and last line in a private copy of the file that has more lines.
+    in_copy: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
 class CheckerError(Exception):
-    """Shown to the user as a message, never as a stack trace."""
+    """An error of this kind is shown to the user as a message, never as a stack trace."""
 
     def __init__(self, cause: str, at: Location | None = None) -> None:
         super().__init__(cause, at)
@@ -52,11 +53,11 @@ class LimitExceeded(EvalError):
 
 
 class RecursionTooDeep(LimitExceeded):
-    """It most likely never ends."""
+    """A recursion is so deep that it most likely never ends."""
 
 
 class Unsupported(CheckerError):
-    """Valid TLA+ that this part of the checker cannot take."""
+    """The spec is valid TLA+, but this part of the checker cannot handle it."""
 
 
 class OutOfResources(CheckerError):
@@ -68,7 +69,7 @@ class OutOfWork(OutOfResources):
 
 
 def full_disk(error: BaseException) -> str | None:
-    """A message, if that is the cause."""
+    """Returns a message for the user if the error comes from a full disk, and otherwise None."""
     if not isinstance(error, OSError):
         return None
     if "No usable temporary directory" in str(error):
@@ -79,6 +80,6 @@ def full_disk(error: BaseException) -> str | None:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about a mistyped name, or nothing."""
+    """Returns a sentence to append to a message about a mistyped name, or an empty string."""
     close = difflib.get_close_matches(name, sorted(known), n=1)
     return f" Did you mean {close[0]}?" if close else ""

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing files whole or not at all."""
+"""This module reads files as people save them, and writes files whole or not at all."""
 
 import codecs
 import os
@@ -9,11 +9,12 @@ from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
 MAX_DATA_BYTES = LIMITS.language.data_bytes
-MIRROR = "SCHEDCHECK_MIRROR"  # where a cluster's worker keeps its copy of the user's files
+# This variable names the folder where a cluster's worker keeps its copy of the user's files.
+MIRROR = "SCHEDCHECK_MIRROR"
 
 
 def read_text(path: Path, most_bytes: int = LIMITS.language.source_bytes) -> str:
-    """The file's text, without a byte-order mark and with Unix line ends."""
+    """Returns the file's text, without a byte-order mark and with Unix line ends."""
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
@@ -30,7 +31,7 @@ def read_text(path: Path, most_bytes: int = LIMITS.language.source_bytes) -> str
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace the file in one step, so that an interrupted run leaves no half of it."""
+    """Replaces the file in one step, so that an interrupted run never leaves half of it."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +45,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def shown(path: Path) -> str:
-    """The path as messages give it: relative, if it is under the working folder."""
+    """Returns the path as messages give it: relative, if it is under the working folder."""
     absolute = Path(os.path.abspath(path))
     here = Path.cwd()
     if absolute.is_relative_to(here):

@@ -1,4 +1,4 @@
-"""TLA+'s own syntax, rewritten into the few forms of the syntax tree."""
+"""This module desugars TLA+'s built-in syntax into the few forms of the syntax tree."""
 
 from collections.abc import Callable
 from functools import partial
@@ -87,7 +87,7 @@ def _asks_for_k_subset(test: Expression) -> bool:
 
 
 def _variable(node: Node) -> Var | None:
-    """The one that the node is another name for."""
+    """Returns the variable that the node is an alias of, if there is one."""
     inside, lets = opened(node)
     if isinstance(inside, Ref) and inside.bound in dict(lets):
         inside = unaliased(dict(lets)[inside.bound])
@@ -111,7 +111,7 @@ def _may_be_lazy(members: Node) -> bool:
 
 
 def _without_listing(test: Op) -> Node:
-    """As in TLC, `x \\in {y \\in S : P}` tries P on x alone if S is a lazy set, such as Nat."""
+    """Rewrites `x \\in {y \\in S : P}` to test P on x alone if S is a lazy set, as TLC does."""
     if test.name not in (Operator.IN, Operator.SUBSETEQ) or assigned_variable(test):
         return test
     at, item, (members, lets) = test.at, test.args[0], opened(test.args[1])
@@ -120,7 +120,8 @@ def _without_listing(test: Op) -> Node:
     (binder,) = members.binders
     if binder.is_tuple or any(bound in item.free for bound, _ in lets):
         return test
-    if not _may_be_lazy(under(lets, binder.domain)):  # then TLC lists it, and meets every error
+    # TLC lists any other set, and so meets the errors of P on every member.
+    if not _may_be_lazy(under(lets, binder.domain)):
         return test
     member = Bound(binder.names[0].name, item.reads if test.name is Operator.IN else 0)
     is_in = _without_listing(Op(at, Operator.IN, (Ref(at, member), binder.domain)))
@@ -132,7 +133,10 @@ def _without_listing(test: Op) -> Node:
 
 
 def looked_up(at: Location, name: str, rows: Rows, operands: list[Node]) -> Node:
-    """An operator that the `.cfg` file gives as a table. Its first row that fits counts."""
+    """Builds a call of an operator that the `.cfg` file gives as a table.
+
+    The first match counts.
+    """
     result = failure(at, f"the .cfg file gives {name} no value for these arguments")
     for keys, value in reversed(rows):
         pairs = zip(operands, keys, strict=True)
@@ -142,7 +146,7 @@ def looked_up(at: Location, name: str, rows: Rows, operands: list[Node]) -> Node
 
 
 def unaliased(node: Node) -> Node:
-    """The node behind any definitions without parameters."""
+    """Returns the node behind any definitions without parameters."""
     seen = set()
     while isinstance(node, Call) and not node.args and hasattr(node.definition, "body"):
         if node in seen:
@@ -153,7 +157,7 @@ def unaliased(node: Node) -> Node:
 
 
 def is_defined_function(node: Node) -> bool:
-    """`f[x \\in S] == ...`, which is computed a point at a time."""
+    """Returns whether the node is `f[x \\in S] == ...`, which is computed one point at a time."""
     target = unaliased(node)
     return isinstance(target, Bind) and target.itself is not None
 
@@ -262,6 +266,7 @@ def _action_or_temporal(node: Elaborate, name: str, expression: Expression, plac
 
 
 def _composition(node: Elaborate, expression: Expression, place: Place) -> Node:
+    """Rewrites `A \\cdot B` as: there is a successor under A from which B takes the step."""
     at, (first, second), moment = expression.at, expression.args, place.moment
     if moment.primed or moment.instance or not _is_renaming(node, place):
         return unsupported(at, "\\cdot under a prime or a refinement mapping")
@@ -272,7 +277,7 @@ def _composition(node: Elaborate, expression: Expression, place: Place) -> Node:
 
 
 def _enabled(node: Elaborate, at: Location, action: Callable[[Place], Node], place: Place) -> Node:
-    """In an instance, it asks for values of that module's variables, whatever they stand for."""
+    """Builds ENABLED. In an instance it quantifies over that module's own primed variables."""
     instance, moment = place.names.module, place.moment
     if moment.primed and (moment.instance or moment.state):
         return unsupported(at, "a primed ENABLED in this place")
@@ -284,7 +289,7 @@ def _enabled(node: Elaborate, at: Location, action: Callable[[Place], Node], pla
 
 
 def _is_renaming(node: Elaborate, place: Place) -> bool:
-    """Whether each variable of the module stands for a different variable of the spec."""
+    """Returns whether each variable of the module stands for a different variable of the spec."""
     instance = place.names.module
     now = Place(instance, Moment(shifts=place.moment.shifts), acting=False)
     mappings = (instance.bindings[symbol] for symbol in instance.variables)
@@ -297,7 +302,7 @@ def _is_renaming(node: Elaborate, place: Place) -> bool:
 
 
 def _equalities(at: Location, after: Node, before: Node) -> list[Node]:
-    """`after = before`, split over tuples so that each variable can be assigned."""
+    """Returns `after = before`, split over tuples so that each variable can be assigned."""
     new, old = unaliased(after), unaliased(before)
     if is_op(new, Operator.TUPLE) and is_op(old, Operator.TUPLE):
         parts = zip(new.children(), old.children(), strict=True)

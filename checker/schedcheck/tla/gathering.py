@@ -1,4 +1,4 @@
-"""Finding the modules that a spec needs, so that tools see those files and no others."""
+"""This module finds the modules that a spec needs, so that SANY and TLC see no other files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,8 @@ def gather(root: Path, libraries: Sequence[Path], in_jar: frozenset[str]) -> Sou
                 or _in_a_file(name, [importer, first])
                 or _in_a_folder(name, folders[1:])
             )
-            # Ours is staged to take effects out, or because the jar's text lacks Java's results.
+            # The shipped copy is preferred to the jar's if the module has effects to remove, or if
+            # its text gives other results than its Java code.
             is_ours_wanted = name in WITH_EFFECTS or has_overrides(name)
             if found is None and name in in_jar and not is_ours_wanted:
                 continue

@@ -1,4 +1,4 @@
-"""Comparing sets whose members cannot be listed, such as `Nat \\ {0}` and `Seq(S)`.
+"""This module compares sets whose members cannot be listed, such as `Nat \\ {0}` and `Seq(S)`.
 
 Inclusion is refuted by a witness: a member of one set that the other lacks. It is proved by rules
 on how the two are built. Where neither works the question is refused, so no answer is a guess. A
@@ -29,15 +29,15 @@ from schedcheck.tla.sets import (
 )
 from schedcheck.tla.values import LazySet, Value, function
 
-# No spec can write these. So each stands for all the natural numbers, the negative ones or the
-# strings that a spec's finite sets leave out.
+# No spec can write these values. So each is a generic representative of all the natural numbers,
+# the negative numbers or the strings that a spec's finite sets leave out.
 _UNWRITTEN = (2**256, -(2**256), "\0\udfff\0")
 _PROBES = (*_UNWRITTEN, *range(64))
 _LONG = 100  # A sequence of this length is in no `[1..n -> S]` that a spec is likely to name.
 
 
 def is_finite_set(members: Value) -> bool:
-    """`IsFiniteSet`."""
+    """Computes `IsFiniteSet`, and raises an error where the answer is not known."""
     if is_finite(members):
         return True
     if not _is_infinite(members):
@@ -46,7 +46,7 @@ def is_finite_set(members: Value) -> bool:
 
 
 def fingerprint(members: LazySet) -> int:
-    """A hash that equal infinite sets share. One that may be finite can have none."""
+    """Returns a hash that equal infinite sets share. A set that may be finite is refused."""
     if not _is_infinite(members):
         cause = "is not known to be finite or infinite, so it cannot be stored or compared"
         raise LimitExceeded(f"{brief(members)} {cause}")
@@ -88,13 +88,14 @@ def _has_filter(members: Value) -> bool:
 
 
 def _is_infinite(members: Value) -> bool:
-    """Whether that is known."""
+    """Returns whether the set is known to be infinite."""
     if is_finite(members) or _has_filter(members):
         return False
     match members:
         case Union() | Powerset():
             is_by_its_form = any(map(_is_infinite, _operands(members)))
-        case Sequences() | Functions():  # If each part has a member, it would else be finite.
+        # Such a set is infinite if no part is empty, since it is not known to be finite.
+        case Sequences() | Functions():
             parts = _operands(members)
             is_by_its_form = all(cardinality(p) if is_finite(p) else _is_infinite(p) for p in parts)
         case Restricted(inside=False):
@@ -105,12 +106,13 @@ def _is_infinite(members: Value) -> bool:
 
 
 def _all(answers: Iterable[bool | None]) -> bool | None:
-    """A conjunction in which None is an answer that is not known."""
+    """Computes a three-valued conjunction, in which None means that the answer is not known."""
     given = set(answers)
     return False if False in given else None if None in given else True
 
 
 def _included(inner: Value, outer: Value) -> bool | None:
+    """Returns whether `inner` is a subset of `outer`, or None if that cannot be told."""
     if is_finite(inner):
         return all(member in outer for member in elements(inner))
     if is_finite(outer) and _is_infinite(inner):
@@ -126,13 +128,13 @@ def _included(inner: Value, outer: Value) -> bool | None:
     written = (m for leaf in [*leaves, *_leaves(outer)] if is_finite(leaf) for m in elements(leaf))
     if any(value in inner and value not in outer for value in [*written, *_samples(inner)]):
         return False
-    # The unwritten values have stood for all the other numbers and strings.
+    # For such leaves, the generic values have covered all the other numbers and strings.
     is_settled = all(is_finite(s) or s is NAT or s is INT or s is STRING for s in leaves)
     return True if is_settled or _is_nearly_included(inner, outer) else None
 
 
 def _leaves(members: Value) -> Iterator[Value]:
-    """The sets that this one is a union, an intersection or a difference of."""
+    """Yields the sets that this one is a union, an intersection or a difference of."""
     if isinstance(members, Union | Restricted) and not is_finite(members):
         for operand in _operands(members):
             yield from _leaves(operand)
@@ -141,7 +143,7 @@ def _leaves(members: Value) -> Iterator[Value]:
 
 
 def _is_nearly_included(inner: Value, outer: Value) -> bool:
-    """Whether the rules show it, but for the members of the two sets' finite leaves."""
+    """Returns whether the rules prove inclusion, except for members of the sets' finite leaves."""
     within = _is_nearly_included
     if is_finite(inner) or outer is ANY or inner is outer:
         return True
@@ -170,7 +172,7 @@ def _is_nearly_included(inner: Value, outer: Value) -> bool:
 
 
 def _samples(members: Value) -> list[Value]:
-    """Some members of each form that the set has."""
+    """Returns some members of each form that the set has."""
     if is_finite(members):
         return [*islice(Order([]).each(members), LIMITS.language.witnesses)]
     inner = [_samples(operand) for operand in _operands(members)]

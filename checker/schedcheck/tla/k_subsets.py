@@ -1,4 +1,4 @@
-"""The order in which TLC goes through `kSubset(k, S)`, which is not its order of sets.
+"""TLC goes through `kSubset(k, S)` in an order that is not its usual order of sets.
 
 Its Java code yields the subsets in colexicographic order: by their greatest members first. That
 belongs to how the set was written and not to its value, so it is settled in the syntax tree, and
@@ -11,12 +11,12 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import Bind, Binder, Bound, Call, Const, Let, Node, Op, Ref, is_op
 from schedcheck.tla.values import TRUE
 
-# An operator of SchedcheckOverrides. An IF that asks it is decided by `is_k_subset`.
+# This is an operator of SchedcheckOverrides. Elaboration decides an IF on it by `is_k_subset`.
 TEST: Final = "IsKSubset"
 
 
 def is_k_subset(node: Node) -> bool:
-    """Whether it is a call of `kSubset`, perhaps behind definitions."""
+    """Returns whether the node is a call of `kSubset`, perhaps behind definitions."""
     seen = set()
     while node not in seen:
         seen.add(node)
@@ -31,7 +31,11 @@ def is_k_subset(node: Node) -> bool:
 
 
 def choice_among_k_subsets(choice: Bind) -> Node:
-    """The CHOOSE, made among pairs of a subset's members in descending order and the subset."""
+    """Rewrites a CHOOSE over a `kSubset` so that it picks what TLC picks.
+
+    Each subset is paired with the sequence of its members in descending order. The usual order on
+    those pairs is the colexicographic order on the subsets.
+    """
     at, (binder,) = choice.at, choice.binders
     subset, index, member, other, either = map(Bound, ("subset", "i", "member", "other", "either"))
 

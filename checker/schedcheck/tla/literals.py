@@ -1,4 +1,4 @@
-"""Tokens and literal values, as `.cfg` files hold them and as TLC prints them."""
+"""This module reads tokens and literal values, as `.cfg` files hold them and as TLC prints them."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _UNESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 
 @dataclass(frozen=True)
 class Token:
-    """A token, whose `kind` is the name of a group in `_TOKEN`, or "end"."""
+    """A token's `kind` is the name of a group in `_TOKEN`, or "end"."""
 
     kind: str
     text: str
@@ -39,7 +39,7 @@ class Token:
 
 
 def comment_end(text: str, start: int) -> int | None:
-    """Where the nested comment that opens at `start` ends, if it does."""
+    """Returns the end of the nested comment that opens at `start`, or None if it is not closed."""
     depth = 0
     for edge in _COMMENT_EDGE.finditer(text, start):
         depth += 1 if edge[0] == "(*" else -1
@@ -112,12 +112,12 @@ class Reader:
         return value
 
     def value_with_tokens(self) -> tuple[Value, tuple[Token, ...]]:
-        """For a `.cfg` file, which refuses an interval by its tokens. So none is built."""
+        """Reads a value of a `.cfg` file. An interval is not built, since the caller refuses it."""
         start, self._builds_intervals = self._position, False
         return self.value(), tuple(self._tokens[start : self._position])
 
     def arguments_with_tokens(self) -> tuple[tuple[Value, ...], tuple[Token, ...]]:
-        """Those of `F(1, 2) = 3`, if there are any."""
+        """Reads the arguments of `F(1, 2) = 3`, if there are any."""
         start, self._builds_intervals = self._position, False
         values = self._until(")", self.value) if self.accept("(") else []
         return tuple(values), tuple(self._tokens[start : self._position])

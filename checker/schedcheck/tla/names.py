@@ -1,4 +1,4 @@
-"""The order that a current TLC gives to strings, worked out here so that no jar can change it.
+"""This module works out a current TLC's order of strings, so that no jar can change it.
 
 TLC numbers each text when it first meets it, and orders strings by those numbers. It meets the
 values of the `.cfg` file first. Then SANY reads every module, which numbers each identifier and
@@ -19,7 +19,10 @@ _NOTHING = ModuleNames("", "", "")
 
 
 def names_in_order(sources: Sources, literals: Sequence[Sequence[str]]) -> list[str]:
-    """`literals` has each string's module and text, in the order in which SANY analysed them."""
+    """Returns the spec's names and strings in TLC's order.
+
+    `literals` has each string's module and text, in the order in which SANY analysed them.
+    """
     users = {name for name, module in sources.modules.items() if not module.is_shipped}
     tokens = [name for module in _as_read(sources) for name in module.names.split()]
     own = [text for module, text in literals if module in users]
@@ -27,7 +30,7 @@ def names_in_order(sources: Sources, literals: Sequence[Sequence[str]]) -> list[
 
 
 def _as_read(sources: Sources) -> Iterable[ModuleNames]:
-    """The modules in SANY's order: all that a module extends, before any that it instantiates."""
+    """Returns the modules in SANY's order: those extended come before those instantiated."""
     read: dict[str, ModuleNames] = {}
 
     def module(name: str) -> ModuleNames:
@@ -67,7 +70,7 @@ def _as_read(sources: Sources) -> Iterable[ModuleNames]:
 
 
 def _names_of(name: str, sources: Sources) -> ModuleNames:
-    """The original of a module that ships, or that is in the jar, counts in its place."""
+    """Returns a module's names. For a shipped module or the jar's, the upstream original counts."""
     module = sources.modules.get(name)
     if module is None or module.is_shipped:
         return MODULES.get(name, _NOTHING)

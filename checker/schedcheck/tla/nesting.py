@@ -1,4 +1,4 @@
-"""How deeply an expression may nest. Every later stage recurses over it, and relies on this."""
+"""This module limits how deeply an expression nests, since every later stage recurses over it."""
 
 import re
 import sys
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
-_FRAMES_FOR_A_LEVEL = 12  # more than reading or elaborating one level takes
+_FRAMES_FOR_A_LEVEL = 12  # Reading or elaborating one level takes fewer Python frames than this.
 _BRACKET = re.compile(r"(?P<opening>[(\[{]|<<)|[)\]}]|>>")
 
 
@@ -22,7 +22,10 @@ def too_deep(at: Location) -> InputError:
 
 
 def first_bracket_too_deep(code: str) -> int | None:
-    """Its offset. SANY would take minutes over such code."""
+    """Returns the offset of the first bracket nested too deeply.
+
+    SANY would take minutes over it.
+    """
     depth, deepest = 0, LIMITS.language.expression_depth
     for bracket in _BRACKET.finditer(code):
         depth += 1 if bracket["opening"] else -1
@@ -33,7 +36,10 @@ def first_bracket_too_deep(code: str) -> int | None:
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    """Lets a walk reach the limit. Only a walk that stops there is safe on a small stack."""
+    """Raises Python's recursion limit, so that a walk can reach the deepest expression allowed.
+
+    Only a walk that stops at that depth is safe on a small stack.
+    """
     usual = sys.getrecursionlimit()
     needed = LIMITS.language.expression_depth * _FRAMES_FOR_A_LEVEL
     if usual >= needed:

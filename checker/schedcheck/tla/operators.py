@@ -1,12 +1,12 @@
-"""The operators of the syntax tree. Each engine matches on all of them, so mypy finds a gap."""
+"""These are the syntax tree's operators. Each engine matches on all, so mypy finds a gap."""
 
 from enum import Enum
 
 
 class Operator(Enum):
-    """One of a standard module has its TLA+ name as its value."""
+    """An `Op` applies one of these. One from a standard module has its TLA+ name as its value."""
 
-    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+    __hash__ = object.__hash__  # Enum's own hash is written in Python, and is slow.
 
     # Connectives, which may leave an argument unevaluated
     AND = "and"
@@ -82,9 +82,9 @@ class Operator(Enum):
     PRINT_T = "PrintT"
     TLC_EVAL = "TLCEval"
 
-    LIBRARY = "library"  # any of `backends.python.library`, which its one argument names
+    LIBRARY = "library"  # Its argument names an operator of `backends.python.library`.
 
-    # Those that depend on the run
+    # These depend on the run, and not only on their arguments.
     TLC_GET = "TLCGet"
     TLC_SET = "TLCSet"
     JAVA_TIME = "JavaTime"
@@ -92,13 +92,13 @@ class Operator(Enum):
     RANDOM_SUBSET = "RandomSubset"
     RANDOM_SET_OF_SUBSETS = "RandomSetOfSubsets"
 
-    # In the place of an expression that has no value, or that no engine takes
+    # These replace an expression that has no value, or that no engine supports.
     FAIL = "fail"
     UNSUPPORTED = "unsupported"
 
 
 class Quantifier(Enum):
-    """What binds names to the members of sets."""
+    """A `Bind` is one of these constructs, which bind names to the members of sets."""
 
     FORALL = "forall"
     EXISTS = "exists"
@@ -108,7 +108,7 @@ class Quantifier(Enum):
     FUNCTION = "function"
 
 
-# They evaluate every argument, and give a Boolean.
+# These operators evaluate every argument, and give a Boolean.
 PREDICATES = frozenset(
     {
         Operator.EQ,

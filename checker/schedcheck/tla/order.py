@@ -1,4 +1,4 @@
-"""A current TLC's order on values, which decides what `CHOOSE` picks."""
+"""This module reproduces a current TLC's order on values, which decides what `CHOOSE` picks."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -54,7 +54,10 @@ class Order:
         return tuple(sorted(values, key=self.key))
 
     def each(self, members: Value) -> Iterable[Value]:
-        """A set's elements, least first. A set that can be generated in order is not built."""
+        """Returns a set's elements, least first.
+
+        A set that can be generated in order is not built.
+        """
         if type(members) is frozenset:
             return self._sorted(members)
         if isinstance(members, Interval | Powerset | Functions):

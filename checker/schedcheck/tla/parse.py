@@ -1,4 +1,4 @@
-"""Parsing with SANY, cached by content so that an unchanged spec starts no JVM."""
+"""This module parses with SANY. Trees are cached by content, so an unchanged spec starts no JVM."""
 
 import hashlib
 import json
@@ -77,7 +77,7 @@ def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
 
 
 def _stray_character(said: str) -> str:
-    """The lexer gives a UTF-16 code, and the start of the token that it broke off."""
+    """Describes a lexical error. SANY gives a UTF-16 code and the start of the unfinished token."""
     found = re.search(r'\((\d+)\), after : "(.*)"', said)
     if not found:
         return " ".join(said.split())
@@ -93,7 +93,7 @@ def _stray_character(said: str) -> str:
 
 
 def _complaint(log: str, sources: Sources) -> InputError:
-    """The first error in SANY's log."""
+    """Returns the first error in SANY's log."""
     files = re.findall(r"Parsing file .*?(\w+)\.tla", log)
     module = files[-1] if files else sources.root
     if lexical := re.search(r"Lexical error at line (\d+), column (\d+)\.\s*(.*)", log):

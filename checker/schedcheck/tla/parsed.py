@@ -1,4 +1,4 @@
-"""A spec as SANY read it, before a `.cfg` file or an `INSTANCE` is applied."""
+"""These classes hold a spec as SANY read it, before a `.cfg` file or an `INSTANCE` is applied."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from schedcheck.tla.sources import Sources
 
 @dataclass(eq=False)
 class Symbol:
+    """A symbol is a name that SANY has resolved. A definition also has parameters and a body."""
+
     kind: str  # builtin, constant, variable, parameter or definition
     name: str
     arity: int
@@ -25,18 +27,22 @@ class Symbol:
 
 @dataclass(eq=False)
 class Expression:
+    """An expression is a node of SANY's tree. Which fields it uses depends on `op`."""
+
     op: str  # apply, literal, @, operator, let, substitute or unsupported
     module: str
     at: Location
     symbol: Symbol | None
     args: tuple["Expression", ...]
     value: int | str | None
-    symbols: tuple[Symbol, ...]  # those that it defines, substitutes or binds without a set
-    bounds: tuple[tuple[tuple[Symbol, ...], bool, "Expression"], ...]  # names, is a tuple, set
-    body: "Expression | None"  # of a substitution
+    # These are the names that it defines, substitutes, or binds without a set.
+    symbols: tuple[Symbol, ...]
+    # Each bound has its names, whether they form a tuple, and their set.
+    bounds: tuple[tuple[tuple[Symbol, ...], bool, "Expression"], ...]
+    body: "Expression | None"  # Only a substitution has a body.
 
     def walk(self) -> Iterator["Expression"]:
-        """It and its parts, without those of the definitions that it names."""
+        """Yields the expression and its parts, without entering the definitions that it names."""
         yield self
         local = [symbol.body for symbol in self.symbols if self.op == "let"]
         for part in *self.args, *(domain for _, _, domain in self.bounds), *local:
@@ -44,11 +50,13 @@ class Expression:
 
 
 class Parsed:
+    """This is a parsed spec: its declarations, each module's definitions, and its assumptions."""
+
     def __init__(
         self, tree: dict[str, Any], sources: Sources, doubts: tuple[TranslationWarning, ...]
     ) -> None:
         self.sources = sources
-        self.doubts = doubts  # about PlusCal translations
+        self.doubts = doubts  # These warn of PlusCal translations.
         self._raw_bodies = tree["bodies"]
         self._bodies: dict[int, Expression] = {}
         self._symbols = {

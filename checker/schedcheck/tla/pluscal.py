@@ -1,4 +1,4 @@
-"""PlusCal: supplying a translation that is missing, and refusing one that is out of date."""
+"""This module supplies a missing PlusCal translation, and refuses one that is out of date."""
 
 import re
 import zlib
@@ -52,18 +52,19 @@ _BOILERPLATE = {
 }
 _TRANSLATE_AGAIN = "Translate it again, or delete all between BEGIN and END TRANSLATION."
 
-Answers = Mapping[str, Mapping[str, Any]]  # those of `jvm.pcal.translate`, by module
+# These are the results of `jvm.pcal.translate`, by module.
+Answers = Mapping[str, Mapping[str, Any]]
 
 
 class TranslationWarning(NamedTuple):
-    """A warning about a translation."""
+    """A translation differs from its algorithm, in a way that does not stop the check."""
 
     at: Location
     text: str
 
 
 def to_translate(sources: Sources) -> dict[str, bool]:
-    """The modules with an algorithm, and whether each lacks its translation."""
+    """Returns the modules that have an algorithm, and whether each lacks its translation."""
     found = {}
     for name, module in sources.modules.items():
         if not algorithm(module.text)[1] or module.lines:
@@ -74,7 +75,8 @@ def to_translate(sources: Sources) -> dict[str, bool]:
         if block := _block(module.text):
             found[name] = not code_only(block["body"]).strip()
         elif not re.search(r"\b(Init|Next|Spec)\s*==|\bVARIABLES?\b", _own_code(module.text)):
-            found[name] = True  # otherwise the algorithm only illustrates a spec
+            # If the module has a spec of its own, the algorithm only illustrates it.
+            found[name] = True
     return found
 
 
@@ -87,7 +89,7 @@ def _block(text: str) -> re.Match[str] | None:
 
 
 def translated(sources: Sources, answers: Answers) -> tuple[Sources, list[TranslationWarning]]:
-    """The sources as SANY read them."""
+    """Returns the sources with their translations, as SANY read them, and any warnings."""
     modules, doubts = dict(sources.modules), list[TranslationWarning]()
     for name, is_missing in to_translate(sources).items():
         module, answer = modules[name], answers[name]
@@ -112,7 +114,7 @@ def _complaint(module: Module, failure: str) -> TranslationWarning:
 
 
 def _as_written(output: str, staged: str, original: str) -> str:
-    """The translator's output, with the user's own lines in place of their ASCII form."""
+    """Returns the translator's output, with the user's own lines in place of their ASCII form."""
     if staged == original:
         return output
     new, old, own = (text.rstrip().split("\n") for text in (output, staged, original))
@@ -127,13 +129,13 @@ def _as_written(output: str, staged: str, original: str) -> str:
 
 
 def _common_lines(left: list[str], right: list[str]) -> int:
-    """How many lines both start with."""
+    """Counts the lines at the start that both lists share."""
     pairs = enumerate(zip(left, right, strict=False))
     return next((row for row, (a, b) in pairs if a.rstrip() != b.rstrip()), len(right))
 
 
 def _with_translation(module: Module, text: str, origins: list[int]) -> Module:
-    """A line of the translation goes by the line of the algorithm that it came from."""
+    """Returns the translated module. Each new line is located at the algorithm's line behind it."""
     block = _block(text)
     assert block is not None
     first = line_of(text, block.start("body"))
@@ -175,14 +177,14 @@ def _compare(module: Module, answer: Mapping[str, Any]) -> Iterator[TranslationW
 
 
 def _is_edited_on_purpose(block: re.Match[str]) -> bool:
-    """Its first line says that it has no checksum, or has that of another text."""
+    """Returns whether the first line opts out of the checksum, or has that of another text."""
     checksum = re.search(r'(?i)ch(?:ec)?ksum\(tla\+?\)\s*(?:=\s*"(\w*)"|\\in)', block["head"])
     own = f"{zlib.crc32(block['body'].replace(chr(10), '').encode()):x}"
     return checksum is not None and checksum[1] != own
 
 
 def _definitions(translation: str) -> dict[str, tuple[int, list[str]]]:
-    """Each one's offset and tokens."""
+    """Returns the offset and the tokens of each definition in a translation."""
     code = code_only(translation, keeps_strings=True)
     starts = [item for item in _DEFINITION.finditer(code) if _is_at_the_margin(code, item)]
     ends = [*(item.start() for item in starts[1:]), len(code)]
@@ -199,7 +201,7 @@ def _is_at_the_margin(code: str, definition: re.Match[str]) -> bool:
 
 
 def _tokens(code: str) -> list[str]:
-    """Without what differs between translators, or when lines are added above the algorithm."""
+    """Returns the tokens, without what varies with the translator or the algorithm's position."""
     code = _SPELLING.sub(_usual_spelling, unescaped(code))
     code = re.sub(r'"Failure of assertion at [^"]*"', '""', code)
     code = re.sub(r"(\w+)'\s*=\s*\1\b(?=\s*(/\\|\\/|ELSE\b|$))", r"UNCHANGED \1", code)
@@ -208,7 +210,7 @@ def _tokens(code: str) -> list[str]:
 
 
 def _usual_spelling(found: re.Match[str]) -> str:
-    """A converter to Unicode may have rewritten the algorithm, its translation, or both."""
+    """Normalizes a symbol, since a converter to Unicode may have rewritten either text."""
     text = found[0]
     return text if text[0] == '"' else f" {_SYNONYMS.get(text) or SPELLINGS[text]} "
 

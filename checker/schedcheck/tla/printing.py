@@ -1,4 +1,4 @@
-"""Values as TLA+ text."""
+"""This module writes values as TLA+ text."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ _ESCAPES = str.maketrans(
 
 
 def reading_order(value: Value) -> tuple[Any, ...]:
-    """A sort key for people: numbers by size and names by alphabet."""
+    """Returns a sort key for people: numbers go by size, and names by the alphabet."""
     if type(value) in (int, str):
         return kind(value), value
     if is_function(value):
@@ -31,7 +31,7 @@ def in_reading_order(values: Iterable[Value]) -> list[Value]:
 
 
 def show(value: Value, order: Callable[[Iterable[Value]], Iterable[Value]] | None = None) -> str:
-    """An expression that TLC reads back as this value."""
+    """Returns an expression that TLC reads back as this value."""
     arrange = order or in_reading_order
     if type(value) is str:
         return f'"{value.translate(_ESCAPES)}"'
@@ -53,7 +53,7 @@ def show(value: Value, order: Callable[[Iterable[Value]], Iterable[Value]] | Non
 
 
 def brief(value: Value) -> str:
-    """`show`, cut to fit in a message."""
+    """Returns the value's text, cut to fit in a message."""
     return clipped(value.describe() if isinstance(value, LazySet) else show(value))
 
 

@@ -1,8 +1,9 @@
-"""What evaluating a spec has to say besides values: `Print`, and `EXCEPT` on a missing key.
+"""This module collects the side output of a spec: `Print`, and `EXCEPT` on a missing key.
 
-The evaluator and the kernel both report here. They are heard only while an engine goes through
-real states, and not while a trace is explained, a mutant is tried or a proof is looked for. Each
-remark is made once, so it does not matter who evaluates an expression, how often, or from a memo.
+The evaluator and the kernel both report here. A report is kept only inside `listening`, which an
+engine enters while it goes through real states. It is dropped while a trace is explained, a mutant
+is tried or a proof is looked for. Each remark is made once, so it does not matter who evaluates an
+expression, how often, or from a memo.
 """
 
 import re
@@ -28,7 +29,7 @@ class Remarks:
         self._lock = threading.Lock()  # The kernel's threads report too.
 
     def warnings(self) -> list[tuple[Location, str]]:
-        """The place and the message of each `EXCEPT` that missed its key, in source order."""
+        """Returns the place and message of each `EXCEPT` that missed its key, in source order."""
         with self._lock:
             return sorted(
                 self._missing_keys, key=lambda w: (w[0].file, w[0].line, w[0].column, w[1])
@@ -46,7 +47,7 @@ class Remarks:
             self._missing_keys.add((at, text))
 
     def add_from_tlc(self, lines: Iterable[str], missing_keys: Iterable[Location]) -> None:
-        """Leaves out what the evaluator has said, which runs beside TLC."""
+        """Adds TLC's remarks, except those that the evaluator beside it has already made."""
         with self._lock:
             printed = {line for _, line in self._printed}
             known = [at for at, _ in self._missing_keys]
@@ -64,7 +65,7 @@ _listeners: list[Remarks] = []
 
 @contextmanager
 def listening() -> Iterator[Remarks]:
-    """Hears every thread of this process until the block ends."""
+    """Collects the remarks of every thread of this process until the block ends."""
     _listeners.append(remarks := Remarks())
     try:
         yield remarks
@@ -73,7 +74,7 @@ def listening() -> Iterator[Remarks]:
 
 
 def first_print(parsed: Parsed) -> Location | None:
-    """Where the user's modules first call `Print` or `PrintT`, if they do."""
+    """Returns where the user's modules first call `Print` or `PrintT`, if they do."""
     for module in parsed.sources.modules.values():
         if call := re.search(r"\bPrintT?\s*\(", code_only(module.text)):
             return module.locate(line_of(module.text, call.start()))
@@ -91,7 +92,7 @@ def report_from_tlc(lines: Iterable[str], missing_keys: Iterable[Location]) -> N
 
 
 def report_missing_key(update: Except, keys_left: int) -> None:
-    """The missing key is the first of the last `keys_left` keys of the update's path."""
+    """Warns of a missing key, which is the first of the last `keys_left` keys of the path."""
     for remarks in _listeners[-1:]:
         # Which computed key is met first depends on the threads, so only a written one is named.
         key = unaliased(update.path[-keys_left])

@@ -1,4 +1,4 @@
-"""What can be told of a module's text without parsing it."""
+"""These functions scan a module's text for comments, imports and sections, without parsing it."""
 
 import re
 
@@ -17,9 +17,9 @@ def line_of(text: str, offset: int) -> int:
 
 
 def code_only(text: str, keeps_strings: bool = False) -> str:
-    """The text with its comments and strings blanked, at the same offsets.
+    """Returns the text with its comments and strings blanked, at the same offsets.
 
-    Whatever stands before a module's first line is no TLA+, so it opens no comment.
+    Whatever stands before a module's first line is not TLA+, so it opens no comment.
     """
     header = HEADER.search(text)
     position = header.start() if header else 0
@@ -38,7 +38,7 @@ def _blank(text: str) -> str:
 
 
 def algorithm(text: str) -> tuple[int, str]:
-    """The offset and the text of the first module's PlusCal algorithm, which may be empty."""
+    """Returns the offset and text of the first module's PlusCal algorithm, or an empty text."""
     header = HEADER.search(text)
     position = header.start() if header and _ALGORITHM.search(text) else len(text)
     limit = outline(text)[1] if position < len(text) else 0
@@ -52,7 +52,7 @@ def algorithm(text: str) -> tuple[int, str]:
 
 
 def outline(text: str) -> tuple[list[tuple[str, int]], int]:
-    """The modules that the first one imports, each with its offset, and the offset of its end."""
+    """Returns what the first module imports, each name with its offset, and where it ends."""
     imports: list[tuple[str, int]] = []
     nested, depth, end = set(), 0, len(text)
     for match in _STRUCTURE.finditer(code_only(text)):
@@ -73,13 +73,13 @@ def outline(text: str) -> tuple[list[tuple[str, int]], int]:
 
 
 def appended_module(text: str, name: str) -> str | None:
-    """A module that follows the file's first one, on the lines that it has in the file."""
+    """Returns a module that follows the file's first one, padded to keep its line numbers."""
     header = re.compile(rf"(?<!-)-{{4,}}+\s*MODULE\s+{name}\b").search(text, outline(text)[1])
     return None if header is None else _in_place(text, header.start(), len(text))
 
 
 def config_section(text: str, name: str) -> str | None:
-    """What stands between `---- CONFIG name ----` and `====`, on the lines that it has."""
+    """Returns the text between `---- CONFIG name ----` and `====`, keeping its line numbers."""
     heading = rf"(?m)^[ \t]*-{{4,}}+\s*CONFIG\s+{re.escape(name)}\s*-{{4,}}"
     section = re.search(rf"{heading}((?s:.*?))(?:^[ \t]*====|\Z)", text)
     return None if section is None else _in_place(text, *section.span(1))

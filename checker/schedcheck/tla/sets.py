@@ -1,4 +1,4 @@
-"""Set operators, and the sets that are too large or too infinite to build."""
+"""This module has the set operators, and lazy sets for those that are too large or infinite."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ from schedcheck.tla.values import (
     pairs,
 )
 
-_ENOUGH_BITS = 64  # for any size that matters
+_ENOUGH_BITS = 64  # No size that matters needs more bits.
 Lister = Callable[[Value], Collection[Value]]
 
 
@@ -41,7 +41,7 @@ def elements(value: Value) -> frozenset[Value]:
 
 
 def is_finite(value: Value) -> bool:
-    """Whether it is known to be, so that it can be listed."""
+    """Returns whether the set is known to be finite, so that it can be listed."""
     return type(value) is frozenset or bool(checked_set(value).is_finite())
 
 
@@ -66,7 +66,7 @@ def subseteq(inner: Value, outer: Value) -> bool:
 
 
 class Described(LazySet):
-    """An infinite set, known only by its membership test."""
+    """This infinite set, such as `Nat`, is known only by its membership test."""
 
     def __init__(self, text: str, test: Callable[[Value], bool]) -> None:
         self._text = text
@@ -80,7 +80,7 @@ class Described(LazySet):
 
 
 class Filtered(LazySet):
-    """`{x \\in S : P}` where S cannot be listed. Not even its being infinite is known."""
+    """This is `{x \\in S : P}` where S cannot be listed. It may be finite or infinite."""
 
     def __init__(self, base: LazySet, name: str, test: Callable[[Value], bool]) -> None:
         self._base, self._name, self._test = base, name, test
@@ -99,6 +99,8 @@ ANY = Described("Any", lambda _: True)
 
 
 class Interval(LazySet):
+    """This is `low..high`, for an interval that is too long to build."""
+
     def __init__(self, low: int, high: int) -> None:
         self.low = low
         self.high = high
@@ -133,6 +135,8 @@ def interval(low: Value, high: Value) -> Value:
 
 
 class Powerset(LazySet):
+    """This is `SUBSET base`."""
+
     def __init__(self, base: Value) -> None:
         self.base = checked_set(base)
 
@@ -158,7 +162,7 @@ class Powerset(LazySet):
 
 
 class Functions(LazySet):
-    """The functions that map each key into its own set: `[S -> T]`, `[a: S]` and `S \\X T`."""
+    """These functions map each key into its own set, as in `[S -> T]`, `[a: S]` and `S \\X T`."""
 
     def __init__(self, ranges: dict[Value, Value]) -> None:
         self.ranges = {key: checked_set(members) for key, members in ranges.items()}
@@ -193,6 +197,8 @@ class Functions(LazySet):
 
 
 class Sequences(LazySet):
+    """This is `Seq(base)`."""
+
     def __init__(self, base: Value) -> None:
         self.base = checked_set(base)
 
@@ -210,6 +216,8 @@ class Sequences(LazySet):
 
 
 class Union(LazySet):
+    """This is a union of sets, of which at least one is lazy."""
+
     def __init__(self, parts: list[Value]) -> None:
         self.parts = [checked_set(part) for part in parts]
 
@@ -230,7 +238,7 @@ class Union(LazySet):
 
 
 class Restricted(LazySet):
-    """The elements of a lazy set that are in, or are not in, another set."""
+    """This is a lazy set's intersection with another if `inside`, and else their difference."""
 
     def __init__(self, base: LazySet, other: Value, inside: bool) -> None:
         self.base = base
@@ -268,7 +276,8 @@ def big_union(parts: Value) -> Value:
 def union_of(members: list[Value]) -> Value:
     if all(type(part) is frozenset for part in members):
         return frozenset().union(*members)
-    # The order of hashes varies between processes, and that of values would build the parts.
+    # The parts are sorted by their text. The order of hashes varies between processes, and the
+    # order of values would build them.
     return Union(sorted(members, key=brief))
 
 

@@ -1,4 +1,4 @@
-"""The texts that SANY and TLC are given, and where the user wrote each part of them."""
+"""These classes hold the texts that SANY and TLC are given, and map them to the user's files."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,18 +12,19 @@ from schedcheck.tla.transliteration import Transliteration, own_number_sets, tra
 
 @dataclass(frozen=True)
 class Module:
-    """A module's text, and the file that it is from."""
+    """A module has its text, and knows the file that each line of it is from."""
 
     file: str
     text: str
-    # For generated text: the first line of each passage, and where the user wrote it.
+    # Generated text has the first line of each passage here, with where the user wrote it.
     origins: tuple[tuple[int, Location], ...] = ()
-    lines: tuple[int, ...] = ()  # for a private copy with lines added: the file's line for each
-    is_shipped: bool = False  # with schedcheck
+    # A private copy with added lines has the file's line for each of its own here.
+    lines: tuple[int, ...] = ()
+    is_shipped: bool = False  # The module comes with schedcheck.
 
     def words(self) -> list[str]:
         code = code_only(self.text)
-        if self.is_shipped:  # its parameters' names mean nothing to a spec
+        if self.is_shipped:  # The names of its parameters mean nothing to a spec.
             return re.findall(r"(?m)^(\w+)", code)
         return re.findall(r"\w+", f"{code} {code_only(algorithm(self.text)[1])}")
 
@@ -41,18 +42,19 @@ class Module:
 
 @dataclass(frozen=True)
 class Sources:
-    """A root module and all that it imports, except the modules inside the jar."""
+    """The sources are a root module and all that it imports, except the modules inside the jar."""
 
     root: str
     modules: dict[str, Module] = field(default_factory=dict)
 
     def stage(self, folder: Path) -> None:
-        # A class file or a jar beside the user's spec would be loaded as code.
+        """Writes the modules into a private folder, for SANY or TLC to read."""
+        # TLC would load a class file or a jar beside the user's spec as code.
         for name in self.modules:
             (folder / f"{name}.tla").write_text(self.staged(name).text, encoding="utf-8")
 
     def staged(self, module: str) -> Transliteration:
-        """A module as the tools are given it. One from the jar has no text here."""
+        """Returns a module as the tools are given it. One from the jar has no text here."""
         text = self.modules[module].text if module in self.modules else ""
         return transliterate(text, self._own_number_sets)
 
@@ -61,22 +63,22 @@ class Sources:
         return frozenset().union(*(own_number_sets(item.text) for item in self.modules.values()))
 
     def words(self) -> set[str]:
-        """Every identifier outside comments and strings, and those of PlusCal algorithms."""
+        """Returns every identifier outside comments and strings, and in PlusCal algorithms."""
         return {word for module in self.modules.values() for word in module.words()}
 
     def users_files(self) -> set[str]:
-        """Those in which the user can mend an error."""
+        """Returns the files in which the user can fix an error."""
         return {module.file for module in self.modules.values() if not module.is_shipped}
 
     def locate(self, module: str, *span: int) -> Location:
-        """Where the user can find a span that a tool reported."""
+        """Returns where the user can find a span that a tool reported."""
         staged, own = self.staged(module), [*span]
         for index in range(1, len(span), 2):
             own[index] = staged.original_column(span[index - 1], span[index])
         return self.modules.get(module, Module(f"{module}.tla", "")).locate(*own)
 
     def quote(self, at: Location) -> str | None:
-        """The text of a span, with its indentation kept relative to its start."""
+        """Returns the text of a span, with its indentation kept relative to its start."""
         first, last = at.in_copy or (at.line, at.end_line)
         holders = [item for item in self.modules.values() if item.file == at.file]
         # Of a file's several modules, each holds the lines from its own first to the file's last.

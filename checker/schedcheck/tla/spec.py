@@ -1,4 +1,4 @@
-"""A module under a `.cfg` file: its behaviour, and the properties to check of it."""
+"""A spec is a module under a `.cfg` file: its behaviour, and the properties to check of it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,12 +31,12 @@ _KINDS = get_args(_Kind)
 
 @dataclass(frozen=True)
 class Property:
-    """A formula, split by what it takes to break each part."""
+    """A property is a formula, split into conjuncts by the kind of counterexample each has."""
 
     name: str
     at: Location
-    initially: tuple[Node, ...] = ()  # of each initial state
-    always: tuple[Node, ...] = ()  # of each state
+    initially: tuple[Node, ...] = ()  # These must hold in each initial state.
+    always: tuple[Node, ...] = ()  # These must hold in each state.
     each_step: tuple[Node, ...] = ()
     liveness: tuple[Node, ...] = ()
 
@@ -47,9 +47,9 @@ class Property:
 
 @dataclass(frozen=True)
 class Behaviour:
-    """The parts of `Init /\\ [][Next]_vars /\\ Fairness`."""
+    """These are the parts of `Init /\\ [][Next]_vars /\\ Fairness`."""
 
-    init: Node  # with its variables primed, so that it runs as an action does
+    init: Node  # Its variables are primed, so that it runs as an action does.
     next: Node
     fairness: tuple[Node, ...]
 
@@ -146,7 +146,7 @@ class Spec:
         return Property(name.text, formula.at, always=(formula,))
 
     def never(self, name: Name) -> Property:
-        """What a state or a step of this kind would break."""
+        """Returns the property that no state or step satisfies the named formula."""
         formula = self.formula(name)
         if formula.reads & TEMPORAL:
             raise InputError(f"{name.text} must be a state predicate or an action", name.at)
@@ -178,7 +178,7 @@ def _parts(formula: Node) -> Iterator[tuple[_Kind, Node]]:
 
 
 def _distributed(node: Node) -> list[tuple[_Kind, Node]]:
-    """Over a constant set, `\\A x : []P` is `[]\\A x : P`, and so needs no loop to break it."""
+    """Moves `\\A` inward: over a constant set, `\\A x : []P` is the invariant `[]\\A x : P`."""
     if (
         isinstance(node, Bind)
         and node.name is Quantifier.FORALL
@@ -206,7 +206,7 @@ def _conjuncts(node: Node, lets: Lets) -> Iterator[tuple[Node, Lets]]:
 
 
 def _boxed_action(node: Node, lets: Lets) -> tuple[Op, Lets] | None:
-    """The `[A]_v` of `[][A]_v`."""
+    """Returns the `[A]_v` of `[][A]_v`, or None if the node has another form."""
     if not is_op(node, Operator.ALWAYS):
         return None
     inside, lets = opened(next(iter(node.children())), lets)

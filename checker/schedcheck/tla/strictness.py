@@ -1,4 +1,8 @@
-"""Which bound names an expression is sure to evaluate. Those need no thunk."""
+"""Strictness analysis finds the bound names that an expression is sure to evaluate.
+
+Those can be computed at once, and need no thunk. The result may leave a name out, but never has one
+that a successful evaluation could skip.
+"""
 
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Bind, Bound, Call, Except, Let, Node, Op, Ref
@@ -8,12 +12,14 @@ _NONE = frozenset[Bound]()
 
 
 class Strictness:
+    """This analysis remembers its result for each node."""
+
     def __init__(self) -> None:
         self._needed: dict[Node, frozenset[Bound]] = {}
 
     def needed(self, node: Node) -> frozenset[Bound]:
         if node not in self._needed:
-            self._needed[node] = _NONE  # what a recursive call is taken to need
+            self._needed[node] = _NONE  # A recursive call is taken to need nothing.
             self._needed[node] = self._compute(node) if node.free else _NONE
         return self._needed[node]
 

@@ -1,4 +1,4 @@
-"""The operators through which a spec asks about its surroundings: options, variables and files."""
+"""This module elaborates the operators that read TLC's options, the environment or files."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,7 +30,8 @@ class Surroundings:
     """Elaborates those operators, and notes whether the spec needs a newer jar for one."""
 
     config: Config
-    newer: tuple[Location, str] | None = None  # the first operator met that an old jar lacks
+    # This is the first construct found that an old jar lacks, and its place.
+    newer: tuple[Location, str] | None = None
     reads_the_environment: bool = False
 
     def __post_init__(self) -> None:
@@ -40,7 +41,7 @@ class Surroundings:
     def application(
         self, at: Location, operator: Operator, symbol: Symbol, operands: tuple[Node, ...]
     ) -> Node:
-        """Of an operator that is computed natively."""
+        """Elaborates a call of an operator that is computed natively, and not from its text."""
         name = symbol.name.rpartition("!")[2]
         first = unaliased(operands[0]) if operands else None
         match operator:
@@ -65,14 +66,14 @@ class Surroundings:
         return Op(at, operator, operands)
 
     def _options(self) -> dict[Value, Value]:
-        """On any number of threads, the search is that of one worker."""
+        """Returns TLC's options. They name one worker, since threads do not change the result."""
         deadlock = boolean(self.config.check_deadlock)
         config = {"mode": "bfs", "worker": 1, "depth": -1, "traces": -1, "deadlock": deadlock}
         return {"config": function(config), "-Dtlc2.tool.impl.Tool.cdot": "true"}
 
 
 def refuse_stored_environment(*actions: Node) -> None:
-    """A trace shows every variable of the spec, so none may hold the whole environment."""
+    """Refuses a spec that stores all of `IOEnv` in a variable, which a trace would then show."""
     for node in walk(*actions):
         target = assigned_variable(node)
         if target and _holds_the_environment([*node.children()][1], (), set()):

@@ -1,4 +1,4 @@
-"""The ASCII spellings of TLA+'s Unicode symbols, and of the characters of strings."""
+"""This module gives ASCII spellings to TLA+'s Unicode symbols, and to the characters of strings."""
 
 import re
 from typing import Final
@@ -25,7 +25,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def escaped(text: str) -> str:
-    """The text with an escape in place of each character outside ASCII."""
+    """Returns the text with an escape in place of each character outside ASCII."""
     return _NOT_ASCII.sub(lambda found: f"Schedcheck_u{ord(found[0]):06X}", text)
 
 
@@ -34,5 +34,5 @@ def unescaped(text: str) -> str:
 
 
 def respelt(code: str) -> str:
-    """The code with its symbols in ASCII, for reading its tokens. Columns are not kept."""
+    """Returns the code with its symbols in ASCII, for reading its tokens. Columns are not kept."""
     return SYMBOL.sub(lambda found: f" {SPELLINGS[found[0]]} ", code)

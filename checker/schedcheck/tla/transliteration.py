@@ -1,4 +1,4 @@
-"""Rewriting a module in ASCII, which is the form in which every jar is given it.
+"""This module rewrites a TLA+ module in ASCII, which is the form in which every jar is given it.
 
 An old SANY reads nothing beyond Latin-1, and TLC fingerprints only the low byte of each character
 of a string. So symbols get their ASCII spellings, and the characters of strings are escaped.
@@ -28,13 +28,14 @@ _DEFINES_A_NUMBER_SET = re.compile(
 
 
 class Transliteration(NamedTuple):
-    """A module in ASCII, and for each of its characters the column that it came from."""
+    """This is a module in ASCII, with the original column of each of its characters."""
 
     text: str
-    columns: tuple[tuple[int, ...], ...] = ()  # by line; empty if the text is unchanged
+    # There is a row for each line, or none if the text is unchanged.
+    columns: tuple[tuple[int, ...], ...] = ()
 
     def original_column(self, line: int, column: int) -> int:
-        """Both count from 1. A column of 0 is unknown, and stays so."""
+        """Maps a column back to the user's text. Both count from 1, and an unknown 0 stays 0."""
         row = self.columns[line - 1] if 0 < line <= len(self.columns) else ()
         return row[min(column, len(row)) - 1] if row and column > 0 else column
 
@@ -46,7 +47,7 @@ class _Piece(NamedTuple):
 
 
 def own_number_sets(text: str) -> set[str]:
-    """The letters for Nat, Int and Real that a module defines. To SANY they are plain names."""
+    """Returns the letters for Nat, Int and Real that a module defines as names of its own."""
     if text.isascii():
         return set()
     return {found[1] or found[2] for found in _DEFINES_A_NUMBER_SET.finditer(code_only(text))}
@@ -54,7 +55,7 @@ def own_number_sets(text: str) -> set[str]:
 
 @lru_cache(maxsize=64)
 def transliterate(text: str, own_names: frozenset[str]) -> Transliteration:
-    """`own_names` are the symbols that the spec defines, which are escaped and not respelt."""
+    """Rewrites the text in ASCII. The spec's own symbols, `own_names`, are escaped instead."""
     if text.isascii():
         return Transliteration(text)
     views = text, _code(text, keeps_strings=False), _code(text, keeps_strings=True)
@@ -74,13 +75,13 @@ def transliterate(text: str, own_names: frozenset[str]) -> Transliteration:
 
 
 def _code(text: str, keeps_strings: bool) -> str:
-    """As `code_only`, but a PlusCal algorithm counts as code."""
+    """Does what `code_only` does, except that a PlusCal algorithm counts as code."""
     code, (start, body) = code_only(text, keeps_strings), algorithm(text)
     return code[:start] + code_only(body, keeps_strings) + code[start + len(body) :]
 
 
 def _pieces(line: str, code: str, with_strings: str, own_names: Collection[str]) -> list[_Piece]:
-    """What replaces each character of a line."""
+    """Returns what replaces each character of a line."""
     first_token = len(with_strings) - len(with_strings.lstrip(" \t"))
     anchors = {first_token, *(bullet.start() for bullet in _BULLET.finditer(code))}
     symbols = {found.start(): found[0] for found in SYMBOL.finditer(code)}
@@ -110,8 +111,8 @@ def _pieces(line: str, code: str, with_strings: str, own_names: Collection[str])
 
 
 def _shifts(rows: list[list[_Piece]]) -> dict[int, int]:
-    """The least distance that each anchor's column must move for the text before it to fit."""
-    # For each column: the columns of the anchors before it, and the length of the text from there.
+    """Returns the least distance that each anchor's column must move for the text to fit."""
+    # Each column has the columns of the anchors before it, and the length of the text from there.
     needs: dict[int, set[tuple[int, int]]] = defaultdict(set)
     for row in rows:
         pieces = [_Piece(0, " ", True), *row]

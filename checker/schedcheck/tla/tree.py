@@ -1,4 +1,4 @@
-"""The syntax tree that the evaluator runs and that Z3's encoding translates.
+"""This is the syntax tree, which the evaluator runs and the other backends compile.
 
 It is first-order and has no modules: `tla.elaborate` has applied the `.cfg` file, every
 `INSTANCE` and every operator argument, and has pushed primes down to the variables.
@@ -12,11 +12,11 @@ from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.values import Value
 
-# What a node depends on, besides its free names. A node that reads nothing is constant.
+# These bits say what a node depends on besides its free names. With neither, it is constant.
 CURRENT: Final = 1
 NEXT: Final = 2
 TEMPORAL: Final = 4
-RUN: Final = 8  # TLC's registers, counters or clock
+RUN: Final = 8  # The node uses TLC's registers, counters or clock.
 RANDOM: Final = 16
 
 TEMPORAL_OPERATORS: Final = frozenset({Operator.ALWAYS, Operator.EVENTUALLY, Operator.FAIR})
@@ -31,7 +31,7 @@ _OPERATOR_READS: Final = {
 
 @dataclass(eq=False)
 class Bound:
-    """A parameter, a quantified name or a `LET` value."""
+    """A bound name is a parameter, a quantified name or a `LET` value. It equals only itself."""
 
     name: str
     reads: int = 0
@@ -39,11 +39,15 @@ class Bound:
 
 @dataclass(eq=False)
 class Node:
+    """A node is an expression. Its annotations are derived from its children when it is built."""
+
     at: Location
     reads: int = field(init=False, default=0)
-    own_reads: int = field(init=False, default=0)  # leaving out what it reads through names
+    # This leaves out what it reads through bound names.
+    own_reads: int = field(init=False, default=0)
     free: frozenset[Bound] = field(init=False, default=frozenset())
-    height: int = field(init=False, default=1)  # its levels, through the definitions that it calls
+    # This counts its levels, through the definitions that it calls.
+    height: int = field(init=False, default=1)
 
     def __post_init__(self) -> None:
         self.annotate()
@@ -56,7 +60,7 @@ class Node:
         return ()
 
     def annotate(self) -> None:
-        """Derive `reads` and `free` from the children."""
+        """Derives `reads`, `own_reads` and `free` from the children."""
         reads, own, free = self.outside()
         for child in self.children():
             reads |= child.reads
@@ -67,7 +71,7 @@ class Node:
         self.reads = reads if self.free else own
 
     def outside(self) -> tuple[int, int, frozenset[Bound]]:
-        """The `reads`, `own_reads` and `free` that do not come from its children."""
+        """Returns the `reads`, `own_reads` and `free` that do not come from the children."""
         return 0, 0, frozenset()
 
     @property
@@ -77,15 +81,20 @@ class Node:
 
 @dataclass(eq=False)
 class Const(Node):
+    """This node is a literal, or a value that the `.cfg` file gives."""
+
     value: Value
 
 
 @dataclass(eq=False)
 class Var(Node):
+    """This node reads a variable in the current state or, if it is primed, in the next."""
+
     index: int
     name: str
     primed: bool
-    is_abstract: bool = False  # an instance's own, under its ENABLED. Its index is past the spec's.
+    # An abstract variable is an instance's own, under its ENABLED. Its index is past the spec's.
+    is_abstract: bool = False
 
     def annotate(self) -> None:
         self.reads = self.own_reads = NEXT if self.primed else CURRENT
@@ -93,6 +102,8 @@ class Var(Node):
 
 @dataclass(eq=False)
 class Ref(Node):
+    """This node reads a bound name."""
+
     bound: Bound
 
     def annotate(self) -> None:
@@ -101,7 +112,7 @@ class Ref(Node):
 
 @dataclass(eq=False)
 class Op(Node):
-    """A built-in operator, or one of a standard module."""
+    """This node applies a built-in operator, or one of a standard module."""
 
     name: Operator
     args: tuple[Node, ...]
@@ -116,9 +127,9 @@ class Op(Node):
 
 @dataclass(eq=False)
 class Definition:
-    """An operator. It may mention names that are bound around its calls: its `captures`."""
+    """This is a user's operator. Its `captures` are names that are bound around all its calls."""
 
-    name: str  # empty for an argument or a `LET` value that is passed by name
+    name: str  # It is empty for an argument or a `LET` value that is passed by name.
     at: Location
     parameters: tuple[Bound, ...]
     body: Node = field(init=False)
@@ -133,11 +144,12 @@ class Definition:
 
 @dataclass(eq=False)
 class Call(Node):
-    """Arguments are lazy: one that the body never needs is never evaluated."""
+    """This node calls a definition. An argument that the body never needs is never evaluated."""
 
     definition: Definition
     args: tuple[Node, ...]
-    written: tuple[Node, ...] = ()  # all the arguments as written, to name an action by
+    # These are all the arguments as written, which label an action's steps.
+    written: tuple[Node, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -161,7 +173,7 @@ class Call(Node):
 
 @dataclass(eq=False)
 class Let(Node):
-    """A lazy value, computed at most once."""
+    """This node binds a name to a lazy value, which is computed at most once."""
 
     bound: Bound
     value: Node
@@ -180,7 +192,7 @@ class Let(Node):
 
 @dataclass(eq=False)
 class Binder:
-    """`x \\in S`, or `<<x, y>> \\in S`."""
+    """A binder is the `x \\in S` or the `<<x, y>> \\in S` of a `Bind`."""
 
     names: tuple[Bound, ...]
     is_tuple: bool
@@ -189,12 +201,13 @@ class Binder:
 
 @dataclass(eq=False)
 class Bind(Node):
-    """`forall`, `exists`, `choose`, `filter`, `map` or `function`, over the binders' sets."""
+    """This node is a quantifier, a CHOOSE, or a set or function constructor over its binders."""
 
     name: Quantifier
     binders: tuple[Binder, ...]
     body: Node
-    itself: Bound | None = None  # in `f[x \in S] == ...`, which is lazy and may be recursive
+    # This is the `f` of `f[x \in S] == ...`, which is lazy and may be recursive.
+    itself: Bound | None = None
 
     def children(self) -> Iterable[Node]:
         return *(binder.domain for binder in self.binders), self.body
@@ -206,7 +219,7 @@ class Bind(Node):
 
 @dataclass(eq=False)
 class Lambda(Node):
-    """The operator argument of `SelectSeq`, `SortSeq` or `BagOfAll`."""
+    """This node is the operator argument of `SelectSeq`, `SortSeq` or `BagOfAll`."""
 
     parameters: tuple[Bound, ...]
     body: Node
@@ -220,7 +233,7 @@ class Lambda(Node):
 
 @dataclass(eq=False)
 class Except(Node):
-    """`[base EXCEPT ![path] = value]`, in which `old` is `@`."""
+    """This node is `[base EXCEPT ![path] = value]`, in which `old` is `@`."""
 
     base: Node
     path: tuple[Node, ...]
@@ -236,9 +249,11 @@ class Except(Node):
 
 @dataclass(eq=False)
 class Enabled(Node):
+    """This node is `ENABLED action`, in the current state or, if it is primed, in the next."""
+
     action: Node
     primed: bool
-    abstract_count: int = 0  # the variables that it may assign, besides the spec's
+    abstract_count: int = 0  # The action may assign this many variables besides the spec's.
 
     def children(self) -> Iterable[Node]:
         return (self.action,)
@@ -252,12 +267,12 @@ class Enabled(Node):
 
 @dataclass(eq=False)
 class Successors(Enabled):
-    """The set of states that the action leads to, each as a tuple. `\\cdot` goes on from one."""
+    """This node is the set of the action's next states, as tuples. It is used for `\\cdot`."""
 
 
 @dataclass(eq=False)
 class Attempt(Node):
-    """A test that is false where it has no value. No spec has one: analyses add them."""
+    """This node is a test that is false where it would be an error. Only analyses add one."""
 
     test: Node
 
@@ -267,12 +282,13 @@ class Attempt(Node):
 
 @dataclass(eq=False)
 class Switch(Node):
-    """A constant that is true while a backend has this switch on, as for one of many mutants."""
+    """This constant is true while a backend has the switch on, which selects one mutant."""
 
-    number: int  # from 1
+    number: int  # Switches count from 1.
 
 
-Rewrite = Callable[[Location, Node], Node]  # given the span of an expression, and its node
+# A rewrite is given the span of an expression and its node, and returns the node to use.
+Rewrite = Callable[[Location, Node], Node]
 
 
 def is_op(node: Node, *names: Operator) -> bool:
@@ -280,7 +296,7 @@ def is_op(node: Node, *names: Operator) -> bool:
 
 
 def assigned_variable(node: Node) -> Var | None:
-    """`x'`, if the node is `x' = e` or `x' \\in S` and so can give it a value."""
+    """Returns `x'` if the node is `x' = e` or `x' \\in S`, and so can assign it."""
     if isinstance(node, Op) and node.name in (Operator.EQ, Operator.IN):
         target = node.args[0]
         if isinstance(target, Var) and target.primed:
@@ -289,7 +305,7 @@ def assigned_variable(node: Node) -> Var | None:
 
 
 def walk(*roots: Node) -> Iterator[Node]:
-    """Each node under the roots once, through the definitions that they call."""
+    """Yields each node under the roots once, through the definitions that they call."""
     seen = set(roots)
     pending = list(roots)
     while pending:
@@ -303,7 +319,7 @@ def walk(*roots: Node) -> Iterator[Node]:
 
 
 def variables_of(node: Node) -> tuple[int, ...]:
-    """The indexes of the variables that it can read, primed or not."""
+    """Returns the indexes of the variables that the node can read, primed or not."""
     variables = (part for part in walk(node) if isinstance(part, Var))
     return tuple(sorted({part.index for part in variables if not part.is_abstract}))
 
@@ -312,7 +328,7 @@ Lets = tuple[tuple[Bound, Node], ...]
 
 
 def under(lets: Lets, node: Node) -> Node:
-    """The node, taken out of the calls and LETs that gave these names their values."""
+    """Wraps the node in a `Let` for each of these names that it uses. This undoes `opened`."""
     for bound, value in reversed(lets):
         if bound in node.free:
             node = Let(node.at, bound, value, node)
@@ -320,7 +336,7 @@ def under(lets: Lets, node: Node) -> Node:
 
 
 def opened(node: Node, lets: Lets = ()) -> tuple[Node, Lets]:
-    """What a call or a LET stands for, with the values that it binds."""
+    """Returns the body behind any calls and LETs, with the values that those bind."""
     seen = set()
     # A recursive operator has no body while it is being built.
     while isinstance(node, Call | Let) and node not in seen and hasattr(node, "body"):
@@ -331,7 +347,7 @@ def opened(node: Node, lets: Lets = ()) -> tuple[Node, Lets]:
 
 
 def choices_in(node: Node) -> Sequence[Node]:
-    """The parts through which `Next` reaches its actions."""
+    """Returns the children through which `Next` reaches its actions."""
     if isinstance(node, Call | Let) or (isinstance(node, Bind) and node.name == Quantifier.EXISTS):
         return [node.body]
     return list(node.children()) if is_op(node, Operator.OR, Operator.SQUARE) else []

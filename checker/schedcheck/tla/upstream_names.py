@@ -1,4 +1,4 @@
-"""The identifiers of the standard and community modules of April 2026, in order of first use.
+"""This lists the names in the standard and community modules of April 2026, by first use.
 
 They decide the order of strings in TLC (see `tla.names`). The embedded jar's standard modules and
 the modules that ship have other private names, which must not count.
@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 
 class ModuleNames(NamedTuple):
-    """What a module imports and the names in its text, each as words between spaces."""
+    """Each field is a list of words between spaces: the module's imports, and its names."""
 
     extends: str
     instances: str

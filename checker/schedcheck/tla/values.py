@@ -1,4 +1,4 @@
-"""TLA+ values in Python.
+"""This module represents TLA+ values in Python.
 
 | TLA+ | Python |
 |---|---|
@@ -28,6 +28,8 @@ MAX_SET_SIZE: Final = LIMITS.language.set_members
 
 
 class Boolean:
+    """This is the type of `TRUE` and `FALSE`, which are its only instances."""
+
     __slots__ = ("name",)
 
     def __init__(self, name: str) -> None:
@@ -52,7 +54,7 @@ def boolean(condition: bool) -> Boolean:
 
 
 class ModelValue:
-    """A name from a `.cfg` file, equal only to itself."""
+    """A model value is a name from a `.cfg` file, and equals only itself."""
 
     __slots__ = ("name",)
     _by_name: ClassVar[dict[str, "ModelValue"]] = {}
@@ -72,7 +74,7 @@ class ModelValue:
 
 
 class Fcn(dict[Value, Value]):
-    """A function whose domain is not `1..n`. It is never changed once built."""
+    """This is a function whose domain is not `1..n`. It is never changed once it is built."""
 
     __slots__ = ("_hash",)
     _hash: int
@@ -89,7 +91,7 @@ class Fcn(dict[Value, Value]):
 
 
 def function(mapping: dict[Value, Value]) -> Value:
-    """The one form of the function that has this graph."""
+    """Returns the canonical form of the function that has this graph."""
     if not mapping:
         return ()
     if 1 in mapping and all(index in mapping for index in range(2, len(mapping) + 1)):
@@ -98,12 +100,12 @@ def function(mapping: dict[Value, Value]) -> Value:
 
 
 def pairs(value: Value) -> Iterable[tuple[Value, Value]]:
-    """The graph of a `tuple` or an `Fcn`."""
+    """Returns the keys and values of a `tuple` or an `Fcn`."""
     return enumerate(value, 1) if type(value) is tuple else value.items()
 
 
 class LazySet(ABC):
-    """A set that answers membership without being built, as `Nat` and `SUBSET S` must."""
+    """A lazy set answers membership without being built, as `Nat` and `SUBSET S` must."""
 
     _built: frozenset[Value] | None = None
 
@@ -112,21 +114,21 @@ class LazySet(ABC):
 
     @abstractmethod
     def describe(self) -> str:
-        """The set as a TLA+ expression."""
+        """Returns the set as a TLA+ expression."""
 
     def is_finite(self) -> bool:
-        """Whether it is known to be finite. A filter of `Nat` is not, and may be all the same."""
+        """Returns whether it is known to be finite. That is never known of a filter of `Nat`."""
         return False
 
     def generate(self) -> Iterator[Value]:
-        """The elements in any order, possibly repeated."""
+        """Yields the elements in any order, possibly with repeats."""
         raise EvalError(f"{self.describe()} is not known to be finite, so it cannot be listed")
 
     def size(self) -> int:
         return len(self.build())
 
     def least_size(self) -> int:
-        """A bound that is known without building it."""
+        """Returns a lower bound on its size that is known without building it."""
         return 0
 
     def build(self) -> frozenset[Value]:
@@ -156,7 +158,7 @@ class LazySet(ABC):
 
 
 def _infinite_sets() -> ModuleType:
-    """It is imported late, because it takes apart the subclasses of `LazySet`."""
+    """Imports that module late, because it depends on the subclasses of `LazySet`."""
     from schedcheck.tla import infinite_sets
 
     return infinite_sets
@@ -171,7 +173,7 @@ def is_function(value: Value) -> bool:
 
 
 def kind(value: Value) -> str:
-    """What a value is, in the words of messages. Values of different kinds do not compare."""
+    """Returns a value's kind as messages name it. Values of different kinds do not compare."""
     return _KINDS.get(type(value)) or ("a set" if is_set(value) else "a function")
 
 

@@ -1,4 +1,4 @@
-"""A formula of the syntax tree as TLA+ that a user can paste into the root module."""
+"""This module writes a formula of the syntax tree as TLA+ to paste into the root module."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bind, Bound, Call, Const, Except, Lambda, Let, Node, Op, Ref, Var
 
-ATOM, TERM, RELATION, NEGATION, JUNCTION, LOOSE = range(6)  # from tightly to loosely bound
+# These levels of precedence go from the tightest to the loosest.
+ATOM, TERM, RELATION, NEGATION, JUNCTION, LOOSE = range(6)
 _INFIX = {
     Operator.AND: ("/\\", JUNCTION),
     Operator.OR: ("\\/", JUNCTION),
@@ -55,6 +56,8 @@ _QUANTIFIERS = {Quantifier.FORALL: "\\A", Quantifier.EXISTS: "\\E", Quantifier.C
 
 
 class Text(NamedTuple):
+    """This is TLA+ text with the precedence of its outermost operator."""
+
     text: str
     level: int = ATOM
 
@@ -77,7 +80,11 @@ def joined(parts: Sequence[Text], symbol: str, level: int) -> Text:
 
 
 class Writer:
-    """What the root module has no name for is written out. `Unsupported` where it cannot be."""
+    """A writer turns nodes into text that is valid in the spec's root module.
+
+    It inlines a definition that the root module has no name for, and raises `Unsupported` where it
+    cannot.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self._scope = spec, spec.parsed.root_scope
@@ -85,13 +92,13 @@ class Writer:
         self._open: list[Node] = []
 
     def fresh_name(self, wanted: str, taken: Sequence[str]) -> str:
-        """TLA+ lets no name hide another."""
+        """Returns a name that is not in use, since TLA+ lets no name hide another."""
         wanted = wanted if wanted.isidentifier() and wanted != "_" else "x"
         names = (f"{wanted}{number or ''}" for number in range(len(taken) + len(self._scope) + 1))
         return next(name for name in names if name not in taken and name not in self._scope)
 
     def text(self, node: Node, names: Texts, taken: Sequence[str] = ()) -> Text:
-        """`taken` are the names that are bound around it."""
+        """Writes the node. `taken` are the names that are bound around it."""
         match node:
             case Const():
                 return self._constant(node)

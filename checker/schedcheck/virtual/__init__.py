@@ -1,1 +1,1 @@
-"""Virtual time: what `schedcheck.aio` and `schedcheck.threads` are made of."""
+"""This package implements virtual time, for `schedcheck.aio` and `schedcheck.threads`."""

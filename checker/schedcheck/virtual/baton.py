@@ -1,4 +1,10 @@
-"""Real threads of which one runs at a time, and the virtual clock that they wait on."""
+"""This is a cooperative scheduler for real threads, with a virtual clock for them to wait on.
+
+Exactly one thread runs at any moment: the driver's own, or the one that it has given the turn. A
+thread keeps the turn until it pauses, blocks or ends, and the clock moves only while the driver has
+it. So the same calls always give the same interleaving. This is the controlled scheduling of tools
+such as CHESS and Shuttle, except that the driver makes the choices.
+"""
 
 import math
 import sys
@@ -11,27 +17,28 @@ from schedcheck import Refused
 from schedcheck.virtual.clock import Clock, Stalled
 from schedcheck.virtual.misuse import misuse
 
-Blocker = Callable[[], "str | bool"]  # the thread that is waited for, or whether it must wait
+# A blocker returns the key of the thread that is waited for, or else whether there is need to wait.
+Blocker = Callable[[], "str | bool"]
 
 STILL_SECONDS = 5.0  # of real time at one instruction, after which a thread is given up
-_LOOKS = 10  # at its stack in that time
+_STACK_SAMPLES = 10  # A thread's stack is sampled this often before it counts as blocked.
 _MOST_UNWINDINGS = 100  # of a thread that catches everything and carries on
 _MOST_YIELDS = 10_000  # by sleep(0), while the threads settle
 _MOST_JUMPS = 20_000  # of the clock, while the driver's own thread waits
 
 
 class Deadlock(Refused):
-    """The thread that was to go on waits, through others, for itself."""
+    """The thread that was to go on is waiting, through other threads, for itself."""
 
     __module__ = "schedcheck.threads"
 
 
 class Unwinding(BaseException):
-    """Ends a thread when its conductor closes, and is no failure of the code."""
+    """This ends a thread when its conductor closes. It is not a failure of the code under test."""
 
 
 class Unconducted(Stalled):
-    """A thread is blocked where the conductor cannot take the turn from it."""
+    """A thread is blocked in unpatched code, so the scheduler cannot take the turn back."""
 
     def __init__(self, name: str, stack: traceback.StackSummary) -> None:
         cause = f"the thread {name} is blocked on something that is not conducted"
@@ -45,15 +52,20 @@ def never() -> bool:
 
 
 class ConductedThread(threading.Thread):
-    def __init__(self, baton: "Baton", name: str, function: Callable[[], object]) -> None:
+    """This real thread runs only while the scheduler has given it the turn."""
+
+    def __init__(self, scheduler: "Scheduler", name: str, function: Callable[[], object]) -> None:
         super().__init__(name=name, daemon=True)
-        self.baton, self._function = baton, function
-        self.key = name  # which no other thread has that has not ended
-        self.stand_in: threading.Thread = self  # what the code takes this thread to be
+        self.scheduler, self._function = scheduler, function
+        self.key = name  # No other live thread has this key.
+        self.stand_in: threading.Thread = self  # The code under test sees this as the thread.
+        # The thread is paused here. It is None once the thread has ended.
         self.place: str | None = "its start"
+        # A thread in `Conductor.pause` goes on only when the driver resumes it.
         self.is_at_a_fake = False
         self.blocker: Blocker = never
-        self.deadline: tuple[float, int] | None = None  # a tie goes to the first that waited
+        # This is the time, and a serial number that gives a tie to the first thread that waited.
+        self.deadline: tuple[float, int] | None = None
         self.answer: Any = None
         self.error: BaseException | None = None
         self.has_the_turn = False
@@ -73,28 +85,31 @@ class ConductedThread(threading.Thread):
         self.paused.release()
 
     def join(self, timeout: float | None = None) -> None:
-        self.baton.pause("join", lambda: self.place is not None and self.key)
+        self.scheduler.pause("join", lambda: self.place is not None and self.key)
 
 
-class Baton:
+class Scheduler:
+    """The scheduler passes the turn between the driver's thread and the conducted threads."""
+
     def __init__(self) -> None:
-        self.threads: dict[str, ConductedThread] = {}  # in the order of their starts
+        # They are in the order in which they started.
+        self.threads: dict[str, ConductedThread] = {}
         self.clock = Clock()
-        self.errors: list[BaseException] = []  # that the driver has not been given yet
+        self.errors: list[BaseException] = []  # The driver has not been given these yet.
         self.is_closed = False
-        self.minds_blocking = False
+        self.detects_blocking = False
         self.driver = threading.current_thread()
         self._timed_waits = self._yields = 0
 
     def current(self) -> ConductedThread | None:
         thread = threading.current_thread()
-        return thread if isinstance(thread, ConductedThread) and thread.baton is self else None
+        return thread if isinstance(thread, ConductedThread) and thread.scheduler is self else None
 
     def position(self, key: str) -> str | None:
         return self.threads[key].place if key in self.threads else None
 
     def add(self, name: str, function: Callable[[], object]) -> ConductedThread:
-        """It starts with its first turn."""
+        """Adds a thread, which starts when it is first given the turn."""
         thread, copies = ConductedThread(self, name, function), 1
         while self.position(thread.key) is not None:
             copies += 1
@@ -104,7 +119,7 @@ class Baton:
         return thread
 
     def give_turn(self, thread: ConductedThread) -> BaseException | None:
-        """Runs it to its next pause, and gives what it raised."""
+        """Runs the thread to its next pause, and returns the exception that it raised, if any."""
         thread.has_the_turn = True
         if thread.ident is None:
             thread.start()
@@ -117,12 +132,12 @@ class Baton:
 
     def _await_pause(self, thread: ConductedThread) -> None:
         last, looks = None, 0
-        while not thread.paused.acquire(timeout=STILL_SECONDS / _LOOKS):
+        while not thread.paused.acquire(timeout=STILL_SECONDS / _STACK_SAMPLES):
             frame = sys._current_frames().get(thread.ident or 0)
-            if frame and self.minds_blocking:
+            if frame and self.detects_blocking:
                 here = frame, frame.f_lasti
                 last, looks = here, looks + 1 if here == last else 1
-                if looks >= _LOOKS and frame.f_code is not Baton._await_pause.__code__:
+                if looks >= _STACK_SAMPLES and frame.f_code is not Scheduler._await_pause.__code__:
                     raise Unconducted(thread.key, traceback.extract_stack(frame))
 
     def pause(self, place: str, blocker: Blocker, is_at_a_fake: bool = False) -> Any:
@@ -140,16 +155,17 @@ class Baton:
             thread.unwindings += 1
             if thread.unwindings > _MOST_UNWINDINGS:
                 thread.paused.release()
-                thread.resumed.acquire()  # for good
+                thread.resumed.acquire()  # Nothing releases this, so the thread is abandoned.
             raise Unwinding
         return thread.answer
 
     def wait(self, place: Callable[[], str], blocker: Blocker, seconds: float | None) -> bool:
-        """Gives up the turn only if it must. False if the time ran out."""
+        """Waits, giving up the turn only if it must. Returns False if the time ran out."""
         if not blocker() or (seconds is not None and seconds <= 0):
             return not blocker()
         deadline = math.inf
-        if seconds is not None and seconds < threading.TIMEOUT_MAX:  # which stands for no limit
+        # TIMEOUT_MAX stands for no limit.
+        if seconds is not None and seconds < threading.TIMEOUT_MAX:
             deadline = self.clock.deadline(self.clock.now + seconds)
         thread = self.current()
         if thread is None:
@@ -163,7 +179,7 @@ class Baton:
         return not blocker()
 
     def give_way(self) -> None:
-        """`sleep(0)`."""
+        """Implements `sleep(0)`, which lets the other threads run."""
         if self.current():
             self._yields += 1
             self.pause("sleep", never)
@@ -171,7 +187,7 @@ class Baton:
             self.settle()
 
     def _run_the_others(self, place: str, blocker: Blocker, deadline: float) -> None:
-        """The driver's own thread has to wait, so the threads run, and the clock jumps."""
+        """Runs the threads and moves the clock, while the driver's own thread has to wait."""
         if threading.current_thread() is not self.driver:
             name = threading.current_thread().name
             raise misuse(RuntimeError(f"{name} is not conducted: patch the module that starts it"))
@@ -181,11 +197,11 @@ class Baton:
             jumps += 1
             if jumps >= _MOST_JUMPS and deadline == math.inf:
                 cause = f"the driver's own thread still waits at {place} after {jumps:,} timers"
-                raise Stalled(f"{cause}. {self.whereabouts()}", is_slow=True)
+                raise Stalled(f"{cause}. {self.describe_threads()}", is_slow=True)
         if blocker():
             if deadline == math.inf:
                 cause = f"the driver's own thread would wait at {place} forever."
-                raise Deadlock(f"{cause} {self.deadlock() or self.whereabouts()}".strip())
+                raise Deadlock(f"{cause} {self.deadlock() or self.describe_threads()}".strip())
             self.clock.now = deadline
 
     def _waiting(self) -> list[ConductedThread]:
@@ -193,6 +209,7 @@ class Baton:
         return [] if self.is_closed else [*live]
 
     def settle(self) -> None:
+        """Runs the threads in turn until each has ended, is blocked, or waits for the driver."""
         self._yields, has_moved = 0, True
         while has_moved:
             has_moved = False
@@ -202,7 +219,7 @@ class Baton:
                     self._run(thread)
             if self._yields > _MOST_YIELDS:
                 cause = f"the threads have not settled after {_MOST_YIELDS:,} calls of sleep(0)"
-                raise Stalled(f"{cause}. {self.whereabouts()}", is_slow=True)
+                raise Stalled(f"{cause}. {self.describe_threads()}", is_slow=True)
 
     def _run(self, thread: ConductedThread) -> None:
         thread.answer = None
@@ -224,11 +241,12 @@ class Baton:
         other = thread.blocker()
         return f"{key} waits at {thread.place}" + (f" for {other}" if type(other) is str else "")
 
-    def whereabouts(self) -> str:
+    def describe_threads(self) -> str:
         said = ", ".join(self.waits(thread.key) for thread in self._waiting())
         return said and f"Threads: {said}."
 
     def deadlock(self) -> str | None:
+        """Describes a cycle in the wait-for graph of the threads, if there is one."""
         live = (t for t in self.threads.values() if t.place is not None and not t.deadline)
         waits = {thread.key: thread.blocker() for thread in live}
         for first in waits:
@@ -246,4 +264,5 @@ class Baton:
             if thread.ident is None:
                 thread.place = None
             else:
-                self.give_turn(thread)  # what its clean-up raises comes of being unwound
+                # An error in its clean-up comes of being unwound, so it is dropped.
+                self.give_turn(thread)

@@ -1,4 +1,4 @@
-"""Conducted stand-ins for `concurrent.futures`."""
+"""These classes replace those of `concurrent.futures`, and wait through the scheduler."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -7,21 +7,23 @@ from concurrent.futures.thread import BrokenThreadPool
 from functools import partial
 from typing import Any, ClassVar
 
-from schedcheck.virtual.baton import Baton, Unwinding
+from schedcheck.virtual.baton import Scheduler, Unwinding
 from schedcheck.virtual.primitives import Thread
 
-_DEFAULT_WORKERS = 32  # the most that Python takes, since a run must not depend on the machine
+# This is Python's own maximum. Its default varies with the machine, and a run must not.
+_DEFAULT_WORKERS = 32
 
 
 class Future(futures.Future[Any]):
-    _baton: ClassVar[Baton]
+    """This future waits in virtual time."""
+
+    _scheduler: ClassVar[Scheduler]
     _numbers: ClassVar[Iterator[int]]
 
     def __init__(self) -> None:
         super().__init__()
-        self._serial_number = next(
-            self._numbers
-        )  # a set of futures has the same order in every run
+        # It is the hash, so that a set of futures has the same order in every run.
+        self._serial_number = next(self._numbers)
         self._worker: str | bool = True
 
     def __hash__(self) -> int:
@@ -31,16 +33,16 @@ class Future(futures.Future[Any]):
         return not self.done() and self._worker
 
     def result(self, timeout: float | None = None) -> Any:
-        self._baton.wait(lambda: "Future.result", self._pending, timeout)
+        self._scheduler.wait(lambda: "Future.result", self._pending, timeout)
         return super().result(0)
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
-        self._baton.wait(lambda: "Future.exception", self._pending, timeout)
+        self._scheduler.wait(lambda: "Future.exception", self._pending, timeout)
         return super().exception(0)
 
 
 def wait(
-    baton: Baton,
+    scheduler: Scheduler,
     fs: Iterable[futures.Future[Any]],
     timeout: float | None = None,
     return_when: str = futures.ALL_COMPLETED,
@@ -51,34 +53,34 @@ def wait(
         done, rest = futures.wait(given, 0)
         if return_when == futures.FIRST_COMPLETED:
             return bool(rest) and not done
-        # By the attribute, since asking for the exception would count as reading it.
+        # This reads the attribute, since calling `exception()` would count as handling the error.
         has_failed = any(vars(future)["_exception"] is not None for future in done)
         return bool(rest) and not (has_failed and return_when == futures.FIRST_EXCEPTION)
 
     if return_when not in (futures.ALL_COMPLETED, futures.FIRST_COMPLETED, futures.FIRST_EXCEPTION):
         raise ValueError(f"Invalid return condition: {return_when!r}")
-    baton.wait(lambda: "wait", must_wait, timeout)
+    scheduler.wait(lambda: "wait", must_wait, timeout)
     return futures.wait(given, 0)
 
 
 def as_completed(
-    baton: Baton, fs: Iterable[futures.Future[Any]], timeout: float | None = None
+    scheduler: Scheduler, fs: Iterable[futures.Future[Any]], timeout: float | None = None
 ) -> Iterator[futures.Future[Any]]:
     given, done = [*dict.fromkeys(fs)], deque[futures.Future[Any]]()
-    end = None if timeout is None else baton.clock.now + timeout
+    end = None if timeout is None else scheduler.clock.now + timeout
     for future in given:
         future.add_done_callback(done.append)
     for left in range(len(given), 0, -1):
-        seconds = None if end is None else end - baton.clock.now
-        if not baton.wait(lambda: "as_completed", lambda: not done, seconds):
+        seconds = None if end is None else end - scheduler.clock.now
+        if not scheduler.wait(lambda: "as_completed", lambda: not done, seconds):
             raise TimeoutError(f"{left} (of {len(given)}) futures unfinished")
         yield done.popleft()
 
 
 class ThreadPoolExecutor(futures.Executor):
-    """Its workers have the real one's names, and one with no work is at `idle`."""
+    """This pool's workers have the real pool's names. One with no work is paused at `idle`."""
 
-    _baton: ClassVar[Baton]
+    _scheduler: ClassVar[Scheduler]
     _numbers: ClassVar[Iterator[int]]
     _new_thread: ClassVar[type[Thread]]
     _new_future: ClassVar[type[Future]]
@@ -124,8 +126,8 @@ class ThreadPoolExecutor(futures.Executor):
             while self._jobs:
                 self._jobs.popleft()[0].set_exception(BrokenThreadPool("An initializer failed"))
             raise
-        while self._baton.wait(lambda: "idle", self._has_nothing_to_do, None) and self._jobs:
-            if self._baton.is_closed:
+        while self._scheduler.wait(lambda: "idle", self._has_nothing_to_do, None) and self._jobs:
+            if self._scheduler.is_closed:
                 return
             future, job = self._jobs.popleft()
             if future.set_running_or_notify_cancel():
@@ -137,17 +139,17 @@ class ThreadPoolExecutor(futures.Executor):
         return not (self._jobs or self._shutdown)
 
     def _run(self, future: Future, job: Callable[[], object]) -> None:
-        worker = self._baton.current()
+        worker = self._scheduler.current()
         future._worker = worker.key if worker else True
         try:
             result = job()
         except Unwinding:
             raise
         except BaseException as error:
-            if not self._baton.is_closed:
+            if not self._scheduler.is_closed:
                 future.set_exception(error)
         else:
-            if not self._baton.is_closed:
+            if not self._scheduler.is_closed:
                 future.set_result(result)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""An asyncio loop with a virtual clock, which runs one call at a time and then until it is idle.
+"""This asyncio loop has a virtual clock. It runs one call at a time, and then until it is idle.
 
 asyncio tells its selector how long it could sleep, and that is how idleness is noticed. The
 timers are kept here, so that they can be listed, and so that a tie goes to the older.
@@ -29,13 +29,15 @@ _POLL_SECONDS = 0.05
 
 @dataclass(order=True)
 class Scheduled:
+    """This is a timer of the loop. Timers are ordered by their time, and then by their age."""
+
     when: float
     number: int
     handle: asyncio.TimerHandle = field(compare=False)
     callback: Callable[..., object] = field(compare=False)
     args: tuple[Any, ...] = field(compare=False)
     context: contextvars.Context = field(compare=False)
-    task: "asyncio.Task[Any] | None" = field(compare=False)  # that set it
+    task: "asyncio.Task[Any] | None" = field(compare=False)  # This task set the timer.
 
     def run(self) -> None:
         if not self.handle.cancelled():
@@ -43,6 +45,8 @@ class Scheduled:
 
 
 class Pause(NamedTuple):
+    """A task is waiting in `aio.pause` for the driver's answer."""
+
     name: str
     place: str
     task: "asyncio.Task[Any] | None"
@@ -50,7 +54,7 @@ class Pause(NamedTuple):
 
 
 class _Task(asyncio.Task[Any]):
-    """A set of tasks, as `asyncio.wait` returns, has the same order in every run."""
+    """This task hashes by its number, so that a set of tasks has the same order in every run."""
 
     _number: int
 
@@ -74,7 +78,10 @@ class _Selector(selectors.DefaultSelector):
 
 
 class VirtualLoop(asyncio.SelectorEventLoop):
-    """`has_threads` says whether a thread may yet wake the loop."""
+    """This event loop never sleeps for a timer, but moves its clock to it.
+
+    `has_threads` says whether a thread may yet wake the loop.
+    """
 
     def __init__(self, has_threads: Callable[[], bool] = lambda: False) -> None:
         self.clock = Clock()
@@ -84,7 +91,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self.set_task_factory(lambda loop, work, **named: _Task(work, loop=self, **named))
         self.patch = Patch(self.clock.stand_ins(), lambda: None)
         self.tasks: list[asyncio.Task[Any]] = []
-        self.spawned: set[asyncio.Task[Any]] = set()  # by the driver, so that it is told of errors
+        # The driver started these, and gets their errors.
+        self.spawned: set[asyncio.Task[Any]] = set()
         self.pauses: list[Pause] = []
         self.is_ending = False
         self._has_threads, self._own_files = has_threads, len(self._files.get_map())
@@ -123,7 +131,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return sorted(timer for timer in self._timers if not timer.handle.cancelled())
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
-        """The result comes when the loop is idle, in order, and takes no virtual time."""
+        """Runs the job in a real pool. Results come in order when the loop is idle, at no time."""
         if executor is None:
             executor = self._pool = self._pool or futures.ThreadPoolExecutor()
         if not isinstance(executor, futures.ThreadPoolExecutor | futures.ProcessPoolExecutor):
@@ -137,7 +145,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._pool = executor
 
     def advance_to(self, when: float) -> "asyncio.Future[None]":
-        """Done when the clock is there, after those asked for earlier, and the loop is idle."""
+        """Returns a future that is done when the clock is there and the loop is idle.
+
+        Advances happen in the order in which they were asked for.
+        """
         done = self.create_future()
         self._advances.append((self.clock.deadline(when), done))
         return done
@@ -147,7 +158,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return max([self.clock.now, *(when for when, _ in self._advances)])
 
     def call(self, work: Coroutine[Any, Any, T]) -> T:
-        """Raises what it raises, or `Stalled`."""
+        """Runs the coroutine, and then the loop until it is idle.
+
+        Raises its error, or `Stalled`.
+        """
         call = self.create_task(work, context=self._context)
         self.current_call = call
         self._stalled, self._turns, self._jumps = None, 0, 0
@@ -159,7 +173,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return call.result()
 
     def _on_turn(self, is_busy: bool) -> float:
-        """Before each turn of the loop. Gives the real seconds to wait for a thread or a file."""
+        """Runs before each iteration, and returns the real seconds to wait for a thread or file."""
         if self._start_due_timers() or is_busy:
             self._turns += 1
             if self._turns > _MOST_TURNS:
@@ -202,7 +216,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
             done.set_result(None)
 
     def _jump(self) -> None:
-        """A heartbeat would keep a call that is stuck waiting for good."""
+        """Moves the clock to the next timer, and stalls if only repeating timers keep it going."""
         self.clock.now = self._timers[0].when
         if not self._jumps:
             self._first_new_timer = next(self._numbers)
@@ -222,13 +236,13 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return [task for task in self.tasks if not task.done()]
 
     def end(self) -> None:
-        """Cancels what is left, and closes."""
+        """Cancels the tasks that are left, and closes the loop."""
         self.is_ending = True
         self._timers.clear()
         self._advances.clear()
         try:
             for task in self.unfinished():
-                task.cancel()  # at once, before any can take another step
+                task.cancel()  # All are cancelled before any can take another step.
             self.call(self._cancel_the_rest())
         except Stalled:
             pass
@@ -261,7 +275,7 @@ def _deliver(job: futures.Future[Any], result: "asyncio.Future[Any]") -> None:
 
 
 def name_of(task: "asyncio.Task[Any]") -> str | None:
-    """The one that it was given. asyncio's own has a number that differs from run to run."""
+    """Returns the name that the task was given. asyncio's default varies from run to run."""
     return None if re.fullmatch(r"Task-\d+|None", task.get_name()) else task.get_name()
 
 

@@ -1,4 +1,4 @@
-"""Telling a wrong call of `schedcheck.threads` or `schedcheck.aio` from a failure of the code.
+"""This module tells a wrong call of `threads` or `aio` from a failure of the code under test.
 
 Such a call raises the exception that Python's own functions would. It is also recorded, because
 the code under test may catch it or wrap it, and then fail in some other way.
@@ -14,7 +14,7 @@ E = TypeVar("E", bound=Exception)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-LISTENERS: list[Callable[[Exception], None]] = []  # one for each run of a driver that is open
+LISTENERS: list[Callable[[Exception], None]] = []  # Each open run of a driver has one.
 _PUBLIC_MODULES = "schedcheck", "schedcheck.aio", "schedcheck.threads"
 
 

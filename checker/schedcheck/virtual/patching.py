@@ -1,4 +1,4 @@
-"""Putting stand-ins in the place of library objects, wherever some modules have kept them."""
+"""This module replaces library objects with stand-ins, wherever given modules have kept them."""
 
 import builtins
 import sys
@@ -23,7 +23,7 @@ ACTIVE: list["Patch"] = []
 
 
 class _Library(ModuleType):
-    """A module, as the patched code sees it."""
+    """This is a library module as the patched code sees it."""
 
     def __init__(self, real: ModuleType, swap: Callable[[Any], Any]) -> None:
         super().__init__(real.__name__, real.__doc__)
@@ -34,11 +34,14 @@ class _Library(ModuleType):
 
 
 class Patch:
-    """`close` ends what owns it, for a run whose driver did not."""
+    """A patch replaces objects in some modules, and can undo that.
+
+    `close` closes the patch's owner, for a run whose driver did not.
+    """
 
     def __init__(self, stand_ins: Mapping[Any, Any], close: Callable[[], None]) -> None:
         self.close, self.thread = close, threading.current_thread()
-        # Like a builtin, it must not become a method where it is a class attribute.
+        # A stand-in for a builtin must not become a method where it is a class attribute.
         self._stand_ins = {
             id(real): staticmethod(new) if isinstance(new, FunctionType) else new
             for real, new in stand_ins.items()
@@ -87,7 +90,7 @@ class Patch:
                 self._patch_inside(value, module, seen)
 
     def _patch_inside(self, value: Any, module: str, seen: set[int]) -> None:
-        kind = type(value)  # since isinstance would wake a lazy proxy
+        kind = type(value)  # `isinstance` would make a lazy proxy load its target.
         if kind in (staticmethod, classmethod):
             self._patch_inside(value.__func__, module, seen)
         elif id(value) in seen or not (kind is FunctionType or issubclass(kind, type)):
@@ -101,19 +104,20 @@ class Patch:
                 self._patch_namespace(value, module, seen)
 
     def _patch_function(self, function: FunctionType, module: str, seen: set[int]) -> None:
-        """`def f(clock=time.time)`, and the closure in which a dataclass has its factories."""
+        """Patches defaults such as `clock=time.time`, and closures such as a dataclass's."""
         self._patch_items(function, "__defaults__")
         named = function.__kwdefaults__ or {}
         if any(id(value) in self._stand_ins for value in named.values()):
             swapped = {name: self.swap(value) for name, value in named.items()}
             self._set(function, "__kwdefaults__", named, swapped)
         for cell in function.__closure__ or ():
-            with suppress(ValueError):  # it is empty
+            with suppress(ValueError):  # The cell may be empty.
                 value = cell.cell_contents
                 if id(value) in self._stand_ins:
                     self._set(cell, "cell_contents", value, self.swap(value))
                 else:
-                    self._patch_inside(value, module, seen)  # what a decorator has wrapped
+                    # It may be a function that a decorator has wrapped.
+                    self._patch_inside(value, module, seen)
 
     def _patch_items(self, owner: Any, name: str) -> None:
         items = getattr(owner, name) or ()
@@ -136,7 +140,7 @@ _REAL_IMPORT = [builtins.__import__]
 
 
 def _import(name: str, globals: Any = None, *args: Any, **named: Any) -> Any:
-    """For an import inside a function."""
+    """Replaces `__import__`, so that an import inside a function gets the stand-ins too."""
     module = _REAL_IMPORT[0](name, globals, *args, **named)
     if name in _LIBRARIES and globals:
         for patch in ACTIVE:

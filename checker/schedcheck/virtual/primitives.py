@@ -1,4 +1,4 @@
-"""Conducted stand-ins for the locks and threads of `threading`, on which the rest are built."""
+"""These classes replace the locks and threads of `threading`. The rest are built on them."""
 
 import os
 import queue
@@ -8,23 +8,25 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, ClassVar
 
-from schedcheck.virtual.baton import Baton, ConductedThread
+from schedcheck.virtual.baton import ConductedThread, Scheduler
 
 _LIBRARY_FILES = (threading.__file__, queue.__file__, os.path.dirname(__file__) + os.sep)
 
 
 def called_method() -> str:
-    """The one that the code called, such as `Queue.get`, of all those that it now waits in."""
+    """Returns the library method that the code called and now waits in, such as `Queue.get`."""
     frame: FrameType = sys._getframe()
     while frame.f_back and frame.f_back.f_code.co_filename.startswith(_LIBRARY_FILES):
-        if frame.f_back.f_code.co_name in ("run", "_run"):  # of a thread, or of a pool's job
+        if frame.f_back.f_code.co_name in ("run", "_run"):  # These run a thread, or a pool's job.
             break
         frame = frame.f_back
     return frame.f_code.co_qualname.replace("__enter__", "acquire")
 
 
 class Lock:
-    _baton: ClassVar[Baton]
+    """This lock waits through the scheduler, and knows its owner for reports of deadlock."""
+
+    _scheduler: ClassVar[Scheduler]
 
     def __init__(self) -> None:
         self._owner: threading.Thread | None = None
@@ -38,7 +40,7 @@ class Lock:
             seconds = 0 if not blocking else None if timeout == -1 else timeout
             # A condition waits on a lock that it holds itself, for any thread to release.
             is_a_signal = sys._getframe(1).f_code is threading.Condition.wait.__code__
-            if not self._baton.wait(
+            if not self._scheduler.wait(
                 called_method, self.locked if is_a_signal else self._holder, seconds
             ):
                 return False
@@ -64,6 +66,8 @@ class Lock:
 
 
 class RLock(Lock):
+    """This is the re-entrant form of `Lock`."""
+
     _depth = 0
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
@@ -96,12 +100,12 @@ class RLock(Lock):
 
 
 class Thread(threading.Thread):
-    """It is never started itself. A conducted thread of its name calls its `run`."""
+    """This thread is never started itself. A conducted thread of its name calls its `run`."""
 
-    _baton: ClassVar[Baton]
+    _scheduler: ClassVar[Scheduler]
     _numbers: ClassVar[Iterator[int]]
     _conducted: ConductedThread | None = None
-    _serial_number = 0  # so that a set of threads has the same order in every run
+    _serial_number = 0  # It is the hash, so that a set of threads has the same order in every run.
 
     def __new__(cls, *_: Any, **__: Any) -> "Thread":
         thread = super().__new__(cls)
@@ -116,7 +120,7 @@ class Thread(threading.Thread):
     ) -> None:
         suffix = f" ({target.__name__})" if hasattr(target, "__name__") else ""
         if named.get("daemon") is None:
-            creator = self._baton.current()
+            creator = self._scheduler.current()
             named["daemon"] = bool(creator and creator.stand_in.daemon)
         super().__init__(
             group, target, name or f"Thread-{self._serial_number}{suffix}", *args, **named
@@ -125,7 +129,7 @@ class Thread(threading.Thread):
     def start(self) -> None:
         if self._conducted:
             raise RuntimeError("threads can only be started once")
-        self._conducted = self._baton.add(self.name, self.run)
+        self._conducted = self._scheduler.add(self.name, self.run)
         self._conducted.stand_in = self
 
     def join(self, timeout: float | None = None) -> None:
@@ -134,7 +138,7 @@ class Thread(threading.Thread):
             raise RuntimeError("cannot join thread before it is started")
         if conducted is threading.current_thread():
             raise RuntimeError("cannot join current thread")
-        self._baton.wait(called_method, lambda: self.is_alive() and conducted.key, timeout)
+        self._scheduler.wait(called_method, lambda: self.is_alive() and conducted.key, timeout)
 
     def is_alive(self) -> bool:
         return self._conducted is not None and self._conducted.place is not None

@@ -1,4 +1,4 @@
-"""All that `Conductor.patch` puts in a module, bound to one conductor.
+"""This module makes the stand-ins that `Conductor.patch` puts in a module, for one conductor.
 
 Conditions, events, semaphores, barriers, timers and queues are Python's own code, which is given
 the conducted locks, threads and clock. So they behave as that version of Python's do.
@@ -16,10 +16,10 @@ from types import FunctionType
 from typing import Any
 
 from schedcheck.virtual import executors, primitives
-from schedcheck.virtual.baton import Baton
+from schedcheck.virtual.baton import Scheduler
 from schedcheck.virtual.patching import Patch
 
-_PURE_SIMPLE_QUEUE = vars(queue)["_PySimpleQueue"]  # the usual one is written in C
+_PURE_SIMPLE_QUEUE = vars(queue)["_PySimpleQueue"]  # The usual one is written in C.
 # Each comes after its base.
 _BUILT_ON_LOCKS = (
     *(threading.Condition, threading.Event, threading.Semaphore, threading.BoundedSemaphore),
@@ -28,27 +28,27 @@ _BUILT_ON_LOCKS = (
 )
 
 
-def stand_ins(baton: Baton) -> dict[Any, Any]:
-    """By the real object."""
+def stand_ins(scheduler: Scheduler) -> dict[Any, Any]:
+    """Returns a table from each real object to its stand-in."""
 
     def bound(kind: type, **more: Any) -> type:
         return type(
-            kind.__name__, (kind,), {"_baton": baton, "_numbers": itertools.count(1)} | more
+            kind.__name__, (kind,), {"_scheduler": scheduler, "_numbers": itertools.count(1)} | more
         )
 
     lock, thread, future = map(bound, (primitives.Lock, primitives.Thread, executors.Future))
-    table = baton.clock.stand_ins() | {
-        time.sleep: partial(_sleep, baton),
+    table = scheduler.clock.stand_ins() | {
+        time.sleep: partial(_sleep, scheduler),
         threading.Lock: lock,
         _thread.allocate_lock: lock,
         threading.RLock: bound(primitives.RLock),
         threading.Thread: thread,
-        threading.current_thread: partial(_current_thread, baton),
-        threading.enumerate: partial(_enumerate, baton),
-        threading.active_count: lambda: len(_enumerate(baton)),
+        threading.current_thread: partial(_current_thread, scheduler),
+        threading.enumerate: partial(_enumerate, scheduler),
+        threading.active_count: lambda: len(_enumerate(scheduler)),
         futures.Future: future,
-        futures.wait: partial(executors.wait, baton),
-        futures.as_completed: partial(executors.as_completed, baton),
+        futures.wait: partial(executors.wait, scheduler),
+        futures.as_completed: partial(executors.as_completed, scheduler),
     }
     scopes = _Scopes(table)
     for real in _BUILT_ON_LOCKS:
@@ -68,7 +68,7 @@ def stand_ins(baton: Baton) -> dict[Any, Any]:
 
 
 class _Scopes:
-    """Copies of the globals of Python's own modules, with the stand-ins in them."""
+    """This holds copies of the globals of Python's own modules, with the stand-ins in them."""
 
     def __init__(self, table: dict[Any, Any]) -> None:
         self._table = table
@@ -90,19 +90,22 @@ class _Scopes:
             scope.update({name: swap(value) for name, value in scope.items()})
 
 
-def _sleep(baton: Baton, seconds: float) -> None:
+def _sleep(scheduler: Scheduler, seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
     if seconds:
-        baton.wait(lambda: "sleep", lambda: True, seconds)
+        scheduler.wait(lambda: "sleep", lambda: True, seconds)
     else:
-        baton.give_way()
+        scheduler.give_way()
 
 
-def _current_thread(baton: Baton) -> threading.Thread:
-    conducted = baton.current()
+def _current_thread(scheduler: Scheduler) -> threading.Thread:
+    conducted = scheduler.current()
     return conducted.stand_in if conducted else threading.current_thread()
 
 
-def _enumerate(baton: Baton) -> list[threading.Thread]:
-    return [baton.driver, *(t.stand_in for t in baton.threads.values() if t.place is not None)]
+def _enumerate(scheduler: Scheduler) -> list[threading.Thread]:
+    return [
+        scheduler.driver,
+        *(t.stand_in for t in scheduler.threads.values() if t.place is not None),
+    ]

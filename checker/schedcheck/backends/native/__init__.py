@@ -1,1 +1,1 @@
-"""The compiler from a spec to a compact program, and the kernel in C that runs it."""
+"""This package compiles a spec to a compact program, and holds the kernel in C that runs it."""

@@ -1,4 +1,8 @@
-"""Compiling an action's parts for the kernel. Each node leads on to the one that follows it."""
+"""This module compiles an action's parts for the kernel, in continuation-passing style.
+
+Each node has a child, `then`, that the kernel runs on every outcome of the node. So a conjunction
+is a chain, and the branches of a choice share what follows it.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,6 +37,8 @@ from schedcheck.tla.values import TRUE
 
 
 class KernelCompiler(KernelExpressionCompiler):
+    """This compiler adds actions, and so ENABLED, to the compiler of expressions."""
+
     def __init__(self, spec: Spec, codec: Codec) -> None:
         super().__init__(spec, codec)
         self.lower = cache(Lowering(self.reads).lower)
@@ -46,16 +52,20 @@ class KernelCompiler(KernelExpressionCompiler):
 
 
 class ActionCompiler:
-    """A part `is_first` if no variable has been assigned when it starts."""
+    """This compiles the IR's parts to nodes.
+
+    A part `is_first` if no variable can have been assigned when it starts. Only such a part can be
+    memoized.
+    """
 
     def __init__(self, expressions: KernelExpressionCompiler) -> None:
         self._expressions, self.add, self.value = expressions, expressions.add, expressions.value
         self._return = self.add(Opcode.RETURN)
         self._inlined = Counter[Definition]()
-        self.notes: dict[Definition, list[int]] = {}  # the nodes that say if each was taken
+        self.notes: dict[Definition, list[int]] = {}  # These nodes record if each action was taken.
 
     def procedure(self, action: Part, is_repeated: bool) -> int:
-        """For an action with no free names. Init is not repeated, so has no memo."""
+        """Compiles an action with no free names. One that runs once, as Init does, gets no memo."""
         return self._expressions.procedure(
             (self, action), [], partial(self.whole, action, is_repeated)
         )
@@ -64,7 +74,7 @@ class ActionCompiler:
         return self._part(action, self._return, is_first, scope)
 
     def _choice(self, opcode: Opcode, *children: int, a: int = 0) -> int:
-        """EITHER, PICK or SOME."""
+        """Adds an EITHER, a PICK or a SOME. `ChoosingActions` overrides this."""
         return self.add(opcode, *children, a=a)
 
     def _part(self, part: Part, then: int, is_first: bool, scope: Scope) -> int:
@@ -84,7 +94,7 @@ class ActionCompiler:
         return self._node(head, self._sequence(parts[1:], then, is_blank, scope), is_first, scope)
 
     def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:
-        """The parts under one memo, unless they do better with their own."""
+        """Compiles the parts under one memo, or returns None if they do better with their own."""
         head, memos = parts[0], self._expressions.memos
         is_cheap_guard = isinstance(head, Guard) and memos.cost(head.source) < WORTH_A_MEMO
         # A named action stays outside, where the kernel notes that it was taken.
@@ -93,9 +103,10 @@ class ActionCompiler:
         cost = sum(memos.cost(part.source) for part in parts)
         if is_cheap_guard or is_choice or cost < WORTH_A_MEMO or not access.writes:
             return None
-        # It starts blank, so a primed variable has a value of its own or else the one that is kept.
+        # No variable is assigned at the start. So a read of x' sees a value that these parts
+        # computed, or else the x that they kept.
         unprimed = self._expressions.reads.unprimed
-        if access.writes > unprimed:  # an outcome has no room for an abstract variable
+        if access.writes > unprimed:  # A recorded outcome has no room for an abstract variable.
             return None
         reads = access.reads & ~(unprimed << 1) | access.reads >> 1 & access.keeps
         key = memos.key(reads, frozenset[Bound]().union(*(p.source.free for p in parts)), scope)
@@ -141,7 +152,7 @@ class ActionCompiler:
         if definition.name:
             then = self.add(Opcode.NOTE, then)
             self.notes.setdefault(definition, []).append(then)
-        # Most calls fail at their first guard, and would cost more than it does.
+        # Most actions fail at their first guard, which costs less than a call. So they are inlined.
         self._inlined[definition] += 1
         if self._inlined[definition] <= LIMITS.language.inlined_calls:
             settings, inner = self._expressions.in_line(call, scope)
@@ -152,7 +163,7 @@ class ActionCompiler:
         return self.add(Opcode.INVOKE, then, procedure, *arguments)
 
     def _setting(self, settings: Sequence[Setting], then: int) -> int:
-        """A slot keeps its value after the expression that set it."""
+        """Sets slots in a guard that is always true. A slot keeps its value after that guard."""
         if not settings:
             return then
         return self.add(

@@ -1,4 +1,4 @@
-"""The program that is being written, and the frames of its procedures."""
+"""These classes hold the kernel's program while it is written, and its procedures' frames."""
 
 from array import array
 from collections.abc import Mapping
@@ -8,14 +8,14 @@ from typing import NamedTuple
 from schedcheck.backends.native.library import Opcode
 from schedcheck.tla.tree import Bound, Node
 
-# These keep no notes and own no slot, so one node serves for all that are alike.
+# These nodes keep no state and own no slot, so one node serves for all that are alike.
 _SHARED = frozenset(
     {Opcode.CONSTANT, Opcode.NAME, Opcode.VARIABLE, Opcode.PRIMED, Opcode.FORWARD, Opcode.RETURN}
 )
 
 
 class Assembly:
-    """A node goes by its number. kernel/program.h says what each opcode takes."""
+    """An assembly is a growing list of numbered nodes. kernel/program.h describes each opcode."""
 
     def __init__(self) -> None:
         self._nodes: list[list[int]] = []
@@ -34,18 +34,21 @@ class Assembly:
         return number
 
     def define(self, procedure: int, body: int, frame: "Frame") -> None:
-        """A procedure is numbered before its body is written, since that may call it."""
+        """Fills in a procedure, which was numbered first because its body may call it."""
         self._nodes[procedure] = [Opcode.PROCEDURE, max(frame.size, 1), 0, 1, body]
 
     def take_new(self) -> tuple["array[int]", int]:
-        """The words of the nodes that the kernel does not have yet, and their number."""
+        """Returns the words of the nodes that the kernel does not have yet, and their count."""
         fresh, self._loaded = self._nodes[self._loaded :], len(self._nodes)
         return array("I", [word for node in fresh for word in node]), len(fresh)
 
 
 @dataclass
 class Frame:
-    """No slot is used twice: what follows an action runs while its names are still bound."""
+    """A frame counts a procedure's slots.
+
+    No slot is used twice, because what follows an action runs while its names are still bound.
+    """
 
     size: int = 0
 
@@ -55,7 +58,7 @@ class Frame:
 
 
 class Key(NamedTuple):
-    """All that a value depends on."""
+    """A memo's key is all that a value depends on: some variables, and some slots."""
 
     reads: int  # in the bits of `ir.reads`
     slots: frozenset[int] = frozenset()
@@ -65,17 +68,20 @@ class Key(NamedTuple):
 
 
 class NameSlot(NamedTuple):
-    """Where a bound name's value is."""
+    """This says which slot holds a bound name's value, and in what form."""
 
     slot: int
-    may_be_unsettled: bool = False  # it may be a function that is computed a point at a time
-    deferred: "tuple[Node, Scope] | None" = None  # of a LET that may not have been computed
+    may_be_unsettled: bool = False  # The value may be a lazy function, which SETTLE builds in full.
+    # A LET that may not have been computed yet has its expression and scope here.
+    deferred: "tuple[Node, Scope] | None" = None
 
 
 class Scope(NamedTuple):
+    """A scope maps the names that are bound at a point of a procedure to its frame's slots."""
+
     frame: Frame
     names: Mapping[Bound, NameSlot]
-    remembered: Key | None = None  # of the innermost memo around this point
+    remembered: Key | None = None  # This is the key of the innermost memo around this point.
 
     def binding(self, names: Mapping[Bound, NameSlot]) -> "Scope":
         return self._replace(names={**self.names, **names})

@@ -1,4 +1,7 @@
-"""Compiling the kernel. The build hook runs this file on its own, so it imports no schedcheck."""
+"""This module compiles the kernel.
+
+The build hook runs it on its own, so it imports no schedcheck.
+"""
 
 import hashlib
 import os
@@ -13,11 +16,11 @@ _RELEASE = ("-O2", "-fvisibility=hidden", "-s")
 
 
 class NotBuilt(Exception):
-    """With what the compilers said."""
+    """The kernel could not be compiled. The message has what the compilers said."""
 
 
 def library_path() -> Path:
-    """Named after its sources, so that a library of other sources is never loaded."""
+    """Returns a path that has the sources' digest, so that a stale library is never loaded."""
     code = b"\0".join(file.read_bytes() for file in sorted(SOURCES.glob("*.[ch]")))
     return SOURCES.with_name(f"kernel-{hashlib.sha256(code).hexdigest()[:12]}.so")
 
@@ -29,7 +32,7 @@ def system_compiler() -> list[str]:
 def compile_kernel(
     compiler: Sequence[str], target: Path, flags: Sequence[str] = _RELEASE, sources: Path = SOURCES
 ) -> None:
-    """As one unit, so that any compiler inlines across the files."""
+    """Compiles all the sources as one unit, so that any compiler inlines across the files."""
     import subprocess
     import tempfile
 
@@ -43,12 +46,12 @@ def compile_kernel(
             raise NotBuilt(f"{compiler[0]}: {error.strerror}") from None
         if done.returncode:
             raise NotBuilt(done.stderr.strip())
-        target.unlink(missing_ok=True)  # a running process may have it mapped
+        target.unlink(missing_ok=True)  # A running process may have the old file mapped.
         target.write_bytes(library.read_bytes())
 
 
 def build() -> Path:
-    """With the system's compiler, or else with the one in the `ziglang` package."""
+    """Builds the kernel with the system's compiler, or else with that of the `ziglang` package."""
     target, complaints = library_path(), []
     if target.exists():
         return target

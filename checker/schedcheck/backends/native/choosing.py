@@ -1,4 +1,4 @@
-"""A spec's actions compiled for kernel/choices.c, which finds some steps without listing all."""
+"""This module compiles actions for kernel/choices.c, which finds some steps without listing all."""
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -24,12 +24,14 @@ _CHOOSING = {
 
 
 class Decision(NamedTuple):
+    """A step took this branch or member at one choice point, or site, of the program."""
+
     site: int
-    handle: int  # of a member, or of a branch's index
+    handle: int  # This is the handle of a member, or of a branch's index.
 
 
 class Record(NamedTuple):
-    """A step, in the kernel's handles."""
+    """A record is one step as the kernel reports it, with handles in place of values."""
 
     action: int
     choices: tuple[Decision, ...]
@@ -38,6 +40,8 @@ class Record(NamedTuple):
 
 
 class ChoosingActions(ActionCompiler):
+    """This compiles `Next` one alternative at a time, with nodes that ask the kernel's chooser."""
+
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel.compiler)
         self.kernel = kernel
@@ -60,7 +64,7 @@ class ChoosingActions(ActionCompiler):
         return self.add(_CHOOSING[opcode], *children, a=a, b=site)
 
     def _remembered(self, parts: Sequence[Part], then: int, scope: Scope) -> int | None:
-        """A memo would list every outcome."""
+        """Memoizes only parts that cannot branch, since a memo would list every outcome."""
         return None if any(map(can_branch, parts)) else super()._remembered(parts, then, scope)
 
     def _invocation(self, part: Invoke, then: int, is_first: bool, scope: Scope) -> int:
@@ -92,7 +96,10 @@ class ChoosingActions(ActionCompiler):
     def find(
         self, state: State, procedures: Sequence[int], policy: Policy, tries: int, seed: int = 0
     ) -> list[Record] | None:
-        """Every step, or None if that takes more tries. At random, at most one."""
+        """Returns every step, or None if that takes more tries.
+
+        A random policy gives at most one.
+        """
         kernel, found = self.kernel, Words()
         question = StepsQuestion(words(procedures), seed, len(procedures), policy, tries)
         size = kernel.library.kernel_steps(

@@ -1,7 +1,8 @@
-"""Compiling expressions for the kernel.
+"""This module compiles expressions for the kernel.
 
-An argument is lazy, and a function is computed a point at a time, exactly where the evaluator's
-is. So the two fail on the same expressions.
+An argument is lazy, and a function is computed one point at a time, exactly where the evaluator
+does the same. So the two fail on the same expressions. A lazy function is called "unsettled" until
+SETTLE has built it in full.
 """
 
 from abc import ABC, abstractmethod
@@ -38,9 +39,9 @@ from schedcheck.tla.tree import (
 )
 from schedcheck.tla.values import Value
 
-Writer = Callable[[Scope], int]  # of a node, given the names that it may use
-Setting = tuple[int, int]  # an argument, and the slot for it
-UNNAMED = Bound("_")  # for a slot that no name reads
+Writer = Callable[[Scope], int]  # A writer adds a node, given the names that it may use.
+Setting = tuple[int, int]  # A setting is an argument, and the slot for it.
+UNNAMED = Bound("_")  # This names a slot that nothing reads.
 _LOOPS = {
     Quantifier.FORALL: Opcode.FORALL,
     Quantifier.EXISTS: Opcode.EXISTS,
@@ -50,6 +51,8 @@ _LOOPS = {
 
 
 class KernelExpressionCompiler(ABC):
+    """This compiler turns expressions into nodes, with memos where they are likely to pay."""
+
     def __init__(self, spec: Spec, codec: Codec) -> None:
         self.order, self.codec = spec.order, codec
         self.assembly = Assembly()
@@ -64,7 +67,7 @@ class KernelExpressionCompiler(ABC):
         self._numbers: dict[operators.Question, int] = {}
 
     def foreign(self, question: operators.Question) -> int:
-        """The number by which the kernel asks Python this."""
+        """Returns the number by which the kernel asks Python this question."""
         if question not in self._numbers:
             self._numbers[question] = len(self.questions)
             self.questions.append(question)
@@ -72,20 +75,23 @@ class KernelExpressionCompiler(ABC):
 
     @abstractmethod
     def enabling(self, action: Node, scope: Scope) -> int:
-        """The action, with nothing after it."""
+        """Compiles the action of an ENABLED, with nothing after it."""
 
     def expression(self, node: Node) -> int:
-        """A procedure for an expression with no free names."""
+        """Returns a procedure for an expression with no free names."""
         return self.procedure(node, [], partial(self.value, node))
 
     def conjunction(self, formulas: Sequence[Node]) -> int:
-        """The same for all the formulas, which the kernel skips if there are none."""
+        """Returns a procedure for all the formulas, or NO_ROW if there are none."""
         if not formulas:
             return NO_ROW
         return self.expression(Op(formulas[0].at, Operator.AND, tuple(formulas)))
 
     def procedure(self, key: Hashable, slots: Sequence[tuple[Bound, bool]], body: Writer) -> int:
-        """Its first slots hold these names. Each comes with whether it may be unsettled."""
+        """Returns the procedure for the key, and writes it if it is new.
+
+        Its first slots hold the names in `slots`, each with whether it may be unsettled.
+        """
         key = key, *slots
         if key not in self._procedures:
             number = self._procedures[key] = self.add(Opcode.PROCEDURE)
@@ -97,11 +103,11 @@ class KernelExpressionCompiler(ABC):
     def constant(self, value: Value) -> int:
         try:
             return self.add(Opcode.CONSTANT, a=self.codec.encode(value))
-        except Unsupported:  # which matters only if it is reached
+        except Unsupported:  # That is an error only if the constant is reached.
             return self.add(Opcode.FAIL)
 
     def value(self, node: Node, scope: Scope, is_applied: bool = False) -> int:
-        """A function that is only applied may be left unsettled."""
+        """Compiles an expression. A function that `is_applied` may be left unsettled."""
         if isinstance(node, Const):
             return self.constant(node.value)
         if node.is_constant and not isinstance(node, Switch):
@@ -174,7 +180,7 @@ class KernelExpressionCompiler(ABC):
     def captures(
         self, names: Iterable[Bound], scope: Scope
     ) -> tuple[list[tuple[Bound, bool]], list[int]]:
-        """The slots of a procedure that uses these names, and the arguments that pass them on."""
+        """Returns the slots of a procedure that uses these names, and the arguments for them."""
         names = set(names)
         for bound in sorted(names.difference(self._ranks), key=lambda b: scope.names[b].slot):
             self._ranks[bound] = len(self._ranks)
@@ -194,7 +200,7 @@ class KernelExpressionCompiler(ABC):
         return slots, arguments
 
     def in_line(self, node: Call | Let, scope: Scope) -> tuple[list[Setting], Scope]:
-        """What to put in which slots of this frame, and the scope of the body."""
+        """Inlines a call or a LET. Returns the slots to set in this frame, and the body's scope."""
         settings, places, needed = [], {}, self._strictness.needed(node.body)
         for bound, value in node.passed:
             if isinstance(value, Ref):
@@ -207,7 +213,7 @@ class KernelExpressionCompiler(ABC):
         return settings, scope.binding(places)
 
     def _passed(self, node: Node, is_needed: bool, scope: Scope) -> tuple[int, bool, bool]:
-        """An argument, whether it may be unsettled, and whether it is lazy."""
+        """Compiles an argument, and returns also whether it may be unsettled and if it is lazy."""
         if isinstance(node, Ref):
             place = scope.names[node.bound]
             code = self.add(Opcode.NAME if is_needed else Opcode.FORWARD, a=place.slot)
@@ -219,13 +225,13 @@ class KernelExpressionCompiler(ABC):
         return self.add(Opcode.DEFER, code), is_function, True
 
     def domains(self, node: Bind, scope: Scope) -> tuple[list[int], list[Setting]]:
-        """Each binder's set, and what to put in which slots before the first loop starts."""
+        """Returns each binder's set, and the slots to set before the first loop starts."""
         first, *later = (self.value(binder.domain, scope) for binder in node.binders)
         hoisted = [(code, scope.frame.reserve()) for code in later]
         return [first, *(self.add(Opcode.NAME, a=slot) for _, slot in hoisted)], hoisted
 
     def bind(self, node: Bind, scope: Scope) -> tuple[list[int], Scope]:
-        """The slot for each binder's member. The names of a tuple's items follow it."""
+        """Reserves a slot for each binder's member. The slots of a tuple's items follow it."""
         slots, places = [], {}
         for binder in node.binders:
             slots.append(scope.frame.reserve(len(binder.names) + binder.is_tuple))
@@ -259,7 +265,7 @@ class KernelExpressionCompiler(ABC):
         )
 
     def at_point(self, node: Bind, point: int, scope: Scope, body: Writer) -> tuple[int, Scope]:
-        """`body` once the binders' names are taken from a member of their product."""
+        """Compiles `body` with the binders' names taken from a member of their product."""
         if len(node.binders) == 1 and not node.binders[0].is_tuple:
             scope = scope.binding({node.binders[0].names[0]: NameSlot(point)})
             return body(scope), scope

@@ -1,4 +1,4 @@
-"""The kernel's search: what it is to compute on the way, and the graph that it leaves."""
+"""This module sets up the kernel's search, and reads the graph that it leaves."""
 
 import ctypes
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -19,41 +19,48 @@ _FAILURE = 2
 _WITH_AUTOMATON, _ONLY_PAIRS = 1, 2
 TOO_INVOLVED = "a temporal formula has too many parts for the kernel"
 
-# An automaton's moves from a node on an edge's label: each target, and the promises put off.
+# An automaton gives the moves from a node on an edge's label. Each is a target node, and a mask of
+# the eventualities that the move postpones.
 Automaton = Callable[[int, int], Sequence[tuple[int, int]]]
 
 
 class Event(NamedTuple):
-    """A probe was false, or had no value. States are numbered in the order that they were found."""
+    """An event says that a probe was false or had no value, and on which step."""
 
     is_failure: bool
-    source: int | None  # None for an initial state
-    ordinal: int  # which of the source's steps
+    source: int | None  # An initial state has none.
+    ordinal: int  # This counts among the source's steps.
     probe: int
-    handles: Sequence[int]  # of the state that the step led to
+    handles: Sequence[int]  # These are the state that the step led to.
 
 
 class Pair(NamedTuple):
-    """A fair loop with a trigger on it has a response on it too. Each is a mask of label bits."""
+    """This is a Streett pair: a fair loop that has a trigger edge must have a response edge too.
+
+    Each field is a mask of label bits. A trigger matches all of its bits, and a response any one.
+    """
 
     trigger_has: int = 0
     trigger_lacks: int = 0
-    response_has: int = 0  # any one of them
+    response_has: int = 0
     response_lacks: int = 0
 
 
 class Probes:
-    """A goal is some probes of which only the first event is wanted."""
+    """Probes are the formulas that the search evaluates on each state or step.
+
+    A goal is a group of probes of which only the first event is wanted.
+    """
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self.goals: list[int] = []
         self.rows: list[tuple[int, ...]] = []
-        self.formulas: list[tuple[Node, ...]] = []  # of each row
+        self.formulas: list[tuple[Node, ...]] = []  # Each row has its formulas here.
         self.label_bits = 0
 
     def goal(self, wants_deadlock: bool = False, is_incidental: bool = False) -> int:
-        """An incidental one does not keep the search going."""
+        """Adds a goal and returns its number. An incidental one does not keep the search going."""
         flags = _WANTS_DEADLOCK if wants_deadlock else 0
         self.goals.append(flags | _IS_INCIDENTAL if is_incidental else flags)
         return len(self.goals) - 1
@@ -63,7 +70,7 @@ class Probes:
         self.formulas.append((formula,))
 
     def label(self, goal: int, test: Node) -> int:
-        """The bit that says of each edge whether the test is true."""
+        """Adds a probe, and returns the label bit that holds the test's value on each edge."""
         kind = ProbeKind.STEP_LABEL if test.reads & NEXT else ProbeKind.STATE_LABEL
         procedure = self._kernel.compiler.expression(test)
         self.rows.append((kind, goal, procedure, self.label_bits, procedure, 0))
@@ -72,7 +79,10 @@ class Probes:
         return self.label_bits - 1
 
     def label_fairness(self, goal: int, enabled: Node, taken: Node, action: Node) -> int:
-        """The bit for `enabled`, which is ENABLED of the action. The next one is for `taken`."""
+        """Returns the label bit for `enabled`, the action's ENABLED.
+
+        The next one is for `taken`.
+        """
         compiler = self._kernel.compiler
         procedures = compiler.expression(enabled), compiler.action(action)
         row = ProbeKind.FAIR, goal, compiler.expression(taken), self.label_bits, *procedures
@@ -83,6 +93,8 @@ class Probes:
 
 
 class NativeGraph(Graph):
+    """This graph lives in the kernel, and `grow` extends it. A kernel has one at a time."""
+
     def __init__(
         self,
         kernel: Kernel,
@@ -127,18 +139,18 @@ class NativeGraph(Graph):
         self.begin()
 
     def begin(self) -> None:
-        """With no state. It may begin again once the kernel has been switched."""
+        """Starts the search with no states. It may be called again after the kernel is switched."""
         if not self._library.kernel_plan(self._address, self._plan):
             self._kernel.fail()
 
     def grow(self, most_states: int) -> None:
-        """Until every goal is decided, or the level ends in which that many are expanded."""
+        """Searches until every goal is decided, or to the end of the level at `most_states`."""
         if not self._library.kernel_search(self._address, most_states):
             self._kernel.fail()
 
     @property
     def counts(self) -> Counts:
-        """From any thread."""
+        """Returns the counts so far. Any thread may call this while the search runs."""
         numbers = (ctypes.c_uint64 * len(Counts._fields))()
         self._library.kernel_count(self._address, numbers)
         return Counts(*numbers)
@@ -159,7 +171,7 @@ class NativeGraph(Graph):
 
     @property
     def failure(self) -> Event | None:
-        """Of Init, Next, a constraint or the view."""
+        """Returns the first error in Init, Next, a constraint or the view, if there was one."""
         return self.event(self._goal_count + 1)
 
     def close_goal(self, goal: int) -> None:
@@ -180,7 +192,7 @@ class NativeGraph(Graph):
         return None if parent == NO_ROW else parent
 
     def find(self, state: State) -> int | None:
-        """The state that stands for this one under the VIEW and the SYMMETRY."""
+        """Returns the state that stands for this one under the VIEW and the SYMMETRY."""
         kernel = self._kernel
         number: int = self._library.kernel_find(
             self._address, kernel.encode(state), kernel.level or 0
@@ -189,7 +201,7 @@ class NativeGraph(Graph):
         return None if number == NO_ROW else number
 
     def edges(self, source: int) -> Iterator[tuple[int, int]]:
-        """Each one's target and label. The first stutters, and no other does."""
+        """Yields the target and label of each edge. The first is the stuttering step."""
         label, index = words([0] * self._label_words), 0
         while (target := self._library.kernel_edge(self._address, source, index, label)) != NO_ROW:
             yield target, int.from_bytes(label, "little")
@@ -214,7 +226,7 @@ class NativeGraph(Graph):
     def lasso(
         self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]
     ) -> tuple[list[int], int] | None:
-        """The states of a fair run that the automaton accepts, and which the last repeats."""
+        """Returns a fair run that the automaton accepts, and the index at which its loop starts."""
         question, states = self._search_product(automaton, automaton_bits, pairs)
         return (states, question.loop_start) if states else None
 
@@ -240,7 +252,7 @@ class NativeGraph(Graph):
                 found = automaton(node, bits)
                 if len(found) > most:
                     raise Unsupported(TOO_INVOLVED)
-            except Exception as error:  # nothing may be raised into C
+            except Exception as error:  # An exception cannot be raised through C.
                 errors.append(error)
                 return -1
             for index, (target, postponed) in enumerate(found):
@@ -264,6 +276,6 @@ class NativeGraph(Graph):
 
 
 def _view(views: Sequence[Node]) -> Sequence[Node]:
-    """A tuple's items tell states apart as well as it does, and need not be interned."""
+    """Splits a VIEW's tuple into its items, which tell states apart without being interned."""
     whole = unaliased(views[0]) if views else None
     return [*whole.children()] or views if whole and is_op(whole, Operator.TUPLE) else views

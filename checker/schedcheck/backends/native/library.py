@@ -1,4 +1,4 @@
-"""The kernel's functions and structures, through ctypes."""
+"""This module declares the kernel's functions and structures for ctypes."""
 
 import ctypes
 import os
@@ -23,7 +23,8 @@ from typing import Any, Final
 from schedcheck.backends.native.build import library_path
 from schedcheck.tla.errors import Unsupported
 
-OTHER_BUILD: Final = "SCHEDCHECK_KERNEL"  # such as one with sanitizers
+# This variable names another build to load, such as one with sanitizers.
+OTHER_BUILD: Final = "SCHEDCHECK_KERNEL"
 NO_ROW: Final = 2**32 - 1
 
 Kind = IntEnum(
@@ -64,6 +65,8 @@ def _numbers(names: str) -> list[tuple[str, Any]]:
 
 
 class Move(Structure):
+    """This mirrors `Move` in kernel/search.h."""
+
     _fields_ = [("postponed", c_uint64), *_numbers("target unused")]
 
 
@@ -72,6 +75,8 @@ Automaton = ctypes.CFUNCTYPE(c_int32, c_uint32, Words, POINTER(Move), c_uint32)
 
 
 class Settings(Structure):
+    """This mirrors `Settings` in kernel/kernel.h."""
+
     _fields_ = [
         *_numbers("variables threads"),
         *(
@@ -84,6 +89,8 @@ class Settings(Structure):
 
 
 class SearchPlan(Structure):
+    """This mirrors `Plan` in kernel/search.h."""
+
     _fields_ = [
         *_numbers("init next constraint action_constraint probe_count goal_count view_count"),
         *_numbers("label_words permutation_count permutation_width keeps_stuttering views_level"),
@@ -92,6 +99,8 @@ class SearchPlan(Structure):
 
 
 class LassoQuestion(Structure):
+    """This mirrors `LassoQuestion` in kernel/search.h."""
+
     _fields_ = [
         *(("automaton", Automaton), ("automaton_bits", Words), ("pairs", Words)),
         *_numbers("pair_count loop_start counts_excluded excluded first_excluded"),
@@ -99,6 +108,8 @@ class LassoQuestion(Structure):
 
 
 class StepsQuestion(Structure):
+    """This mirrors `StepsQuestion` in kernel/choices.h."""
+
     _fields_ = [
         *(("actions", Words), ("seed", c_uint64)),
         *_numbers("action_count policy tries is_partial"),
@@ -106,6 +117,8 @@ class StepsQuestion(Structure):
 
 
 class Runs(Structure):
+    """This mirrors `Runs` in kernel/choices.h."""
+
     _fields_ = [
         *_numbers("init constraint action_constraint initially always each_step"),
         *_numbers("wants_deadlock action_count most_steps ending"),
@@ -115,7 +128,7 @@ class Runs(Structure):
     ]
 
 
-# Each one's result, and its parameters after the first, which is a pointer.
+# Each function has its result here, and its parameters after the first, which is a pointer.
 _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "new": (c_void_p,),
     "free": (None,),

@@ -1,4 +1,8 @@
-"""Where remembering a result is likely to pay. The kernel rests a memo that does not."""
+"""This module estimates where memoizing a result is likely to pay, and builds the memos' keys.
+
+A key holds all that the result depends on. So a poor estimate costs only time, and the kernel
+suspends a memo that misses too often.
+"""
 
 from collections.abc import Iterable
 from typing import Final
@@ -25,6 +29,8 @@ _INTERNING = frozenset(
 
 
 class Memos:
+    """This estimates the cost of nodes, and decides what a memo's key holds."""
+
     def __init__(self, assembly: Assembly, reads: Reads) -> None:
         self._assembly, self._reads = assembly, reads
         self._costs: dict[Node, int] = {}
@@ -53,7 +59,10 @@ class Memos:
         scope: Scope,
         needed: frozenset[Bound] = frozenset(),
     ) -> Key:
-        """A LET that may not be needed must not be computed, so what it reads stands for it."""
+        """Builds a key.
+
+        A LET that may not be needed is not computed, so its inputs stand for it.
+        """
         slots, seen = set(), set()
         pending = [scope.names[bound] for bound in free]
         forced = {scope.names[bound].slot for bound in needed}
@@ -69,12 +78,12 @@ class Memos:
         return Key(reads, frozenset(slots))
 
     def is_useful(self, key: Key, scope: Scope) -> bool:
-        """Within a memo that has just missed, one that reads as much would miss too."""
+        """Returns whether a memo could hit. Within one that has just missed, it must read less."""
         is_short = key.reads.bit_count() + len(key.slots) <= LIMITS.language.memo_keys
         return is_short and not (scope.remembered and key.covers(scope.remembered))
 
     def reading(self, key: Key, forced: Iterable[int] = ()) -> list[int]:
-        """The nodes that read the key."""
+        """Returns the nodes that read the key."""
         add, forced = self._assembly.add, set(forced)
         nodes = [
             add(Opcode.NAME if s in forced else Opcode.FORWARD, a=s) for s in sorted(key.slots)

@@ -1,4 +1,4 @@
-"""Each operator of the syntax tree as the kernel's nodes."""
+"""This module compiles each operator of the syntax tree to the kernel's nodes."""
 
 from collections.abc import Mapping
 from enum import Enum, auto
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 
 class SetQuery(Enum):
-    """What the kernel asks about an infinite set, in the order of `ASK_...` in kernel/sets.h."""
+    """The kernel asks these of infinite sets. They are in the order of `ASK_...` in sets.h."""
 
     REPRESENTATIVE = auto()
     IS_FINITE_SET = auto()
     SUBSETEQ = auto()
 
 
-# What the kernel asks Python, about once for each argument: a request, the value of an operator,
-# or to report that a node has printed or has missed its key.
+# The kernel calls back into Python about once for each argument. It asks a query about a set, or
+# the value of an operator, or reports that a node has printed or has missed its key.
 Question: TypeAlias = SetQuery | Operator | Node
 
 
@@ -36,7 +36,7 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: Scope) -> in
         return [compiler.value(item, scope) for item in nodes or args]
 
     def after(unused: Node, result: int) -> int:
-        """A value that nothing reads must still exist."""
+        """Computes `unused` first, since it is an error if that has no value."""
         return add(Opcode.LET, *operands(unused), result, a=scope.frame.reserve())
 
     def with_keys(opcode: Opcode, graph: Mapping[Value, Node]) -> int:
@@ -109,7 +109,7 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: Scope) -> in
         case Operator.TLC_GET if isinstance(key := args[0], Const) and key.value == "level":
             return add(Opcode.LEVEL)
         case Operator.TLC_SET if _atom(args[0]) == "exit":
-            return add(Opcode.FAIL)  # a search that never gets here is whole
+            return add(Opcode.FAIL)  # A search that never gets here is complete.
         case Operator.TLC_GET | Operator.TLC_SET | Operator.JAVA_TIME:
             raise Unsupported(f"{name.value} depends on the order of the search", node.at)
         case Operator.RANDOM_ELEMENT | Operator.RANDOM_SUBSET | Operator.RANDOM_SET_OF_SUBSETS:
@@ -121,12 +121,12 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: Scope) -> in
             | Operator.EVENTUALLY
             | Operator.FAIR
         ):
-            return add(Opcode.FAIL)  # the evaluator says why
+            return add(Opcode.FAIL)  # The evaluator gives the message.
     assert_never(name)
 
 
 def _atom(node: Node) -> Value:
-    """Its value, if it is written as a string, a model value or a Boolean."""
+    """Returns the node's value if it is a literal string, model value or Boolean."""
     target = unaliased(node)
     is_atom = isinstance(target, Const) and type(target.value) in (str, ModelValue, Boolean)
     return target.value if isinstance(target, Const) and is_atom else None

@@ -1,4 +1,4 @@
-"""How much of the machine a search may take."""
+"""This module decides how much of the machine's memory a search may take."""
 
 import os
 from typing import Final, NamedTuple
@@ -8,12 +8,14 @@ from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
 MEMORY_LIMIT: Final = "SCHEDCHECK_MEMORY_MB"
-_LARGEST_ARENA = 8 << 30  # a handle has 31 bits for an object's word
+_LARGEST_ARENA = 8 << 30  # A handle has 31 bits for the index of an object's first word.
 
 
 class Budget(NamedTuple):
+    """A kernel may use this many bytes in all, for its values, and for each thread's stack."""
+
     memory: int
-    arena: int  # this and each thread's stack are addresses, which are reserved at the start
+    arena: int  # This and the stacks are address space, which is reserved at the start.
     stack: int
 
 
@@ -22,11 +24,11 @@ def local_cores() -> int:
 
 
 def budget(threads: int) -> Budget:
-    """Searches that run side by side divide the memory, whether the user gave it or not."""
+    """Returns this search's part of the memory, which searches that run side by side divide."""
     share, room = machine.memory_share(), machine.address_space()
     memory = int((_given() or LIMITS.language.kernel_memory_share * share.whole) * share.fraction)
     stack = min(LIMITS.language.kernel_stack_bytes, room // (16 * threads) >> 20 << 20)
-    # Python needs some of the addresses to report that the rest ran out.
+    # Python needs some address space to report that the rest ran out.
     return Budget(min(memory, room // 3), min(memory, _LARGEST_ARENA, room // 5), stack)
 
 

@@ -1,4 +1,4 @@
-"""The kernel's random runs, and its runs that follow a script."""
+"""This module drives the kernel's random runs, and its runs that repeat recorded choices."""
 
 import ctypes
 from collections.abc import Sequence
@@ -14,25 +14,29 @@ from schedcheck.tla.values import State
 
 
 class RecordedRun(NamedTuple):
+    """This holds the steps of one run, and why it ended."""
+
     records: list[Record]
     ending: Ending
 
 
 @dataclass
 class Tally:
-    """What runs have done so far. It outlives a kernel, whose memory only grows."""
+    """A tally counts what the runs have done. It outlives a kernel, whose memory only grows."""
 
     seed: int
     runs: int = 0
-    started: int = 0  # those that found an initial state
+    started: int = 0  # This many runs found an initial state.
     steps: int = 0
-    undecided: int = 0  # those that ended in a state that may be a deadlock, or were too costly
-    work_on_doubts: int = 0  # on trying to decide such runs after all
-    work: int = 0  # the kernel does about ten million in a second
-    taken: list[int] = field(default_factory=list)  # of each alternative of Next
+    undecided: int = 0  # This many ended in a state that may be a deadlock, or were too costly.
+    work_on_doubts: int = 0  # This much work went into deciding such runs after all.
+    work: int = 0  # The kernel does about ten million units in a second.
+    taken: list[int] = field(default_factory=list)  # Each alternative of Next has a count.
 
 
 class Runner:
+    """A runner owns a kernel, and checks safety properties along the runs that it makes there."""
+
     def __init__(self, spec: Spec, properties: Sequence[Property], check_deadlock: bool) -> None:
         self.kernel = Kernel(spec)
         self.actions = actions = ChoosingActions(self.kernel)
@@ -53,7 +57,7 @@ class Runner:
     def at_random(
         self, tally: Tally, runs: int, most_steps: int, start: State | None = None
     ) -> RecordedRun:
-        """The first that fails, or else the last."""
+        """Makes up to `runs` random runs, and returns the first that fails, or else the last."""
         plan = self._plan
         plan.taken = (ctypes.c_uint64 * plan.action_count)(*tally.taken)
         plan.start, plan.script = start and self.kernel.encode(start), None
@@ -66,7 +70,7 @@ class Runner:
             tally.started, tally.taken = plan.started, plan.taken[: plan.action_count]
 
     def following(self, records: Sequence[Record]) -> RecordedRun:
-        """With the same choices, leaving out each step that is no longer possible."""
+        """Makes a run with the same choices, leaving out each step that is no longer possible."""
         plan = self._plan
         script = words(
             word

@@ -1,4 +1,4 @@
-"""A spec in the kernel."""
+"""This module presents the native kernel as a transition system."""
 
 import ctypes
 import weakref
@@ -29,28 +29,33 @@ _REMEMBERED_VALUES = 50_000
 
 
 class NoValue(EvalError):
-    """The kernel does not say why. The evaluator does, when it is asked the same."""
+    """An expression has no value in the kernel. The evaluator says why, when asked the same."""
 
 
 class Halted(OutOfResources):
+    """The kernel was stopped, or ran out of memory or work."""
+
     def __init__(self, why: Halt) -> None:
         super().__init__(why.name.lower().replace("_", " "))
         self.why = why
 
 
 class Kernel(TransitionSystem):
-    """Raises `Unsupported` where there is no kernel, or for what it cannot compile."""
+    """A kernel holds one spec's compiled program and its values.
+
+    It raises `Unsupported` if this installation has no kernel, or for what it cannot compile.
+    """
 
     def __init__(self, spec: Spec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
         self._callback_error: Exception | None = None
-        self._foreign = Foreign(self._answer)  # kept alive here
+        self._foreign = Foreign(self._answer)  # This reference keeps the callback alive.
         sizes = len(spec.variables), threads, *resources.budget(threads)
         self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
         if not self.address:
             raise Halted(Halt.OUT_OF_MEMORY)
         self._free = weakref.finalize(self, self.library.kernel_free, self.address)
-        self._free.atexit = False  # a thread that was left behind may still be in it
+        self._free.atexit = False  # An abandoned thread may still be in the kernel at exit.
         self.codec = Codec(self.address, spec.order)
         # The states of a run are made of few values.
         self._encode = lru_cache(_REMEMBERED_VALUES)(self.codec.encode)
@@ -68,18 +73,18 @@ class Kernel(TransitionSystem):
         self._free()
 
     def switch(self, number: int) -> None:
-        """It also drops the search, and lets a kernel that ran out of work go on."""
+        """Turns on one switch, drops the search, and lets a kernel that ran out of work go on."""
         self.switched_on = number
         self.library.kernel_restart(self.address, number)
 
     def allow_work(self, more: int = _ENDLESS_WORK) -> int:
-        """Gives the work done so far. On one thread, it is the same on every machine."""
+        """Allows more work, and returns the work so far. On one thread, that is deterministic."""
         done: int = self.library.kernel_allow_work(self.address, more)
         return done
 
     @property
     def value_bytes(self) -> int:
-        """No value is ever freed."""
+        """Returns the memory that values take. It only grows, since no value is ever freed."""
         used: int = self.library.kernel_value_bytes(self.address)
         return used
 
@@ -116,7 +121,7 @@ class Kernel(TransitionSystem):
         return FUNCTIONS[question](value)
 
     def stop(self) -> None:
-        """From any thread. The call that is running, and every later one, raises `Halted`."""
+        """Makes the running call and every later one raise `Halted`. Any thread may call this."""
         self.library.kernel_halt(self.address, Halt.STOPPED)
 
     def raise_if_halted(self) -> None:
@@ -124,7 +129,7 @@ class Kernel(TransitionSystem):
             raise Halted(Halt(halt))
 
     def fail(self) -> NoReturn:
-        """After a call that failed."""
+        """Raises the error that explains why the last call into the kernel failed."""
         self.raise_if_halted()
         cause, self._callback_error = self._callback_error, None
         raise NoValue("the kernel finds no value") from cause
@@ -141,7 +146,7 @@ class Kernel(TransitionSystem):
         return self._actions[node]
 
     def costly_constants(self) -> list[Node]:
-        """Those that took so much work that the evaluator would take longer than the search."""
+        """Returns the constants that would take the evaluator longer than the whole search took."""
         self.load()
         noted = self.compiler.constants.items()
         costly = (node for node, once in noted if self.library.kernel_is_noted(self.address, once))

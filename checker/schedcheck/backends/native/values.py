@@ -1,4 +1,4 @@
-"""Between Python's values and the kernel's handles."""
+"""This module converts between Python's values and the kernel's handles."""
 
 import sys
 import threading
@@ -24,6 +24,8 @@ def _signed(word: int) -> int:
 
 
 class Codec:
+    """A codec encodes and decodes values for one kernel, and remembers both directions."""
+
     def __init__(self, kernel: int, order: Order) -> None:
         self._library, self._order = library(), order
         self._host: int = self._library.kernel_host(kernel)
@@ -39,7 +41,7 @@ class Codec:
         return self._ranks.setdefault(value.name, len(self._ranks))
 
     def encode(self, value: Value, worker: int | None = None) -> int:
-        """From within a callback, `worker` is the one that called."""
+        """Returns the value's handle. Within a callback, `worker` must be the one that called."""
         if type(value) is int and -(2**30) <= value < 2**30:
             return (value << 1 | 1) % 2**32
         is_built = not isinstance(value, LazySet)
@@ -63,14 +65,14 @@ class Codec:
             return not members.is_finite() and members in self._representatives
 
     def representative(self, handle: int, worker: int) -> int:
-        """The one handle for all the infinite sets that equal this one: the first that was met."""
+        """Returns one handle for all the infinite sets that equal this one: the first one seen."""
         with self._lock:
             if not self._representatives:
                 self._representatives = {named: self.encode(named, worker) for named in _NAMED_SETS}
             return self._representatives.setdefault(self.decode(handle), handle)
 
     def printable(self, handle: int) -> Value:
-        """The value, or a stand-in if it cannot leave the kernel."""
+        """Returns the value, or a placeholder if it cannot leave the kernel."""
         try:
             return self.decode(handle)
         except Unsupported:
@@ -91,11 +93,12 @@ class Codec:
             if value is named:
                 return Kind.NAMED_SET, [number]
         if is_set(value) and sets.is_finite(value):
-            return Kind.SET, self._order.each(value)  # so that handles, and so work, never vary
+            # A fixed order makes the handles, and so the counted work, the same in every run.
+            return Kind.SET, self._order.each(value)
         raise Unsupported("the kernel has no form for this value")
 
     def parts(self, handle: int) -> list[int]:
-        """The words that follow an object's header."""
+        """Returns the words that follow an object's header."""
         start = (handle >> 1) + 1
         return [*self._arena[start : start + (self._arena[start - 1] >> _LENGTH_SHIFT)]]
 

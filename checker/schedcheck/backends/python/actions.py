@@ -1,4 +1,4 @@
-"""Compiling actions to generators of next states, left to right as TLC runs them.
+"""This module compiles actions to generators of next states, which run left to right as in TLC.
 
 In mode `action` a function yields `t` with more of it assigned. In mode `labelled` it
 yields that together with the named operators that `Next` went through to get there.
@@ -15,6 +15,8 @@ from schedcheck.tla.tree import NEXT, Bind, Call, Let, Node, Op, Var, assigned_v
 
 
 class Compiler(ExpressionCompiler):
+    """This compiler adds the modes `action` and `labelled` to the compiler of expressions."""
+
     def statements(self, node: Node, mode: Mode, scope: Scope) -> list[str]:
         if mode not in ("action", "labelled") or isinstance(node, Let):
             return super().statements(node, mode, scope)
@@ -96,7 +98,7 @@ class Compiler(ExpressionCompiler):
         return self.source.call(node.at, "assign", "t", str(target.index), value)
 
     def _outcomes(self, node: Node, scope: Scope) -> str | None:
-        """The ways on from a conjunct that can branch, or None for a plain test."""
+        """Returns code for the outcomes of a conjunct that can branch, or None for a plain test."""
         if target := assigned_variable(node):
             members = self.code(_random_choice(node) or [*node.children()][1], "value", scope)
             return self.source.call(node.at, "choices", "t", str(target.index), members)
@@ -109,7 +111,7 @@ class Compiler(ExpressionCompiler):
 
 
 def is_choice(node: Node) -> bool:
-    """`Next` reaches its actions through these nodes."""
+    """Returns whether `Next` reaches its actions through a node of this kind."""
     return isinstance(node, Call | Let) or branches(node)
 
 
@@ -122,7 +124,7 @@ def branches(node: Node) -> bool:
 
 
 def changed_variables(actions: Iterable[Node]) -> set[int]:
-    """The indexes of those that the actions can give a new value."""
+    """Returns the indexes of the variables that the actions can give a new value."""
     targets = (assigned_variable(node) for node in walk(*actions) if not _kept(node))
     return {target.index for target in targets if target and not target.is_abstract}
 
@@ -132,7 +134,7 @@ def _is_forall(node: Node) -> bool:
 
 
 def _kept(node: Node) -> Var | None:
-    """The variable of `x' = x`."""
+    """Returns the variable if the node is `x' = x`."""
     target = assigned_variable(node)
     if target is None or not is_op(node, Operator.EQ):
         return None
@@ -142,7 +144,7 @@ def _kept(node: Node) -> Var | None:
 
 
 def _random_choice(node: Node) -> Node | None:
-    """The S of `x' = RandomElement(S)`. Any element can come of it, so all are followed."""
+    """Returns the S of `x' = RandomElement(S)`. Any element can be drawn, so all are followed."""
     value = [*node.children()][1]
     return (
         next(iter(value.children()))

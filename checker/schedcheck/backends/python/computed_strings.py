@@ -1,4 +1,4 @@
-"""Ranking the strings that a spec's constants compute, such as `{"n" \\o ToString(i) : i \\in S}`.
+"""This module ranks the strings that constants compute, as in `{"n" \\o ToString(i) : i \\in S}`.
 
 TLC evaluates each constant definition before it starts, and ranks a string when it first makes
 it. So "n2" comes before "n10". This module does the same, with an evaluator of its own that goes
@@ -26,7 +26,7 @@ _MAY_MAKE_STRINGS = re.compile(r"\\o\b|\\circ|∘|ToString|zeroPadN|Json|CSV")
 
 
 def with_computed_strings(spec: Spec) -> Spec:
-    """Adds them to the spec's order, which nothing may have used yet."""
+    """Adds the computed strings to the spec's order, which nothing may have used yet."""
     modules = spec.parsed.sources.modules.values()
     if not any(_MAY_MAKE_STRINGS.search(m.text) for m in modules if not m.is_shipped):
         return spec
@@ -80,7 +80,7 @@ def _ranking(order: Order, operator: Callable[..., Value], *arguments: Value) ->
 
 
 def _strings(value: Value) -> Iterator[str]:
-    """Those of a value that was read from a file come in the file's order."""
+    """Yields the strings in a value. Those that were read from a file come in its order."""
     if type(value) is str:
         yield value
     elif type(value) in (tuple, Fcn):
@@ -89,7 +89,7 @@ def _strings(value: Value) -> Iterator[str]:
 
 
 def _constant_definitions(parsed: Parsed) -> Iterator[Symbol]:
-    """Module by module, the constants and then the definitions that name no variable."""
+    """Yields, module by module, the constants and then the definitions that name no variable."""
     symbols = dict.fromkeys([*parsed.constants, *parsed.root_scope.values()])
     reads_a_variable: dict[Symbol, bool] = {}
 

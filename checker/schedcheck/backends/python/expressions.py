@@ -1,7 +1,7 @@
-"""Compiling expressions to Python source.
+"""This module compiles expressions to Python source.
 
 Every generated function takes the state `s`, the next state `t`, and the names that are
-free in its node. So nothing is a closure, and no Python nesting limit is ever near.
+free in its node. This is lambda lifting, and it keeps clear of Python's limits on nesting.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -38,7 +38,8 @@ from schedcheck.tla.tree import (
 )
 from schedcheck.tla.values import Value
 
-# A `test` is a Python bool. An `applied` value may be a lazy function. See actions.py for the rest.
+# A mode says what compiled code gives. A `test` is a Python bool, and an `applied` value may be a
+# lazy function. actions.py explains the last two.
 Mode = Literal["value", "test", "applied", "action", "labelled"]
 _CONNECTIVES = frozenset(
     {Operator.AND, Operator.OR, Operator.SQUARE, Operator.NOT, Operator.IMPLIES, Operator.IFF}
@@ -46,9 +47,11 @@ _CONNECTIVES = frozenset(
 
 
 class Slot(NamedTuple):
-    """How a bound name's Python variable holds its value."""
+    """A slot says how a bound name's Python variable holds its value."""
 
+    # The variable holds a `Lazy`, whose `value` must be read.
     is_lazy: bool = False
+    # The value may be a `LazyFunction`, which `settled` turns into its canonical form.
     may_be_unsettled: bool = False
 
 
@@ -56,6 +59,8 @@ Scope = dict[Bound, Slot]
 
 
 class ExpressionCompiler:
+    """This compiler writes one Python function for each node and mode that needs its own."""
+
     def __init__(self, source: Source, variable_count: int) -> None:
         self.source = source
         self._variable_count = variable_count
@@ -67,7 +72,7 @@ class ExpressionCompiler:
         source.namespace.update(attempt=_attempt, switched_on=0)
 
     def blank(self, spare: int = 0) -> str:
-        """A next state with nothing assigned."""
+        """Returns the code of a next state with nothing assigned."""
         return repr((None,) * (self._variable_count + spare))
 
     def name(self, bound: Bound) -> str:
@@ -76,7 +81,7 @@ class ExpressionCompiler:
         return self._names[bound]
 
     def statements(self, node: Node, mode: Mode, scope: Scope) -> list[str]:
-        """The body of a function that computes the node."""
+        """Returns the body of a function that computes the node."""
         if isinstance(node, Let):
             binding, inner = self.let(node, scope)
             return [binding, *self.statements(node.body, mode, inner)]
@@ -97,7 +102,7 @@ class ExpressionCompiler:
         given: Sequence[Bound] = (),
         body: Callable[[Scope], list[str]] | None = None,
     ) -> list[str]:
-        """A function for the node, then its arguments. The caller appends those for `given`."""
+        """Returns a function for the node and then its arguments, except those for `given`."""
         free = sorted(node.free.difference(given), key=self.name)
         inner = {bound: scope.get(bound, Slot()) for bound in [*free, *given]}
         key = (node, mode, body is None, *inner.items())
@@ -127,18 +132,18 @@ class ExpressionCompiler:
 
     def forget_constants(self) -> None:
         for name in self._folded.values():
-            with suppress(KeyError, AttributeError):  # if it has not been computed
+            with suppress(KeyError, AttributeError):  # The constant may not have been computed yet.
                 del self.source.namespace[name].value
 
     def _fold(self, node: Node) -> str:
-        """A constant is computed when first needed, and once."""
+        """Returns code that computes a constant once, when it is first needed."""
         if isinstance(node, Call) and not node.args:
             node = node.definition.body
         if node not in self._folded:
             name = self._folded[node] = self.source.fresh("c")
             mode: Mode = "applied" if is_defined_function(node) else "value"
             compute = self.function(node, mode, {})[0]
-            # Through a lambda, because a recursive function is not defined yet.
+            # The call goes through a lambda, because a recursive function is not defined yet.
             self.source.add(f"{name} = Lazy(lambda: constant({compute}, None, None))")
         return f"{self._folded[node]}.value"
 
@@ -223,7 +228,7 @@ class ExpressionCompiler:
         return code if name in TESTS else self._convert(node, code, mode)
 
     def _parts(self, family: Node, scope: Scope) -> str | None:
-        """The sets that UNION is given as a list, since infinite ones may not be comparable."""
+        """Lists the sets that UNION is given, since a set of infinite sets may not be buildable."""
         if family.reads & RANDOM:  # A random constant is drawn once, as a whole.
             return None
         match family := unaliased(family):
@@ -268,7 +273,7 @@ class ExpressionCompiler:
         return f"{self.name(node.bound)} = {value}", {**scope, node.bound: slot}
 
     def _passed(self, node: Node, is_needed: bool, scope: Scope) -> tuple[str, Slot]:
-        """An argument: computed now if that cannot fail or is needed anyway, else later."""
+        """Compiles an argument. It is lazy, unless it is needed anyway or cannot fail."""
         if isinstance(node, Ref):
             slot = scope[node.bound]
             if slot.is_lazy and is_needed:
@@ -290,7 +295,7 @@ class ExpressionCompiler:
         return [f"{names}, = {self.source.call(binder.domain.at, 'components', element, count)}"]
 
     def loops(self, node: Bind, scope: Scope, body: list[str]) -> list[str]:
-        """The body for each choice of the binders, whose sets are `d0`, `d1` and so on."""
+        """Wraps the body in a loop for each binder. Their sets are named `d0`, `d1` and so on."""
         # Where every element is visited whatever happens, their order cannot show.
         lister = "elements" if node.name in (Quantifier.FILTER, Quantifier.MAP) else "each"
         for index, binder in reversed(list(enumerate(node.binders))):
@@ -306,7 +311,7 @@ class ExpressionCompiler:
         return [f"d{index} = {domain}" for index, domain in enumerate(domains)]
 
     def pointwise(self, node: Bind, mode: Mode, scope: Scope) -> list[str]:
-        """A function of one element of the binders' product, as `function` returns one."""
+        """Compiles the body for one element of the binders' product. It returns as `function`."""
         point = Bound("point")
         given = [node.itself or Bound("_"), point] if node.name == Quantifier.FUNCTION else [point]
 
@@ -380,7 +385,7 @@ def _attempt(test: Callable[..., bool], *context: object) -> bool:
 
 
 def _natural_mode(node: Node, wanted: Mode) -> Mode:
-    """The mode in which the node's own code comes out."""
+    """Returns the mode that the node's own code has, before any conversion."""
     if isinstance(node, Bind):
         if node.name in (Quantifier.FORALL, Quantifier.EXISTS):
             return "test"

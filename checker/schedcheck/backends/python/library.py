@@ -1,4 +1,4 @@
-"""The operators of Json, CSV, IOUtils and TLCExt that have no TLA+ text: they convert or read."""
+"""This module computes the operators of Json, CSV, IOUtils and TLCExt that have no TLA+ text."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from schedcheck.tla.values import Boolean, ModelValue, Value, boolean, function,
 
 
 def call(order: Order, request: tuple[Value, ...]) -> Value:
-    """The request's parts are the operator's name, the spec's folder, and the arguments."""
+    """Answers a request, which has the operator's name, the spec's folder and the arguments."""
     name, folder, *arguments = request
     if name in _READERS:
         *others, file = arguments
@@ -63,7 +63,7 @@ def _plain(order: Order, value: Value) -> Any:
 
 
 def _object(order: Order, value: Value) -> dict[str, Any]:
-    """As in TLC, the items of a tuple are numbered from 0."""
+    """Converts a function to a JSON object. As in TLC, a tuple's items are numbered from 0."""
     if isinstance(value, tuple):
         return {str(index): _plain(order, item) for index, item in enumerate(value)}
     if not isinstance(value, dict):
@@ -75,7 +75,7 @@ def _object(order: Order, value: Value) -> dict[str, Any]:
 
 
 def _array(order: Order, value: Value) -> Any:
-    """As in TLC, a function that is no sequence gives an object."""
+    """Converts to a JSON array. As in TLC, a function that is no sequence gives an object."""
     if not (is_set(value) or is_function(value)):
         raise EvalError(f"{brief(value)} is no function or set, so it is no JSON array")
     return _plain(order, value)
@@ -101,7 +101,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _rows(path: Path, columns: Value, delimiter: Value) -> Value:
-    """As in TLC, a missing file has no rows, and cells after the named columns are left out."""
+    """Reads CSV. As in TLC, a missing file has no rows, and extra cells are left out."""
     if type(columns) is not tuple or any(type(name) is not str for name in columns):
         raise EvalError(f"CSVRead needs a sequence of strings, and not {brief(columns)}")
     pattern, rows = re.compile(_string(delimiter, "CSVRead")), []
@@ -114,7 +114,7 @@ def _rows(path: Path, columns: Value, delimiter: Value) -> Value:
 
 
 def _cells(delimiter: re.Pattern[str], line: str) -> list[str]:
-    """As Java splits: a group of the pattern is no cell, nor is an empty match at the start."""
+    """Splits as Java does: neither a pattern's group nor an empty match at the start is a cell."""
     cuts = [match.span() for match in delimiter.finditer(line) if match.end()]
     return [line[start:end] for (_, start), (end, _) in pairwise([(0, 0), *cuts, (len(line), 0)])]
 

@@ -1,4 +1,4 @@
-"""Counting the evaluator's work, so that a budget ends at the same place on any machine."""
+"""This module counts the evaluator's work, so that a budget ends at one place on any machine."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -11,11 +11,11 @@ from schedcheck.tla.errors import LimitExceeded, OutOfWork
 from schedcheck.tla.sets import cardinality, is_finite
 from schedcheck.tla.values import Value
 
-_POINT_WORK = 4  # of a lazy function, which checks and remembers each
+_POINT_WORK = 4  # A point of a lazy function costs this much, since it is checked and remembered.
 
 
 class Meter:
-    """A unit of work is an element of a set that a quantifier, a function or a choice lists.
+    """A meter counts each element of a set that a quantifier, a function or a choice lists.
 
     Compiled code is given the functions that count only while there is a limit.
     """
@@ -29,11 +29,11 @@ class Meter:
         # What is computed once is free, or a cost would depend on what had run before.
         # An evaluator that has one job can charge for it.
         self.charges_constants = False
-        self.spent = 0  # only its growth under a limit means anything
+        self.spent = 0  # Only its growth under a limit means anything.
 
     @contextmanager
     def limit(self, work: int) -> Iterator[None]:
-        """Within another limit, the nearer one holds."""
+        """Allows this much more work in the block. Within another limit, the tighter one holds."""
         with self._using(self._counting, min(self._limit, self.spent + work)):
             yield
 
@@ -51,7 +51,7 @@ class Meter:
     def spend(self, work: int) -> None:
         self.spent += work
         if self.spent > self._limit:
-            self.spent = int(self._limit)  # a set that was refused has not been listed
+            self.spent = int(self._limit)  # A set that was refused has not been listed.
             raise OutOfWork("listing this takes too long")
 
     def constant(self, compute: Callable[..., Value], *args: Any) -> Value:
@@ -72,7 +72,10 @@ class Meter:
         return counting
 
     def _building(self, function: Callable[[Value], Value], members: Value) -> Value:
-        """A set that is too large to build is too much work first, which a caller may get round."""
+        """Charges for a set that is too large to build, so that a budget ends before the error.
+
+        A caller can often work around `OutOfWork`, but not around an error.
+        """
         try:
             return function(members)
         except LimitExceeded:
@@ -96,7 +99,7 @@ class Meter:
         return listed
 
     def _one_by_one(self, members: Iterable[Value]) -> Iterator[Value]:
-        """A quantifier may need only the first few of a huge set."""
+        """Charges for each member as it is taken, since a quantifier may need only a few."""
         for member in members:
             self.spend(1)
             yield member

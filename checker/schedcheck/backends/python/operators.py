@@ -1,4 +1,4 @@
-"""Each operator of the syntax tree on concrete values, with TLC's errors."""
+"""This module computes each operator of the syntax tree on concrete values, with TLC's errors."""
 
 import functools
 import itertools
@@ -37,7 +37,7 @@ class IntegerOverflow(EvalError):
 
 
 class LazyFunction:
-    """A function computed a point at a time: it is recursive, infinite, or only applied."""
+    """This function is computed one point at a time: it is recursive, infinite, or only applied."""
 
     def __init__(self, domain: Value, rule: Callable[..., Value], *context: Any) -> None:
         self.domain = sets.checked_set(domain)
@@ -67,7 +67,7 @@ class LazyFunction:
 
 
 def settled(value: Value) -> Value:
-    """The value in its one form, if it has one."""
+    """Builds a lazy function in full if its domain is finite. Any other value is returned as is."""
     if type(value) is LazyFunction and sets.is_finite(value.domain):
         return function({key: value.at(key) for key in elements(value.domain)})
     return value
@@ -165,7 +165,7 @@ def _function(value: Value) -> Value:
 def updated(
     node: Except, mapping: Value, path: tuple[Value, ...], rule: Callable[..., Value], *context: Any
 ) -> Value:
-    """EXCEPT. As in TLC, a key outside the domain changes nothing, and gets a warning."""
+    """Computes EXCEPT. As in TLC, a key outside the domain changes nothing, and gets a warning."""
     key = path[0]
     if type(mapping) is tuple:
         is_there = type(key) is int and 0 < key <= len(mapping)
@@ -198,7 +198,7 @@ def _nonempty(value: Value, name: str) -> Value:
 
 
 def _length(items: Value) -> int:
-    """TLC's strings are Java's, in which a character beyond U+FFFF counts twice."""
+    """Computes Len. TLC's strings are Java's, in which a character beyond U+FFFF counts twice."""
     return len(_utf16(items)) // 2 if type(items) is str else len(_sequence(items))
 
 
@@ -232,7 +232,7 @@ def _select(items: Value, test: Callable[[Value], Value]) -> Value:
 
 
 def _sort(items: Value, before: Callable[[Value, Value], Value]) -> Value:
-    # TLC's insertion sort, since the operator need not be a strict order.
+    # This is TLC's insertion sort, since the operator need not be a strict order.
     result: list[Value] = []
     for item in _sequence(items):
         position = len(result)
@@ -277,7 +277,7 @@ def _record(*fields_and_values: Value) -> Value:
 
 
 def components(value: Value, count: int) -> tuple[Value, ...]:
-    """What `<<x, y>> \\in S` binds."""
+    """Returns the items that `<<x, y>> \\in S` binds."""
     if type(value) is not tuple or len(value) != count:
         raise wrong_kind(f"a tuple of {count}", value)
     return value
@@ -405,7 +405,7 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             | Operator.EVENTUALLY
             | Operator.FAIR
         ):
-            return None  # compiled in line
+            return None  # These are compiled inline.
         case (
             Operator.TO_STRING
             | Operator.LIBRARY
@@ -416,7 +416,7 @@ def _meaning(name: Operator) -> Callable[..., Value] | None:
             | Operator.RANDOM_SUBSET
             | Operator.RANDOM_SET_OF_SUBSETS
         ):
-            return None  # `runtime.Run` has these
+            return None  # runtime.py computes these.
     assert_never(name)
 
 

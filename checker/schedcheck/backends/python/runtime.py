@@ -1,4 +1,4 @@
-"""What compiled code calls, besides the operators."""
+"""Compiled code calls these helpers, besides the operators."""
 
 import random
 import time
@@ -15,7 +15,7 @@ from schedcheck.tla.printing import brief, show
 from schedcheck.tla.remarks import report_print
 from schedcheck.tla.values import FALSE, TRUE, LazySet, State, Value, function
 
-# The next state while an action builds it: None where a variable has no value yet.
+# This is the next state while an action builds it. A variable with no value yet is None.
 Partial = Sequence[Value]
 UNKNOWN_ARGUMENT: Final = "?"
 
@@ -35,7 +35,7 @@ class Lazy:
 
 
 def assign(partial: Partial, index: int, value: Value) -> Partial | None:
-    """`x' = value`: an assignment the first time, and a test after that."""
+    """Runs `x' = value`, which assigns the first time and tests after that. None means false."""
     if partial[index] is not None:
         return partial if operators.equal(partial[index], value) else None
     copy = list(partial)
@@ -44,7 +44,7 @@ def assign(partial: Partial, index: int, value: Value) -> Partial | None:
 
 
 def keep(state: State, partial: Partial, indexes: tuple[int, ...]) -> Partial | None:
-    """UNCHANGED."""
+    """Runs UNCHANGED, and returns None if a variable already has another value."""
     copy = list(partial)
     for index in indexes:
         if copy[index] is None:
@@ -58,7 +58,7 @@ def for_all(
     members: Sequence[Value], action: Callable[..., Iterator[Partial]], state: State,
     partial: Partial, *context: Any,
 ) -> Iterator[Partial]:  # fmt: skip
-    """`\\A` over an action: a conjunction, each part of which may assign and branch."""
+    """Runs `\\A` over an action as a conjunction, each part of which may assign and branch."""
     partials = [partial]
     for member in members:
         partials = [
@@ -79,7 +79,7 @@ def unassigned(name: str) -> Value:
 
 
 def argument(compute: Callable[..., Value], *context: Any) -> Value:
-    """An action's argument for its label. The action itself may never have needed it."""
+    """Computes an action's argument for its label. The action may never have needed its value."""
     try:
         return compute(*context)
     except EvalError:
@@ -95,7 +95,7 @@ def infinite_subset(members: LazySet, name: str, test: Callable[..., bool], *con
 
 
 def print_values(order: Order, at: Location, *values: Value) -> None:
-    """As TLC's `Print` and `PrintT` write them."""
+    """Prints the values as TLC's `Print` and `PrintT` do."""
 
     def text(value: Value) -> str:
         try:
@@ -107,7 +107,7 @@ def print_values(order: Order, at: Location, *values: Value) -> None:
 
 
 class Run:
-    """The operators that depend on the spec's order of values, or on the run itself."""
+    """This holds compiled code's namespace, with the operators that depend on order or the run."""
 
     def __init__(self, order: Order, level: Callable[[], int | None]) -> None:
         self._order, self._level = order, level
@@ -118,7 +118,7 @@ class Run:
         self.namespace["constant"] = self.meter.constant
 
     def choices(self, partial: Partial, index: int, members: Value) -> Iterator[Partial]:
-        """`x' \\in members`."""
+        """Yields the outcomes of `x' \\in members`."""
         if partial[index] is not None:
             if sets.member(partial[index], members):
                 yield partial
@@ -189,7 +189,7 @@ class Run:
         return {
             **{f"op_{name.value}": implementation for name, implementation in table.items()},
             **{helper.__name__: helper for helper in helpers},
-            "points": iter,  # A function's keys, in any order.
+            "points": iter,  # This lists a function's keys, in any order.
             "TRUE": TRUE,
             "FALSE": FALSE,
         }

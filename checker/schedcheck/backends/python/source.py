@@ -1,4 +1,4 @@
-"""Generated Python source, and the way back from its lines to the spec's."""
+"""This module collects generated Python source, and maps its lines back to the spec's."""
 
 import itertools
 import re
@@ -13,6 +13,8 @@ _FILE_PREFIX = "<tla "
 
 
 class Source:
+    """This holds generated definitions until they are loaded into one namespace."""
+
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.namespace = namespace
         self._counter = itertools.count()
@@ -29,7 +31,7 @@ class Source:
         return name
 
     def call(self, at: Location, function: str, *args: str) -> str:
-        """A call on a line of its own, so that an error's traceback names the place for free."""
+        """Writes a call on a line of its own, so that an error's traceback gives its place."""
         self._places.append(at)
         return f"(\n{function}( #{len(self._places) - 1}\n{', '.join(args)}))"
 
@@ -51,7 +53,7 @@ class Source:
         return function
 
     def places(self, traceback: TracebackType | None) -> list[Location]:
-        """The spec's expressions that were being evaluated, outermost first."""
+        """Returns the spec's expressions that were being evaluated, outermost first."""
         found = []
         while traceback is not None:
             key = (traceback.tb_frame.f_code.co_filename, traceback.tb_lineno)

@@ -1,1 +1,1 @@
-"""SANY and TLC, hosted by JPype in a child process."""
+"""This package runs SANY and TLC through JPype, in a child process."""

@@ -1,4 +1,4 @@
-"""The child process: it starts a JVM, runs SANY or TLC in its working folder, and exits."""
+"""This child process starts a JVM, runs SANY or TLC in its working folder, and exits."""
 
 import gc
 import json
@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-gc.disable()  # it makes few cycles, and does not live long
+gc.disable()  # This process makes few cycles, and does not live long.
 sys.modules["numpy"] = None  # type: ignore[assignment]  # JPype would load it, to no use
 
 import jpype  # noqa: E402
@@ -17,7 +17,7 @@ from schedcheck.tla.jvm.pcal import translate  # noqa: E402
 from schedcheck.tla.jvm.sany import export, load_classes  # noqa: E402
 from schedcheck.tla.symbols import escaped  # noqa: E402
 
-_STACK_BYTES = 256 << 20  # recursive operators recurse in Java too
+_STACK_BYTES = 256 << 20  # Recursive operators recurse in Java too.
 
 
 def _jvm_path() -> str:
@@ -44,15 +44,16 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str, limits: list[str
         "-XX:+DisableAttachMechanism",
         "-XX:+ExitOnOutOfMemoryError",
     ]
-    if archive:  # one that does not fit this JVM is passed over in silence
+    if archive:  # The JVM silently ignores an archive of classes that does not fit it.
         options += [f"-XX:SharedArchiveFile={archive}", "-Xlog:cds=off,aot=off"]
     if task == "parse":
         options += ["-XX:+UseSerialGC", "-Xmn128m", "-Xss16m", "-XX:CompileThresholdScaling=5"]
-        options += ["-XX:CompressedClassSpaceSize=64m"]  # so that it fits under a `ulimit -v`
+        # This lets the JVM fit under a `ulimit -v`.
+        options += ["-XX:CompressedClassSpaceSize=64m"]
     else:
         options += ["-XX:+UseParallelGC", "-XX:MaxNewSize=192m", f"-Xss{_STACK_BYTES}"]
         options += ["-XX:GCTimeLimit=80", "-XX:GCHeapFreeLimit=20"]
-    if task != "check":  # it ends before the optimizing compiler would pay
+    if task != "check":  # Such a task ends before the optimizing compiler would pay off.
         options.append("-XX:TieredStopAtLevel=1")
     options += limits  # They come last, so that they win over the sizes above.
     jpype.startJVM(
@@ -91,15 +92,17 @@ def main() -> None:
                 (folder / "tree.json").write_text(json.dumps(tree))
             else:
                 _check(*json.loads(sys.stdin.readline()))
-        except OSError as error:  # which there may be no room to print
+        # The exit status reports it, since a full disk leaves no room to print.
+        except OSError as error:
             os._exit(error.errno or 1)
         except Exception as error:
-            leave_if_orphaned(request["parent"], folder)  # which ends its input
+            # The parent's death shows here first, as the end of the input.
+            leave_if_orphaned(request["parent"], folder)
             print(f"{type(error).__name__}: {error}", flush=True)
         jpype.JClass("java.lang.System").out.flush()
         os._exit(0)
 
-    # A Java thread, for its deep stack.
+    # The work runs in a Java thread, because that can be given a deep stack.
     task = jpype.JProxy("java.lang.Runnable", {"run": work})
     thread = jpype.JClass("java.lang.Thread")(None, task, "work", _STACK_BYTES)
     thread.start()

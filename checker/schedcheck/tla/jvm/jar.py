@@ -1,4 +1,4 @@
-"""Which `tla2tools.jar` is in use, and what is known to be wrong with it."""
+"""This module finds the `tla2tools.jar` to use, and tells whether it has known faults."""
 
 import hashlib
 import os
@@ -15,13 +15,15 @@ from schedcheck.tla.jvm.process import embedded_jar_path
 _FINGERPRINT_SETS = ("tlc2/tool/fp/FPSet.class", "tlc2/tool/fp/dfid/FPIntSet.class")
 _LISTENING = b"java/rmi/server/UnicastRemoteObject"
 _SILENT = b"java/rmi/server/RemoteServer"
-# Added in March 2026, after the last of the known wrong answers was fixed. Version numbers
-# cannot tell, because nightly builds share theirs.
+# These classes were added in March 2026, after the last of the known wrong answers was fixed.
+# Version numbers cannot tell that, because nightly builds share theirs.
 _MARKS_OF_A_FIXED_JAR = {"formatter/Main.class", "tla2sany/xml/XMLExporterExitCode.class"}
 
 
 @dataclass(frozen=True)
 class Jar:
+    """This describes a `tla2tools.jar`: its digest, its modules, and how its version behaves."""
+
     path: Path
     digest: str
     modules: frozenset[str]
@@ -29,7 +31,7 @@ class Jar:
     writes_trace_specs: bool
 
     def write_silent_classes(self, folder: Path) -> None:
-        """Copies of the classes that would open a port, changed so that they do not."""
+        """Writes copies of the classes that would open a port, patched so that they do not."""
         with zipfile.ZipFile(self.path) as archive:
             for name in set(_FINGERPRINT_SETS) & set(archive.namelist()):
                 code = archive.read(name)
@@ -44,7 +46,7 @@ def _pool_entry(name: bytes) -> bytes:
 
 
 def chosen_jar(option: Path | None) -> Path | None:
-    """The jar that the user gave: by the option, else by `TLA2TOOLS_JAR`."""
+    """Returns the jar that the user named, by the option or else by `TLA2TOOLS_JAR`."""
     variable = os.environ.get("TLA2TOOLS_JAR")
     return option or (Path(variable) if variable else None)
 

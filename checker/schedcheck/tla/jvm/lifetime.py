@@ -1,4 +1,4 @@
-"""Tying a child process to the life of its parent."""
+"""This module ties the life of a child process to that of its parent."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def die_with(parent: int, folder: Path) -> None:
-    """When `parent` ends, even if it is killed, remove this process's folder and end it too."""
+    """Removes the folder and ends this process when `parent` ends, even if it is killed."""
 
     def watch() -> None:
         while True:
@@ -24,7 +24,7 @@ def die_with(parent: int, folder: Path) -> None:
 
 
 def leave_if_orphaned(parent: int, folder: Path) -> None:
-    time.sleep(WATCH_SECONDS)  # a dying parent's pipes close before its children are given away
+    time.sleep(WATCH_SECONDS)  # A dying parent's pipes close before its children get a new parent.
     if _has_ended(parent):
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
@@ -44,6 +44,6 @@ def signal_when_orphaned(number: int) -> None:
 
 
 def adopt_orphans() -> None:
-    """Let this process wait for its grandchildren, so that none is left even as a zombie."""
+    """Lets this process wait for its grandchildren, so that none is left even as a zombie."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)

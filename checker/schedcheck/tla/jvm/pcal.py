@@ -1,4 +1,4 @@
-"""Inside the JVM's process: translating PlusCal, as `tla.pluscal` asks."""
+"""This module runs in the JVM's process, and translates PlusCal for `tla.pluscal`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,10 +7,10 @@ import jpype
 
 
 def translate(module: str, is_missing: bool) -> dict[str, Any]:
-    """The module with a new translation. If it had none, that is what SANY then reads."""
+    """Translates the module's algorithm. If it had no translation, SANY then reads this one."""
     file = Path(f"{module}.tla")
     text = file.read_text(encoding="utf-8")
-    # Labels that were left out may have been added by this option, when it was translated.
+    # The user may have translated it with `-label`, which adds the labels that were left out.
     for options in [[]] if is_missing else [[], ["-label"]]:
         answer = _attempt(text, [*options, "-nocfg", file.name])
         if "text" in answer:
@@ -41,7 +41,7 @@ def _attempt(text: str, arguments: list[str]) -> dict[str, Any]:
 
 
 def _origins(mapping: Any, lines: list[str]) -> list[int]:
-    """For each line from the translation's first on, the algorithm's line behind it, or 0."""
+    """Returns the algorithm's line behind each line of the translation, or 0 if there is none."""
     region = jpype.JClass("pcal.Region")
     found = []
     for row, line in enumerate(lines[mapping.tlaStartLine :]):

@@ -1,4 +1,4 @@
-"""Starting and ending the child process that hosts the JVM."""
+"""This module starts and ends the child process that hosts the JVM."""
 
 import json
 import os
@@ -15,16 +15,19 @@ from schedcheck import machine
 from schedcheck.tla.errors import NO_ROOM
 from schedcheck.tla.symbols import escaped
 
-if TYPE_CHECKING:  # this file is loaded before anything else, to start a JVM early
+if TYPE_CHECKING:  # This file is loaded first and imports little, so that a JVM can start early.
     from schedcheck.tla.jvm.jar import Jar
     from schedcheck.tla.sources import Sources
 
-ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")  # which `make` writes
-_LEAST_ROOM = 1 << 16  # bytes. SANY unpacks its modules, and does not notice a short write.
+# `make` writes this archive of classes, which lets the JVM start sooner.
+ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")
+# A disk with fewer free bytes counts as full. SANY unpacks its modules, and does not notice a short
+# write.
+_LEAST_ROOM = 1 << 16
 
 
 class Child:
-    """It starts its JVM at once, and then waits for the task's arguments."""
+    """A child process starts its JVM at once, and then waits for the task's arguments."""
 
     def __init__(self, jar: Path, task: str) -> None:
         self.purpose = os.getpid(), jar, task
@@ -46,13 +49,14 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                # So that it outlives a signal to the whole group, and removes its folder.
+                # A parser outlives a signal to the whole group, so that it can remove its folder.
                 start_new_session=task == "parse",
             )
 
     def begin(self, arguments: Sequence[object]) -> None:
         assert self.process.stdin is not None
-        with suppress(BrokenPipeError), self.process.stdin as pipe:  # its output says why
+        # If the child has died already, its output says why.
+        with suppress(BrokenPipeError), self.process.stdin as pipe:
             pipe.write(f"{json.dumps(arguments)}\n".encode())
 
     def close(self) -> None:
@@ -61,7 +65,7 @@ class Child:
         self._temporary.cleanup()
 
     def raise_if_the_disk_is_full(self) -> None:
-        """What it has written cannot be believed then."""
+        """Raises `OSError` if the disk is full, since the child's files may then be cut short."""
         try:
             if (status := self.process.poll()) and status in NO_ROOM:
                 raise OSError(status, os.strerror(status))
@@ -71,7 +75,7 @@ class Child:
 
     @property
     def output(self) -> Path:
-        """All that the child has printed so far."""
+        """Returns the file that holds all that the child has printed so far."""
         return self.folder / "output"
 
     def tail(self) -> str:
@@ -91,9 +95,9 @@ _waiting: list[Child] = []
 
 
 def start_a_parser_early(jar: Path) -> None:
-    """For the next `start`. If that may never come, `dismiss_parser` must."""
+    """Starts a JVM for the next `start`. If none follows, `dismiss_parser` must be called."""
     if not _waiting:
-        with suppress(OSError):  # for `start` to meet again
+        with suppress(OSError):  # `start` meets the same error again, and reports it.
             _waiting.append(Child(jar, "parse"))
 
 
@@ -106,7 +110,7 @@ def dismiss_parser() -> None:
 def start(
     jar: "Jar", sources: "Sources", task: str, arguments: Sequence[object], config: str = ""
 ) -> Iterator[Child]:
-    """Run `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
+    """Runs `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
     is_waiting = _waiting and _waiting[-1].purpose == (os.getpid(), jar.path, task)
     with closing(_waiting.pop() if is_waiting else Child(jar.path, task)) as child:
         try:

@@ -1,4 +1,4 @@
-"""Inside the JVM's process: walking SANY's graph into the JSON that `tla.parsed` reads."""
+"""This module runs in the JVM's process, and exports SANY's graph as JSON for `tla.parsed`."""
 
 from contextlib import suppress
 from typing import Any
@@ -11,7 +11,7 @@ from schedcheck.tla.symbols import unescaped
 Json = dict[str, Any]
 JavaNode = Any
 
-# The kinds of tla2sany.semantic.ASTConstants.
+# These are the node kinds of tla2sany.semantic.ASTConstants.
 _DECLARATIONS = {2: "constant", 3: "variable", 11: "parameter"}
 _USER_OPERATOR, _BUILT_IN, _OPERATOR_ARGUMENT, _APPLICATION, _LET = 5, 7, 8, 9, 10
 _SUBSTITUTIONS = (13, 30)
@@ -19,15 +19,16 @@ _NUMERAL, _DECIMAL, _STRING, _AT, _NAMED_FACT, _LABEL = 16, 17, 18, 19, 23, 29
 
 
 def load_classes() -> None:
-    """While the spec is awaited."""
+    """Loads SANY's largest classes ahead of time, while the process waits for the spec."""
     loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
     for name in ("parser.TLAplusParser", "parser.TLAplusParserTokenManager", "semantic.Generator"):
         with suppress(jpype.JException):
-            loader.loadClass(f"tla2sany.{name}").getDeclaredMethods()  # which verifies it
+            # Asking for its methods makes the JVM verify the class.
+            loader.loadClass(f"tla2sany.{name}").getDeclaredMethods()
 
 
 def export(root: str) -> Json:
-    """The tree of the module in the working folder, or SANY's complaints about it."""
+    """Returns the tree of the module in the working folder, or SANY's complaints about it."""
     java = jpype.JClass
     log = java("java.io.ByteArrayOutputStream")()
     stream = java("java.io.PrintStream")(log, True, "UTF-8")
@@ -49,7 +50,7 @@ def export(root: str) -> Json:
 
 
 class _TooDeep(Exception):
-    """Its argument is the span of an expression that lies deeper than the limit."""
+    """An expression is nested too deeply. The argument is its span."""
 
 
 class _Walk:

@@ -1,5 +1,6 @@
-/* Running an action from left to right, as TLC does. Each part assigns some of `w->next`, calls
- * what follows it, and takes its assignments back. */
+/* This file enumerates an action's outcomes by backtracking, from left to right as TLC does. Each
+ * part assigns some of `w->next`, calls its continuation, and takes its assignments back. So
+ * `w->next` is as it was whenever a part returns. A part returns true to stop the enumeration. */
 #include "interpreter.h"
 
 bool act_return(Worker *w, Node *node, Slot *frame, Rest *rest) { return rest->resume(w, rest); }
@@ -13,7 +14,7 @@ static inline bool with_value(Worker *w, Node *node, Slot *frame, Rest *rest, Va
     return is_over;
 }
 
-/* An assignment the first time, and a test after that. */
+/* `x' = e` assigns x' if it has no value yet, and otherwise tests it. */
 bool act_assign(Worker *w, Node *node, Slot *frame, Rest *rest) {
     Value v = operand(w, node, 1, frame);
     if (w->next[node->a])
@@ -159,7 +160,8 @@ Value evaluate_successors(Worker *w, Node *node, Slot *frame) {
 
 Value run_expression(Worker *w, Node *procedure) {
     Slot frame[procedure->a];
-    frame[0].value = NONE; /* for the compiler, which cannot know that a LET comes first */
+    /* This silences the C compiler, which cannot know that a LET sets a slot before it is read. */
+    frame[0].value = NONE;
     return operand(w, procedure, 0, frame);
 }
 

@@ -1,5 +1,5 @@
-/* What Python calls. Only `kernel_halt` and `kernel_count` may be called while another call runs,
- * and `kernel_intern` from within a callback. */
+/* Python calls these functions. Only `kernel_halt` and `kernel_count` may be called while another
+ * call runs, and `kernel_intern` from within a callback. */
 #include <stdlib.h>
 
 #include "choices.h"
@@ -8,7 +8,7 @@
 #define AS_NAME(name) #name " "
 #define AS_OPCODE_NAME(name, function) #name " "
 
-/* The names of the kinds, of the opcodes and of the probes, in the order of their numbers. */
+/* Returns the names of the kinds, the opcodes and the probes, in the order of their numbers. */
 EXPORTED const char *kernel_names(void) {
     return KINDS(AS_NAME) "\n" EXPRESSIONS(AS_OPCODE_NAME)
         ACTIONS(AS_OPCODE_NAME) "\n" PROBES(AS_NAME);
@@ -42,7 +42,7 @@ EXPORTED void kernel_free(Kernel *k) {
     free(k);
 }
 
-/* NULL if there is not the memory. */
+/* Returns NULL if there is not enough memory. */
 EXPORTED Kernel *kernel_new(const Settings *settings) {
     Kernel *k = calloc(1, sizeof(Kernel));
     if (k)
@@ -58,14 +58,14 @@ EXPORTED Kernel *kernel_new(const Settings *settings) {
     return NULL;
 }
 
-/* Asks for a halt, unless that is RUNNING. Gives the one in force. */
+/* Asks for a halt, unless `halt` is RUNNING. Returns the one that is in force. */
 EXPORTED int kernel_halt(Kernel *k, int halt) {
     int running = RUNNING;
     atomic_compare_exchange_strong(&k->halt, &running, halt);
     return k->halt;
 }
 
-/* Drops the search and every remembered result, which may rest on another switch or on a halt.
+/* Drops the search and every memoized result, which may depend on another switch or on a halt.
  * Values keep their handles. */
 EXPORTED void kernel_restart(Kernel *k, uint32_t switched_on) {
     int out_of_work = OUT_OF_WORK;
@@ -76,7 +76,7 @@ EXPORTED void kernel_restart(Kernel *k, uint32_t switched_on) {
     k->switched_on = switched_on;
 }
 
-/* Lets each worker do that much more. Gives all that they have done. */
+/* Lets each worker do that much more work. Returns all that they have done. */
 EXPORTED uint64_t kernel_allow_work(Kernel *k, uint64_t more) {
     uint64_t done = 0;
     for (uint32_t i = 0; i <= k->settings.threads; i++) {
@@ -116,7 +116,7 @@ EXPORTED void kernel_rank_strings(Kernel *k, Value last) { k->last_ranked = last
 static Expression *const expressions[OPCODE_COUNT] = {EXPRESSIONS(AS_EXPRESSION)};
 static Action *const actions[OPCODE_COUNT] = {ACTIONS(AS_ACTION)};
 
-enum { OPCODE, A, B, CHILD_COUNT, FIRST_CHILD }; /* a node's words in a program */
+enum { OPCODE, A, B, CHILD_COUNT, FIRST_CHILD }; /* These are a node's words in a program. */
 
 static void load_for(Worker *host, Worker *w, const uint32_t *program, uint32_t count) {
     uint32_t first = w->kernel->node_count;
@@ -168,7 +168,7 @@ static void compute(Worker *w, void *argument) {
     r->result = stored(w, run_expression(w, w->nodes[r->which]));
 }
 
-/* NONE if it has no value. */
+/* Returns the procedure's value, or NONE if it has none. */
 EXPORTED Value kernel_evaluate(Kernel *k, uint32_t procedure, const Value *state, Value *next,
                                uint32_t level) {
     Request request = {procedure, NULL, 0, NONE};
@@ -177,7 +177,8 @@ EXPORTED Value kernel_evaluate(Kernel *k, uint32_t procedure, const Value *state
     return on_any_stack(w, compute, &request) ? request.result : NONE;
 }
 
-/* The number of words in the states, which last until the next call. Negative if it fails. */
+/* Lists the next states, which last until the next call. Returns the number of their words, or a
+ * negative number on failure. */
 EXPORTED int64_t kernel_successors(Kernel *k, uint32_t procedure, const Value *state,
                                    uint32_t level, const Value **states) {
     Worker *w = leader_at(k, state, level);
@@ -199,7 +200,7 @@ EXPORTED int64_t kernel_runs(Kernel *k, Runs *runs, const Value **records) {
     return on_a_deep_stack(w, take_runs, runs) ? w->top - w->scratch : -1;
 }
 
-/* For a search. The pairs must outlive it. */
+/* Makes a search try only the given members of large sets. The pairs must outlive it. */
 EXPORTED void kernel_give_choices(Kernel *k, const uint32_t *pairs, uint32_t count,
                                   uint32_t largest_taken_whole) {
     for (uint32_t i = 0; i <= k->settings.threads; i++)
@@ -210,7 +211,7 @@ EXPORTED void kernel_give_choices(Kernel *k, const uint32_t *pairs, uint32_t cou
                                            .tries = UINT64_MAX};
 }
 
-/* Whether any worker has set the `b` of a NOTE or a ONCE. */
+/* Returns whether any worker has set the `b` of a NOTE or a ONCE. */
 EXPORTED bool kernel_is_noted(const Kernel *k, uint32_t node) {
     bool is_noted = false;
     for (uint32_t i = 0; i <= k->settings.threads; i++)
@@ -240,7 +241,7 @@ EXPORTED const Event *kernel_event(const Kernel *k, uint32_t goal) {
 
 EXPORTED void kernel_close_goal(Kernel *k, uint32_t goal) { k->search->is_open[goal] = false; }
 
-/* Gives the state's parent. */
+/* Reads a state, and returns its parent. */
 EXPORTED uint32_t kernel_state(const Kernel *k, uint32_t number, Value *state) {
     read_state(k->search, number, state);
     return k->search->parents.words[number];
@@ -254,7 +255,7 @@ static void find_state(Worker *w, void *argument) {
     r->result = find_row(known, identity, hash_row(known, identity));
 }
 
-/* The number of the state that stands for this one, or NO_ROW. */
+/* Returns the number of the state that stands for this one, or NO_ROW. */
 EXPORTED uint32_t kernel_find(Kernel *k, const Value *state, uint32_t level) {
     Request request = {0, state, 0, NO_ROW};
     Worker *w = leader_at(k, state, level);
@@ -265,7 +266,7 @@ EXPORTED uint32_t kernel_find(Kernel *k, const Value *state, uint32_t level) {
     return request.result;
 }
 
-/* The target of one of a state's edges, or NO_ROW after the last. */
+/* Returns the target of one of a state's edges, or NO_ROW after the last. */
 EXPORTED uint32_t kernel_edge(const Kernel *k, uint32_t source, uint32_t index, uint32_t *label) {
     const Search *s = k->search;
     size_t edge = (size_t)(source ? s->edge_ends.words[source - 1] : 0) + index;
@@ -275,20 +276,21 @@ EXPORTED uint32_t kernel_edge(const Kernel *k, uint32_t source, uint32_t index, 
     return s->edges.words[2 * edge];
 }
 
-/* Each edge's target and label number, and the number of edges up to each state's last. */
+/* Gives each edge's target and label number, and where each state's edges end. */
 EXPORTED void kernel_edges(const Kernel *k, const uint32_t **edges, const uint32_t **ends) {
     *edges = k->search->edges.words;
     *ends = k->search->edge_ends.words;
 }
 
-/* What tells each state from the others, one after another. */
+/* Copies out the identity of each state, one after another. */
 EXPORTED void kernel_identities(const Kernel *k, Value *identities) {
     const Rows *rows = &k->search->identities.rows;
     for (uint32_t i = 0; i < rows->count; i++)
         read_row(rows, i, identities + (size_t)i * rows->width);
 }
 
-/* The number of its states, which is 0 if there is no such lasso. Negative if it fails. */
+/* Returns the number of the lasso's states, 0 if there is no lasso, or a negative number on
+ * failure. */
 EXPORTED int64_t kernel_lasso(Kernel *k, LassoQuestion *question, const uint32_t **states) {
     if (!on_a_deep_stack(leader_of(k), find_lasso, question))
         return -1;

@@ -1,16 +1,22 @@
-/* Interning. Looking a value up takes no lock, and adding one locks one shard of the table. */
+/* This file interns values (hash-consing). Each distinct object is stored once, and never moves or
+ * is freed, so its handle stands for it.
+ *
+ * The table is split into shards, each with open addressing. A look-up takes no lock, and adding an
+ * object locks one shard. An entry is published only after its object is written. A table that has
+ * been outgrown is kept until no thread can be reading it. */
 #include <sys/mman.h>
 
 #include "arena.h"
 
-/* An entry is a hash above a handle. */
+/* An entry has a hash in its high half, and a handle in its low half. */
 struct InternTable {
     InternTable *retired;
     uint32_t mask;
     _Atomic uint64_t entries[];
 };
 
-/* Small parcels keep the handles small, and so the stored states short. */
+/* A worker takes a parcel of the arena at a time. Small parcels keep the handles small, and so the
+ * stored states short. */
 enum { PARCEL_WORDS = 512, FIRST_FREE_WORD = 8, FIRST_TABLE_SIZE = 256 };
 
 #ifndef MAP_NORESERVE

@@ -1,4 +1,4 @@
-/* Interned objects, and reading them. */
+/* This header declares the arena of interned objects, and reads their parts. */
 #pragma once
 
 #include "kernel.h"
@@ -6,7 +6,7 @@
 bool open_arena(Kernel *k);
 void start_arena(Worker *w);
 void close_arena(Kernel *k);
-void release_retired_tables(Kernel *k); /* only while no other thread runs */
+void release_retired_tables(Kernel *k); /* No other thread may be running. */
 Value intern(Worker *w, Kind kind, const uint32_t *words, size_t count);
 
 /* Interns what was pushed since `start`, and pops it. */
@@ -36,7 +36,7 @@ static inline bool is_function(const Worker *w, Value v) {
     return kind_of(w, v) == KIND_SEQUENCE || kind_of(w, v) == KIND_FUNCTION;
 }
 
-/* Of a sequence or a function. */
+/* Counts the keys of a sequence or a function. */
 static inline uint32_t key_count(const Worker *w, Value f) {
     return length(w, f) - (kind_of(w, f) == KIND_FUNCTION);
 }

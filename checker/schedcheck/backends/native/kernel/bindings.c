@@ -1,12 +1,13 @@
-/* Names and what binds them: calls, LET and quantifiers. */
+/* This file evaluates names and what binds them: calls, LET and quantifiers. */
 #include "interpreter.h"
 
-enum { COSTLY_CONSTANT = 200000 }; /* in members of sets */
+/* A constant is costly if it went through more members of sets than this. */
+enum { COSTLY_CONSTANT = 200000 };
 
 Value force(Worker *w, Slot *slot) {
     check_limits(w);
     if (!slot->thunk)
-        fail(w); /* a closure captured it, and it had no value */
+        fail(w); /* A closure captured it, and it had no value. */
     return slot->value = slot->thunk->evaluate(w, slot->thunk, slot->frame);
 }
 
@@ -30,7 +31,7 @@ Value evaluate_primed(Worker *w, Node *node, Slot *frame) {
     return w->next[node->a];
 }
 
-/* It turns into its value. */
+/* Computes a constant, and rewrites the node to hold its value. */
 Value evaluate_once(Worker *w, Node *node, Slot *frame) {
     uint64_t before = w->members;
     node->a = operand(w, node, 0, frame);
@@ -79,7 +80,7 @@ Value evaluate_attempt(Worker *w, Node *node, Slot *frame) {
     return boolean(attempt(w, run_test, &test) && test.holds);
 }
 
-/* The first member for which the body has the wanted truth value, or NONE. */
+/* Returns the first member for which the body has the wanted truth value, or NONE. */
 static inline Value first_where(Worker *w, Node *node, Slot *frame, bool wanted) {
     Cursor cursor = cursor_over(w, operand(w, node, 0, frame));
     for (Value v; (v = advance(w, &cursor));) {

@@ -1,4 +1,5 @@
-/* The results of operators, by their operands. A newer one may replace any. */
+/* Each worker caches the results of operators by their operands. The cache is direct-mapped, so a
+ * newer result may replace any other. */
 #pragma once
 
 #include "kernel.h"

@@ -1,5 +1,9 @@
-/* The actions at which a worker's chooser decides what is tried: every way, random ones, or those
- * that it was given. Each step is recorded with its choices and the names of its actions. */
+/* At these nodes of an action, the worker's chooser decides what is tried: every branch or member,
+ * random ones, or those that it was given. Each step is recorded with its choices and the names of
+ * its actions.
+ *
+ * Whenever a choice is left untried for lack of tries or by sampling, `is_partial` is set. So
+ * finding no step shows a deadlock only if it is clear. */
 #include "choices.h"
 
 struct Choice {
@@ -14,6 +18,8 @@ struct Label {
     const Label *outer;
 };
 
+/* Only this many members are drawn from a set that is too large to list. A focused run looks beyond
+ * its favourites at one choice in ODDS_OF_LOSING_FOCUS. */
 enum { DRAWS_FROM_A_LARGE_SET = 16, ODDS_OF_LOSING_FOCUS = 16 };
 
 bool act_label(Worker *w, Node *node, Slot *frame, Rest *rest) {
@@ -24,7 +30,7 @@ bool act_label(Worker *w, Node *node, Slot *frame, Rest *rest) {
     return is_over;
 }
 
-/* Goes on with a branch's index, or with a member. Running out of tries ends the search. */
+/* Goes on with a branch's index, or with a member. Running out of tries stops the enumeration. */
 static bool take(Worker *w, Node *node, Slot *frame, Rest *rest, Value v) {
     Chooser *c = &w->chooser;
     Choice choice = {node->b, v, c->choices};
@@ -50,7 +56,8 @@ static bool take(Worker *w, Node *node, Slot *frame, Rest *rest, Value v) {
 
 static uint32_t common_divisor(uint32_t a, uint32_t b) { return b ? common_divisor(b, a % b) : a; }
 
-/* Each of the values, or with none each index, in an order that is random if the policy is. */
+/* Tries each of the values or, if there are none, each index. A random policy starts at a random
+ * one and goes by a random stride that is coprime to the count, which visits each once. */
 static bool take_each(Worker *w, Node *node, Slot *frame, Rest *rest, const Value *values,
                       uint32_t count) {
     uint32_t index = 0, stride = 1;
@@ -150,7 +157,8 @@ static bool record_step(Worker *w, Rest *rest) {
         push(w, label->node->a);
         for (uint32_t i = 1; i < label->node->count; i++) {
             Argument argument = {label, i, NONE};
-            attempt(w, compute_argument, &argument); /* the action may never have needed it */
+            /* The action may never have needed its value. */
+            attempt(w, compute_argument, &argument);
             push(w, argument.value);
         }
     }
@@ -164,18 +172,18 @@ bool record_steps(Worker *w, Recorder *recorder, uint32_t action, uint32_t proce
     Value *start = recorder->end = w->top;
     recorder->rest.resume = record_step;
     recorder->action = action;
-    w->chooser.choices = NULL; /* a failure leaves them behind */
+    w->chooser.choices = NULL; /* A failure may have left some behind. */
     w->chooser.labels = NULL;
     run_action(w, w->nodes[procedure], &recorder->rest);
     return recorder->end > start;
 }
 
-/* Every step, or else one: of the first of the actions that has any. */
+/* Records every step or, with a random policy, one step of the first action that has any. */
 void find_steps(Worker *w, void *argument) {
     StepsQuestion *question = argument;
     Recorder recorder = {.wants_one = question->policy == RANDOM_CHOICES};
     Chooser *c = &w->chooser;
-    c->policy = question->policy; /* what is given stays */
+    c->policy = question->policy; /* The given choices stay as they were set. */
     c->random = question->seed;
     c->tries = question->tries;
     c->focus = c->is_partial = false;

@@ -1,8 +1,9 @@
-/* Function constructors and filters. Each runs a procedure at every point of a set, or else keeps
- * it in a closure with all that it reads: for a recursive function, or on an infinite set. */
+/* This file evaluates function constructors and set filters. Each runs a procedure at every point
+ * of a set. For a recursive function or an infinite set, it makes a closure instead, which holds
+ * the procedure and all that it reads. */
 #include "interpreter.h"
 
-enum { ITSELF, POINT, FIRST_CAPTURE }; /* the procedure's slots */
+enum { ITSELF, POINT, FIRST_CAPTURE }; /* These are the procedure's slots. */
 enum { DOMAIN_CHILD, PROCEDURE_CHILD, FIRST_ARGUMENT };
 
 static void force_slot(Worker *w, void *slot) { force(w, slot); }
@@ -15,7 +16,7 @@ static Value closure(Worker *w, Kind kind, Value domain, Node *node, Slot *frame
         Node *read = node->child[i];
         if (read->opcode == OP_FORWARD) {
             if (!frame[read->a].value)
-                attempt(w, force_slot, &frame[read->a]); /* the body may never need it */
+                attempt(w, force_slot, &frame[read->a]); /* The body may never need its value. */
             push(w, frame[read->a].value);
         } else {
             push(w, read->opcode == OP_PRIMED ? w->next[read->a] : evaluate(w, read, frame));

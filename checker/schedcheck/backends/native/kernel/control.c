@@ -1,4 +1,4 @@
-/* Leaving a computation that has no result. */
+/* These functions abandon a computation that has no result, by a long jump to `attempt`. */
 #include "kernel.h"
 
 void fail(Worker *w) { siglongjmp(*w->escape, 1); }
@@ -12,6 +12,7 @@ static _Noreturn void halt_for(Worker *w, Halt cause) {
 void out_of_memory(Worker *w) { halt_for(w, OUT_OF_MEMORY); }
 void out_of_work(Worker *w) { halt_for(w, OUT_OF_WORK); }
 
+/* Runs the body, and returns false if it failed. The worker is then as it was before. */
 bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument) {
     sigjmp_buf here, *const outer = w->escape;
     const Value *const state = w->state;

@@ -1,7 +1,9 @@
-/* Drawing a member of a set. A focused run keeps to a few favourite nodes, since a race needs
- * several steps of the same ones. */
+/* This file draws random members of sets without listing them. A focused run keeps to a few
+ * favourite members of each set, such as two of many nodes, since a race needs several steps of the
+ * same ones. */
 #include "choices.h"
 
+/* A larger lazy set is sampled and not built. Atoms that lie deeper do not count for favourites. */
 enum { LARGEST_DRAWN_FROM_A_LIST = 4096, DEEPEST_ATOM = 3 };
 
 bool is_listable(Worker *w, Value set) {
@@ -23,11 +25,13 @@ bool is_listable(Worker *w, Value set) {
     }
 }
 
-/* A sum over its atoms, so that a message about a favourite node is a favourite too. */
+/* Returns a score that is least for the favourites. It is a sum of the salted hashes of the value's
+ * atoms, so that a message about a favourite node is a favourite too. */
 static uint64_t disfavour(const Worker *w, Value v, uint32_t depth) {
     Kind kind = kind_of(w, v);
     if (kind <= KIND_BOOLEAN) {
-        bool is_fixed = is_small(v) || kind == KIND_BOOLEAN; /* other handles vary by run */
+        /* Other handles vary from run to run. */
+        bool is_fixed = is_small(v) || kind == KIND_BOOLEAN;
         uint32_t atom = is_fixed ? v : hash_words(kind + 1, words(w, v), length(w, v));
         return mix((uint64_t)w->chooser.salt << 32 | atom) >> 32;
     }
@@ -56,7 +60,8 @@ Value favourites(Worker *w, Value listed) {
                  intern(w, KIND_SEQUENCE, best, count));
 }
 
-/* Every size is as likely as another, or else nearly every subset would have half of the base. */
+/* Draws the size first, and favours small ones. A uniform subset would nearly always have about
+ * half of the base. */
 static Value random_subset(Worker *w, Value base) {
     Value *start = w->top, from = built(w, base);
     if (w->chooser.focus && random_below(w, 4))
@@ -72,7 +77,8 @@ static Value random_subset(Worker *w, Value base) {
 static Value random_function(Worker *w, Value set) {
     const Value *parts = words(w, set);
     Value *start = reserve(w, length(w, set));
-    bool is_even = random_below(w, 2); /* most keys alike, as most nodes of a cluster are */
+    /* Most keys then get one value, as most nodes of a cluster do. */
+    bool is_even = random_below(w, 2);
     start[0] = parts[0];
     for (uint32_t i = 1, usual = 1; i < length(w, set); i++) {
         if (is_even && i > usual && parts[i] == parts[usual] && random_below(w, length(w, set)) > 1)

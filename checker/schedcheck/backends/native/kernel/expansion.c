@@ -1,5 +1,5 @@
-/* The threads' part of a search: the steps from each state of a chunk. The set of known states is
- * only read here. */
+/* This is the parallel part of the search: it finds the steps from each state of a chunk. The set
+ * of known states is only read here, so it needs no lock. */
 #include "search.h"
 
 bool is_complete(const Worker *w, const Value *state) {
@@ -11,7 +11,7 @@ bool is_complete(const Worker *w, const Value *state) {
 
 typedef struct {
     Rest rest;
-    Value *end; /* of the steps that were found, even if a later one failed */
+    Value *end; /* The steps that were found end here, even if a later one failed. */
     uint32_t count;
 } Successors;
 
@@ -36,7 +36,7 @@ void list_successors(Worker *w, void *procedure) {
     run_next(w, &found);
 }
 
-/* Where a step leads. */
+/* This describes the state that a step leads to. */
 typedef struct {
     uint32_t is_allowed, is_stuttering, hash;
     Value identity[];
@@ -73,7 +73,7 @@ static const Value *identity_of(const Search *s, const Step *step, const Destina
     return s->is_reduced ? to->identity : step->after;
 }
 
-/* False if a constraint or the view has no value. */
+/* Fills in the destination. Returns false if a constraint or the view has no value. */
 static inline bool locate(Worker *w, const Search *s, const Step *step, Destination *to) {
     to->is_allowed = true;
     to->is_stuttering =
@@ -90,7 +90,8 @@ static inline bool locate(Worker *w, const Search *s, const Step *step, Destinat
     return true;
 }
 
-/* The number of the step's end, or NO_ROW once it is noted as an arrival. */
+/* Returns the number of the step's target if it is known. Otherwise it notes an arrival, and
+ * returns NO_ROW. */
 static inline uint32_t arrive(Worker *w, const Search *s, Chunk *chunk, const Step *step,
                               const Destination *to) {
     const Value *identity = identity_of(s, step, to);
@@ -141,7 +142,7 @@ static void expand(Worker *w, const Search *s, Chunk *chunk, uint32_t source, bo
     w->top = found.end;
     chunk->generated += found.count;
 
-    /* Three passes, so that the waits for memory overlap. */
+    /* There are three passes, so that the waits for memory overlap. */
     size_t stride = destination_words(s);
     Value *destinations = reserve(w, found.count * stride);
     uint32_t count = 0;
@@ -166,7 +167,8 @@ static void expand(Worker *w, const Search *s, Chunk *chunk, uint32_t source, bo
         Step step = {source, i, state, successors + (size_t)i * variables};
         const Destination *to = (Destination *)(destinations + i * stride);
         if (!to->is_allowed) {
-            check_probes(w, PROBE_ALWAYS, &step); /* as TLC does */
+            /* TLC also checks a state outside the constraints. */
+            check_probes(w, PROBE_ALWAYS, &step);
         } else if (!to->is_stuttering) {
             uint32_t target = arrive(w, s, chunk, &step, to);
             if (keeps_graph) {

@@ -1,4 +1,4 @@
-/* The operators of functions and records. */
+/* This file has the operators of functions and records. */
 #include "interpreter.h"
 
 Value function_of_pushed(Worker *w, Value *start) {
@@ -23,7 +23,7 @@ Value domain_of(Worker *w, Value f) {
     return words(w, f)[0];
 }
 
-/* Among the range of a sequence or a function. */
+/* Returns the key's index in the range of a sequence or a function, or ABSENT. */
 int32_t key_position(Worker *w, Value f, Value key) {
     if (kind_of(w, f) == KIND_FUNCTION) {
         int32_t found = position(w, words(w, f)[0], key);
@@ -77,7 +77,7 @@ Value evaluate_maps_to(Worker *w, Node *node, Slot *frame) {
     return boolean(v == node->a || equal(w, v, node->a));
 }
 
-/* The node notes the last domain that it met, and the key's place in that. */
+/* The node caches the last domain that it met, and the key's index in it (an inline cache). */
 Value evaluate_field(Worker *w, Node *node, Slot *frame) {
     Value f = operand(w, node, 0, frame), key = node->child[1]->a;
     if (kind_of(w, f) != KIND_FUNCTION)

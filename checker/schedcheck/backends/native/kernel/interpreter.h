@@ -1,10 +1,11 @@
-/* Running the nodes of a program. */
+/* The interpreter runs a program's nodes. Names, constants and guards are handled inline. */
 #pragma once
 
 #include "sets.h"
 
 /* functions.c */
-Value function_of_pushed(Worker *w, Value *start); /* a built domain, then its keys' values */
+/* Pops a built domain and its keys' values, and returns that function. */
+Value function_of_pushed(Worker *w, Value *start);
 Value domain_of(Worker *w, Value f);
 int32_t key_position(Worker *w, Value f, Value key);
 Value apply(Worker *w, Value f, Value key);
@@ -47,9 +48,9 @@ HOT void pass(Worker *w, Node *argument, Slot *frame, Slot *to) {
         to->value = evaluate(w, argument, frame);
 }
 
-/* memo.c */
-void forget_outcomes_if_full(Worker *w); /* only while no action runs */
-void forget_results(Worker *w);          /* the same */
+/* memo.c. These may be called only while no action runs. */
+void forget_outcomes_if_full(Worker *w);
+void forget_results(Worker *w);
 
 /* expansion.c */
 bool is_complete(const Worker *w, const Value *state);

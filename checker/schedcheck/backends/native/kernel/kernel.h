@@ -1,4 +1,9 @@
-/* A kernel and its workers: how they fail, and their memory. */
+/* A kernel holds what its threads share: the interned values, the search and the memory budget.
+ * Each thread has a worker, which holds all that it writes often: a copy of the program, its memos
+ * and a scratch stack.
+ *
+ * An expression that has no value calls `fail`, which jumps to the innermost `attempt`. The kernel
+ * has no messages: Python's evaluator runs the same state again to get one. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +15,8 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Why all work must end. Whatever was computed after that is thrown away. */
+/* These are the reasons for which all work must end. Whatever is computed after that is thrown
+ * away. */
 typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY, OUT_OF_WORK } Halt;
 
 enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 2048 };
@@ -21,11 +27,12 @@ typedef struct Search Search;
 typedef Value Foreign(Worker *, uint32_t which, Value argument);
 
 typedef struct {
-    char before[64]; /* every look-up reads `table`, so nothing beside it is written often */
+    /* Every look-up reads `table`, so this padding keeps writes off its cache line. */
+    char before[64];
     _Atomic(InternTable *) table;
     char after[64];
     uint32_t count;
-    InternTable *retired; /* others may still be reading these */
+    InternTable *retired; /* Other threads may still be reading these. */
     pthread_mutex_t lock;
 } Shard;
 
@@ -39,8 +46,8 @@ typedef struct Kernel {
     Settings settings;
     _Atomic int halt;
     uint32_t *arena;
-    Value last_ranked; /* the spec's own strings were interned first, in order */
-    Worker **workers;  /* one a thread, and then the host's */
+    Value last_ranked; /* The spec's own strings were interned first, in order, up to this one. */
+    Worker **workers;  /* Each thread has one, and the last is for calls from Python. */
     uint32_t node_count, switched_on;
     Search *search;
     Shard shards[1 << SHARD_BITS];
@@ -58,26 +65,27 @@ typedef enum { EVERY_CHOICE, RANDOM_CHOICES, GIVEN_CHOICES } Policy;
 typedef struct Choice Choice;
 typedef struct Label Label;
 
-/* Which ways are tried where an action has several. */
+/* A chooser decides which branches and members are tried where an action has several. */
 typedef struct {
     uint32_t policy;
-    uint32_t focus, salt; /* how many favourites each set has, and which. None if it is 0. */
+    /* Each set has `focus` favourite members, which `salt` selects. A focus of 0 turns that off. */
+    uint32_t focus, salt;
     uint32_t given_count, largest_taken_whole;
-    const uint32_t *given; /* a site and a value each */
+    const uint32_t *given; /* Each is a pair of a site and a value. */
     uint64_t random, tries;
-    bool is_partial;       /* some way was not tried */
-    const Choice *choices; /* on the way to the present point, the last first */
+    bool is_partial;       /* Some choice was not tried. */
+    const Choice *choices; /* These led to the present point, and the latest is first. */
     const Label *labels;
 } Chooser;
 
 struct Worker {
     uint32_t *arena;
     const Value *state;
-    Value *next;          /* NONE where a variable has no value yet */
-    Value *top, *ceiling; /* of the scratch stack */
+    Value *next;          /* It has NONE where a variable has no value yet. */
+    Value *top, *ceiling; /* These delimit the free part of the scratch stack. */
     uint32_t variables, level;
-    uint64_t steps_found, picks, members; /* the last counts what quantifiers went through */
-    uint64_t work, most_work;             /* those members, and calls */
+    uint64_t steps_found, picks, members; /* The last counts what quantifiers went through. */
+    uint64_t work, most_work;             /* Work is those members, plus calls. */
     uintptr_t stack_floor;
     bool needs_a_deep_stack;
     Kernel *kernel;
@@ -85,17 +93,18 @@ struct Worker {
     sigjmp_buf *escape;
     Node **nodes;
     Value *scratch;
-    uint32_t free_word, free_end; /* its part of the arena */
+    uint32_t free_word, free_end; /* These delimit its part of the arena. */
     size_t memo_bytes;
-    Value *outcomes; /* of remembered actions */
+    Value *outcomes; /* These are the outcomes of memoized actions. */
     uint32_t outcomes_used, epoch;
     Value *orbits;
     Chooser chooser;
-    uint64_t recent[RECENT_VALUES]; /* entries of the table of interned values */
+    uint64_t recent[RECENT_VALUES]; /* This caches entries of the table of interned values. */
 };
 
 /* control.c */
-_Noreturn void fail(Worker *w); /* the expression has no value, or the kernel cannot compute it */
+/* Fails because an expression has no value, or the kernel cannot compute it. */
+_Noreturn void fail(Worker *w);
 _Noreturn void out_of_memory(Worker *w);
 _Noreturn void out_of_work(Worker *w);
 bool attempt(Worker *w, void (*body)(Worker *, void *), void *argument);
@@ -108,7 +117,7 @@ static inline bool is_halted(const Kernel *k) {
     return atomic_load_explicit(&k->halt, memory_order_relaxed) != RUNNING;
 }
 
-/* In anything that can go on for long, or recur. */
+/* Anything that can go on for long, or can recurse, must call this. */
 HOT void check_limits(Worker *w) {
     if (is_halted(w->kernel))
         fail(w);
@@ -119,7 +128,7 @@ HOT void check_limits(Worker *w) {
 }
 
 /* memory.c. All of it counts against the budget, and is freed with the kernel. */
-void *allocate(Worker *w, size_t bytes); /* zeroed */
+void *allocate(Worker *w, size_t bytes); /* The memory is zeroed. */
 void *allocate_sparse(Worker *w, size_t bytes);
 void *resize(Worker *w, void *memory, size_t bytes);
 void release(Kernel *k, void *memory);

@@ -1,7 +1,7 @@
-/* Sets that answer membership without being built, as Nat and SUBSET S must. */
+/* A lazy set answers membership without being built, as Nat and SUBSET S must. */
 #include "interpreter.h"
 
-enum { LARGEST_LISTED = 4096 }; /* a quantifier generates a larger set as it goes */
+enum { LARGEST_LISTED = 4096 }; /* A quantifier generates a larger set as it goes. */
 
 static bool is_empty(Worker *w, Value set) { return is_finite(w, set) && !cardinality(w, set); }
 
@@ -119,7 +119,7 @@ bool lazily_contains(Worker *w, Value set, Value v) {
     return known == TRUE;
 }
 
-/* Subsets go by size, and then as words do in a dictionary. */
+/* Returns the subset after `last`. Subsets are ordered by size, and then lexicographically. */
 static Value next_subset(Worker *w, Value base, Value last) {
     const Value *members = words(w, base), *chosen = words(w, last);
     uint32_t count = length(w, base), size = length(w, last), kept = size;

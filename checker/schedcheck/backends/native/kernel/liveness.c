@@ -1,39 +1,54 @@
-/* Looking for a fair loop that breaks a temporal property. The state graph is multiplied by an
- * automaton for the property's negation, and the product's components are tested as Streett's are:
- * where a trigger has no response, its edges are banned, and the rest is taken apart again.
- * The same product, with the fairness alone, tells which states no fair run goes through. */
+/* This file looks for a lasso, which is a path into a loop, that is fair and breaks a temporal
+ * property. It is the automata-theoretic method of Vardi and Wolper, with an emptiness check for
+ * Streett conditions by repeated decomposition into strongly connected components (Emerson and
+ * Lei).
+ *
+ * `multiply` builds the product of the state graph and an automaton for the property's negation. A
+ * loop in it is accepted if no eventuality is postponed by all of its edges, and if each Streett
+ * pair with a trigger on the loop also has a response on it. `split` finds the components by
+ * Tarjan's algorithm, and `judge` tests each. Where a pair is triggered and never answered, no
+ * accepted loop in that component can use its triggers. So those edges are banned, and the rest is
+ * split again. No edge of an accepted loop is ever banned, so none is missed.
+ *
+ * The accepted component nearest to an initial state gives the lasso. The same product, with the
+ * fairness alone, tells which states no fair run goes through. */
 #include "search.h"
 
+/* Python's automaton may give this many moves from one node on one label. */
 enum { MOST_MOVES = 4096 };
-enum { ONLY_PAIRS = 2 };     /* as `counts_excluded`, if the automaton accepts every run */
-#define UNDECIDED UINT32_MAX /* in place of a component */
+enum { ONLY_PAIRS = 2 }; /* `counts_excluded` has this value if the automaton accepts every run. */
+#define UNDECIDED UINT32_MAX /* A position has this until its component is known. */
 
 typedef struct {
     uint32_t target, label, move;
 } Edge;
 
-/* A state, and a node of the automaton. Positions are numbered breadth first. */
+/* A position is a vertex of the product: a state, and a node of the automaton. Positions are
+ * numbered breadth first. */
 typedef struct {
     uint32_t state, node, parent, edge_end;
 } Position;
 
 typedef struct {
-    uint32_t component; /* one of its positions */
+    uint32_t component; /* A component is named by one of its positions. */
     uint32_t index, low;
 } Mark;
 
 typedef struct {
-    uint32_t *positions; /* plus one, by state */
-    uint32_t *moves;     /* plus one and their end, by class of label */
+    uint32_t *positions; /* Each state has its position plus one here, or 0. */
+    /* Each class of labels has its first move plus one, and the end of its moves. */
+    uint32_t *moves;
 } AutomatonNode;
 
 typedef struct {
     Worker *w;
     Search *s;
     const LassoQuestion *question;
-    uint32_t words;                           /* of a mask with a bit for each pair */
-    uint32_t *triggers, *responses, *classes; /* by label */
-    uint32_t *unconditional, *unanswerable;   /* the pairs with no trigger, and with no response */
+    uint32_t words; /* A mask with a bit for each pair has this many words. */
+    /* These are indexed by label. Labels that the automaton cannot tell apart share a class. */
+    uint32_t *triggers, *responses, *classes;
+    /* These mask the pairs that every edge triggers, and those that no edge can answer. */
+    uint32_t *unconditional, *unanswerable;
     RowSet class_labels;
     AutomatonNode *nodes;
     uint32_t node_count;
@@ -41,8 +56,9 @@ typedef struct {
     uint32_t move_count;
     Vector positions, edges;
     Mark *marks;
-    uint32_t best, *best_banned; /* the first position of a component that is fair */
-    bool *is_fair;               /* by position, if every fair component is wanted */
+    /* This is the first position of an accepted component, and the pairs that are banned in it. */
+    uint32_t best, *best_banned;
+    bool *is_fair; /* If every accepted component is wanted, this marks their positions. */
 } Product;
 
 static Position *position_at(const Product *p, uint32_t i) {
@@ -171,7 +187,8 @@ static bool is_inside(const Product *p, const Edge *edge, uint32_t component,
            !overlap(triggers_of(p, edge->label), banned, p->words);
 }
 
-/* Tarjan's algorithm. It reorders the members so that each component's are together. */
+/* Finds the components by Tarjan's algorithm, without recursion. It reorders the members so that
+ * each component's are together. */
 static void split(Product *p, uint32_t *members, uint32_t count, const uint32_t *banned) {
     uint32_t *roots = new_words(p, 4 * (size_t)count), *stack = roots + count;
     uint32_t *path = stack + count, *cursor = path + count;
@@ -209,10 +226,10 @@ static void split(Product *p, uint32_t *members, uint32_t count, const uint32_t 
     release(p->w->kernel, roots);
 }
 
-/* What some edges have between them. */
+/* A summary says what a set of edges triggers, answers and postpones. */
 typedef struct {
     bool has_edge;
-    uint64_t postponed; /* by every one */
+    uint64_t postponed; /* Every one of the edges postpones these. */
     uint32_t *triggered, *answered;
 } Summary;
 
@@ -225,16 +242,16 @@ static void summarize(const Product *p, Summary *summary, const Edge *edge) {
     }
 }
 
-static bool find_owed(const Product *p, const Summary *summary, uint32_t *owed) {
+static bool find_unanswered(const Product *p, const Summary *summary, uint32_t *unanswered) {
     for (uint32_t i = 0; i < p->words; i++)
-        owed[i] = summary->triggered[i] & ~summary->answered[i];
-    return overlap(owed, owed, p->words);
+        unanswered[i] = summary->triggered[i] & ~summary->answered[i];
+    return overlap(unanswered, unanswered, p->words);
 }
 
 static void search_among(Product *p, uint32_t *members, uint32_t count, const uint32_t *banned);
 
 static void judge(Product *p, uint32_t *members, uint32_t count, const uint32_t *banned) {
-    uint32_t masks[3][p->words], *owed = masks[2], first = NO_ROW;
+    uint32_t masks[3][p->words], *unanswered = masks[2], first = NO_ROW;
     uint32_t component = p->marks[members[0]].component;
     Summary summary = {false, UINT64_MAX, masks[0], masks[1]};
     memset(masks, 0, sizeof masks);
@@ -246,16 +263,16 @@ static void judge(Product *p, uint32_t *members, uint32_t count, const uint32_t 
     }
     if (!summary.has_edge || summary.postponed || first >= p->best)
         return;
-    bool is_in_debt = find_owed(p, &summary, owed);
-    if (!is_in_debt && p->is_fair) {
+    bool has_obligations = find_unanswered(p, &summary, unanswered);
+    if (!has_obligations && p->is_fair) {
         p->is_fair[first] = true;
-    } else if (!is_in_debt) {
+    } else if (!has_obligations) {
         p->best = first;
         memcpy(p->best_banned, banned, p->words * sizeof(uint32_t));
-    } else if (!overlap(owed, p->unconditional, p->words)) {
+    } else if (!overlap(unanswered, p->unconditional, p->words)) {
         for (uint32_t i = 0; i < p->words; i++)
-            owed[i] |= banned[i];
-        search_among(p, members, count, owed);
+            unanswered[i] |= banned[i];
+        search_among(p, members, count, unanswered);
     }
 }
 
@@ -270,20 +287,20 @@ static void search_among(Product *p, uint32_t *members, uint32_t count, const ui
 }
 
 typedef struct {
-    uint32_t *queue, *via, *from; /* `via` is the edge by which a position was reached, plus one */
+    uint32_t *queue, *via, *from; /* `via` is the edge by which a position was reached, plus one. */
     Summary summary;
-    uint32_t *owed;
-    bool is_in_debt;
+    uint32_t *unanswered;
+    bool has_obligations;
 } Walk;
 
 static bool is_wanted(const Product *p, const Walk *walk, const Edge *edge) {
-    if (!walk->is_in_debt)
+    if (!walk->has_obligations)
         return edge->target == p->best;
     return walk->summary.postponed & ~p->moves[edge->move].postponed ||
-           overlap(responses_of(p, edge->label), walk->owed, p->words);
+           overlap(responses_of(p, edge->label), walk->unanswered, p->words);
 }
 
-/* Adds a shortest path that ends with a wanted edge to the lasso. Its end. */
+/* Adds a shortest path that ends with a wanted edge to the lasso, and returns its last position. */
 static uint32_t walk_on(Product *p, Walk *walk, uint32_t start) {
     uint32_t component = p->marks[start].component, queued = 1, found = NO_ROW, here = start;
     walk->queue[0] = start;
@@ -317,7 +334,9 @@ static uint32_t walk_on(Product *p, Walk *walk, uint32_t start) {
     return edge_at(p, found)->target;
 }
 
-/* The states from an initial one to the loop, and round it to its start again. */
+/* Writes the states from an initial one to the loop, and round it. The loop is built greedily: it
+ * goes to the nearest edge that meets an open obligation, until none is left, and then returns. The
+ * result is the index of the loop's start. */
 static uint32_t write_lasso(Product *p) {
     uint32_t count = position_count(p), steps = 0, masks[3][p->words], here = p->best;
     for (uint32_t back = p->best; back != NO_ROW; back = position_at(p, back)->parent)
@@ -332,14 +351,16 @@ static uint32_t write_lasso(Product *p) {
     memset(masks, 0, sizeof masks);
     do {
         here = walk_on(p, &walk, here);
-        walk.is_in_debt = find_owed(p, &walk.summary, walk.owed) || walk.summary.postponed;
-    } while (walk.is_in_debt || here != p->best);
+        walk.has_obligations =
+            find_unanswered(p, &walk.summary, walk.unanswered) || walk.summary.postponed;
+    } while (walk.has_obligations || here != p->best);
     release(p->w->kernel, room);
     return steps - 1;
 }
 
-/* Whether each state that triggers a pair has an edge that answers it. A run can then go on from
- * any state to a terminal component and take all of its edges in turn, which meets every pair. */
+/* Returns whether each state that triggers a pair has an edge that answers it. A run can then go on
+ * from any state to a terminal component and take all of its edges in turn, which meets every
+ * pair. */
 static bool is_answered_at_once(const Product *p) {
     const Search *s = p->s;
     uint32_t masks[3][p->words];
@@ -350,7 +371,7 @@ static bool is_answered_at_once(const Product *p) {
                 masks[0][i] |= triggers_of(p, s->edges.words[2 * edge + 1])[i];
                 masks[1][i] |= responses_of(p, s->edges.words[2 * edge + 1])[i];
             }
-        if (find_owed(p, &(Summary){.triggered = masks[0], .answered = masks[1]}, masks[2]))
+        if (find_unanswered(p, &(Summary){.triggered = masks[0], .answered = masks[1]}, masks[2]))
             return false;
     }
     return true;

@@ -1,17 +1,23 @@
-/* Remembering what an expression or an action gave, by the values that it read. Most variables
- * take few values, so most of a state's work has been done for another state. */
+/* This file memoizes what an expression or an action gave, by the values that it read. Most
+ * variables take few values, so most of a state's work has been done for another state.
+ *
+ * A key holds all that its result depends on, and is compared in full. So a hit gives what the body
+ * would. Each worker has its own memos, which need no lock. */
 #include "interpreter.h"
 
-/* A direct-mapped table, whose entries are a key and then a result. It grows while it misses,
- * and rests for a while if it does not pay. */
+/* A memo is a direct-mapped table, whose entries are a key and then a result. It grows while it
+ * misses. If it does not pay, it is bypassed for the next `resting` look-ups. */
 struct Memo {
     uint32_t size, hits, misses, resting, epoch;
     Value entries[];
 };
 
-/* A look beyond the processor's cache is slower than most bodies, so few tables get large. */
+/* A look-up that misses the processor's cache is slower than most bodies, so few tables get
+ * large. */
 enum { FIRST_SIZE = 64, USUAL_SIZE = 1 << 12, LARGEST_SIZE = 1 << 16 };
 enum { COST_OF_A_LOOK = 10, COST_FOR_A_LARGE_TABLE = 400 };
+/* These cap a worker's tables, its recorded outcomes, and the outcomes of one entry. What does not
+ * fit is computed again each time. */
 enum { WORKER_BYTES = 64 << 20, OUTCOME_WORDS = 4 << 20, MOST_OUTCOMES = 256 };
 
 static size_t bytes_for(uint32_t size, uint32_t keys) {
@@ -52,7 +58,7 @@ static void review(Worker *w, Node *node, uint32_t keys) {
     }
 }
 
-/* False if the memo is not to be used now. */
+/* Reads the key, and returns false if the memo is not to be used now. */
 HOT bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key) {
     if (!node->memo)
         resize_memo(w, node, keys, FIRST_SIZE);
@@ -64,7 +70,7 @@ HOT bool read_key(Worker *w, Node *node, uint32_t keys, Slot *frame, Value *key)
     for (uint32_t i = 0; i < keys; i++) {
         if (reads[i]->opcode == OP_FORWARD) {
             if (!(key[i] = frame[reads[i]->a].value))
-                return false; /* computing it might fail where the body would not */
+                return false; /* Computing it might fail where the body would not. */
         } else {
             key[i] =
                 reads[i]->opcode == OP_PRIMED ? w->next[reads[i]->a] : evaluate(w, reads[i], frame);
@@ -172,7 +178,7 @@ void forget_results(Worker *w) {
 
 HOT void restore_kept(Value *restrict next, const Value *outcome, const Value *state,
                       uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) /* with no branch, which would often be mispredicted */
+    for (uint32_t i = 0; i < count; i++) /* It has no branch, which would often be mispredicted. */
         next[i] = outcome[i] ^ ((state[i] ^ KEPT) & -(uint32_t)(outcome[i] == KEPT));
 }
 

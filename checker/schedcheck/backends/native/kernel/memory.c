@@ -1,4 +1,4 @@
-/* Allocation within a budget. Every block is listed, so that a failure leaks nothing. */
+/* This file allocates memory within a budget. Every block is listed, so a failure leaks nothing. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -7,7 +7,7 @@
 struct Block {
     Block *previous, *next;
     size_t charged;
-    char spacing[40]; /* so that two threads' blocks share no cache line */
+    char spacing[40]; /* This keeps two threads' blocks off one cache line. */
 };
 
 enum { HUGE_PAGE = 2 << 20, PAGE = 4096 };
@@ -60,7 +60,7 @@ void *allocate(Worker *w, size_t bytes) {
     return listed(w->kernel, block, bytes);
 }
 
-/* For a stack, of which little is ever touched. It is neither zeroed nor charged. */
+/* Allocates a stack, of which little is ever touched. It is neither zeroed nor charged. */
 void *allocate_sparse(Worker *w, size_t bytes) {
     Block *block = malloc(sizeof(Block) + bytes);
     if (!block)

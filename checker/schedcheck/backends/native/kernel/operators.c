@@ -1,4 +1,4 @@
-/* The operators of logic, integers and sets. */
+/* This file has the operators of logic, integers and sets. */
 #include "interpreter.h"
 
 #define UNARY(function, result)                                                                    \

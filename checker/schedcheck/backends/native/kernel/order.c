@@ -1,5 +1,5 @@
-/* TLC's order on values, as tla/order.py has it. Sets are kept in it, so that nothing that a user
- * sees depends on which thread interned a value first. */
+/* This is TLC's order on values, as tla/order.py has it. Sets are kept in this order, so that
+ * nothing that a user sees depends on which thread interned a value first. */
 #include "sets.h"
 
 static int sign(int64_t a, int64_t b) { return (a > b) - (a < b); }
@@ -70,7 +70,7 @@ uint32_t lower_bound(const Worker *w, const Value *sorted, uint32_t count, Value
     return low;
 }
 
-/* A merge sort, since qsort passes no context. It is quick on what is nearly in order. */
+/* This is a merge sort, since qsort passes no context. It is quick on what is nearly in order. */
 static void sort(const Worker *w, Value *values, size_t count, Value *spare) {
     if (count < 2)
         return;

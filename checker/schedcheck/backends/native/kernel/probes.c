@@ -1,9 +1,11 @@
-/* Computing the properties on a state or a step, and noting the first that fails. */
+/* This file evaluates the properties on a state or a step, and labels edges for liveness. Of the
+ * probes that fail, it keeps the one that a single thread would have met first. */
 #include "search.h"
 
+/* A fair action with more steps from a state is tested on each edge, and not listed. */
 enum { MOST_FAIR_STEPS = 1024 };
 
-/* In the order of a search on one thread. NO_ROW wraps round, to come before every state. */
+/* Compares in the order of a search on one thread. NO_ROW wraps round, to precede every state. */
 static bool is_earlier(const Step *step, uint32_t probe, const Event *event) {
     if (step->source != event->source)
         return step->source + 1 < event->source + 1;
@@ -13,7 +15,7 @@ static bool is_earlier(const Step *step, uint32_t probe, const Event *event) {
 void note_event(Worker *w, Event *event, EventKind kind, const Step *step, uint32_t probe) {
     Search *s = w->kernel->search;
     if (is_halted(w->kernel))
-        fail(w); /* that, and not the spec, may be why it failed */
+        fail(w); /* The halt, and not the spec, may be why the probe failed. */
     pthread_mutex_lock(&s->events_lock);
     if (event->kind == NO_EVENT || is_earlier(step, probe, event)) {
         *event = (Event){kind, step->source, step->ordinal, probe};
@@ -33,7 +35,7 @@ static void run_probe(Worker *w, void *argument) {
     test->holds = truth(w, run_expression(w, test->procedure));
 }
 
-/* Where it has no value, that is noted, and `otherwise` is the answer. */
+/* Evaluates a probe. If it has no value, that is noted as an event, and `otherwise` is returned. */
 static bool is_true(Worker *w, const Probe *probe, uint32_t procedure, const Step *step,
                     bool otherwise) {
     Search *s = w->kernel->search;

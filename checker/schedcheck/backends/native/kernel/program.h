@@ -1,5 +1,6 @@
-/* The program that Python compiles a spec to: a graph of nodes, each with two numbers, `a` and
- * `b`, and any number of children. Python reads the opcodes' names from the kernel. */
+/* Python compiles a spec to this program: a graph of nodes, each with two numbers, `a` and `b`, and
+ * any number of children. Beside each opcode are its children, and then what its numbers mean.
+ * Python reads the opcodes' names from the kernel. */
 #pragma once
 
 #include "values.h"
@@ -79,7 +80,7 @@
     X(CONCATENATE, concatenate)                                                                    \
     X(SUB_SEQ, sub_seq)
 
-enum { THEN }; /* the child that follows an action */
+enum { THEN }; /* This child is the continuation of an action's node. */
 
 #define ACTIONS(X)                                                                                 \
     X(RETURN, return)         /* on to what follows the procedure */                               \
@@ -106,14 +107,15 @@ typedef struct Worker Worker;
 typedef struct Node Node;
 typedef struct Memo Memo;
 
-/* A bound name. While it has no value, `thunk` computes one in `frame`. */
+/* A slot holds a bound name. While it has no value, `thunk` computes one in `frame`. */
 typedef struct Slot {
     Value value;
     Node *thunk;
     struct Slot *frame;
 } Slot;
 
-/* What happens after an action's procedure. Like an action, it returns true to end the search. */
+/* This is a continuation: what runs after an action's procedure, once for each outcome. Like an
+ * action, it returns true to stop the enumeration of outcomes. */
 typedef struct Rest {
     bool (*resume)(Worker *, struct Rest *);
     Node *node;
@@ -124,7 +126,7 @@ typedef struct Rest {
 typedef Value Expression(Worker *, Node *, Slot *);
 typedef bool Action(Worker *, Node *, Slot *, Rest *);
 
-/* Each worker has its own copy, so a node may keep notes in itself. */
+/* Each worker has its own copy of a node, so the node may cache things in its fields. */
 struct Node {
     union {
         Expression *evaluate;

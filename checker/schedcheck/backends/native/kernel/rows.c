@@ -1,3 +1,4 @@
+/* This file packs rows, and finds them through a hash table with linear probing. */
 #include "rows.h"
 
 enum { FIRST_BITS = 8, MOST_BITS = 32 };
@@ -78,7 +79,7 @@ void close_row_set(Kernel *k, RowSet *set) {
     release(k, set->rows.columns);
 }
 
-/* The row's entry, or the empty one that it would take. */
+/* Returns the row's entry, or the empty one that it would take. */
 static inline uint64_t *entry_for(const RowSet *set, const uint32_t *row, uint32_t hash) {
     size_t mask = ((size_t)1 << set->bits) - 1;
     for (size_t i = hash >> (32 - set->bits);; i = (i + 1) & mask) {

@@ -1,5 +1,6 @@
-/* Numbered vectors of one length, such as states. They are stored whole, so that two are never
- * taken for one. Each column has only as many bytes as its largest value needs. */
+/* Rows are numbered vectors of one length, such as states. They are stored whole and not as
+ * fingerprints, so two are never taken for one. Each column has only as many bytes as its largest
+ * value needs. */
 #pragma once
 
 #include "kernel.h"
@@ -21,7 +22,8 @@ typedef struct {
     Column *columns;
 } Rows;
 
-/* With a table to find them by, whose entries are a hash above a row's number plus one. */
+/* A row set adds a hash table. Each entry has a hash in its high half, and the row's number plus
+ * one in its low half. */
 typedef struct {
     Rows rows;
     uint64_t *table;
@@ -35,7 +37,8 @@ void read_row(const Rows *rows, uint32_t number, uint32_t *row);
 void open_row_set(Worker *w, RowSet *set, uint32_t width);
 void close_row_set(Kernel *k, RowSet *set);
 uint32_t find_row(const RowSet *set, const uint32_t *row, uint32_t hash);
-uint32_t add_row(Worker *w, RowSet *set, const uint32_t *row, uint32_t hash); /* if it is new */
+/* Returns the row's number, and adds the row first if it is new. */
+uint32_t add_row(Worker *w, RowSet *set, const uint32_t *row, uint32_t hash);
 
 static inline uint32_t hash_row(const RowSet *set, const uint32_t *row) {
     return hash_words(0, row, set->rows.width);
@@ -45,7 +48,7 @@ static inline void prefetch_entry(const RowSet *set, uint32_t hash) {
     __builtin_prefetch(&set->table[hash >> (32 - set->bits)]);
 }
 
-/* Once its entry has arrived. */
+/* Call this some time after `prefetch_entry`, when the entry is in the processor's cache. */
 static inline void prefetch_row(const RowSet *set, uint32_t hash) {
     uint64_t entry = set->table[hash >> (32 - set->bits)];
     if (entry && entry >> 32 == hash)

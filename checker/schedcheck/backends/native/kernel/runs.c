@@ -1,28 +1,34 @@
-/* Random runs, and runs that follow a script. */
+/* This file makes random runs, and runs that repeat the choices of a script.
+ *
+ * A random run varies its own distribution, as in swarm testing (Groce et al., 2012): it gives each
+ * action a random weight, and may focus on a few members of each set. Every step is a step of the
+ * spec, and a deadlock is reported only if every choice was tried. */
 #include "choices.h"
 
+/* An action gets this many tries among a run's favourites, and then this many among all members. */
 enum { TRIES_FOR_AN_ACTION = 2000, TRIES_TO_GO_ON = 100000 };
-enum { MOST_SLIGHTED = 10, MOST_FAVOURED = 8 }; /* as a power of two, and as a factor */
+/* An action's weight is halved fewer times than the first, and multiplied by at most the second. */
+enum { MOST_HALVINGS = 10, MOST_BOOST = 8 };
 
 static const uint8_t focuses[] = {0, 0, 1, 1, 2, 2, 2, 3, 3, 4, LARGEST_FOCUS};
 
 typedef struct {
     Runs *plan;
     Recorder recorder;
-    const Value *state; /* NULL before the first */
+    const Value *state; /* It is NULL before the first state. */
     const uint32_t *script;
     double *weights;
 } Run;
 
-/* As in swarm testing, a run slights some actions, since an even mix never lets a queue grow or a
- * message wait. One that has seldom been taken is favoured. */
+/* Gives some actions a low weight for this run, since an even mix never lets a queue grow or a
+ * message wait. An action that has seldom been taken gets a higher one. */
 static void weigh_actions(Worker *w, Run *run) {
     const Runs *plan = run->plan;
     double mean = 1 + (double)plan->steps / plan->action_count;
-    uint64_t spread = 1 + random_below(w, MOST_SLIGHTED);
+    uint64_t spread = 1 + random_below(w, MOST_HALVINGS);
     for (uint32_t i = 0; i < plan->action_count; i++) {
         double rarity = mean / (double)(1 + plan->taken[i]);
-        run->weights[i] = (rarity < MOST_FAVOURED ? rarity : MOST_FAVOURED) /
+        run->weights[i] = (rarity < MOST_BOOST ? rarity : MOST_BOOST) /
                           (double)((uint64_t)1 << random_below(w, spread));
     }
 }
@@ -33,7 +39,7 @@ static bool try_action(Worker *w, Run *run, uint32_t action, uint32_t tries) {
                         run->state ? run->plan->actions[action] : run->plan->init);
 }
 
-/* Each action in turn, the heavier ones likely first. */
+/* Tries the actions in a weighted random order, until one has a step. */
 static bool try_actions(Worker *w, Run *run, uint32_t tries) {
     uint32_t count = run->state ? run->plan->action_count : 1, untried[count];
     for (uint32_t i = 0; i < count; i++)

@@ -1,9 +1,15 @@
-/* The search goes a batch at a time. Threads expand the batch's states, one thread numbers the new
- * ones in order, and threads check those. So every state has the number and the parent that one
- * thread alone would give it. */
+/* This is a parallel, level-synchronous breadth-first search. It goes through each level in
+ * batches, and each batch has three phases. Threads expand the batch's states, one thread numbers
+ * the new ones in order, and threads check those.
+ *
+ * Only the second phase writes the table of states, so that needs no lock. Every state has the
+ * number and the parent that one thread alone would give it, so each path of parents is a shortest
+ * one, and no result depends on the number of threads. */
 #include "search.h"
 
+/* A batch is sized to about STEPS_IN_A_BATCH steps, which bounds the memory for its arrivals. */
 enum { CHUNKS_FOR_A_THREAD = 32, STEPS_IN_A_BATCH = 1 << 19, LARGEST_BATCH = 1 << 16 };
+/* For fewer states than WORTH_WAKING, waking the other threads costs more than it saves. */
 enum { INITIAL_STATES_IN_A_CHUNK = 512, WORTH_WAKING = 32, PREFETCHED = 8 };
 
 static void *copy_of(Worker *w, const void *memory, size_t bytes) {
@@ -93,7 +99,7 @@ static void keep_edges(Worker *w, Search *s, const Chunk *chunk) {
     }
 }
 
-/* The number of steps that the batch took. */
+/* Numbers and checks a batch's new states, and returns how many steps it generated. */
 static uint64_t finish_batch(Worker *w, Search *s) {
     uint64_t generated = 0;
     size_t known = s->parents.count;
@@ -117,7 +123,7 @@ static uint64_t finish_batch(Worker *w, Search *s) {
     return generated;
 }
 
-/* Closes the goals that are decided. Whether any that matters is left. */
+/* Closes the goals that are decided, and returns whether the search must go on. */
 static bool review_goals(Search *s) {
     bool is_any_open = false;
     for (uint32_t i = 0; i < s->plan.goal_count; i++) {

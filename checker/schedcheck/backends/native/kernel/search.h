@@ -1,5 +1,5 @@
-/* A breadth-first search of a spec's states. backends/native/library.py mirrors the structures
- * that Python fills in or reads. */
+/* This header declares the breadth-first search of a spec's states. backends/native/library.py
+ * mirrors the structures that Python fills in or reads. */
 #pragma once
 
 #include "interpreter.h"
@@ -14,27 +14,28 @@ typedef enum { PROBES(AS_PROBE) } ProbeKind;
 
 typedef struct {
     uint32_t kind, goal, procedure;
-    uint32_t bit, enabled, action; /* for labels. The last two are FAIR's other procedures. */
+    uint32_t bit, enabled, action; /* Labels use these. The last two are FAIR's other procedures. */
 } Probe;
 
-enum { GOAL_DEADLOCK = 1, GOAL_INCIDENTAL = 2 /* it does not keep the search going */ };
+enum { GOAL_DEADLOCK = 1, GOAL_INCIDENTAL = 2 /* It does not keep the search going. */ };
 
 typedef struct {
     uint32_t init, next;
-    uint32_t constraint, action_constraint; /* NO_ROW if there is none */
+    uint32_t constraint, action_constraint; /* Each is NO_ROW if there is none. */
     uint32_t probe_count, goal_count, view_count, label_words;
     uint32_t permutation_count, permutation_width;
-    uint32_t keeps_stuttering; /* a step that changes nothing has an edge of its own */
-    uint32_t views_level;      /* so that such a step leads to a new state */
+    uint32_t keeps_stuttering; /* A step that changes nothing has an edge of its own. */
+    uint32_t views_level; /* The VIEW reads the level, so even such a step leads to a new state. */
     const Probe *probes;
     const uint32_t *goals;     /* flags */
-    const uint32_t *views;     /* the procedures whose values tell two states apart */
-    const Value *permutations; /* each is the images of the model values, by their ranks */
+    const uint32_t *views;     /* These procedures' values tell two states apart. */
+    const Value *permutations; /* Each lists the images of the model values, by their ranks. */
 } Plan;
 
 typedef enum { NO_EVENT, VIOLATION, FAILURE } EventKind;
 
-/* What happened on a state's step number `ordinal`. The source of an initial state is NO_ROW. */
+/* An event happened on a state's step number `ordinal`. The source of an initial state is
+ * NO_ROW. */
 typedef struct {
     uint32_t kind, source, ordinal, probe;
     Value state[];
@@ -44,39 +45,43 @@ typedef struct {
     _Atomic uint64_t distinct, expanded, generated, depth, initial, initial_picks;
 } Counts;
 
-/* A state that the search may not have seen. Its identity follows, and then itself if reduced. */
+/* An arrival is a successor that was not among the known states when its batch began. Its identity
+ * follows, and then the state itself if the search is reduced. The identity is what the search
+ * compares: the state after the SYMMETRY and the VIEW have been applied. */
 typedef struct {
     uint32_t source, ordinal, hash, edge, is_new;
     Value identity[];
 } Arrival;
 
-/* One thread's share of a batch: some consecutive states, and what came of them. */
+/* A chunk is one job of a batch: some consecutive states, and what came of expanding them. */
 typedef struct {
     uint32_t first, end;
     uint64_t generated;
     Vector arrivals;
-    Vector edges; /* a target and a label's words each. Stuttering starts each state's. */
+    /* Each is a target and a label's words. A state's first edge is its stuttering step. */
+    Vector edges;
     Vector degrees;
-    char spacing[64]; /* against false sharing */
+    char spacing[64]; /* This prevents false sharing. */
 } Chunk;
 
 struct Search {
     Plan plan;
-    bool is_reduced; /* by a VIEW or a SYMMETRY, so that an identity is not the state itself */
+    bool is_reduced; /* There is a VIEW or a SYMMETRY, so an identity is not the state itself. */
     RowSet identities;
     Rows states;
     Vector parents;
     uint32_t expanded, level, level_end, batch_size;
     bool is_started;
-    /* The first event of each goal, then the first deadlock, then the first failure of the spec. */
+    /* These are the first event of each goal, the first deadlock, and the first error of the
+     * spec. */
     Event **events;
     pthread_mutex_t events_lock;
-    bool *is_open; /* for each goal. It changes only between batches. */
+    bool *is_open; /* Each goal has one. It changes only between batches. */
     Chunk *chunks;
     uint32_t chunk_count;
     Team *team;
-    /* The graph, if liveness needs it. */
-    Vector edges; /* a target and a label's number each */
+    /* The edges are kept only if something needs them, as liveness does. */
+    Vector edges; /* Each is a target and a label's number. */
     Vector edge_ends;
     RowSet labels;
     Vector lasso;
@@ -99,7 +104,7 @@ static inline void read_state(const Search *s, uint32_t number, Value *state) {
 static inline Event *deadlock_event(const Search *s) { return s->events[s->plan.goal_count]; }
 static inline Event *failure_event(const Search *s) { return s->events[s->plan.goal_count + 1]; }
 
-/* One step, or with no `before`, one initial state. */
+/* This is one step or, with no `before`, one initial state. */
 typedef struct {
     uint32_t source, ordinal;
     const Value *before;
@@ -112,7 +117,7 @@ void close_search(Kernel *k);
 void continue_search(Worker *w, void *most_states);
 
 /* expansion.c */
-void list_successors(Worker *w, void *procedure); /* pushes them */
+void list_successors(Worker *w, void *procedure); /* It pushes them on the scratch stack. */
 void take_initial_state(Worker *w, Chunk *chunk, Step *step);
 void expand_chunk(Worker *w, size_t index, void *search);
 void check_new_states(Worker *w, size_t index, void *search);
@@ -128,21 +133,23 @@ void identify(Worker *w, const Value *state, Value *identity);
 
 /* liveness.c */
 typedef struct {
-    uint64_t postponed; /* the promises that this move puts off */
+    uint64_t postponed; /* This has a bit for each eventuality that the move puts off. */
     uint32_t target, unused;
 } Move;
 
-/* The automaton's moves from a node on an edge with this label. Negative if Python failed. */
+/* Gives the automaton's moves from a node on an edge with this label, and returns their count. That
+ * is negative if Python failed. */
 typedef int32_t Automaton(uint32_t node, const uint32_t *label, Move *moves, uint32_t most);
 
 typedef struct {
     Automaton *automaton;
-    const uint32_t *automaton_bits; /* those of a label that it reads */
-    /* A pair asks that a loop with a trigger on it has a response too. It is four masks: the bits
-     * that a trigger has, and lacks; the bits of which a response has one, or lacks one. */
+    const uint32_t *automaton_bits; /* The automaton reads these bits of a label. */
+    /* A Streett pair asks that a loop with a trigger edge has a response edge too. It is four
+     * masks: the bits that a trigger has, and lacks; the bits of which a response has one, or lacks
+     * one. */
     const uint32_t *pairs;
     uint32_t pair_count;
-    uint32_t loop_start; /* of the answer, which is in `lasso` */
+    uint32_t loop_start; /* The answer is in the search's `lasso`, and loops back to here. */
     /* With this set, the answer is no lasso, but the states that no accepted run goes through. */
     uint32_t counts_excluded, excluded, first_excluded;
 } LassoQuestion;

@@ -1,4 +1,4 @@
-/* The operators of sequences. Like TLC's, some of them take strings too. */
+/* This file has the operators of sequences. Like TLC's, some of them take strings too. */
 #include "interpreter.h"
 
 static Value sequence(Worker *w, Value v) {
@@ -71,7 +71,7 @@ Value evaluate_select_seq(Worker *w, Node *node, Slot *frame) {
     return intern_pushed(w, KIND_SEQUENCE, start);
 }
 
-/* TLC's insertion sort, since the operator need not be a strict order. */
+/* This is TLC's insertion sort, since the operator need not be a strict order. */
 Value evaluate_sort_seq(Worker *w, Node *node, Slot *frame) {
     Value items = sequence(w, operand(w, node, 0, frame)), *sorted = reserve(w, length(w, items));
     for (uint32_t i = 0; i < length(w, items); i++) {

@@ -1,6 +1,7 @@
-/* Set operators. Each gives a lazy set exactly where tla/sets.py does. */
+/* This file has the operators of sets. Each gives a lazy set exactly where tla/sets.py does. */
 #include "sets.h"
 
+/* This must equal `built_interval` in limits/language.py. */
 enum { LARGEST_BUILT_INTERVAL = 512 };
 
 int32_t search_position(Worker *w, Value set, Value v) {
@@ -41,7 +42,7 @@ Value interval(Worker *w, Value least, Value greatest) {
     return cache(w, CACHED_INTERVAL, least, greatest, intern_pushed(w, KIND_SET, start));
 }
 
-/* Most unions add a member or two, so this compares by halving and copies in runs. */
+/* Most unions add a member or two, so this uses binary search and copies the members between. */
 static Value with_members(Worker *w, Value large, Value few) {
     const Value *members = words(w, large);
     uint32_t copied = 0, count = length(w, large);
@@ -86,7 +87,7 @@ Value big_union(Worker *w, Value parts) {
     return set_of_pushed(w, start);
 }
 
-/* Those of the set's members that are in the other set, or those that are not. */
+/* Returns the set's members that are in the other set or, unless `inside`, those that are not. */
 Value members_by(Worker *w, Value set, Value other, bool inside) {
     Value *start = w->top;
     Cursor cursor = cursor_over(w, set);

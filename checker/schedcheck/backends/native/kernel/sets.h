@@ -1,4 +1,4 @@
-/* Comparing values, and sets. */
+/* This header declares the comparison of values, and the operators of sets. */
 #pragma once
 
 #include "arena.h"
@@ -7,17 +7,18 @@
 /* order.c */
 int compare(const Worker *w, Value a, Value b);
 uint32_t lower_bound(const Worker *w, const Value *sorted, uint32_t count, Value v);
-Value set_of_pushed(Worker *w, Value *start); /* in any order, with repeats */
+Value set_of_pushed(Worker *w, Value *start); /* The members may be in any order, with repeats. */
 
 /* lazy_sets.c */
 bool is_finite(Worker *w, Value set);
-uint64_t cardinality(Worker *w, Value set); /* it saturates */
+uint64_t cardinality(Worker *w, Value set); /* It saturates at UINT64_MAX. */
 bool lazily_contains(Worker *w, Value set, Value v);
 Value build_lazy_set(Worker *w, Value set);
 Value store_lazy(Worker *w, Value v);
-Value representative(Worker *w, Value v); /* the one form of all the values that equal it */
+/* Returns the canonical form of a value that has an infinite set in it. */
+Value representative(Worker *w, Value v);
 
-/* operators.c. What the kernel asks of Python by itself, as `SetQuery` in operators.py has it. */
+/* operators.c. The kernel asks these of Python. `SetQuery` in operators.py mirrors them. */
 enum { ASK_REPRESENTATIVE, ASK_IS_FINITE_SET, ASK_SUBSETEQ };
 Value foreign(Worker *w, uint32_t which, Value argument);
 
@@ -25,7 +26,7 @@ static inline Value built(Worker *w, Value set) {
     return kind_of(w, set) == KIND_SET ? set : build_lazy_set(w, set);
 }
 
-/* The one form of a value, as it must be to be compared or to be a part of another. */
+/* Builds a lazy set if it is finite, as a value must be to become a part of another. */
 HOT Value stored(Worker *w, Value v) { return kind_of(w, v) <= KIND_SET ? v : store_lazy(w, v); }
 
 static inline Value checked_set(Worker *w, Value v) {
@@ -34,7 +35,7 @@ static inline Value checked_set(Worker *w, Value v) {
     return v;
 }
 
-/* A set's members, least first. A large lazy set is not built for this. */
+/* A cursor goes through a set's members, least first. A large lazy set is not built for this. */
 typedef struct {
     const Value *members; /* or NULL */
     uint64_t index, count;
@@ -81,7 +82,8 @@ HOT int32_t position(Worker *w, Value set, Value v) {
     return ABSENT;
 }
 
-/* An infinite set can be written in many ways, and a closure cannot be compared with anything. */
+/* Returns the value's canonical form, so that handles can be compared. An infinite set can be
+ * written in many ways, and a closure cannot be compared with anything. */
 HOT Value comparable(Worker *w, Value v) {
     v = stored(w, v);
     return has_flag(w, v, HAS_LAZY_PART) ? representative(w, v) : v;

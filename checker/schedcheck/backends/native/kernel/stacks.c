@@ -1,4 +1,5 @@
-/* Answering about one state on the caller's stack, since a thread costs more than most answers. */
+/* A question about one state is answered on the caller's stack, since starting a thread costs more
+ * than most answers. If it recurses too deeply, it is asked again on a thread with a deep stack. */
 #include "interpreter.h"
 #include "team.h"
 
@@ -17,7 +18,7 @@ bool on_any_stack(Worker *w, void (*body)(Worker *, void *), void *argument) {
         w->stack_floor = 0;
         if (!w->needs_a_deep_stack)
             return is_done && !is_halted(w->kernel);
-        forget_results(w); /* an inner attempt may have taken that failure for the spec's */
+        forget_results(w); /* An inner attempt may have taken that failure for the spec's. */
         w->top = top;
     }
     return on_a_deep_stack(w, body, argument);

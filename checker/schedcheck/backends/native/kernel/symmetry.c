@@ -1,6 +1,13 @@
-/* When two states count as one, under a VIEW and a SYMMETRY. */
+/* This file computes a state's identity, by which two states count as one under a SYMMETRY and a
+ * VIEW. It is symmetry reduction by canonical representatives, as in Ip and Dill's Murphi and in
+ * TLC: the representative is the least image of the state under all the permutations. The VIEW is
+ * applied to that.
+ *
+ * The image is found one variable at a time, keeping only the permutations that tie for the least
+ * so far. All the states of an orbit get the same representative. */
 #include "search.h"
 
+/* Each worker's cache of permuted values takes this many words. */
 enum { ORBIT_WORDS = 2 << 20 };
 
 static Value permuted(Worker *w, Value v, uint32_t permutation);
@@ -39,7 +46,7 @@ static Value permuted(Worker *w, Value v, uint32_t permutation) {
     return cache(w, CACHED_PERMUTE, v, permutation, image);
 }
 
-/* A variable's images under each permutation, NONE where not yet known. */
+/* Returns the cache of a value's images under each permutation, with NONE where not yet known. */
 static Value *orbit_of(Worker *w, Value v, uint32_t size) {
     uint32_t count = ORBIT_WORDS / (size + 1) + 1;
     if (!w->orbits)
@@ -52,7 +59,7 @@ static Value *orbit_of(Worker *w, Value v, uint32_t size) {
     return orbit + 1;
 }
 
-/* The permutations that may still give a state's least image. */
+/* These permutations may still give a state's least image. */
 typedef struct {
     uint32_t *each, count;
 } Candidates;
@@ -62,7 +69,7 @@ HOT Value image_in(Worker *w, Value *orbit, Value v, uint32_t permutation) {
                               : (orbit[permutation] = permuted(w, v, permutation));
 }
 
-/* Keeps those whose image of the set has the least hash, which spares building the others. */
+/* Keeps the candidates whose image of the set has the least hash, to avoid building the others. */
 static void narrow_by_hash(Worker *w, const Plan *plan, Value set, Candidates *candidates) {
     uint32_t count = candidates->count, *sums = reserve(w, count), least = UINT32_MAX;
     memset(sums, 0, count * sizeof(uint32_t));
@@ -80,7 +87,7 @@ static void narrow_by_hash(Worker *w, const Plan *plan, Value set, Candidates *c
     w->top = sums;
 }
 
-/* Keeps those that give the least image of the value, and gives that. */
+/* Keeps the candidates that give the least image of the value, and returns that image. */
 static Value narrow(Worker *w, const Plan *plan, Value v, Candidates *candidates) {
     if (!has_flag(w, v, HAS_MODEL_VALUE))
         return v;

@@ -1,3 +1,4 @@
+/* A team is a pool of threads that runs numbered jobs, with work stealing. */
 #include "team.h"
 
 typedef struct {
@@ -6,7 +7,7 @@ typedef struct {
     void (*body)(Worker *, void *);
     void *argument;
     bool is_done;
-    size_t next, end; /* its share of the jobs */
+    size_t next, end; /* These delimit its share of the jobs. */
 } Thread;
 
 static void *run_thread(void *argument) {
@@ -46,7 +47,7 @@ struct Team {
     size_t taken, finished, count;
     bool is_over;
     uint32_t size;
-    Thread members[]; /* the leader first */
+    Thread members[]; /* The leader is the first. */
 };
 
 typedef struct {
@@ -60,8 +61,8 @@ static void run_task(Worker *w, void *argument) {
     task->job(w, task->index, task->argument);
 }
 
-/* Neighbouring jobs have much in common, which a worker's memos catch. So each has a run of its
- * own, and after that takes from the far end of the longest. */
+/* Neighbouring jobs have much in common, which a worker's memos exploit. So each worker has a range
+ * of its own, and after that steals from the far end of the longest. */
 static size_t next_job(Worker *w, Team *team) {
     Thread *longest = team->members;
     team->taken++;
@@ -74,7 +75,7 @@ static size_t next_job(Worker *w, Team *team) {
     return --longest->end;
 }
 
-/* With the lock held. A job catches the spec's errors, so it fails only after a halt. */
+/* The caller holds the lock. A job catches the spec's errors, so it fails only after a halt. */
 static void take_jobs(Worker *w, Team *team) {
     while (team->taken < team->count) {
         Task task = {team->job, next_job(w, team), team->argument};
@@ -95,7 +96,7 @@ static void help(Worker *w, void *argument) {
     pthread_mutex_unlock(&team->lock);
 }
 
-/* With as many helpers as the system gives. No result depends on their number. */
+/* Starts as many helpers as the system allows. No result depends on their number. */
 Team *start_team(Worker *leader) {
     Kernel *k = leader->kernel;
     Team *team = allocate(leader, sizeof(Team) + k->settings.threads * sizeof(Thread));

@@ -1,4 +1,4 @@
-/* Threads. The kernel's own have stacks with room for a spec's recursion. */
+/* This header declares the kernel's threads, whose stacks have room for a spec's recursion. */
 #pragma once
 
 #include "kernel.h"

@@ -11,10 +11,10 @@
 
 typedef uint32_t Value;
 
-/* Objects that every arena starts with. KEPT stands for a variable that an action only copies. */
+/* Every arena starts with these objects. KEPT stands for a variable that an action only copies. */
 enum { NONE = 0, FALSE = 2, TRUE = 4, KEPT = 6, EMPTY_SET = 8, EMPTY_SEQUENCE = 10 };
 
-/* With what follows each object's header. */
+/* Beside each kind of object is what follows its header. */
 #define KINDS(X)                                                                                   \
     X(MODEL_VALUE)   /* its rank */                                                                \
     X(INTEGER)       /* one that is too large for a handle */                                      \
@@ -42,6 +42,7 @@ typedef enum { SET_NAT, SET_INT, SET_STRING, SET_ANY } NamedSet;
 
 /* A header is the kind, these flags, and the number of words that follow. */
 enum { KIND_MASK = 31, HAS_MODEL_VALUE = 32, HAS_LAZY_PART = 64, LENGTH_SHIFT = 7 };
+/* MAX_SET_SIZE must equal `set_members` in limits/language.py. */
 enum { MAX_LENGTH = (1 << (32 - LENGTH_SHIFT)) - 1, MAX_SET_SIZE = 1000000 };
 
 static inline bool is_small(Value v) { return v & 1; }
