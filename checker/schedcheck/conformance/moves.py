@@ -1,33 +1,29 @@
-"""The spec's steps from a state, by the call that takes them.
+"""The stepper's steps from a state, sorted into a driver's calls and internal steps.
 
-The kernel lists them where they are few. A state with more is wide: there a call is drawn, and
-the evaluator finds the steps of that one call.
+A state's steps are listed once where they are few. A state with more is wide. There a call is
+drawn, and only the steps of that one call are looked for.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any, NamedTuple
 
-from schedcheck.backends.python.evaluator import Action, Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.foreign.matching import matches
-from schedcheck.steps.guide import Guide, StepPattern
-from schedcheck.steps.stepper import Stepper, stepper
-from schedcheck.tla.errors import InputError, LimitExceeded
-from schedcheck.tla.tree import RUN
+from schedcheck.limits import LIMITS
+from schedcheck.steps.instances import ActionInstances
+from schedcheck.steps.pattern import StepPattern
+from schedcheck.steps.stepper import FoundSteps, Stepper, shared_stepper
+from schedcheck.tla.errors import InputError
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed
-from schedcheck.trace.itf import encode
 
-MOST_LISTED = 500
-REMEMBERED_STATES = 20_000
-_REMEMBERED_SPECS = 2
+REMEMBERED_STATES = LIMITS.steps.remembered_states
 
 
-class Listing(NamedTuple):
-    """Every step from one state."""
+class SortedSteps(NamedTuple):
+    """Every step from one state, and the same steps by the call that takes them."""
 
     steps: list[Step]
     internal: list[Step]
@@ -35,35 +31,37 @@ class Listing(NamedTuple):
     by_name: dict[str, list[Action]]
 
 
-@lru_cache(_REMEMBERED_SPECS)
-def stepper_of(evaluator: Evaluator) -> Stepper:
-    """A driver's run has no TLCGet("level"), which the evaluator says and the kernel does not."""
-    return Stepper(evaluator) if evaluator.spec.behaviour.next.reads & RUN else stepper(evaluator)
-
-
 class Moves:
-    """`unmatched` gives the error for an action that can happen and has no method."""
+    """Sorts and remembers the steps of the states that a driver's runs visit."""
 
     def __init__(
         self, evaluator: Evaluator, actions: DriverActions, unmatched: Callable[[str], InputError]
     ) -> None:
-        self._evaluator, self._actions, self._unmatched = evaluator, actions, unmatched
-        self._guide = Guide(evaluator)
+        """`unmatched` makes the error for an action that can happen and has no method."""
+        self._actions, self._unmatched = actions, unmatched
+        self._stepper = shared_stepper(evaluator)
+        self._reference = Stepper(evaluator, use_kernel=False)
         self._confirmed: set[State] = set()
-        self.listed = lru_cache(REMEMBERED_STATES)(self._listed)
-        self._of_one_call = lru_cache(REMEMBERED_STATES)(self._guided)
+        self.listed = lru_cache(LIMITS.steps.remembered_states)(self._listed)
+        self._of_one_call = lru_cache(LIMITS.steps.remembered_states)(self._sought)
+        self.guarded_calls = ActionInstances(
+            evaluator,
+            actions.guarded.intersection(actions.driven),
+            opaque=[*actions.driven, *actions.internal],
+            without_arguments=actions.chosen,
+        )
 
-    def _listed(self, state: State) -> Listing | None:
-        """None for a wide state."""
-        source = stepper_of(self._evaluator)
-        if (steps := source.steps(state, MOST_LISTED)) is None:
-            drawn = (source.draw(state, 0, name) for name in self._actions.unmatched)
-            self._sorted(state, [*filter(None, drawn)])
-            return None
-        return self._sorted(state, steps)
+    def _listed(self, state: State) -> SortedSteps | None:
+        """Returns None for a wide state. It raises if some step has no method."""
+        found = _first_steps(self._stepper, state)
+        if found.is_complete:
+            return self._sorted(state, found.steps)
+        drawn = (self._stepper.draw(state, 0, name) for name in self._actions.unmatched)
+        self._sorted(state, [*filter(None, drawn)])
+        return None
 
-    def _sorted(self, state: State, steps: list[Step]) -> Listing:
-        listing = Listing(steps, [], {}, {})
+    def _sorted(self, state: State, steps: list[Step]) -> SortedSteps:
+        listing = SortedSteps(steps, [], {}, {})
         for step in steps:
             if call := self._actions.call_for(step):
                 listing.by_call.setdefault(call, []).append(step)
@@ -76,60 +74,54 @@ class Moves:
         return listing
 
     def of_call(self, state: State, call: Action) -> Sequence[Step]:
+        """Returns every step that the call can take."""
         listing = self.listed(state)
         return listing.by_call.get(call, ()) if listing else self._of_one_call(state, call)
 
-    def _guided(self, state: State, call: Action) -> list[Step]:
-        steps = self.described(state, call.name, [*map(encode, call.args)])
+    def _sought(self, state: State, call: Action) -> list[Step]:
+        steps = self.fitting(state, StepPattern.of(call))
         return [step for step in steps if self._actions.call_for(step) == call]
 
     def described(self, state: State, name: str, args: Sequence[Any]) -> list[Step]:
-        """Those through the named action, whose first arguments are this plain data."""
+        """Returns the steps through the named action whose first arguments are this plain data."""
         return self.fitting(state, StepPattern(name, dict(enumerate(args))))
 
     def fitting(self, state: State, pattern: StepPattern) -> list[Step]:
-        """Those with the pattern's action and arguments, whatever state they lead to."""
+        """Returns the steps with the pattern's action and arguments, wherever they lead."""
         if listing := self.listed(state):
-            return [step for step in listing.steps if _fits(step, pattern)]
-        return self._guide.steps(state, pattern._replace(state={}))
+            return [*filter(pattern.is_on_the_path_of, listing.steps)]
+        return self._stepper.steps(state, pattern._replace(state={})).all()
 
     def internal(self, state: State) -> list[Step]:
+        """Returns every step that the code may take without a call."""
         if listing := self.listed(state):
             return listing.internal
         steps = (s for name in self._actions.internal for s in self.described(state, name, ()))
         return [*filter(self._actions.is_internal, steps)]
 
     def draw(self, state: State, name: str, seed: int) -> Action | None:
-        """A call of the action. None does not show that there is no such call."""
-        step = stepper_of(self._evaluator).draw(state, seed, name)
+        """Draws a call of the action. None does not show that there is no such call."""
+        step = self._stepper.draw(state, seed, name)
         return self._actions.call_for(step) if step else None
 
-    def first_calls(self, state: State) -> Iterator[Action]:
-        """Some that change the state. It is slow in a wide one, but finds what draws miss."""
-        with suppress(LimitExceeded):
-            for step in islice(self._evaluator.steps(state), MOST_LISTED):
-                if step.state != state and (call := self._actions.call_for(step)):
-                    yield call
+    def first_calls(self, state: State) -> list[Action]:
+        """Returns some calls that change the state. It is slow, but finds what draws miss."""
+        steps = _first_steps(self._reference, state).steps
+        return [*filter(None, (self._actions.call_for(s) for s in steps if s.state != state))]
 
     def has_a_step(self, state: State) -> bool:
-        if listing := self.listed(state):
-            return bool(listing.steps)
-        step = stepper_of(self._evaluator).draw(state, 0)
-        return step is not None or next(self._evaluator.successors(state), None) is not None
+        listing = self.listed(state)
+        return bool(listing.steps) if listing else self._stepper.has_a_step(state)
 
     def confirm(self, states: Iterable[State]) -> None:
-        """That the evaluator lists the same steps. Those of a wide state are its own already."""
+        """Raises unless the evaluator lists the same steps. A wide state's are its own already."""
         for state in states:
             listing = None if state in self._confirmed else self.listed(state)
-            if listing and set(listing.steps) != set(self._evaluator.steps(state)):
-                at = self._evaluator.spec.behaviour.next.at
+            if listing and set(listing.steps) != set(self._reference.steps(state).all()):
+                at = self._reference.evaluator.spec.behaviour.next.at
                 raise NotConfirmed("the kernel and the evaluator find different steps", at)
             self._confirmed.add(state)
 
 
-def _fits(step: Step, pattern: StepPattern) -> bool:
-    return pattern.action is None or any(
-        name == pattern.action
-        and all(i < len(args) and matches(args[i], data) for i, data in pattern.args.items())
-        for name, args, _ in step.path
-    )
+def _first_steps(stepper: Stepper, state: State) -> FoundSteps:
+    return stepper.steps(state, most=LIMITS.steps.listed, work=LIMITS.steps.patient_work)

@@ -1,14 +1,13 @@
 """Which properties a step of a run breaks."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.conformance.moves import REMEMBERED_STATES, stepper_of
+from schedcheck.limits import LIMITS
 from schedcheck.search.reference import names_broken_by
-from schedcheck.steps.stepper import NativeStepper
+from schedcheck.steps.stepper import shared_stepper
 from schedcheck.tla.errors import EvalError, Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.spec import Property
@@ -16,8 +15,8 @@ from schedcheck.tla.tree import RANDOM, RUN, Node, Op
 from schedcheck.tla.values import State
 
 
-class Monitor:
-    """The kernel passes most states and steps. The evaluator judges the rest."""
+class SafetyMonitor:
+    """Judges the states and steps of runs. The kernel passes most, and the evaluator the rest."""
 
     def __init__(self, evaluator: Evaluator, properties: Sequence[Property]) -> None:
         self._evaluator = evaluator
@@ -25,11 +24,11 @@ class Monitor:
         self._of_steps = [replace(p, always=()) for p in properties if p.initially or p.each_step]
         self._always = _conjunction([part for p in properties for part in p.always])
         self._each_step = _conjunction([part for p in properties for part in p.each_step])
-        self._in_state = lru_cache(REMEMBERED_STATES)(self._broken_in_state)
-        self._on_step = lru_cache(REMEMBERED_STATES)(self._broken_on_step)
+        self._in_state = lru_cache(LIMITS.steps.remembered_states)(self._broken_in_state)
+        self._on_step = lru_cache(LIMITS.steps.remembered_states)(self._broken_on_step)
 
     def broken(self, before: State | None, state: State) -> frozenset[str]:
-        """The names of those that the step, or the initial state, breaks."""
+        """Returns the names of the properties that the step, or the initial state, breaks."""
         in_state = self._in_state(state)
         return in_state | self._on_step(before, state) if self._of_steps else in_state
 
@@ -44,14 +43,21 @@ class Monitor:
         return names_broken_by(self._evaluator, self._of_steps, before, state)
 
     def _passes(self, formula: Node | None, state: State, after: State = ()) -> bool:
-        if formula and isinstance(source := stepper_of(self._evaluator), NativeStepper):
-            with suppress(EvalError, Unsupported):
-                return source.actions.kernel.holds(formula, state, after)
-        return False
+        """Returns whether the kernel finds the formula true. Anything else is the evaluator's."""
+        native = shared_stepper(self._evaluator).native if formula else None
+        if formula is None or native is None:
+            return False
+        try:
+            return native.kernel.holds(formula, state, after)
+        except (EvalError, Unsupported):
+            return False
+
+
+Monitor = SafetyMonitor
 
 
 def _conjunction(formulas: Sequence[Node]) -> Node | None:
-    """None if there is nothing that the kernel could take."""
+    """Returns None if there is nothing that the kernel could take."""
     if not formulas or any(formula.reads & (RUN | RANDOM) for formula in formulas):
         return None
     return Op(formulas[0].at, Operator.AND, tuple(formulas))

@@ -1,32 +1,30 @@
 """Whether some arguments are among those that `Next` passes to an action, enabled or not."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 from schedcheck.backends.python.evaluator import Evaluator
-from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.offers import Offers
 from schedcheck.foreign.matching import matches
-from schedcheck.plan.manifest import DriverSettings
+from schedcheck.limits import LIMITS
+from schedcheck.search.breadth_first import BreadthFirstSearch, SearchBudget
+from schedcheck.steps.instances import ActionInstances
+from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.values import State
-
-_SAMPLED_STATES, _SAMPLED_SUCCESSORS = 2_000, 200
 
 
 def sampled_states(evaluator: Evaluator) -> Iterator[State]:
     """Yields the first reachable states in breadth-first order, with some successors of each."""
-    seen = dict.fromkeys(islice(evaluator.initial_states(), _SAMPLED_SUCCESSORS))
-    pending = deque(seen)
-    yield from pending.copy()
-    while pending and len(seen) < _SAMPLED_STATES:
-        for state in [*islice(evaluator.successors(pending.popleft()), _SAMPLED_SUCCESSORS)]:
-            if state not in seen:
-                seen[state] = None
-                pending.append(state)
-                yield state
+    stepper, limits = Stepper(evaluator, use_kernel=False), LIMITS.steps
+
+    def some_after(state: State | None) -> list[State]:
+        found = stepper.steps(state, most=limits.sampled_steps)
+        if isinstance(found.limit, EvalError):
+            raise found.limit
+        return [*dict.fromkeys(step.state for step in found.steps)]
+
+    search = BreadthFirstSearch(some_after(None), lambda state: enumerate(some_after(state)))
+    return (visit.node for visit in search.visits(SearchBudget(nodes=limits.sampled_states)))
 
 
 def is_out_of_range(evaluator: Evaluator, action: str, args: Mapping[int, Any]) -> bool:
@@ -35,14 +33,13 @@ def is_out_of_range(evaluator: Evaluator, action: str, args: Mapping[int, Any]) 
     A range that depends on the state is looked at in the sampled states. If the spec cannot be
     evaluated there, the arguments count as being in range.
     """
-    actions = DriverActions(evaluator.spec, [action], DriverSettings(guarded=[action]))
-    offers = Offers(evaluator, actions)
+    instances = ActionInstances(evaluator, [action])
     try:
-        states = [()] if offers.are_constant else sampled_states(evaluator)
+        states = [()] if instances.are_constant else sampled_states(evaluator)
         return not any(
             all(matches(call.args[index], data) for index, data in args.items())
             for state in states
-            for call in offers.near(state, [*args.values()])
+            for call in instances.near(state, [*args.values()])
         )
     except EvalError:
         return False

@@ -54,6 +54,11 @@ def shortened(check: Check, trace: Trace) -> Trace:
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
     """The same run is told once, however many engines find it."""
     trace = replace(trace, steps=tuple(map(with_hash_kept, trace.steps)))
+    with check.setup.evaluator.at_level(len(trace.steps)):
+        return _remembered_story(check, trace, on_the_driver)
+
+
+def _remembered_story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
     if trace.departure or on_the_driver:
         return _story(check, trace, on_the_driver)
     claims = tuple(claim for claim in check.goal.claims if claim.label == trace.property)

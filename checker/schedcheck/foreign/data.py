@@ -5,6 +5,10 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any
 
+from schedcheck.tla.printing import in_reading_order, show
+from schedcheck.tla.sets import elements, is_finite
+from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
+
 
 class Pairs:
     """A mapping whose keys may be unhashable."""
@@ -52,3 +56,27 @@ def graph_of(data: Any) -> Sequence[tuple[Any, Any]]:
     if isinstance(data, Mapping | Pairs):
         return list(data.items() if isinstance(data, Mapping) else data.items)
     return list(enumerate(data, 1)) if isinstance(data, list | tuple) else []
+
+
+def encode(value: Value) -> Any:
+    """Returns the value as plain data, in the form that ITF gives it."""
+    if type(value) is int:
+        return {"#bigint": str(value)}
+    if type(value) is Boolean:
+        return bool(value)
+    if type(value) is str or type(value) is ModelValue:
+        return str(value)
+    if type(value) is tuple:
+        return [encode(item) for item in value]
+    if type(value) is Fcn:
+        keys = in_reading_order(value)
+        if is_a_record(value):
+            return {key: encode(value[key]) for key in keys}
+        return {"#map": [[encode(key), encode(value[key])] for key in keys]}
+    if is_finite(value):
+        return {"#set": [encode(item) for item in in_reading_order(elements(value))]}
+    return {"#unserializable": show(value)}
+
+
+def is_a_record(value: Fcn) -> bool:
+    return all(type(key) is str and not key.startswith("#") for key in value)

@@ -1,8 +1,8 @@
 """The steps that fit one line of a log. Logged values are bound before any choice is listed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, assert_never
+from typing import Any, assert_never
 
 from schedcheck.backends.python.actions import branches
 from schedcheck.backends.python.evaluator import Bindings, Evaluator, Path, Step, known
@@ -23,20 +23,11 @@ from schedcheck.ir.actions import (
     Pick,
 )
 from schedcheck.ir.walking import action_names, children, lowered, name_of, parts_in
+from schedcheck.steps.pattern import StepPattern as StepPattern
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.operators import Quantifier
-from schedcheck.tla.tree import Bind, Binder, Bound, Call, Let, Node, Ref
+from schedcheck.tla.tree import Bind, Bound, Call, Let, Node, Ref
 from schedcheck.tla.values import State, Value
-
-
-class StepPattern(NamedTuple):
-    """What is known of a step. A bound name that is logged is found under a `Source`."""
-
-    action: str | None = None
-    args: Mapping[int, Any] = {}  # by position
-    state: Mapping[int, Any] = {}  # by the variable's index
-    chosen: Mapping[Binder, list[Any]] = {}  # the only values to try for these
-
 
 Source = tuple[bool, int]  # whether it is an argument or else a variable, and which
 _Way = tuple[Partial, Path]

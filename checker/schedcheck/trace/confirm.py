@@ -1,15 +1,15 @@
-"""No engine is believed: the evaluator runs each counterexample before it is shown."""
+"""Confirming a counterexample. No engine is trusted, so the evaluator runs each one again."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from schedcheck.backends.python.evaluator import Action, Evaluator, Step
 from schedcheck.search.reference import DEADLOCK, broken_by
+from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.lasso import Lasso
-from schedcheck.trace.steps import is_a_start, step_between
+from schedcheck.trace.steps import step_between
 from schedcheck.trace.trace import Trace
 
 
@@ -25,14 +25,17 @@ def confirm(
     loop: int | None = None,
     actions: Sequence[Action] = (),
 ) -> Trace:
-    """The run with its actions, named after the property that it breaks."""
+    """Returns the run as a trace with its actions, named after the property that it breaks."""
     steps = follow(evaluator, states, actions)
     if loop is None:
         return first_violation(evaluator, steps, properties, check_deadlock)
     states = [step.state for step in steps]
-    with suppress(NotConfirmed):  # TLC gives a loop for `\A x \in S : []P`
-        return first_violation(evaluator, steps, properties, check_deadlock=False)
-    return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
+    if unsafe := _first_unsafe(
+        evaluator, steps, properties
+    ):  # TLC gives `\A x \in S : []P` a loop.
+        return unsafe
+    with evaluator.at_level(len(states)):
+        return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
 
 
 def first_violation(
@@ -41,28 +44,39 @@ def first_violation(
     properties: Sequence[Property],
     check_deadlock: bool,
 ) -> Trace:
-    """Of steps that the evaluator has found."""
-    states = [step.state for step in steps]
-    for index, state in enumerate(states):
-        evaluator.level = index + 1
-        if broken := broken_by(evaluator, properties, states[index - 1] if index else None, state):
-            return Trace(broken.name, steps[: index + 1])
-    if check_deadlock and next(evaluator.successors(states[-1]), None) is None:
-        return Trace(DEADLOCK, steps)
+    """Returns the steps, which the evaluator has found, up to the first that breaks a property."""
+    if unsafe := _first_unsafe(evaluator, steps, properties):
+        return unsafe
+    with evaluator.at_level(len(steps)):
+        if check_deadlock and not Stepper(evaluator, use_kernel=False).has_a_step(steps[-1].state):
+            return Trace(DEADLOCK, steps)
     raise NotConfirmed("the run breaks no property")
+
+
+def _first_unsafe(
+    evaluator: Evaluator, steps: tuple[Step, ...], properties: Sequence[Property]
+) -> Trace | None:
+    before = None
+    for level, step in enumerate(steps, 1):
+        with evaluator.at_level(level):
+            if broken := broken_by(evaluator, properties, before, step.state):
+                return Trace(broken.name, steps[:level])
+        before = step.state
+    return None
 
 
 def follow(
     evaluator: Evaluator, states: Sequence[State], actions: Sequence[Action] = ()
 ) -> tuple[Step, ...]:
-    """Recovers each step's action and arguments. Those that are given only say where to look."""
-    evaluator.level = 0
-    if not is_a_start(evaluator, states[0]):
-        raise NotConfirmed("the run does not start in an initial state")
+    """Recovers each step's action and arguments. The given actions only say where to look."""
+    with evaluator.at_level(0):
+        if step_between(evaluator, None, states[0]) is None:
+            raise NotConfirmed("the run does not start in an initial state")
     steps = [Step(states[0], ())]
     for number, state in enumerate(states[1:], 1):
-        evaluator.level = number
-        step = step_between(evaluator, steps[-1].state, state, actions[number] if actions else None)
+        action = actions[number] if actions else None
+        with evaluator.at_level(number):
+            step = step_between(evaluator, steps[-1].state, state, action)
         if step is None:
             raise NotConfirmed(f"step {number} is not a step of the spec")
         steps.append(step)

@@ -9,32 +9,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from schedcheck.backends.python.evaluator import Action
+from schedcheck.foreign.data import encode as encode
+from schedcheck.foreign.data import is_a_record
 from schedcheck.plan import strict_json
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
-from schedcheck.tla.printing import in_reading_order, reading_order, show
-from schedcheck.tla.sets import elements, is_finite
-from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value
+from schedcheck.tla.printing import reading_order
+from schedcheck.tla.values import Fcn, Value
 from schedcheck.trace.trace import Trace
-
-
-def encode(value: Value) -> Any:
-    if type(value) is int:
-        return {"#bigint": str(value)}
-    if type(value) is Boolean:
-        return bool(value)
-    if type(value) is str or type(value) is ModelValue:
-        return str(value)
-    if type(value) is tuple:
-        return [encode(item) for item in value]
-    if type(value) is Fcn:
-        keys = in_reading_order(value)
-        if _is_a_record(value):
-            return {key: encode(value[key]) for key in keys}
-        return {"#map": [[encode(key), encode(value[key])] for key in keys]}
-    if is_finite(value):
-        return {"#set": [encode(item) for item in in_reading_order(elements(value))]}
-    return {"#unserializable": show(value)}
 
 
 class _Writer:
@@ -60,7 +42,7 @@ class _Writer:
         if type(value) is not Fcn:
             return json.dumps(encode(value))
         pairs = [(key, value[key]) for key in sorted(value, key=self._reading_order)]
-        if _is_a_record(value):
+        if is_a_record(value):
             return f"{{{', '.join(f'{self.text(k)}: {self.text(v)}' for k, v in pairs)}}}"
         entries = ", ".join(f"[{self.text(k)}, {self.text(v)}]" for k, v in pairs)
         return f'{{"#map": [{entries}]}}'
@@ -70,10 +52,6 @@ class _Writer:
         return (
             f"[{', '.join([t or self.text(item) for t, item in zip(known, items, strict=True)])}]"
         )
-
-
-def _is_a_record(value: Fcn) -> bool:
-    return all(type(key) is str and not key.startswith("#") for key in value)
 
 
 def _encode_action(action: Action) -> dict[str, Any]:

@@ -3,17 +3,19 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from schedcheck.backends.python.actions import Compiler
 from schedcheck.backends.python.expressions import Mode, Slot
 from schedcheck.backends.python.operators import components
 from schedcheck.backends.python.runtime import Lazy, Partial, Run
 from schedcheck.backends.python.source import Source
+from schedcheck.backends.python.step import Action as Action
+from schedcheck.backends.python.step import Path
+from schedcheck.backends.python.step import Step as Step
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.nesting import room_to_recurse
-from schedcheck.tla.printing import show
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
 from schedcheck.tla.values import State, Value
@@ -21,30 +23,6 @@ from schedcheck.tla.values import State, Value
 Bindings = Mapping[Bound, Lazy]
 _NO_BINDINGS: Bindings = {}
 _FAILURES = (CheckerError, RecursionError)
-
-
-class Action(NamedTuple):
-    name: str
-    args: tuple[Value, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self.name}({', '.join(map(show, self.args))})" if self.args else self.name
-
-
-# The named operators from `Next` inward: name, arguments, and whether it offers a choice.
-Path = tuple[tuple[str, tuple[Value, ...], bool], ...]
-
-
-class Step(NamedTuple):
-    state: State
-    path: Path
-
-    @property
-    def action(self) -> Action:
-        """The operator that the last choice led to, rather than a helper that it calls."""
-        choices = [index for index, (_, _, is_choice) in enumerate(self.path) if is_choice]
-        index = min(choices[-1] + 1 if choices else 0, len(self.path) - 1)
-        return Action(*self.path[index][:2]) if self.path else Action("Next")
 
 
 def known(value: Value) -> Lazy:
@@ -184,9 +162,11 @@ class Evaluator(TransitionSystem):
         except EvalError:  # the given values may not compare with those of another branch
             return state in self.initial_states()
 
-    def steps(self, state: State, given: Partial = ()) -> Iterator[Step]:
-        """Each way that `Next` leads on from the state, with the action that does it."""
-        step = self.spec.behaviour.next
+    def steps(
+        self, state: State, given: Partial = (), action: Node | None = None
+    ) -> Iterator[Step]:
+        """Yields each step of `Next` from the state, or of an action that stands in for it."""
+        step = action or self.spec.behaviour.next
         try:
             for partial, path in self._call(step, "labelled", state, given or self._blank, {}):
                 name = Step((), path).action.name if None in partial else ""
