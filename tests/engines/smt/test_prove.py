@@ -249,7 +249,8 @@ def test_a_true_invariant_with_a_negative_divisor_is_proved(spec):
 
 def test_the_invariant_that_is_shown_binds_no_model_value_s_name(ask, spec):
     nodes = ", ".join(f"n{number}" for number in range(1, 21))
-    body = LOCK.replace("1..N", "N").replace("owner' = n", "owner' = 1")
+    body = LOCK.replace("1..N", "N").replace("owner' = n", "owner' = TRUE")
+    body = body.replace("owner = 0", "owner = FALSE").replace("owner' = 0", "owner' = FALSE")
     path = spec(body, f"CONSTANTS N = {{{nodes}}} Checked = TRUE INIT Init NEXT Next INVARIANT Inv")
     lemma = textwrap.dedent(ask("prove", path).only["message"].partition("which was found:\n")[2])
     assert lemma.count("\\in N") > 1
