@@ -13,6 +13,7 @@ from schedcheck.limits.language import LanguageLimits
 from schedcheck.limits.running import RunningLimits
 from schedcheck.limits.search import SearchLimits
 from schedcheck.limits.steps import StepLimits
+from schedcheck.limits.virtual_time import VirtualTimeLimits
 from schedcheck.limits.z3 import (
     BoundedSearchLimits,
     CertifyingLimits,
@@ -32,6 +33,7 @@ class Limits:
     fuzzing = FuzzingLimits()
     running = RunningLimits()
     language = LanguageLimits()
+    virtual_time = VirtualTimeLimits()
     encoding = EncodingLimits()
     bmc = BoundedSearchLimits()
     proof = ProofLimits()

@@ -84,7 +84,7 @@ class BoundedSearch:
         self._progress(f"depth {self._cleared + 1}{self._costliest()}")
 
     def _look_elsewhere(self) -> None:
-        if self._check.engine.looks_elsewhere:
+        if self._check.engine.is_thorough:
             self._sampled = self._random_failure()
             if self._sampled:
                 self._progress(Found(CounterexampleFound.of_a_random_run(self._sampled).outcome))
@@ -117,7 +117,7 @@ class BoundedSearch:
     def _look_for_loops(self) -> None:
         check = self._check
         has_liveness = any(item.liveness for item in check.properties)
-        if check.engine.looks_elsewhere and has_liveness and not self._no_loop:
+        if check.engine.is_thorough and has_liveness and not self._no_loop:
             self._no_loop = search_for_loops(check, self._recursion_factor, self._progress)
 
     def _is_inductive(self) -> bool:
@@ -132,7 +132,7 @@ class BoundedSearch:
 def _needs_unrolling(check: Check) -> bool:
     """With no property at all, it still looks for an expression that has no value."""
     is_all_liveness = check.properties and not check.has_safety
-    return not (is_all_liveness and check.engine.looks_elsewhere)
+    return not (is_all_liveness and check.engine.is_thorough)
 
 
 def nothing_found(check: Check, no_loop: NoLoop | None = None) -> Outcome:
