@@ -211,7 +211,8 @@ class NativeGraph(Graph):
         edges, ends = c.Words(), c.Words()
         self._library.kernel_edges(self._address, ctypes.byref(edges), ctypes.byref(ends))
         first = ends[source - 1] if source else 0
-        return edges[2 * first + 2 : 2 * ends[source]][::2]  # ctypes reads past an empty stride
+        # The stride is taken afterwards, since ctypes reads past an empty slice that has one.
+        return edges[2 * first + 2 : 2 * ends[source]][::2]
 
     def identities(self) -> Sequence[Hashable]:
         handles = (ctypes.c_uint32 * (self._identity_width * self.counts.distinct))()

@@ -33,7 +33,7 @@ def _start_jvm(jar: str, folder: Path, task: str, archive: str, limits: list[str
     options = [
         f"-Duser.home={folder / 'home'}",
         f"-Djava.io.tmpdir={folder / 'tmp'}",
-        f"-Djdk.net.hosts.file={folder / 'hosts'}",  # no name is ever looked up outside
+        f"-Djdk.net.hosts.file={folder / 'hosts'}",  # This rules out DNS look-ups.
         "-Dfile.encoding=UTF-8",
         "-Dstdout.encoding=UTF-8",
         "-Dtlc2.tool.impl.Tool.cdot=true",
