@@ -13,10 +13,10 @@ from types import ModuleType
 from typing import Any
 
 from schedcheck import Refused
-from schedcheck.virtual.baton import ConductedThread, Deadlock, Scheduler, never
 from schedcheck.virtual.clock import check_advance
 from schedcheck.virtual.misuse import check_name, fits, misuse, public
 from schedcheck.virtual.patching import Patch
+from schedcheck.virtual.scheduler import ConductedThread, Deadlock, Scheduler, never
 from schedcheck.virtual.stand_ins import stand_ins
 
 __all__ = ["Conductor", "Deadlock"]

@@ -7,8 +7,8 @@ from concurrent.futures.thread import BrokenThreadPool
 from functools import partial
 from typing import Any, ClassVar
 
-from schedcheck.virtual.baton import Scheduler, Unwinding
 from schedcheck.virtual.primitives import Thread
+from schedcheck.virtual.scheduler import Scheduler, Unwinding
 
 # This is Python's own maximum. Its default varies with the machine, and a run must not.
 _DEFAULT_WORKERS = 32

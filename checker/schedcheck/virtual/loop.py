@@ -17,13 +17,11 @@ from concurrent import futures
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeVar
 
+from schedcheck.limits import LIMITS
 from schedcheck.virtual.clock import Clock, Stalled
 from schedcheck.virtual.patching import Patch
 
 T = TypeVar("T")
-_MOST_JUMPS = 20_000  # of the clock, while a call waits and only timers that repeat are set
-_MOST_TURNS = 100_000  # of the loop, without its being idle
-_CANCELLATIONS = 10  # of a task that goes on regardless
 _POLL_SECONDS = 0.05
 
 
@@ -176,8 +174,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         """Runs before each iteration, and returns the real seconds to wait for a thread or file."""
         if self._start_due_timers() or is_busy:
             self._turns += 1
-            if self._turns > _MOST_TURNS:
-                self._stall(f"the loop is not idle after {_MOST_TURNS:,} turns", is_slow=True)
+            if self._turns > (most := LIMITS.virtual_time.loop_iterations):
+                self._stall(f"the loop is not idle after {most:,} turns", is_slow=True)
             return 0
         self._turns = 0
         if self._jobs:
@@ -221,10 +219,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         if not self._jumps:
             self._first_new_timer = next(self._numbers)
         self._jumps += 1
-        if self._jumps == _MOST_JUMPS:
+        if self._jumps == LIMITS.virtual_time.clock_jumps:
             # A timer that has outlasted all these jumps may be what the call waits for.
             if all(timer.number > self._first_new_timer for timer in self.timers()):
-                cause = f"it still waits after {_MOST_JUMPS:,} timers, at {self.clock.now:,g} s"
+                cause = f"it still waits after {self._jumps:,} timers, at {self.clock.now:,g} s"
                 self._stall(cause, is_slow=True)
             self._jumps = 0
 
@@ -253,7 +251,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
             self.close()
 
     async def _cancel_the_rest(self) -> None:
-        for _ in range(_CANCELLATIONS):
+        for _ in range(LIMITS.virtual_time.cancellations):
             await self.advance_to(self.clock.now)
             left = [task for task in self.unfinished() if task is not self.current_call]
             if not left:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, ClassVar
 
-from schedcheck.virtual.baton import ConductedThread, Scheduler
+from schedcheck.virtual.scheduler import ConductedThread, Scheduler
 
 _LIBRARY_FILES = (threading.__file__, queue.__file__, os.path.dirname(__file__) + os.sep)
 

@@ -16,8 +16,8 @@ from types import FunctionType
 from typing import Any
 
 from schedcheck.virtual import executors, primitives
-from schedcheck.virtual.baton import Scheduler
 from schedcheck.virtual.patching import Patch
+from schedcheck.virtual.scheduler import Scheduler
 
 _PURE_SIMPLE_QUEUE = vars(queue)["_PySimpleQueue"]  # The usual one is written in C.
 # Each comes after its base.
