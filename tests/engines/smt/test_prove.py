@@ -248,10 +248,19 @@ def test_a_true_invariant_with_a_negative_divisor_is_proved(spec):
 
 
 def test_the_invariant_that_is_shown_binds_no_model_value_s_name(ask, spec):
-    nodes = ", ".join(f"n{number}" for number in range(1, 21))
-    body = LOCK.replace("1..N", "N").replace("owner' = n", "owner' = TRUE")
-    body = body.replace("owner = 0", "owner = FALSE").replace("owner' = 0", "owner' = FALSE")
-    path = spec(body, f"CONSTANTS N = {{{nodes}}} Checked = TRUE INIT Init NEXT Next INVARIANT Inv")
-    lemma = textwrap.dedent(ask("prove", path).only["message"].partition("which was found:\n")[2])
-    assert lemma.count("\\in N") > 1
-    assert ask("prove", path, "--using", lemma).only["verdict"] == "holds"
+    body = """
+    CONSTANT N
+    VARIABLES phase, locked
+    Init == phase = [n \\in N |-> "idle"] /\\ locked = FALSE
+    Move(n, from, to) == phase[n] = from /\\ phase' = [phase EXCEPT ![n] = to]
+    Next == \\E n \\in N : \\/ ~locked /\\ Move(n, "idle", "locked") /\\ locked' = TRUE
+                         \\/ Move(n, "locked", "draining") /\\ UNCHANGED locked
+                         \\/ Move(n, "draining", "done") /\\ locked' = FALSE
+    Inv == \\A a, b \\in N : phase[a] = "draining" /\\ phase[b] = "draining" => a = b
+    """
+    nodes = ", ".join(f"n{number}" for number in range(1, 6))
+    path = spec(body, f"CONSTANT N = {{{nodes}}} INIT Init NEXT Next INVARIANT Inv")
+    message = ask("prove", path, "--no-deadlock").only["message"]
+    lemma = textwrap.dedent(message.partition("which was found:\n")[2])
+    assert re.search(r"\\A \w+ \\in N, \w+ \\in N", lemma)
+    assert ask("prove", path, "--no-deadlock", "--using", lemma).only["verdict"] == "holds"

@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.invariant import invariant_text

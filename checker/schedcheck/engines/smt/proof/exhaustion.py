@@ -64,8 +64,6 @@ def exhausted(check: Check, most_states: int, most_work: int, most_samples: int 
         raise
     except CheckerError:
         return Exhausted()
-    finally:
-        setup.evaluator.level = None
 
 
 def _grow(search: Search, most_states: int, most_bytes: int) -> Halt | None:

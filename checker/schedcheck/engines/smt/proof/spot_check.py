@@ -14,8 +14,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from schedcheck.backends.python.evaluator import Step
 from schedcheck.backends.python.operators import IntegerOverflow
+from schedcheck.backends.python.step import Step
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.proof.certificate import Certificate, ProofRejected
 from schedcheck.engines.smt.proof.neighbours import Neighbours
@@ -26,6 +26,7 @@ from schedcheck.plan.checks import Check
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import Run, random_runs
 from schedcheck.search.reference import broken_by
+from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsupported
 from schedcheck.tla.printing import brief
 from schedcheck.tla.values import State, Value
@@ -44,6 +45,7 @@ class SpotCheck:
         self._check, self._certificate, self._encoded = check, certificate, encoded
         self._evaluator, self._chance = check.setup.evaluator, random.Random(_SEED)
         self._budget, self._solver_limit = budget, budget.spent + LIMITS.certifying.solver_work
+        self._stepper = Stepper(self._evaluator, use_kernel=False)
         self._clauses = [clause for orbit in certificate.orbits for clause in orbit]
         self._truths = defaultdict[tuple[Template, State], dict[Predicate, bool]](dict)
         self._asked: Counter[str] = Counter()  # By action, in the present half.
@@ -177,7 +179,8 @@ class SpotCheck:
 
     def _some_of_each_action(self, state: State) -> list[Step]:
         by_action = defaultdict[str, list[Step]](list)
-        for step in islice(self._evaluator.steps(state), LIMITS.certifying.listed_steps):
+        found = self._stepper.steps(state, most=LIMITS.certifying.listed_steps)
+        for step in found.steps or found.all():
             self._evaluator.run.meter.spend(len(state))
             by_action[step.action.name].append(step)
         steps = [
