@@ -10,6 +10,7 @@ import pytest
 
 import schedcheck
 from schedcheck import Refused, aio
+from schedcheck.limits import LIMITS
 from schedcheck.virtual.loop import VirtualLoop
 from support import PARSES, edit, summary, write_spec
 
@@ -152,8 +153,8 @@ def test_a_call_that_can_never_return_says_what_each_task_awaits(replay):
 
 @pytest.mark.parametrize(("seconds", "said"), [(1, "after 200 timers"), (0, "is not idle")])
 def test_a_heartbeat_or_a_spin_does_not_hide_that(replay, monkeypatch, seconds, said):
-    monkeypatch.setattr("schedcheck.virtual.loop._MOST_JUMPS", 200)
-    monkeypatch.setattr("schedcheck.virtual.loop._MOST_TURNS", 200)
+    monkeypatch.setattr(LIMITS.virtual_time, "clock_jumps", 200)
+    monkeypatch.setattr(LIMITS.virtual_time, "loop_iterations", 200)
 
     class Driver(Counter):
         async def up(self):

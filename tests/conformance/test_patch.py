@@ -10,6 +10,7 @@ import pytest
 
 import schedcheck
 from schedcheck import Refused
+from schedcheck.limits import LIMITS
 from schedcheck.threads import Conductor, Deadlock
 from support import PARSES, write_spec
 
@@ -182,8 +183,8 @@ def test_close_ends_with_a_thread_that_catches_everything(code):
 
 
 def test_a_spin_and_a_wait_without_end_are_reported(threads, code, monkeypatch):
-    monkeypatch.setattr("schedcheck.virtual.baton._MOST_YIELDS", 50)
-    monkeypatch.setattr("schedcheck.virtual.baton._MOST_JUMPS", 50)
+    monkeypatch.setattr(LIMITS.virtual_time, "yields", 50)
+    monkeypatch.setattr(LIMITS.virtual_time, "clock_jumps", 50)
     seconds = [1]
     beat = start(code, "beat", lambda: [code.nap(seconds[0]) for _ in iter(int, 1)])
     with pytest.raises(Exception, match=r"Thread\.join after 50 timers.*beat waits at sleep"):
@@ -218,7 +219,7 @@ def replay(tmp_path):
 
 
 def test_a_thread_that_blocks_unconducted_is_shown_with_its_stack(replay, code, monkeypatch):
-    monkeypatch.setattr("schedcheck.virtual.baton.STILL_SECONDS", 0.2)
+    monkeypatch.setattr(LIMITS.virtual_time, "blocked_seconds", 0.2)
     monkeypatch.setattr("schedcheck.conformance.watchdog.Watchdog.has_left_a_thread", False)
     real = threading.Event()
 
