@@ -5,8 +5,8 @@ import json
 import pytest
 
 import schedcheck
-from schedcheck.conformance import internal_steps
 from schedcheck.engines import logs
+from schedcheck.limits import LIMITS
 from schedcheck.plan import targets
 from schedcheck.plan.planner import Planner
 from support import PARSES, options_with, quiet
@@ -75,8 +75,8 @@ def verdict_of(folder, *entries):
 
 @pytest.fixture
 def small_budgets(monkeypatch):
-    monkeypatch.setattr(internal_steps, "_USUAL_BUDGET", 50)
-    monkeypatch.setattr(internal_steps, "_LARGER_BUDGETS", (100, 500))
+    monkeypatch.setattr(LIMITS.conformance, "internal_steps", 50)
+    monkeypatch.setattr(LIMITS.conformance, "internal_steps_of_retries", (100, 500))
 
 
 @pytest.mark.usefixtures("small_budgets")

@@ -10,7 +10,7 @@ from schedcheck.search import graph
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.random_runs import NativeRuns, random_runs
 from schedcheck.search.reference import Exploration
-from schedcheck.steps.stepper import NativeStepper
+from schedcheck.steps.native import KernelActions
 from schedcheck.tla.errors import EvalError
 from schedcheck.trace.confirm import confirm, follow
 from searches import Generated, natively
@@ -25,7 +25,7 @@ def generated(request, spec):
 def test_listed_and_drawn_steps_are_the_evaluator_s(generated):
     for number in generated.sound():
         evaluator = generated.ask(number).setup.evaluator
-        stepper, found = NativeStepper(evaluator), Exploration(evaluator, [], False).run()
+        stepper, found = KernelActions(evaluator), Exploration(evaluator, [], False).run()
         for seed, state in enumerate(map(found.state, range(min(found.distinct_states, 30)))):
             steps = Counter(evaluator.steps(state))
             assert Counter(stepper.steps(state, 10_000)) == steps
@@ -84,7 +84,7 @@ def test_a_random_run_is_a_run_and_fails_only_where_a_search_does(generated):
 def test_a_draw_from_a_vast_set_is_a_member_and_varies(spec, members):
     body = f"VARIABLE x\nInit == x = 0\nNext == x' \\in {members}\nInv == TRUE"
     evaluator = checks(spec(body))[0].setup.evaluator
-    stepper = NativeStepper(evaluator)
+    stepper = KernelActions(evaluator)
     assert stepper.steps((0,), 1_000) is None
     drawn = {stepper.draw((0,), seed).state for seed in range(50)}
     assert len(drawn) > 25

@@ -5,7 +5,7 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.ir.actions import Access, Exists, Invoke, Local, Part
+from schedcheck.ir.actions import Access, Part
 from schedcheck.ir.reads import variables_in
 from schedcheck.ir.walking import (
     action_names,
@@ -16,8 +16,9 @@ from schedcheck.ir.walking import (
     towards_actions,
 )
 from schedcheck.plan.manifest import DriverSettings
+from schedcheck.steps.instances import passed_on_by
 from schedcheck.tla.spec import Spec
-from schedcheck.tla.tree import Node, variables_of
+from schedcheck.tla.tree import variables_of
 
 
 class Dependencies(NamedTuple):
@@ -26,15 +27,6 @@ class Dependencies(NamedTuple):
     reads: frozenset[int]
     writes: frozenset[int]
     written_internally: frozenset[int]
-
-
-def passed_on_by(part: Part) -> list[Node]:
-    """Returns the expressions from which a part of `Next` takes the arguments of its actions."""
-    if isinstance(part, Exists):
-        return [binder.domain for binder in part.source.binders]
-    if isinstance(part, Invoke):
-        return [*part.source.args, *part.source.written]
-    return [part.source.value] if isinstance(part, Local) else []
 
 
 class DriverActions:
@@ -48,24 +40,25 @@ class DriverActions:
         self.variables_of = cache(self._variables_of)
         self.dependencies = cache(self._dependencies)
         outer = [*parts_in(self.next, self.below)]
-        # The actions that are called: those with a method, and inside no other with one.
+        # An action is called if it has a method, and is inside no other action with one.
         self.driven = [name for name in dict.fromkeys(map(name_of, outer)) if name in with_methods]
-        # Each can change the state, and nothing stands for it. None is a step without a name.
+        # These change the state, but are neither called nor internal. None stands for the unnamed.
         unmatched = [part for part in outer if part.access.writes and not self._is_matched(part)]
         self.unmatched: list[str | None] = [
-            *dict.fromkeys(name_of(p) for p in unmatched if action_names(p) == {name_of(p)}),
-            *[None] * any(not towards_actions(part) for part in unmatched),
+            *dict.fromkeys(name_of(p) for p in unmatched if action_names(p) == {name_of(p)})
         ]
+        if any(not towards_actions(part) for part in unmatched):
+            self.unmatched.append(None)
 
     def _is_matched(self, part: Part) -> bool:
         return name_of(part) in self._with_methods or name_of(part) in self.internal
 
     def below(self, part: Part) -> Sequence[Part]:
-        """The way from `Next` to the calls and the internal actions, and no further."""
+        """Returns the parts that lead on to actions, and stops at a call or an internal one."""
         return () if self._is_matched(part) else towards_actions(part)
 
     def _variables_of(self, name: str) -> tuple[list[int], list[int]]:
-        """The indexes of those that the action reads, and of those that it writes."""
+        """Returns the indexes of the variables that the action reads, and of those it writes."""
         parts: Sequence[Part] = calls_of(self.next, name) or [self.next]
         access = reduce(Access.beside, (part.access for part in parts))
         read, written = (
@@ -82,7 +75,7 @@ class DriverActions:
         return Dependencies(frozenset({*read, *ranges}), frozenset(written), frozenset(internal))
 
     def call_for(self, step: Step) -> Action | None:
-        """The call that takes the step: its outermost action with a method."""
+        """Returns the call that takes the step, which is its outermost action with a method."""
         for name, args, _ in step.path:
             if name in self.internal:
                 return None

@@ -3,19 +3,26 @@
 import copy
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.background import Background
+from schedcheck.conformance.driver.background import Background
+from schedcheck.conformance.driver.moves import Moves
+from schedcheck.conformance.driver.settling import FairInternalSteps
 from schedcheck.conformance.lines import Lines
-from schedcheck.conformance.moves import Moves
+from schedcheck.conformance.monitoring.monitor import MonitoredSpec
+from schedcheck.conformance.monitoring.properties import SafetyMonitor
 from schedcheck.conformance.observations import Matcher
-from schedcheck.conformance.offers import Offers
 from schedcheck.conformance.program import Program
-from schedcheck.conformance.properties import Monitor
-from schedcheck.conformance.session import DriverRaised, Session, load_class, method_name, to_python
-from schedcheck.conformance.settling import FairInternalSteps
+from schedcheck.conformance.session import (
+    ClassSession,
+    DriverRaised,
+    load_class,
+    method_name,
+    to_python,
+)
 from schedcheck.conformance.watchdog import Stacks, Watchdog
 from schedcheck.plan import imports
 from schedcheck.plan.checks import Setup
@@ -24,20 +31,24 @@ from schedcheck.plan.options import Options
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import named_actions
-from schedcheck.tla.values import State
 
 
 class Contract:
+    """Binds a driver to a setup, and holds what all the runs of that driver share.
+
+    It loads the driver, matches its methods with the spec's actions, and raises `InputError` if
+    they do not fit.
+    """
+
     def __init__(self, setup: Setup, options: Options, properties: Sequence[Property]) -> None:
         self.setup = setup
         self.evaluator = evaluator = setup.evaluator
-        self._judge_by(properties)
-        self.matches = Matcher()
-        self.shown: set[str] = set()  # the variables that any run has reported
+        self.shown: set[str] = set()  # These are the variables that any run has reported.
         manifest = setup.model.manifest
         self._settings = settings = manifest.driver
         self._folders = [setup.model.folder.resolve()]
-        self._folders += [options.folder.resolve()] if options.driver else []
+        if options.driver:
+            self._folders.append(options.folder.resolve())
         self._driver, self.at = self._load(options)
         self._background = Background()
         self.watchdog = Watchdog(min(settings.timeout, (options.timeout or math.inf) / 2))
@@ -50,26 +61,29 @@ class Contract:
         self.methods = {n: m for n, m in self._methods().items() if n not in settings.internal}
         self.actions = DriverActions(setup.spec, self.methods, settings)
         self.moves = Moves(evaluator, self.actions, self._missing_method)
-        self.offers = Offers(evaluator, self.actions)
         self.initial_states = list(dict.fromkeys(evaluator.initial_states()))
         if not self.initial_states:
             raise InputError(
                 "no initial state, so nothing was checked", setup.spec.behaviour.init.at
             )
-        self.lines = Lines(setup)  # reads the steps that a call reports
-        self.over_budget: set[frozenset[State]] = set()  # for each run's `Tracker`
+        self.lines = Lines(setup)  # It reads the steps that a call reports.
         self.settles = settings.settles
         self.fair = None
         if settings.internal:
             start = self.initial_states[0]
             self.fair = FairInternalSteps(evaluator, self.actions, self.moves, start)
+        self.monitored = MonitoredSpec(setup.spec.variables, self.actions, matches=Matcher())
+        if self.fair:
+            self.monitored = replace(self.monitored, due=self.fair.due)
+        self._judge_by(properties)
 
     def _judge_by(self, properties: Sequence[Property]) -> None:
         self.properties = properties
-        self.broken = Monitor(self.evaluator, properties).broken
+        self.broken = SafetyMonitor(self.evaluator, properties).broken
+        self.monitored = replace(self.monitored, properties=properties, broken=self.broken)
 
     def about(self, properties: Sequence[Property]) -> Self:
-        """For other properties, with the same driver and all that is known of the spec's steps."""
+        """Returns a contract for other properties, which shares the driver and all known steps."""
         other = copy.copy(self)
         other._judge_by(properties)
         return other
@@ -91,10 +105,11 @@ class Contract:
         raise InputError(cause, self.setup.parsed.sources.locate(self.setup.parsed.sources.root))
 
     def use_its_modules(self) -> None:
-        """For what the driver imports as it runs."""
+        """Makes the model's folder the one from which the driver imports as it runs."""
         imports.switch_to(self._folders)
 
     def _methods(self) -> dict[str, str]:
+        """Returns the name of the method for each action that the driver has one for."""
         driver = self._driver
         if not isinstance(driver, Program):
             named = {name: method_name(name) for name in self._places}
@@ -110,10 +125,10 @@ class Contract:
             raise InputError(f"{error}. {error.stack}", self.at) from None
         return driver.methods_among([*self._places])
 
-    def new_session(self) -> Session | Program:
+    def new_session(self) -> ClassSession | Program:
         if isinstance(self._driver, Program):
             return self._driver
-        return Session(self._driver, self._background, self._settings.time == "virtual")
+        return ClassSession(self._driver, self._background, self._settings.time == "virtual")
 
     def _missing_method(self, action: str) -> InputError:
         lack = f"driver has no method {method_name(action)}()"

@@ -9,7 +9,7 @@ from schedcheck.plan.imports import own_modules
 
 
 def program_files(check: Check) -> list[Path]:
-    """The files that a driver's command names."""
+    """Returns the files that a driver's command names."""
     model, given = check.setup.model, check.options.driver_command
     words, folder = (
         (given, check.options.folder)
@@ -20,7 +20,10 @@ def program_files(check: Check) -> list[Path]:
 
 
 def digest(check: Check) -> str:
-    """It only decides whether a result is called cached. The driver is run either way."""
+    """Returns a hash of the driver's files.
+
+    It only decides whether a result is reported as cached. The driver is run either way.
+    """
     found = hashlib.sha256(repr((check.options.driver, check.options.driver_command)).encode())
     for file in sorted({*program_files(check), *(file for _, file in own_modules())}):
         with suppress(OSError):

@@ -9,13 +9,12 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Final
 
-from schedcheck.backends.python.evaluator import Action
 from schedcheck.conformance.ranges import is_out_of_range
-from schedcheck.foreign.matching import as_value
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.strict_json import KeyPath, repeated
 from schedcheck.results import Notice, count
-from schedcheck.steps.guide import StepPattern
+from schedcheck.steps.pattern import StepPattern
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import named_actions
@@ -24,15 +23,8 @@ from schedcheck.tla.tree import named_actions
 _KEYS: Final[dict[str, type]] = {"action": str, "args": object, "state": Mapping}
 _OTHER_WORDS: Final = dict.fromkeys(("arguments", "argument", "params", "parameters"), "args")
 _CLOSE_ENOUGH = 0.75
-_MOST_WARNINGS = 20
 
 Entry = Mapping[str, Any]
-
-
-def action_of(pattern: StepPattern) -> Action:
-    """Returns the step's action for a message, with a question mark for an unknown argument."""
-    args = (pattern.args.get(index, "?") for index in range(max(pattern.args, default=-1) + 1))
-    return Action(pattern.action or "", tuple(map(as_value, args)))
 
 
 class Lines:
@@ -49,7 +41,7 @@ class Lines:
 
     def warn(self, key: str, text: str, at: Location) -> None:
         """Gives one warning for each key, and a last one when there are too many."""
-        if len(self.warnings) >= _MOST_WARNINGS and key not in self.warnings:
+        if len(self.warnings) >= LIMITS.conformance.log_warnings and key not in self.warnings:
             key, text = "", "more keys that look like mistakes are ignored, from here on."
         self.warnings.setdefault(key, Notice(at, "IgnoredKey", text))
 
@@ -69,7 +61,7 @@ class Lines:
         return self.parameters.get(action, []) if type(action) is str else []
 
     def is_header(self, entry: Entry, at: Location) -> bool:
-        """A line with none of the keys is no step. Each line is to be asked about once."""
+        """Returns whether the line has none of the keys of a step. Ask once about each line."""
         for key, doubt in self._doubts(entry):
             self._ignore(key, doubt, at)
         if not entry.keys().isdisjoint(_KEYS):
@@ -79,10 +71,10 @@ class Lines:
         return True
 
     def skipped(self) -> str:
-        """A sentence to append to a message, or nothing."""
+        """Returns a sentence about the skipped lines to append to a message, or nothing."""
         if not self._headers:
             return ""
-        where = f"{'the first is ' * (self._headers > 1)}line {self._first_header}"
+        where = f"{'the first is line' if self._headers > 1 else 'line'} {self._first_header}"
         return f' Skipped {count(self._headers, "line")} with no "action" or "state" ({where}).'
 
     def _doubts(self, entry: Entry) -> Iterator[tuple[str, str]]:
@@ -156,7 +148,7 @@ class Lines:
         return f' Read as arguments, though outside "args": {", ".join(keys)}.' if keys else ""
 
     def _meant(self, key: str, data: Any, entry: Entry) -> str | None:
-        """The missing key that this one is spelt like, or whose content it has."""
+        """Returns the missing key that this one is spelt like, or whose content it has."""
         meant = _spelt_like(key)
         if not (meant and isinstance(data, _KEYS[meant])):
             is_action = type(data) is str and data in self.parameters
@@ -210,7 +202,7 @@ def _has(state: Any, variable: str, data: Any) -> bool:
 @lru_cache(1_000)
 def _spelt_like(key: str) -> str | None:
     word = key.strip().lower()
-    # Not "tags" for "args", nor "section" for "action".
+    # The first letter must agree, or "tags" would pass for "args", and "section" for "action".
     alike = [own for own in _KEYS if word.lstrip("_@")[:1] == own[0] or word == own[1:]]
     close = get_close_matches(word, alike, 1, _CLOSE_ENOUGH)
     return _OTHER_WORDS.get(word) or next(iter(close), None)

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from schedcheck.conformance.session import DriverRaised, method_name
 from schedcheck.conformance.watchdog import Stacks
+from schedcheck.limits import LIMITS
 from schedcheck.plan import strict_json
 from schedcheck.plan.readers import MAX_LINE_LENGTH
 from schedcheck.tla.errors import InputError, Location, OutOfResources, suggestion
@@ -32,6 +33,7 @@ _REPLY = {
 
 
 def as_json(data: Any) -> Any:
+    """Returns a call's arguments or constants in the form in which a program is sent them."""
     if isinstance(data, AbstractSet):
         return sorted(
             map(as_json, data), key=lambda x: (type(x) is not int, type(x) is int and x, str(x))
@@ -52,13 +54,13 @@ def _end(process: "subprocess.Popen[bytes]", stderr: IO[bytes]) -> None:
 
 
 def end_programs() -> None:
-    """So that the next check's program finds its port or its lock file free."""
+    """Ends every program, so that the next check's finds its port or its lock file free."""
     while _ENDINGS:
         _ENDINGS.pop()()
 
 
 class Program:
-    """One process serves run after run, and is started again after a failure."""
+    """Talks to a driver program. One process serves every run, and is restarted if it fails."""
 
     def __init__(self, command: Sequence[str], folder: Path, at: Location) -> None:
         self._command, self._folder, self._at = command, folder, at
@@ -101,14 +103,14 @@ class Program:
     def _ask(self, what: str, request: dict[str, Any]) -> None:
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
-        with suppress(OSError):  # it has died, which the read shows
+        with suppress(OSError):  # If the program has died, the read shows that.
             process.stdin.write(f"{json.dumps(request)}\n".encode())
             process.stdin.flush()
         while (line := process.stdout.readline(MAX_LINE_LENGTH)).isspace():
             pass
         if not line:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(1)
+                process.wait(LIMITS.conformance.seconds_to_exit)
             status = process.poll()
             ending = "closed its output" if status is None else f"exited with status {status}"
             raise self._failure(f"{ending} instead of answering {what}")
@@ -130,7 +132,7 @@ class Program:
         self._ask("new", {"call": "new", "constants": as_json(constants)})
 
     def methods_among(self, actions: Sequence[str]) -> dict[str, str]:
-        """Those that the answer to `new` lists."""
+        """Returns the method name of each action that the answer to `new` lists."""
         listed = self._reply.get("actions")
         if listed is None:
             raise InputError('the answer to new must list the "actions" that it takes', self._at)
@@ -161,13 +163,13 @@ class Program:
         return self._failure("hangs").stack
 
     def suspect(self) -> None:
-        """It has no background that can be seen."""
+        """Returns None, since a program's background work cannot be seen."""
 
     def misuse(self, error: BaseException | None) -> None:
-        """It does not call the checker's Python API."""
+        """Returns None, since a program does not call the checker's Python API."""
 
     def close(self) -> None:
-        """The next `new` makes it start afresh."""
+        """Does nothing, since the next `new` makes the program start afresh."""
 
 
 def _checked(reply: Any, repeats: Sequence[strict_json.KeyPath]) -> dict[str, Any]:

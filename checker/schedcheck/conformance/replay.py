@@ -4,32 +4,36 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.conformance.candidates import Candidates, ConformanceError
 from schedcheck.conformance.choices import Choices
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.loops import ROUNDS, endless_failure
-from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.driver.run import DriverRun
+from schedcheck.conformance.replaying.loops import endless_failure
 from schedcheck.conformance.saved_calls import Saved, SavedCall, check_skipped
+from schedcheck.foreign.data import encode
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import first_violation
-from schedcheck.trace.itf import encode
 from schedcheck.trace.trace import Trace
 
 Wanted = Action | SavedCall
+W = TypeVar("W", bound=Wanted)
 
 
 class Replayed(NamedTuple):
-    trace: Trace | None  # of a broken property, or of the code leaving the spec
+    """What became of a list of calls."""
+
+    trace: Trace | None  # It shows a broken property, or the code leaving the spec.
     calls_made: int
     end_states: Iterable[State] = ()
     diagnosis: str = ""
-    skipped: tuple[int, ...] = ()  # the positions of the calls that were not made
-    error: BaseException | None = None  # what the code raised
+    skipped: tuple[int, ...] = ()  # These are the positions of the calls that were not made.
+    error: BaseException | None = None  # This is what the code raised, if it did.
     has_reported_steps: bool = False
 
 
@@ -39,9 +43,9 @@ def replay(
     check_deadlock: bool,
     loop: Sequence[Wanted] | None = None,
 ) -> Replayed:
-    """A call that is neither enabled nor guarded when its turn comes is skipped.
+    """Makes the calls on a new driver, skipping each that is neither enabled nor guarded by then.
 
-    The calls of `loop` come last, `ROUNDS` times, and liveness is judged as if that never ended.
+    The calls of `loop` come last, many times over, and liveness is judged as if they never ended.
     """
     try:
         return contract.watchdog.watch(partial(_replay, contract, [*calls], check_deadlock, loop))
@@ -57,7 +61,7 @@ def replay_saved(
     loop: Sequence[SavedCall] | None = None,
 ) -> Replayed:
     """Replays a kept test or a trace, and raises `InputError` if its calls no longer fit."""
-    every = [*calls, *[*(loop or ())] * ROUNDS]
+    every = _unrolled(calls, loop)
     for name in dict.fromkeys(call.name for call in every):
         if name not in contract.actions.driven:
             hint = suggestion(name, contract.actions.driven)
@@ -71,35 +75,39 @@ def replay_saved(
     return replayed
 
 
+def _unrolled(calls: Sequence[W], loop: Sequence[W] | None) -> list[W]:
+    return [*calls, *[*(loop or ())] * LIMITS.conformance.loop_rounds]
+
+
 def _replay(
     contract: Contract, calls: list[Wanted], check_deadlock: bool, loop: Sequence[Wanted] | None
 ) -> Replayed:
-    follower, skipped, rounds = ConformanceMonitor(contract), [], list[Candidates]()
+    run, skipped, rounds = DriverRun(contract), [], list[Candidates]()
     try:
-        follower.start()
-        for position, wanted in enumerate([*calls, *[*(loop or ())] * ROUNDS]):
-            if follower.broken() or (check_deadlock and follower.is_deadlocked()):
+        run.start()
+        for position, wanted in enumerate(_unrolled(calls, loop)):
+            if run.broken() or (check_deadlock and run.is_deadlocked()):
                 break
             if loop and position >= len(calls) and (position - len(calls)) % len(loop) == 0:
-                rounds.append(follower.candidates)
-            if call := _allowed(follower.choices, wanted):
-                follower.take(call)
-            elif call := _forbidden(follower.choices, wanted):
-                follower.take(call, is_allowed=False)
+                rounds.append(run.candidates)
+            if call := _allowed(run.choices, wanted):
+                run.take(call)
+            elif call := _forbidden(run.choices, wanted):
+                run.take(call, is_allowed=False)
             else:
                 skipped.append(position)
-        trace = counterexample(contract, follower, check_deadlock)
+        trace = counterexample(contract, run, check_deadlock)
         if loop is not None and not trace:
-            trace = endless_failure(contract, follower, rounds or [follower.candidates])
-        diagnosis = trace.diagnosis if trace else follower.diagnosis()
-        follower.close()
+            trace = endless_failure(contract, run, rounds or [run.candidates])
+        diagnosis = trace.diagnosis if trace else run.diagnosis()
+        run.close()
     except ConformanceError as departed:
-        return Replayed(departed.trace, len(follower.calls), error=departed.error)
+        return Replayed(departed.trace, len(run.calls), error=departed.error)
     finally:
-        with suppress(ConformanceError):
-            follower.close()
-    made = Replayed(trace, len(follower.calls), follower.candidates, diagnosis, tuple(skipped))
-    return made._replace(has_reported_steps=follower.has_reported_steps)
+        with suppress(ConformanceError):  # Another error is already on its way.
+            run.close()
+    made = Replayed(trace, len(run.calls), run.candidates, diagnosis, tuple(skipped))
+    return made._replace(has_reported_steps=run.has_reported_steps)
 
 
 def _allowed(choices: Choices, wanted: Wanted) -> Action | None:
@@ -115,25 +123,23 @@ def _forbidden(choices: Choices, wanted: Wanted) -> Action | None:
     return choices.find_forbidden(wanted.name, wanted.args or (), wanted.is_like)
 
 
-def counterexample(
-    contract: Contract, follower: ConformanceMonitor, check_deadlock: bool
-) -> Trace | None:
-    names = follower.broken()
-    if not names and not (check_deadlock and follower.is_deadlocked()):
+def counterexample(contract: Contract, run: DriverRun, check_deadlock: bool) -> Trace | None:
+    """Returns a trace if the run has broken a property, or is in a deadlock that counts."""
+    names = run.broken()
+    if not names and not (check_deadlock and run.is_deadlocked()):
         return None
     broken = [item for item in contract.properties if item.name in names]
-    return confirmed(contract, follower, broken[:1], check_deadlock)
+    return confirmed(contract, run, broken[:1], check_deadlock)
 
 
 def confirmed(
     contract: Contract,
-    follower: ConformanceMonitor,
+    run: DriverRun,
     broken: Sequence[Property],
     check_deadlock: bool,
 ) -> Trace:
-    """One of the runs that fit the driver, all of which fail."""
-    follower.confirm_steps()
-    steps = next(iter(follower.candidates.values())).steps()
+    """Confirms and returns one of the runs that fit the driver, all of which must fail."""
+    run.confirm_steps()
+    steps = next(iter(run.candidates.values())).steps()
     trace = first_violation(contract.evaluator, steps, broken, check_deadlock)
-    contract.evaluator.level = None
-    return replace(trace, calls=tuple(follower.calls), diagnosis=follower.diagnosis())
+    return replace(trace, calls=tuple(run.calls), diagnosis=run.diagnosis())

@@ -6,27 +6,31 @@ changed is another matter: the replay would then pass without trying what it was
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
-from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.conformance.candidates import Candidates, Tracker
+from schedcheck.backends.python.evaluator import Action
+from schedcheck.conformance.actions import DriverActions
+from schedcheck.conformance.candidates import ConformanceError
+from schedcheck.conformance.monitoring.events import StepReported
+from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, MonitoredSpec
+from schedcheck.conformance.monitoring.spec_steps import GuidedSteps
 from schedcheck.conformance.ranges import is_out_of_range
 from schedcheck.foreign.matching import as_value, matches
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.constant_values import constant_names, constant_value, recorded_constants
 from schedcheck.results import count
-from schedcheck.steps.guide import Guide, StepPattern
+from schedcheck.search.breadth_first import NotFound
+from schedcheck.steps.pattern import StepPattern
 from schedcheck.tla.errors import InputError, LimitExceeded, Location, OutOfResources, suggestion
 from schedcheck.tla.tree import named_actions
-from schedcheck.tla.values import Boolean, ModelValue, State
+from schedcheck.tla.values import Boolean, ModelValue
 
 _SWITCHES = Boolean, str, ModelValue
 _ADVICE = "Bring the calls up to date, or give the constants that they were saved with."
 
 
 class SavedCall(NamedTuple):
-    """Its arguments are plain data. Without them, any will do."""
+    """A call whose arguments are plain data. If it has none, any arguments will do."""
 
     name: str
     args: Sequence[Any] | None
@@ -52,7 +56,7 @@ def no_longer_fits(call: SavedCall, why: str, at: Location) -> InputError:
 
 
 def misfit(setups: Sequence[Setup], call: SavedCall, is_chosen: bool = False) -> str | None:
-    """Says why the call is of none of these designs, in any state. A fix may change the design."""
+    """Says why the call fits none of these designs in any state, or returns None if it may."""
     reasons = (_misfit(setup, call, is_chosen) for setup in setups)
     first = next(reasons)
     return first if first and all(reasons) else None
@@ -77,7 +81,7 @@ class Saved(NamedTuple):
 
     at: Location
     designs: Sequence[Setup]  # It may have been made on these, if not on the one that replays it.
-    constants: Mapping[str, str] | None  # as TLA+ text. Calls that a user wrote have none.
+    constants: Mapping[str, str] | None  # They are TLA+ text. A handwritten test has none.
     is_about_code: bool  # It was a failure of conformance, which needs no change to the spec.
 
 
@@ -101,7 +105,9 @@ def check_skipped(
     if not resized and (changed or not saved.is_about_code):
         return
     position = _first_impossible(setup, calls)
-    if position is not None and all(_first_impossible(d, calls) is not None for d in own):
+    if isinstance(position, NotFound):  # The calls are refused only if they certainly do not fit.
+        return
+    if not any(isinstance(_first_impossible(design, calls), NotFound) for design in own):
         were = "".join(f" {name} was {saved.constants[name]}." for name in resized)
         why = f"no code could take it after the calls before it.{were}"
         raise no_longer_fits(calls[position], why, saved.at)
@@ -113,28 +119,23 @@ def _changed(setup: Setup, constants: Mapping[str, str]) -> list[str]:
     return [name for name in names if now.get(name) != constants[name]]
 
 
-def _first_impossible(setup: Setup, calls: Sequence[SavedCall]) -> int | None:
-    """Returns the position of the first call that no code could take after those before it.
-
-    It is None if the spec has a run with all the calls, or has too many states to tell.
-    """
-    settings, guide = setup.model.manifest.driver, Guide(setup.evaluator)
-
-    def internal(state: State) -> list[Step]:
-        return [s for name in settings.internal for s in guide.steps(state, StepPattern(name))]
-
-    def after(before: Candidates, call: SavedCall) -> Candidates:
-        pattern = StepPattern(call.name, dict(enumerate(call.args or ())))
-        taken = tracker.advanced(before, lambda state: guide.steps(state, pattern))
-        return before | taken if call.name in settings.guarded else taken
-
-    tracker = Tracker(setup.spec.variables, (), lambda *_: frozenset(), internal)
+def _first_impossible(setup: Setup, calls: Sequence[SavedCall]) -> int | NotFound:
+    """Returns the position of the first call that no code could take after those before it."""
+    settings, evaluator = setup.model.manifest.driver, setup.evaluator
+    actions = DriverActions(setup.spec, (), settings)
+    spec = MonitoredSpec(setup.spec.variables, actions, retries=False)
+    steps = GuidedSteps(evaluator, settings.internal)
+    made = 0
     try:
-        starts = tracker.start(setup.evaluator.initial_states())
-        states = tracker.follow(partial(tracker.with_internal_steps, starts))
-        for position, call in enumerate(calls):
-            if not (states := tracker.follow(partial(after, states, call))):
-                return position if tracker.is_complete else None
+        monitor = ConformanceMonitor(spec, steps, evaluator.initial_states())
+        if not monitor.candidates:
+            return 0
+        for call in calls:
+            pattern = StepPattern(call.name, dict(enumerate(call.args or ())))
+            monitor.feed(StepReported(pattern, is_optional=call.name in settings.guarded))
+            made += 1
+    except ConformanceError:
+        return made
     except (LimitExceeded, OutOfResources):
-        return None
-    return None
+        return NotFound.INCOMPLETE
+    return NotFound.UNREACHABLE

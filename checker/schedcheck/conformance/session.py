@@ -11,23 +11,26 @@ from threading import current_thread, main_thread
 from typing import Any
 
 from schedcheck import Refused
-from schedcheck.conformance.background import Background, BackgroundErrors, Failure
-from schedcheck.conformance.calls import InRealTime, InVirtualTime
+from schedcheck.conformance.driver.background import Background, BackgroundErrors, Failure
+from schedcheck.conformance.driver.calls import InRealTime, InVirtualTime
 from schedcheck.conformance.stacks import described, shown_stack, where_raised
 from schedcheck.conformance.watchdog import Abandoned, Stacks, Watchdog
+from schedcheck.limits import LIMITS
 from schedcheck.plan.readers import load
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.sets import elements
-from schedcheck.tla.values import MAX_SET_SIZE, Boolean, Fcn, LazySet, ModelValue, Value
+from schedcheck.tla.values import Boolean, Fcn, LazySet, ModelValue, Value
 from schedcheck.virtual import patching
-from schedcheck.virtual.baton import Unconducted
 from schedcheck.virtual.clock import Stalled
 from schedcheck.virtual.misuse import fits, is_an_unknown_name
+from schedcheck.virtual.scheduler import Unconducted
 
 _RESERVED = ("observe", "enabled", "close")
 
 
 class DriverRaised(Exception):
+    """The driver's code failed: it raised, refused a call, hung, or died in the background."""
+
     def __init__(
         self,
         cause: str,
@@ -56,13 +59,14 @@ def method_name(action: str) -> str:
 
 
 class _Mapping(dict[Any, Any]):
-    """Hashable, so that a record can be in a set."""
+    """A dictionary that is hashable, so that a record can be in a set."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
 
 def to_python(value: Value) -> Any:
+    """Returns a value of the spec as the plain Python data that a driver is given."""
     if type(value) in (int, str):
         return value
     if type(value) is Boolean:
@@ -73,18 +77,20 @@ def to_python(value: Value) -> Any:
         return tuple(map(to_python, value))
     if type(value) is Fcn:
         return _Mapping((to_python(key), to_python(item)) for key, item in value.items())
-    if isinstance(value, LazySet) and (not value.is_finite() or value.least_size() > MAX_SET_SIZE):
+    if isinstance(value, LazySet) and (
+        not value.is_finite() or value.least_size() > LIMITS.language.set_members
+    ):
         return value.describe()
     return frozenset(map(to_python, elements(value)))
 
 
-class Session:
-    """One instance of a driver class. Whatever goes wrong in it comes out as `DriverRaised`."""
+class ClassSession:
+    """Holds one instance of a driver class, and raises `DriverRaised` if its code fails."""
 
     def __init__(self, driver: type, background: Background, is_virtual: bool) -> None:
         self._driver, self._background = driver, background
-        self._lookout = BackgroundErrors(background)
-        self._calls = InVirtualTime(self._lookout) if is_virtual else InRealTime(self._lookout)
+        self._errors = BackgroundErrors(background)
+        self._calls = InVirtualTime(self._errors) if is_virtual else InRealTime(self._errors)
         self._earlier_patches = [*patching.ACTIVE]
         self.instance: Any = None
 
@@ -92,7 +98,7 @@ class Session:
         # The constructor of an async driver may start tasks, so it runs in the loop too.
         construct = partial(_construct, self._driver) if _is_async(self._driver) else self._driver
         self._thread = current_thread()
-        self._lookout.open()
+        self._errors.open()
         try:
             self.instance = self._guarded("__init__", self._calls.make, construct, dict(constants))
         except DriverRaised as raised:
@@ -109,18 +115,18 @@ class Session:
         except DriverRaised as raised:
             self._note_a_wrong_signature(raised, function, *args)
             raise
-        self._raise(self._lookout.failure)
+        self._raise(self._errors.failure)
         return result
 
     def _note_a_wrong_signature(self, raised: DriverRaised, function: Any, *args: Any) -> None:
         """A method that cannot take its action's arguments has not run any code under test."""
         if isinstance(raised.error, TypeError) and not fits(function, *args):
-            self._lookout.misuses.append(raised.error)
+            self._errors.misuses.append(raised.error)
 
     def misuse(self, error: BaseException | None) -> BaseException | None:
         """Returns the driver's own mistake in this run, if any. `error` is what ended the run."""
-        if self._lookout.misuses:
-            return self._lookout.misuses[0]
+        if self._errors.misuses:
+            return self._errors.misuses[0]
         return error if error and is_an_unknown_name(error) else None
 
     def _guarded(self, method: str, function: Any, *args: Any) -> Any:
@@ -129,7 +135,7 @@ class Session:
         except BaseException as error:
             if _is_an_interruption(error):
                 raise
-            self._raise(self._lookout.failure)  # which came first, and may be why
+            self._raise(self._errors.failure)  # That came first, and may be the reason.
             if isinstance(error, Stalled):
                 raise self._stalled(method, error) from None
             cause, is_refusal = f"{method}() raised {described(error)}", isinstance(error, Refused)
@@ -144,19 +150,19 @@ class Session:
 
     def _raise(self, failure: Failure | None) -> None:
         if failure:
-            self._background.renew_patience()
+            self._background.reset_waiting_time()
             raise DriverRaised(failure.cause, where_raised(failure.error), error=failure.error)
 
     def suspect(self) -> Failure | None:
-        """What has gone wrong in the background, and may explain a wrong state or a hang."""
-        return self._lookout.failure or self._lookout.unread()
+        """Returns a failure in the background, which may explain a wrong state or a hang."""
+        return self._errors.failure or self._errors.unread()
 
     def hung(self, stacks: Stacks) -> str:
-        """Where the call is stuck, and where the driver's other threads are."""
+        """Gives up on the run, and returns where the call and the driver's other threads are."""
         call, *others = stacks
         parts = [shown_stack(stacks[call]), self._calls.what_each_awaits()]
         parts += [f"Thread {name}:\n{s}" for name in others if (s := shown_stack(stacks[name]))]
-        self._lookout.close()
+        self._errors.close()
         for patch in self._patches():
             patch.undo()
         return "\n".join(filter(None, parts))
@@ -166,13 +172,13 @@ class Session:
         return [patch for patch in new if patch.thread is self._thread]
 
     def close(self) -> None:
-        """Only now is it known that an exception in a future will never be read."""
-        stages: list[Callable[[], object]] = [self._calls.linger, self._lookout.begin_to_end]
+        """Ends the run. Only then is it known that an exception in a future was never read."""
+        stages: list[Callable[[], object]] = [self._calls.linger, self._errors.begin_to_end]
         if self.has("close"):
             stages.append(partial(self._calls.make, self.instance.close))
-        stages += [self._calls.end, self._close_conductors, self._lookout.wait_for_threads]
+        stages += [self._calls.end, self._close_conductors, self._errors.wait_for_threads]
         errors = []
-        with closing(self._lookout):
+        with closing(self._errors):
             for stage in stages:
                 try:
                     self._guarded("close", stage)
@@ -183,7 +189,7 @@ class Session:
             self._raise(self.suspect())
 
     def _close_conductors(self) -> None:
-        """Or else the next run would find the modules patched."""
+        """Undoes the patches of this run, so that the next run finds the real modules."""
         with ExitStack() as each:
             for patch in self._patches():
                 each.callback(patch.close)

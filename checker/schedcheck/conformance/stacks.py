@@ -50,7 +50,7 @@ def shown_stack(frames: Iterable[traceback.FrameSummary]) -> str:
 
 
 def _shown_places(places: Iterable[tuple[FrameType, int]]) -> str:
-    """Without their source, which is slow to find, and a guarded call is refused very often."""
+    """Shows frames without their source, since finding it would slow every refused call."""
     return shown_stack(
         traceback.FrameSummary(f.f_code.co_filename, line, f.f_code.co_name, lookup_line=False)
         for f, line in places
@@ -81,7 +81,7 @@ def _awaiting(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
 
 
 def what_each_awaits(loop: VirtualLoop) -> str:
-    """The call first, and then the other tasks."""
+    """Says where the running call is waiting, and then where each other task is."""
     tasks = sorted(loop.unfinished(), key=lambda task: task is not loop.current_call)
     lines = []
     for task in tasks[:_TASKS_SHOWN]:
@@ -111,7 +111,7 @@ def _awaited_by(loop: VirtualLoop, task: "asyncio.Task[Any]") -> str:
 
 
 def own_traceback(error: BaseException) -> TracebackType | None:
-    """The error's, with only the user's frames."""
+    """Returns the error's traceback with only the user's frames."""
     own = None
     for frame, line in reversed([*traceback.walk_tb(error.__traceback__)]):
         if is_the_user_s(frame):

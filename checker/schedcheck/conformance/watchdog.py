@@ -14,24 +14,29 @@ _POLL_SECONDS = 0.2
 
 
 class Abandoned(BaseException):
-    """Ends a thread whose call came back too late."""
+    """It is raised in the thread of a call that came back too late, to end that thread."""
 
 
-Stacks = dict[str, list[traceback.FrameSummary]]  # by thread; the stuck call's comes first
-OnHang = Callable[[str, Stacks], Exception]  # given what happened, in words
+# The stack of each thread, by name. That of the stuck call comes first.
+Stacks = dict[str, list[traceback.FrameSummary]]
+OnHang = Callable[[str, Stacks], Exception]  # It is given what happened, in words.
 
 
 class Watchdog:
-    has_left_a_thread: ClassVar[bool] = False  # which may hold any lock of this process
+    """Runs a driver in a thread of its own, and gives up on a call that takes too long."""
+
+    has_left_a_thread: ClassVar[bool] = False  # That thread may hold any lock of this process.
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._call: tuple[str, float, OnHang] | None = None  # what is running, and since when
+        self._call: tuple[str, float, OnHang] | None = (
+            None  # This is the running call, and its start.
+        )
         self._is_watching = False
         self.has_given_up = False
 
     def timed(self, what: str, on_hang: OnHang, function: Callable[..., T], *args: Any) -> T:
-        """One call, under `watch`."""
+        """Makes one call, which is timed if it is made within `watch`."""
         if self.has_given_up:
             raise Abandoned
         self._call = what, time.monotonic(), on_hang
@@ -41,7 +46,7 @@ class Watchdog:
             self._call = None
 
     def watch(self, work: Callable[[], T]) -> T:
-        """A blocked thread cannot be interrupted, so the work gets one that can be left behind."""
+        """Runs the work in a thread that can be left behind, since none can be interrupted."""
         if self._is_watching:
             return work()
         answer, earlier = Future[T](), set(threading.enumerate())

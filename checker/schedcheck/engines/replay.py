@@ -1,26 +1,26 @@
-"""`schedcheck replay`: a saved trace in the place of a search."""
+"""`schedcheck replay`, which runs a saved trace again, on the spec or on the driver."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Step
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.replay import replay, replay_saved
 from schedcheck.conformance.saved_calls import Saved, SavedCall, is_call, misfit, no_longer_fits
-from schedcheck.foreign.matching import matches
+from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
-from schedcheck.plan.checks import Check, Goal
+from schedcheck.plan.checks import Check, Goal, Setup
 from schedcheck.plan.options import Options
 from schedcheck.plan.pipes import PipeCopies
 from schedcheck.plan.planner import Planner
 from schedcheck.plan.targets import Model
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.search.reference import DEADLOCK
-from schedcheck.steps.guide import Guide, StepPattern
-from schedcheck.tla.errors import InputError, LimitExceeded, Location, OutOfWork, suggestion
+from schedcheck.steps.pattern import StepPattern
+from schedcheck.steps.stepper import Stepper
+from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import shown
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
@@ -28,19 +28,17 @@ from schedcheck.trace import itf
 from schedcheck.trace.confirm import NotConfirmed, confirm
 from schedcheck.trace.dialects import as_state, constants_of, states_of
 from schedcheck.trace.origin import as_recorded
-from schedcheck.trace.steps import WORTH_A_GUIDE, witnessed_step
-from schedcheck.trace.trace import CONFORMANCE
-
-T = TypeVar("T")
+from schedcheck.trace.steps import witnessed_step
+from schedcheck.trace.trace import CONFORMANCE, Trace
 
 
 def plan_replay(model: Model, path: Path, options: Options) -> Check:
-    """The trace's own design, size and constants apply, unless the options name others."""
+    """Plans a replay on the trace's own design, size and constants, unless options name others."""
     saved = itf.load(path)
     origin, at = saved.meta, Location(shown(path))
     recorded = (origin.invariant,) if origin.invariant else ()
     merged = replace(as_recorded(model, origin, options), invariants=options.invariants or recorded)
-    if origin.engine == "log":  # the log itself is the whole story
+    if origin.engine == "log":  # A failure of a log is replayed by reading the log again.
         log = PipeCopies(options.out).file(model.folder / (origin.log or ""))
         return replace(Planner(model, merged, log).check_of_log(log), saved=path)
     planner = Planner(model, replace(merged, engine=engines.REPLAY))
@@ -57,7 +55,7 @@ def plan_replay(model: Model, path: Path, options: Options) -> Check:
 
 
 def _is_elsewhere(check: Check, origin: itf.Origin) -> bool:
-    """Whether it is replayed on another design or other constants than its own."""
+    """Returns whether the trace is replayed on another design or other constants than its own."""
     setup, options = check.setup, check.options
     own_config = setup.model.folder / origin.config if origin.config else None
     return (
@@ -108,61 +106,74 @@ def run(check: Check, _: Progress) -> Outcome:
     return _on_the_spec(saved, at, _is_elsewhere(check, saved.meta), check)
 
 
-def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
-    """On another design or other constants, only the actions carry over, not the states."""
-    evaluator, variables = check.setup.evaluator, check.setup.spec.variables
-    first, *later = states_of(saved, check.setup, at)
+class _SavedSteps:
+    """Finds the steps of the spec that a saved trace describes.
 
-    def agrees(state: State, entry: itf.SavedState) -> bool:
-        pairs = zip(variables, state, strict=True)
-        return all(matches(value, entry.values[n]) for n, value in pairs if n in entry.values)
+    On another design or other constants, only the trace's actions carry over, and not its states.
+    """
 
-    def is_as_told(step: Step, entry: itf.SavedState) -> bool:
-        return is_call(entry.meta.action, entry.meta.args, step.action)
+    def __init__(self, setup: Setup, is_elsewhere: bool) -> None:
+        self._setup, self._is_elsewhere = setup, is_elsewhere
+        self._stepper = Stepper(setup.evaluator, use_kernel=False)
+        self._actions = {call.definition.name for call in named_actions(setup.spec.behaviour.next)}
 
-    def pattern_of(entry: itf.SavedState) -> StepPattern:
-        logged = {i: entry.values[n] for i, n in enumerate(variables) if n in entry.values}
-        action = entry.meta.action if entry.meta.action in named else None
-        args = dict(enumerate(entry.meta.args or ())) if action else {}
-        return StepPattern(action, args, {} if is_elsewhere else logged)
+    def starts(self, entry: itf.SavedState) -> list[State]:
+        """Returns the initial states that the trace may start in."""
+        starts = [step.state for step in self._candidates(None, entry)]
+        same = [state for state in starts if self.agrees(state, entry)]
+        return starts if self._is_elsewhere and not same else same
 
-    def guided(state: State, entry: itf.SavedState) -> list[Step]:
-        """With no state, the starts."""
-        try:
-            if state:
-                return guide.steps(state, pattern_of(entry))
-            return [Step(start, ()) for start in guide.initial_states(pattern_of(entry))]
-        except LimitExceeded:
-            after = None if is_elsewhere else as_state(entry, check.setup)
-            if after and (step := witnessed_step(evaluator, state, after)):
+    def fitting(self, state: State, entry: itf.SavedState) -> list[Step]:
+        """Returns the steps to the entry's state. Its action only picks among several."""
+        steps = self._candidates(state, entry)
+        if self._is_elsewhere:
+            return [step for step in steps if _has_the_action(step, entry)]
+        steps = [step for step in steps if self.agrees(step.state, entry)]
+        if not steps and entry.meta.action in self._actions:
+            unnamed = self._stepper.steps(state, StepPattern(state=self._values(entry))).all()
+            steps = [step for step in unnamed if self.agrees(step.state, entry)]
+        return [step for step in steps if _has_the_action(step, entry)] or steps
+
+    def agrees(self, state: State, entry: itf.SavedState) -> bool:
+        return StepPattern(state=self._values(entry)).agrees_with(state)
+
+    def _values(self, entry: itf.SavedState) -> dict[int, Any]:
+        variables = enumerate(self._setup.spec.variables)
+        return {index: entry.values[name] for index, name in variables if name in entry.values}
+
+    def _candidates(self, state: State | None, entry: itf.SavedState) -> list[Step]:
+        """Returns all the steps if they are few, and else those that the entry leads to."""
+        found = self._stepper.steps(state, work=LIMITS.steps.quick_work)
+        if not found.is_complete:
+            action = entry.meta.action if entry.meta.action in self._actions else None
+            args = dict(enumerate(entry.meta.args or ())) if action else {}
+            values = {} if self._is_elsewhere else self._values(entry)
+            found = self._stepper.steps(state, StepPattern(action, args, values))
+        if not found.is_complete and not self._is_elsewhere:
+            after = as_state(entry, self._setup)
+            if after and (step := witnessed_step(self._setup.evaluator, state or (), after)):
                 return [step]
-            raise
+        return found.all()
 
-    def fitting(state: State, entry: itf.SavedState) -> list[Step]:
-        """The states decide. An action's name only picks among the steps that they allow."""
-        steps, pattern = _if_few(evaluator, evaluator.steps(state)), pattern_of(entry)
-        steps = guided(state, entry) if steps is None else steps
-        if is_elsewhere:
-            return [step for step in steps if is_as_told(step, entry)]
-        steps = [step for step in steps if agrees(step.state, entry)]
-        if not steps and pattern.action:
-            unnamed = guide.steps(state, StepPattern(state=pattern.state))
-            steps = [step for step in unnamed if agrees(step.state, entry)]
-        return [step for step in steps if is_as_told(step, entry)] or steps
 
-    named = {call.definition.name for call in named_actions(evaluator.spec.behaviour.next)}
-    guide = Guide(evaluator)
-    starts = _if_few(evaluator, evaluator.initial_states())
-    starts = [step.state for step in guided((), first)] if starts is None else starts
-    same_starts = [state for state in starts if agrees(state, first)]
-    runs = {state: [Step(state, ())] for state in same_starts or (starts if is_elsewhere else [])}
+def _has_the_action(step: Step, entry: itf.SavedState) -> bool:
+    return is_call(entry.meta.action, entry.meta.args, step.action)
+
+
+def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check: Check) -> Outcome:
+    """Follows the trace through the spec, and judges the runs that fit it."""
+    steps = _SavedSteps(check.setup, is_elsewhere)
+    first, *later = states_of(saved, check.setup, at)
+    runs = {state: [Step(state, ())] for state in steps.starts(first)}
     if not runs:
         raise InputError("the trace does not start in an initial state of the spec", at)
     ending, loop = "The trace no longer fails.", saved.loop
     for number, entry in enumerate(later, 1):
-        longer = {s.state: [*run, s] for state, run in runs.items() for s in fitting(state, entry)}
-        if not longer and not is_elsewhere:  # every spec allows a step that changes nothing
-            longer = {state: run for state, run in runs.items() if agrees(state, entry)}
+        longer = {
+            s.state: [*run, s] for state, run in runs.items() for s in steps.fitting(state, entry)
+        }
+        if not longer and not is_elsewhere:  # Every spec allows a step that changes nothing.
+            longer = {state: run for state, run in runs.items() if steps.agrees(state, entry)}
             loop = loop - 1 if loop and number <= (saved.loop or 0) else loop
         if not longer:
             which = f"step {number}" + (f" ({entry.meta.action})" if entry.meta.action else "")
@@ -175,14 +186,23 @@ def _on_the_spec(saved: itf.SavedTrace, at: Location, is_elsewhere: bool, check:
             break
         runs = longer
     for run in runs.values():
-        states, actions = [step.state for step in run], [step.action for step in run]
-        with suppress(NotConfirmed):
-            trace = confirm(evaluator, states, check.properties, check.goal.deadlock, loop, actions)
-            # Where two actions lead to one state, the run has the one that was recorded.
-            return Outcome("violated", trace=replace(trace, steps=tuple(run[: len(trace.steps)])))
+        if trace := _counterexample(check, run, loop):
+            return Outcome("violated", trace=trace)
     if saved.meta.property is None:
         return _without_a_failure(check, next(iter(runs.values())))
     return Outcome("bounded", ending)
+
+
+def _counterexample(check: Check, run: Sequence[Step], loop: int | None) -> Trace | None:
+    """Returns the run as a confirmed trace, or None if it does not fail."""
+    evaluator, deadlock = check.setup.evaluator, check.goal.deadlock
+    states, actions = [step.state for step in run], [step.action for step in run]
+    try:
+        trace = confirm(evaluator, states, check.properties, deadlock, loop, actions)
+    except NotConfirmed:
+        return None
+    # Where two actions lead to one state, the run has the one that was recorded.
+    return replace(trace, steps=tuple(run[: len(trace.steps)]))
 
 
 def _refuse_a_misfit(check: Check, origin: itf.Origin, step: itf.SavedAction, at: Location) -> None:
@@ -194,7 +214,7 @@ def _refuse_a_misfit(check: Check, origin: itf.Origin, step: itf.SavedAction, at
 
 
 def _without_a_failure(check: Check, run: Sequence[Step]) -> Outcome:
-    """A run that was never a counterexample is a test of the code."""
+    """Judges a run that was never a counterexample, and so serves as a test of the code."""
     message = f"The spec allows the trace's {count(len(run) - 1, 'step')}, and no property fails."
     if not check.has_driver or check.implemented:
         return Outcome("bounded", message)
@@ -205,9 +225,3 @@ def _without_a_failure(check: Check, run: Sequence[Step]) -> Outcome:
         return Outcome("violated", trace=replayed.trace)
     made = f"{replayed.calls_made} of its {count(len(calls), 'call')}"
     return Outcome("bounded", f"{message} The driver took {made}.")
-
-
-def _if_few(evaluator: Evaluator, items: Iterator[T]) -> list[T] | None:
-    with suppress(OutOfWork, LimitExceeded), evaluator.work_limit(WORTH_A_GUIDE):
-        return [*items]
-    return None

@@ -56,8 +56,6 @@ class SearchLimits:
     simulated_steps = 200
     # A run that is printed should fit on a screen or two.
     shown_steps = 20
-    # The evaluator cannot draw a step without listing, so it draws from the first so many.
-    listed_for_a_draw = 2_000
     # One run that is very costly must not use up the budget of all the others.
     run_work = 100_000_000
     # All the runs that were given up on share this much to decide them after all.

@@ -18,7 +18,6 @@ from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfResources, Unsu
 from schedcheck.tla.tree import RANDOM, Const
 from schedcheck.tla.values import FALSE
 
-MOST_VALUE_BYTES = LIMITS.search.value_bytes
 _COST_IN_THE_EVALUATOR = 10  # One unit of the evaluator's work takes as long as this many.
 _WORK_BETWEEN_PAUSES = 2_000  # The evaluator's meter does not count storing states.
 

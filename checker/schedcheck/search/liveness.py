@@ -52,6 +52,7 @@ class LoopSearch:
         parts = [*conjuncts(grounding.ground(f) for f in system.spec.behaviour.fairness)]
         self._fairness = [part for part in parts if part.kind in ("weak", "strong")]
         self._assumed = [part for part in parts if part not in self._fairness]
+        self._graph: Graph | None = None  # It gives the states their levels.
 
     def load_graph(self, graph: Graph) -> None:
         numbers = range(graph.counts.distinct)
@@ -70,7 +71,7 @@ class LoopSearch:
             for n, targets in enumerate(successors)
         ]
         self._holds = cache(self._evaluate)
-        self._graph: Graph | None = None  # It gives the states their levels.
+        self._graph = None
 
     def _evaluate(self, test: int, before: int, after: int) -> bool:
         node, step = self._grounding.tests[test - 1], (self._states[before], self._states[after])

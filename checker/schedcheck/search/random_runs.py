@@ -7,7 +7,6 @@ without listing the others. The evaluator is the fallback for a spec that the ke
 import random
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple, NoReturn
 
 from schedcheck.backends.native.library import Ending, Halt
@@ -19,7 +18,8 @@ from schedcheck.search.exhaustive import Question
 from schedcheck.search.reference import broken_by
 from schedcheck.search.shortening import shortened
 from schedcheck.search.walker import SwarmChooser, random_walk
-from schedcheck.tla.errors import InputError, OutOfWork, Unsupported
+from schedcheck.steps.stepper import Stepper
+from schedcheck.tla.errors import InputError, LimitExceeded, OutOfWork, Unsupported
 from schedcheck.tla.values import State
 
 _COST_IN_THE_EVALUATOR = 50  # One unit of the evaluator's work takes as long as this many.
@@ -42,6 +42,7 @@ class RandomRuns:
 
     def __init__(self, evaluator: Evaluator, question: Question, tally: Tally) -> None:
         self._evaluator, self._question, self.tally = evaluator, question, tally
+        self._stepper = Stepper(evaluator, use_kernel=False)
         self.why_not_native = ""
 
     @property
@@ -136,12 +137,10 @@ class RandomRuns:
 
     def _listed(self, state: State | None) -> list[Step]:
         evaluator = self._evaluator
-        starts = (Step(start, ()) for start in evaluator.initial_states())
-        listed = [
-            *islice(
-                starts if state is None else evaluator.steps(state), LIMITS.search.listed_for_a_draw
-            )
-        ]
+        found = self._stepper.steps(state, most=LIMITS.steps.tries_for_a_draw)
+        if isinstance(found.limit, LimitExceeded):
+            raise found.limit
+        listed = found.steps
         if state is None and not listed:
             _raise_no_start(evaluator)
         evaluator.run.meter.spend(len(listed) + len(evaluator.spec.variables))

@@ -1,4 +1,4 @@
-"""Is a recorded run allowed by the spec?"""
+"""Checking that the spec allows a run which a log has recorded."""
 
 from schedcheck.engines.logs.engine import run
 

@@ -1,4 +1,4 @@
-"""Holding what a log says of the constants against those that it is checked with."""
+"""Comparing the constants that a log gives with those that it is checked with."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ _SHOWN_LENGTH = 60
 
 
 class LoggedConstants:
-    """Only a reader's first step sets constants. Any other line must agree with them."""
+    """Checks each line's constants. Only a reader's first line may set them, and others agree."""
 
     def __init__(self, check: Check, lines: Lines) -> None:
         self._setup, self._lines = check.setup, lines

@@ -1,29 +1,29 @@
-"""Following a log through the spec, in memory that does not grow with the log."""
+"""Feeding a log to the conformance monitor, in memory that does not grow with the log."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
-from schedcheck.backends.python.actions import changed_variables
-from schedcheck.backends.python.evaluator import Step
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.candidates import Candidates, ConformanceError, Tracker
-from schedcheck.conformance.lines import Entry, Lines, action_of
+from schedcheck.conformance.candidates import ConformanceError, broken_by_all
+from schedcheck.conformance.lines import Entry, Lines
+from schedcheck.conformance.monitoring.events import StateObserved, StepReported
+from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, MonitoredSpec
+from schedcheck.conformance.monitoring.spec_steps import GuidedSteps
 from schedcheck.conformance.ranges import sampled_states
 from schedcheck.engines.logs.constants import LoggedConstants
 from schedcheck.foreign.reading import Examples, oddities, value_like
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.plan.readers import Log
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.search.reference import broken_by, names_broken_by
-from schedcheck.steps.guide import Guide, StepPattern
+from schedcheck.steps.pattern import StepPattern
+from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, Location, OutOfResources
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 from schedcheck.trace.trace import Trace
-
-_KEPT_STEPS = 100  # at least, for the report
 
 
 def run(check: Check, progress: Progress) -> Outcome:
@@ -33,41 +33,29 @@ def run(check: Check, progress: Progress) -> Outcome:
     validation = _Validation(check, Log(check.setup.model, check.log), lines)
     try:
         outcome = validation.run(progress)
-    except CheckerError as error:  # which a misspelt key may well explain
+    except CheckerError as error:  # A misspelt key may explain it, so the warnings are still given.
         outcome = Outcome.of_failure(error)
     return replace(outcome, warnings=tuple(lines.warnings.values()))
 
 
 class _Validation:
+    """Reads one log, line by line."""
+
+    _monitor: ConformanceMonitor  # The first step of the log makes it.
+
     def __init__(self, check: Check, log: Log, lines: Lines) -> None:
         self._check, self._log, self._lines = check, log, lines
         self._evaluator = evaluator = check.setup.evaluator
-        self._guide = Guide(evaluator)
-        self._variables = evaluator.spec.variables
-        calls = list(named_actions(evaluator.spec.behaviour.next))
-        self._whole_step = calls[0].definition.name if len(lines.parameters) > 1 else None
-        manifest, self._properties = check.setup.model.manifest, check.properties
-        self._internal = manifest.driver.internal
-        manifest.check_actions(lines.parameters)
-        self._unsettled = changed_variables(c for c in calls if c.definition.name in self._internal)
-        self._actions = DriverActions(evaluator.spec, (), manifest.driver)
-        self._tracker = Tracker(
-            self._variables,
-            self._properties,
-            lambda before, state: names_broken_by(evaluator, self._properties, before, state),
-            self._internal_steps if self._internal else None,
-        )
-        self._candidates: Candidates = {}
-        self._given_start: Location | None = None  # in mid-run, and so taken on trust
-        self._oddity: str | None = None  # of that state
-        self._is_cut = False
+        self._variables, self._properties = evaluator.spec.variables, check.properties
+        # A line that only names `Next` itself observes nothing.
+        outermost = list(named_actions(evaluator.spec.behaviour.next))
+        self._whole_step = outermost[0].definition.name if len(lines.parameters) > 1 else None
+        check.setup.model.manifest.check_actions(lines.parameters)
+        self._has_started = self._has_observed = self._has_dropped_steps = False
         self._steps = 0
-        self._has_observed = False
-
-    def _internal_steps(self, state: State) -> Iterable[Step]:
-        return (
-            step for name in self._internal for step in self._guide.steps(state, StepPattern(name))
-        )
+        # A log that starts in mid-run gives its first state, which is taken on trust.
+        self._given_start: Location | None = None
+        self._oddity: str | None = None  # This says what looks wrong in that state.
 
     def run(self, progress: Progress) -> Outcome:
         log, lines = self._log, self._lines
@@ -95,7 +83,7 @@ class _Validation:
     def _at_its_line(self, error: EvalError) -> EvalError:
         start, at = self._given_start, self._log.at
         if start and self._oddity:
-            later = f" at line {at.line}" * (at != start)
+            later = f" at line {at.line}" if at != start else ""
             return EvalError(f"{self._oddity}. The spec then fails{later}: {error}", start)
         cause = f"the spec cannot be evaluated on this line: {error}"
         if start and start != at:
@@ -106,17 +94,16 @@ class _Validation:
         message = f"At step {self._steps:,} of the log, {self._log.at}.{remark}"
         if self._oddity and self._given_start:
             message += f" On line {self._given_start.line}, {self._oddity}."
-        if self._is_cut:
+        if self._has_dropped_steps:
             message += " Only the last steps are shown."
         message += self._lines.skipped() + self._lines.read_as_arguments()
         return Outcome("violated", message, trace, steps=self._steps, finder="a log")
 
     def _broken_property(self) -> Outcome:
-        tracker, candidates, remark = self._tracker, self._candidates, ""
-        names = tracker.broken(candidates)
+        candidates, names, remark = self._monitor.candidates, self._monitor.broken(), ""
         broken = next(item for item in self._properties if item.name in names)
-        if not tracker.broken_by_all(candidates):
-            ways = {name for h in candidates.values() for way in h.broken_by_way() for name in way}
+        if not broken_by_all(candidates, names):
+            ways = {name for h in candidates.values() for way in h.broken_by_run() for name in way}
             either = " or ".join(item.name for item in self._properties if item.name in ways)
             remark = f" Every run that fits the log breaks {either}. This is one of them."
         steps = next(iter(candidates.values())).steps()
@@ -124,47 +111,53 @@ class _Validation:
         befores = [None, *(step.state for step in steps)]
         ends = (
             end
-            for end in range(len(steps), self._is_cut, -1)
+            for end in range(len(steps), 1 if self._has_dropped_steps else 0, -1)
             if broken_by(self._evaluator, [broken], befores[end - 1], steps[end - 1].state)
         )
         return self._violated(Trace(broken.name, steps[: next(ends, None)]), remark)
 
     def _take(self, entry: Entry) -> bool:
-        """Whether every run that fits the log has now broken a property."""
-        is_start = not self._candidates and entry.get("action") == "Init"
+        """Follows one line, and returns whether every run that fits has now broken a property."""
+        is_start = not self._has_started and entry.get("action") == "Init"
         pattern = self._lines.pattern(entry, self._log.at, is_start)
         self._has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
-        if not self._candidates:
-            start = pattern if is_start else StepPattern()
-            self._candidates = self._tracker.follow(partial(self._start, start))
-            if (has_failed := bool(self._tracker.broken(self._candidates))) or is_start:
+        if not self._has_started:
+            self._start(pattern if is_start else StepPattern())
+            if (has_failed := bool(self._monitor.broken())) or is_start:
                 return has_failed
         self._steps += 1
-        dependencies = self._actions.dependencies(pattern.action) if pattern.action else None
-        self._candidates = self._tracker.follow(partial(self._step, pattern), dependencies)
-        if self._steps % _KEPT_STEPS == 0 and self._steps > _KEPT_STEPS:
-            self._is_cut = True
-            self._candidates = {
-                s: history.recent(_KEPT_STEPS) for s, history in self._candidates.items()
-            }
-        return bool(self._tracker.broken(self._candidates))
+        step = StepReported(pattern)
+        self._monitor.feed(step, StateObserved(pattern.state, step, is_logged=True))
+        kept = LIMITS.conformance.kept_log_steps
+        if self._steps % kept == 0 and self._steps > kept:
+            self._has_dropped_steps = True
+            self._monitor.forget_all_but(kept)
+        return bool(self._monitor.broken())
 
-    def _start(self, pattern: StepPattern) -> Candidates:
-        tracker = self._tracker
-        starts = tracker.with_internal_steps(tracker.start(self._guide.initial_states(pattern)))
-        if len(pattern.state) == len(self._variables) and not tracker.agreeing(
-            starts, pattern.state
-        ):
+    def _start(self, pattern: StepPattern) -> None:
+        evaluator, self._has_started = self._evaluator, True
+        starts = [s.state for s in Stepper(evaluator, use_kernel=False).steps(None, pattern).all()]
+        monitor = self._new_monitor(starts)
+        is_whole = len(pattern.state) == len(self._variables)
+        if is_whole and not any(map(pattern.agrees_with, monitor.reachable())):
             self._properties = [replace(item, initially=()) for item in self._properties]
-            starts = tracker.start([self._mid_run(pattern)])
-        starts = starts or tracker.start(islice(self._evaluator.initial_states(), 1))
-        if not starts:
-            raise self._no_initial_state()
-        cause = "the log starts in no initial state, and a later one must give every variable"
-        return tracker.observed(starts, pattern.state, cause)
+            monitor = self._new_monitor([self._mid_run(pattern)])
+        elif not starts:  # The report shows how the log differs from some initial state.
+            if (first := next(evaluator.initial_states(), None)) is None:
+                raise self._no_initial_state()
+            monitor = self._new_monitor([first])
+        self._monitor = monitor
+        monitor.feed(StateObserved(pattern.state, is_logged=True))
+
+    def _new_monitor(self, starts: Sequence[State]) -> ConformanceMonitor:
+        evaluator, settings = self._evaluator, self._check.setup.model.manifest.driver
+        actions = DriverActions(evaluator.spec, (), settings)
+        broken = partial(names_broken_by, evaluator, self._properties)
+        spec = MonitoredSpec(self._variables, actions, self._properties, broken)
+        return ConformanceMonitor(spec, GuidedSteps(evaluator, settings.internal), starts)
 
     def _mid_run(self, pattern: StepPattern) -> State:
-        """Plain JSON cannot tell a set from a sequence. States of the spec show which it is."""
+        """Reads a whole state. JSON cannot tell a set from a sequence, so sampled states decide."""
         seen = set(sampled_states(self._evaluator))
         names, at = self._check.setup.config.model_values(), self._log.at
         examples, values = [*map(Examples, zip(*seen, strict=True))], []
@@ -182,20 +175,3 @@ class _Validation:
     def _no_initial_state(self) -> InputError:
         at = self._evaluator.spec.behaviour.init.at
         return InputError("no initial state, so nothing was checked", at)
-
-    def _step(self, pattern: StepPattern) -> Candidates:
-        tracker, guide = self._tracker, self._guide
-        before = tracker.with_internal_steps(self._candidates)
-        # What an internal step can change afterwards says nothing about this step's choices.
-        binding = pattern._replace(
-            state={i: d for i, d in pattern.state.items() if i not in self._unsettled}
-        )
-        after = tracker.through(before, pattern, lambda state: guide.steps(state, binding))
-        if not after:
-            taken = action_of(pattern)
-            cause = f"the spec does not allow {taken} here"
-            cause += ", or not with the logged state" if pattern.state else ""
-            raise tracker.not_enabled(before, taken, cause)
-        step = pattern.action or "this step"
-        cause = f"after {step}, the log has a state that the spec does not allow"
-        return tracker.observed(after, pattern.state, cause)

@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from schedcheck.conformance.background import BackgroundErrors
+from schedcheck.conformance.driver.background import BackgroundErrors
 from schedcheck.conformance.stacks import what_each_awaits, where_awaiting
 from schedcheck.virtual.loop import VirtualLoop
 
 
 class InRealTime:
-    """A loop runs only while an async method does."""
+    """Calls each method directly. An event loop runs only while an async method does."""
 
-    def __init__(self, lookout: BackgroundErrors) -> None:
-        self._lookout = lookout
+    def __init__(self, errors: BackgroundErrors) -> None:
+        self._errors = errors
         self._runner: asyncio.Runner | None = None
 
     def make(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -32,8 +32,9 @@ class InRealTime:
         return ""
 
     def linger(self) -> None:
-        if self._runner and not self._lookout.failure:
-            self._lookout.wait_for_tasks(self._runner.get_loop())
+        """Waits a moment for the tasks and timers that are left, in case they fail."""
+        if self._runner and not self._errors.failure:
+            self._errors.wait_for_tasks(self._runner.get_loop())
 
     def end(self) -> None:
         if self._runner:
@@ -41,10 +42,10 @@ class InRealTime:
 
 
 class InVirtualTime:
-    """Every method runs on the loop, which then runs until it is idle."""
+    """Calls each method on a virtual event loop, which then runs until it is idle."""
 
-    def __init__(self, lookout: BackgroundErrors) -> None:
-        self._loop = VirtualLoop(lookout.has_threads)
+    def __init__(self, errors: BackgroundErrors) -> None:
+        self._loop = VirtualLoop(errors.has_threads)
 
     def make(self, function: Callable[..., Any], *args: Any) -> Any:
         return self._loop.call(_called(function, *args))
@@ -53,7 +54,7 @@ class InVirtualTime:
         return what_each_awaits(self._loop)
 
     def linger(self) -> None:
-        """Nothing happens that the driver does not ask for."""
+        """Does nothing, since virtual time passes only when the driver asks for that."""
 
     def end(self) -> None:
         self._loop.end()

@@ -10,8 +10,9 @@ from functools import lru_cache
 
 from schedcheck.backends.python.evaluator import Evaluator, Step
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.moves import REMEMBERED_STATES, Moves
+from schedcheck.conformance.driver.moves import Moves
 from schedcheck.explain.fairness import Condition, Fairness
+from schedcheck.limits import LIMITS
 from schedcheck.tla.tree import Call, walk
 from schedcheck.tla.values import State
 
@@ -29,8 +30,8 @@ class FairInternalSteps:
             formula: {node.definition.name for node in walk(formula) if isinstance(node, Call)}
             for formula in {condition.taken for condition in self._conditions}
         }
-        self.enabled = lru_cache(REMEMBERED_STATES)(self._enabled)
-        self.due = lru_cache(REMEMBERED_STATES)(self._due)
+        self.enabled = lru_cache(LIMITS.steps.remembered_states)(self._enabled)
+        self.due = lru_cache(LIMITS.steps.remembered_states)(self._due)
 
     def _covered(self, state: State) -> Iterator[tuple[Condition, Step]]:
         for step in self._moves.internal(state) if self._conditions else ():

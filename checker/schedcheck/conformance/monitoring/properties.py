@@ -53,9 +53,6 @@ class SafetyMonitor:
             return False
 
 
-Monitor = SafetyMonitor
-
-
 def _conjunction(formulas: Sequence[Node]) -> Node | None:
     """Returns None if there is nothing that the kernel could take."""
     if not formulas or any(formula.reads & (RUN | RANDOM) for formula in formulas):

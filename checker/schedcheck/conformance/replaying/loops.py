@@ -5,22 +5,20 @@ from dataclasses import replace
 
 from schedcheck.conformance.candidates import Candidates, History
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.driver.run import DriverRun
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
 
-ROUNDS = 20  # since the code may count its tries where the spec does not
-
 
 def endless_failure(
-    contract: Contract, follower: ConformanceMonitor, rounds: Sequence[Candidates]
+    contract: Contract, run: DriverRun, rounds: Sequence[Candidates]
 ) -> Trace | None:
-    """If some fair loop of the spec fits the run, and every one that does breaks a property.
+    """Returns a failure if some fair loop fits the run, and every one that does breaks a property.
 
-    `rounds` has the candidates at the start of each.
+    `rounds` has the candidates at the start of each time round the loop.
     """
     evaluator, failures = contract.evaluator, []
-    for history in follower.candidates.values():
+    for history in run.candidates.values():
         if not (start := _last_round(history, rounds)):
             continue
         steps, loop = history.steps(), len(start.steps()) - 1
@@ -33,12 +31,12 @@ def endless_failure(
             failures.append(_first_time_round(Trace(broken[0].name, steps, loop)))
     if not failures:
         return None
-    follower.confirm_steps()
-    return replace(failures[0], calls=tuple(follower.calls), diagnosis=follower.diagnosis())
+    run.confirm_steps()
+    return replace(failures[0], calls=tuple(run.calls), diagnosis=run.diagnosis())
 
 
 def _last_round(history: History, rounds: Sequence[Candidates]) -> History | None:
-    """The latest start of a round at which the run was in the state that it is in now."""
+    """Returns the latest start of a round at which the run was in its present state."""
     state = history.step.state
     starts = {id(candidates[state]) for candidates in rounds if state in candidates}
     earlier: History | None = history
@@ -48,7 +46,7 @@ def _last_round(history: History, rounds: Sequence[Candidates]) -> History | Non
 
 
 def _first_time_round(trace: Trace) -> Trace:
-    """The same endless run, with its loop written once."""
+    """Returns the same endless run, with its loop written once."""
     states, loop = trace.states(), trace.loop or 0
     while loop and states[loop - 1] == states[-1]:
         states.pop()

@@ -16,29 +16,33 @@ from functools import partial, wraps
 from typing import Any, NamedTuple
 
 from schedcheck.conformance.stacks import described
+from schedcheck.limits import LIMITS
 from schedcheck.plan.imports import own_modules
 from schedcheck.virtual import misuse
-from schedcheck.virtual.baton import ConductedThread, Unwinding
+from schedcheck.virtual.scheduler import ConductedThread, Unwinding
 
-_PATIENCE_SECONDS = 0.5
 _REAL_EXIT = os._exit
 
 
 class Failure(NamedTuple):
+    """An exception in the background, with a clause that says who raised it."""
+
     cause: str
     error: BaseException
 
 
 class Exited(BaseException):
-    """Unwinds the thread that called `os._exit`, which would take the checker with it."""
+    """It is raised in place of `os._exit`, which would end the checker too."""
 
 
 class Background:
-    """What all the runs of one driver share."""
+    """Keeps the time that all the runs of one driver may wait for their leftover work."""
 
     def __init__(self) -> None:
-        self._patience = defaultdict[Hashable, float](lambda: _PATIENCE_SECONDS)
-        self.exit_aliases = [  # from os import _exit
+        self._seconds_left = defaultdict[Hashable, float](
+            lambda: LIMITS.conformance.seconds_for_leftover_work
+        )
+        self.exit_aliases = [  # These are the names bound by `from os import _exit`.
             (sys.modules[module], name)
             for module, _ in own_modules()
             for name, value in list(vars(sys.modules[module]).items())
@@ -46,28 +50,31 @@ class Background:
         ]
 
     def wait(self, kind: Hashable, wait: Callable[[float], object]) -> None:
-        """Each kind of work has one allowance for all runs, since some of it never ends."""
-        started = time.monotonic()
-        wait(max(0, self._patience[kind]))
-        self._patience[kind] -= time.monotonic() - started
+        """Waits for leftover work that runs the function named by `kind`.
 
-    def renew_patience(self) -> None:
-        """After a failure, so that the runs that shrink it see it too."""
-        self._patience.clear()
+        Some work never ends, so all the runs share one allowance of time for each function.
+        """
+        started = time.monotonic()
+        wait(max(0, self._seconds_left[kind]))
+        self._seconds_left[kind] -= time.monotonic() - started
+
+    def reset_waiting_time(self) -> None:
+        """Renews every allowance after a failure, so that the runs that shrink it see it too."""
+        self._seconds_left.clear()
 
 
 class BackgroundErrors:
-    """Sees what fails in the background of one run."""
+    """Collects what fails in the background of one run, between `open` and `close`."""
 
     def __init__(self, background: Background) -> None:
         self._background = background
         self._process = os.getpid()
-        self.failure: Failure | None = None  # the first
-        self.misuses: list[Exception] = []  # wrong calls of the checker's own API
+        self.failure: Failure | None = None  # Only the first is kept.
+        self.misuses: list[Exception] = []  # These are wrong calls of the checker's own API.
         self._threads: list[tuple[Hashable, threading.Thread]] = []
         self._submitted: dict[futures.Future[Any], Callable[..., Any]] = {}
         self._unread: dict[futures.Future[Any], BaseException] = {}
-        # Held, so that what is reported does not depend on when they are collected.
+        # They are kept alive, so that a report does not depend on when they are collected.
         self._awaitables: list[asyncio.Future[Any]] = []
         self._dead_tasks: list[tuple[asyncio.Task[Any], BaseException | None]] = []
         self._timers: list[tuple[asyncio.AbstractEventLoop, Hashable, asyncio.TimerHandle]] = []
@@ -88,13 +95,13 @@ class BackgroundErrors:
                     _UNDO.pop()()
         for future in self._awaitables:
             if future.done() and not future.cancelled():
-                future.exception()  # or asyncio would log it, in some later run
+                future.exception()  # Otherwise asyncio would log it, in some later run.
 
     def fail(self, cause: str, error: BaseException) -> None:
         self.failure = self.failure or Failure(cause, error)
 
     def unread(self) -> Failure | None:
-        """An exception in a future that nothing has asked for yet."""
+        """Returns an exception in a future whose result nothing has asked for yet."""
         for future, error in list(self._unread.items()):
             work = self._submitted.get(future)
             return _unread(f"the executor's call of {_name(work)}" if work else "a future", error)
@@ -108,12 +115,12 @@ class BackgroundErrors:
         return None
 
     def has_threads(self) -> bool:
-        """Whether any that the run has started is still at work."""
+        """Returns whether any thread that the run has started is still at work."""
         is_running = any(thread.is_alive() for _, thread in self._threads)
         return is_running or not all(future.done() for future in list(self._submitted))
 
     def begin_to_end(self) -> None:
-        """A clean-up that gathers its tasks and drops the results has not read their errors."""
+        """Notes the failed tasks, since a clean-up that only gathers them has not read errors."""
         self._dead_tasks = [
             (task, task._exception)
             for task in self._awaitables
@@ -121,7 +128,7 @@ class BackgroundErrors:
         ]
 
     def wait_for_threads(self) -> None:
-        """Work that the run has left behind gets a moment to fail."""
+        """Waits a moment for the threads that the run has left behind, in case they fail."""
         for future, work in list(self._submitted.items()):
             if not future.done():
                 self._background.wait(_kind(work), partial(futures.wait, [future]))
@@ -130,7 +137,7 @@ class BackgroundErrors:
                 self._background.wait(kind, thread.join)
 
     def wait_for_tasks(self, loop: asyncio.AbstractEventLoop) -> None:
-        """The same for a loop in real time, which runs only during calls."""
+        """Waits in the same way for the tasks and timers of a loop in real time."""
 
         def until_done(task: "asyncio.Task[Any]", seconds: float) -> None:
             loop.run_until_complete(asyncio.wait([task], timeout=seconds))
@@ -173,8 +180,8 @@ _UNDO: list[Callable[[], None]] = []
 
 
 def _fail(cause: str, error: BaseException) -> None:
-    for lookout in _OPEN:
-        lookout.fail(cause, error)
+    for run in _OPEN:
+        run.fail(cause, error)
 
 
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -211,10 +218,10 @@ def _install(background: Background) -> None:
 
 
 def _exit(real: Any, status: int) -> None:
-    if not _OPEN or _OPEN[0]._process != os.getpid():  # a forked child ends this way
+    if not _OPEN or _OPEN[0]._process != os.getpid():  # A forked child may really exit.
         real(status)
     error = Exited(status)
-    _fail(f"the code called os._exit({status})", error)  # even if it catches everything
+    _fail(f"the code called os._exit({status})", error)  # The code may catch what is raised.
     raise error
 
 
@@ -238,21 +245,21 @@ def _start(real: Any, thread: threading.Thread) -> None:
     # A pool's workers and conducted threads wait to be told what to do.
     is_a_worker = str(getattr(work, "__module__", "")).startswith(("concurrent.", "schedcheck."))
     if not is_a_worker and not isinstance(thread, ConductedThread):
-        for lookout in _OPEN:
-            lookout._threads.append((_kind(work), thread))
+        for run in _OPEN:
+            run._threads.append((_kind(work), thread))
 
 
 def _submit(real: Any, pool: Any, work: Any, /, *args: Any, **named: Any) -> Any:
     future = real(pool, work, *args, **named)
-    for lookout in _OPEN:
-        lookout._submitted[future] = work
+    for run in _OPEN:
+        run._submitted[future] = work
     return future
 
 
 def _set_exception(real: Any, future: Any, exception: BaseException | None) -> None:
-    for lookout in _OPEN:
+    for run in _OPEN:
         if exception is not None and _was_raised(exception):
-            lookout._unread[future] = exception
+            run._unread[future] = exception
     real(future, exception)
 
 
@@ -260,8 +267,8 @@ def _read(real: Any, future: Any, timeout: float | None = None) -> Any:
     try:
         return real(future, timeout)
     finally:
-        for lookout in _OPEN if future.done() else ():
-            lookout._unread.pop(future, None)
+        for run in _OPEN if future.done() else ():
+            run._unread.pop(future, None)
 
 
 def _add_done_callback(real: Any, future: Any, fn: Callable[[Any], object]) -> None:
@@ -278,35 +285,35 @@ def _add_done_callback(real: Any, future: Any, fn: Callable[[Any], object]) -> N
 
 def _create(real: Any, loop: Any, *args: Any, **named: Any) -> Any:
     future = real(loop, *args, **named)
-    for lookout in _OPEN:
-        lookout._awaitables.append(future)
+    for run in _OPEN:
+        run._awaitables.append(future)
     return future
 
 
 def _gathering_failed(real: Any, future: Any, error: BaseException) -> None:
     real(future, error)
-    for lookout in _OPEN if not isinstance(error, asyncio.CancelledError) else ():
-        lookout._awaitables.append(future)
+    for run in _OPEN if not isinstance(error, asyncio.CancelledError) else ():
+        run._awaitables.append(future)
 
 
 def _gathered(real: Any, future: Any, results: list[Any]) -> None:
     real(future, results)
-    for lookout in _OPEN:
-        for task, error in lookout._dead_tasks:
+    for run in _OPEN:
+        for task, error in run._dead_tasks:
             if error is not None and any(result is error for result in results):
-                lookout.fail(*_unread(f"the task {_name(task.get_coro())}", error))
+                run.fail(*_unread(f"the task {_name(task.get_coro())}", error))
 
 
 def _call_at(real: Any, loop: Any, when: float, callback: Any, *args: Any, **named: Any) -> Any:
     timer = real(loop, when, callback, *args, **named)
-    for lookout in _OPEN:
-        lookout._timers.append((loop, _kind(callback), timer))
+    for run in _OPEN:
+        run._timers.append((loop, _kind(callback), timer))
     return timer
 
 
 def _callback_failed(real: Any, loop: Any, context: dict[str, Any]) -> None:
     error = context.get("exception")
-    # A closed loop reports only what is collected, and that is of some earlier run.
+    # A closed loop reports only garbage, which belongs to some earlier run.
     if error is None or loop.is_closed() or isinstance(error, asyncio.CancelledError):
         real(loop, context)
         return

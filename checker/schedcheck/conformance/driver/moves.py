@@ -19,8 +19,6 @@ from schedcheck.tla.errors import InputError
 from schedcheck.tla.values import State
 from schedcheck.trace.confirm import NotConfirmed
 
-REMEMBERED_STATES = LIMITS.steps.remembered_states
-
 
 class SortedSteps(NamedTuple):
     """Every step from one state, and the same steps by the call that takes them."""

@@ -1,0 +1,98 @@
+"""The events that a history is made of, each with the words for its not fitting the spec."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from schedcheck.backends.python.evaluator import Action
+from schedcheck.foreign.matching import as_value
+from schedcheck.steps.pattern import StepPattern
+
+Observation = Mapping[int, Any]  # It holds plain data, by the variable's index.
+
+
+class CallMade(NamedTuple):
+    """A driver was called. If the spec forbids the call, the driver must not have taken a step."""
+
+    action: Action
+    is_allowed: bool = True
+
+    @property
+    def pattern(self) -> StepPattern:
+        return StepPattern.of(self.action)
+
+    @property
+    def name(self) -> str:
+        return self.action.name
+
+    def cause(self) -> str:
+        return f"the spec does not allow {self.action} here"
+
+
+class StepReported(NamedTuple):
+    """A line of a log, or a driver's answer to a call, says that a step was taken."""
+
+    pattern: StepPattern
+    by: Action | None = None  # This is the call, or None for a log.
+    is_optional: bool = False  # The step may also not have been taken.
+
+    @property
+    def name(self) -> str | None:
+        return self.pattern.action
+
+    @property
+    def action(self) -> Action:
+        """The action for a message, with a question mark for each unknown argument."""
+        known = self.pattern.args
+        args = (known.get(index, "?") for index in range(max(known, default=-1) + 1))
+        return Action(self.name or "", tuple(map(as_value, args)))
+
+    def cause(self) -> str:
+        if self.by:
+            return f"{self.by} reports the step {self.action}, which the spec does not allow here"
+        or_the_state = ", or not with the logged state" if self.pattern.state else ""
+        return f"the spec does not allow {self.action} here{or_the_state}"
+
+
+StepEvent = CallMade | StepReported
+
+
+class StateObserved(NamedTuple):
+    """Some variables were seen to have these values, after a step or else at the start."""
+
+    values: Observation
+    after: StepEvent | None = None
+    is_logged: bool = False
+
+    @property
+    def forbidden_call(self) -> Action | None:
+        """The call that the driver should have refused before this, if there was one."""
+        is_forbidden = isinstance(self.after, CallMade) and not self.after.is_allowed
+        return self.after.action if self.after and is_forbidden else None
+
+    def cause(self) -> str:
+        if self.after is None and self.is_logged:
+            return "the log starts in no initial state, and a later one must give every variable"
+        if self.after is None:
+            return "the driver does not start in an initial state of the spec"
+        if self.is_logged:
+            step = self.after.name or "this step"
+            return f"after {step}, the log has a state that the spec does not allow"
+        if self.forbidden_call:
+            return f"the spec forbids {self.forbidden_call} here, but the driver went ahead"
+        return f"after {self.after.action}, the driver is in a state that the spec does not allow"
+
+
+class BecameIdle(NamedTuple):
+    """The code does nothing more until it is called again, so no fair internal step may be due."""
+
+    after: Action | None = None
+
+    def cause(self, due: Action) -> str:
+        when = f"after {self.after}" if self.after else "at the start"
+        return (
+            f"{when}, the code is idle, but {due} is due: that internal step is fair and still "
+            "enabled, so a wake-up was lost"
+        )
+
+
+HistoryEvent = StepEvent | StateObserved | BecameIdle

@@ -1,0 +1,294 @@
+"""The conformance monitor, which holds every state of the spec that fits a history of events.
+
+It is the subset construction, done on the fly. A step takes a set of candidate states to those
+that can follow them, through any number of internal steps, and an observation keeps the ones that
+agree with it. The monitor runs no code and reads no file, so drivers and logs share it.
+
+Each candidate is reached by a real run of the spec, so a candidate that is left proves conformance.
+A failure is proved only if no missing candidate could explain it. Where internal steps go on beyond
+the budget, events that fail are tried again with larger budgets, as in iterative deepening. If the
+doubt remains, the verdict is `unknown`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.conformance.actions import DriverActions
+from schedcheck.conformance.candidates import (
+    Candidates,
+    ConformanceError,
+    History,
+    TooManyCandidates,
+    broken_to_report,
+    merge,
+)
+from schedcheck.conformance.monitoring.events import (
+    BecameIdle,
+    CallMade,
+    HistoryEvent,
+    Observation,
+    StateObserved,
+    StepEvent,
+)
+from schedcheck.conformance.monitoring.internal_steps import Broken, InternalSteps
+from schedcheck.conformance.monitoring.spec_steps import SpecSteps
+from schedcheck.foreign.matching import differences, matches
+from schedcheck.limits import LIMITS
+from schedcheck.tla.errors import OutOfResources
+from schedcheck.tla.spec import Property
+from schedcheck.tla.tree import variables_of
+from schedcheck.tla.values import State, Value
+from schedcheck.trace.trace import CONFORMANCE, Departure, Trace
+
+
+@dataclass(frozen=True)
+class MonitoredSpec:
+    """What the monitors of all the histories of one check share."""
+
+    variables: Sequence[str]
+    actions: DriverActions
+    properties: Sequence[Property] = ()
+    broken: Broken = lambda _before, _state: frozenset()
+    # It returns a fair internal step that idle code must have taken from the state, if any.
+    due: Callable[[State], Step | None] = lambda _: None
+    matches: Callable[[Value, Any], bool] = matches
+    retries: bool = True  # Events that fail in doubt are tried again with larger budgets.
+    over_budget: set[frozenset[State]] = field(default_factory=set)  # See `InternalSteps`.
+
+
+class Belief(NamedTuple):
+    """All that a monitor knows after a history. It has some candidate, and is never changed."""
+
+    candidates: Candidates
+    is_complete: bool = True  # No other state fits the history.
+    observed: Observation = MappingProxyType({})  # This is the last observation.
+    proved: frozenset[str] = frozenset()  # The history has certainly broken these properties.
+
+
+class _Independent(NamedTuple):
+    """What no missing candidate could change about a step."""
+
+    variables: frozenset[int] = frozenset()  # It could not give these other values.
+    is_guard_known: bool = False  # It could not enable the step.
+
+
+class _InDoubt(Exception):
+    """The events have failed in the runs that were followed, but a missing one may explain them."""
+
+
+class ConformanceMonitor:
+    """Follows one history, from the states that it may start in.
+
+    `feed` moves it on. `after` gives the same answer for any belief without moving, so a caller
+    can try several orders of the same events.
+    """
+
+    def __init__(self, spec: MonitoredSpec, steps: SpecSteps, starts: Iterable[State]) -> None:
+        self._spec, self._steps = spec, steps
+        self._names = frozenset(item.name for item in spec.properties)
+        self._internal = InternalSteps(steps.internal, spec.broken, spec.over_budget)
+        self._last_closed: tuple[Belief, Belief] | None = None
+        self.belief = Belief(
+            {state: History(Step(state, ()), None, spec.broken(None, state)) for state in starts}
+        )
+
+    @property
+    def candidates(self) -> Candidates:
+        return self.belief.candidates
+
+    def feed(self, *events: HistoryEvent) -> None:
+        """Moves on by these events, which belong together, as a call and what it showed do.
+
+        It raises `ConformanceError` if they have certainly left the spec. If they have left it, or
+        broken a property, only as far as the budget could tell, it raises `OutOfResources`.
+        """
+        self.belief = self.after(self.belief, events)
+
+    def after(self, before: Belief, events: Sequence[HistoryEvent]) -> Belief:
+        """Returns the belief after the events, and raises as `feed` does."""
+        independent = self._independent(before, events)
+        try:
+            return self._attempt(self._usually_closed(before), events, independent, None)
+        except _InDoubt as failure:
+            doubt = str(failure)
+        for budget_before, budget in self._larger_budgets(before):
+            try:
+                start = self._closed(before, budget_before)
+                return self._attempt(start, events, independent, budget)
+            except _InDoubt as failure:
+                doubt = str(failure)
+            except TooManyCandidates:
+                continue  # This budget settles nothing, so the doubt stands.
+        raise undecided(doubt)
+
+    def reachable(self) -> Candidates:
+        """Returns the candidates, and then the states that internal steps lead to from them."""
+        return self._usually_closed(self.belief).candidates
+
+    def broken(self, among: Iterable[str] | None = None) -> frozenset[str]:
+        """Returns the names of the properties to report, if every run that fits has broken one."""
+        names = self._names if among is None else frozenset(among)
+        return broken_to_report(self.belief.candidates, names)
+
+    def forget_all_but(self, steps: int) -> None:
+        """Keeps only the last steps of each candidate's run, so that memory does not grow."""
+        recent = {state: history.recent(steps) for state, history in self.candidates.items()}
+        self.belief = self.belief._replace(candidates=recent)
+
+    def _attempt(
+        self,
+        belief: Belief,
+        events: Sequence[HistoryEvent],
+        independent: _Independent,
+        budget: int | None,
+    ) -> Belief:
+        """Applies the events in turn, with this budget for the internal steps after each step."""
+        for event in events:
+            if isinstance(event, StateObserved):
+                belief = self._observed(belief, event, independent)
+            elif isinstance(event, BecameIdle):
+                belief = self._idle(belief, event)
+            else:
+                belief = self._stepped(belief, event, independent, budget)
+        if self._spec.actions.internal:
+            if not belief.is_complete and self._is_broken_in_doubt(belief):
+                raise _InDoubt("a property is broken")
+            if broken := broken_to_report(belief.candidates, self._names):
+                return belief._replace(proved=belief.proved | broken)
+        return belief
+
+    def _stepped(
+        self, before: Belief, event: StepEvent, independent: _Independent, budget: int | None
+    ) -> Belief:
+        steps, broken, taken = self._steps.fitting(event), self._spec.broken, Candidates()
+        for state, history in before.candidates.items():
+            for step in steps(state):
+                merge(taken, history.then(step, broken(state, step.state)))
+        after = self._closed(Belief(taken, *before[1:]), budget)
+        if isinstance(event, CallMade):
+            # A call that seemed forbidden may turn out to be allowed, after more internal steps.
+            if not event.is_allowed:
+                after.candidates.update(before.candidates)
+        elif event.is_optional or event.name is None:  # A state may be reported twice.
+            for history in before.candidates.values():
+                merge(after.candidates, history)
+        if not after.candidates:
+            history = next(iter(before.candidates.values()))
+            is_certain = before.is_complete or independent.is_guard_known
+            raise _failure(history, event.action, Departure(event.cause()), is_certain)
+        return after
+
+    def _observed(self, before: Belief, event: StateObserved, independent: _Independent) -> Belief:
+        """Keeps the candidates that agree. If none does, the failure shows the nearest."""
+        candidates, seen, variables = before.candidates, event.values, self._spec.variables
+        if agreeing := self._agreeing(candidates, seen):
+            # If every variable was seen, no other state fits. If the run to it has also broken
+            # nothing, no missing run could have broken less.
+            is_complete = before.is_complete or (
+                len(seen) == len(variables) and not any(h.broken for h in agreeing.values())
+            )
+            return Belief(agreeing, is_complete, seen, before.proved)
+        nearest = min(candidates, key=lambda s: sum(not matches(s[i], seen[i]) for i in seen))
+        found = (d for i in seen for d in differences(variables[i], nearest[i], seen[i]))
+        decisive = {index: data for index, data in seen.items() if index in independent.variables}
+        is_certain = before.is_complete or not self._agreeing(candidates, decisive)
+        departure = Departure(event.cause(), tuple(found))
+        raise _failure(candidates[nearest], event.forbidden_call, departure, is_certain)
+
+    def _agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
+        is_match = self._spec.matches
+        return {
+            state: history
+            for state, history in candidates.items()
+            if all(is_match(state[index], data) for index, data in seen.items())
+        }
+
+    def _idle(self, before: Belief, event: BecameIdle) -> Belief:
+        """Keeps the candidates in which no internal step is due."""
+        due, candidates = self._spec.due, before.candidates
+        if idle := {state: history for state, history in candidates.items() if not due(state)}:
+            return before._replace(candidates=idle)
+        state, history = next(iter(candidates.items()))
+        step = due(state)
+        assert step is not None
+        raise _failure(history, None, Departure(event.cause(step.action)), before.is_complete)
+
+    def _usually_closed(self, belief: Belief) -> Belief:
+        """Keeps its last answer, which choosing a call and following that call both need."""
+        if self._last_closed is None or self._last_closed[0] is not belief:
+            self._last_closed = belief, self._closed(belief, None)
+        return self._last_closed[1]
+
+    def _closed(self, belief: Belief, budget: int | None) -> Belief:
+        if not self._spec.actions.internal:
+            return belief
+        reached, is_complete = self._internal.closure(belief.candidates, budget)
+        return Belief(reached, belief.is_complete and is_complete, belief.observed, belief.proved)
+
+    def _larger_budgets(self, before: Belief) -> Iterator[tuple[int, int]]:
+        """Yields the budgets of each retry, for the internal steps before and after the events.
+
+        Each state before the events starts its own search after them. So a budget is first spent
+        only after them, and then on both sides if the side before is incomplete.
+        """
+        if self._spec.retries:
+            is_cut_before = not self._internal.closure(before.candidates, 0).is_complete
+            for budget in LIMITS.conformance.internal_steps_of_retries:
+                yield 0, budget
+                if is_cut_before:
+                    yield budget, budget
+
+    def _independent(self, before: Belief, events: Sequence[HistoryEvent]) -> _Independent:
+        """Says what no missing candidate could change about the events, if they have one action.
+
+        That follows from the variables that are known before them and no internal step writes.
+        """
+        if not self._spec.actions.internal:
+            return _Independent()
+        names = [event.name for event in events if isinstance(event, StepEvent)]
+        if len(names) != 1 or names[0] is None:
+            return _Independent()
+        reads, writes, written_internally = self._spec.actions.dependencies(names[0])
+        seen = frozenset(before.observed) - written_internally
+        every = frozenset(range(len(self._spec.variables))) - written_internally
+        known = every if before.is_complete else seen
+        return _Independent(known, True) if reads <= known else _Independent(seen - writes)
+
+    def _is_broken_in_doubt(self, belief: Belief) -> bool:
+        """Returns whether every run has newly broken a property that a missing one may keep."""
+        if not broken_to_report(belief.candidates, self._names - belief.proved):
+            return False
+        # An invariant that reads only observed variables is as false in a missing candidate.
+        state = next(iter(belief.candidates))
+        broken_here = self._spec.broken(state, state)
+        return not any(
+            item.name in broken_here
+            and item.safety == item.always
+            and all(belief.observed.keys() >= {*variables_of(part)} for part in item.always)
+            for item in self._spec.properties
+        )
+
+
+def departed(history: History, refused: Action | None, departure: Departure) -> ConformanceError:
+    """Returns the failure of a run that left the spec after this history, perhaps by an action."""
+    steps = history.steps()
+    if refused is not None:
+        steps += (Step(steps[-1].state, ((refused.name, refused.args, False),)),)
+    return ConformanceError(Trace(CONFORMANCE, steps, departure=departure))
+
+
+def _failure(
+    history: History, refused: Action | None, departure: Departure, is_certain: bool
+) -> Exception:
+    return departed(history, refused, departure) if is_certain else _InDoubt(departure.cause)
+
+
+def undecided(doubt: str) -> OutOfResources:
+    """Returns the error for a failure that a missing candidate might explain."""
+    return OutOfResources(
+        f"there are too many internal steps to follow them all. In the runs that were "
+        f"followed, {doubt}. Bound the internal actions in the spec, or report their steps."
+    )
