@@ -12,7 +12,7 @@ from schedcheck.cli.main import main
 from support import share_parses
 
 ENGINES = [f"schedcheck.engines.{name}" for name in ("explore", "tlc", "smt", "fuzz")]
-for name in ("networkx", "jinja2", "pydantic.type_adapter", "rich.console", *ENGINES):
+for name in ("networkx", "jinja2", "rich.console", *ENGINES):
     importlib.import_module(name)
 share_parses()
 del sys.modules["support"]  # or the cache would take it for part of a driver's code

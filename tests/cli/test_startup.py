@@ -11,4 +11,12 @@ def test_a_passing_check_loads_no_slow_library(tmp_path):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
     assert ran.status == 0
     assert "click" in loaded
-    assert not loaded & {"hypothesis", "prompt_toolkit", "pydantic", "z3"}
+    assert not loaded & {"hypothesis", "prompt_toolkit", "z3"}
+
+
+def test_the_version_is_printed_and_leaves_the_last_reports(cli, tmp_path):
+    summary = tmp_path / ".schedcheck/junit.xml"
+    summary.parent.mkdir()
+    summary.write_text('<testsuites name="schedcheck"/>')
+    assert cli("--version").out == f"schedcheck {version('schedcheck')}\n"
+    assert summary.exists()

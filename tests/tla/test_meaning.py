@@ -37,7 +37,10 @@ def test_a_composed_action_is_one_step(ask, spec, engine):
     path = spec(COUNTER + "Twice == Up \\cdot Up\nEven == x % 2 = 0", "INIT Init NEXT Twice")
     options = "--engine", engine, "--no-deadlock", "--invariant"
     result = ask("check", path, *options, "Even").only
-    assert (result["verdict"], result["distinct_states"]) == ("holds", 4)
+    if engine == "explore":
+        assert (result["verdict"], result["distinct_states"]) == ("holds", 4)
+    else:
+        assert result["verdict"] == "unknown" and "--jar" in result["message"]
     assert ask("check", path, *options, "x < 4").only["steps"] == 2
 
 

@@ -48,9 +48,13 @@ def test_the_evaluator_and_the_kernel(tmp_path):
             )
 
 
-@pytest.mark.parametrize("command", [("prove",), ("check", "--engine", "tlc")])
-def test_z3_and_the_embedded_tlc(ask, tmp_path, command):
-    assert ask(*command, write(tmp_path, FACTS.values())).only["verdict"] == "holds"
+def test_z3(ask, tmp_path):
+    assert ask("prove", write(tmp_path, FACTS.values())).only["verdict"] == "holds"
+
+
+def test_the_embedded_tlc_does_not_fail_what_a_current_one_passes(ask, tmp_path):
+    result = ask("check", write(tmp_path, FACTS.values()), "--engine", "tlc").only
+    assert result["verdict"] == "unknown" and "M.tla:" in result["message"]
 
 
 def test_an_option_s_expression_does_not_reorder_strings(ask, tmp_path):

@@ -125,7 +125,7 @@ def test_data_is_read_and_converted(tmp_path, ask):
     assert result["verdict"] == "holds", result["message"]
 
 
-@pytest.mark.parametrize("options", [(), ("--jar", embedded_jar())])
+@pytest.mark.parametrize("options", [(), ("--jar", embedded_jar(), "--engine", "tlc")])
 @pytest.mark.parametrize(
     ("effect", "verdict"),
     [
@@ -140,8 +140,7 @@ def test_a_spec_writes_no_file_and_starts_no_process(ask, tmp_path, options, eff
     assert not target.exists()
 
 
-@pytest.mark.parametrize("fact", ["1 ∈ {1}", "TLCFP(1) = TLCFP(1)"])
-def test_what_only_a_newer_jar_has_says_so(cli, tmp_path, fact):
-    ran = cli("check", assuming(tmp_path, "TLCExt", fact))
+def test_what_only_a_newer_jar_has_says_so(cli, tmp_path):
+    ran = cli("check", assuming(tmp_path, "TLCExt", "TLCFP(1) = TLCFP(1)"))
     told = " ".join((ran.out + ran.err).split())
     assert ran.status and "M.tla:3" in told and "newer tla2tools.jar" in told

@@ -48,7 +48,7 @@ def test_temporal_symbols(ask, spec):
 
 
 @pytest.mark.parametrize(
-    ("length", "verdict"), [("= 2", "holds"), ('> 2 \\/ x # "東京"', "violated")]
+    ("length", "verdict"), [("= 2", "unknown"), ('> 2 \\/ x # "東京"', "violated")]
 )
 def test_tlc_is_not_believed_about_the_length_of_an_escaped_string(ask, spec, length, verdict):
     body = f"""

@@ -45,10 +45,6 @@ class Engine:
     def reported(self) -> str:
         return self.name
 
-    @property
-    def looks_elsewhere(self) -> bool:
-        return self == SEARCH
-
     def load(self) -> ModuleType:
         return importlib.import_module(f"schedcheck.engines.{self.package}")
 

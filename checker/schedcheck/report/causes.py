@@ -71,7 +71,7 @@ def _last_chance(story: Story) -> str:
         steps[_LISTED - 1 :] = [f"{len(steps) - _LISTED + 1} more steps"]
     when = f"after step {chance.step - 1}" if chance.step > 1 else "at the start"
     return (
-        f"The failure could still have been avoided {when}, by {', then '.join(steps)}. "
+        f"The failure could still have been avoided {when}, in this way: {', then '.join(steps)}. "
         "After that, only a new event could avoid it."
     )
 
