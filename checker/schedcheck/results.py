@@ -28,7 +28,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning. It changes no verdict."""
+    """A notice is a warning about a place in a file. It changes no verdict."""
 
     at: Location
     rule: Literal[
@@ -50,7 +50,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Usage:
-    """Which of a design's actions and implications came into play."""
+    """Says which of a design's actions and implications came into play."""
 
     used: tuple[Location, ...]
     idle: tuple[Notice, ...]
@@ -60,7 +60,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Outcome:
-    """An engine's answer to a check."""
+    """An outcome is an engine's answer to a check, before the later stages have worked on it."""
 
     verdict: Verdict
     message: str = ""
@@ -109,15 +109,15 @@ class Found(NamedTuple):
     """
 
     outcome: Outcome
-    check: int = 0  # the index among the checks of `run_together`
+    check: int = 0  # This is the index among the checks of `run_together`.
 
 
-Progress = Callable[[str | Found], None]  # a string says how far the work has come
+Progress = Callable[[str | Found], None]  # A string says how far the work has come.
 
 
 @dataclass(frozen=True)
 class Result:
-    """What the user is told of one check, on the command line and through the API.
+    """A result is what the user is told of one check, on the command line and through the API.
 
     `as_json` lists the fields that are public. The others serve the reports.
     """
@@ -200,17 +200,17 @@ class Result:
 
 @dataclass(frozen=True)
 class RerunRequest:
-    """What it takes to ask a check's question again."""
+    """Holds what a command or a generated test needs to ask a check's question again."""
 
     target: str
     invariant: str | None
-    settings: dict[str, Any]  # as `schedcheck.load` takes them
-    saved_with: dict[str, str]  # the values of the constants, as `Spec.replay` takes them
+    settings: dict[str, Any]  # `schedcheck.load` takes these.
+    saved_with: dict[str, str]  # `Spec.replay` takes these values of the constants.
 
 
 @dataclass(frozen=True, kw_only=True)
 class TracedResult(Result):
-    """A result with a run to show for it."""
+    """This result has a run to show, and the story of that run."""
 
     story: Story = field(repr=False)
     itf: str = field(repr=False)

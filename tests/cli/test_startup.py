@@ -1,6 +1,7 @@
 """On a tiny spec, loading libraries is most of a run."""
 
 import os
+from importlib.metadata import version
 
 from support import run, write_spec
 

@@ -99,7 +99,7 @@ class Witnesses:
 
     def _within(self, node: Node) -> list[tuple[Location, Node]]:
         if node not in self._known:
-            self._known[node] = []  # for a recursive call
+            self._known[node] = []  # A recursive call finds this, and ends.
             by_place: dict[Location, list[Node]] = {}
             for at, witness in self._find(node):
                 by_place.setdefault(at, []).append(Attempt(at, witness))

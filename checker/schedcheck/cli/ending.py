@@ -17,7 +17,7 @@ _SECONDS_TO_CLEAR_UP = 0.5
 
 
 def forget_the_last_run(arguments: Sequence[str]) -> None:
-    """From the bare words, so that it is done even if they turn out to be wrong."""
+    """Removes old summaries before the arguments are parsed, since parsing may fail."""
     if arguments and arguments[0] not in _KEEP_THE_SUMMARIES and "--help" not in arguments:
         words = [part for word in arguments for part in _flag_and_value(word)]
         for out in [value for flag, value in pairwise(words) if flag == "--out"] or [".schedcheck"]:
@@ -60,6 +60,6 @@ def telling_of_a_full_disk() -> Iterator[None]:
             raise
         with suppress(OSError):
             os.write(2, f"error: {message}\n".encode())
-        for stream in (1, 2):  # or Python would try to flush them again, and complain
+        for stream in (1, 2):  # Otherwise Python would try to flush them again, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         sys.exit(2)

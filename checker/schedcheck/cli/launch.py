@@ -19,9 +19,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A spec's strings may not fit its encoding.
             stream.reconfigure(errors="backslashreplace")
-    gc.disable()  # loading makes many objects and no garbage
+    gc.disable()  # Loading makes many objects and no garbage.
     try:
-        ending.forget_the_last_run(sys.argv[1:])  # now, in case it is killed while it loads
+        ending.forget_the_last_run(sys.argv[1:])  # The process may be killed while it loads.
         if _will_parse(sys.argv[1:]) and (jar := process.embedded_jar_path()):
             process.start_a_parser_early(jar)
         from schedcheck.cli import main as commands
@@ -34,11 +34,11 @@ def main() -> None:
         sys.exit(130)
     finally:
         process.dismiss_parser()
-        gc.freeze()  # which spares the collection at exit
+        gc.freeze()  # This spares the collection at exit.
 
 
 def _will_parse(arguments: list[str]) -> bool:
-    """A guess, for the embedded jar. A wrong one only costs time."""
+    """Guesses whether the embedded parser will be needed. A wrong guess only costs time."""
     words = [part for word in arguments for part in word.split("=", 1)]
     is_usual = {"--help", "--jar"}.isdisjoint(words) and not os.environ.get("TLA2TOOLS_JAR")
     cache = Path(dict(pairwise(words)).get("--out", ".schedcheck"), "cache")

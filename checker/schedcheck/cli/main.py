@@ -36,7 +36,7 @@ _Registration = Callable[[Callable[..., None]], click.Command]
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*self.commands]  # not sorted
+        return [*self.commands]  # Click would sort them.
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -79,7 +79,7 @@ def _run(
         options = pipes.options(o.options_of(**given))
     results = runner.run(target_names, options, planning, execution, is_the_gate)
     strict = options.is_strict
-    if all(item.ok and not item.trace for item in results):  # so that nothing refers to a copy
+    if all(item.ok and not item.trace for item in results):  # Nothing then refers to a copy.
         pipes.discard()
     if as_json:
         document = {"format": _RESULTS_FORMAT, "results": [item.as_json() for item in results]}
@@ -182,7 +182,7 @@ def evaluate(expression: str, **given: Any) -> None:
         print(commands.evaluate(_draft(**given), expression))
 
 
-evaluate.ignore_unknown_options = True  # an expression may start with a minus sign
+evaluate.ignore_unknown_options = True  # An expression may start with a minus sign.
 
 
 @_command(o.TARGET, *o.DRAFTING, name="step")
@@ -197,7 +197,7 @@ def walk(**given: Any) -> None:
 @_command(o.NEW_FOLDER, o.FROM, o.STYLE, o.CONFIG, o.JAR, o.LIB)
 def init(folder: Path, source: str | None, style: str | None, **given: Any) -> None:
     """Start a model of your own: a spec, a driver, a pytest file and a CI workflow."""
-    from schedcheck.scaffold.folder import start_a_model  # which every other command would wait for
+    from schedcheck.scaffold.folder import start_a_model  # It is slow to load.
 
     with _exit_on_bad_input(), TemporaryDirectory() as scratch:
         options = PipeCopies(Path(scratch)).options(Options(use_cache=False, **given))

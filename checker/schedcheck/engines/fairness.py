@@ -42,7 +42,7 @@ def with_fairness_judged(check: Check, outcome: Outcome, exclusion: Exclusion | 
 
 
 def with_fairness_searched(check: Check, outcome: Outcome, most_work: int | None = None) -> Outcome:
-    """The same, for an engine such as TLC or Z3 that leaves no graph to look at."""
+    """Judges the fairness by a search of its own, for an engine that leaves no graph."""
     spec = check.setup.spec
     has_liveness = any(item.liveness for item in check.properties)
     is_a_pass = outcome.verdict in ("holds", "bounded")

@@ -66,7 +66,7 @@ def nothing_found(check: Check, totals: Totals, part: str = "") -> Outcome:
     spec, states = check.setup.spec, totals.distinct
     if not spec.has_behaviour:
         if spec.variables or not spec.assumptions:
-            _ = spec.behaviour  # raises: nothing at all was checked
+            _ = spec.behaviour  # This raises, since nothing at all was checked.
         message = "No behaviour is named, so only the ASSUMEs were checked."
         return Outcome("holds", message, distinct_states=0)
     if not states:

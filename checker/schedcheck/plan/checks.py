@@ -31,6 +31,8 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
+    """A goal says which properties a check is about, and what is expected of them."""
+
     expects: Expectation
     claims: tuple[Claim, ...] = ()
     deadlock: bool = False
@@ -45,7 +47,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Setup:
-    """A model with every constant given."""
+    """A setup is a model with every constant given: one design at one size."""
 
     model: Model
     design: str | None
@@ -53,8 +55,8 @@ class Setup:
     parsed: Parsed
     config: Config
     jar: Jar
-    rewrite: Rewrite | None = None  # which puts mutants in
-    unviewed: tuple[str, ...] = ()  # the hidden variables for whose sake the VIEW was dropped
+    rewrite: Rewrite | None = None  # Mutation puts its mutants in with this.
+    unviewed: tuple[str, ...] = ()  # The VIEW was dropped because it hides these variables.
 
     @cached_property
     def spec(self) -> Spec:
@@ -95,7 +97,7 @@ class Setup:
         return replace(found, at=symbol.at) if symbol else found
 
     def without(self, keyword: str) -> "Setup":
-        """The same, less a section of the `.cfg` file."""
+        """Returns this setup without a section of its `.cfg` file."""
         sections = {key: names for key, names in self.config.sections.items() if key != keyword}
         return replace(self, config=replace(self.config, sections=sections))
 
@@ -111,6 +113,8 @@ class Setup:
 
 @dataclass(frozen=True)
 class Check:
+    """A check puts one goal about one setup to one engine."""
+
     setup: Setup
     engine: Engine
     goal: Goal
@@ -118,14 +122,14 @@ class Check:
     # The design that the driver implements, where that is not this one.
     implemented: Setup | None = None
     log: Path | None = None
-    saved: Path | None = None  # the trace to replay
-    measure: Name | None = None  # to maximize
+    saved: Path | None = None  # This trace is to be replayed.
+    measure: Name | None = None  # This expression is to be maximized.
     lemmas: tuple[Claim, ...] = ()
-    given: tuple[Property, ...] = ()  # besides the goal's, properties that no file names
-    others: tuple[Setup, ...] = ()  # the other designs, to compare a counterexample with
-    reaches: tuple[Claim, ...] = ()  # for a fuzz run to aim at; each is false once it is reached
-    claimed: tuple[Claim, ...] = ()  # all the design's properties, in whichever check
-    is_settled: bool = False  # an exhaustive search has passed this setup
+    given: tuple[Property, ...] = ()  # No file names these, and they are checked too.
+    others: tuple[Setup, ...] = ()  # A counterexample is tried on these other designs.
+    reaches: tuple[Claim, ...] = ()  # The fuzzer aims at these. Each is false once it is reached.
+    claimed: tuple[Claim, ...] = ()  # These are all the design's properties, of any check.
+    is_settled: bool = False  # An exhaustive search has passed this setup.
 
     @property
     def may_use_symmetry(self) -> bool:
@@ -176,7 +180,7 @@ class Check:
         return bool(listed) and not any(engines.BY_NAME[name].is_exhaustive for name in listed)
 
     def liveness_left(self) -> tuple[str, ...]:
-        """The properties that an engine which checks safety only cannot settle."""
+        """Names the properties that an engine which checks safety only cannot settle."""
         claims = (*self.setup.claims, *self.claimed, *self.goal.claims)
         if self.options.invariants or self.engine == engines.SEARCH:
             # Each of the others then has a check of its own.

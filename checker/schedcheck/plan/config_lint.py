@@ -10,7 +10,7 @@ from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Node, variables_of
 
-_SHORTEST_MISSPELT = 5  # shorter names differ by a letter on purpose
+_SHORTEST_MISSPELT = 5  # Shorter names differ by a letter on purpose.
 
 
 def stray_constants(parsed: Parsed, config: Config) -> Iterator[Name]:

@@ -5,7 +5,7 @@ from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import show
 from schedcheck.tla.values import Value
 
-_LONGEST_RECORDED = 200  # characters
+_LONGEST_RECORDED = 200  # A longer value is not written out in a generated test.
 
 
 def constant_names(setup: Setup) -> list[str]:

@@ -19,7 +19,7 @@ Method = Literal["exhaustive", "symbolic", "random", "recorded"]
 
 @dataclass(frozen=True)
 class Engine:
-    """A way of answering a check."""
+    """An engine answers checks. Its method decides what its answers can show."""
 
     name: str  # Results, file names and pytest ids have this name.
     title: str  # A sentence has this one.

@@ -91,7 +91,7 @@ class Expressions:
         return Name(self._names[text], self._origins[text])
 
     def configure(self, parsed: Parsed, config: Config, constants: Mapping[Name, str]) -> Config:
-        """The `.cfg` file with these constants in place of its own."""
+        """Returns the `.cfg` file with these constants in place of its own."""
         given = {name.text for name in constants}
         assignments = [
             item for item in config.assignments if item.module or item.name.text not in given

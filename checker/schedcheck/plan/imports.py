@@ -22,10 +22,10 @@ _NEVER_REPLACED = frozenset({*sys.stdlib_module_names, "schedcheck", "__main__"}
 
 @dataclass
 class _Imports:
-    """Of one model."""
+    """Records what one model has imported, and from where."""
 
-    path: list[str]  # its folders, and those that its code has put on the path
-    loaded: set[str] = field(default_factory=set)  # the packages that its code was first to import
+    path: list[str]  # It has the model's folders, and those that its code has added.
+    loaded: set[str] = field(default_factory=set)  # Its code was the first to import these.
     set_aside: dict[str, ModuleType] = field(default_factory=dict)
 
 
@@ -33,7 +33,7 @@ class _Switchboard:
     def __init__(self) -> None:
         self.models: dict[tuple[str, ...], _Imports] = {}
         self.current = _Imports([])
-        self.added: set[str] = set()  # to `sys.path`, by us and not by the user
+        self.added: set[str] = set()  # The checker, and not the user, put these on `sys.path`.
 
     def switch(self, folders: Sequence[Path]) -> _Imports:
         key = tuple(dict.fromkeys(str(folder.resolve()) for folder in folders))
@@ -57,7 +57,7 @@ class _Switchboard:
         """Another model's folder that the user or pytest has put there stays, but comes last."""
         own = self.current.path
         kept = [entry for entry in sys.path if entry not in self.added]
-        self.added |= {*own} - {*kept}  # for good, since a test may put an old path back
+        self.added |= {*own} - {*kept}  # They stay, since a test may put an old path back.
         last = self._foreign() - {*os.environ.get("PYTHONPATH", "").split(os.pathsep)}
         sys.path[:] = [*own, *sorted((e for e in kept if e not in own), key=last.__contains__)]
 
@@ -88,7 +88,7 @@ def _files_of_modules() -> Iterator[tuple[str, str]]:
 
 
 def _home(module: str, file: str) -> str:
-    """The entry of the path that it came from."""
+    """Returns the entry of the import path that a module came from."""
     for _ in range(module.count(".") + 1 + file.endswith("__init__.py")):
         file = os.path.dirname(file)
     return file
@@ -119,7 +119,7 @@ def switch_to(folders: Sequence[Path]) -> None:
 
 @contextmanager
 def loading_from(folders: Sequence[Path]) -> Iterator[None]:
-    """The same, noting what the model's code adds to the path and imports."""
+    """Switches to a model, and notes what its code adds to the path and imports."""
     model = _switchboard.switch(folders)
     path, modules = {*sys.path}, {*sys.modules}
     try:

@@ -34,7 +34,7 @@ class Planner:
         log: Path | None = None,
         default_config: Config | None = None,
     ) -> None:
-        self._default_config = default_config  # for a module with no `.cfg` file beside it
+        self._default_config = default_config  # It serves a module that has no `.cfg` file.
         self._model = model
         self._manifest = manifest = model.manifest
         self._options = options
@@ -44,7 +44,7 @@ class Planner:
             self._size = "small"
         self._every_size: list[str | None] = [*manifest.sizes] or [None]
         self._check_selection()
-        self._place = cache(manifest.place)  # which searches the text
+        self._place = cache(manifest.place)  # Each call searches the text.
         self._read: dict[str, tuple[Name, str]] = {}
         if file := options.constants_from:
             draws_steps = bool(options.engine and options.engine.takes_single_runs)
@@ -159,7 +159,7 @@ class Planner:
         return setup
 
     def goals(self, setup: Setup) -> list[Goal]:
-        """One for each expected violation and each predicate to reach, and one for the rest."""
+        """Makes a goal of each expected violation, of each predicate to reach, and of the rest."""
         if self._options.maximize is not None:
             return [Goal("holds")]
         claims = {claim.label: claim for claim in setup.claims}
@@ -227,7 +227,7 @@ class Planner:
         setup = self.setup(design)
         spec = setup.spec
         if spec.has_behaviour or setup.claims or spec.variables:
-            _ = spec.behaviour, spec.constraints  # a wrong .cfg file fails here, once
+            _ = spec.behaviour, spec.constraints  # A wrong .cfg file fails here, once.
         checks = [
             replace(check, options=replace(self._options, seed=self._options.seed + offset))
             for engine in self._engines()

@@ -18,16 +18,16 @@ from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text, shown
 
 MAX_LINE_LENGTH = 64 << 20
-_SAMPLED = "sampled"  # the constants for engines that need not list a state's steps
+_SAMPLED = "sampled"  # These constants are for engines that need not list a state's steps.
 _Reader = Callable[[Any], Any]
 
 
 def load(reference: str, folders: Sequence[Path], at: Location) -> Any:
-    """What `MODULE:NAME` names."""
+    """Imports what `MODULE:NAME` names."""
     module, _, name = reference.partition(":")
     if not module or not name:
         raise InputError(f"code is named as MODULE:NAME, not as {reference!r}", at)
-    sys.dont_write_bytecode = True  # nothing is written beside the spec
+    sys.dont_write_bytecode = True  # Nothing is to be written beside the spec.
     try:
         with imports.loading_from(folders):
             return getattr(importlib.import_module(module), name)
@@ -79,12 +79,12 @@ def read_constants(model: Model, path: Path, draws_steps: bool = False) -> dict[
 
 
 class Log:
-    """A log's entries, read a line at a time."""
+    """Reads a log's entries, a line at a time."""
 
     def __init__(self, model: Model, path: Path) -> None:
         self._model, self._path, self._file = model, path, shown(path)
         self._line = 0
-        self.repeats: list[strict_json.KeyPath] = []  # the repeated keys of the last line
+        self.repeats: list[strict_json.KeyPath] = []  # The last line repeats these keys.
 
     @property
     def at(self) -> Location:

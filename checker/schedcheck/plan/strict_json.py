@@ -6,7 +6,7 @@ from typing import Any
 
 from schedcheck.tla.printing import clipped
 
-KeyPath = tuple[str | int, ...]  # the keys and indexes from the top of a document to a value
+KeyPath = tuple[str | int, ...]  # These keys and indexes lead from a document's top to a value.
 
 
 def parse(text: str | bytes) -> tuple[Any, list[KeyPath]]:

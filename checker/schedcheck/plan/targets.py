@@ -48,7 +48,7 @@ def built_in_models() -> dict[str, Path]:
 
 
 def find(target: str) -> list[Path]:
-    """The manifests, or the one `.tla` file, that a target names. The user's own come first."""
+    """Finds the manifests or the `.tla` file that a target names. The user's own come first."""
     path = Path(target)
     if path.is_file() and (path.suffix == ".tla" or path.name == FILE_NAME or is_misspelt(path)):
         return [path]

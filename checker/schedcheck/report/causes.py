@@ -65,7 +65,7 @@ def _last_chance(story: Story) -> str:
     if chance is None:
         return ""
     steps = [*map(_told, chance.instead)]
-    if steps[0] == _told(story.scene(chance.step)):  # one name for two choices
+    if steps[0] == _told(story.scene(chance.step)):  # The two choices have the same name.
         steps[0] += f" ({'; '.join(clipped(str(c)) for c in chance.instead[0].changes[:_LISTED])})"
     if len(steps) > _LISTED:
         steps[_LISTED - 1 :] = [f"{len(steps) - _LISTED + 1} more steps"]

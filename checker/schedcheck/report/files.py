@@ -32,7 +32,7 @@ class ReportFolder:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._stems: dict[str, str] = {}  # by trace
+        self._stems: dict[str, str] = {}  # Each trace's files have this name.
 
     def write(self, results: Sequence[Result]) -> list[Result]:
         """Returns the results, each with the paths of its files."""

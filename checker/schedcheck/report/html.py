@@ -17,7 +17,7 @@ from schedcheck.tla.printing import clipped
 _TEMPLATES = Path(__file__).parent / "templates"
 _LEAST_WAIT_PIXELS, _MOST_WAIT_PIXELS = 30, 150
 _REPLAY = "schedcheck replay"
-_MAX_ARROWS = 60  # of happens-before; more would only hide the steps
+_MAX_ARROWS = 60  # More arrows for happens-before would only hide the steps.
 
 
 @cache

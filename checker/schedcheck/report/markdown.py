@@ -9,7 +9,7 @@ from schedcheck.report import causes, marks, mermaid, rerunning, wording
 from schedcheck.results import Result, TracedResult
 from schedcheck.tla.printing import clipped
 
-MAX_COMMENT = 65_536  # characters in a comment on GitHub
+MAX_COMMENT = 65_536  # A comment on GitHub may have this many characters.
 _CELL_WIDTH = 200
 _CHANGES_IN_A_CELL = 12
 

@@ -7,7 +7,7 @@ from schedcheck.results import TracedResult
 
 
 def command_around_the_trace(result: TracedResult) -> tuple[str, str]:
-    """What comes before the trace's path, and after it."""
+    """Returns the words that come before the trace's path, and those after it."""
     if result.request is None:
         return "", ""
     settings = result.request.settings

@@ -43,8 +43,8 @@ class _Finding(NamedTuple):
     rule: str
     level: str
     text: str
-    identity: str  # the same from one commit to the next
-    places: tuple[Location | None, ...]  # the best first
+    identity: str  # It stays the same from one commit to the next.
+    places: tuple[Location | None, ...]  # The best one comes first.
 
 
 def document(results: Sequence[Result], report: Path) -> str:
@@ -158,6 +158,6 @@ def _code_point(line: str, column: int) -> int:
 
 
 def _lines_of(path: Path) -> list[str]:
-    with suppress(InputError):  # a log may be too long to read whole
+    with suppress(InputError):  # A log may be too long to read, and then has no columns.
         return read_text(path).split("\n")
     return []

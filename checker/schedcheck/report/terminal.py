@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _ACTION_WIDTH = 28
-_CHANGE_WIDTH = 400  # the report has the rest
+_CHANGE_WIDTH = 400  # The HTML report has the rest.
 
 
 class Terminal:

@@ -183,7 +183,7 @@ def notes(results: Sequence[Result]) -> list[str]:
     """Says what bounds each pass, once for all the results that share it."""
     clean = [r for r in results if r.ok and not isinstance(r, TracedResult)]
     several = len({result.subject() for result in results}) > 1
-    if several:  # the rest of a message is about its own design
+    if several:  # The rest of a message is about its own design.
         bounds = (r for r in clean if r.verdict == "bounded")
         firsts = [f"{r.engine}: {r.message.split('. ')[0].rstrip('.')}." for r in bounds]
         return [*dict.fromkeys(firsts), *never_hit(clean)]

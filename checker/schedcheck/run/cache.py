@@ -30,14 +30,14 @@ _NEVER_CACHED = {"IOUtils", "Json", "CSV", "IOEnv", "Print", "PrintT"}
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """An engine's outcome before any driver has seen it, with its trace as text."""
+    """Holds an engine's outcome before any driver has seen it, with its trace as text."""
 
     outcome: Outcome
     states: tuple[tuple[str, ...], ...] = ()
     property: str = ""
     loop: int | None = None
     story: Story | None = None
-    driver_digest: str = ""  # of the code that last replayed it
+    driver_digest: str = ""  # It identifies the code that last replayed the trace.
 
     @classmethod
     def of(cls, outcome: Outcome, story: Story | None, driver_digest: str) -> Self | None:

@@ -33,7 +33,7 @@ class _Submission(NamedTuple):
 
 
 class Cluster:
-    """A connection to a Dask scheduler. Closing it stops the jobs that still run."""
+    """Sends jobs to a Dask scheduler. Closing it stops the jobs that still run."""
 
     def __init__(self, address: str) -> None:
         try:
@@ -48,7 +48,9 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}", _AT) from None
         self._uploads: dict[int, uploads.Upload] = {}
-        self._files: dict[tuple[uploads.Upload, int], Any] = {}  # by edition
+        self._files: dict[
+            tuple[uploads.Upload, int], Any
+        ] = {}  # An upload's files are sent once for each edition.
 
     def close(self) -> None:
         self._client.close()

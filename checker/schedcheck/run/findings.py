@@ -27,7 +27,7 @@ REPORTING: Final = "Writing the trace"
 
 @dataclass
 class Findings:
-    """All that a new process needs, beside the check, to go on with the next stage."""
+    """Holds all that a new process needs, beside the check, to go on with the next stage."""
 
     outcome: Outcome
     story: Story | None = None

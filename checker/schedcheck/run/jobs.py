@@ -45,7 +45,7 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
-    """Work in one or more parts. `work` runs in a worker, and yields each part with its answer."""
+    """A job has one or more parts. `work` runs in a worker, and yields each part's answer."""
 
     titles: Sequence[str]  # The progress display calls the parts by these.
     work: Callable[["JobAttempt[T]"], Iterator[tuple[int, T | Retry]]]
@@ -74,7 +74,7 @@ def _send_nothing(_kind: str, _content: object) -> None:
 
 @dataclass(frozen=True)
 class JobAttempt(Generic[T]):
-    """One process's attempt at some parts of a job. Its methods report to the parent process."""
+    """One process attempts these parts of a job. The methods report to the parent process."""
 
     job: Job[T]
     parts: Sequence[int]

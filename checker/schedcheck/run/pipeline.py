@@ -28,7 +28,7 @@ from schedcheck.trace.trace import Trace
 
 
 class Finished(NamedTuple):
-    """What the stages end in."""
+    """The last stage hands this back to the first process."""
 
     result: Result
     entry: CacheEntry | None = None  # The cache keeps this for the next run.
@@ -38,7 +38,7 @@ class Finished(NamedTuple):
 
 @dataclass
 class CheckState:
-    """A check on its way through the stages."""
+    """Carries a check from one stage to the next."""
 
     planned: Check
     # This runs the engine, unless there is a checkpoint or an entry. It returns None to put the

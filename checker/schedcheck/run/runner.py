@@ -32,7 +32,7 @@ Entry = Check | Result  # A result stands in for what could not be planned.
 
 
 class Plan:
-    """The checks of a run, in order. Each command fills it in through one of its methods."""
+    """Gathers the checks of a run, in order. Each command fills it in through one of its methods."""
 
     def __init__(self, options: Options, display: ProgressDisplay) -> None:
         self._options = options
@@ -83,7 +83,7 @@ class Plan:
                 self.entries.append(Planner(model, self._options, log).check_of_log(log))
 
     def saved_trace(self, model: targets.Model, trace: Path) -> None:
-        from schedcheck.engines.replay import plan_replay  # the drivers are slow to load
+        from schedcheck.engines.replay import plan_replay  # The drivers are slow to load.
 
         if self.entries:
             raise InputError("replay needs a target with one model", Location(str(model.folder)))

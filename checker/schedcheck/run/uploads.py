@@ -50,11 +50,11 @@ def _places(check: Check, names: Collection[str], _: Progress) -> set[Path]:
 
 
 class Upload:
-    """The files of a model's jobs. It grows when a job turns out to import more."""
+    """Holds the files of a model's jobs. It grows when a job turns out to import more."""
 
     def __init__(self, check: Check) -> None:
         self._check = check
-        self._needed_from: dict[str, int] = {}  # the first edition that serves each import
+        self._needed_from: dict[str, int] = {}  # Each import is served from this edition on.
         self.packages = self._look_up(()) if check.has_driver else set()
         self.edition = 0
 

@@ -45,7 +45,7 @@ class _Worker(Generic[T]):
         self.is_over = False
         self.clocks = Clocks(attempt.parts, time.monotonic())
         self.unanswered = [*attempt.parts]
-        self.checkpoints: dict[int, Checkpoint] = {}  # that this process has saved
+        self.checkpoints: dict[int, Checkpoint] = {}  # This process has saved these.
         for part in attempt.checkpoints:
             self.clocks.restart(part, LIMITS.running.least_stage_seconds, time.monotonic())
         self._attempt = attempt
@@ -154,7 +154,7 @@ class _Scheduler(Generic[T]):
         self._slots, self._memory = min(cores, local_workers()), machine.memory_share()
         self._answered: list[dict[int, T | Lost]] = [{} for _ in jobs]
         self._checkpoints: list[dict[int, Checkpoint]] = [{} for _ in jobs]
-        self._seconds: list[dict[int, float]] = [{} for _ in jobs]  # up to those checkpoints
+        self._seconds: list[dict[int, float]] = [{} for _ in jobs]  # They led to those.
         self.waiting = deque(_Waiting(index, job.parts) for index, job in enumerate(jobs))
         self.running: list[_Worker[T]] = []
 

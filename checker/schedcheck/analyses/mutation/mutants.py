@@ -41,9 +41,11 @@ _NAME_WIDTH = 60
 
 @dataclass(frozen=True)
 class Mutant:
+    """A mutant is one small change to the spec."""
+
     at: Location
     kind: MutationKind
-    name: str  # which stays the same when lines move
+    name: str  # It stays the same when lines move.
 
 
 class Schema:
@@ -61,7 +63,7 @@ class Schema:
             switch, target = Switch(at, self.switches[mutant]), assigned_variable(node)
             if mutant.kind != "skip":
                 whole = Op(at, Operator.IF, (switch, _changed(mutant, node), whole))
-            elif target and isinstance(node, Op):  # it stays an assignment
+            elif target and isinstance(node, Op):  # It must stay an assignment.
                 old: Node = Var(at, target.index, target.name, primed=False)
                 old = Op(at, Operator.SET, (old,)) if node.name is Operator.IN else old
                 value = Op(at, Operator.IF, (switch, old, node.args[1]))

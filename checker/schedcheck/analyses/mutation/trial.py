@@ -24,9 +24,9 @@ class Effect(NamedTuple):
     """What a mutant does to one design."""
 
     kind: Literal["same", "removes", "adds", "undecided", "noticed"]
-    by: str | None = None  # the property
+    by: str | None = None  # This property notices it.
     how: str = ""
-    doubt: str = ""  # why a property may notice it all the same
+    doubt: str = ""  # It says why a property may notice it all the same.
 
 
 class _ReferenceSearch:

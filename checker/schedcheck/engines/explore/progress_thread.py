@@ -19,7 +19,7 @@ class ProgressThread:
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
     def __enter__(self) -> None:
-        usual = threading.stack_size(_STACK_BYTES)  # which is huge, for the evaluator
+        usual = threading.stack_size(_STACK_BYTES)  # The usual size is huge, for the evaluator.
         self._thread.start()
         threading.stack_size(usual)
 

@@ -125,7 +125,9 @@ class Flow:
             case Ref():
                 return self._sources[node.bound]
             case Var():
-                return self._sources[node.index] if node.primed else []  # stored values are built
+                return (
+                    self._sources[node.index] if node.primed else []
+                )  # A stored value is never lazy.
             case Call() | Let() | Bind(name=Quantifier.FUNCTION | Quantifier.MAP):
                 return [node.body]
             case Bind():

@@ -14,7 +14,7 @@ from schedcheck.tla.symbols import unescaped
 from schedcheck.tla.values import State
 
 _MESSAGE = re.compile(r"@!@!@STARTMSG (-?\d+):(\d+) @!@!@\n(.*?)\n?@!@!@ENDMSG \1 @!@!@", re.DOTALL)
-_ERROR_CLASSES = (1, 2)  # an error, and a bug in TLC
+_ERROR_CLASSES = (1, 2)  # These stand for an error and for a bug in TLC.
 _OUT_OF_MEMORY = (1001, 1002, 1003)
 _VIOLATED_INITIALLY = (2107, 2108)
 _VIOLATIONS = (*_VIOLATED_INITIALLY, 2110, 2112, 2114, 2116)
@@ -109,7 +109,7 @@ class Output:
 
     @property
     def level(self) -> int:
-        """The depth that it last said it had reached."""
+        """This is the depth that TLC last said it had reached."""
         return self._figure(r"Progress\((\d+)\)", _PROGRESS) or 0
 
     def states(self, variables: Sequence[str]) -> list[State]:

@@ -8,7 +8,7 @@ from schedcheck.plan.checks import Check
 from schedcheck.search.reference import Exploration, FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 
-_PAUSE_WORK = 64 * 30  # an exploration offers to pause every 64 steps
+_PAUSE_WORK = 64 * 30  # An exploration offers to pause every 64 steps.
 
 
 class SecondOpinion:
