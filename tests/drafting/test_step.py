@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from schedcheck.drafting.enabled import Actions
+from schedcheck.drafting.enabled import StepMenu
 from schedcheck.plan import targets
 from support import COMMAND, checks
 
@@ -109,7 +109,7 @@ def test_the_list_has_every_step_of_next(model):
     path, pick = targets.built_in_models()[model], random.Random(0)
     design = next(iter(targets.load(path).manifest.designs))
     evaluator = checks(path, designs=(design,), engine="explore")[0].setup.evaluator
-    actions, state = Actions(evaluator), next(evaluator.initial_states())
+    actions, state = StepMenu(evaluator), next(evaluator.initial_states())
     for _ in range(30):
         listing = actions.listing(state, 10_000)
         assert listing.is_whole and set(listing.steps) == set(evaluator.steps(state))

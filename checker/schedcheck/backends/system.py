@@ -32,11 +32,11 @@ class TransitionSystem(ABC):
 
     @abstractmethod
     def initial_states(self) -> Iterator[State]:
-        """Possibly with repeats."""
+        """Yields the initial states, possibly with repeats."""
 
     @abstractmethod
     def successors(self, state: State) -> Iterator[State]:
-        """Possibly with repeats."""
+        """Yields the states that `Next` leads to, possibly with repeats."""
 
     @abstractmethod
     def value(self, node: Node, state: State = (), after: State = ()) -> Value: ...
@@ -50,7 +50,7 @@ class TransitionSystem(ABC):
             return self.holds(node, before, after)
 
     def allows(self, state: State | None, after: State) -> bool:
-        """Whether the `.cfg` file's constraints let the search go on from this step's end."""
+        """Returns whether the spec's constraints let the search go on from this step's end."""
         if not all(self.holds(constraint, after) for constraint in self.spec.constraints):
             return False
         actions = self.spec.action_constraints

@@ -1,4 +1,4 @@
-"""The two commands."""
+"""The commands `eval` and `step`."""
 
 import os
 import signal
@@ -10,8 +10,8 @@ from functools import partial
 
 from schedcheck.drafting.draft import Draft
 from schedcheck.drafting.formulas import Formulas, pointing_into
-from schedcheck.drafting.session import Quit, Session
-from schedcheck.drafting.walk import Walk
+from schedcheck.drafting.session import Prompt, Quit
+from schedcheck.drafting.walk import ManualRun
 from schedcheck.report.terminal import Terminal
 from schedcheck.tla.errors import CheckerError, InputError, full_disk
 from schedcheck.tla.jvm import process
@@ -46,11 +46,11 @@ def evaluate(draft: Draft, text: str) -> str:
 
 
 def step(draft: Draft) -> None:
-    """Until `quit`, or the end of the input."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # which is survived
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has none
+    """Reads and carries out lines until `quit`, or the end of the input."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Ctrl-C ends only the command.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Not on Windows.
         signal.signal(number, lambda *_: sys.exit(130))
-    session = Session(Walk(draft))
+    session = Prompt(ManualRun(draft))
     read: Callable[[], str] = _piped_line
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         from schedcheck.drafting.terminal_input import line_reader  # slow to load
@@ -74,7 +74,7 @@ def _piped_line() -> str:
     return line.decode("utf-8-sig", errors="replace")
 
 
-def _survive(session: Session, work: Callable[[], None]) -> None:
+def _survive(session: Prompt, work: Callable[[], None]) -> None:
     try:
         with _with_remarks():
             work()

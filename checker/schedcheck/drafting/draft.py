@@ -1,11 +1,11 @@
-"""From a target and options to one setup, and the run to start from."""
+"""Opening a spec for `eval` and `step`, with the run to start from."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.drafting.saved_runs import read_run
 from schedcheck.plan import targets
 from schedcheck.plan.checks import Goal, Setup
@@ -19,16 +19,18 @@ from schedcheck.trace import itf
 from schedcheck.trace.dialects import constants_of
 from schedcheck.trace.origin import as_recorded
 
-Note = Callable[[str], None]  # says what was assumed, or what looks wrong
+Note = Callable[[str], None]  # It tells the user what was assumed, or what looks wrong.
 
 
 @dataclass(frozen=True)
 class Draft:
+    """One setup of a spec. If a trace was given, it has that run and a position in it."""
+
     setup: Setup
     options: Options
     planner: Planner
-    run: tuple[Step, ...] = ()  # of the trace, if one was given
-    position: int = 0  # in it
+    run: tuple[Step, ...] = ()
+    position: int = 0
 
     @cached_property
     def goal(self) -> Goal:
@@ -39,10 +41,10 @@ class Draft:
 
     def first_state(self) -> Step:
         evaluator = self.setup.evaluator
-        evaluator.level = 0
-        evaluator.check_assumptions()
-        for state in evaluator.initial_states():
-            return Step(state, ())
+        with evaluator.at_level(0):
+            evaluator.check_assumptions()
+            for state in evaluator.initial_states():
+                return Step(state, ())
         raise InputError("the spec has no initial state", self.setup.spec.behaviour.init.at)
 
 

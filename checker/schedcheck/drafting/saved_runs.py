@@ -1,15 +1,15 @@
-"""A run of the spec from an ITF trace, and back."""
+"""Reading a run of the spec from an ITF trace, and writing one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from schedcheck.backends.python.evaluator import Step
-from schedcheck.foreign.matching import as_value, matches
+from schedcheck.backends.python.step import Step
+from schedcheck.foreign.matching import as_value
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.options import Options
-from schedcheck.steps.guide import Guide, StepPattern
+from schedcheck.steps.pattern import StepPattern
+from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import EvalError, InputError, Location
 from schedcheck.tla.files import write_text
 from schedcheck.tla.values import State
@@ -22,19 +22,17 @@ from schedcheck.trace.trace import Trace
 def read_run(
     setup: Setup, saved: itf.SavedTrace, at: Location, note: Callable[[str], None]
 ) -> tuple[Step, ...]:
-    """ITF writes a model value as a string, so each state is looked for among the spec's own.
+    """Finds each saved state among the spec's own, since ITF writes a model value as a string.
 
-    One that the spec does not allow is taken as written: a draft changes under its traces.
+    A state that the spec does not allow is taken as written, because the spec may have been edited.
     """
-    variables, guide = setup.spec.variables, Guide(setup.evaluator)
+    variables, stepper = setup.spec.variables, Stepper(setup.evaluator, use_kernel=False)
     run: list[Step] = []
     is_allowed = True
     for number, entry in enumerate(states_of(saved, setup, at)):
         given = {i: entry.values[name] for i, name in enumerate(variables) if name in entry.values}
-        setup.evaluator.level = number
-        candidates = _candidates(guide, run[-1].state if run else None, entry.meta, given)
-        fitting = (s for s in candidates if all(matches(s.state[i], given[i]) for i in given))
-        step = next(fitting, None)
+        with setup.evaluator.at_level(number):
+            step = _fitting(stepper, run[-1].state if run else None, entry.meta, given)
         if step is None:
             fault = f"the spec does not allow {f'step {number}' if run else 'the first state'}"
             for name in sorted(set(variables) - entry.values.keys()):
@@ -48,20 +46,23 @@ def read_run(
     return tuple(run)
 
 
-def _candidates(
-    guide: Guide, before: State | None, told: itf.SavedAction, given: dict[int, Any]
-) -> Iterator[Step]:
-    pattern = StepPattern(state=given)
-    with suppress(EvalError):  # which is shown when that state's actions are listed
-        if before is None:
-            yield from (Step(state, ()) for state in guide.initial_states(pattern))
-            return
-        if told.action:
-            args = dict(enumerate(told.args or ()))
-            yield from guide.steps(before, StepPattern(told.action, args, given))
-        yield from guide.steps(before, pattern)
-    if before is not None:
-        yield Step(before, (("Stuttering", (), False),))
+def _fitting(
+    stepper: Stepper, before: State | None, told: itf.SavedAction, given: dict[int, Any]
+) -> Step | None:
+    """Finds a step to the saved state, by the saved action if it can."""
+    unnamed, patterns = StepPattern(state=given), []
+    if before is not None and told.action:
+        patterns.append(StepPattern(told.action, dict(enumerate(told.args or ())), given))
+    for pattern in (*patterns, unnamed):
+        try:
+            steps = stepper.steps(before, pattern).steps
+        except EvalError:
+            break  # The error is shown when that state's actions are listed.
+        if step := next((each for each in steps if unnamed.agrees_with(each.state)), None):
+            return step
+    if before is not None and unnamed.agrees_with(before):
+        return Step(before, (("Stuttering", (), False),))
+    return None
 
 
 def write_run(path: Path, setup: Setup, options: Options, run: Sequence[Step], broken: str) -> None:

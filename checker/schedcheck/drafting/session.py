@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.drafting.formulas import pointing_into
-from schedcheck.drafting.walk import Walk
+from schedcheck.drafting.walk import ManualRun
 from schedcheck.explain.changes import changes
 from schedcheck.report.terminal import Terminal
 from schedcheck.results import count
@@ -15,16 +15,18 @@ from schedcheck.tla.errors import CheckerError, InputError, suggestion
 from schedcheck.tla.printing import clipped, show
 from schedcheck.tla.values import State, Value
 
-_WIDTH = 100  # of what a listed step would change
+_WIDTH = 100  # What a listed step would change is cut to this width.
 _FIRST_WORD = re.compile(r"\s*(\w+|\?|)(.*)", re.DOTALL)
 
 
 class Quit(Exception):
-    pass
+    """The user has asked to leave."""
 
 
-class Session:
-    def __init__(self, walk: Walk) -> None:
+class Prompt:
+    """Carries out the lines that are typed at the prompt."""
+
+    def __init__(self, walk: ManualRun) -> None:
         self.walk = walk
         self._out, self._err = Terminal(), Terminal(stderr=True)
         self._scope = walk.setup.parsed.root_scope
@@ -108,11 +110,11 @@ class Session:
     def _arguments(self, text: str, name: str, rest: str) -> tuple[Value, ...]:
         for step in self.walk.listed:
             if str(step.action).replace(", ", ",") == text.replace(", ", ","):
-                return step.action.args  # which spares a JVM
+                return step.action.args  # A listed step needs no parser.
         inside = re.fullmatch(r"(\s*\()(.*)\)", rest) or re.fullmatch(r"(\s)(.*)", rest)
         if inside is None:
             raise InputError(f"column {len(text) + 1}: syntax error: `)` is missing")
-        opening = "<<".rjust(len(name) + len(inside[1]))  # so that the columns are as typed
+        opening = "<<".rjust(len(name) + len(inside[1]))  # The columns stay as they were typed.
         return tuple(self._value(f"{opening}{inside[2]} >>", text))
 
     def _arrive(self, whole: bool = False) -> None:
@@ -180,14 +182,14 @@ class Session:
             self.walk.start_in(states[number - 1])
             self._arrive()
             return
-        # Only where they differ, or the lines would all look alike.
+        # Only the variables that differ are shown, or the lines would all look alike.
         differs = [len(set(column)) > 1 for column in zip(*states, strict=True)]
         for number, state in enumerate(states, 1):
             parts = (
                 c for c, wanted in zip(self._changes(None, state), differs, strict=True) if wanted
             )
             self._out.line((f"{number:>3}  ", "bold"), "; ".join(parts))
-        cut = f"Only the first {len(states)} are listed. Type `more` for more. " * has_more
+        cut = f"Only the first {len(states)} are listed. Type `more` for more. " if has_more else ""
         self._out.line(f"{cut}`init N` starts from one.")
         self._list_again = self.initial
 
@@ -233,7 +235,7 @@ class Session:
             (
                 f"{c.words[0]} {c.argument}",
                 c.about,
-                f"also {', '.join(c.words[1:])}" * bool(c.words[1:]),
+                f"also {', '.join(c.words[1:])}" if c.words[1:] else "",
             )
             for c in COMMANDS
         ]
@@ -259,27 +261,29 @@ def _number(text: str, default: int) -> int:
 
 
 class Command(NamedTuple):
+    """A command at the prompt. `help` shows the first of its words, and the others as aliases."""
+
     words: tuple[str, ...]
     argument: str
     about: str
-    run: Callable[[Session, str], None]
+    run: Callable[[Prompt, str], None]
 
 
 COMMANDS = (
     Command(
-        ("actions", "list", "ls", "enabled"), "[NAME]", "List what is enabled", Session.list_actions
+        ("actions", "list", "ls", "enabled"), "[NAME]", "List what is enabled", Prompt.list_actions
     ),
-    Command(("take", "step", "do", "next"), "N | NAME(ARGS)", "Take a step", Session.take),
-    Command(("back", "undo"), "[N]", "Go back", Session.back),
-    Command(("forward", "redo"), "[N]", "Go forward again", Session.forward),
-    Command(("goto", "reset", "restart"), "[K]", "Go to state K, or 0", Session.go_to),
-    Command(("state", "show"), "", "Show every variable", Session.state),
-    Command(("trace", "history"), "", "Show the run so far", Session.trace),
-    Command(("eval", "print", "p"), "EXPR", "Evaluate in this state", Session.evaluate),
-    Command(("init",), "[N]", "List initial states, or pick one", Session.initial),
-    Command(("more",), "", "Lengthen a list that was cut", Session.more),
-    Command(("save", "write"), "FILE", "Save the run as an ITF trace", Session.save),
-    Command(("help", "h", "?"), "", "Show this", Session.help),
-    Command(("quit", "exit", "q"), "", "Leave, as Ctrl-D does", Session.quit),
+    Command(("take", "step", "do", "next"), "N | NAME(ARGS)", "Take a step", Prompt.take),
+    Command(("back", "undo"), "[N]", "Go back", Prompt.back),
+    Command(("forward", "redo"), "[N]", "Go forward again", Prompt.forward),
+    Command(("goto", "reset", "restart"), "[K]", "Go to state K, or 0", Prompt.go_to),
+    Command(("state", "show"), "", "Show every variable", Prompt.state),
+    Command(("trace", "history"), "", "Show the run so far", Prompt.trace),
+    Command(("eval", "print", "p"), "EXPR", "Evaluate in this state", Prompt.evaluate),
+    Command(("init",), "[N]", "List initial states, or pick one", Prompt.initial),
+    Command(("more",), "", "Lengthen a list that was cut", Prompt.more),
+    Command(("save", "write"), "FILE", "Save the run as an ITF trace", Prompt.save),
+    Command(("help", "h", "?"), "", "Show this", Prompt.help),
+    Command(("quit", "exit", "q"), "", "Leave, as Ctrl-D does", Prompt.quit),
 )
 _BY_WORD = {word: command for command in COMMANDS for word in command.words}

@@ -11,12 +11,14 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from schedcheck.drafting.session import COMMANDS
-from schedcheck.drafting.walk import Walk
+from schedcheck.drafting.walk import ManualRun
 from schedcheck.tla.jvm import process
 
 
 class Names(Completer):
-    def __init__(self, walk: Walk) -> None:
+    """Completes commands, listed steps and the spec's names."""
+
+    def __init__(self, walk: ManualRun) -> None:
         self._walk = walk
         scope = walk.setup.parsed.root_scope
         self._names = sorted(n for n in scope if n[0].isalpha() and not n.startswith("Schedcheck_"))
@@ -32,15 +34,15 @@ class Names(Completer):
                 yield Completion(text, -len(start))
 
 
-def line_reader(walk: Walk, out: Path) -> Callable[[], str]:
+def line_reader(walk: ManualRun, out: Path) -> Callable[[], str]:
     prompt = PromptSession[str](
         history=_history(out / "step-history"), completer=Names(walk), complete_while_typing=False
     )
 
     def read() -> str:
-        process.start_a_parser_early(walk.setup.jar.path)  # it loads while the user types
+        process.start_a_parser_early(walk.setup.jar.path)  # It loads while the user types.
         while True:
-            with suppress(KeyboardInterrupt):  # which clears the line
+            with suppress(KeyboardInterrupt):  # Ctrl-C clears the line.
                 return prompt.prompt(f"{walk.position}> ")
 
     return read

@@ -1,50 +1,51 @@
 """The lines of the spec that gave a variable the value that a driver should have shown."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from textwrap import indent
 
-from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.backends.python.step import Step
 from schedcheck.explain.dissection import Footprint
 from schedcheck.ir.actions import Assign, Keep, Part, Pick
 from schedcheck.ir.walking import calls_of, lowered, parts_in
-from schedcheck.tla.errors import CheckerError, Location
+from schedcheck.limits import LIMITS
+from schedcheck.steps.interpreter import Way
+from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.tree import Op, Var, walk
 from schedcheck.tla.values import State
 from schedcheck.trace.trace import Trace
 
-_WORK = 2_000_000
 _PLACES_SHOWN, _LINES_SHOWN = 4, 8
 
 
 class _Assignments(Footprint):
-    """Those that one step went through. None, if the spec forbids the step."""
+    """Collects the assignments that one step went through. A forbidden step has none."""
 
     def __init__(self, evaluator: Evaluator, before: State, step: Step) -> None:
         self.parts: list[Assign | Pick] = []
         super().__init__(evaluator, before, step)
 
-    def _act(self, part: Part, names: Bindings) -> None:
+    def evaluated(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         if isinstance(part, Assign | Pick):
             self.parts.append(part)
-        super()._act(part, names)
+        return super().evaluated(part, names, way)
 
 
 def with_assignments(evaluator: Evaluator, trace: Trace) -> Trace:
-    """Its departure says where each variable that differs was set."""
+    """Returns the trace with a departure that says where each variable that differs was set."""
     departure = trace.departure
     if departure is None or not departure.differences:
         return trace
     differing = {re.split(r"\W", item.variable)[0] for item in departure.differences}
     lines = []
-    with suppress(CheckerError), evaluator.work_limit(_WORK):
+    with evaluator.work_limit(LIMITS.explaining.work):
         for index, name in enumerate(evaluator.spec.variables):
-            for what, places in (
-                _settings(evaluator, trace.steps, index) if name in differing else ()
-            ):
+            if name not in differing:
+                continue
+            for what, places in _settings(evaluator, trace.steps, index):
                 shown = [*dict.fromkeys(places)][:_PLACES_SHOWN]
                 lines += [f"{name} {what} at {at}:{_quoted(evaluator, at)}" for at in shown]
     stack = "\n".join(filter(None, (*lines, departure.stack)))
@@ -54,7 +55,7 @@ def with_assignments(evaluator: Evaluator, trace: Trace) -> Trace:
 def _settings(
     evaluator: Evaluator, steps: Sequence[Step], variable: int
 ) -> Iterator[tuple[str, list[Location]]]:
-    """What the last step did with it, and if that was nothing, the step before that set it."""
+    """Yields what the last step did with the variable, and then which step last set it."""
     for number in range(len(steps) - 1, 0, -1):
         step, is_last = steps[number], number == len(steps) - 1
         parts = _Assignments(evaluator, steps[number - 1].state, step).parts
@@ -73,7 +74,7 @@ def _settings(
 
 
 def _written_in(evaluator: Evaluator, step: Step, variable: int) -> list[Location]:
-    """On any branch of the step's action."""
+    """Returns the assignments to the variable on any branch of the step's action."""
     whole = lowered(evaluator.spec, evaluator.spec.behaviour.next)
     return [
         part.source.at
@@ -100,5 +101,6 @@ def _quoted(evaluator: Evaluator, at: Location) -> str:
     lines = (evaluator.spec.parsed.sources.quote(at) or "").split("\n")
     if len(lines) == 1:
         return f" {lines[0]}"
-    lines[_LINES_SHOWN:] = ["..."] * (len(lines) > _LINES_SHOWN)
+    if len(lines) > _LINES_SHOWN:
+        lines[_LINES_SHOWN:] = ["..."]
     return "\n" + indent("\n".join(lines), "    ")

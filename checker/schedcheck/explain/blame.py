@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
@@ -69,22 +68,37 @@ def blame(evaluator: Evaluator, trace: Trace, broken: Property) -> Blame | None:
 def _abstract_values(
     evaluator: Evaluator, formula: Node, states: Sequence[State], state: State, after: Partial
 ) -> list[Fact]:
-    """Of the variables of an instantiated module, as a refinement mapping gives them."""
+    """Returns the values that a refinement mapping gives an instantiated module's variables."""
     mapped = evaluator.spec.elaborator.mapped_variables
     nodes = {mapped[n]: n for n in walk(formula) if n in mapped and not n.reads & NEXT}
     before, facts = states[:-1] if after else states, list[Fact]()
     for name, node in sorted(nodes.items()):
         if node.free or (isinstance(node, Var) and node.name == name):
             continue
-        with suppress(CheckerError):
-            old, new = evaluator.value(node, state), evaluator.value(node, states[-1])
-            since = _since(evaluator, node, {}, before)
-            facts.append(Fact(name, brief(old), since))
-            if new != old:
-                facts += _changed_parts(f"{name}'", old, new, len(before))[:_MAX_FACTS]
-            elif after:
-                facts.append(Fact(f"{name}'", "unchanged", since))
+        old, new = _value(evaluator, node, state), _value(evaluator, node, states[-1])
+        if old is None or new is None:
+            continue
+        since = _since(evaluator, node, {}, before)
+        facts.append(Fact(name, brief(old), since))
+        if new != old:
+            facts += _changed_parts(f"{name}'", old, new, len(before))[:_MAX_FACTS]
+        elif after:
+            facts.append(Fact(f"{name}'", "unchanged", since))
     return facts
+
+
+def _value(
+    evaluator: Evaluator,
+    node: Node,
+    state: State,
+    after: Partial = (),
+    names: Bindings | None = None,
+) -> Value:
+    """Returns None for a part of a property that has no value, as one behind a guard may not."""
+    try:
+        return evaluator.value(node, state, after, names or {})
+    except CheckerError:
+        return None
 
 
 def _each_once(facts: Sequence[Fact]) -> tuple[Fact, ...]:
@@ -95,7 +109,7 @@ def _each_once(facts: Sequence[Fact]) -> tuple[Fact, ...]:
 
 
 def _changed_parts(text: str, old: Value, new: Value, since: int) -> list[Fact]:
-    """The whole of a short value, and of a long one only what that step changed."""
+    """Tells a short value whole, and of a long one only what that step changed."""
     is_name = text.rstrip("'").replace(".", "_").isidentifier() or text.endswith("]")
     if len(brief(new)) <= _LONG_VALUE or old == new:
         return [Fact(text, brief(new), since)]
@@ -110,22 +124,23 @@ def _changed_parts(text: str, old: Value, new: Value, since: int) -> list[Fact]:
 
 
 def _since(evaluator: Evaluator, node: Node, bindings: Bindings, states: Sequence[State]) -> int:
-    """The last step that changed the node's value."""
+    """Returns the last step that changed the node's value."""
     step = len(states) - 1
-    with suppress(CheckerError):
-        value = evaluator.value(node, states[step], (), bindings)
-        while step and evaluator.value(node, states[step - 1], (), bindings) == value:
+    if (value := _value(evaluator, node, states[step], (), bindings)) is not None:
+        while step and _value(evaluator, node, states[step - 1], (), bindings) == value:
             step -= 1
     return step
 
 
 def quoted(evaluator: Evaluator, node: Node) -> str:
     if isinstance(node, Var):
-        return node.name + "'" * node.primed
+        return f"{node.name}'" if node.primed else node.name
     return " ".join((evaluator.spec.parsed.sources.quote(node.at) or "").split())
 
 
 class Narrowing:
+    """Finds the part of a formula that decides its truth in one state or step of a trace."""
+
     def __init__(
         self, evaluator: Evaluator, states: Sequence[State], state: State, after: Partial
     ) -> None:
@@ -134,7 +149,7 @@ class Narrowing:
         self._sources = evaluator.spec.parsed.sources
 
     def narrow(self, node: Node, truth: bool, bindings: Bindings) -> Blame | None:
-        """The least part that explains the node's truth value, among those with a text."""
+        """Returns the smallest part of the user's text that explains the node's truth value."""
         inner = self._inner(node, truth, bindings)
         return (inner and self.narrow(*inner)) or self.whole(node, truth, bindings)
 
@@ -162,18 +177,18 @@ class Narrowing:
         evaluator, text = self._evaluator, quoted(self._evaluator, node)
         if isinstance(node, Ref) or not text:
             return
-        with suppress(CheckerError):
-            value = evaluator.value(node, *self._step, bindings)
-            if brief(value) != text and not (isinstance(node, Bind) and type(value) is Boolean):
-                states = self._states[:-1] if self._step[1] else self._states
-                is_new = node.reads & NEXT
-                since = len(states) if is_new else _since(evaluator, node, bindings, states)
-                old = value
-                if since and len(brief(value)) > _LONG_VALUE:
-                    with suppress(CheckerError):
-                        earlier = self._states[since - 1]
-                        old = evaluator.value(node, earlier, earlier, bindings)
-                yield from _changed_parts(text, old, value, since)
+        value = _value(evaluator, node, *self._step, bindings)
+        if value is None or brief(value) == text:
+            return
+        if isinstance(node, Bind) and type(value) is Boolean:
+            return
+        states = self._states[:-1] if self._step[1] else self._states
+        since = len(states) if node.reads & NEXT else _since(evaluator, node, bindings, states)
+        old = None
+        if since and len(brief(value)) > _LONG_VALUE:
+            earlier = self._states[since - 1]
+            old = _value(evaluator, node, earlier, earlier, bindings)
+        yield from _changed_parts(text, value if old is None else old, value, since)
 
     def _named(self, name: str, held: Lazy) -> str:
         try:
@@ -213,7 +228,7 @@ class Narrowing:
 
 
 class _InTheLoop:
-    """The conditions in a temporal formula that stay the same for good."""
+    """Finds the conditions in a temporal formula whose truth never changes in the loop."""
 
     def __init__(self, evaluator: Evaluator, states: Sequence[State], loop: int) -> None:
         self._evaluator, self._states, self._loop = evaluator, states, loop

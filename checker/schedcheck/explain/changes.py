@@ -68,7 +68,7 @@ def _common_length(one: Sequence[Value], other: Sequence[Value]) -> int:
 
 
 def _edits(before: Value, after: Value) -> tuple[Value, Value] | None:
-    """What a set or a sequence gains and loses, if that is the shortest way to say it."""
+    """Returns what a set or a sequence gains and loses, if that is the shortest way to say it."""
     if type(before) is type(after) is frozenset and before & after:
         return after - before, before - after
     if type(before) is type(after) is tuple:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.explain.changes import changes
 from schedcheck.explain.rerun import Rerun, RerunResult
 from schedcheck.explain.story import Contrast
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Claim, Setup
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError
@@ -15,13 +16,12 @@ from schedcheck.tla.values import State, Value, is_function, pairs
 from schedcheck.trace.trace import Trace
 
 _SHOWN_CHANGES, _WIDTH = 2, 40
-_WORK = 500_000  # for each design
 
 
 def contrast(
     other: Setup, trace: Trace, steps: Sequence[Step], claim: Claim | None, may_list: bool
 ) -> Contrast:
-    """`claim` is None for a deadlock. For `may_list`, see `Rerun`."""
+    """Runs the trace's actions on the other design. `claim` is None for a deadlock."""
     name = other.design or ""
     design = other.model.manifest.designs[name]
     at_size = design.sizes.get(other.size or "")
@@ -32,7 +32,7 @@ def contrast(
         evaluator, properties = other.evaluator, [other.property(claim)] if claim else []
         start = steps[0].state
         rerun = Rerun(evaluator, properties, trace.property == DEADLOCK, may_list)
-        with evaluator.work_limit(_WORK):
+        with evaluator.work_limit(LIMITS.explaining.contrast_work):
             if not evaluator.is_initial(start):
                 start = next(evaluator.initial_states())
             attempt = rerun.attempt(start, [step.action for step in steps[1:]], trace.loop)
@@ -64,8 +64,10 @@ def contrast(
 def _apart(
     own: Sequence[State], run: Sequence[State], number: int, index: int
 ) -> tuple[Value, Value]:
-    """A variable after the step, on each side. Designs may differ from the start, so what the step
-    changes on neither side is given alike."""
+    """Returns a variable's value after the step in each of the two runs.
+
+    Designs may differ from the start, so a difference that the step did not make is left out.
+    """
     steps = [(states[number - 1][index], states[number][index]) for states in (own, run)]
     (_, mine), (_, theirs) = steps
     if all(before == after for before, after in steps):

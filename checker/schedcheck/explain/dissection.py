@@ -1,17 +1,22 @@
-"""What one step read and wrote, and which branches of its action it took."""
+"""What one step read and wrote, and which branches of its action it took.
 
-from collections.abc import Container, Hashable, Iterable, Iterator
-from contextlib import suppress
+The interpreter runs the step's action with the next state already known, and enters only the parts
+that are true of the step. The result is the step's footprint, as dynamic partial-order reduction
+uses it (Flanagan and Godefroid, 2005). Reads may be overstated, and are never understated.
+"""
+
+from collections import deque
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Bindings, Evaluator, Step, known
+from schedcheck.backends.python.evaluator import Bindings, Evaluator, known
 from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
+from schedcheck.backends.python.step import Step
 from schedcheck.ir.actions import (
     Assign,
     Choice,
     Conditional,
-    Conjunction,
     Exists,
     ForAll,
     Guard,
@@ -30,12 +35,15 @@ from schedcheck.ir.walking import (
     name_of,
     towards_actions,
 )
+from schedcheck.limits import LIMITS
+from schedcheck.steps.interpreter import Fork, Interpreter, Way
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.sets import member
 from schedcheck.tla.tree import (
     NEXT,
     Bind,
+    Binder,
     Call,
     Except,
     Let,
@@ -49,14 +57,11 @@ from schedcheck.tla.tree import (
 )
 from schedcheck.tla.values import State, Value, is_function, pairs
 
-_MAX_CALLS = 400  # that are followed in one step; later ones count as reading all that they can
-_MAX_CHOICES = 500
-_REMEMBERED_NODES = 10_000
-_variables_of = lru_cache(_REMEMBERED_NODES)(variables_of)
+_variables_of = lru_cache(LIMITS.steps.remembered_parts)(variables_of)
 
 
 class Cell(NamedTuple):
-    """A variable, or one key or member of it."""
+    """A cell is a variable, or one key or member of it."""
 
     variable: int
     key: Value = None
@@ -87,66 +92,70 @@ def changed_cells(before: State, after: State) -> Iterator[Cell]:
             yield Cell(index)
 
 
-class Footprint:
-    """Reads may be overstated, but never understated. What goes into `ignored` is left out."""
+class _KnownStep(Interpreter):
+    """Runs an action whose next state is known, which suggests what a large choice chose."""
+
+    def __init__(self, evaluator: Evaluator, before: State, step: Step) -> None:
+        super().__init__(evaluator, before)
+        self.action, self._step = step.action, (before, step.state)
+        self.start = Way(step.state, is_within_an_action=True)
+
+    def members(self, part: Exists, binder: Binder, names: Bindings, way: Way) -> Iterable[Value]:
+        members = self.evaluator.value(binder.domain, *self._step, names)
+        if type(members) is frozenset and len(members) <= LIMITS.steps.listed:
+            return self.evaluator.spec.order.listed(members)
+        hints = dict.fromkeys((*self.action.args, *self._step[1]))
+        return [hint for hint in hints if _is_member(hint, members)]
+
+
+class Footprint(_KnownStep):
+    """The cells that one step read and wrote. Assignments to `ignored` variables are left out."""
 
     def __init__(
         self, evaluator: Evaluator, before: State, step: Step, ignored: Container[int] = ()
     ) -> None:
-        self._evaluator, self.action, self._ignored = evaluator, step.action, ignored
-        self._step = before, step.state
-        self._calls = 0
+        super().__init__(evaluator, before, step)
+        self._ignored, self._calls = ignored, 0
         self.reads: set[Cell] = set()
         self.changes = {c for c in changed_cells(before, step.state) if c.variable not in ignored}
         self.writes = set(self.changes)
-        self.assigned: set[int] = set()  # whether or not that changed them
+        self.assigned: set[int] = set()  # An assignment counts even if it changes nothing.
         self.branches: set[Location] = set()
         self.options: dict[Location, Option] = {}
         whole = lowered(evaluator.spec, evaluator.spec.behaviour.next)
-        with suppress(CheckerError):
-            if self._find(whole, {}, frozenset()):
-                return
-        # A call that the spec forbids has no step to follow.
-        named: list[Part] = [*calls_of(whole, self.action.name)]
-        for part in named or [whole]:
-            self.reads.update(map(Cell, _variables_of(part.source)))
+        try:
+            is_followed = self._follow(whole, step)
+        except CheckerError:
+            is_followed = False
+        if not is_followed:  # The step then counts as reading all that its action can.
+            named: list[Part] = [*calls_of(whole, self.action.name)]
+            for part in named or [whole]:
+                self.reads.update(map(Cell, _variables_of(part.source)))
 
-    def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
-        """Follows `Next` down to the action."""
-        evaluator, wanted = self._evaluator, self.action
-        if part in outer or wanted.name not in action_names(part):
-            return False
-        if isinstance(part, Invoke) and name_of(part) == wanted.name:
-            args = tuple(self._value(argument, names) for argument in part.source.written)
-            is_taken = args == wanted.args and self._holds(part, names)
-            if is_taken:
-                self._act(part, names)
-            return is_taken
-        scopes: Iterable[Bindings] = [names]
-        if isinstance(part, Invoke | Local):
-            scopes = [evaluator.entered(part.source, *self._step, names)]
-        elif isinstance(part, Exists):
-            scopes = self._instances(part.source, names)
-        for scope in scopes:
-            if any(self._find(way, scope, outer | {part}) for way in towards_actions(part)):
-                self._read_bindings(part.source, names, scope)
+    def _follow(self, whole: Part, step: Step) -> bool:
+        """Follows `Next` to the action and runs it. It returns False if the spec forbids that."""
+        name, args = self.action
+
+        def below(part: Part) -> Sequence[Part]:
+            inner = () if name_of(part) == name else towards_actions(part)
+            return [child for child in inner if name in action_names(child)]
+
+        for parts, scopes in _KnownStep(self.evaluator, self.state, step).descents(below):
+            call, names = parts[-1], scopes[-1]
+            if (
+                isinstance(call, Invoke)
+                and name_of(call) == name
+                and tuple(self._value(each, names) for each in call.source.written) == args
+                and self._holds(call, names)
+            ):
+                self.ways(call, names, self.start)
+                for part, outside, inside in zip(parts, scopes, scopes[1:], strict=False):
+                    self._read_bindings(part.source, outside, inside)
                 return True
         return False
 
     def _holds(self, part: Part, names: Bindings) -> bool:
-        return self._evaluator.holds(part.source, *self._step, names)
-
-    def _instances(self, node: Bind, names: Bindings) -> Iterator[Bindings]:
-        """Of a large choice, only those that the step's arguments or its new state suggest."""
-        columns: list[Iterable[Value]] = []
-        for binder in node.binders:
-            members = self._evaluator.value(binder.domain, *self._step, names)
-            if type(members) is frozenset and len(members) <= _MAX_CHOICES:
-                columns.append(self._evaluator.spec.order.listed(members))
-            else:
-                hints = dict.fromkeys((*self.action.args, *self._step[1]))
-                columns.append([hint for hint in hints if _is_member(hint, members)])
-        return self._evaluator.bindings_among(node, columns, names)
+        return self.evaluator.holds(part.source, *self._step, names)
 
     def _read_bindings(self, node: Node, names: Bindings, scope: Bindings) -> None:
         if isinstance(node, Call | Let):
@@ -159,18 +168,21 @@ class Footprint:
                 self._read(binder.domain, names)
 
     def _value(self, node: Node, names: Bindings) -> Value:
-        """None where it depends on a name whose value is not known."""
-        with suppress(CheckerError, KeyError):
+        """Returns None if the expression has no value, or needs a name that is not bound."""
+        try:
             if isinstance(node, Ref):
                 return names[node.bound].value
-            return self._evaluator.value(node, *self._step, names)
-        return None
+            return self.evaluator.value(node, *self._step, names)
+        except (CheckerError, KeyError):
+            return None
 
-    def _act(self, part: Part, names: Bindings) -> None:
-        """The part is true of the step."""
+    def ways(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
+        """Visits a part that is true of the step. It goes on once, however many disjuncts are."""
+        deque(super().ways(part, names, way), maxlen=0)
+        return [way]
+
+    def evaluated(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         match part:
-            case Guard():
-                self._read(part.source, names)
             case Assign() | Pick() if part.target.index in self._ignored:
                 pass
             case Assign():
@@ -179,47 +191,46 @@ class Footprint:
             case Pick():
                 self.options[part.source.at] = Option(self._step[1][part.target.index], False)
                 self._overwrite(part.target.index, part.members, names)
-            case Conjunction():
-                for inner in part.parts:
-                    self._act(inner, names)
-            case Choice():
-                for way in children(part):
-                    if self._holds(way, names):
-                        self.branches.add(way.source.at)
-                        self.options.setdefault(part.source.at, Option(way.source.at, True))
-                        self._act(way, names)
-            case Conditional():
-                self._act_on_an_arm(part, names)
-            case Invoke() | Local():
-                self._read_bindings(part.source, names, names)
-                scope = self._evaluator.entered(part.source, *self._step, names)
-                self._act(children(part)[0], scope)
             case ForAll():
                 self._read_bindings(part.source, names, names)
-                for scope in self._evaluator.instances(part.source, *self._step, names):
-                    self._act(part.body, scope)
-            case Exists():
-                scopes = self._instances(part.source, names)
-                if scope := next((s for s in scopes if self._holds(part.body, s)), {}):
-                    self._read_bindings(part.source, names, scope)
-                    self.options[part.source.at] = Option(
-                        tuple(scope[name].value for name in part.source.binds()),
-                        not any(binder.domain.reads for binder in part.source.binders),
-                    )
-                    self._act(part.body, scope)
-                else:
-                    self._read(part.source, names)
+                for scope in self.evaluator.instances(part.source, *self._step, names):
+                    self.ways(part.body, scope, way)
             case _:
-                assert_never(part)
+                self._read(part.source, names)
+        return [way]
 
-    def _act_on_an_arm(self, part: Conditional, names: Bindings) -> None:
+    def inner_parts(self, part: Fork, names: Bindings, way: Way) -> Iterable[tuple[Part, Bindings]]:
+        """Returns the inner parts that the step took, and notes what decided that."""
+        if isinstance(part, Conditional):
+            return [(arm, names) for arm in self._arms_taken(part, names)]
+        inner = super().inner_parts(part, names, way)
+        if isinstance(part, Invoke | Local):
+            self._read_bindings(part.source, names, names)
+            return inner
+        taken = (each for each in inner if self._holds(*each))
+        if isinstance(part, Choice):
+            disjuncts = [*taken]
+            for disjunct, _ in disjuncts:
+                self.branches.add(disjunct.source.at)
+                self.options.setdefault(part.source.at, Option(disjunct.source.at, True))
+            return disjuncts
+        for body, scope in taken:
+            self._read_bindings(part.source, names, scope)
+            self.options[part.source.at] = Option(
+                tuple(scope[name].value for name in part.source.binds()),
+                not any(binder.domain.reads for binder in part.source.binders),
+            )
+            return [(body, scope)]
+        self._read(part.source, names)
+        return []
+
+    def _arms_taken(self, part: Conditional, names: Bindings) -> Sequence[Part]:
         self._read(part.test, names)
         is_met, arms = self._value(part.test, names), children(part)
         if is_met is not None:
             arms = [arms[0 if is_met else 1]]
             self.branches.update([arms[0].source.at] if _has_two_arms(part) else ())
-        for arm in arms:
-            self._act(arm, names)
+        return arms
 
     def _arms(self, node: Op, names: Bindings) -> tuple[Node, ...]:
         self._read(node.args[0], names)
@@ -231,7 +242,7 @@ class Footprint:
         return (arm,)
 
     def _assign(self, index: int, value: Node, names: Bindings) -> None:
-        """Carrying the rest of a variable over is no read of it."""
+        """Notes an assignment. Copying the rest of a variable does not count as reading it."""
         if isinstance(value, Var) and value.index == index:
             return
         if isinstance(value, Op) and value.name == Operator.IF:
@@ -282,17 +293,17 @@ class Footprint:
             case Call() | Let():
                 self._calls += 1
                 self._read_bindings(node, names, names)
-                if self._calls > _MAX_CALLS or _is_recursive(node):
+                if self._calls > LIMITS.explaining.footprint_calls or _is_recursive(node):
                     self.reads.update(map(Cell, _variables_of(node)))
                 else:
-                    self._read(node.body, self._evaluator.entered(node, *self._step, names))
+                    self._read(node.body, self.evaluator.entered(node, *self._step, names))
             case _:
                 for part in node.children():
                     self._read(part, names)
 
 
 class BranchFinder(Footprint):
-    """For a step that the spec allows. It looks only where one of the wanted branches lies."""
+    """Finds which of the wanted branches a step of the spec took, and skips all other parts."""
 
     def __init__(
         self, evaluator: Evaluator, before: State, step: Step, wanted: set[Location]
@@ -300,27 +311,27 @@ class BranchFinder(Footprint):
         self._wanted = wanted
         super().__init__(evaluator, before, step)
 
-    def _find(self, part: Part, names: Bindings, outer: frozenset[Part]) -> bool:
+    def _follow(self, whole: Part, step: Step) -> bool:
         name, args = self.action
-        procedure = None if outer or UNKNOWN_ARGUMENT in args else _plain_action(part, name)
+        procedure = None if UNKNOWN_ARGUMENT in args else _plain_action(whole, name)
         if procedure is None:
-            return super()._find(part, names, outer)
-        parameters = procedure.definition.parameters
-        self._act(procedure.body, dict(zip(parameters, map(known, args), strict=True)))
+            return super()._follow(whole, step)
+        names = dict(zip(procedure.definition.parameters, map(known, args), strict=True))
+        self.ways(procedure.body, names, self.start)
         return True
 
-    def _act(self, part: Part, names: Bindings) -> None:
-        if not self._wanted.isdisjoint(_branches_under(part.source)):
-            super()._act(part, names)
+    def ways(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
+        is_wanted = not self._wanted.isdisjoint(_branches_under(part.source))
+        return super().ways(part, names, way) if is_wanted else [way]
 
     def _read(self, node: Node, names: Bindings) -> None:
         if not self._wanted.isdisjoint(_branches_under(node)):
             super()._read(node, names)
 
 
-@lru_cache(_REMEMBERED_NODES)
+@lru_cache(LIMITS.steps.remembered_parts)
 def _plain_action(whole: Part, name: str) -> Procedure | None:
-    """Its one definition, if a step's arguments bind all its names and hide no branch."""
+    """Returns the action's one definition, if its arguments bind all its names and hide no fork."""
     invocations = calls_of(whole, name)
     for invocation in invocations:
         call = invocation.source
@@ -335,27 +346,28 @@ def _plain_action(whole: Part, name: str) -> Procedure | None:
 
 
 def _has_two_arms(part: Conditional) -> bool:
-    """As an implication has not."""
+    """Returns False for an implication, whose second arm is not in the text."""
     return is_op(part.source, Operator.IF)
 
 
-@lru_cache(_REMEMBERED_NODES)
+@lru_cache(LIMITS.steps.remembered_parts)
 def _branches_under(node: Node) -> frozenset[Location]:
     forks = (n for n in walk(node) if is_op(n, Operator.IF, Operator.OR, Operator.SQUARE))
     return frozenset(part.at for fork in forks for part in fork.children())
 
 
 def _is_member(value: Value, members: Value) -> bool:
-    with suppress(CheckerError):
+    try:
         return member(value, members)
-    return False
+    except CheckerError:  # The value is of a kind that the set cannot hold.
+        return False
 
 
 def _is(node: Node, index: int) -> bool:
     return isinstance(node, Var) and node.index == index
 
 
-@lru_cache(_REMEMBERED_NODES)
+@lru_cache(LIMITS.steps.remembered_parts)
 def _is_recursive(node: Node) -> bool:
     return isinstance(node, Call) and any(
         isinstance(part, Call) and part.definition is node.definition for part in walk(node.body)
@@ -363,7 +375,7 @@ def _is_recursive(node: Node) -> bool:
 
 
 def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:
-    """The arms and disjuncts that a `Footprint` can report, under these constants."""
+    """Returns the arms and disjuncts that a `Footprint` can report, under these constants."""
     found: set[Location] = set()
     pending: list[Part | Node] = [lowered(evaluator.spec, action) for action in actions]
     seen = set[Part | Node]()
@@ -390,7 +402,7 @@ def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:
 
 
 def _below(item: Part | Node) -> list[Part | Node]:
-    """The expressions that it evaluates, and then its parts."""
+    """Returns the expressions that the item evaluates, and then its parts."""
     match item:
         case Node():
             return [*item.children(), *([item.body] if isinstance(item, Call) else ())]

@@ -1,10 +1,10 @@
 """A counterexample, and what the search for its cause asks of it again and again."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache, cached_property
 
-from schedcheck.backends.python.evaluator import Action, Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.explain.dissection import Cell, Footprint
 from schedcheck.explain.fairness import Fairness
 from schedcheck.explain.history import history_variables
@@ -15,7 +15,10 @@ from schedcheck.tla.values import State
 
 
 class Evidence:
-    """`steps` ends with the one that closes the loop, if there is one."""
+    """A counterexample with the answers that its analyses share.
+
+    `steps` ends with the one that closes the loop, if there is one.
+    """
 
     def __init__(
         self, evaluator: Evaluator, rerun: Rerun, steps: Sequence[Step], loop: int | None
@@ -32,16 +35,20 @@ class Evidence:
         self.dissected = cache(lambda state, step: Footprint(evaluator, state, step, self.history))
 
     def _outcomes(self, recorded: frozenset[int]) -> set[int]:
-        """A variable that nothing reads may still be what the system does, if the failing step
-        writes it wrongly and the property holds it against the rest of the state."""
+        """Returns the variables that nothing reads, and that are still the system's output.
+
+        The failing step writes such a variable, and with its old value the property would hold.
+        """
         if self.loop is not None or len(self.states) < 2 or self.watched <= recorded:
             return set()
         *_, before, after = self.states
         found = set()
         for i in self.watched & recorded:
-            with suppress(CheckerError):
+            try:
                 if not self.rerun.breaks(before, (*after[:i], before[i], *after[i + 1 :])):
                     found.add(i)
+            except CheckerError:
+                continue  # The property has no value in this made-up state, so it does not hold.
         return found
 
     @cached_property
@@ -62,15 +69,17 @@ class Evidence:
         return self._by_number[number]
 
     def choices(self, state: State) -> list[Step]:
-        """The steps that change the state. Raises `OutOfWork` if they are many."""
-        steps = self.rerun.successors.few_steps(state)
+        """Returns the steps that change the state. It raises `OutOfWork` if they are many."""
+        steps = self.rerun.few_steps(state)
         if steps is None:
             raise OutOfWork("a state has too many steps to list")
-        return [step for step in dict.fromkeys(steps) if step.state != state]
+        return [step for step in steps if step.state != state]
 
     def like(self, model: Footprint, state: State, steps: list[Step], exact: bool) -> list[Step]:
-        """Of an action's steps, those that choose as the model did: the same process, the same
-        message. Failing that, what was on offer may have changed, unless it is constant."""
+        """Returns the steps that choose what the model chose, such as the same message.
+
+        If none does and `exact` is false, a step may choose otherwise from a set that varies.
+        """
         if not model.options:
             return steps
         same, near = list[Step](), list[Step]()
@@ -82,7 +91,7 @@ class Evidence:
         return same if same or exact else near
 
     def is_possible(self, action: Action, state: State) -> bool:
-        return any(after != state for after in self.rerun.successors.after(state, action))
+        return any(after != state for after in self.rerun.after(state, action))
 
     def enables(self, number: int, action: Action) -> bool:
         before, after = self.states[number - 1 : number + 1]
@@ -90,7 +99,7 @@ class Evidence:
 
     def commute(self, rival: Step, number: int) -> bool:
         own = self.steps[number]
-        after = self.rerun.successors.after
+        after = self.rerun.after
         return any(
             self.are_alike(one, other)
             for one in after(rival.state, own.action)
@@ -98,11 +107,11 @@ class Evidence:
         )
 
     def are_alike(self, one: State, other: State) -> bool:
-        """But for their history."""
+        """Returns whether the states differ only in history variables."""
         return _agree(one, other, self._system)
 
     def fails(self, before: State, after: State) -> bool:
-        """The step breaks the property, or would if a history variable did not excuse it."""
+        """Returns whether the step breaks the property, or would but for a history variable."""
         return self.rerun.breaks(before, after) or self.is_the_same_failure(after)
 
     def is_the_same_failure(self, state: State) -> bool:
@@ -110,7 +119,7 @@ class Evidence:
 
     @cached_property
     def _symptoms(self) -> Sequence[int]:
-        """Variables whose last values are the failure, whatever history makes of them."""
+        """The variables whose last values are the failure, whatever history variables say."""
         if self.loop is not None or not self.watched & self.history:
             return ()
         *earlier, last = self.states
@@ -120,7 +129,7 @@ class Evidence:
         return ()
 
     def news(self, before: State, rival: Step, number: int) -> set[Cell]:
-        """What the rival acts on, and the step with this number knows nothing of."""
+        """Returns the cells that the rival reads and the step with this number does not touch."""
         own = self.dissection(number)
         reads = self.dissected(before, rival).reads
         return {cell for cell in reads if not overlap([cell], own.reads | own.writes)}

@@ -1,25 +1,29 @@
 """Which steps the spec's fairness conditions say must come."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Action, Bindings, Evaluator, Step
+from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
 
-_TEST_WORK = 5
+_TEST_WORK = 5  # The meter is charged this much to test a step against a condition.
 
 
 class Condition(NamedTuple):
+    """One `WF` or `SF` condition. `taken` is true of the steps that satisfy it."""
+
     is_strong: bool
     taken: Node
     bindings: Bindings
 
 
 class Fairness:
+    """The spec's fairness conditions, with one for each instance of a quantifier."""
+
     def __init__(self, evaluator: Evaluator, start: State) -> None:
         self._evaluator, self._start = evaluator, start
         formulas = evaluator.spec.behaviour.fairness
@@ -48,12 +52,13 @@ class Fairness:
 
     def meets(self, condition: Condition, before: State, after: State) -> bool:
         self._evaluator.run.meter.spend(_TEST_WORK)
-        with suppress(EvalError):  # another action's values need not compare with this one's
+        try:
             return self._evaluator.holds(condition.taken, before, after, condition.bindings)
-        return False
+        except EvalError:  # Another action's values need not compare with this one's.
+            return False
 
     def is_owed(self, before: State, step: Step, other: Step) -> bool:
-        """Some condition asks for the step, and is not content with the other in its place."""
+        """Returns whether the step satisfies a condition that the other step does not."""
         return self.is_fair(before, step) and any(
             self.meets(item, before, step.state) and not self.meets(item, before, other.state)
             for item in self.conditions
@@ -66,6 +71,6 @@ class Fairness:
         if step.action in self._is_fair:
             return self._is_fair[step.action]
         is_fair = any(self.meets(item, before, step.state) for item in self.conditions)
-        if step.path and not step.path[-1][2]:  # one that offers a choice may be fair in part
+        if step.path and not step.path[-1][2]:  # An action with a choice may be fair only in part.
             self._is_fair[step.action] = is_fair
         return is_fair

@@ -1,19 +1,18 @@
-"""History variables: those that only record, so that a property can look back."""
+"""Finding the history variables, which only record the past so that a property can refer to it."""
 
 from collections import defaultdict
 from functools import lru_cache
 
 from schedcheck.ir.actions import Assign, Conditional, Exists, ForAll, Guard, Part, Pick
 from schedcheck.ir.walking import lowered, parts_in
+from schedcheck.limits import LIMITS
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.tree import Bound, Call, Let, Node, variables_of
 
-_REMEMBERED_SPECS = 64
 
-
-@lru_cache(_REMEMBERED_SPECS)
+@lru_cache(LIMITS.explaining.remembered_specs)
 def history_variables(spec: Spec) -> frozenset[int]:
-    """The indexes of those on which no guard and no other variable depends."""
+    """Returns the indexes of the variables on which no guard and no other variable depends."""
     parts = [*parts_in(lowered(spec, spec.behaviour.next))]
     passed: dict[Bound, list[Node]] = defaultdict(list)
     for part in parts:
@@ -44,7 +43,7 @@ def history_variables(spec: Spec) -> frozenset[int]:
 
 
 def _sole_target(part: Part) -> set[int]:
-    """The one variable that it assigns, if it does nothing else."""
+    """Returns the one variable that the part assigns, if it does nothing else."""
     inside = [*parts_in(part)]
     targets = {inner.target.index for inner in inside if isinstance(inner, Assign)}
     can_block = any(

@@ -1,12 +1,12 @@
 """A step's name as its author would give it."""
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.tla.spec import Spec
 from schedcheck.tla.values import State, is_function, pairs
 
 
 def labelled(spec: Spec, before: State, step: Step) -> Action:
-    """A PlusCal process with one label is an action under its own name. The label says more."""
+    """Returns the step's action, or its PlusCal label if the action is named after a process."""
     if "pc" not in spec.variables:
         return step.action
     counter, args = before[spec.variables.index("pc")], step.action.args

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.explain.changes import changes, is_long
 from schedcheck.explain.labels import labelled
 from schedcheck.explain.story import Box, Excerpt, Scene
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Setup
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.config import Name
@@ -19,12 +20,11 @@ from schedcheck.tla.values import State, Value, is_function, is_set, pairs
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MARKS = ("", "good", "bad", "busy", "faded")
-_VALUE_CHARACTERS = 1_000_000  # in all the scenes of a story
-_MAX_LANES = 6  # that are guessed
+_MAX_LANES = 6  # A guess at the actors must fit in a diagram with this many lanes.
 
 
 class Narrator:
-    """Raises `InputError` for a manifest that names what the spec does not have."""
+    """Turns steps into scenes. It raises `InputError` if the manifest names what the spec lacks."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._manifest = setup, setup.model.manifest
@@ -53,7 +53,8 @@ class Narrator:
 
     def scenes(self, steps: Sequence[Step]) -> tuple[Scene, ...]:
         """A long trace of large states has its values in full only in its last steps."""
-        guessed, room, scenes = ["", *self._guessed_actors(steps[1:])], _VALUE_CHARACTERS, []
+        guessed, scenes = ["", *self._guessed_actors(steps[1:])], []
+        room = LIMITS.explaining.value_characters
         for number in reversed(range(len(steps))):
             before = steps[number - 1].state if number else None
             scenes.append(self.scene(before, steps[number], guessed[number], room > 0))
@@ -61,7 +62,7 @@ class Narrator:
         return tuple(reversed(scenes))
 
     def scene_beside(self, steps: Sequence[Step], before: State, step: Step) -> Scene:
-        """Of a step that is not among these, in a lane like theirs."""
+        """Returns the scene of a step that is not among these, with an actor guessed as theirs."""
         return self.scene(before, step, self._guessed_actors(steps[1:], step)[-1])
 
     def excerpts(self, steps: Sequence[Step]) -> dict[str, Excerpt]:
@@ -88,7 +89,7 @@ class Narrator:
         )
 
     def told(self, step: Step, key: str) -> str:
-        """From the innermost operator on the way to the action that the manifest tells."""
+        """Fills in the manifest's text for the innermost operator on the path that has one."""
         for name, args, _ in reversed(step.path):
             if template := getattr(self._manifest.actions.get(name), key, None):
                 given = dict(zip(self._parameters(name), map(_words, args), strict=False))
@@ -96,7 +97,7 @@ class Narrator:
         return ""
 
     def _guessed_actors(self, steps: Sequence[Step], *more: Step) -> list[str]:
-        """A process by its first argument, else a group of actions by name, else the action."""
+        """Guesses each actor from the first argument, or else from the enclosing disjunction."""
 
         def by_argument(step: Step) -> str:
             name, args = step.action
@@ -112,7 +113,7 @@ class Narrator:
         return [guess(step) if guess else "system" for step in (*steps, *more)]
 
     def _seconds(self, before: State, after: State) -> int:
-        """The most that any number in the clock grew, so that timers which start over will do."""
+        """Returns the largest growth of any number in the clock, so that timers may start over."""
         if not self._manifest.clock:
             return 0
         index = self._setup.spec.variables.index(self._manifest.clock)
@@ -123,7 +124,7 @@ class Narrator:
             return None
         try:
             return _box(self._setup.evaluator.value(self._picture, state))
-        except EvalError as error:  # a counterexample matters more than its picture
+        except EvalError as error:  # A counterexample matters more than its picture.
             return Box(f"No picture: {error}", "faded")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.explain.dissection import Cell
 from schedcheck.explain.evidence import Evidence, overlap
 from schedcheck.explain.futures import Escape
@@ -15,6 +15,8 @@ from schedcheck.tla.values import State
 
 
 class Overtaking:
+    """Finds a rival: an enabled step that would have avoided the failure by coming first."""
+
     def __init__(self, evidence: Evidence, trials: Trials, narrator: Narrator) -> None:
         self._not_enabled_before: dict[Action, int] = {}
         self._evidence, self._trials, self._narrator = evidence, trials, narrator
@@ -51,7 +53,7 @@ class Overtaking:
         return next((n for n in later if self._steps[n].action == step.action), None)
 
     def is_a_rival(self, number: int, rival: Step, leads_on: bool = False) -> bool:
-        """And not just another outcome of the same decision."""
+        """Returns whether the step is separate work, and not another outcome of one decision."""
         evidence, own = self._evidence, self._steps[number]
         before = evidence.states[number - 1]
         if rival.action == own.action or evidence.are_alike(before, rival.state):
@@ -69,7 +71,10 @@ class Overtaking:
         )
 
     def untaken(self, swapped: Race | None) -> Iterator[Race]:
-        """Each is tried as late as it helps. Against a swap, only one that brings its news is."""
+        """Yields races with rivals that the trace never takes, each as late as it still helps.
+
+        Given a race by swapping, it keeps only the rivals that read what its first step wrote.
+        """
         evidence, steps, loop = self._evidence, self._steps, self._evidence.loop
         last_taken, has_helped = {step.action: n for n, step in enumerate(steps)}, set[Action]()
         for number in reversed(range(swapped.first + 1 if swapped else 1, len(steps))):
@@ -102,8 +107,11 @@ class Overtaking:
         return earlier < number
 
     def _is_due(self, rival: Step, number: int, news: Sequence[int], lost: Sequence[int]) -> bool:
-        """Fairness says so, or it is work that the step cuts off, or it carries an earlier step's
-        news, which the step needed."""
+        """Returns whether the rival ought to have come first.
+
+        It ought to if it is fair, if the step disables it, or if it passes on an earlier change
+        that the step needed.
+        """
         fairness, before = self._evidence.fairness, self._evidence.states[number - 1]
         if fairness.is_fair(before, rival):
             is_owed = fairness.is_owed(before, rival, self._steps[number])
@@ -122,7 +130,7 @@ class Overtaking:
         return not self._evidence.enables(start, own)
 
     def _lost_to(self, rival: Step, number: int) -> tuple[int, ...] | None:
-        """The steps that cannot happen with the rival before this one. None if it is no help."""
+        """Returns the steps that the rival disables by coming first, or None if it is no help."""
         evidence, end = self._evidence, len(self._steps)
         if evidence.loop is not None and number > evidence.loop:
             is_shut_out = not evidence.is_possible(rival.action, evidence.states[number])
@@ -147,7 +155,7 @@ class Overtaking:
         return Race(number, None, over, lost, self.scene(before, rival), is_fair, news=news)
 
     def _news(self, number: int, rival: Step) -> News | None:
-        """The change that set the rival going, if a step that comes after this one reads it."""
+        """Returns the change that enabled the rival, if a step after this one reads it."""
         evidence, own = self._evidence, self._steps[number]
         before = evidence.states[number - 1]
         start = max((n for n in range(1, number) if evidence.enables(n, rival.action)), default=0)

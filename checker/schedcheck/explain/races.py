@@ -1,29 +1,37 @@
-"""Which steps must come before which, and the orders in which two change places."""
+"""Which steps must come before which, and the orders in which two change places.
+
+The graph is the happens-before relation of dynamic partial-order reduction (Flanagan and Godefroid,
+2005). Two steps conflict if they touch the same cell and one writes it. Each pair that conflicts is
+joined by a path, so only the ends of an edge are worth swapping.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Step
 from schedcheck.explain.dissection import Cell, Footprint
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.story import Ordering, Race
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.printing import show
 
-Reorder = Callable[[Sequence[int]], RerunResult]  # runs the steps with these numbers
+Reorder = Callable[[Sequence[int]], RerunResult]  # It runs the steps with these numbers.
 Edges = dict[tuple[int, int], set[Cell]]
 
 
 class Swap(NamedTuple):
+    """Two steps by number, and an order of all steps with `second` just before `first`."""
+
     first: int
     second: int
-    order: list[int]  # in which `second` comes just before `first`
+    order: list[int]
 
 
 def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
-    """An edge from each step to a later one that touches the same cells, if either writes."""
+    """Returns an edge from each step to a later one that conflicts with it."""
     graph: Edges = {}
     # The steps that a later one can still conflict with, by variable and then by cell.
     readers: dict[int, dict[Cell, list[int]]] = defaultdict(dict)
@@ -37,7 +45,7 @@ def happens_before(evaluator: Evaluator, steps: Sequence[Step]) -> Edges:
                     finer = cell if earlier.key is None else earlier
                     for first in numbers:
                         graph.setdefault((first, number), set()).add(finer)
-        # What a change hides is ordered through it, which keeps a long trace's graph sparse.
+        # Earlier accesses to a changed cell are ordered through this step, so the graph is sparse.
         for cell in parts.writes:
             if any(map(cell.overlaps, parts.changes)):
                 for cells in (readers[cell.variable], writers[cell.variable]):
@@ -66,7 +74,7 @@ def reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
 
 
 def _orders(needs: dict[int, list[int]], end: int, first: int, second: int) -> Iterator[list[int]]:
-    """Orders with `second` before `first`, moving as little as can be."""
+    """Yields orders with `second` before `first`, moving as little as can be."""
     head, tail = range(1, first), range(second + 1, end)
     between = range(first + 1, second)
     yield [*head, *between, second, first, *tail]
@@ -103,7 +111,7 @@ def on_the_driver(
         is_repeatable = not edges or reorder(range(1, len(steps))).fails
     except CheckerError:
         is_repeatable = False
-    if not is_repeatable:  # so that any other order would seem to help
+    if not is_repeatable:  # Any other order would then seem to help.
         return Ordering("undecided", edges)
     races: list[Race] = []
     untried, is_cut = swaps(graph, [step.action for step in steps]), False
@@ -124,7 +132,7 @@ def on_the_driver(
 
 
 def shared_cells(one: Footprint, other: Footprint) -> set[Cell]:
-    """What one changes and the other touches, or else what they only might."""
+    """Returns the cells that one step changes and the other touches, or else those that may be."""
 
     def touched(writes: Callable[[Footprint], set[Cell]]) -> set[Cell]:
         return {

@@ -1,4 +1,4 @@
-"""A trace in words: what each report shows, free of any format."""
+"""What the reports say about a trace, as data that is free of any format."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -8,6 +8,8 @@ from schedcheck.trace.trace import Departure
 
 
 class Change(NamedTuple):
+    """What a step did to a variable or to a part of one. `before` is None if it had no value."""
+
     name: str
     before: str | None
     after: str
@@ -30,13 +32,15 @@ class Box:
 
 @dataclass(frozen=True)
 class Scene:
+    """One step as a report shows it."""
+
     action: str
     changes: tuple[Change, ...]
-    name: str = ""  # of the action alone
+    name: str = ""  # This is the action without its arguments.
     actor: str = ""
     sentence: str = ""
-    seconds: int = 0  # that it took
-    values: tuple[tuple[str, str], ...] = ()  # of the variables that it changed, whole
+    seconds: int = 0  # This is how long the step took.
+    values: tuple[tuple[str, str], ...] = ()  # These are the changed variables, in full.
     picture: Box | None = None
 
 
@@ -50,12 +54,14 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True)
 class Blame:
+    """The part of a formula that decides its truth, with the values in it."""
+
     at: Location
     text: str
-    is_true: bool  # it is under a negation
-    where: tuple[str, ...]  # the quantified names, as `x = 1`
+    is_true: bool  # It is true if it stands under a negation.
+    where: tuple[str, ...]  # These are the quantified names, as `x = 1`.
     facts: tuple[Fact, ...] = ()
-    step: int | None = None  # the one that made it so
+    step: int | None = None  # This step gave it its truth value.
 
 
 class News(NamedTuple):
@@ -68,13 +74,15 @@ class News(NamedTuple):
 
 @dataclass(frozen=True)
 class Race:
+    """Two steps, by number, whose order decides whether the failure occurs."""
+
     first: int
-    second: int | None  # None for a step that was possible, and is not in the trace
-    over: tuple[str, ...]  # what both steps touch
-    impossible: tuple[int, ...]  # the steps that cannot happen once the two are swapped
-    due: Scene | None = None  # that step
-    is_fair: bool = False  # the spec says that it must come
-    through: Scene | None = None  # a step that it leads to, if only that one touches `over`
+    second: int | None  # It is None for a step that was possible, and is not in the trace.
+    over: tuple[str, ...]  # Both steps touch these.
+    impossible: tuple[int, ...]  # These steps cannot happen once the two are swapped.
+    due: Scene | None = None  # This is the second step, if it is not in the trace.
+    is_fair: bool = False  # A fairness condition covers the second step.
+    through: Scene | None = None  # `due` leads to this step, which is the one to touch `over`.
     news: News | None = None
 
 
@@ -97,11 +105,13 @@ class Wipe(NamedTuple):
 
 @dataclass(frozen=True)
 class Ordering:
+    """What was found out about the order of the steps."""
+
     kind: Literal["race", "sequential", "no swap", "undecided", "unexamined"] = "unexamined"
-    edges: tuple[tuple[int, int], ...] = ()  # happens-before, without what follows from the rest
+    edges: tuple[tuple[int, int], ...] = ()  # These are the reduced happens-before relation.
     race: Race | None = None
     last_chance: LastChance | None = None
-    history_only: Race | None = None  # a swap that changes only the variables in its `over`
+    history_only: Race | None = None  # This swap changes only the variables in its `over`.
     wipe: Wipe | None = None
 
 
@@ -110,14 +120,14 @@ class Exit(NamedTuple):
 
     action: str
     why: Literal["disabled", "no choice", "unfair", "weakly fair", "fair with others"]
-    guard: Blame | None = None  # the conjunct that is false, or the set that is empty
-    step: int | None = None  # that disables it, or that meets its fairness condition
-    is_direct: bool = True  # or else it is not enough by itself
+    guard: Blame | None = None  # This is the conjunct that is false, or the set that is empty.
+    step: int | None = None  # This step disables it, or meets its fairness condition.
+    is_direct: bool = True  # The action would end the wait by itself.
 
 
 @dataclass(frozen=True)
 class Wait:
-    """What never comes in a loop."""
+    """The condition that never comes true in a loop, and the actions that would make it true."""
 
     awaited: Blame
     exits: tuple[Exit, ...]
@@ -128,29 +138,33 @@ class Contrast:
     """What another design does on the same actions."""
 
     design: str
-    is_correct: bool  # by the manifest, which only decides what is told first
-    fails: bool | None  # None if the actions could not be run on it
-    step: int | None = None  # where it parts from the trace
-    instead: str = ""  # what that step does there; empty if it is not possible
+    is_correct: bool  # The manifest says so, which only decides what is told first.
+    fails: bool | None  # It is None if the actions could not be run on the design.
+    step: int | None = None  # The design leaves the trace at this step.
+    instead: str = ""  # This is what that step does there, or empty if it is not possible.
 
 
 class Excerpt(NamedTuple):
+    """The text of an action's definition."""
+
     at: Location
     text: str
 
 
 @dataclass(frozen=True)
 class Story:
+    """Everything that the reports say about one counterexample."""
+
     scenes: tuple[Scene, ...]
-    meaning: str = ""  # of the property
+    meaning: str = ""  # This is the manifest's sentence about the property.
     ending: str = ""
     loop: int | None = None
     blame: Blame | None = None
     departure: Departure | None = None
     ordering: Ordering = Ordering()
     contrasts: tuple[Contrast, ...] = ()
-    excerpts: dict[str, Excerpt] = field(default_factory=dict)  # by action
-    closing: Scene | None = None  # the step back into the loop, which is numbered after the last
+    excerpts: dict[str, Excerpt] = field(default_factory=dict)  # An action's name is the key.
+    closing: Scene | None = None  # This step leads back into the loop, and is numbered last.
     wait: Wait | None = None
 
     def steps(self) -> tuple[Scene, ...]:

@@ -11,6 +11,8 @@ from schedcheck.tla.values import State
 
 
 class Swapping:
+    """Swaps two conflicting steps of the trace, and sees whether the failure goes away."""
+
     def __init__(self, evidence: Evidence, trials: Trials, graph: Edges) -> None:
         self._evidence, self._trials, self._graph = evidence, trials, graph
         self._evaluator, self._steps = evidence.evaluator, evidence.steps
@@ -21,8 +23,10 @@ class Swapping:
         return next(iter(self._set_aside.values()), None)
 
     def best(self, decisive: int, end: int) -> Race | None:
-        """Among the steps up to `end`: one that moves the decisive step, and else one that leaves
-        every step possible."""
+        """Finds a race among the steps up to `end`.
+
+        It prefers one that moves the decisive step, and then one that leaves every step possible.
+        """
         movable = {pair: cells for pair, cells in self._graph.items() if pair[1] <= end}
         parts = map(self._evidence.dissection, range(1, end + 1))
         shown = [None, *((part.action, part.options) for part in parts)]
@@ -37,7 +41,7 @@ class Swapping:
                         break
         except OutOfWork:
             self._trials.is_cut = True
-        if self.history_only:  # that is where the property is decided, and not at a step's start
+        if self.history_only:  # The property is decided there, so a step that is lost is no race.
             found = [race for race in found if race.first not in race.impossible]
         return min(found, key=lambda race: len(race.impossible), default=None)
 
@@ -58,7 +62,7 @@ class Swapping:
         # A step that is lost before the two meet was lost to the shuffling.
         if attempt.fails or any(position <= place for position in attempt.skipped):
             return None
-        if not self._evidence.rerun.successors.after(run[place], self._steps[first].action):
+        if not self._evidence.rerun.after(run[place], self._steps[first].action):
             return None
         skipped = tuple(order[i] for i in attempt.skipped if i < len(order))
         if not skipped and (over := self._only_history(swap, run)):
@@ -75,12 +79,14 @@ class Swapping:
         return Race(first, second, over, skipped)
 
     def _only_history(self, swap: Swap, run: Sequence[State]) -> tuple[str, ...]:
-        """The variables that the swap changes, if they only record. An outcome that one of the
-        steps stores and the other overwrites is more than a record."""
+        """Returns the variables that the swap changes, if all are history variables.
+
+        An output that one of the steps stores and the other overwrites does not count as one.
+        """
         evidence, end, place = self._evidence, len(swap.order), swap.order.index(swap.second)
         differing = [i for i, value in enumerate(run[end]) if value != evidence.states[end][i]]
         before, between, after = run[place : place + 3]
-        alone = evidence.rerun.successors.after(before, self._steps[swap.first].action)
+        alone = evidence.rerun.after(before, self._steps[swap.first].action)
         overwritten = {
             i
             for i in evidence.outcomes
@@ -91,8 +97,11 @@ class Swapping:
         return tuple(self._evaluator.spec.variables[i] for i in differing)
 
     def _are_two_parties(self, first: int, second: int) -> bool:
-        """Dropping any step of a shortest trace avoids its failure, so it is not enough that the
-        second shuts the first out. One of them must be in the middle of work of its own."""
+        """Returns whether one of the two steps is part of a longer piece of work.
+
+        Dropping any step of a shortest trace avoids its failure, so it is not enough that the
+        second disables the first.
+        """
         evidence, steps = self._evidence, self._steps
         news = evidence.news(evidence.states[second - 1], steps[second], first)
         return bool(evidence.writers(news, first)) or any(

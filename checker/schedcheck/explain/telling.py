@@ -1,7 +1,6 @@
-"""From a counterexample to its story."""
+"""The two entries to this package: shortening a counterexample, and telling its story."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from schedcheck.explain import races
@@ -14,6 +13,7 @@ from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import Rerun, steps_with_closing, with_hash_kept
 from schedcheck.explain.story import Ordering, Scene, Story
 from schedcheck.explain.waiting import Awaited, awaited_in, waiting
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError
@@ -21,16 +21,12 @@ from schedcheck.tla.printing import clipped
 from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.trace import Trace
 
-# For each stage, on the evaluator's meter.
-_WORK = 2_000_000
-_DRIVER_STEPS = 2_000  # in all the swaps that are tried on a driver
 _LISTED_ACTIONS, _ACTION_WIDTH = 10, 60
-_REMEMBERED_STORIES = 64
 _TOLD: dict[Hashable, Story] = {}
 
 
 def _rerun(check: Check, trace: Trace) -> Rerun | None:
-    """None where running the actions again would not show whether they fail."""
+    """Returns None where running the actions again would not show whether they fail."""
     broken = [item for item in check.properties if item.name == trace.property]
     formulas = [check.setup.spec.behaviour.next, *(part for p in broken for part in p.safety)]
     if any(formula.reads & (RUN | RANDOM) for formula in formulas):
@@ -47,12 +43,12 @@ def _may_list(check: Check) -> bool:
 
 def shortened(check: Check, trace: Trace) -> Trace:
     rerun = _rerun(check, trace)
-    with check.setup.evaluator.work_limit(_WORK):
+    with check.setup.evaluator.work_limit(LIMITS.explaining.work):
         return rerun.shortened(trace) if rerun else trace
 
 
 def explain(check: Check, trace: Trace, on_the_driver: Reorder | None = None) -> Story:
-    """The same run is told once, however many engines find it."""
+    """Returns the trace's story. The same run is told once, however many engines find it."""
     trace = replace(trace, steps=tuple(map(with_hash_kept, trace.steps)))
     with check.setup.evaluator.at_level(len(trace.steps)):
         return _remembered_story(check, trace, on_the_driver)
@@ -66,7 +62,7 @@ def _remembered_story(check: Check, trace: Trace, on_the_driver: Reorder | None)
     key = check.setup.evaluator, claims, trace.property, trace.steps, trace.loop
     key += len(check.others), _may_list(check)
     if key not in _TOLD:
-        if len(_TOLD) >= _REMEMBERED_STORIES:
+        if len(_TOLD) >= LIMITS.explaining.remembered_stories:
             _TOLD.clear()
         _TOLD[key] = _story(check, trace, None)
     return _TOLD[key]
@@ -84,8 +80,11 @@ def _story(check: Check, trace: Trace, on_the_driver: Reorder | None) -> Story:
     ordering = _ordering(check, trace, narrator, evidence, awaited, on_the_driver)
     wait = None
     if evidence and awaited:
-        with suppress(CheckerError), evaluator.work_limit(_WORK):
-            wait = waiting(evidence, awaited)
+        try:
+            with evaluator.work_limit(LIMITS.explaining.work):
+                wait = waiting(evidence, awaited)
+        except CheckerError:  # The story then does not say what the loop waits for.
+            wait = None
     return Story(
         scenes=scenes[: len(trace.steps)],
         closing=scenes[-1] if len(steps) > len(trace.steps) else None,
@@ -112,12 +111,12 @@ def _ordering(
     evaluator = check.setup.evaluator
     if len(trace.steps) == 1:
         return Ordering()
-    with evaluator.work_limit(_WORK):
+    with evaluator.work_limit(LIMITS.explaining.work):
         graph = races.happens_before(evaluator, trace.steps)
     if evidence:
-        return RaceAnalysis(evidence, narrator, graph, awaited, _WORK).ordering()
+        return RaceAnalysis(evidence, narrator, graph, awaited, LIMITS.explaining.work).ordering()
     if on_the_driver:
-        swaps = 1 + _DRIVER_STEPS // len(trace.steps)
+        swaps = 1 + LIMITS.explaining.driver_steps // len(trace.steps)
         return races.on_the_driver(evaluator, trace.steps, graph, on_the_driver, swaps)
     return Ordering("unexamined", races.reduced(graph))
 

@@ -8,16 +8,17 @@ from numbers import Integral
 from typing import Any
 
 from schedcheck.foreign.data import Members, graph_of, plain
+from schedcheck.limits import LIMITS
 from schedcheck.tla.values import Boolean, Fcn, LazySet, ModelValue, Value, pairs
 
-_FEW = 8  # values, for which an index would not pay
-_REMEMBERED_SETS = 32
-_ANY, _KEY = 0, 1  # in a path: into a member or under a key that is no name; into a key
+_FEW = 8  # An index would not pay for this many values.
+# A path goes by a field's name, by `_KEY` into a key, or by `_ANY` into any other item or member.
+_ANY, _KEY = 0, 1
 _Path = tuple[str | int, ...]
 
 
 class Index:
-    """Values by an outline that is the same for a value and for each way to write it.
+    """Groups values by an outline that is the same for a value and for each way to write it.
 
     A list may be a set, so order is left out of the outline wherever some value has a set.
     """
@@ -78,7 +79,7 @@ class Index:
 
 
 def _text(data: Any) -> str | None:
-    """Of a scalar. JSON writes a number as text where it is a key, and a model value always."""
+    """Returns a scalar as text, since JSON writes numeric keys and model values as text."""
     return str(data).lower() if isinstance(data, str | Integral | ModelValue | Boolean) else None
 
 
@@ -86,6 +87,6 @@ def _name(label: Hashable) -> str | None:
     return label if isinstance(label, str) and not label.isdecimal() else None
 
 
-@lru_cache(_REMEMBERED_SETS)
+@lru_cache(LIMITS.steps.remembered_indexes)
 def index_of(members: frozenset[Value]) -> Index:
     return Index(members)

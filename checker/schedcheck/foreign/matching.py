@@ -34,7 +34,7 @@ class Difference(NamedTuple):
 
 
 def matches(value: Value, data: Any) -> bool:
-    """Whether the data is one way to write the value."""
+    """Returns whether the data is one way to write the value."""
     kind = type(value)
     if kind is type(data) and (kind is int or kind is str):
         return bool(value == data)
@@ -102,7 +102,7 @@ def matches_key(value: Value, key: Any) -> bool:
 
 
 def as_value(data: Any, like: Value = None) -> Value:
-    """The data as a value to show, in the shape of `like` where the two can agree."""
+    """Returns the data as a value to show, in the shape of `like` where the two can agree."""
     data = plain(data)
     if isinstance(data, bool):
         return boolean(data)
@@ -132,7 +132,7 @@ def _as_members(
 
 
 def differences(name: str, value: Value, data: Any) -> Iterator[Difference]:
-    """Where the data is not the value. Of a long one, only the parts that differ."""
+    """Yields where the data is not the value. Of a long value it gives only the differing parts."""
     if not matches(value, data):
         yield from _differences(name, value, as_value(data, value))
 

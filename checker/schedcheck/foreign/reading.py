@@ -26,7 +26,7 @@ from schedcheck.tla.values import (
 
 
 def members_matching(members: Value, data: Any) -> list[Value]:
-    """The elements that the data can stand for. A lazy set is not listed to find them."""
+    """Returns the members that the data can stand for, without listing a lazy set."""
     data = plain(data)
     if type(data) in (int, str) and data in members:
         return [data]
@@ -57,7 +57,7 @@ def _each(members: Value, items: Collection[Any]) -> Iterator[tuple[Value, ...]]
 
 
 def _rows(columns: Iterable[list[Value]]) -> Iterator[tuple[Value, ...]]:
-    """It stops at the first empty column, since finding one may take a look at every member."""
+    """Returns the product. It stops at the first empty column, since each may be slow to find."""
     listed = []
     for column in columns:
         if not column:
@@ -114,7 +114,7 @@ class Examples:
 
 
 def value_like(data: Any, examples: Examples, model_values: Collection[str]) -> Value:
-    """The value that the data stands for, where the spec was seen to have these."""
+    """Returns the value that the data stands for, in a place where the spec had the examples."""
     is_tagged_tuple = isinstance(data, dict) and "#tup" in data
     data = plain(data)
     if isinstance(data, bool | int):
@@ -140,7 +140,7 @@ def value_like(data: Any, examples: Examples, model_values: Collection[str]) -> 
 
 
 def oddities(name: str, value: Value, examples: Examples) -> Iterator[str]:
-    """The parts of the value that are of a kind that no example has there."""
+    """Describes the parts of the value that are of a kind that no example has there."""
     if examples.kinds and kind(value) not in examples.kinds:
         usual = " or ".join(sorted(examples.kinds))
         yield f"{name} is {brief(value)}, {kind(value)}, where the spec has {usual}"

@@ -24,6 +24,8 @@ class StepLimits:
     remembered_states = 20_000
     # A process works on one or two specs at a time, and each compiled kernel takes memory.
     remembered_kernels = 2
+    # A log's lines are matched against the same few sets, so this many sets keep their index.
+    remembered_indexes = 32
     # This is more parts than the actions of one spec have.
     remembered_parts = 10_000
     # This many states near the start show what kinds of values a spec's variables hold.

@@ -2,10 +2,11 @@
 
 It runs an action from left to right, as TLC does (Lamport, Specifying Systems, section 14.2.6), and
 leaves every expression to the evaluator. Unchanged, it finds the same steps as the evaluator, with
-the same labels and in the same order. A subclass asks its own question by overriding a hook:
+the same labels and in the same order, though it may repeat one. A subclass asks its own question by
+overriding a hook:
 
 - `members` says which members of an `\\E`'s domain to try.
-- `branches` says which parts to enter below a choice, a conditional or a call.
+- `inner_parts` says which parts to enter below a choice, a conditional or a call.
 - `called` sees each named operator on the way from `Next`, and may refuse it.
 - `evaluated` runs a guard or an assignment.
 - `blocked` says what follows a false guard.
@@ -95,7 +96,7 @@ class Interpreter:
 
     def _through_a_branch(self, part: Fork, names: Bindings, way: Way) -> Iterator[Way]:
         has_a_branch = False
-        for branch, scope in self.branches(part, names, way):
+        for branch, scope in self.inner_parts(part, names, way):
             has_a_branch = True
             yield from self.ways(branch, scope, way)
         if not has_a_branch:
@@ -114,7 +115,7 @@ class Interpreter:
         """Yields the descents that go on from the given one."""
         (*outer, part), is_the_end = above.parts, True
         if isinstance(part, Fork) and part not in outer and (wanted := below(part)):
-            for branch, scope in self.branches(part, above.scopes[-1], self.start):
+            for branch, scope in self.inner_parts(part, above.scopes[-1], self.start):
                 if branch in wanted:
                     is_the_end = False
                     longer = Descent((*above.parts, branch), (*above.scopes, scope))
@@ -122,7 +123,7 @@ class Interpreter:
         if is_the_end:
             yield above
 
-    def branches(self, part: Fork, names: Bindings, way: Way) -> Iterable[tuple[Part, Bindings]]:
+    def inner_parts(self, part: Fork, names: Bindings, way: Way) -> Iterable[tuple[Part, Bindings]]:
         """Returns the parts that the way may enter next, each with its bindings."""
         evaluator, step = self.evaluator, (self.state, way.after)
         match part:

@@ -1,1 +1,1 @@
-"""The one trace type of all engines: confirming it, saving it, and matching foreign data."""
+"""The one trace type of all engines, and how a trace is confirmed, saved and loaded."""

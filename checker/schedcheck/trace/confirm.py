@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from schedcheck.backends.python.evaluator import Action, Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.search.reference import DEADLOCK, broken_by
 from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import CheckerError

@@ -17,7 +17,7 @@ _MODEL_VALUE = "ModelValue_"  # Apalache's prefix for one of a `.cfg` file
 
 
 def constants_of(saved: SavedTrace, setup: Setup, at: Location) -> dict[str, str]:
-    """The trace's `params` as TLA+ expressions, where the setup may have other values."""
+    """Returns the trace's `params` as TLA+ expressions, where the setup may have other values."""
     known = [constant.name for constant in setup.parsed.constants]
     own = {item.name.text: item.value for item in setup.config.in_force() if not item.module}
     names, constants = setup.config.model_values(), {}
@@ -33,7 +33,7 @@ def constants_of(saved: SavedTrace, setup: Setup, at: Location) -> dict[str, str
 
 
 def states_of(saved: SavedTrace, setup: Setup, at: Location) -> list[SavedState]:
-    """With the spec's variables alone, and any action that Quint has recorded."""
+    """Returns the states with only the spec's variables, and any action that Quint recorded."""
     spec, names, states = setup.spec, setup.config.model_values(), []
     others = {*saved.params, *(constant.name for constant in setup.parsed.constants)}
     actions = _actions(spec)
@@ -55,7 +55,7 @@ def states_of(saved: SavedTrace, setup: Setup, at: Location) -> list[SavedState]
 
 
 def as_state(entry: SavedState, setup: Setup) -> State | None:
-    """A guess, since ITF writes a model value as a string. None if a variable is missing."""
+    """Guesses the state, since ITF writes a model value as a string. It needs every variable."""
     variables, names = setup.spec.variables, setup.config.model_values()
     if not entry.values.keys() >= {*variables}:
         return None

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.backends.python.step import Action
 from schedcheck.foreign.data import encode as encode
 from schedcheck.foreign.data import is_a_record
 from schedcheck.plan import strict_json
@@ -59,7 +59,7 @@ def _encode_action(action: Action) -> dict[str, Any]:
 
 
 def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> str:
-    """One line a state, so that a changed trace has a readable diff."""
+    """Returns the trace as ITF, with a line for each state so that a diff is readable."""
     meta = {"format": "ITF", "schedcheck": 1, **origin, "property": trace.property or None}
     if trace.calls is not None:
         meta["calls"] = [_encode_action(call) for call in trace.calls]
@@ -80,6 +80,8 @@ def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> 
 
 
 class SavedAction(BaseModel):
+    """The action that a file gives for a step or a call, with its arguments as plain data."""
+
     action: str | None = None
     args: list[Any] | None = None
 
@@ -102,6 +104,8 @@ class Origin(BaseModel):
 
 
 class SavedState(BaseModel, extra="allow"):
+    """A state in a file. Each field but `#meta` is a variable's value, as plain data."""
+
     meta: SavedAction = Field(SavedAction(), alias="#meta")
 
     @property
@@ -110,6 +114,8 @@ class SavedState(BaseModel, extra="allow"):
 
 
 class SavedTrace(BaseModel):
+    """An ITF file as it was read, before it is matched with a spec."""
+
     meta: Origin = Field(Origin(), alias="#meta")
     params: list[str] = []  # the constants, whose values are in the first state
     states: list[SavedState] = Field(min_length=1)

@@ -1,21 +1,28 @@
-"""The truth of a temporal formula on a run that ends in a loop."""
+"""The truth of a temporal formula on a run that ends in a loop.
+
+Each subformula is evaluated at every position, from the inside out. This is path checking (Markey
+and Schnoebelen, 2003). It shares no code with the searches whose loops it confirms.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import RANDOM, RUN, TEMPORAL, Bind, Call, Const, Let, Node, Op
 from schedcheck.tla.values import State
 
 
-@lru_cache(10_000)  # looking for a race judges the same steps in many orders
+@lru_cache(LIMITS.explaining.remembered_truths)
 def _holds(evaluator: Evaluator, _switched_on: int, node: Node, state: State, after: State) -> bool:
     return evaluator.holds(node, state, after)
 
 
 class Lasso:
+    """A run whose last state is followed by the state at `loop`, forever."""
+
     def __init__(self, evaluator: Evaluator, states: Sequence[State], loop: int) -> None:
         self._evaluator = evaluator
         self._steps = list(zip(states, [*states[1:], states[loop]], strict=True))
@@ -25,7 +32,7 @@ class Lasso:
         return self.truths(formula, {})[0]
 
     def truths(self, node: Node, bindings: Bindings) -> list[bool]:
-        """Whether the formula holds from each position on."""
+        """Returns whether the formula holds from each position on."""
         evaluator = self._evaluator
         if not node.reads & TEMPORAL:
             if node.free or node.reads & (RANDOM | RUN):

@@ -1,8 +1,8 @@
-"""A counterexample."""
+"""The one type of counterexample, which every engine gives."""
 
 from dataclasses import dataclass
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.foreign.matching import Difference
 from schedcheck.tla.values import State
 
@@ -16,18 +16,20 @@ class Departure:
     cause: str
     differences: tuple[Difference, ...] = ()
     stack: str = ""
-    is_hang: bool = False  # so that running it again is slow
+    is_hang: bool = False  # Running it again is then slow.
     is_crash: bool = False
 
 
 @dataclass(frozen=True)
 class Trace:
+    """A run that the evaluator has confirmed, and the property that it breaks."""
+
     property: str
-    steps: tuple[Step, ...]  # the first holds the initial state, and no action
-    loop: int | None = None  # the state that follows the last one, again and again
+    steps: tuple[Step, ...]  # The first holds the initial state, and no action.
+    loop: int | None = None  # The state with this number follows the last one, forever.
     departure: Departure | None = None
-    calls: tuple[Action, ...] | None = None  # what a driver was asked, if one was running
-    diagnosis: str = ""  # that driver's own account of the last state
+    calls: tuple[Action, ...] | None = None  # These were made on a driver, if one was running.
+    diagnosis: str = ""  # This is that driver's own account of the last state.
 
     def states(self) -> list[State]:
         return [step.state for step in self.steps]

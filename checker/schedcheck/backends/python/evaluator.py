@@ -34,7 +34,7 @@ def known(value: Value) -> Lazy:
 def each_binding(
     node: Bind, columns: Iterable[Iterable[Value]], bindings: Bindings
 ) -> Iterator[Bindings]:
-    """For each choice of a member from each binder's column."""
+    """Yields the bindings for each choice of a member from each binder's column."""
     for choice in itertools.product(*columns):
         inner = dict(bindings)
         for binder, member in zip(node.binders, choice, strict=True):
@@ -44,6 +44,8 @@ def each_binding(
 
 
 class Evaluator(TransitionSystem):
+    """Evaluates expressions and actions of one spec, each compiled to Python at first use."""
+
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.run = Run(spec.order, lambda: self.level)
@@ -61,7 +63,7 @@ class Evaluator(TransitionSystem):
         return entry
 
     def take_for_granted(self, constant: Node, compute: Callable[[], Value]) -> None:
-        """Another way to get a constant's value, for all that is compiled after this."""
+        """Has all that is compiled from now on get the constant's value from `compute`."""
         self._compiler.take_for_granted(constant, compute)
 
     def work_limit(self, work: int) -> AbstractContextManager[None]:
@@ -76,7 +78,7 @@ class Evaluator(TransitionSystem):
         self._compiler.forget_constants()
 
     def precompile(self, tests: Iterable[Node]) -> None:
-        """Evaluates nothing. The processes that are forked later share the work."""
+        """Compiles without evaluating, so that processes which are forked later share the work."""
         behaviour = self.spec.behaviour
         wanted: list[tuple[Node, Mode]] = [(behaviour.init, "action"), (behaviour.next, "labelled")]
         wanted += [(node, "test") for node in tests]
@@ -115,7 +117,7 @@ class Evaluator(TransitionSystem):
     def entered(
         self, node: Call | Let, state: State, after: Partial, bindings: Bindings
     ) -> Bindings:
-        """The bindings under which the body of a call or a LET is evaluated."""
+        """Returns the bindings under which the body of a call or a LET is evaluated."""
         step = state, after or self._blank
         passed = {
             bound: Lazy(self._call, arg, "applied", *step, bindings) for bound, arg in node.passed
@@ -125,19 +127,19 @@ class Evaluator(TransitionSystem):
     def instances(
         self, node: Bind, state: State, after: Partial, bindings: Bindings
     ) -> Iterator[Bindings]:
-        """The bindings under which a quantifier's body is evaluated, in TLC's order."""
+        """Yields the bindings under which a quantifier's body is evaluated, in TLC's order."""
         domains = [self.value(binder.domain, state, after, bindings) for binder in node.binders]
         yield from self.bindings_among(node, map(self.listed, domains), bindings)
 
     def listed(self, members: Value) -> tuple[Value, ...]:
-        """A set in TLC's order. It counts as work."""
+        """Returns a set's members in TLC's order, and counts them as work."""
         found: tuple[Value, ...] = self.run.namespace["listed"](members)
         return found
 
     def bindings_among(
         self, node: Bind, columns: Iterable[Iterable[Value]], bindings: Bindings
     ) -> Iterator[Bindings]:
-        """`each_binding`, counted as work."""
+        """Yields what `each_binding` does, and counts each as work."""
         for inner in each_binding(node, columns, bindings):
             self.run.meter.spend(1)
             yield inner
@@ -148,7 +150,7 @@ class Evaluator(TransitionSystem):
                 raise InputError("this ASSUME is false for the given constants", assumption.at)
 
     def initial_states(self, given: Partial = ()) -> Iterator[State]:
-        """Possibly with repeats. `given` fixes variables beforehand; None leaves one open."""
+        """Yields the initial states. `given` fixes variables, except where it has None."""
         init = self.spec.behaviour.init
         try:
             for partial in self._call(init, "action", None, given or self._blank, _NO_BINDINGS):
@@ -159,7 +161,7 @@ class Evaluator(TransitionSystem):
     def is_initial(self, state: State) -> bool:
         try:
             return state in self.initial_states(given=state)
-        except EvalError:  # the given values may not compare with those of another branch
+        except EvalError:  # The given values need not compare with another branch's.
             return state in self.initial_states()
 
     def steps(
@@ -177,19 +179,19 @@ class Evaluator(TransitionSystem):
     def ways(
         self, action: Node, state: State, partial: Partial, bindings: Bindings
     ) -> list[tuple[Partial, Path]]:
-        """Each way in which a part of an action assigns more of the next state."""
+        """Returns each way in which a part of an action assigns more of the next state."""
         try:
             return list(self._call(action, "labelled", state, partial, bindings))
         except _FAILURES as error:
             self._raise_located(error, action)
 
     def successors(self, state: State, action: Node | None = None) -> Iterator[State]:
-        """`steps` without the labels, which is faster. `action` is a part of `Next`."""
+        """Yields the states of `steps` without their labels, which is faster."""
         step = action or self.spec.behaviour.next
         try:
             for partial in self._call(step, "action", state, self._blank, _NO_BINDINGS):
                 if None in partial:
-                    list(self.steps(state))  # raises, naming the action
+                    list(self.steps(state))  # This raises, and names the action.
                 yield tuple(partial)
         except _FAILURES as error:
             self._raise_located(error, step)
