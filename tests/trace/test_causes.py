@@ -130,7 +130,7 @@ def test_a_deadlock_between_threads_is_not_sequential(told, spec):
     """
     _, page = told(spec(body, "INIT Init NEXT Next"))
     assert "sequential" not in page
-    assert "the last chance to rule it out" in page or "no single swap" in page
+    assert "could still have been avoided" in page or "no single swap" in page
 
 
 WAITING = """
