@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from schedcheck.backends.python.actions import Compiler
 from schedcheck.backends.python.expressions import Mode, Slot
 from schedcheck.backends.python.operators import components
-from schedcheck.backends.python.runtime import Lazy, Partial, Run
+from schedcheck.backends.python.runtime import Lazy, Partial, Runtime
 from schedcheck.backends.python.source import Source
 from schedcheck.backends.python.step import Action as Action
 from schedcheck.backends.python.step import Path
@@ -48,7 +48,7 @@ class Evaluator(TransitionSystem):
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.run = Run(spec.order, lambda: self.level)
+        self.run = Runtime(spec.order, lambda: self.level)
         self._source = Source(self.run.namespace)
         self._compiler = Compiler(self._source, len(spec.variables))
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}

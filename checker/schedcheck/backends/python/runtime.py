@@ -106,7 +106,7 @@ def print_values(order: Order, at: Location, *values: Value) -> None:
     report_print(at, lambda: "  ".join(map(text, values)))
 
 
-class Run:
+class Runtime:
     """This holds compiled code's namespace, with the operators that depend on order or the run."""
 
     def __init__(self, order: Order, level: Callable[[], int | None]) -> None:
