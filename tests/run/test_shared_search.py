@@ -7,7 +7,7 @@ import time
 import pytest
 
 from schedcheck import machine
-from schedcheck.engines import explore, smt
+from schedcheck.engines import explore, smt, tlc
 from schedcheck.results import Outcome
 from schedcheck.run import runner
 from schedcheck.tla.errors import Unsupported
@@ -144,6 +144,14 @@ def test_what_the_explorer_cannot_take_goes_to_tlc_and_says_why(check, monkeypat
     assert verdicts(results, "tlc") == {"Low": "violated", "Four": "reached", None: "holds"}
     for result in results.values():
         assert result.message.endswith("Explored by TLC, which is slower: it is odd.")
+
+
+def test_a_timeout_of_tlc_in_the_explorer_s_place_is_tlc_s(check, monkeypatch):
+    monkeypatch.setattr(explore, "run_together", lambda *_: iter([(0, Unsupported("it is odd"))]))
+    monkeypatch.setattr(tlc, "run", lambda *_: time.sleep(600))
+    result = check(engine="explore", invariants=("Inv",), timeout=2)["tlc", None]
+    assert result.verdict == "unknown"
+    assert result.message.startswith("Timed out after 2 s. Explored by TLC")
 
 
 def test_the_number_of_threads_is_filled_in_and_is_no_part_of_the_key(check, monkeypatch):

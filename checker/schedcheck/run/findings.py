@@ -53,9 +53,15 @@ class Findings:
         return cls(outcome, cut_short={IN_THE_ENGINE: Outcome.of_failure(error).message})
 
     @classmethod
-    def restored(cls, checkpoint: Checkpoint) -> Self:
+    def restored(cls, checkpoint: Checkpoint) -> Self | None:
+        """Returns None if the search must be made again."""
         found: Self = pickle.loads(checkpoint.state)
         stage, lost = checkpoint.stage, checkpoint.lost
+        if stage == SEARCHING:
+            if lost is None:
+                return None
+            message = f"{lost.cause} {found.outcome.message}"
+            return cls(replace(lost.outcome(), message=message, engine=found.outcome.engine))
         if stage == IN_THE_ENGINE or (lost and stage != WAITING):
             found.cut_short[stage] = lost.cause if lost else "Another check ended its process."
         return found

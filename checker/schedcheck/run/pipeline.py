@@ -67,8 +67,8 @@ class CheckState:
 
 def search(state: CheckState) -> None:
     """Takes the answer from a checkpoint, from the cache, or else from the engine."""
-    if state.checkpoint:
-        state.found = Findings.restored(state.checkpoint)
+    if state.checkpoint and (found := Findings.restored(state.checkpoint)):
+        state.found = found
     elif state.entry:
         state.found = Findings(state.entry.outcome, state.entry.story)
     elif found := state.ask():

@@ -32,7 +32,7 @@ Entry = Check | Result  # A result stands in for what could not be planned.
 
 
 class Plan:
-    """Gathers the checks of a run, in order. Each command fills it in through one of its methods."""
+    """Gathers a run's checks in order. Each command fills it in through one of its methods."""
 
     def __init__(self, options: Options, display: ProgressDisplay) -> None:
         self._options = options

@@ -8,7 +8,7 @@ from typing import Any
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress
-from schedcheck.run.findings import IN_THE_ENGINE, WAITING, Findings
+from schedcheck.run.findings import IN_THE_ENGINE, SEARCHING, WAITING, Findings
 from schedcheck.run.jobs import JobAttempt
 from schedcheck.run.remarks import listening_to, with_remarks
 from schedcheck.tla.errors import OutOfResources, Unsupported
@@ -30,14 +30,17 @@ def _ask_the_engine(checks: Sequence[Check], progress: Progress) -> _Answers:
             yield index, answer
 
 
+def _why_tlc(why: Unsupported) -> str:
+    return f"Explored by TLC, which is slower: {str(why).removesuffix('.')}."
+
+
 def _ask_tlc(why: Unsupported, checks: Sequence[Check], progress: Progress) -> _Answers:
     """Has TLC answer the one check that the explorer could not take."""
-    note = f"Explored by TLC, which is slower: {str(why).removesuffix('.')}."
 
     def as_tlc_s(outcome: Outcome) -> Outcome:
         said = outcome.message and f"{outcome.message.removesuffix('.')}."
         finder = outcome.finder or engines.TLC.title
-        message = f"{said} {note}".strip()
+        message = f"{said} {_why_tlc(why)}".strip()
         return replace(outcome, message=message, finder=finder, engine=engines.TLC.name)
 
     has_found = False
@@ -75,6 +78,9 @@ class SharedSearch:
         if answer is None or (part in undecided and len(undecided) > 1):
             return None
         if isinstance(answer, Unsupported) and check.engine == engines.EXPLORE:
+            # If time now runs out, the result can say that it was TLC's.
+            begun = Findings(Outcome("unknown", _why_tlc(answer), engine=engines.TLC.name))
+            self._attempt.save(part, begun.checkpoint(SEARCHING))
             by_tlc = SharedSearch({part: check}, self._attempt, partial(_ask_tlc, answer))
             return by_tlc.findings(part)
         self._attempt.working_on([part])
