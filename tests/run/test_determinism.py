@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from schedcheck.explain.telling import explain
+from schedcheck.limits import LIMITS
 from schedcheck.search.reference import Exploration
 from schedcheck.trace.confirm import confirm
 from support import ROOT, checks, with_path
@@ -136,7 +137,7 @@ def test_a_story_does_not_depend_on_what_ran_before(monkeypatch):
     def story(check, work):
         evaluator = check.setup.evaluator
         found = Exploration(evaluator, check.properties, False).run().violation
-        monkeypatch.setattr("schedcheck.explain.telling._WORK", work)
+        monkeypatch.setattr(LIMITS.explaining, "work", work)
         monkeypatch.setattr("schedcheck.explain.telling._TOLD", {})
         return explain(check, confirm(evaluator, found.states, check.properties, False))
 
