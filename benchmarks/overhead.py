@@ -3,43 +3,43 @@
 import time
 from collections.abc import Iterator
 
-from hypothesis import strategies
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis import seed, settings, strategies
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+import schedcheck as api
 from benchmarks.measure import ROOT, print_table, schedcheck
-from schedcheck.analyses.coverage import CoverageTracker
-from schedcheck.conformance.contract import Contract
-from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine, run_machine
-from schedcheck.plan import targets
-from schedcheck.plan.options import Options
-from schedcheck.plan.planner import Planner
 
 _EXAMPLES, _STEPS = 300, 50
 
 
 class Empty(RuleBasedStateMachine):
-    steps = 0
+    """A machine that does nothing, to measure Hypothesis alone."""
 
     @rule(pick=strategies.integers(0, 2**16 - 1))
     def step(self, pick: int) -> None:
-        Empty.steps += 1
+        pass
+
+
+def steps_per_second(base: type[RuleBasedStateMachine]) -> float:
+    steps = 0
+
+    class Counted(base):  # type: ignore[valid-type,misc]
+        @invariant()
+        def count(self) -> None:
+            nonlocal steps
+            steps += 1
+
+    options = settings(
+        Counted.TestCase.settings, max_examples=_EXAMPLES, stateful_step_count=_STEPS
+    )
+    began = time.monotonic()
+    run_state_machine_as_test(seed(0)(Counted), settings=options)
+    return steps / (time.monotonic() - began)
 
 
 def against_hypothesis() -> tuple[str, ...]:
-    planner = Planner(targets.load(ROOT / "spec/pin/schedcheck.toml"), Options(use_cache=False))
-    check = planner.checks("exact-match")[-1]
-    contract = Contract(check.setup, check.options, check.properties)
-    findings = Findings(CoverageTracker(check, contract, counts_branches=True))
-    seconds, Empty.steps = [], 0
-    # With no test paths, so that every step is one that Hypothesis chose.
-    for machine in (
-        build_machine(SpecMachine, contract, True, findings, lambda: None, [], _STEPS),
-        Empty,
-    ):
-        began = time.monotonic()
-        run_machine(machine, 0, _EXAMPLES, _STEPS)
-        seconds.append(time.monotonic() - began)
-    ours, empty = findings.calls / seconds[0], Empty.steps / seconds[1]
+    ours = steps_per_second(api.load(ROOT / "spec/pin", design="exact-match").machine())
+    empty = steps_per_second(Empty)
     work = "Steps a second in fuzzing pin, against an empty Hypothesis machine"
     return work, f"{ours:,.0f} against {empty:,.0f}", f"{ours / empty:.2f}"
 

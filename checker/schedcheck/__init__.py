@@ -7,7 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from schedcheck.api import Machine, Result, Spec, load
+    from schedcheck.api import Result, Spec, load
+    from schedcheck.stateful import Machine
 
 __all__ = ["Error", "Machine", "Refused", "Result", "Spec", "Violation", "load"]
 
@@ -27,5 +28,6 @@ class Violation(AssertionError):
 def __getattr__(name: str) -> Any:
     # A driver that only wants `Refused` does not wait for the whole checker to load.
     if name in __all__:
-        return getattr(importlib.import_module("schedcheck.api"), name)
+        module = "schedcheck.stateful" if name == "Machine" else "schedcheck.api"
+        return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'schedcheck' has no attribute {name!r}")

@@ -3,24 +3,18 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-import hypothesis
-
-from schedcheck import Error, Violation
-from schedcheck.analyses.coverage import CoverageTracker
+from schedcheck import Error
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.paths.call_graph import call_graph
-from schedcheck.conformance.paths.cover import cover
 from schedcheck.conformance.replay import replay_saved
 from schedcheck.conformance.saved_calls import Saved, SavedCall
-from schedcheck.conformance.stacks import own_traceback
-from schedcheck.engines.fuzz.machine import Findings, SpecMachine, build_machine
+from schedcheck.engines.fuzz.profile import current_profile
 from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check, Goal
 from schedcheck.plan.engines import ENGINE_NAMES, EngineName
@@ -29,58 +23,18 @@ from schedcheck.plan.options import Options
 from schedcheck.plan.pipes import PipeCopies
 from schedcheck.plan.planner import Planner
 from schedcheck.report.stale import remove_summaries
-from schedcheck.report.terminal import as_text
 from schedcheck.results import Result
 from schedcheck.run import runner
-from schedcheck.run.pipeline import failure_of_the_driver
 from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
-from schedcheck.trace.trace import Trace
 
-__all__ = ["Machine", "Result", "Spec", "load"]
+if TYPE_CHECKING:  # That module loads Hypothesis, which a spec with no driver does not need.
+    from schedcheck.stateful import Machine
+
+__all__ = ["Result", "Spec", "load"]
 
 _Path = str | os.PathLike[str]
-_GRAPH_STATES, _PATH_EXAMPLES, _LONGEST_PATH = 3_000, 40, 50
-
-
-class Machine(SpecMachine):
-    """A Hypothesis state machine with a rule for each action. Subclass `Spec.machine()`."""
-
-    _check: Check
-
-    def __init_subclass__(cls, **named: Any) -> None:
-        super().__init_subclass__(**named)
-        # That phase traces every line while it shrinks, and then blames one of the checker's.
-        usual = cls.TestCase.settings
-        phases = [phase for phase in usual.phases if phase is not hypothesis.Phase.explain]
-        cls.TestCase.settings = hypothesis.settings(usual, phases=phases)
-
-    def __init__(self) -> None:
-        self._contract.use_its_modules()  # another model's may have been loaded since
-        super().__init__()
-
-    @property
-    def driver(self) -> Any:
-        """This run's instance of the driver class."""
-        return self._follower.driver
-
-    def _attempt(self, work: Callable[..., None], *args: Any) -> None:
-        __tracebackhide__ = True
-        try:
-            super()._attempt(work, *args)
-        except CheckerError as error:
-            raise Error(str(error)) from None
-
-    def teardown(self) -> None:
-        super().teardown()
-        # Hypothesis has no hook after its last run, and one short run may stand still by chance.
-        if not (self._findings.coverage.has_moved or sys.exception() or self._can_move()):
-            raise Error(f"{self._contract.at}: {self._findings.coverage.why_it_stood_still()}")
-
-    def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
-        __tracebackhide__ = True
-        _raise(_violation(self._check, trace, explains_order=False), error)
 
 
 @contextmanager
@@ -90,20 +44,6 @@ def _public_errors() -> Iterator[None]:
         yield
     except CheckerError as error:
         raise Error(str(error)) from None
-
-
-def _violation(check: Check, trace: Trace, explains_order: bool = True) -> Violation:
-    # Swapping steps would run the driver again, many times in each step of shrinking.
-    told = trace if explains_order else replace(trace, calls=None)
-    result = failure_of_the_driver(replace(check, others=()), told)
-    return Violation(as_text(replace(result, confirmed_by=("evaluator", "driver"))))
-
-
-def _raise(violation: Violation, error: BaseException | None) -> NoReturn:
-    """A debugger opens the last frame of what is raised, so the driver's frames go there too."""
-    __tracebackhide__ = True
-    frames = own_traceback(error) if error else None
-    raise violation.with_traceback(frames) from error and error.with_traceback(frames)
 
 
 class Spec:
@@ -124,7 +64,7 @@ class Spec:
         timeout: float | None = None,
         workers: int | None = None,
     ) -> list[Result]:
-        """What `schedcheck check` does. A failure is a result that is not `ok`."""
+        """Does what `schedcheck check` does. A failure is a result that is not `ok`."""
         remove_summaries(self._options.out)
         if engine not in (None, *ENGINE_NAMES):
             raise Error(f"there is no engine {engine}.{suggestion(str(engine), ENGINE_NAMES)}")
@@ -138,6 +78,7 @@ class Spec:
             steps=steps,
             timeout=timeout,
             workers=workers,
+            profile=current_profile(),
         )
         with _public_errors():
             return runner.run([str(self._path)], options, is_quiet=True)
@@ -154,17 +95,15 @@ class Spec:
         setup.evaluator.check_assumptions()
         return check, Contract(setup, options, check.properties)
 
-    def machine(self, invariant: str | None = None) -> type[Machine]:
-        """It checks conformance, and the properties that should hold or else `invariant`."""
+    def machine(self, invariant: str | None = None) -> "type[Machine]":
+        """Returns a Hypothesis state machine that holds the driver against the spec.
+
+        It checks conformance, and the properties that should hold or else `invariant`.
+        """
+        from schedcheck.stateful import machine_for
+
         with _public_errors():
-            check, contract = self._on_the_driver(invariant)
-            with call_graph(contract, _GRAPH_STATES) as graph:
-                # With one seed the paths are always the same, as the example database needs.
-                paths = cover(contract, graph, 0, _PATH_EXAMPLES, _LONGEST_PATH).paths
-            findings = Findings(CoverageTracker(check, contract, counts_branches=False))
-        name = "_".join(filter(None, (check.setup.model.name, check.setup.design, "machine")))
-        base = type(name.replace("-", "_"), (Machine,), {"_check": check})
-        return build_machine(base, contract, check.goal.deadlock, findings, lambda: None, paths)
+            return machine_for(*self._on_the_driver(invariant))
 
     def replay(
         self,
@@ -187,7 +126,9 @@ class Spec:
             repeated = None if loop is None else _saved(loop)
             replayed = replay_saved(contract, _saved(calls), check.goal.deadlock, saved, repeated)
             if replayed.trace:
-                _raise(_violation(check, replayed.trace), replayed.error)
+                from schedcheck.stateful import raise_violation
+
+                raise_violation(check, replayed.trace, replayed.error)
 
 
 def _saved(calls: Iterable[Sequence[Any]]) -> list[SavedCall]:
@@ -218,7 +159,10 @@ def load(
     out: _Path = Options.out,
     near: _Path | None = None,
 ) -> Spec:
-    """As the options of these names. Paths start at the folder above `near` with the target."""
+    """Loads a model or a `.tla` file. The arguments mean what the options of these names do.
+
+    With `near`, relative paths start at the nearest folder at or above it that has the target.
+    """
     base = _base_of(Path(target), near)
 
     def path(given: _Path | None) -> Path | None:

@@ -64,7 +64,7 @@ def pytest_runtest_makereport(call: "pytest.CallInfo[None]") -> None:
 
 
 def _use_the_modules_beside(test: Path) -> None:
-    """So that a test in a model's folder does not get another model's module of the same name."""
+    """Keeps a test in a model's folder from getting another model's module of the same name."""
     if test.suffix == ".py" and test.with_name(_MANIFEST).is_file():
         from schedcheck.plan import imports
 
@@ -72,26 +72,22 @@ def _use_the_modules_beside(test: Path) -> None:
 
 
 def _options(config: pytest.Config) -> "Options":
-    import hypothesis
-
+    from schedcheck.engines.fuzz.profile import current_profile
     from schedcheck.plan.options import Options
 
-    # What a Hypothesis profile changes applies to the fuzzer too.
-    chosen, usual = hypothesis.settings(), hypothesis.settings.get_profile("default")
     seed = str(config.getoption("hypothesis_seed", None) or 0)
     return Options(
         size=config.getoption("schedcheck_size"),
         out=Path(config.getoption("schedcheck_out") or config.rootpath / Options.out),
         timeout=config.getoption("schedcheck_timeout"),
         seed=int(seed) if seed.isdecimal() else int.from_bytes(seed.encode()),
-        examples=chosen.max_examples if chosen.max_examples != usual.max_examples else None,
-        steps=chosen.stateful_step_count
-        if chosen.stateful_step_count != usual.stateful_step_count
-        else None,
+        profile=current_profile(),
     )
 
 
 class ManifestFile(pytest.File):
+    """A manifest, as pytest collects it."""
+
     def collect(self) -> Iterator[pytest.Item]:
         from schedcheck.plan.checks import Check
         from schedcheck.report.progress import ProgressDisplay
@@ -106,9 +102,7 @@ class ManifestFile(pytest.File):
         for notice in omissions.foreseen(checks):
             self.warn(pytest.PytestWarning(str(notice)))
         for check in checks:
-            name = "-".join(
-                filter(None, (check.setup.design, check.engine.reported, check.goal.label))
-            )
+            name = "-".join(filter(None, (check.setup.design, check.engine.name, check.goal.label)))
             repeats[name] += 1
             item = CheckItem.from_parent(self, name=name + "+" * (repeats[name] - 1), check=check)
             item.add_marker("schedcheck")
@@ -116,6 +110,8 @@ class ManifestFile(pytest.File):
 
 
 class CheckItem(pytest.Item):
+    """One check of a manifest, as a test."""
+
     def __init__(self, *, check: "Check", **named: Any) -> None:
         super().__init__(**named)
         self._check = check
@@ -129,10 +125,10 @@ class CheckItem(pytest.Item):
 
         options = self._check.options
         with Pool(options, ProgressDisplay(True)) as pool:
-            (result,) = execute([self._check], pool)
-        result = ReportFolder(options).save(result)
-        if not result.ok:
-            pytest.fail(as_text(result), pytrace=False)
+            results = execute([self._check], pool)
+        folder = ReportFolder(options)
+        if failed := [result for result in map(folder.save, results) if not result.ok]:
+            pytest.fail("\n\n".join(map(as_text, failed)), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -84,7 +84,7 @@ def test_the_example_database_brings_a_failure_back(starter):
 def test_a_manifest_is_collected_as_one_item_a_check_under_xdist(starter):
     edit(starter / "quota.py", "self.used -= 1", "pass")
     edit(starter / "schedcheck.toml", 'reaches = ["Full"]', "")
-    out = run_pytest(starter, "-n", "2", "-k", "not tlc")
+    out = run_pytest(starter, "-n", "2", "-k", "not explore")
     assert "FAILED schedcheck.toml::recheck-fuzz" in out
     assert "PASSED schedcheck.toml::trust-the-pick-z3-WithinQuota" in out
     assert "1 failed, 3 passed" in out

@@ -1,4 +1,4 @@
-"""`schedcheck.toml`."""
+"""The tables of `schedcheck.toml`, and how the file is read and checked."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -29,7 +29,7 @@ Constants = dict[str, Annotated[str, _Expression()]]
 
 
 class _Table:
-    """A plain dataclass, so that a bare spec does not wait for pydantic to load."""
+    """A table is a plain dataclass, so that a bare spec does not wait for pydantic to load."""
 
     __pydantic_config__: ClassVar = {"extra": "forbid", "strict": True}
 
@@ -42,6 +42,8 @@ class _Table:
 
 @dataclass(frozen=True)
 class DriverSettings(_Table):
+    """The `[driver]` table says which code is tested, and how it relates to the actions."""
+
     class_: str | None = field(default=None, metadata={"alias": "class"})
     command: list[str] | None = field(default=None, metadata=_NOT_EMPTY)
     implements: str | None = None
@@ -51,10 +53,13 @@ class DriverSettings(_Table):
     settles: bool = False  # The code is idle whenever it answers.
     timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
     time: Literal["real", "virtual"] = "real"
+    known_failures: dict[str, str] = field(default_factory=dict)  # a reason for each name
 
 
 @dataclass(frozen=True)
 class Size(_Table):
+    """A size gives the constants that scale the model."""
+
     about: str = ""
     constants: Constants = field(default_factory=dict)
     depth: int | None = field(default=None, metadata={"ge": 0})
@@ -62,6 +67,8 @@ class Size(_Table):
 
 @dataclass(frozen=True)
 class Expectations(_Table):
+    """These are the constants of a design, and what its checks are expected to find."""
+
     constants: Constants = field(default_factory=dict)
     depth: int | None = field(default=None, metadata={"ge": 0})
     violates: list[str] = field(default_factory=list)
@@ -70,14 +77,17 @@ class Expectations(_Table):
 
 @dataclass(frozen=True)
 class Design(Expectations):
+    """A design is one variant of the protocol."""
+
     about: str = ""
     config: str | None = None
+    known_failures: dict[str, str] = field(default_factory=dict)  # besides those of `[driver]`
     sizes: dict[str, Expectations] = field(default_factory=dict)  # what is added at one size
 
 
 @dataclass(frozen=True)
 class Telling(_Table):
-    """How reports tell an action. Both may name its parameters, as in `node {n} dies`."""
+    """This is how reports word an action. Both may name its parameters: `node {n} dies`."""
 
     actor: str | None = None
     says: str | None = None
@@ -85,7 +95,7 @@ class Telling(_Table):
 
 @dataclass(frozen=True)
 class Survivors(_Table):
-    """Changes to the spec that no property notices, and why that is right."""
+    """This lists changes to the spec that no property notices, and says why that is right."""
 
     why: str = field(metadata=_NOT_EMPTY)
     changes: list[str]
@@ -93,6 +103,8 @@ class Survivors(_Table):
 
 @dataclass(frozen=True)
 class Manifest(_Table):
+    """The whole file. It keeps its text, so that an error can name the line of a key."""
+
     format: Literal[1]
     module: str
     config: str | None = None
@@ -139,6 +151,10 @@ class Manifest(_Table):
     @property
     def text(self) -> str:
         return self._text
+
+    @property
+    def has_known_failures(self) -> bool:
+        return any(table.known_failures for table in (self.driver, *self.designs.values()))
 
     def place(self, *keys: str) -> Location:
         return Location(self._file, _line_of(self._text, keys))

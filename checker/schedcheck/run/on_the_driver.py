@@ -8,6 +8,7 @@ from typing import NamedTuple
 from schedcheck.backends.python.evaluator import Action
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.replay import replay
+from schedcheck.engines.fuzz.failures import known_failure
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.explain.races import Reorder
 from schedcheck.explain.rerun import RerunResult, steps_with_closing
@@ -53,6 +54,8 @@ def replay_on_driver(
         if replayed.trace and replayed.trace.loop is not None:
             replayed, loop = replayed._replace(trace=None), start
     if failure := replayed.trace:
+        if name := known_failure(contract.setup, check.options, failure):
+            return Replay(f"The driver cannot replay it, because of the known failure `{name}`.")
         source = f"{check.setup.design or 'the spec'}'s counterexample to {trace.property}"
         how = "left the spec" if failure.property == CONFORMANCE else "broke it too"
         note = f"The driver {how} while replaying {source}."

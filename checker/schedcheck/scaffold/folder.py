@@ -27,7 +27,7 @@ Files = dict[str, str]
 def start_a_model(
     folder: Path, source: str | None, style: str | None, options: Options
 ) -> tuple[list[str], str]:
-    """The files that were written, and what to do next."""
+    """Writes a new model. Returns the files that were written, and what to do next."""
     advice, design = f"Next: schedcheck check {folder}", None
     is_a_skeleton = False
     if source is None:
@@ -53,7 +53,8 @@ def start_a_model(
         )
     if has_driver := "[driver]" in files[FILE_NAME]:
         name = re.sub(r"\W", "_", folder.resolve().name, flags=re.ASCII)
-        files[f"test_{name}.py"] = skeleton.test_for(design)
+        # The starter's test is named for the code that it tests.
+        files["test_quota.py" if source is None else f"test_{name}.py"] = skeleton.test_for(design)
     origin = workflow.installed_from()
     files[workflow.PATH] = workflow.workflow(origin, has_driver)
     if not workflow.is_on_the_web(origin):

@@ -10,7 +10,7 @@ from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
 
 
 def _actions(node: Node, outer: frozenset[Node] = frozenset()) -> list[Call]:
-    """The innermost names that `Next` chooses between, without the helpers that they call."""
+    """Returns the innermost names that `Next` chooses between, without the helpers that they call."""
     inner = (
         []
         if node in outer
@@ -19,7 +19,9 @@ def _actions(node: Node, outer: frozenset[Node] = frozenset()) -> list[Call]:
     if not isinstance(node, Call) or not node.definition.name:
         return inner
     is_group = (branches(node.body) or not outer) and any(named_actions(node.body))
-    return inner if is_group else [node] * bool(node.reads & NEXT)
+    if is_group:
+        return inner
+    return [node] if node.reads & NEXT else []
 
 
 def _parameters(setup: Setup, call: Call) -> str:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Style(NamedTuple):
+    """The pieces of source that one `--style` adds to a new driver."""
+
     imports: str = ""
     start: str = ""  # the end of `__init__`, and any methods that every such driver needs
     before_observing: str = ""

@@ -19,7 +19,8 @@ _REMOTE = re.compile(r"(?:(?:https|ssh)://(?:[^/]*@)?([^/:]+)(?::22)?/|[\w.-]+@(
 def workflow(source: str, has_tests: bool) -> str:
     text = read_text(Path(__file__).with_name("workflow.yml"))
     text = text.replace('"@SOURCE@"', json.dumps(source))
-    return text if has_tests else text.replace("      - run: pytest\n", "")  # it fails on none
+    # pytest fails if it finds no test.
+    return text if has_tests else text.replace("      - run: pytest\n", "")
 
 
 def is_on_the_web(source: str) -> bool:
@@ -27,11 +28,11 @@ def is_on_the_web(source: str) -> bool:
 
 
 def installed_from() -> str:
-    """What to give pip for this copy, by the record that its installer has left (PEP 610)."""
+    """Returns what to give pip for this copy, from its installer's record (PEP 610)."""
     record = None
     with suppress(metadata.PackageNotFoundError):
         record = metadata.distribution("schedcheck").read_text("direct_url.json")
-    # Never the bare name, under which a public index may have anyone's package.
+    # The bare name is never used, under which a public index may have anyone's package.
     return source_in(json.loads(record)) if record else "path/to/schedcheck.whl"
 
 
@@ -45,7 +46,7 @@ def source_in(record: dict[str, Any]) -> str:
     if (path / ".git").exists() and (remote := _public(_git(path, "remote", "get-url", "origin"))):
         # The last commit that the remote is known to have.
         pushed = _git(path, "merge-base", commit or "HEAD", "@{upstream}")
-        return f"git+{remote}{'@' * bool(pushed)}{pushed}{inside}"
+        return f"git+{remote}@{pushed}{inside}" if pushed else f"git+{remote}{inside}"
     return str(path)
 
 

@@ -18,13 +18,24 @@ jobs:
         env:
           # A public git URL of schedcheck, or a wheel's URL or its path in this repository.
           SOURCE: "@SOURCE@"
-      - uses: actions/cache@v4
+      # The cache holds the fuzzer's example database, so the last failure is tried first.
+      - uses: actions/cache/restore@v4
         with:
-          path: .schedcheck/cache
-          key: schedcheck-${{ github.sha }}
+          path: |
+            .schedcheck/cache
+            .hypothesis
+          key: schedcheck-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: schedcheck-
       - run: schedcheck check
       - run: pytest
+      # actions/cache would save nothing after a failure, which is when the database has news.
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: |
+            .schedcheck/cache
+            .hypothesis
+          key: schedcheck-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -33,7 +33,7 @@ def test_a_run_is_steered_to_a_deep_branch_and_names_what_it_missed(ask, spec, t
 def test_each_seed_has_a_result_and_a_small_graph_is_covered(ask, starter):
     results = ask("fuzz", ".", "--seed", 4, "--seeds", 2, "--examples", 10).results[-2:]
     for seed, result in zip((4, 5), results, strict=True):
-        assert f"(seed {seed}), or in paths over every edge" in result["message"]
+        assert f"(seed {seed}), or in test paths that take every step" in result["message"]
         assert result["coverage"]["reaches"] == {"Full": True}
 
 
@@ -41,7 +41,7 @@ def test_edges_that_the_driver_declines_are_not_called_covered(ask, starter):
     declines = "    def enabled(self, action):\n        return action != 'Finish'\n\n"
     edit(starter / "driver.py", "    def observe", declines + "    def observe")
     message = ask("fuzz", ".", "--examples", 10).results[-1]["message"]
-    assert "part of the state graph" in message
+    assert "take some of the steps" in message
     assert "Never fired: Finish" in message
 
 

@@ -1,12 +1,13 @@
 """The explorer's state graph, read as the calls that take a driver along its edges."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 
 from schedcheck.backends.python.evaluator import Action, Step
 from schedcheck.conformance.contract import Contract
+from schedcheck.limits import LIMITS
 from schedcheck.search.graph import Explored, explored
 from schedcheck.tla.errors import EvalError, OutOfResources
 from schedcheck.tla.spec import Spec
@@ -14,14 +15,15 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 
 Calls = tuple[Action, ...]
-_EDGES_FOR_EACH_STATE = 5
-_STATES_TO_SURVEY = 3_000
-# A driver tells apart the states that these merge, and goes on where they stop a search.
+# These are left out, since a driver tells apart the states that they merge, and goes on past them.
 _REDUCTIONS = ("VIEW", "SYMMETRY", "CONSTRAINT", "ACTION_CONSTRAINT")
 
 
 class CallGraph:
-    """Edges are numbered in the order of their sources."""
+    """The first states of a breadth-first search, and the edges that leave them.
+
+    States are numbered in the order of the search, and edges in the order of their sources.
+    """
 
     def __init__(self, contract: Contract, spec: Spec, found: Explored, most_edges: int) -> None:
         self._contract, self._graph = contract, found.graph
@@ -41,14 +43,11 @@ class CallGraph:
         self.is_whole = found.is_whole and len(self.edges_from) == found.graph.counts.distinct
 
     def steps_from(self, number: int) -> list[Step]:
-        """None of a wide state's, nor where the spec has an error, which is for a run to meet."""
-        with suppress(EvalError):
-            if listing := self._contract.moves.listed(self.state(number)):
-                return listing.steps
-        return []
+        """Returns the state's steps, or an empty list if they cannot be listed."""
+        return _listed_steps(self._contract, self.state(number)) or []
 
     def step(self, edge: int) -> Step | None:
-        """Edges with the same ends stand for different steps."""
+        """Returns the edge's step, if it is known. Parallel edges stand for different steps."""
         source, target = self.sources[edge], self.targets[edge]
         after = self.state(target)
         steps = [step for step in self.steps_from(source) if step.state == after]
@@ -56,7 +55,7 @@ class CallGraph:
         return steps[earlier % len(steps)] if steps else None
 
     def calls_along(self, edges: Iterable[int]) -> Calls:
-        """As far as their steps are known."""
+        """Returns the calls of the edges, up to the first edge whose step is not known."""
         calls = []
         for edge in edges:
             if (step := self.step(edge)) is None:
@@ -65,7 +64,7 @@ class CallGraph:
         return tuple(filter(None, calls))
 
     def calls_to(self, number: int) -> Calls:
-        """Along a shortest path."""
+        """Returns the calls along a shortest path to the state."""
         path = self._graph.path_to(number)
         return self.calls_along(
             self.targets.index(target, self.edges_from[source].start)
@@ -73,26 +72,41 @@ class CallGraph:
         )
 
     def find(self, state: State) -> int | None:
-        with suppress(OutOfResources):  # of a kernel that has spent its work
+        """Returns the state's number. None does not show that the state is unreachable."""
+        try:
             number = self._graph.find(state)
-            if number is not None and number < len(self.edges_from):
-                return number
+        except OutOfResources:
+            return None  # The kernel has spent its budget, so the caller does without the graph.
+        return number if number is not None and number < len(self.edges_from) else None
+
+
+def _listed_steps(contract: Contract, state: State) -> list[Step] | None:
+    """Returns None if the state has too many steps, or if the spec has an error there.
+
+    Such an error is reported by the run that comes to the state, with the calls that led to it.
+    """
+    try:
+        listing = contract.moves.listed(state)
+    except EvalError:
         return None
+    return listing.steps if listing else None
 
 
 @contextmanager
 def call_graph(contract: Contract, most_states: int) -> Iterator[CallGraph]:
-    """Raises if an action can happen near the start, and the driver has no method for it."""
-    setup, moves = contract.setup, contract.moves
+    """Explores up to that many states.
+
+    Raises `InputError` if an action can happen near the start and the driver has no method for it.
+    """
+    setup, limits = contract.setup, LIMITS.fuzzing
     for keyword in filter(setup.config.all, _REDUCTIONS):
         setup = setup.without(keyword)
-    surveyed = _STATES_TO_SURVEY * bool(contract.actions.unmatched)
+    surveyed = limits.surveyed_states if contract.actions.unmatched else 0
     most_states = max(most_states, surveyed)
-    with suppress(EvalError):
-        most_states = most_states if moves.listed(contract.initial_states[0]) else 1
+    if _listed_steps(contract, contract.initial_states[0]) is None:
+        most_states = 1
     with explored(setup.evaluator, most_states) as found:
-        graph = CallGraph(contract, setup.spec, found, _EDGES_FOR_EACH_STATE * most_states)
-        contract.evaluator.level = None  # which the evaluator's own search leaves set
+        graph = CallGraph(contract, setup.spec, found, limits.edges_per_state * most_states)
         for number in range(min(surveyed, found.graph.counts.distinct)):
             graph.steps_from(number)
         yield graph

@@ -1,4 +1,13 @@
-"""Test paths through the state graph, which take a driver where chance would seldom go."""
+"""Chooses test paths through the state graph, which take a driver where chance would seldom go.
+
+A small graph gets edge coverage: every edge is on some path. A large graph has too many edges, so
+they are sorted into classes (see `edge_classes`) and each class gets a few. This is partition
+testing. The classes take turns as in stride scheduling (Waldspurger and Weihl, 1995): each is due
+at some turn, and every edge of it that a path takes puts that turn off by the class's interval.
+
+A path is built for one edge of the class that is due first. It takes a shortest way to that edge,
+and is then extended to nearby edges that are due too, since that is cheaper than a new driver.
+"""
 
 import heapq
 import math
@@ -12,34 +21,31 @@ from typing import NamedTuple
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
 from schedcheck.conformance.paths.edge_classes import EdgeClass, EdgeClasses
+from schedcheck.limits import LIMITS
 
-# For each example:
-_MOST_EDGES_TAKEN = 60
-_EDGES_OF_A_SMALL_GRAPH = 30
-_TURNS = 0.125
-
-_FEWEST_TURNS = 3
-_TURNS_FOR_AN_EDGE = 2.5  # which caps the edges of a coarse class
-_STEPS_FOR_A_CALL = 4  # where some are internal
-_STEPS_TO_START = 4  # what a new driver costs
-_CANDIDATES = 4  # of a class, for the edge that a path is made for
-_LOOKAHEAD = 30  # edges, for one that is worth going on to
-_EARLY = 1.5  # how much sooner a class gets an edge that is on the way
-_DEPTH_BLUR = 6  # shallow edges come first, but not the same ones with every seed
+# Starting a new driver is taken to cost as much as this many steps.
+_STEPS_TO_START = 4
+# An edge near a path's end is taken if its class is due within this multiple of the current turn.
+_EARLY = 1.5
+# Shallow edges come first. Up to this much is added to each depth at random, so that seeds differ.
+_DEPTH_BLUR = 6
 
 
 class Cover(NamedTuple):
-    paths: list[Calls]  # the shortest first
+    """The test paths, shortest first, and whether they take every step that the spec allows."""
+
+    paths: list[Calls]
     has_every_edge: bool
 
 
 def cover(contract: Contract, graph: CallGraph, seed: int, examples: int, longest: int) -> Cover:
-    """Every edge of a small graph. Of a large one, a few of each class: more with more examples."""
-    longest *= _STEPS_FOR_A_CALL if contract.actions.internal else 1
-    turns = _FEWEST_TURNS + _TURNS * examples
+    """Returns paths of about `longest` calls at most. More examples buy more paths."""
+    limits = LIMITS.fuzzing
+    longest *= limits.steps_per_call if contract.actions.internal else 1
+    turns = limits.least_turns + limits.turns * examples
     covering = _Covering(contract, graph, random.Random(seed), longest, turns)
-    is_small = graph.is_whole and len(graph.targets) <= _EDGES_OF_A_SMALL_GRAPH * examples
-    paths, left = [], _MOST_EDGES_TAKEN * examples
+    is_small = graph.is_whole and len(graph.targets) <= limits.small_graph_edges * examples
+    paths, left = [], limits.path_edges * examples
     for path in covering.every_edge() if is_small else covering.each_class():
         paths.append(graph.calls_along(path))
         if (left := left - len(path)) <= 0:
@@ -53,7 +59,7 @@ def cover(contract: Contract, graph: CallGraph, seed: int, examples: int, longes
 
 
 class _Covering:
-    """A path takes a shortest way to the edge that it is made for, and then goes on to others."""
+    """Builds paths as lists of edges, and remembers which edges they have covered."""
 
     def __init__(
         self,
@@ -64,7 +70,7 @@ class _Covering:
         turns: float,
     ) -> None:
         self._graph, self._longest, self._turns = graph, longest, turns
-        self._most_of_a_class = turns // _TURNS_FOR_AN_EDGE
+        self._most_of_a_class = turns // LIMITS.fuzzing.turns_per_edge
         self.is_covered = bytearray(len(graph.targets))
         depths = dict.fromkeys(range(graph.initial_count), 0)
         for source, target in zip(graph.sources, graph.targets, strict=True):
@@ -73,18 +79,22 @@ class _Covering:
         self._ranks = [depth + _DEPTH_BLUR * chance.random() for depth in self._depths]
         self._edges = [edge for edge, depth in enumerate(self._depths) if depth < longest]
         self._edges.sort(key=self._ranks.__getitem__)
-        self._arrivals = defaultdict[int, list[int]](list)  # the last edges of shortest paths
+        # For each state, these are the last edges of the shortest paths to it.
+        self._arrivals = defaultdict[int, list[int]](list)
         for edge in self._edges:
             if depths[graph.targets[edge]] > self._depths[edge]:
                 self._arrivals[graph.targets[edge]].append(edge)
         self._classes = EdgeClasses(contract, graph, self._edges, self._arrivals)
 
     def every_edge(self) -> Iterator[list[int]]:
+        """Yields paths until every edge within reach is covered."""
         for edge in self._edges:
             if not self.is_covered[edge]:
                 yield self._through([edge], math.inf)
 
     def each_class(self) -> Iterator[list[int]]:
+        """Yields a path for the class that is due first, until the turns are used up."""
+
         @cache
         def left_of(wanted: EdgeClass) -> list[int]:
             return sorted(chain(*wanted.groups), key=self._ranks.__getitem__, reverse=True)
@@ -99,25 +109,29 @@ class _Covering:
                     left.pop()
                 if not left:
                     continue
-                edge = max(left[-_CANDIDATES:], key=self._worth_its_way)
-                before = self._arrivals[self._graph.sources[edge]][: wanted.is_pair]
+                edge = max(left[-LIMITS.fuzzing.candidate_edges :], key=self._worth_per_step)
+                arrivals = self._arrivals[self._graph.sources[edge]]
+                before = arrivals[:1] if wanted.is_pair else []
                 yield self._through([*before, edge], _EARLY * turn)
             heapq.heappush(queue, (wanted.turn, number, wanted))
 
     def _worth(self, edge: int) -> float:
+        """An uncovered edge is worth more the sooner its classes are due."""
         if self.is_covered[edge]:
             return 0
         return sum([each.turn**-2 for each in self._classes.by_value(edge)])
 
-    def _worth_its_way(self, edge: int) -> float:
+    def _worth_per_step(self, edge: int) -> float:
         return self._worth(edge) / (self._depths[edge] + _STEPS_TO_START)
 
     def _through(self, path: list[int], last_turn: float) -> list[int]:
+        """Extends the edges back to an initial state, and on to edges that are due."""
         while ways := self._arrivals[self._graph.sources[path[0]]]:
             path.insert(0, max(ways, key=self._worth) if ways[1:] else ways[0])
         for before, edge in zip([None, *path], path, strict=False):
             self._take(edge, before)
-        reach = max(1, len(path) // 2)  # beyond which a new run gets there about as soon
+        # A new path would get to an edge that is further away about as soon.
+        reach = max(1, len(path) // 2)
         while more := self._onward(path[-1], min(reach, self._longest - len(path)), last_turn):
             for edge in more:
                 self._take(edge, path[-1])
@@ -125,10 +139,10 @@ class _Covering:
         return path
 
     def _onward(self, last: int, reach: int, last_turn: float) -> list[int]:
-        """The way to a near edge whose class is due by that turn, if there is one."""
+        """Returns the edges up to a near one whose class is due by that turn, or else none."""
         graph, ways, looked_at = self._graph, [[last]], 0
         seen = {graph.targets[last]}
-        while ways and len(ways[0]) <= reach and looked_at <= _LOOKAHEAD:
+        while ways and len(ways[0]) <= reach and looked_at <= LIMITS.fuzzing.lookahead_edges:
             longer = [[*way, edge] for way in ways for edge in self._after(way[-1])]
             if due := [way[1:] for way in longer if self._is_due(way[-1], way[-2], last_turn)]:
                 return max(due, key=self._preference)
@@ -149,7 +163,7 @@ class _Covering:
         )
 
     def _preference(self, way: list[int]) -> tuple[bool, float]:
-        """An edge that stays in its state gives up none of the others."""
+        """A self-loop is preferred, since the state's other edges can still be taken after it."""
         graph, edge = self._graph, way[-1]
         return graph.sources[edge] == graph.targets[edge], sum(map(self._worth, way))
 

@@ -1,7 +1,14 @@
-"""Sorting a graph's edges into classes, of which a test should have a few edges each.
+"""Sorts a graph's edges into classes that are likely to exercise the same code (partition testing).
 
-Edges that change the same variables are of one kind. A kind is partitioned in several ways: by the
-kind of the step before, and by what is found at each place within the variables that it reads.
+Edges that change the same variables are of one kind, which usually means one branch of one action.
+Each kind is a class. It is also divided into smaller classes in several independent ways:
+
+- by the kind of the edge before it;
+- for each field of a variable that it reads, by the value there. If `Finish` reads `jobs`, then the
+  edges at which some job has `state = "paused"` are one class.
+
+Each way of dividing should get about the same number of test edges. So a class that is one of n
+is due only every n turns, and a field with many values does not crowd out a field with two.
 """
 
 import operator
@@ -14,34 +21,41 @@ from typing import TypeVar
 
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph
+from schedcheck.limits import LIMITS
 from schedcheck.tla.values import Fcn, LazySet, Value
 
-_EDGES_TO_NAME_A_KIND = 4
-_MOST_FIELDS = 7  # a function on more strings is no record
-_LARGEST_SIZE = 3  # of a set or a sequence, that is told from larger ones
+# A function on more strings than this is taken for a table, whose keys are not told apart.
+_MOST_FIELDS = 7
+# Sets and sequences of this size or more are in one class.
+_LARGEST_SIZE = 3
+# A whole kind is due every other turn.
 _INTERVAL_OF_A_KIND = 2
-_COST_OF_A_PAIR = 3  # the state says more of a step than the step before it does
+# Classes by the edge before are due this many times less often, since the state says more.
+_COST_OF_A_PAIR = 3
 
 K = TypeVar("K")
-_Leaf = tuple[tuple[str, ...], Value]  # a place within a value, and a scalar that is found there
+# A leaf is a path of field names into a value, and a scalar that is found there.
+_Leaf = tuple[tuple[str, ...], Value]
 
 
 @dataclass(eq=False)
 class EdgeClass:
-    """All partitions get about as many edges, so a class of a fine one gets fewer."""
+    """A set of similar edges, and the turn at which a test path should next take one of them."""
 
-    interval: int = 0  # the turns between two of its edges: the number of its partition's classes
-    turn: float = 0  # when it is due another
-    is_pair: bool = False  # its edges belong to it only after their source's first arrival
-    groups: list[list[int]] = field(default_factory=list)  # of its edges
+    interval: int = 0  # Each edge that is taken puts the next turn off by this much.
+    turn: float = 0
+    is_pair: bool = False  # Its edges count only after a certain kind of edge.
+    groups: list[list[int]] = field(default_factory=list)  # These hold its edges.
 
 
 def kind_of_step(before: Sequence[Hashable], after: Sequence[Hashable]) -> bytes:
-    """Two actions, or two branches of one, seldom change the same variables."""
+    """Returns which variables stay the same. Two actions or branches seldom agree in that."""
     return bytes(map(operator.eq, before, after))
 
 
 class EdgeClasses:
+    """All the classes of a graph's edges. An edge belongs to several."""
+
     def __init__(
         self,
         contract: Contract,
@@ -75,7 +89,8 @@ class EdgeClasses:
         return new
 
     def _variables_read(self, edges: Sequence[int]) -> list[int]:
-        steps = filter(None, map(self._graph.step, edges[:_EDGES_TO_NAME_A_KIND]))
+        sample = edges[: LIMITS.fuzzing.edges_to_identify_a_kind]
+        steps = filter(None, map(self._graph.step, sample))
         return sorted(
             {i for step in steps for i in self._actions.variables_of(step.action.name)[0]}
         )
@@ -90,7 +105,7 @@ class EdgeClasses:
     def _by_leaves(
         self, variable: int, groups: Mapping[Hashable, list[int]]
     ) -> dict[Hashable, list[EdgeClass]]:
-        """The classes of the edges that start with each value of the variable."""
+        """Returns the classes of the edges that start with each value of the variable."""
         graph, keys_with = self._graph, defaultdict(list)
         for key, own in groups.items() if len(groups) > 1 else ():
             for leaf in self._leaves(graph.state(graph.sources[own[0]])[variable]):
@@ -105,7 +120,7 @@ class EdgeClasses:
         return classes
 
     def _find_leaves(self, value: Value) -> frozenset[_Leaf]:
-        """Members and indexes are not told apart, so neither are nodes that swap their roles."""
+        """Indexes are left out, so states that differ only in which node has a role are alike."""
         if type(value) is Fcn:
             is_record = len(value) <= _MOST_FIELDS and all(type(key) is str for key in value)
             parts = [(key if is_record else "", item) for key, item in value.items()]
@@ -121,7 +136,7 @@ class EdgeClasses:
         return [self._wholes[kind], *chain.from_iterable(found)]
 
     def of(self, edge: int, before: int | None) -> list[EdgeClass]:
-        """The edge's classes, where it follows that one."""
+        """Returns the classes of the edge when it is taken after the edge `before`."""
         pair = self._pairs[self.kinds[edge]].get(None if before is None else self.kinds[before])
         return [pair, *self.by_value(edge)] if pair else self.by_value(edge)
 

@@ -1,4 +1,4 @@
-"""Test paths and random runs drive an implementation, and the spec judges each step."""
+"""Test paths and Hypothesis drive an implementation, and the spec judges each step."""
 
 from schedcheck.engines.fuzz.engine import run, run_together
 

@@ -1,235 +1,238 @@
-"""All the runs of a driver for a design, each of which is judged by every check that is open."""
+"""A campaign: all the runs of a driver for one design, which answer all its checks together.
 
-import random
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+The runs come in this order: the failures that earlier campaigns saved, the test paths from the
+state graph, the examples that Hypothesis draws, and paths to whatever those have not covered.
+An unexpected failure is shrunk before the search goes on.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from itertools import takewhile
 
-from schedcheck.analyses.coverage import CoverageTracker
 from schedcheck.conformance.candidates import ConformanceError
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.monitor import ConformanceMonitor
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls, call_graph
 from schedcheck.conformance.paths.cover import cover
-from schedcheck.conformance.replay import confirmed, replay
-from schedcheck.engines.fuzz.findings import Findings
+from schedcheck.conformance.replay import replay
+from schedcheck.engines.fuzz.coverage import CoverageTracker
+from schedcheck.engines.fuzz.database import SavedFailures
+from schedcheck.engines.fuzz.examples import ExampleRunner
+from schedcheck.engines.fuzz.failures import failure_name, known_failures
+from schedcheck.engines.fuzz.findings import CodeFailure, Scoreboard
+from schedcheck.engines.fuzz.machine import SpecMachine
+from schedcheck.engines.fuzz.profile import Profile, current_profile
 from schedcheck.engines.fuzz.shrinking import shrunk
-from schedcheck.engines.fuzz.walk import PICKS, Walk
+from schedcheck.limits import LIMITS
+from schedcheck.limits.fuzzing import FuzzBudget
 from schedcheck.plan.checks import Check
 from schedcheck.results import Found, Outcome, Progress, count
+from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import InputError
-from schedcheck.tla.spec import Property
 from schedcheck.trace.trace import Trace
 
-
-class _Budget(NamedTuple):
-    examples: int
-    steps: int  # of each
-    alike_steps: float  # for each example, that are looked into for a branch that the runs missed
-
-
-_SHORT = _Budget(40, 30, alike_steps=0.25)  # for `check`
-_FULL = _Budget(300, 50, alike_steps=1_000)  # for `fuzz`
-# For each example:
-_STATES_TO_EXPLORE = 75
-_STATES_TO_STEER_BY = 50
 _FLAKY = "The driver does not behave the same way on the same calls."
 
 
-class _AllAnswered(Exception):
-    """Ends a run that no check is left to judge."""
-
-
 class Campaign:
+    """Answers checks of one setup and one seed."""
+
     def __init__(self, checks: Sequence[Check], progress: Progress) -> None:
         self._checks, self._progress = checks, progress
-        self._options = options = checks[0].options
-        # Two checks may give one name to different formulas.
-        self._open: dict[int, list[Property]] = {
-            index: [replace(item, name=f"{index} {item.name}") for item in check.properties]
-            for index, check in enumerate(checks)
-        }
-        self._found: dict[int, Trace] = {}
-        self._announced: dict[int, Trace] = {}
-        checks[0].setup.evaluator.level = None  # which an earlier check may have left set
-        self._contract = Contract(checks[0].setup, options, self._open_properties())
-        usual = _FULL if checks[0].engine.is_thorough else _SHORT
-        self._budget = usual._replace(
-            examples=options.examples or usual.examples, steps=options.steps or usual.steps
+        first, self._options = checks[0], checks[0].options
+        self._board = Scoreboard(checks, self._announce)
+        self._contract = Contract(first.setup, self._options, self._board.open_properties())
+        # This comes after the driver has been imported, which may load a profile.
+        self._profile: Profile = self._options.profile or current_profile() or Profile()
+        usual = LIMITS.fuzzing.thorough if first.engine.is_thorough else LIMITS.fuzzing.quick
+        self._budget = self._profile.budget(usual, self._options)
+        self._saved = [SavedFailures(check, self._profile) for check in checks]
+        self._known = known_failures(first.setup, self._options)
+        self._coverage = CoverageTracker(first, self._contract, self._board.holding is not None)
+        self._runner = ExampleRunner(
+            self._contract, self._coverage, self._board, lambda n: progress(f"example {n}")
         )
-        counts_branches = any(check.goal.expects == "holds" for check in checks)
-        self._findings = Findings(CoverageTracker(checks[0], self._contract, counts_branches))
+        self._failures: list[list[Outcome]] = [[] for _ in checks]
         self._examples_run = 0
         self._covers_every_edge = False
-        self._is_flaky = False
-
-    def _open_properties(self) -> list[Property]:
-        return [item for own in self._open.values() for item in own]
 
     def outcomes(self) -> Iterator[tuple[int, Outcome]]:
-        with call_graph(self._contract, _STATES_TO_EXPLORE * self._budget.examples) as graph:
-            yield from self._outcomes(graph)
+        """Yields each check's index and answer, as soon as the answer is final."""
+        board, watch = self._board, self._contract.watchdog.watch
+        unanswered = [*board.open]
+        with call_graph(self._contract, self._graph_states(self._budget)) as graph:
+            runs = self._runs(graph)
+            try:
+                while board.open and watch(lambda: any(board.fresh for _ in runs)):
+                    while board.fresh:
+                        watch(partial(self._shrink, graph, board.fresh[0]))
+                        del board.fresh[0]
+                    yield from ((i, self._answer(i)) for i in unanswered if i not in board.open)
+                    unanswered = [*board.open]
+            except ConformanceError as hang:
+                # The stuck thread may hold any lock, so nothing more is run or shrunk.
+                for failure in [*board.fresh, CodeFailure(hang.trace, board.open)]:
+                    self._report(failure)
+                board.open = []
+        yield from ((index, self._answer(index)) for index in unanswered)
 
-    def _outcomes(self, graph: CallGraph) -> Iterator[tuple[int, Outcome]]:
-        runs, watch = self._runs(graph), self._contract.watchdog.watch
-        try:
-            while watch(partial(self._until_a_find, runs)):
-                for index in list(self._found):
-                    yield index, watch(partial(self._violation, graph, index))
-                    del self._found[index]
-                self._contract = self._contract.about(self._open_properties())
-        except ConformanceError as hang:
-            self._found |= dict.fromkeys(self._open, hang.trace)
-            for index, trace in self._found.items():
-                yield index, Outcome("violated", trace=trace)
-        else:
-            yield from ((index, self._nothing_found(self._checks[index])) for index in self._open)
-
-    def _until_a_find(self, runs: Iterator[None]) -> bool:
-        return bool(self._open) and any(self._found for _ in runs)
+    def _graph_states(self, budget: FuzzBudget) -> int:
+        return LIMITS.fuzzing.graph_states * budget.examples
 
     def _runs(self, graph: CallGraph) -> Iterator[None]:
-        """Pauses after each. Hypothesis costs more than a step does, so `check` does without."""
-        budget, seed = self._budget, self._options.seed
-        is_thorough = self._checks[0].engine.is_thorough
+        """Makes the campaign's runs, and yields often so that the caller can stop early."""
+        # With several seeds each is a trial of its own, so none may learn from another.
+        if "reuse" in self._profile.phases and self._options.seeds == 1:
+            yield from self._saved_runs()
+        yield from self._new_runs(graph, self._budget)
+        thorough = self._profile.budget(LIMITS.fuzzing.thorough, self._options)
+        if self._missing_failures() and not self._checks[0].engine.is_thorough:
+            # It may have taken `fuzz` to find a known failure, so that search is repeated.
+            self._budget, self._examples_run = thorough, 0
+            with call_graph(self._contract, self._graph_states(thorough)) as larger:
+                yield from takewhile(
+                    lambda _: self._board.fresh or self._missing_failures(),
+                    self._new_runs(larger, thorough),
+                )
+
+    def _saved_runs(self) -> Iterator[None]:
+        for saved in self._saved:
+            for entry, calls in saved.entries():
+                self._runner.run_fixed(partial(SpecMachine._follow_saved, calls=calls))
+                if not self._board.has_run_failed:
+                    saved.delete(entry)
+                yield None
+
+    def _new_runs(self, graph: CallGraph, budget: FuzzBudget) -> Iterator[None]:
+        seed, phases = self._options.seed, self._profile.phases
         paths, has_every_edge = cover(self._contract, graph, seed, budget.examples, budget.steps)
-        if is_thorough:
-            self._run_hypothesis(paths)
-            yield None
         taken = 0
         for path in paths:
-            taken += self._run(partial(self._along, path))
+            taken += self._run_path(path)
             yield None
         self._covers_every_edge = has_every_edge and taken == len(paths)
-        chance = random.Random(seed)
-        for _ in range(0 if is_thorough else budget.examples):
-            self._run(partial(self._by_chance, paths, chance))
-            self._examples_run += 1
+        # An example that starts along a path leaves half of its steps to chance.
+        starts = [path[: budget.steps // 2] for path in paths]
+        while "generate" in phases and (left := budget.examples - self._examples_run) > 0:
+            # Each start of Hypothesis begins with the same simplest example, which counts once.
+            repeated = 1 if self._examples_run else 0
+            examples = min(left + repeated, budget.examples_per_start)
+            drawn = self._runner.run_drawn(
+                starts, f"{seed} {self._examples_run}", examples, budget.steps, "shrink" in phases
+            )
+            self._examples_run += max(drawn - repeated, 1)
             yield None
-        states, alike = _STATES_TO_STEER_BY * budget.examples, budget.alike_steps * budget.examples
-        for path in self._findings.coverage.paths_to_the_rest(graph, states, alike):
-            self._run(partial(self._along, path))
+        states = LIMITS.fuzzing.steering_states * budget.examples
+        similar = budget.similar_steps * budget.examples
+        for path in self._coverage.paths_to_the_rest(graph, states, similar):
+            self._run_path(path)
             yield None
-        if not self._findings.coverage.has_moved:
-            self._run(Walk.leave_the_start)
+        if not self._coverage.has_moved:
+            self._runner.run_fixed(SpecMachine._leave_the_start)
             yield None
 
-    def _along(self, path: Calls, walk: Walk) -> bool:
-        is_taken = walk.follow(path)
-        walk.try_forbidden_calls(self._findings.runs)
-        return is_taken
+    def _run_path(self, path: Calls) -> bool:
+        """Returns whether the driver took every call of the path."""
 
-    def _by_chance(self, paths: Sequence[Calls], chance: random.Random, walk: Walk) -> bool:
-        walk.set_out(paths, chance.randrange(PICKS))
-        # As in swarm testing: a run that favours a few actions goes further with them.
-        names = self._contract.actions.driven or ["none"]
-        favoured = chance.sample(names, chance.randint(1, len(names)))
-        for _ in range(self._budget.steps):
-            walk.take(chance.choice(favoured), chance.randrange(PICKS), favoured)
-        return True
+        def steer(machine: SpecMachine) -> bool:
+            is_taken = machine._follow(path[: self._budget.steps])
+            machine._try_forbidden_calls(self._runner.runs)
+            return is_taken and len(path) <= self._budget.steps
 
-    def _on_run(self) -> None:
-        if self._findings.shortest and self._open:  # Hypothesis is running its failure again
-            self._announce(0, self._findings.shortest)
-        self._progress(f"example {self._findings.runs}")
+        return self._runner.run_fixed(steer)
 
-    def _run(self, steer: Callable[[Walk], bool]) -> bool:
-        """Whether the driver went all the way that it was steered."""
-        self._findings.runs += 1
-        self._on_run()
-        walk = Walk(self._contract, self._findings.coverage, self._budget.steps, self._judge)
-        earlier = set(self._found)
-        try:
-            try:
-                walk.start()
-                return steer(walk)
-            finally:
-                walk.follower.close()
-        except ConformanceError as departed:
-            # Code that has left the spec matters more than any property of the spec.
-            for index in [*self._open, *(self._found.keys() - earlier)]:
-                self._record(index, departed.trace)
-        except _AllAnswered:
-            pass
-        return False
-
-    def _judge(self, follower: ConformanceMonitor) -> None:
-        has_failed = bool(follower.broken())
-        for index, properties in list(self._open.items()):
-            check = self._checks[index]
-            broken = follower.broken([item.name for item in properties]) if has_failed else ()
-            named = zip(properties, check.properties, strict=True) if broken else ()
-            own = [item for renamed, item in named if renamed.name in broken]
-            if own or (check.goal.deadlock and follower.is_deadlocked()):
-                self._record(index, confirmed(self._contract, follower, own[:1], not own))
-        if not self._open:
-            raise _AllAnswered
-
-    def _record(self, index: int, trace: Trace) -> None:
-        self._open.pop(index, None)
-        self._found[index] = trace
-        self._announce(index, trace)
-
-    def _announce(self, index: int, trace: Trace) -> None:
+    def _announce(self, failure: CodeFailure) -> None:
         """The violation then stands, even if the time runs out while it is shrunk."""
-        if trace is not self._announced.get(index):
-            self._announced[index] = trace
-            self._progress(Found(Outcome("violated", trace=trace), index))
+        for index in [] if failure.is_known else failure.checks:
+            outcomes = [*self._failures[index], self._outcome(failure)]
+            self._progress(Found(_together(outcomes), index))
 
-    def _run_hypothesis(self, paths: Sequence[Calls]) -> None:
-        """For the one check that `fuzz` gives to each campaign."""
-        from hypothesis.configuration import set_hypothesis_home_dir  # slow to load
-        from hypothesis.errors import Flaky
+    def _shrink(self, graph: CallGraph, failure: CodeFailure) -> None:
+        def on_shorter(trace: Trace) -> None:
+            failure.trace = trace
+            self._announce(failure)
 
-        from schedcheck.engines.fuzz.machine import Failed, SpecMachine, build_machine, run_machine
-
-        (check,), findings, budget = self._checks, self._findings, self._budget
-        set_hypothesis_home_dir(Path(check.options.cache or tempfile.gettempdir(), "hypothesis"))
-        machine = build_machine(
-            SpecMachine,
-            self._contract.about(check.properties),
-            check.goal.deadlock,
-            findings,
-            self._on_run,
-            paths,
-            budget.steps,
-        )
-        try:
-            with suppress(Failed):
-                run_machine(machine, check.options.seed, budget.examples, budget.steps)
-        except Flaky:
-            self._is_flaky = True
-        finally:
-            self._examples_run = min(findings.runs, budget.examples)
-        if findings.shortest:
-            self._record(0, findings.shortest)
-
-    def _violation(self, graph: CallGraph, index: int) -> Outcome:
-        check, trace = self._checks[index], self._found[index]
-        contract, deadlock = self._contract.about(check.properties), check.goal.deadlock
+        self._announce(failure)  # Hypothesis may have made it shorter.
         self._progress("shrinking")
-        if self._is_flaky or not replay(contract, trace.calls or (), deadlock).trace:
-            return Outcome("violated", _FLAKY, trace)
-        shortest = shrunk(contract, trace, deadlock, graph, partial(self._announce, index))
-        return Outcome("violated", trace=shortest)
+        check, trace = self._checks[failure.checks[0]], failure.trace
+        properties = [item for item in check.properties if item.name == trace.property]
+        if not (trace.departure or self._options.keeps_going):
+            properties = check.properties  # The shorter run must not break another one first.
+        contract = self._contract.about(properties)
+        deadlock = check.goal.deadlock and trace.property == DEADLOCK
+        if not replay(contract, trace.calls or (), deadlock).trace:
+            self._report(failure, _FLAKY)
+            return
+        if "shrink" in self._profile.phases:
+            shrunk(contract, trace, deadlock, graph, on_shorter, self._options.keeps_going)
+        self._report(failure)
+
+    def _report(self, failure: CodeFailure, remark: str = "") -> None:
+        for index in failure.checks:
+            self._failures[index].append(self._outcome(failure, remark))
+            if not failure.is_expected:
+                self._saved[index].save(failure.trace.calls or ())
+
+    def _outcome(self, failure: CodeFailure, remark: str = "") -> Outcome:
+        trace, name = failure.trace, failure_name(failure.trace)
+        notes = [remark]
+        if failure.is_known:
+            notes.append(f"`{name}` is a known failure: {self._known[name].removesuffix('.')}.")
+        elif trace.departure:
+            notes.append(f"This failure is named `{name}`.")
+            if name in self._known:
+                notes.append("A call that hangs ends the search, so it cannot be a known failure.")
+        if trace.calls and not failure.is_expected:
+            notes.append(f"As calls on `Spec.machine()`: `{self._runner.source(trace.calls)}`.")
+        is_one_of_several = failure.is_known or (
+            self._options.keeps_going and not failure.is_expected
+        )
+        return Outcome(
+            "violated",
+            " ".join(filter(None, notes)),
+            trace,
+            failure=name if is_one_of_several else None,
+            is_known=failure.is_known,
+        )
+
+    def _missing_failures(self) -> list[str]:
+        """Returns the known failures that had to occur and have not, with the usual constants."""
+        has_other_constants = self._options.constants or self._options.constants_from
+        if self._board.holding not in self._board.open or has_other_constants:
+            return []
+        return [name for name in self._known if name not in self._board.names]
+
+    def _answer(self, index: int) -> Outcome:
+        outcomes = [*self._failures[index]]
+        if all(outcome.is_known for outcome in outcomes):
+            outcomes.append(self._nothing_found(self._checks[index]))
+        for name in self._missing_failures() if index == self._board.holding else ():
+            message = (
+                f"The known failure `{name}` did not occur. "
+                "If the code has been fixed, remove it from `known_failures`."
+            )
+            at = self._checks[index].setup.model.manifest.place("known_failures", name)
+            outcomes.append(Outcome("bounded", message, at=at, failure=name, is_known=True))
+        return _together(outcomes)
 
     def _nothing_found(self, check: Check) -> Outcome:
-        if self._is_flaky:
-            return Outcome("error", _FLAKY)
-        budget, coverage = self._budget, self._findings.coverage
+        budget, coverage = self._budget, self._coverage
         if not coverage.has_moved:
             return Outcome.of_failure(InputError(coverage.why_it_stood_still(), self._contract.at))
         if check.goal.expects != "holds":
             coverage = coverage.without_branches()
+        paths = "take every step" if self._covers_every_edge else "take some of the steps"
         message = (
-            f"Nothing found in {count(self._examples_run, 'example')} of up to "
-            f"{count(budget.steps, 'step')} (seed {check.options.seed}), or in paths over "
-            f"{'every edge' if self._covers_every_edge else 'part'} of the state graph."
-            f" {coverage.summary()}{check.liveness_note()}"
+            f"Nothing {'else ' if self._board.names else ''}found in "
+            f"{count(self._examples_run, 'example')} of up to "
+            f"{count(budget.steps, 'step')} (seed {check.options.seed}), or in test paths that "
+            f"{paths} that the spec allows. {coverage.summary()}{check.liveness_note()}"
         )
         warnings = tuple(self._contract.lines.warnings.values())
         return Outcome("bounded", message, coverage=coverage.coverage(), warnings=warnings)
+
+
+def _together(outcomes: Sequence[Outcome]) -> Outcome:
+    """The first outcome that is not about a known failure carries the others."""
+    first, *others = sorted(outcomes, key=lambda outcome: outcome.is_known)
+    return replace(first, further=tuple(others))

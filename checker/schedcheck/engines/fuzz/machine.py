@@ -1,129 +1,180 @@
-"""The Hypothesis state machine of a spec: one rule an action."""
+"""The Hypothesis state machine of a spec, which `check`, `fuzz` and `Spec.machine()` all run.
+
+An instance is one run of a new driver. Each action is a rule that takes the action's arguments,
+makes the call on the driver, and has the spec judge what the driver then shows.
+"""
 
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
 
-import hypothesis
-from hypothesis import strategies
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, rule
 
+from schedcheck import Error
 from schedcheck.conformance.candidates import ConformanceError
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.monitor import ConformanceMonitor
 from schedcheck.conformance.paths.call_graph import Calls
-from schedcheck.conformance.replay import counterexample
-from schedcheck.engines.fuzz.findings import Findings
-from schedcheck.engines.fuzz.walk import PICKS, Walk
+from schedcheck.conformance.saved_calls import SavedCall
+from schedcheck.engines.fuzz.coverage import CoverageTracker
+from schedcheck.engines.fuzz.rules import ActionRule
+from schedcheck.engines.fuzz.strategy import CallChooser, DrawnCall, NextCall, PathTable, RuleCall
+from schedcheck.limits import LIMITS
 from schedcheck.trace.trace import Trace
 
-__all__ = ["Failed", "Findings", "SpecMachine", "build_machine", "run_machine"]
-
-__tracebackhide__ = True  # for pytest
-_PICK = strategies.integers(0, PICKS - 1)
-M = TypeVar("M", bound="SpecMachine")
-
-
-class Failed(Exception):
-    """Makes Hypothesis stop. The trace itself is in `Findings`."""
+__tracebackhide__ = True  # pytest leaves out the frames of this module.
+# Hypothesis sets these on each instance, or gives them a meaning on the class.
+_OF_HYPOTHESIS = {"rules", "invariants", "bundles", "settings"}
+_OF_HYPOTHESIS |= {"names_counters", "names_list", "names_to_values"}
 
 
 class SpecMachine(RuleBasedStateMachine):
-    """Its names are private, since users subclass it."""
+    """A subclass gets its rules once it has a `_contract`, and says what a failure leads to.
 
-    _contract: Contract
-    _check_deadlock: bool
-    _findings: Findings
-    _on_run: Callable[[], None]
-    _paths: Sequence[Calls]
-    _most_calls: int
+    Most names are private, since users subclass the machine and its rules are named by the spec.
+    """
+
+    _contract: ClassVar[Contract]
+    _coverage: ClassVar[CoverageTracker]
+    _table: ClassVar[PathTable]
+    _action_rules: ClassVar[dict[str, ActionRule]]
+    _recursion_limit: ClassVar[int]
+
+    def __init_subclass__(cls, **named: Any) -> None:
+        """Adds the rules anew, so that a subclass's own method never hides an action."""
+        super().__init_subclass__(**named)
+        if not hasattr(cls, "_contract"):
+            return
+        cls._recursion_limit = sys.getrecursionlimit()
+        cls._action_rules = {}
+        taken = {n for n in dir(cls) if n == "TestCase" or not _is_an_action(getattr(cls, n))}
+        for action in cls._contract.actions.driven:
+            new = cls._action_rules[action] = ActionRule(
+                cls._contract, action, taken | _OF_HYPOTHESIS
+            )
+            taken.add(new.name)
+            setattr(cls, new.name, new.method(cls._apply))
 
     def __init__(self) -> None:
         super().__init__()
-        self._findings.runs += 1
-        type(self)._on_run()
-        self._walk = Walk(self._contract, self._findings.coverage, self._most_calls, self._judge)
-        self._follower = self._walk.follower
+        # Hypothesis lowers the limit during a test, but a spec's operators may recurse deeply.
+        self._outer_limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(self._outer_limit, self._recursion_limit))
+        self._rule_named = {item.function.__name__: item for item in self.rules}
+        built_in = {"no_call", *(action.name for action in self._action_rules.values())}
+        own_rules = [item for item in self.rules if item.function.__name__ not in built_in]
+        self._rules_strategy = NextCall(  # type: ignore[assignment]
+            self._contract.actions, self._table, self._step_for, self._rules_strategy, own_rules
+        )
+        self._drawn: DrawnCall | None = None
+        self._is_over = False  # The driver has left the spec, so no more calls can be judged.
+        self._run = ConformanceMonitor(self._contract)
         try:
-            self._attempt(self._walk.start)
-        except Exception:
+            self._attempt(self._start)
+        except BaseException:
             self.teardown()
             raise
 
-    def _judge(self, follower: ConformanceMonitor) -> None:
-        if trace := counterexample(self._contract, follower, self._check_deadlock):
-            self._fail(trace)
+    @property
+    def driver(self) -> Any:
+        """This run's instance of the driver class."""
+        return self._run.driver
 
-    def _attempt(self, work: Callable[..., None], *args: Any) -> None:
-        try:
-            work(*args)
-        except ConformanceError as departed:
-            self._fail(departed.trace, departed.error)
-
-    def _fail(self, trace: Trace, error: BaseException | None = None) -> NoReturn:
-        self._findings.record(trace)
-        raise Failed from None
-
-    @initialize(pick=_PICK)
-    def set_out(self, pick: int) -> None:
-        self._attempt(self._walk.set_out, self._paths, pick)
-
-    def _can_move(self) -> bool:
-        """Whether some test path takes a new driver out of its initial state."""
-        coverage = self._findings.coverage
-        for path in self._paths or [()]:
-            walk = Walk(self._contract, coverage, self._most_calls, lambda _: None)
-            try:
-                with closing(walk.follower):
-                    walk.start()
-                    walk.follow(path)
-                    walk.leave_the_start()
-            except ConformanceError:  # for a run of the machine to find
-                coverage.has_moved = True
-            if coverage.has_moved:
-                return True
-        return False
+    @rule()
+    def no_call(self) -> None:
+        """Hypothesis takes this step where no call is possible."""
 
     def teardown(self) -> None:
-        self._findings.calls += len(self._follower.calls)
-        self._attempt(self._follower.close)
+        """Closes the driver."""
+        try:
+            self._attempt(self._run.close)
+        finally:
+            sys.setrecursionlimit(self._outer_limit)
+
+    def _judge(self) -> None:
+        """Looks for a broken property, at the start and after each call."""
+
+    def _fail(self, trace: Trace, error: BaseException | None) -> None:
+        """Is told that the driver has left the spec. If it returns, the run ends quietly."""
+
+    def _attempt(self, work: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return work(*args)
+        except ConformanceError as departed:
+            trace, error = departed.trace, departed.error
+        self._is_over, self.invariants = True, []
+        return self._fail(trace, error)
+
+    def _start(self) -> None:
+        self._run.start()
+        self._judge()
+
+    def _step_for(self, chooser: CallChooser, pick: int) -> RuleCall:
+        self._drawn = None
+        if not self._is_over:
+            self._drawn = self._attempt(lambda: chooser.choose(self._run.choices, pick))
+        if self._drawn is None:
+            return self._rule_named["no_call"], {}
+        action = self._action_rules[self._drawn.call.name]
+        return self._rule_named[action.name], action.arguments(self._drawn.call)
+
+    def _apply(self, action: str, arguments: Sequence[Any]) -> None:
+        """Runs a rule, with arguments that Hypothesis has just drawn or that a user wrote."""
+        drawn, self._drawn = self._drawn, None
+        if self._is_over:
+            return
+        wanted = SavedCall(action, arguments)
+        drawn = drawn or self._attempt(self._find, wanted)
+        if drawn:
+            self._attempt(self._make, drawn)
+        elif not self._is_over:
+            raise Error(f"the spec does not allow {wanted} here, or the driver does not enable it")
+
+    def _find(self, wanted: SavedCall) -> DrawnCall | None:
+        choices, arguments = self._run.choices, wanted.args or ()
+        for call in choices.like(wanted.name, arguments):
+            if wanted.is_like(call) and choices.allows(call):
+                return DrawnCall(call)
+        forbidden = choices.find_forbidden(wanted.name, arguments, wanted.is_like)
+        return DrawnCall(forbidden, is_allowed=False) if forbidden else None
+
+    def _make(self, drawn: DrawnCall) -> None:
+        before = self._run.candidates
+        self._run.take(drawn.call, drawn.is_allowed)
+        if drawn.is_allowed:
+            self._coverage.record(drawn.call, before, self._run.candidates)
+        self._judge()
+
+    # The methods below run a fixed example, with nothing drawn. They are called through `_attempt`.
+
+    def _follow(self, path: Calls) -> bool:
+        """Makes those of the calls that are allowed in their turn. Returns whether all were."""
+        before = len(self._run.calls)
+        for call in path:
+            if self._run.choices.allows(call):
+                self._make(DrawnCall(call))
+        return len(self._run.calls) - before == len(path)
+
+    def _follow_saved(self, calls: Iterable[SavedCall]) -> None:
+        for wanted in calls:
+            if wanted.name in self._action_rules and (drawn := self._find(wanted)):
+                self._make(drawn)
+
+    def _try_forbidden_calls(self, pick: int) -> None:
+        if not self._contract.actions.guarded:
+            return
+        states = [*self._run.candidates]
+        for call in self._run.choices.forbidden(pick, LIMITS.fuzzing.forbidden_calls):
+            if [*self._run.candidates] == states:  # In another state the call may be allowed.
+                self._make(DrawnCall(call, is_allowed=False))
+
+    def _leave_the_start(self) -> None:
+        """Tries each first call in turn, before the driver is said to be unable to move."""
+        for call in self._contract.moves.first_calls(next(iter(self._run.candidates))):
+            self._follow((call,))
+            if self._coverage.has_moved:
+                return
 
 
-def _rule(name: str) -> Any:
-    def step(self: SpecMachine, pick: int) -> None:
-        self._attempt(self._walk.take, name, pick)
-
-    step.__name__ = f"action_{name}"
-    return rule(pick=_PICK)(step)
-
-
-def build_machine(
-    base: type[M],
-    contract: Contract,
-    check_deadlock: bool,
-    findings: Findings,
-    on_run: Callable[[], None],
-    paths: Sequence[Calls],
-    most_calls: int = sys.maxsize,
-) -> type[M]:
-    rules = {name: _rule(name) for name in contract.actions.driven or ["none"]}
-    shared = {"_contract": contract, "_check_deadlock": check_deadlock, "_findings": findings}
-    shared |= {"_on_run": on_run, "_paths": paths, "_most_calls": most_calls}
-    return type(base.__name__, (base,), {f"action_{n}": r for n, r in rules.items()} | shared)
-
-
-def run_machine(machine: type[RuleBasedStateMachine], seed: int, examples: int, steps: int) -> None:
-    settings = hypothesis.settings(
-        max_examples=examples,
-        stateful_step_count=steps,
-        phases=[hypothesis.Phase.generate],  # it would shrink picks, where `shrunk` knows the calls
-        database=None,
-        deadline=None,
-        derandomize=False,  # the seed decides, under CI's default profile too
-        report_multiple_bugs=False,
-        print_blob=False,
-        verbosity=hypothesis.Verbosity.quiet,
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    run_state_machine_as_test(hypothesis.seed(seed)(machine), settings=settings)
+def _is_an_action(member: Any) -> bool:
+    return getattr(member, "is_an_action", False) is True

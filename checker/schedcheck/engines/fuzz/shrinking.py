@@ -1,19 +1,24 @@
-"""Making a driver's failure shorter, by running fewer calls on it."""
+"""The passes that shrink a driver's failure as a list of calls.
+
+Hypothesis shrinks only what it has drawn, and knows nothing of the state graph. These passes also
+apply to test paths and to other engines' counterexamples, and they take shortcuts in the graph.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain, combinations, islice
+from functools import partial
+from itertools import combinations, islice
 
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
 from schedcheck.conformance.replay import replay
+from schedcheck.engines.fuzz.failures import failure_name
+from schedcheck.limits import LIMITS
+from schedcheck.search.shrinker import ShrinkAttempt, Shrinker, without_a_block, without_a_pair
 from schedcheck.tla.errors import EvalError, InputError, OutOfResources
+from schedcheck.tla.values import State
 from schedcheck.trace.trace import CONFORMANCE, Trace
 
-_MAX_REPLACEMENTS = 12
-_FEW_CALLS = 12  # of which every two are dropped together
-_STATES_NEAR_THE_START = 1_000
-_OTHER_WAYS = 200  # that are tried from those states
+_Pass = Callable[[Trace], Iterator[Calls]]
 
 
 def shrunk(
@@ -22,63 +27,82 @@ def shrunk(
     check_deadlock: bool,
     graph: CallGraph | None = None,
     on_shorter: Callable[[Trace], None] = lambda _: None,
+    keeps_its_name: bool = False,
 ) -> Trace:
-    """No one call of it can be dropped. With a graph, shorter ways than its own are tried too."""
-    tried: set[Calls] = set()
-    while True:
-        shortcuts = _shortcuts(contract, graph, trace) if graph else ()
-        others = islice(_other_ways(contract, graph, trace), _OTHER_WAYS) if graph else ()
-        for calls in chain(shortcuts, _fewer_calls(contract, trace), others):
-            if calls not in tried and len(calls) < len(trace.calls or ()):
-                tried.add(calls)
-                try:
-                    found = replay(contract, calls, check_deadlock).trace
-                except (InputError, OutOfResources):
-                    return trace  # The failure stands, though these other calls have no verdict.
-                if found and found.departure and found.departure.is_hang:
-                    return trace
-                if found and found.property == trace.property:
-                    trace = found
-                    on_shorter(trace)
-                    break
-        else:
-            return trace
+    """Returns a run that fails the same property, and from which no one call can be dropped."""
+    keeps_its_name = keeps_its_name or contract.setup.model.manifest.has_known_failures
+
+    def attempt(calls: Calls) -> Trace | ShrinkAttempt:
+        try:
+            found = replay(contract, calls, check_deadlock).trace
+        except (InputError, OutOfResources):
+            return ShrinkAttempt.GIVE_UP
+        if found and found.departure and found.departure.is_hang:
+            return ShrinkAttempt.GIVE_UP
+        if found and is_the_same_failure(found, trace, keeps_its_name):
+            return found
+        return ShrinkAttempt.DID_NOT_FAIL
+
+    passes: list[_Pass] = [_without_a_block, partial(_merged, contract), _without_a_pair]
+    if graph:
+        passes = [partial(_shortcuts, contract, graph), *passes]
+        passes.append(lambda t: islice(_other_runs(contract, graph, t), LIMITS.fuzzing.other_runs))
+    shrinker = Shrinker[Trace, Calls](
+        passes,
+        attempt,
+        size=lambda failure: (len(failure.calls or ()),),
+        key=lambda calls: calls,
+        on_smaller=on_shorter,
+    )
+    return shrinker.shrink(trace).failure
+
+
+def is_the_same_failure(one: Trace, other: Trace, by_name: bool) -> bool:
+    """Any two ways of leaving the spec count as one failure, unless they are compared by name."""
+    return failure_name(one) == failure_name(other) if by_name else one.property == other.property
+
+
+def _without_a_block(trace: Trace) -> Iterator[Calls]:
+    return without_a_block(trace.calls or ())
+
+
+def _without_a_pair(trace: Trace) -> Iterator[Calls]:
+    calls = trace.calls or ()
+    if len(calls) <= LIMITS.fuzzing.calls_to_drop_pairs_from:
+        yield from without_a_pair(calls)
 
 
 def _shortcuts(contract: Contract, graph: CallGraph, trace: Trace) -> Iterator[Calls]:
-    """To the last of its states that the graph has."""
+    """Takes a shortest path to the last of the run's states that is in the graph."""
+    calls = trace.calls or ()
     for index in reversed(range(len(trace.steps))):
         if (number := graph.find(trace.steps[index].state)) is not None:
             shortcut = graph.calls_to(number)
             rest = filter(None, map(contract.actions.call_for, trace.steps[index + 1 :]))
-            yield (*shortcut, *rest)
-            yield (*shortcut, *(trace.calls or ())[-1:])  # which is no step if it was forbidden
-            break
+            # A forbidden call is no step of the trace, so the last call is also tried by itself.
+            for run in ((*shortcut, *rest), (*shortcut, *calls[-1:])):
+                if len(run) < len(calls):
+                    yield run
+            return
 
 
-def _fewer_calls(contract: Contract, trace: Trace) -> Iterator[Calls]:
-    """The boldest cuts come first."""
+def _merged(contract: Contract, trace: Trace) -> Iterator[Calls]:
+    """Replaces consecutive calls of one action by one call, such as short waits by a long one."""
     calls = trace.calls or ()
-    for width in (8, 4, 2, 1):
-        for index in range(0, len(calls), max(1, width // 2)):
-            yield calls[:index] + calls[index + width :]
-    # One call in the place of several of its action: one long wait.
     listings = filter(None, map(contract.moves.listed, trace.states()))
     offered = dict.fromkeys(call for listing in listings for call in listing.by_call)
     for start, end in combinations(range(len(calls) + 1), 2):
         names = {call.name for call in calls[start:end]}
         if end - start > 1 and len(names) == 1:
-            alike = islice((call for call in offered if call.name in names), _MAX_REPLACEMENTS)
-            yield from ((*calls[:start], call, *calls[end:]) for call in alike)
-    # A call, and the one that undoes it.
-    for first, second in combinations(range(len(calls)), 2) if len(calls) <= _FEW_CALLS else ():
-        yield calls[:first] + calls[first + 1 : second] + calls[second + 1 :]
+            similar = (call for call in offered if call.name in names)
+            for call in islice(similar, LIMITS.fuzzing.replacement_calls):
+                yield (*calls[:start], call, *calls[end:])
 
 
-def _other_ways(contract: Contract, graph: CallGraph, trace: Trace) -> Iterator[Calls]:
-    """Shorter runs that may fail as it does, shortest first, which no cut of its own leads to."""
-    calls, unlike = trace.calls or (), list[Calls]()
-    for number in range(min(len(graph.edges_from), _STATES_NEAR_THE_START)):
+def _other_runs(contract: Contract, graph: CallGraph, trace: Trace) -> Iterator[Calls]:
+    """Yields shorter runs from the graph that may fail in the same way, the likeliest first."""
+    calls, unlikely = trace.calls or (), list[Calls]()
+    for number in range(min(len(graph.edges_from), LIMITS.fuzzing.other_run_states)):
         way = graph.calls_to(number)
         if len(way) + 1 >= len(calls):
             break
@@ -86,12 +110,19 @@ def _other_ways(contract: Contract, graph: CallGraph, trace: Trace) -> Iterator[
             call = contract.actions.call_for(step)
             run = (*way, call) if call else way
             if trace.property != CONFORMANCE:
-                with suppress(EvalError):  # which is for a run to meet
-                    yield from [run] * bool(contract.broken(graph.state(number), step.state))
+                if _breaks_a_property(contract, graph.state(number), step.state):
+                    yield run
             elif call and call.name == calls[-1].name:
                 yield run
             else:
-                unlike.append(run)
+                unlikely.append(run)
         if trace.property == CONFORMANCE and calls[-1].name in contract.actions.guarded:
             yield (*way, calls[-1])
-    yield from unlike
+    yield from unlikely
+
+
+def _breaks_a_property(contract: Contract, before: State, after: State) -> bool:
+    try:
+        return bool(contract.broken(before, after))
+    except EvalError:
+        return False  # A run to this step would end in an error, and not in the same failure.

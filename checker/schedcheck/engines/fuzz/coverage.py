@@ -1,9 +1,8 @@
-"""Which actions, branches and `reaches` predicates a driver has been through, and how to get on."""
+"""Which actions, branches and `reaches` predicates the runs have covered, and paths to the rest."""
 
 import copy
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Self
 
@@ -13,6 +12,7 @@ from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
 from schedcheck.conformance.paths.edge_classes import kind_of_step
 from schedcheck.explain.dissection import BranchFinder, branches_of
+from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Coverage
 from schedcheck.tla.errors import EvalError, Location
@@ -20,11 +20,10 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 
 _LISTED_LINES = 12
-_PATIENCE = 3
 
 
 class _BranchBudget:
-    """Finding a step's branches is slow, so only so many steps of one kind are looked into."""
+    """Finding a step's branches is slow, so only a few steps of each kind are inspected."""
 
     def __init__(self, most_alike: float) -> None:
         self._most_alike = max(most_alike, 1)
@@ -42,8 +41,8 @@ class _BranchBudget:
 
     @property
     def is_spent(self) -> bool:
-        """Whether new kinds of step have stopped turning up."""
-        return self._refusals_in_a_row > _PATIENCE * self._most_alike
+        """Says whether new kinds of step have stopped turning up."""
+        return self._refusals_in_a_row > LIMITS.fuzzing.branch_patience * self._most_alike
 
 
 def _is_a_move(earlier: Candidates, now: Candidates) -> bool:
@@ -55,6 +54,8 @@ def _is_a_move(earlier: Candidates, now: Candidates) -> bool:
 
 
 class CoverageTracker:
+    """Adds up what all the runs of one driver have covered of the spec."""
+
     def __init__(self, check: Check, contract: Contract, counts_branches: bool) -> None:
         self._call_for, self._evaluator = contract.actions.call_for, contract.evaluator
         self._actions = dict.fromkeys(contract.actions.driven, False)
@@ -67,17 +68,17 @@ class CoverageTracker:
             for name in contract.actions.driven
         }
         self._missed = set[Location]().union(*self._branches.values())
-        self._dissected: dict[Hashable, set[Location]] = {}
+        self._branches_by_step: dict[Hashable, set[Location]] = {}
         self._access = contract.actions.variables_of
         self._variables, self._shown = check.setup.spec.variables, contract.shown
         self._fair, self._settles = contract.fair, contract.settles
         self._internal_in = contract.actions.internal_in
         self._unmet = set(contract.actions.internal)  # These were never found fair and enabled.
-        self._fair_internal: dict[str, bool] = {}  # whether the code certainly took each
-        self.has_moved = False  # out of the state that a run started in
+        self._fair_internal: dict[str, bool] = {}  # True means that the code surely took it.
+        self.has_moved = False  # Some run has left the state that it started in.
 
     def record(self, call: Action, earlier: Candidates, candidates: Candidates) -> None:
-        """Counts only what is so in every state that fits the driver."""
+        """Records a call. It counts only what is true in every state that fits the driver."""
         self.has_moved = self.has_moved or _is_a_move(earlier, candidates)
         self._actions[call.name] = True
         self._record_internal_steps(candidates)
@@ -91,7 +92,7 @@ class CoverageTracker:
                 each.append(self._branches_in(before, history.step) if is_own else set())
             self._missed -= set.intersection(*each)
         self._reached.update(
-            n for n in self._unreached() if all(self._is_so(n, s) for s in candidates)
+            n for n in self._unreached() if all(self._is_reached_in(n, s) for s in candidates)
         )
 
     def _record_internal_steps(self, candidates: Candidates) -> None:
@@ -117,23 +118,23 @@ class CoverageTracker:
     def _unreached(self) -> list[str]:
         return [name for name in self._predicates if name not in self._reached]
 
-    def _is_so(self, predicate: str, state: State) -> bool:
+    def _is_reached_in(self, predicate: str, state: State) -> bool:
         return not self._holds(self._predicates[predicate], state)
 
     def _branches_in(self, before: State, step: Step) -> set[Location]:
-        """They depend only on what the action reads and writes."""
+        """Returns the step's branches, which depend only on what the action reads and writes."""
         read, written = self._access(step.action.name)
         key = step.action, *(before[i] for i in read), *(step.state[i] for i in written)
-        if key not in self._dissected:
+        if key not in self._branches_by_step:
             finder = BranchFinder(self._evaluator, before, step, self._missed)
-            self._dissected[key] = finder.branches
-        return self._dissected[key]
+            self._branches_by_step[key] = finder.branches
+        return self._branches_by_step[key]
 
     def _is_new(self, before: State, call: Action, step: Step, budget: _BranchBudget) -> bool:
         missed = self._branches.get(call.name, set()) & self._missed
         return (
             not self._actions.get(call.name, True)
-            or any(self._is_so(name, step.state) for name in self._unreached())
+            or any(self._is_reached_in(name, step.state) for name in self._unreached())
             or bool(
                 missed
                 and budget.allows(before, call, step.state)
@@ -148,16 +149,26 @@ class CoverageTracker:
         return not has_actions and (not has_branches or budget.is_spent) and not self._unreached()
 
     def paths_to_the_rest(self, graph: CallGraph, states: int, alike: float) -> Iterator[Calls]:
-        """Through the graph's first states. Each is to be followed before the next is asked for."""
+        """Yields paths to what is not covered, from among the graph's first states.
+
+        The caller runs each path before it asks for the next, since a run may cover more.
+        """
         budget = _BranchBudget(alike)
         for number in range(min(states, len(graph.edges_from))):
             if self._is_done(graph, budget):
                 return
             for step in graph.steps_from(number):
                 call = self._call_for(step)
-                with suppress(EvalError):  # for a run to meet, with the steps that lead to it
-                    if call and self._is_new(graph.state(number), call, step, budget):
-                        yield (*graph.calls_to(number), call)
+                if call and self._is_worth_a_run(graph.state(number), call, step, budget):
+                    yield (*graph.calls_to(number), call)
+
+    def _is_worth_a_run(
+        self, before: State, call: Action, step: Step, budget: _BranchBudget
+    ) -> bool:
+        try:
+            return self._is_new(before, call, step, budget)
+        except EvalError:
+            return True  # The run meets the spec's error too, and reports it.
 
     def without_branches(self) -> Self:
         other = copy.copy(self)
@@ -195,10 +206,12 @@ class CoverageTracker:
             f"{sum(each.values())} of {len(each)} {kind}" for kind, each in kinds.items() if each
         ]
         missed = [*dict.fromkeys(str(place) for place in self._places() if place in self._missed)]
+        if len(missed) > _LISTED_LINES:
+            missed[_LISTED_LINES:] = ["more"]
         lists = {
             "Never fired": [name for name, is_hit in hit.actions.items() if not is_hit],
             "Never reached": self._unreached(),
-            "Branches not taken": missed[:_LISTED_LINES] + ["more"] * (len(missed) > _LISTED_LINES),
+            "Branches not taken": missed,
             "Never shown by the driver": [
                 name for name, is_hit in hit.variables.items() if not is_hit
             ],

@@ -1,0 +1,62 @@
+"""The names that tell failures of the code apart, and the failures that a manifest lists.
+
+A name has the action of the failing call and the symptom, as in `Finish: wrong used`. It has no
+arguments, values or line numbers, so it stays the same across runs and across edits of the code.
+"""
+
+import re
+from collections.abc import Mapping
+
+from schedcheck.plan.checks import Setup
+from schedcheck.plan.options import Options
+from schedcheck.trace.trace import Departure, Trace
+
+# Each of these phrases marks one of the conformance monitor's causes.
+_SYMPTOMS = {
+    "a call did not return": "does not return",
+    "the spec forbids": "not refused",
+    "a wake-up was lost": "lost wake-up",
+    "reports the step": "step not allowed",
+}
+
+
+def failure_name(trace: Trace) -> str:
+    """Returns the name of a failing run. A run that breaks a property has that property's name."""
+    if trace.departure is None:
+        return trace.property
+    action = trace.calls[-1].name if trace.calls else "start"
+    if trace.departure.cause.startswith("close()"):
+        action = "close"
+    return f"{action}: {_symptom(trace.departure)}"
+
+
+def _symptom(departure: Departure) -> str:
+    if raised := re.search(r" raised ([\w.]+)", departure.cause):
+        functions = re.findall(r":\d+ in (\S+)$", departure.stack, re.MULTILINE)
+        return f"{raised[1]} in {functions[-1]}" if functions else raised[1]
+    for phrase, symptom in _SYMPTOMS.items():
+        if phrase in departure.cause:
+            return symptom
+    if variables := {item.variable.partition("[")[0] for item in departure.differences}:
+        return f"wrong {', '.join(sorted(variables))}"
+    return re.sub(r"\d+", "N", departure.cause.partition("\n")[0])
+
+
+def known_failures(setup: Setup, options: Options) -> Mapping[str, str]:
+    """Returns the manifest's reason for each known failure. They are of its own driver only."""
+    manifest = setup.model.manifest
+    if options.names_a_driver:
+        return {}
+    design = manifest.designs.get(setup.design or "")
+    return manifest.driver.known_failures | (design.known_failures if design else {})
+
+
+def known_failure(setup: Setup, options: Options, trace: Trace) -> str | None:
+    """Returns the failure's name if the manifest lists it.
+
+    A call that hangs is never accepted, since no run can follow it in the same process.
+    """
+    if trace.departure is None or trace.departure.is_hang:
+        return None
+    name = failure_name(trace)
+    return name if name in known_failures(setup, options) else None
