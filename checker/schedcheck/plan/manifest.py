@@ -1,47 +1,24 @@
 """The tables of `schedcheck.toml`, and how the file is read and checked."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Literal, Self
 
 from schedcheck.plan.engines import EngineName
+from schedcheck.plan.toml_tables import BadKey, ExpressionText, converted
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
 _LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
 _NOT_EMPTY = {"min_length": 1}
-
-
-class _Expression:
-    """A constant may be written as a TOML integer or Boolean too."""
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        from pydantic import BeforeValidator
-
-        as_text = BeforeValidator(lambda v: str(v).upper() if isinstance(v, bool | int) else v)
-        return as_text.__get_pydantic_core_schema__(source, handler)
-
-
-Constants = dict[str, Annotated[str, _Expression()]]
-
-
-class _Table:
-    """A table is a plain dataclass, so that a bare spec does not wait for pydantic to load."""
-
-    __pydantic_config__: ClassVar = {"extra": "forbid", "strict": True}
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        schema = handler(source)
-        handler.resolve_ref_schema(schema)["strict"] = False  # it comes as a dict
-        return schema
+Constants = dict[str, ExpressionText]
 
 
 @dataclass(frozen=True)
-class DriverSettings(_Table):
+class DriverSettings:
     """The `[driver]` table says which code is tested, and how it relates to the actions."""
 
     class_: str | None = field(default=None, metadata={"alias": "class"})
@@ -57,7 +34,7 @@ class DriverSettings(_Table):
 
 
 @dataclass(frozen=True)
-class Size(_Table):
+class Size:
     """A size gives the constants that scale the model."""
 
     about: str = ""
@@ -66,7 +43,7 @@ class Size(_Table):
 
 
 @dataclass(frozen=True)
-class Expectations(_Table):
+class Expectations:
     """These are the constants of a design, and what its checks are expected to find."""
 
     constants: Constants = field(default_factory=dict)
@@ -86,7 +63,7 @@ class Design(Expectations):
 
 
 @dataclass(frozen=True)
-class Telling(_Table):
+class Telling:
     """This is how reports word an action. Both may name its parameters: `node {n} dies`."""
 
     actor: str | None = None
@@ -94,7 +71,7 @@ class Telling(_Table):
 
 
 @dataclass(frozen=True)
-class Survivors(_Table):
+class Survivors:
     """This lists changes to the spec that no property notices, and says why that is right."""
 
     why: str = field(metadata=_NOT_EMPTY)
@@ -102,7 +79,7 @@ class Survivors(_Table):
 
 
 @dataclass(frozen=True)
-class Manifest(_Table):
+class Manifest:
     """The whole file. It keeps its text, so that an error can name the line of a key."""
 
     format: Literal[1]
@@ -126,22 +103,20 @@ class Manifest(_Table):
     def load(cls, path: Path) -> Self:
         import tomllib
 
-        from pydantic import TypeAdapter, ValidationError
-
         file, text = shown(path), read_text(path)
         if long_key := _LONG_KEY.search(text):  # which tomllib takes quadratic time over
             at = Location(file, text.count("\n", 0, long_key.start()) + 1)
             raise InputError("not valid TOML: nested too deeply", at)
         try:
-            manifest = TypeAdapter(cls).validate_python(tomllib.loads(text))
+            manifest: Self = converted(cls, tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"at line (\d+)", str(error))
             at = Location(file, int(line[1]) if line else text.rstrip().count("\n") + 1)
             raise InputError(f"not valid TOML: {error}", at) from None
         except RecursionError:
             raise InputError("not valid TOML: nested too deeply", Location(file, 1)) from None
-        except ValidationError as error:
-            raise _complaint(error.errors(), file, text) from None
+        except BadKey as error:
+            raise InputError(error.cause, Location(file, _line_of(text, error.keys))) from None
         except ValueError as error:  # a number with thousands of digits
             raise InputError(f"not valid TOML: {error}", Location(file, 1)) from None
         vars(manifest).update(_file=file, _text=text)
@@ -193,19 +168,3 @@ def _line_of(text: str, keys: tuple[str, ...]) -> int:
         if match := re.compile(pattern, re.MULTILINE).search(text, line_start):
             position = match.start(1)
     return text.count("\n", 0, position) + 1
-
-
-def _complaint(problems: Sequence[Any], file: str, text: str) -> InputError:
-    # A mistyped key is the cause of the missing one.
-    problem = min(problems, key=lambda item: item["type"] != "unexpected_keyword_argument")
-    keys = tuple(str(key) for key in problem["loc"] if not isinstance(key, int))
-    name = ".".join(keys)
-    if problem["type"] == "unexpected_keyword_argument":
-        tables = (Manifest, DriverSettings, Size, Design, Telling, Survivors)
-        known = {key.metadata.get("alias", key.name) for table in tables for key in fields(table)}
-        cause = f"unknown key {name}.{suggestion(keys[-1], known - {keys[-1]})}"
-    elif problem["type"] == "missing":
-        cause = f"the key {name} is missing"
-    else:
-        cause = f"{name}: {problem['msg']}, but it is {problem['input']!r}"
-    return InputError(cause, Location(file, _line_of(text, keys)))

@@ -10,7 +10,7 @@ from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions
 
 
 def _actions(node: Node, outer: frozenset[Node] = frozenset()) -> list[Call]:
-    """Returns the innermost names that `Next` chooses between, without the helpers that they call."""
+    """Returns the innermost names that `Next` chooses between, without their helpers."""
     inner = (
         []
         if node in outer

@@ -7,7 +7,7 @@ from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.observations import Matcher
 from schedcheck.conformance.replay import replay
 from schedcheck.plan import engines
-from schedcheck.steps.stepper import NativeStepper
+from schedcheck.steps.native import KernelActions
 from schedcheck.trace.confirm import NotConfirmed
 from support import checks, summary, write_spec
 
@@ -97,12 +97,12 @@ def test_the_kernel_alone_cannot_say_that_code_left_the_spec(tmp_path, monkeypat
     driver = type("Driver", (), {"up": lambda _: 0, "again": lambda _: 0})
     driver.__init__, driver.observe = lambda *_: None, lambda _: {"x": 0}
     (check,) = checks(path, engine=engines.HYPOTHESIS, driver=driver)
-    steps = NativeStepper.steps
+    steps = KernelActions.steps
 
     def wrong(self, state, most):
         return [s._replace(state=(3,)) for s in steps(self, state, most) if s.state != state]
 
-    monkeypatch.setattr(NativeStepper, "steps", wrong)
+    monkeypatch.setattr(KernelActions, "steps", wrong)
     with pytest.raises(NotConfirmed, match="different steps"):
         replay(Contract(check.setup, check.options, ()), [Action("Up")], check_deadlock=False)
 

@@ -12,8 +12,8 @@ from hypothesis.database import DirectoryBasedExampleDatabase, ExampleDatabase
 from schedcheck.conformance.paths.call_graph import Calls
 from schedcheck.conformance.saved_calls import SavedCall
 from schedcheck.engines.fuzz.profile import Profile
+from schedcheck.foreign.data import encode
 from schedcheck.plan.checks import Check
-from schedcheck.trace.itf import encode
 
 
 class SavedFailures:

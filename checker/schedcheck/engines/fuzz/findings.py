@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.driver.run import DriverRun
 from schedcheck.conformance.replay import confirmed
 from schedcheck.engines.fuzz.failures import failure_name, known_failure
 from schedcheck.engines.fuzz.shrinking import is_the_same_failure
@@ -58,7 +58,7 @@ class Scoreboard:
     def start_run(self) -> None:
         self.has_run_failed, self._closed_by_this_run = False, []
 
-    def judge(self, contract: Contract, run: ConformanceMonitor) -> None:
+    def judge(self, contract: Contract, run: DriverRun) -> None:
         """Records each property that the run has just broken."""
         any_broken = bool(run.broken())
         for index in [*self.open]:
@@ -66,7 +66,7 @@ class Scoreboard:
                 self._record_property(index, trace)
 
     def _broken(
-        self, contract: Contract, run: ConformanceMonitor, index: int, any_broken: bool
+        self, contract: Contract, run: DriverRun, index: int, any_broken: bool
     ) -> Trace | None:
         properties = self._properties[index]
         names = run.broken([*properties]) if any_broken and properties else ()
@@ -76,7 +76,7 @@ class Scoreboard:
         return None
 
     def breaks_again(
-        self, contract: Contract, run: ConformanceMonitor, failure: CodeFailure
+        self, contract: Contract, run: DriverRun, failure: CodeFailure
     ) -> Trace | None:
         """Returns this run's trace if it has just broken the failure's property."""
         (index, *_), name = failure.checks, failure.trace.property

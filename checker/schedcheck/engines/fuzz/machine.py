@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from schedcheck import Error
 from schedcheck.conformance.candidates import ConformanceError
 from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.monitor import ConformanceMonitor
+from schedcheck.conformance.driver.run import DriverRun
 from schedcheck.conformance.paths.call_graph import Calls
 from schedcheck.conformance.saved_calls import SavedCall
 from schedcheck.engines.fuzz.coverage import CoverageTracker
@@ -68,7 +68,7 @@ class SpecMachine(RuleBasedStateMachine):
         )
         self._drawn: DrawnCall | None = None
         self._is_over = False  # The driver has left the spec, so no more calls can be judged.
-        self._run = ConformanceMonitor(self._contract)
+        self._run = DriverRun(self._contract)
         try:
             self._attempt(self._start)
         except BaseException:
