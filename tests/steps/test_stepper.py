@@ -5,6 +5,7 @@ from itertools import islice
 import pytest
 
 from schedcheck.ir.walking import lowered
+from schedcheck.steps.forced import ForcedInterpreter
 from schedcheck.steps.instances import ActionInstances
 from schedcheck.steps.interpreter import Interpreter
 from schedcheck.steps.pattern import StepPattern
@@ -87,6 +88,18 @@ def test_draws_vary_within_the_named_action(stepper_for):
 def test_instances_include_those_that_are_disabled(stepper_for):
     instances = ActionInstances(stepper_for("Narrow").evaluator, ["Set"])
     assert [*map(str, instances.listed((2,)))] == ["Set(1)", "Set(2)", "Set(3)"]
+
+
+def test_a_disabled_action_names_its_false_guard_and_what_it_would_do(stepper_for):
+    evaluator = stepper_for("Narrow").evaluator
+    forced, quote = ForcedInterpreter(evaluator, (2,)), evaluator.spec.parsed.sources.quote
+    found = {
+        str(each.action): ([quote(guard.node.at) for guard in way.false_guards], forced.end(way))
+        for each in forced.instances()
+        for way in forced.forced_ways(each)
+    }
+    assert found["Set(1)"] == (["n > x"], (1,))
+    assert found["Set(3)"] == ([], (3,))
 
 
 def test_the_interpreter_finds_the_evaluator_s_steps_in_its_order(spec):

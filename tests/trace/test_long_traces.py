@@ -9,6 +9,7 @@ import pytest
 from schedcheck.backends.python.evaluator import Step
 from schedcheck.explain import races
 from schedcheck.explain.changes import changes
+from schedcheck.foreign.data import encode
 from schedcheck.tla.values import FALSE, TRUE, Fcn, ModelValue
 from schedcheck.trace import itf
 from schedcheck.trace.trace import Trace
@@ -40,8 +41,8 @@ def test_a_trace_s_file_is_the_json_of_its_values():
         frozenset({(2,), ()}),
     ]
     text = itf.dumps(Trace("Inv", tuple(Step((v,), ()) for v in values)), ["x"], {})
-    assert [state["x"] for state in json.loads(text)["states"]] == [*map(itf.encode, values)]
-    assert all(json.dumps(itf.encode(value)) in text for value in values)
+    assert [state["x"] for state in json.loads(text)["states"]] == [*map(encode, values)]
+    assert all(json.dumps(encode(value)) in text for value in values)
 
 
 def test_the_order_of_steps_is_the_transitive_reduction():

@@ -23,8 +23,6 @@ from schedcheck.tla.errors import EvalError, LimitExceeded, OutOfWork, Unsupport
 from schedcheck.tla.tree import RUN
 from schedcheck.tla.values import State
 
-NativeStepper = KernelActions
-
 
 @dataclass(frozen=True)
 class FoundSteps:

@@ -50,7 +50,7 @@ def states_of(saved: SavedTrace, setup: Setup, at: Location) -> list[SavedState]
                 raise InputError(f"{written} is the second value in one state for {name}", at)
             values[name] = _without_prefixes(data, names)
         meta = entry.meta if entry.meta.action else _taken(entry.values, actions)
-        states.append(SavedState.model_validate({**values, "#meta": meta}))
+        states.append(SavedState(values, meta))
     return states
 
 

@@ -4,16 +4,16 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+import msgspec
 
 from schedcheck.backends.python.step import Action
-from schedcheck.foreign.data import encode as encode
-from schedcheck.foreign.data import is_a_record
+from schedcheck.foreign.data import encode, is_a_record
+from schedcheck.limits import LIMITS
 from schedcheck.plan import strict_json
 from schedcheck.tla.errors import InputError, Location
-from schedcheck.tla.files import MAX_DATA_BYTES, read_text, shown
+from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.printing import reading_order
 from schedcheck.tla.values import Fcn, Value
 from schedcheck.trace.trace import Trace
@@ -79,14 +79,14 @@ def dumps(trace: Trace, variables: Sequence[str], origin: Mapping[str, Any]) -> 
     return f'{{\n{fields} "states": [\n{lines}\n ]\n}}\n'
 
 
-class SavedAction(BaseModel):
+class SavedAction(msgspec.Struct):
     """The action that a file gives for a step or a call, with its arguments as plain data."""
 
     action: str | None = None
     args: list[Any] | None = None
 
 
-class Origin(BaseModel):
+class Origin(msgspec.Struct):
     """What `replay` needs to ask the same question again. Other tools' traces have none of it."""
 
     schedcheck: Literal[1] = 1
@@ -103,23 +103,42 @@ class Origin(BaseModel):
     saved_with: dict[str, str] = {}  # the values of the constants that those calls were made with
 
 
-class SavedState(BaseModel, extra="allow"):
-    """A state in a file. Each field but `#meta` is a variable's value, as plain data."""
+class SavedState(msgspec.Struct):
+    """One state of a trace file, with the action that led to it."""
 
-    meta: SavedAction = Field(SavedAction(), alias="#meta")
-
-    @property
-    def values(self) -> dict[str, Any]:
-        return self.model_extra or {}
+    values: dict[str, Any]
+    meta: SavedAction
 
 
-class SavedTrace(BaseModel):
-    """An ITF file as it was read, before it is matched with a spec."""
+class SavedTrace(msgspec.Struct):
+    """A trace file as it was read. Its values are still plain JSON."""
 
-    meta: Origin = Field(Origin(), alias="#meta")
-    params: list[str] = []  # the constants, whose values are in the first state
-    states: list[SavedState] = Field(min_length=1)
-    loop: int | None = Field(None, ge=0)
+    meta: Origin
+    params: list[str]  # These are constants, whose values are in the first state.
+    states: list[SavedState]
+    loop: int | None
+
+
+class _StateHeader(msgspec.Struct):
+    meta: SavedAction = msgspec.field(default_factory=SavedAction, name="#meta")
+
+
+class _Document(msgspec.Struct):
+    """This is the shape of the file, without the states' variables."""
+
+    states: Annotated[list[_StateHeader], msgspec.Meta(min_length=1)]
+    meta: Origin = msgspec.field(default_factory=Origin, name="#meta")
+    params: list[str] = []
+    loop: Annotated[int, msgspec.Meta(ge=0)] | None = None
+
+
+def _converted(document: Any) -> SavedTrace:
+    checked = msgspec.convert(document, _Document, strict=False)
+    states = [
+        SavedState({name: value for name, value in state.items() if name != "#meta"}, header.meta)
+        for state, header in zip(document["states"], checked.states, strict=True)
+    ]
+    return SavedTrace(checked.meta, checked.params, states, checked.loop)
 
 
 def _as_ours(document: Any) -> Any:
@@ -131,8 +150,9 @@ def _as_ours(document: Any) -> Any:
     for part in (document, *(states if isinstance(states, list) else ())):
         if isinstance(part, dict) and "#meta" in part:
             try:
-                (Origin if part is document else SavedAction).model_validate(part["#meta"])
-            except ValidationError:
+                kind = Origin if part is document else SavedAction
+                msgspec.convert(part["#meta"], kind, strict=False)
+            except msgspec.ValidationError:
                 del part["#meta"]
     return document
 
@@ -140,19 +160,15 @@ def _as_ours(document: Any) -> Any:
 def load(path: Path) -> SavedTrace:
     file = shown(path)
     try:
-        document, repeats = strict_json.parse(read_text(path, MAX_DATA_BYTES))
+        document, repeats = strict_json.parse(read_text(path, LIMITS.language.data_bytes))
         if repeats:
             raise InputError(f"the trace has {strict_json.repeated(repeats[0])}", Location(file))
-        saved = SavedTrace.model_validate(_as_ours(document))
+        saved = _converted(_as_ours(document))
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", Location(file, error.lineno)) from None
     except RecursionError:
         raise InputError("not an ITF trace: nested too deeply", Location(file, 1)) from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"])) or "the top level"
-        raise InputError(f"not an ITF trace: {key}: {problem['msg']}", Location(file, 1)) from None
-    except ValueError as error:  # a number with thousands of digits
+    except ValueError as error:  # It has the wrong shape, or a number with thousands of digits.
         raise InputError(f"not an ITF trace: {error}", Location(file, 1)) from None
     if saved.loop is not None and saved.loop >= len(saved.states):
         raise InputError(f"the loop goes to state {saved.loop}, past the end", Location(file, 1))

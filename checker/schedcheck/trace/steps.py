@@ -13,8 +13,6 @@ from schedcheck.steps.pattern import StepPattern
 from schedcheck.steps.stepper import FoundSteps, Stepper
 from schedcheck.tla.values import State
 
-WORTH_A_GUIDE = LIMITS.steps.quick_work
-
 
 def step_between(
     evaluator: Evaluator, before: State | None, after: State, action: Action | None = None
