@@ -49,7 +49,7 @@ class Choices:
             return listings[0].by_name
         by_name: dict[str, list[Action]] = {}
         for call in dict.fromkeys(call for listing in listings for call in listing.by_call):
-            if self._is_allowed_by_all(call):
+            if len(self._candidates) == 1 or self._is_allowed_by_all(call):
                 by_name.setdefault(call.name, []).append(call)
         return by_name
 

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schedcheck.engines import logs
+from schedcheck.foreign.data import encode
 from schedcheck.foreign.lookup import Index
 from schedcheck.foreign.matching import matches
 from schedcheck.tla.values import FALSE, TRUE, ModelValue, function, is_function, pairs
-from schedcheck.trace.itf import encode
 from support import checks, quiet, write_spec
 
 BODY = """

@@ -35,7 +35,7 @@ class _ListedSteps:
 
     def __init__(self, moves: Moves) -> None:
         self._moves = moves
-        self.states_read: dict[State, None] = {}
+        self.states_read: dict[State, object] = {}  # Only the keys matter.
 
     def internal(self, state: State) -> Iterable[Step]:
         self.states_read[state] = None
@@ -107,7 +107,7 @@ class DriverRun:
         self.calls.append(call)
         self._choices, self._taking = None, call
         # A call that raises is not followed, but its failure rests on these states too.
-        self._steps.states_read.update(dict.fromkeys(self.candidates))
+        self._steps.states_read.update(self.candidates)
         try:
             made = CallMade(call, is_allowed)
             reported = self._reported(self._call(made), call)
@@ -175,7 +175,7 @@ class DriverRun:
 
     def _observation(self) -> Observation:
         observed = self._ask("observe")
-        if not isinstance(observed, Mapping) or not observed:
+        if not isinstance(observed, (dict, Mapping)) or not observed:
             cause = f"observe() must return a mapping with at least one variable, not {observed!r}"
             raise InputError(cause, self._contract.at)
         try:

@@ -75,6 +75,9 @@ class _Independent(NamedTuple):
     is_guard_known: bool = False  # It could not enable the step.
 
 
+_NOTHING = _Independent()
+
+
 class _InDoubt(Exception):
     """The events have failed in the runs that were followed, but a missing one may explain them."""
 
@@ -163,11 +166,13 @@ class ConformanceMonitor:
     def _stepped(
         self, before: Belief, event: StepEvent, independent: _Independent, budget: int | None
     ) -> Belief:
-        steps, broken, taken = self._steps.fitting(event), self._spec.broken, Candidates()
+        steps, broken = self._steps.fitting(event), self._spec.broken
+        taken: Candidates = {}
         for state, history in before.candidates.items():
             for step in steps(state):
                 merge(taken, history.then(step, broken(state, step.state)))
-        after = self._closed(Belief(taken, *before[1:]), budget)
+        after = Belief(taken, before.is_complete, before.observed, before.proved)
+        after = self._closed(after, budget)
         if isinstance(event, CallMade):
             # A call that seemed forbidden may turn out to be allowed, after more internal steps.
             if not event.is_allowed:
@@ -199,12 +204,14 @@ class ConformanceMonitor:
         raise _failure(candidates[nearest], event.forbidden_call, departure, is_certain)
 
     def _agreeing(self, candidates: Candidates, seen: Observation) -> Candidates:
-        is_match = self._spec.matches
-        return {
-            state: history
-            for state, history in candidates.items()
-            if all(is_match(state[index], data) for index, data in seen.items())
-        }
+        is_match, agreeing = self._spec.matches, {}
+        for state, history in candidates.items():
+            for index, data in seen.items():
+                if not is_match(state[index], data):
+                    break
+            else:
+                agreeing[state] = history
+        return agreeing
 
     def _idle(self, before: Belief, event: BecameIdle) -> Belief:
         """Keeps the candidates in which no internal step is due."""
@@ -247,10 +254,10 @@ class ConformanceMonitor:
         That follows from the variables that are known before them and no internal step writes.
         """
         if not self._spec.actions.internal:
-            return _Independent()
+            return _NOTHING
         names = [event.name for event in events if isinstance(event, StepEvent)]
         if len(names) != 1 or names[0] is None:
-            return _Independent()
+            return _NOTHING
         reads, writes, written_internally = self._spec.actions.dependencies(names[0])
         seen = frozenset(before.observed) - written_internally
         every = frozenset(range(len(self._spec.variables))) - written_internally

@@ -62,9 +62,10 @@ class _Validation:
         constants = LoggedConstants(self._check, lines)
         try:
             for entry in log:
-                lines.check_repeats(entry, log.repeats, log.at)
-                constants.check(entry, log.at)
-                if not lines.is_header(entry, log.at) and self._take(entry):
+                at = log.at
+                lines.check_repeats(entry, log.repeats, at)
+                constants.check(entry, at)
+                if not lines.is_header(entry, at) and self._take(entry, at):
                     return self._broken_property()
                 progress(f"step {self._steps:,}")
         except ConformanceError as departed:
@@ -116,10 +117,10 @@ class _Validation:
         )
         return self._violated(Trace(broken.name, steps[: next(ends, None)]), remark)
 
-    def _take(self, entry: Entry) -> bool:
+    def _take(self, entry: Entry, at: Location) -> bool:
         """Follows one line, and returns whether every run that fits has now broken a property."""
         is_start = not self._has_started and entry.get("action") == "Init"
-        pattern = self._lines.pattern(entry, self._log.at, is_start)
+        pattern = self._lines.pattern(entry, at, is_start)
         self._has_observed |= bool(pattern.state) or pattern.action not in (None, self._whole_step)
         if not self._has_started:
             self._start(pattern if is_start else StepPattern())
