@@ -29,6 +29,9 @@ class FuzzingLimits:
     drawn_choices = 400
     # Each test path ends with this many guarded calls that the code must refuse.
     forbidden_calls = 2
+    # If the search goes on after a failure, the test paths are chosen again up to this many times
+    # to get around it. Each time costs as much as the first.
+    detour_rounds = 3
 
     # The next five are for each example, so that one option scales all the work.
     # These states are explored for the graph that test paths are taken from.

@@ -1,6 +1,6 @@
 """The explorer's state graph, read as the calls that take a driver along its edges."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
@@ -70,6 +70,24 @@ class CallGraph:
             self.targets.index(target, self.edges_from[source].start)
             for source, target in pairwise(path)
         )
+
+    def depths(self, avoided: Container[int]) -> dict[int, int]:
+        """Returns the distance from the start of each state that the other edges lead to."""
+        depths = dict.fromkeys(range(self.initial_count), 0)
+        queue = [*depths]
+        for source in queue:
+            for edge in self.edges_from[source] if source < len(self.edges_from) else ():
+                if (target := self.targets[edge]) not in depths and edge not in avoided:
+                    depths[target] = depths[source] + 1
+                    queue.append(target)
+        return depths
+
+    def edges_of(self, call: Action, source: State | None) -> list[int]:
+        """Returns the edges that make the call, from that state or else from any."""
+        numbers = range(len(self.edges_from)) if source is None else [self.find(source)]
+        edges = (edge for n in numbers if n is not None for edge in self.edges_from[n])
+        call_for = self._contract.actions.call_for
+        return [edge for edge in edges if (step := self.step(edge)) and call_for(step) == call]
 
     def find(self, state: State) -> int | None:
         """Returns the state's number. None does not show that the state is unreachable."""

@@ -13,7 +13,7 @@ import heapq
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -38,12 +38,22 @@ class Cover(NamedTuple):
     has_every_edge: bool
 
 
-def cover(contract: Contract, graph: CallGraph, seed: int, examples: int, longest: int) -> Cover:
-    """Returns paths of about `longest` calls at most. More examples buy more paths."""
+def cover(
+    contract: Contract,
+    graph: CallGraph,
+    seed: int,
+    examples: int,
+    longest: int,
+    avoided: Container[int] = (),
+) -> Cover:
+    """Returns paths of about `longest` calls at most. More examples buy more paths.
+
+    No path takes one of the `avoided` edges.
+    """
     limits = LIMITS.fuzzing
     longest *= limits.steps_per_call if contract.actions.internal else 1
     turns = limits.least_turns + limits.turns * examples
-    covering = _Covering(contract, graph, random.Random(seed), longest, turns)
+    covering = _Covering(contract, graph, random.Random(seed), longest, turns, avoided)
     is_small = graph.is_whole and len(graph.targets) <= limits.small_graph_edges * examples
     paths, left = [], limits.path_edges * examples
     for path in covering.every_edge() if is_small else covering.each_class():
@@ -68,14 +78,16 @@ class _Covering:
         chance: random.Random,
         longest: int,
         turns: float,
+        avoided: Container[int],
     ) -> None:
         self._graph, self._longest, self._turns = graph, longest, turns
         self._most_of_a_class = turns // LIMITS.fuzzing.turns_per_edge
         self.is_covered = bytearray(len(graph.targets))
-        depths = dict.fromkeys(range(graph.initial_count), 0)
-        for source, target in zip(graph.sources, graph.targets, strict=True):
-            depths.setdefault(target, depths[source] + 1)
-        self._depths = [depths[source] for source in graph.sources]
+        depths = graph.depths(avoided)
+        self._depths = [
+            math.inf if edge in avoided else depths.get(source, math.inf)
+            for edge, source in enumerate(graph.sources)
+        ]
         self._ranks = [depth + _DEPTH_BLUR * chance.random() for depth in self._depths]
         self._edges = [edge for edge, depth in enumerate(self._depths) if depth < longest]
         self._edges.sort(key=self._ranks.__getitem__)

@@ -111,6 +111,7 @@ class Campaign:
             taken += self._run_path(path)
             yield None
         self._covers_every_edge = has_every_edge and taken == len(paths)
+        yield from self._detours(graph, budget, paths)
         # An example that starts along a path leaves half of its steps to chance.
         starts = [path[: budget.steps // 2] for path in paths]
         while "generate" in phases and (left := budget.examples - self._examples_run) > 0:
@@ -130,6 +131,28 @@ class Campaign:
         if not self._coverage.has_moved:
             self._runner.run_fixed(SpecMachine._leave_the_start)
             yield None
+
+    def _detours(self, graph: CallGraph, budget: FuzzBudget, paths: list[Calls]) -> Iterator[None]:
+        """Adds and runs paths around the failures so far, which would hide what lies behind them.
+
+        At first only the failing edges are avoided. If more keep turning up, the last round avoids
+        their calls in every state.
+        """
+        avoided = set[int]()
+        for rounds_left in reversed(range(LIMITS.fuzzing.detour_rounds)):
+            failing = {
+                (c, state if rounds_left else None) for c, state in self._board.failing_calls
+            }
+            edges = {edge for call, state in failing for edge in graph.edges_of(call, state)}
+            if edges <= avoided:
+                return
+            avoided |= edges
+            size = budget.examples, budget.steps
+            for path in cover(self._contract, graph, self._options.seed, *size, avoided).paths:
+                if path not in paths:
+                    paths.append(path)
+                    self._run_path(path)
+                    yield None
 
     def _run_path(self, path: Calls) -> bool:
         """Returns whether the driver took every call of the path."""

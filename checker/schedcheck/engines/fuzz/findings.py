@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from schedcheck.backends.python.step import Action
 from schedcheck.conformance.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
 from schedcheck.conformance.replay import confirmed
@@ -11,6 +12,7 @@ from schedcheck.engines.fuzz.shrinking import is_the_same_failure
 from schedcheck.plan.checks import Check
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.spec import Property
+from schedcheck.tla.values import State
 from schedcheck.trace.trace import Trace
 
 
@@ -37,6 +39,8 @@ class Scoreboard:
         self.open = [*range(len(checks))]
         self.holding = next((i for i in self.open if checks[i].goal.expects == "holds"), None)
         self.names: set[str] = set()  # of the failures of the check that should hold
+        # These are the calls at which the code has left the spec, each with the state before it.
+        self.failing_calls: set[tuple[Action, State]] = set()
         self.fresh: list[CodeFailure] = []  # These have not been shrunk yet.
         self.has_run_failed = False  # in a way that nobody expected
         self._closed_by_this_run: list[CodeFailure] = []
@@ -108,6 +112,8 @@ class Scoreboard:
         name = failure_name(trace)
         is_new = name not in self.names
         self.names.add(name)
+        if trace.calls and trace.steps[1:]:
+            self.failing_calls.add((trace.calls[-1], trace.steps[-2].state))
         if known_failure(self._setup, self._options, trace):
             if is_new and self.holding in self.open:
                 self._add(CodeFailure(trace, [self.holding], is_known=True, is_expected=True))
