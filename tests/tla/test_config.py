@@ -39,8 +39,9 @@ def test_an_expected_deadlock_does_not_hide_an_invariant_of_that_name(ask, spec,
     assert ask("check", "--engine", "explore").status == 1
 
 
-@pytest.mark.parametrize("engine", ["explore", "tlc"])
-def test_overrides_give_the_values_that_tlc_gives(ask, spec, engine):
+# The embedded jar cannot read a table such as `F(1) = 1`, so it must not give a verdict.
+@pytest.mark.parametrize(("engine", "verdict"), [("explore", "holds"), ("tlc", "unknown")])
+def test_overrides_give_the_values_that_tlc_gives(ask, spec, engine, verdict):
     body = """
         CONSTANTS A, B, C, D, E, F(_), G(_), H, S
         One == 1
@@ -61,7 +62,7 @@ def test_overrides_give_the_values_that_tlc_gives(ask, spec, engine):
         INIT Init NEXT Next INVARIANT Inv
     """
     result = ask("check", spec(body, config), "--engine", engine).only
-    assert result["verdict"] == "holds", result["message"]
+    assert result["verdict"] == verdict, result["message"]
 
 
 @pytest.mark.parametrize("command", ENGINES, ids=" ".join)

@@ -8,7 +8,6 @@ from pathlib import Path
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
 
-MAX_DATA_BYTES = LIMITS.language.data_bytes
 # This variable names the folder where a cluster's worker keeps its copy of the user's files.
 MIRROR = "SCHEDCHECK_MIRROR"
 

@@ -24,8 +24,6 @@ from schedcheck.tla.errors import EvalError, LimitExceeded
 Value: TypeAlias = Any
 State: TypeAlias = tuple[Value, ...]
 
-MAX_SET_SIZE: Final = LIMITS.language.set_members
-
 
 class Boolean:
     """This is the type of `TRUE` and `FALSE`, which are its only instances."""
