@@ -58,7 +58,8 @@ class GuidedInterpreter(Interpreter):
 
     def ways(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         if (sought := self._sought(way)) is not None:
-            return super().ways(part, names, way) if sought in action_names(part) else ()
+            inner = _towards(part, sought)
+            return () if inner is None else super().ways(inner, names, way)
         if not _has_a_choice(part):
             return self.evaluated(part, names, way)
         if isinstance(part, Pick):
@@ -70,7 +71,7 @@ class GuidedInterpreter(Interpreter):
 
     def called(self, part: Invoke, names: Bindings, way: Way) -> Way | None:
         labelled = super().called(part, names, way)
-        if labelled and name_of(part) == self._sought(way):
+        if labelled and name_of(part) == self._pattern.action and self._sought(way):
             (_, args, _), given = labelled.path[-1], self._pattern.args.items()
             if not all(i < len(args) and matches(args[i], data) for i, data in given):
                 return None
@@ -146,6 +147,15 @@ def _equals(
         case Assign() if is_name(part.value):
             return frozenset({_Given(False, part.target.index)})
     return found
+
+
+@lru_cache(LIMITS.steps.remembered_parts)
+def _towards(part: Part, action: str) -> Part | None:
+    """Returns the part, or its only disjunct that leads to the action. None means no way does."""
+    if action not in action_names(part):
+        return None
+    leading = [each for each in children(part) if action in action_names(each)]
+    return _towards(leading[0], action) if isinstance(part, Choice) and len(leading) == 1 else part
 
 
 @lru_cache(LIMITS.steps.remembered_parts)

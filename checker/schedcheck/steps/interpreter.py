@@ -13,7 +13,7 @@ overriding a hook:
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, assert_never
 
@@ -34,7 +34,8 @@ from schedcheck.ir.actions import (
     Part,
     Pick,
 )
-from schedcheck.ir.walking import children, lowered, name_of
+from schedcheck.ir.walking import lowered, name_of
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import LimitExceeded
 from schedcheck.tla.tree import Binder, Node
 from schedcheck.tla.values import State, Value
@@ -78,6 +79,11 @@ class Interpreter:
     def ways(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         """Returns each way in which the given one goes on through the part."""
         match part:
+            case Invoke() if not way.is_within_an_action and name_of(part):
+                labelled = self.called(part, names, way)
+                return self._through_a_branch(part, names, labelled) if labelled else ()
+            case Choice() | Exists() | Invoke() | Local():
+                return self._through_a_branch(part, names, way)
             case Guard() | Assign() | Pick() | ForAll():
                 return self.evaluated(part, names, way)
             case Conjunction():
@@ -87,11 +93,6 @@ class Interpreter:
                 return ways
             case Conditional():
                 return self._through_a_branch(part, names, _within_an_action(way))
-            case Invoke() if name_of(part) and not way.is_within_an_action:
-                labelled = self.called(part, names, way)
-                return self._through_a_branch(part, names, labelled) if labelled else ()
-            case Choice() | Exists() | Invoke() | Local():
-                return self._through_a_branch(part, names, way)
         assert_never(part)
 
     def _through_a_branch(self, part: Fork, names: Bindings, way: Way) -> Iterator[Way]:
@@ -127,8 +128,10 @@ class Interpreter:
         """Returns the parts that the way may enter next, each with its bindings."""
         evaluator, step = self.evaluator, (self.state, way.after)
         match part:
-            case Invoke() | Local():
-                return [(children(part)[0], evaluator.entered(part.source, *step, names))]
+            case Invoke():
+                return [(part.procedure.body, evaluator.entered(part.source, *step, names))]
+            case Local():
+                return [(part.body, evaluator.entered(part.source, *step, names))]
             case Choice():
                 return [(branch.part, names) for branch in part.branches]
             case Conditional():
@@ -152,8 +155,8 @@ class Interpreter:
         """Returns the way with the call added to its path, or None to leave the call out."""
         call, value = part.source, self.evaluator.value
         args = tuple([argument(value, each, self.state, way.after, names) for each in call.written])
-        label = call.definition.name, args, actions.branches(call.body)
-        return Way(way.after, (*way.path, label), *way[2:])
+        label = call.definition.name, args, _offers_a_choice(call.body)
+        return Way(way.after, (*way.path, label), False, way.false_guards, way.guards_passed)
 
     def evaluated(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         """Has the evaluator's compiled code run the whole part."""
@@ -167,6 +170,9 @@ class Interpreter:
     def blocked(self, part: Part, names: Bindings, way: Way) -> Iterable[Way]:
         """Returns the ways past a false guard or an empty choice, of which a spec has none."""
         return ()
+
+
+_offers_a_choice = lru_cache(LIMITS.steps.remembered_parts)(actions.branches)
 
 
 def _within_an_action(way: Way) -> Way:

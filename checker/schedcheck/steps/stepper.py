@@ -24,7 +24,7 @@ from schedcheck.tla.tree import RUN
 from schedcheck.tla.values import State
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class FoundSteps:
     """Some steps without repeats, and the limit that was reached if they may not be all."""
 
@@ -78,8 +78,7 @@ class Stepper:
         if the kernel was listing. An error of the spec is raised, and so is `OutOfWork` if a
         `work_limit` of the caller's own is reached.
         """
-        is_unguided = pattern == ANY_STEP
-        if state and most and is_unguided and (listed := self._by_the_kernel(state, most)):
+        if state and most and pattern == ANY_STEP and (listed := self._by_the_kernel(state, most)):
             return listed
         found: dict[Step, None] = {}
         try:
