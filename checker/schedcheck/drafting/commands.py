@@ -53,7 +53,7 @@ def step(draft: Draft) -> None:
     session = Prompt(ManualRun(draft))
     read: Callable[[], str] = _piped_line
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-        from schedcheck.drafting.terminal_input import line_reader  # slow to load
+        from schedcheck.drafting.terminal_input import line_reader  # It is slow to load.
 
         read = line_reader(session.walk, draft.options.out)
         Terminal().line(("Type a step's number, an expression, or `help`.", "dim"))

@@ -169,7 +169,7 @@ class CounterfactualGraph:
 
     @cached_property
     def _loops(self) -> "LoopSearch":
-        from schedcheck.search.liveness import LoopSearch  # networkx is slow to load
+        from schedcheck.search.liveness import LoopSearch  # It loads networkx, which is slow.
 
         return LoopSearch(self._evidence.evaluator)
 

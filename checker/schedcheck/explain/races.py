@@ -64,7 +64,7 @@ def _overlapping(cells: dict[Cell, list[int]], cell: Cell) -> list[tuple[Cell, l
 
 def reduced(graph: Edges) -> tuple[tuple[int, int], ...]:
     """Returns the transitive reduction, which lacks the edges that follow from the others."""
-    earlier: dict[int, int] = defaultdict(int)  # the steps before each step, as bits
+    earlier: dict[int, int] = defaultdict(int)  # Its bits are the steps before each step.
     kept = []
     for first, second in sorted(graph, key=lambda edge: (edge[1], -edge[0])):
         if not earlier[second] >> first & 1:

@@ -20,7 +20,7 @@ class Pairs:
 def plain(data: Any) -> Any:
     if type(data) is dict and (len(data) != 1 or data.keys().isdisjoint(_ITF_TAGS)):
         return data
-    if isinstance(data, float) and data.is_integer():  # many languages have no other number
+    if isinstance(data, float) and data.is_integer():  # Many languages have no other number.
         return int(data)
     if isinstance(data, Enum):
         return plain(data.value)

@@ -12,8 +12,8 @@ from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
 from schedcheck.trace.itf import SavedAction, SavedState, SavedTrace
 
-_ACTION, _PICKS = "mbt::actionTaken", "mbt::nondetPicks"  # from `quint run --mbt`
-_MODEL_VALUE = "ModelValue_"  # Apalache's prefix for one of a `.cfg` file
+_ACTION, _PICKS = "mbt::actionTaken", "mbt::nondetPicks"  # `quint run --mbt` writes these.
+_MODEL_VALUE = "ModelValue_"  # Apalache puts this before a `.cfg` file's model values.
 
 
 def constants_of(saved: SavedTrace, setup: Setup, at: Location) -> dict[str, str]:

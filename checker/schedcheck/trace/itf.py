@@ -92,15 +92,16 @@ class Origin(msgspec.Struct):
     schedcheck: Literal[1] = 1
     design: str | None = None
     size: str | None = None
-    config: str | None = None  # relative to the spec's folder
-    constants_from: str | None = None  # likewise
-    log: str | None = None  # likewise
+    # These three files are relative to the spec's folder.
+    config: str | None = None
+    constants_from: str | None = None
+    log: str | None = None
     constants: dict[str, str] = {}
     invariant: str | None = None
     engine: str = ""
     property: str | None = None
     calls: list[SavedAction] | None = None
-    saved_with: dict[str, str] = {}  # the values of the constants that those calls were made with
+    saved_with: dict[str, str] = {}  # The calls were made with these values of the constants.
 
 
 class SavedState(msgspec.Struct):

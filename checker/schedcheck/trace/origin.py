@@ -10,7 +10,7 @@ from schedcheck.plan.options import Options
 from schedcheck.plan.targets import Model
 
 if TYPE_CHECKING:
-    from schedcheck.trace.itf import Origin  # slow to load
+    from schedcheck.trace.itf import Origin
 
 
 def origin_of(setup: Setup, options: Options, **others: str | Path | None) -> dict[str, Any]:
