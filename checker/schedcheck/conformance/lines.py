@@ -4,7 +4,7 @@ A line may have keys of its own, such as a timestamp. One that seems to say some
 step is never dropped in silence: it is checked where its meaning is clear, and else warned of.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Final
@@ -22,6 +22,9 @@ from schedcheck.tla.tree import named_actions
 # What each key may hold, so that "stage": "boot" is not taken for a misspelt "state".
 _KEYS: Final[dict[str, type]] = {"action": str, "args": object, "state": Mapping}
 _OTHER_WORDS: Final = dict.fromkeys(("arguments", "argument", "params", "parameters"), "args")
+# The concrete types come first, since a test for `Mapping` is slow and every line is tested.
+_STATE: Final = (dict, type(None), Mapping)
+_ARGUMENTS: Final = (list, tuple, *_STATE)
 _CLOSE_ENOUGH = 0.75
 
 Entry = Mapping[str, Any]
@@ -62,8 +65,9 @@ class Lines:
 
     def is_header(self, entry: Entry, at: Location) -> bool:
         """Returns whether the line has none of the keys of a step. Ask once about each line."""
-        for key, doubt in self._doubts(entry):
-            self._ignore(key, doubt, at)
+        if not entry.keys() <= _KEYS.keys():
+            for key, doubt in self._doubts(entry):
+                self._ignore(key, doubt, at)
         if not entry.keys().isdisjoint(_KEYS):
             return False
         self._headers += 1
@@ -166,23 +170,16 @@ class Lines:
         if action is not None and (type(action) is not str or action not in self.parameters):
             hint = suggestion(str(action), self.parameters)
             raise InputError(f"{action} is not an action of the spec.{hint}", at)
-        if not isinstance(args, list | tuple | Mapping | None) or not isinstance(
-            state, Mapping | None
-        ):
+        if not isinstance(args, _ARGUMENTS) or not isinstance(state, _STATE):
             raise InputError('"args" must be a list or an object, and "state" an object', at)
         if args and action is None:
             cause = "Init takes no arguments" if is_start else '"args" needs an "action"'
             raise InputError(cause, at)
         parameters = self.parameters.get(action or "", [])
-        for names, known, what in (
-            (args if isinstance(args, Mapping) else (), parameters, f"a parameter of {action}"),
-            (state or (), self._variables, "a variable of the spec"),
-        ):
-            for name in names:
-                if name not in known:
-                    raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
-        if isinstance(args, Mapping):
+        if args and not isinstance(args, list | tuple):
+            _check_names(args, parameters, f"a parameter of {action}", at)
             args = [args.get(name) for name in parameters]
+        _check_names(state or (), self._variables, "a variable of the spec", at)
         given = {index: data for index, data in enumerate(args or ()) if data is not None}
         return StepPattern(
             action,
@@ -193,6 +190,12 @@ class Lines:
                 if data is not None
             },
         )
+
+
+def _check_names(names: Iterable[str], known: Collection[str], what: str, at: Location) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{name} is not {what}.{suggestion(name, known)}", at)
 
 
 def _has(state: Any, variable: str, data: Any) -> bool:

@@ -44,6 +44,9 @@ def broken_by(
 def names_broken_by(
     system: TransitionSystem, properties: Sequence[Property], before: State | None, state: State
 ) -> frozenset[str]:
+    """Returns the names of all the properties that the step, or the initial state, breaks."""
+    if not broken_by(system, properties, before, state):
+        return frozenset()
     return frozenset(p.name for p in properties if broken_by(system, [p], before, state))
 
 

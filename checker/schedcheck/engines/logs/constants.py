@@ -26,6 +26,9 @@ class LoggedConstants:
 
     def check(self, entry: Entry, at: Location) -> None:
         """Raises `InputError` if the line's "constants" has another value for one of the spec's."""
+        is_past_the_first = self._set_by_the_log is not None
+        if is_past_the_first and "constants" not in entry and self._names.isdisjoint(entry):
+            return
         logged = entry.get("constants")
         logged = logged if isinstance(logged, Mapping) else {}
         if self._set_by_the_log is None:
