@@ -67,6 +67,8 @@ def _is_as_in_the_spec(data: Any) -> bool:
 def _matches_set(value: frozenset[Value], data: Any) -> bool:
     if isinstance(data, str | Mapping) or not isinstance(data, Sequence | AbstractSet | ValuesView):
         return False
+    if _ONLY_INTEGERS.issuperset(map(type, data)) and value == set(data):
+        return True
     unmatched, index = set(value), None
     for item in data:
         if _is_as_in_the_spec(item) and item in value:
