@@ -191,7 +191,6 @@ class Result:
             "message": self.message,
             "warnings": self.warnings,
             "coverage": asdict(self.coverage) if self.coverage else None,
-            "explored_by": None,
             "race": self.race,
             "unchecked": self.unchecked,
             "failure": self.failure,

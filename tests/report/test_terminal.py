@@ -39,3 +39,8 @@ def test_a_gate_prints_in_full_only_what_was_not_expected(starter, cli):
     assert ran.status == 1 and ran.out.split()[1] == "FAIL"
     assert "WithinQuota is violated in 6 steps" in ran.out and ran.out.count("Found by") == 1
     assert "Full" not in ran.out
+
+
+def test_a_gate_says_what_bounds_an_exhaustive_search(starter, cli):
+    edit(starter / "Quota.cfg", "INVARIANT", "CONSTRAINT WithinQuota\nINVARIANT")
+    assert "within CONSTRAINT WithinQuota" in cli("check", "--engine", "explore").out

@@ -10,7 +10,6 @@ from typing import Final, Literal, get_args
 
 EngineName = Literal["explore", "tlc", "z3", "fuzz"]  # Users may give these names.
 ENGINE_NAMES: Final = get_args(EngineName)
-Explorer = str
 
 # An exhaustive engine visits every state, and checks liveness too. A symbolic one asks Z3. A random
 # one draws its runs from a seed, and a recorded one follows a run that it is given.
@@ -40,10 +39,6 @@ class Engine:
     @property
     def calls_the_driver(self) -> bool:
         return self.name == FUZZ.name
-
-    @property
-    def reported(self) -> str:
-        return self.name
 
     def load(self) -> ModuleType:
         return importlib.import_module(f"schedcheck.engines.{self.package}")

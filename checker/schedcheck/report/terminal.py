@@ -122,13 +122,18 @@ class Terminal:
                 for name, fate, verdicts in map(wording.model_line, by_model.values())
             ]
         )
-        if failed := [result for result in results if not result.ok]:
+        if not all(result.ok for result in results):
             self.line()
-            self._overview(failed)
-        self._notes(wording.never_hit([result for result in results if result.ok]))
+            self._overview(results, shows_only_failures=True)
+        passed = [result for result in results if result.ok]
+        # Z3 and the fuzzer are always bounded, but a reader would take a search to be complete.
+        bounded = [r for r in passed if r.verdict == "bounded" and r.engine in ("explore", "tlc")]
+        self._notes([*(f"{r.title()}: {r.message}" for r in bounded), *wording.never_hit(passed)])
 
-    def _overview(self, results: Sequence[Result]) -> None:
+    def _overview(self, results: Sequence[Result], shows_only_failures: bool = False) -> None:
         engines, rows = wording.overview(results)
+        if shows_only_failures:
+            rows = [row for row in rows if not all(r.ok for r in row.by_engine.values())]
         table = [[(heading, "bold") for heading in ("model", "property", *engines)]]
         for previous, row in zip([None, *rows], rows, strict=False):
             subject = "" if previous and previous.subject == row.subject else row.subject
