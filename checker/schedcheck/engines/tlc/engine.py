@@ -21,12 +21,19 @@ from schedcheck.plan.checks import Check
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.effects import without_effects
-from schedcheck.tla.errors import CheckerError, EvalError, OutOfResources, OutOfWork, Unsupported
+from schedcheck.tla.errors import (
+    CheckerError,
+    EvalError,
+    Location,
+    OutOfResources,
+    OutOfWork,
+    Unsupported,
+)
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.remarks import report_from_tlc
-from schedcheck.tla.tree import RANDOM, RUN, Const, Node, is_op, walk
+from schedcheck.tla.tree import RANDOM, RUN, Call, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
 _IS_NEW = re.compile(r"TLC[GS]et\(\D.*was undefined|first argument of TLCSet|argument of TLCGet")
@@ -267,7 +274,18 @@ class _Run:
             doubt = f"TLC can be wrong about {risk.what}. Only the explorer and Z3 check that."
         else:
             doubt = f"this jar can be wrong about {risk.what}. {_NEWER_JAR}"
-        return Outcome("unknown", f"{risk.at}: {doubt}", at=risk.at)
+        at = self._in_the_user_s_files(risk.at)
+        return Outcome("unknown", f"{at}: {doubt}", at=at)
+
+    def _in_the_user_s_files(self, at: Location) -> Location:
+        """For a place in a module that ships, returns that of the user's call that leads to it."""
+        files = self._setup.parsed.sources.users_files()
+        for node in () if at.file in files else walk(*self._formulas()):
+            if isinstance(node, Call) and node.at.file in files:
+                is_shipped = node.definition.body.at.file not in files
+                if is_shipped and any(inner.at == at for inner in walk(node.body)):
+                    return node.at
+        return at
 
     def _nothing_found(
         self, totals: Totals, extent: CrossCheck, has_stopped_early: bool = False
