@@ -129,7 +129,8 @@ class Manifest:
 
     @property
     def has_known_failures(self) -> bool:
-        return any(table.known_failures for table in (self.driver, *self.designs.values()))
+        of_designs = (design.known_failures for design in self.designs.values())
+        return bool(self.driver.known_failures) or any(of_designs)
 
     def place(self, *keys: str) -> Location:
         return Location(self._file, _line_of(self._text, keys))

@@ -63,7 +63,7 @@ class Campaign:
         with call_graph(self._contract, self._graph_states(self._budget)) as graph:
             runs = self._runs(graph)
             try:
-                while board.open and watch(lambda: any(board.fresh for _ in runs)):
+                while watch(lambda: bool(board.open) and any(board.fresh for _ in runs)):
                     while board.fresh:
                         watch(partial(self._shrink, graph, board.fresh[0]))
                         del board.fresh[0]

@@ -1,14 +1,13 @@
 """Running the spec's machine for a campaign: on fixed examples, and on Hypothesis's."""
 
-import os
-import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, ClassVar
+from unittest.mock import patch
 
 import hypothesis
-from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis import Phase
 from hypothesis.errors import Flaky
+from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import run_state_machine_as_test
 
 from schedcheck.conformance.contract import Contract
@@ -99,12 +98,10 @@ class ExampleRunner:
         """Has Hypothesis draw examples until one fails unexpectedly. Returns how many it drew."""
         self._watch_the_open_checks()
         self._machine._table = PathTable(paths)
-        # Hypothesis caches there what it reads from source files, and would use the working folder.
-        set_hypothesis_home_dir(Path(tempfile.gettempdir(), f"hypothesis-{os.getuid()}"))
         settings = hypothesis.settings(
             max_examples=examples,
             stateful_step_count=steps,
-            phases=["generate", "shrink"] if shrinks else ["generate"],
+            phases=[Phase.generate, Phase.shrink] if shrinks else [Phase.generate],
             database=None,  # The campaign saves the calls of a failure once they are shrunk.
             deadline=None,
             derandomize=False,
@@ -115,7 +112,9 @@ class ExampleRunner:
         )
         before, self._is_drawing = self.runs, True
         try:
-            run_state_machine_as_test(hypothesis.seed(seed)(self._machine), settings=settings)
+            # No literal can be a pick, so Hypothesis is spared reading every local source file.
+            with patch.object(HypothesisProvider, "_maybe_draw_constant", _no_literal, create=True):
+                run_state_machine_as_test(hypothesis.seed(seed)(self._machine), settings=settings)
         except _Stop as stop:
             # A failure stands, even if a run that was to shrink it has no verdict.
             if stop.error and not self._shrinks:
@@ -171,6 +170,10 @@ class ExampleRunner:
         if trace and self._board.is_alike(trace, failure):
             failure.trace = min(failure.trace, trace, key=lambda run: len(run.calls or ()))
             raise _ExampleFailed
+
+
+def _no_literal(*_: Any, **__: Any) -> None:
+    return None
 
 
 def _is_a_hang(failure: CodeFailure) -> bool:

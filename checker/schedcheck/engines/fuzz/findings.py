@@ -115,7 +115,7 @@ class Scoreboard:
         if trace.calls and trace.steps[1:]:
             self.failing_calls.add((trace.calls[-1], trace.steps[-2].state))
         if known_failure(self._setup, self._options, trace):
-            if is_new and self.holding in self.open:
+            if is_new and self.holding is not None and self.holding in self.open:
                 self._add(CodeFailure(trace, [self.holding], is_known=True, is_expected=True))
             return
         self.has_run_failed = True
