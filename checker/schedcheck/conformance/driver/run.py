@@ -141,9 +141,8 @@ class DriverRun:
     def diagnosis(self) -> str:
         """Returns the driver's own account of a failure, such as a wait-for cycle."""
         if self._session.has("diagnose") and "diagnose" not in self._contract.methods.values():
-            with suppress(
-                DriverRaised
-            ):  # The failure stands, even if the driver cannot explain it.
+            # The failure stands, even if the driver cannot explain it.
+            with suppress(DriverRaised):
                 return str(self._ask("diagnose") or "")
         return ""
 
