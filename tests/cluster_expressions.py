@@ -32,6 +32,7 @@ _NUMBERS = [
     *("LET $ == <int> IN IF $ # 0 THEN <int$> \\div $ ELSE <int$>", "LET $ == <int> IN IF $ > 0 THEN <int$> % $ ELSE $"),
     *("LET $ == <int> IN IF $ \\in DOMAIN owner THEN owner[$] ELSE <int$>", "LET $ == <int> IN IF $ \\in N THEN <row>[$] ELSE $"),
     *("LET $ == <part> IN IF <safe> THEN (z + $) - $ ELSE <int>", "LET $ == <part> IN IF <safe> THEN (<int> + $) - $ ELSE <int>", "LET $ == <part> IN IF <safe> THEN $ ELSE z"),
+    *("LET $ == 60 \\div (2 - z) IN IF z # 2 THEN (z + $) - $ ELSE 0", "IF z >= 2 THEN <int> ELSE -9"),
     *("IF <safe> THEN z - <part> ELSE y", "IF <safe> THEN Least(<part>, <int>) ELSE <int>", "IF <safe> THEN <part> ELSE <int>"),
 ]  # fmt: skip
 _COMPARISONS = [

@@ -92,7 +92,7 @@ FAULTS = {
         ),
     ),
     "the hypothesis has no set with every member": Fault(
-        *(DomainEncoder, "any_value", "for x in shape.universe}", "for x in [*shape.universe][1:]}"),
+        *(DomainEncoder, "any_value", "for x in domain.universe}", "for x in [*domain.universe][1:]}"),
         late(["busy"], "busy \\in SUBSET {1, 2}", "lost' = (busy = {1, 2})"),
     ),
     "the prover forgets to ask about a clause that it used": Fault(

@@ -70,7 +70,7 @@ def test_a_false_invariant_gets_a_shortest_real_run(ask, spec):
 
 def test_a_failed_proof_shows_why_and_a_lemma_mends_it(ask, spec):
     path = spec(f"Width == 40{SQUARES}")
-    failed = ask("prove", path, "--depth", 3, "--timeout", 15)
+    failed = ask("prove", path, "--depth", 3)
     assert (failed.status, failed.only["verdict"], failed.only["trace"]) == (3, "unknown", None)
     assert "counterexample to induction" in failed.only["message"]
     assert "/\\ x = " in failed.only["message"]
@@ -155,7 +155,7 @@ def test_the_invariant_that_is_shown_can_be_kept(ask):
 @pytest.mark.parametrize("lemma", ["FALSE", "x < 5"])
 def test_a_false_lemma_is_not_assumed(ask, spec, lemma):
     path = spec("VARIABLE x\nInit == x = 0\nNext == x' = x + 1\nInv == x < 1000000000")
-    result = ask("prove", path, "--using", lemma, "--timeout", 15).only
+    result = ask("prove", path, "--using", lemma).only
     assert result["verdict"] == "unknown"
     assert f"The lemma {lemma}" in result["message"]
 
