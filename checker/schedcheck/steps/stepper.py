@@ -55,7 +55,7 @@ class Stepper:
     @cached_property
     def native(self) -> KernelActions | None:
         """The spec's actions in the kernel, if it can run them. They are compiled at first use."""
-        # Where a run has no level, the evaluator says so and the kernel would not.
+        # Only the evaluator reports that TLC's registers, counters or clock are not available here.
         if not self._use_kernel or self.evaluator.spec.behaviour.next.reads & RUN:
             return None
         try:

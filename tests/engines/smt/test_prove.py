@@ -244,7 +244,7 @@ def test_a_true_invariant_with_a_negative_divisor_is_proved(spec):
     body = "VARIABLE x\nInit == x = 0\nNext == x' = x - 1\nInv == x \\div (-10) >= 0"
     outcome = Proof(checks(spec(body))[0], 1, quiet, 2_000_000).attempt()
     assert outcome.verdict == "holds"
-    assert int(re.search(r"held against (\d+) concrete steps", outcome.message)[1]) > 10
+    assert int(re.search(r"tested against (\d+) concrete steps", outcome.message)[1]) > 10
 
 
 def test_the_invariant_that_is_shown_binds_no_model_value_s_name(ask, spec):

@@ -38,7 +38,7 @@ class FillingNumbers(Numbers):
         return lit
 
     def _room(self, left: Integer, taken: Integer) -> Integer | None:
-        """The x, if `taken` is the lesser of x and `left`."""
+        """Returns x if `taken` is the lesser of x and `left`, and otherwise None."""
         if (taken, left) in self._orders.get(YES, ()):
             return taken
         # The room is added to the total even where `left` is the lesser, so it must have a value.
@@ -49,7 +49,9 @@ class FillingNumbers(Numbers):
         return (b if a == left else a if b == left else None) if is_least else None
 
     def _by_branches(self, a: Integer, b: Integer) -> Integer | None:
-        """Of two IFs on one condition, in one of which they are parts of a filling."""
+        """Adds two IFs on one condition branch by branch, if a branch's sum is a known amount
+        taken.
+        """
         ours, theirs = (dict(n.branches) if isinstance(n, Num) else {} for n in (a, b))
         if not ours or ours.keys() != theirs.keys():
             return None

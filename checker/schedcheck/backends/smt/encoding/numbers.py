@@ -51,7 +51,8 @@ class Num:
         self.has_both_branches = False  # whether the branch that is not taken has a value too
         self.operands: tuple[Integer, Integer, int] | None = None  # if from `add`
         self.counted: Mapping[Hashable, Lit] | None = None  # if it is a set's size
-        self.term = 0  # its gate, if it is unbounded
+        # An unbounded integer (unbounded.py) has the number of Z3's term here, and any other has 0.
+        self.term = 0
 
 
 Integer: TypeAlias = int | Num
@@ -97,7 +98,7 @@ class Numbers:
         self._ranges = KnownRanges(rewritings.remembered_ranges)
         self._indicators: dict[Lit, Integer] = {}
         self._sums: dict[tuple[Integer, Integer, int], Integer] = {}
-        # A better way to compare two numbers, if it has one: as their difference with zero.
+        # `Regrouping` fills in this hook. It returns a cheaper form of a - b, or None.
         self.difference: Callable[[Integer, Integer, bool], Integer | None] = lambda *_: None
 
     def from_cases(self, cases: Iterable[tuple[int, Lit]]) -> Integer:

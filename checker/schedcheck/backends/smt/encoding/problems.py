@@ -31,7 +31,8 @@ class Problem(NamedTuple):
 
 
 ERROR = Problem("error")
-# An unbounded integer never overflows, so a proof must not assume that a bounded one has not.
+# A proof does not rule out overflow in an unbounded integer, so no induction may assume that there
+# was none.
 OVERFLOW = Problem("possible error", "an integer may overflow")
 ORDER_OF_EVALUATION = Problem(
     "possible error", "whether an expression has a value depends on the order of evaluation"

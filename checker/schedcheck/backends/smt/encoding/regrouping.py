@@ -1,7 +1,8 @@
 """Comparing counts of the same nodes, a node at a time.
 
-Where each node's part is zero, as when jobs share out a cluster, Z3 sees that without following
-two trees of adders. Each rewriting here is exact, whatever holds of the state.
+`|A| + |B| - |C|` becomes the sum over each node n of `[n in A] + [n in B] - [n in C]`. Where each
+of those is zero, as when jobs share out a cluster, Z3 sees that without following two trees of
+adders. Each rewriting here is exact, whatever holds of the state.
 """
 
 from collections import Counter
@@ -36,14 +37,20 @@ class Regrouping:
         self._circuit, self._numbers, self._least_terms = circuit, numbers, least_terms
         self._known: dict[tuple[Num, bool], _Summands] = {}
         self._bases: dict[Hashable, _FirstDifference] = {}
-        self._counts: dict[Num, Num] = {}  # what each counter has been compared with
-        self._errors: dict[Num, Integer] = {}
+        # This has the set's size that each counter was first compared with.
+        self._counts: dict[Num, Num] = {}
+        self._drifts: dict[Num, Integer] = {}
         self._relates = True
-        self.site: Hashable = None  # the comparison in the spec, and what its names stand for
+        # The site is the comparison that is being translated, with the values of its bound names.
+        self.site: Hashable = None
 
     @contextmanager
     def within_an_action(self) -> Iterator[None]:
-        """An action is translated once, so its comparisons have no earlier self to relate to."""
+        """Stops relating comparisons to earlier ones within the block.
+
+        An invariant is translated before and after a step, so the second can reuse the first. An
+        action is translated only once.
+        """
         self._relates = False
         try:
             yield
@@ -51,7 +58,7 @@ class Regrouping:
             self._relates = True
 
     def difference(self, a: Integer, b: Integer, is_equality: bool) -> Integer | None:
-        """`a - b`, if there is a better way to it than subtracting."""
+        """Returns a form of `a - b` that is cheaper than a subtraction, or None."""
         site, self.site = self.site, None  # not for the comparisons that this one makes
         try:
             return self._difference(a, b, is_equality, site) if site else None
@@ -61,17 +68,23 @@ class Regrouping:
     def _difference(
         self, a: Integer, b: Integer, is_equality: bool, site: Hashable
     ) -> Integer | None:
+        """Tries three forms, in this order.
+
+        If a counter was once compared with a set's size, it is written as that size plus its drift.
+        If this comparison was translated before, it is the earlier difference plus the change.
+        Otherwise the counts are regrouped by member, provided that they share one.
+        """
         counting, others = self._split(a, b, False)
         if not counting:
             is_derived = any(isinstance(n, Num) and (n.operands or n.branches) for n in (a, b))
             counting, others = self._split(a, b, True) if is_derived and self._counts else ({}, {})
-            are_counts = all(t.number == 1 or t.number in self._errors.values() for t in others)
+            are_counts = all(t.number == 1 or t.number in self._drifts.values() for t in others)
             return self._regrouped(counting, others) if counting and are_counts else None
         counts = [n for n in (a, b) if isinstance(n, Num) and n.counted]
         counter = next((n for n in (a, b) if len(counts) == 1 and n is not counts[0]), None)
         if is_equality or counter in self._counts:
             resolved = self._split(a, b, True)
-            if resolved[0] and any(term.number in self._errors.values() for term in resolved[1]):
+            if resolved[0] and any(term.number in self._drifts.values() for term in resolved[1]):
                 return self._regrouped(*resolved)
         if is_equality and isinstance(counter, Num) and not (counter.operands or counter.branches):
             self._counts.setdefault(counter, counts[0])
@@ -100,7 +113,8 @@ class Regrouping:
         return groups
 
     def _regrouped(self, counting: _Summands, others: _Summands) -> Integer:
-        # Taking a count away, and not adding its opposite, leaves the count the gates that it has.
+        # If all the factors are negative, their opposite is subtracted, which reuses a count's
+        # gates.
         sign = -1 if max(counting.values()) < 0 else 1
         groups = self._groups({term: sign * n for term, n in counting.items()})
         return self._numbers.add(self._plus(0, others), self._total([*groups.values()]), sign)
@@ -133,13 +147,17 @@ class Regrouping:
         return total
 
     def _terms(self, number: Integer, resolves: bool) -> _Summands:
-        """If it `resolves`, a counter is the count that it should equal, plus its error."""
+        """Returns the number as a sum of terms.
+
+        With `resolves`, a counter that was compared with a set's size is `size + (counter - size)`.
+        The second term is its drift, which is zero wherever the counter is right.
+        """
         if isinstance(number, int):
             return {_ONE: number}
         if resolves and (count := self._counts.get(number)):
-            if number not in self._errors:
-                self._errors[number] = self._numbers.change(count, number)
-            return _added(self._terms(count, False), {_Summand(None, self._errors[number]): 1}, 1)
+            if number not in self._drifts:
+                self._drifts[number] = self._numbers.change(count, number)
+            return _added(self._terms(count, False), {_Summand(None, self._drifts[number]): 1}, 1)
         if (number, resolves) not in self._known:
             opened = self._opened(number, resolves)
             self._known[number, resolves] = opened or {_Summand(None, number): 1}
@@ -162,7 +180,8 @@ class Regrouping:
             )
             if all(term.member is None for term in (*then, *otherwise)):
                 return None
-            # Left whole, the lesser of two counts is cheap. A fold only adds to what it had.
+            # An IF is expanded only if one branch has all the terms of the other, as in a fold's
+            # `IF c THEN total + x ELSE total`. The lesser of two counts is cheaper as it is.
             fewer, more = sorted((then.keys() - {_ONE}, otherwise.keys() - {_ONE}), key=len)
             if not (resolves or fewer <= more):
                 return None

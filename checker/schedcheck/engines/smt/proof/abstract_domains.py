@@ -84,13 +84,13 @@ class AbstractDomain:
             merged.absorb(domain)
         return merged
 
-    def level(self, fields: Set[Value]) -> None:
+    def share_among_entries(self, fields: Set[Value]) -> None:
         """Gives every node's entry the values that any node's was seen to have."""
         merged = self.alike_entries(fields)
         for domain in (self.entries or {}).values():
             if merged:
                 domain.absorb(merged)
-            domain.level(fields)
+            domain.share_among_entries(fields)
 
     def lengthen(self, value: Value) -> None:
         """A queue that has reached its end gets room for half as much again."""
@@ -109,10 +109,11 @@ class AbstractDomain:
         for domain in (self.entries or {}).values():
             yield from domain.members()
 
-    def lack(self, value: Value, place: str) -> str | None:
+    def exceeded_bound(self, value: Value, place: str) -> str | None:
         """The bound that a value at this place goes beyond, in words."""
         if type(value) is int and self.integers:
             span = f"{min(self.integers)}..{max(self.integers)}"
+            span = span if self.is_range else brief(frozenset(self.integers))
             return None if self.has_integer(value) else f"{place} \\in {span}, with {value}"
         if is_function(value) and self.entries is not None:
             graph = dict(pairs(value))
@@ -121,7 +122,9 @@ class AbstractDomain:
             if keys := _new(graph, self.entries):
                 domain = brief(frozenset(self.entries))
                 return f"DOMAIN {place} \\subseteq {domain}, with {brief(keys[0])}"
-            inner = (self.entries[k].lack(v, f"{place}[{brief(k)}]") for k, v in graph.items())
+            inner = (
+                self.entries[k].exceeded_bound(v, f"{place}[{brief(k)}]") for k, v in graph.items()
+            )
             return next(filter(None, inner), None)
         if is_set(value) and self.universe is not None:
             new = _new(elements(value), self.universe)
@@ -160,7 +163,7 @@ class DomainEncoder:
     """Makes a symbolic value that ranges over a domain, and tests whether one is in a domain."""
 
     def __init__(self, values: Operators, others: Sequence[AbstractDomain] = ()) -> None:
-        """The records in the sets of the `others` may turn up in any set that has their like."""
+        """A set of records is also widened by records with the same fields in the `others`."""
         self._values, self._others = values, others
         self._circuit = values.circuit
 
@@ -239,7 +242,7 @@ class DomainEncoder:
     def widen(
         self, domain: AbstractDomain, value: Value, source: Symbolic, thresholds: Sequence[int]
     ) -> None:
-        """Makes room for the value, and for the like of it that its symbolic source can be."""
+        """Widens the domain to have the value, and others of its kind that `source` can take."""
         source = next((s for _, s in by_kind(source) if kind_of(s) == kind_of(value)), value)
         if type(value) is int:
             _widen_integers(domain, value, source, thresholds)
@@ -278,7 +281,7 @@ def _new(values: Iterable[Value], known: Container[Value]) -> list[Value]:
 
 
 def _every_combination(members: Collection[Value], elsewhere: Iterable[Value]) -> frozenset[Value]:
-    """Of the fields of some records, so that they need not be met one translation at a time."""
+    """Returns every record that the field values seen can make, so that one widening has all."""
     columns: dict[frozenset[Value], dict[Value, set[Value]]] = {}
     kinds = {frozenset(item) for item in members if type(item) is Fcn}
     for record in (*members, *elsewhere):
@@ -317,7 +320,8 @@ def _widen_integers(
     domain.is_range = True
     domain.times_widened += not low <= value <= high
     if value > high:
-        # A bound far beyond the present one does not follow from it, so it may be the true one.
+        # The next threshold is tried, unless the expression's own maximum is more than twice the
+        # present bound. Such a maximum does not come from that bound, so it may be the true one.
         above = [n for n in thresholds if n >= value and most <= 2 * high]
         domain.include(min(above, default=most))
     elif value < low:

@@ -16,6 +16,7 @@ from itertools import pairwise
 
 from schedcheck.backends.python.step import Step
 from schedcheck.backends.smt.budget import SolverBudget
+from schedcheck.backends.smt.encoding.circuit import YES
 from schedcheck.backends.smt.encoding.problems import Problem
 from schedcheck.engines.smt.proof.invariant import invariant_text
 from schedcheck.engines.smt.proof.prover import CounterexampleToInduction, Prover
@@ -48,7 +49,7 @@ class Proof:
         work: int,
         budget: SolverBudget | None = None,
     ) -> None:
-        """It sets the `budget`'s limit itself, to shares of the `work`."""
+        """Each stage sets the `budget`'s limit to its own share of the `work`."""
         self._check, self._progress, self._recursion_factor = check, progress, recursion_factor
         self._work, self._budget = work, budget or SolverBudget()
         self._unrolling = Unrolling(System(check, recursion_factor))
@@ -65,7 +66,8 @@ class Proof:
     def attempt(self, learns: bool = True, reachable: Sequence[State] = ()) -> Outcome | None:
         """Returns the outcome of a proof that succeeds, and raises a real counterexample.
 
-        `reachable` states, if there are any, take the place of random runs.
+        Without `learns`, only plain 1-induction is tried. The `reachable` states, if there are any,
+        take the place of random runs.
         """
         circuit, self._budget.limit = self._unrolling.system.circuit, self._work
         circuit.charge = self._budget.spend
@@ -149,8 +151,11 @@ class Proof:
         return f" Z3 had not settled whether each step keeps {names}." if names else ""
 
     def _initial_states(self) -> list[State]:
+        """Gets varied initial states from Z3, by fixing a growing random share of the inputs."""
         unrolling, pick = self._unrolling, random.Random(0)
-        inputs = [n for n, gate in enumerate(unrolling.system.circuit.gates) if not gate][2:]
+        inputs = [
+            n for n, gate in enumerate(unrolling.system.circuit.gates) if not gate and n > YES
+        ]
         found: dict[State, None] = {}
         for attempt in range(LIMITS.learning.initial_states if inputs else 1):
             chosen = pick.sample(
@@ -191,7 +196,7 @@ class Proof:
         learnt = len(clauses := prover.clauses())
         how = f"by {k}-induction" + (f" with {count(learnt, 'learnt clause')}" if learnt else "")
         checked = (
-            " The proof was checked again from its invariant, and its encoding was held against "
+            " The proof was checked again from its invariant, and its encoding was tested against "
             f"{count(self._steps_compared, 'concrete step')}."
         )
         outcome = proved(check, how, checked + self.lemma_notes(), self.unbounded)
@@ -202,9 +207,10 @@ class Proof:
         return replace(outcome, message="\n  ".join(lines))
 
     def lemma_notes(self) -> str:
-        lost = self._prover.lost_hints
+        lost, false = self._prover.lost_hints, self._prover.false_hints
         return "".join(
-            f" The lemma {name} {'was not proved' if lost[name] else 'is false'}, and was left out."
+            f" The lemma {name} {'is false' if name in false else 'was not proved'}, "
+            "and was left out."
             for name in self._lemmas
             if name in lost
         )

@@ -20,8 +20,10 @@ from schedcheck.tla.values import State
 
 
 class InductionFrame:
-    """A symbolic state. A formula is translated for each action that leads into it, so that it
-    keeps its gates wherever the action leaves its variables alone.
+    """A symbolic state.
+
+    A formula is translated once for each action that leads here. If the action changes none of its
+    variables, it reuses the previous state's literal, which Z3 then need not reason about.
     """
 
     def __init__(self, system: System, step: Transition, results: dict[Hashable, Lit]) -> None:
@@ -36,6 +38,7 @@ class InductionFrame:
     def each_way(
         self, key: Hashable, variables: Sequence[int], compute: Callable[[SymbolicState], Lit]
     ) -> Lit:
+        """Computes a literal after each action, and returns the one of the action taken."""
         ways: dict[Lit, list[Lit]] = {}
         for guard, state in self._branches:
             whole_key = key, *(identity(state[index]) for index in variables)
@@ -45,6 +48,8 @@ class InductionFrame:
         return self._circuit.select([*map(self._circuit.any, ways.values())], list(ways))
 
     def keeps(self, formula: Node, before: SymbolicState | None = None) -> Lit:
+        """Whether a property is surely true here, or of the step from `before`."""
+
         def judge(state: SymbolicState) -> Lit:
             states = (state,) if before is None else (before, state)
             return self._system.is_sound(self._system.judge([formula], *states))

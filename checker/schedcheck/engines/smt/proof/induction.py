@@ -26,7 +26,8 @@ from schedcheck.search.reference import DEADLOCK
 class Obligation(NamedTuple):
     """Something that must be impossible: the literal is true where it is broken."""
 
-    name: str | Problem | None  # a property, or a problem that no run may meet; else a guess
+    # This is a property's name, a problem that no run may meet, or None for a clause or a domain.
+    name: str | Problem | None
     is_broken: Lit
     needs_the_step: bool = True
 
@@ -60,7 +61,7 @@ class Induction:
             if step < k:
                 self._assume_the_last_step()
         self._starts = self._first_states(k)
-        # The failures that the present clauses rule out, and which of them it takes.
+        # This maps each failure that is shown impossible to the orbits that its proof used.
         self.settled: dict[Lit, list[Orbit]] = {}
 
     def _require(self, lit: Lit) -> None:
@@ -153,7 +154,9 @@ class Induction:
             return None  # It will be asked again, once more is known.
 
     def breaks(self, orbit: Orbit) -> Lit:
-        self._assumed(orbit)  # first, for totals to be related to
+        # The clause is translated in the earlier states first, so that its totals in the last state
+        # are encoded as the old total plus a change.
+        self._assumed(orbit)
         return self._failure(self._is_within, lambda frame: frame.orbit(orbit, False))
 
     def example(

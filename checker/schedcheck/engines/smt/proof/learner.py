@@ -42,7 +42,7 @@ def _numbered(state: State, values: dict[Value, int]) -> State:
 def affordable(
     evaluator: Evaluator, templates: Sequence[Template], samples: Sequence[State], work: int
 ) -> dict[Template, float]:
-    """The cheapest that this much work evaluates on all the samples, with what one call costs."""
+    """Returns the cheapest templates that fit in the work, each with the cost of one evaluation."""
     each, costs, values = {}, {}, dict[Value, int]()
     numbered = [(_numbered(state, values), state) for state in samples]
     for template in templates:
@@ -57,7 +57,7 @@ def affordable(
 
 
 def _cost(evaluator: Evaluator, template: Template, states: Sequence[State], most: float) -> float:
-    """Of one evaluation, from a few. Infinite if it is found to be over the most."""
+    """Estimates the cost of one evaluation from a few. It is infinite if that exceeds `most`."""
     cases = [*itertools.islice(itertools.product(*template.ranges), 2)]
     meter, count = evaluator.run.meter, len(states) * len(cases)
     before = meter.spent
@@ -121,6 +121,8 @@ class Learner:
 
     def add_samples(self, states: Sequence[State]) -> None:
         rows = [*dict.fromkeys(map(self._row, states)).keys() - set(self._rows)]
+        if not self.predicates:
+            return
         as_text = [f"{row:0{len(self.predicates)}b}" for row in reversed(rows)]
         for number, column in enumerate(reversed([*zip(*as_text, strict=True)])):
             self._columns[number] |= int("".join(column), 2) << len(self._rows)
@@ -148,7 +150,8 @@ class Learner:
         for allowed, longest in dict.fromkeys(
             [*rounds, ((1 << len(where)) - 1, LIMITS.learning.literals)]
         ):
-            # Of predicates that the samples cannot tell apart, the first will do, unless alone.
+            # One of the literals that agree on all the samples is kept. So is every literal that is
+            # a clause by itself.
             kinds = {
                 where[n] if n not in units else -n - 1: 1 << n for n in [*_bits(allowed)][::-1]
             }
@@ -204,6 +207,7 @@ class _CoverSearch:
         self.branches += 1
         left = (literals for sample, literals in self._nearest if missing >> sample & 1)
         options = next(left, 0) & ~tried if self.branches < LIMITS.learning.cover_branches else 0
+        # A last literal must be true in all the samples that are left, so a few narrow it down.
         for literals in itertools.islice(left, 8 if length == 1 and options else 0):
             options &= literals
         for number in _bits(options):
@@ -214,7 +218,7 @@ class _CoverSearch:
                 yield from ((number, *more) for more in self.covers(rest, length - 1, tried))
 
     def evidence(self, cover: tuple[int, ...]) -> int:
-        """How often its least needed literal was the only true one. Rarely suggests chance."""
+        """Counts the samples that need the least used literal. Few suggest a chance fit."""
         counts = []
         for number in cover:
             alone = self._where[number]

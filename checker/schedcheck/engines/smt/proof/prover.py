@@ -27,7 +27,14 @@ from schedcheck.engines.smt.proof.certificate import Certificate
 from schedcheck.engines.smt.proof.frames import InductionFrame
 from schedcheck.engines.smt.proof.induction import Induction
 from schedcheck.engines.smt.proof.learner import Learner, affordable
-from schedcheck.engines.smt.proof.predicates import Clause, Orbit, Predicate, Template, few_enough
+from schedcheck.engines.smt.proof.predicates import (
+    Clause,
+    Orbit,
+    Predicate,
+    Template,
+    few_enough,
+    value_or_none,
+)
 from schedcheck.engines.smt.proof.relevance import Relevance
 from schedcheck.engines.smt.proof.state_parts import field_names, parts_of
 from schedcheck.engines.smt.proof.vocabulary import Vocabulary, widening_thresholds
@@ -36,7 +43,7 @@ from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Progress
-from schedcheck.tla.values import State
+from schedcheck.tla.values import FALSE, State
 
 
 @dataclass(frozen=True)
@@ -89,13 +96,15 @@ class Prover:
         self._rejected: set[Clause] = set()
         self._depths: dict[Clause, int] = {}  # how many clauses lie between it and a property
         self._abandoned: list[list[Clause]] = []
+        self._allows_long_chains = False
         self._guesses: list[Orbit] = []
         self._bounds_queues = False
         self._needed: list[Orbit] | None = None  # by the proof, once there is one
         self.learner: Learner | None = None
         self._relevance: Relevance | None = None
-        # None where a real run breaks it.
+        # These hints were dropped, each with its counterexample to induction if it has one.
         self.lost_hints: dict[str, CounterexampleToInduction | None] = {}
+        self.false_hints: set[str] = set()  # The evaluator has seen a real run break these.
         self.too_hard: dict[str, None] = {}  # the properties that have been put off
         self.last_counterexample: CounterexampleToInduction | None = None
 
@@ -131,7 +140,7 @@ class Prover:
     @property
     def _limits_depth(self) -> bool:
         """Long chains of clauses are abandoned, until that has been done too often."""
-        return len(self._abandoned) < LIMITS.learning.backtracks
+        return not self._allows_long_chains and len(self._abandoned) < LIMITS.learning.backtracks
 
     def _depth(self, failure: _Failure) -> int:
         return self._depths.get(failure.orbit[0], 0) if failure.orbit else 0
@@ -141,7 +150,7 @@ class Prover:
         for index, domain in enumerate(self._domains):
             for value in dict.fromkeys(state[index] for state in samples):
                 domain.include(value)
-            domain.level(self._fields)
+            domain.share_among_entries(self._fields)
 
     def learn_from(self, samples: Sequence[State], is_for_any_size: bool = False) -> None:
         """Sets up the learner, which will offer only clauses that hold in these states."""
@@ -206,7 +215,7 @@ class Prover:
             ]
             if eager and failure.broken is None:
                 return self._widen(induction, last, example, eager)
-            # Widening is cheap, so a clause must be sure to pay before it is preferred.
+            # Widening is cheap, so it is preferred to any clause that is not already inductive.
             must_be_inductive = failure.broken is None and any(
                 self._widenings[index] < LIMITS.learning.widenings // 2 for index in escaped
             )
@@ -229,16 +238,17 @@ class Prover:
                 self._accept(induction, last, example, states)
             if escaped:
                 name = self._check.setup.spec.variables[index := escaped[0]]
-                bound = self._domains[index].lack(states[-1][index], name) or f"on {name}"
+                bound = self._domains[index].exceeded_bound(states[-1][index], name) or f"on {name}"
                 self.last_counterexample = CounterexampleToInduction(
                     f"the guessed bound {bound}", states
                 )
                 return self._widen(induction, last, example, escaped)
 
     def _next_failure(self, induction: Induction) -> _Failure | None:
-        """Shapes come first, since a new one starts the translation again.
+        """Returns a step that breaks something, or None if all is proved.
 
-        A hard question is put off: another may fail sooner, or its answer may make this one easy.
+        The domains are asked about first, since widening one forces a new translation. A hard
+        question is put off: another may fail sooner, or its answer may make this one easy.
         """
         orbits = self._orbits
         lemmas = [orbit for orbit in orbits if orbit[0] in self._hints]
@@ -267,10 +277,8 @@ class Prover:
             lits = [first.literal(predicate, True) for predicate in learner.predicates]
             self._relevance = Relevance(induction.system.circuit, lits)
         preferred = self._relevance.to(failure.lit, failure.example)
-        known, choice = (
-            self._rejected.union(*self._orbits, *self._abandoned * self._limits_depth),
-            None,
-        )
+        abandoned = self._abandoned if self._limits_depth else []
+        known, choice = self._rejected.union(*self._orbits, *abandoned), None
         for clause in islice(
             learner.excluding(state, preferred, known), LIMITS.learning.candidate_clauses
         ):
@@ -289,9 +297,7 @@ class Prover:
         self._orbits += [choice] if choice else []
         self._depths.update(dict.fromkeys(choice or (), self._depth(failure) + 1))
         if choice is None and not must_be_inductive and self._abandoned and self._limits_depth:
-            self._abandoned += [
-                []
-            ] * LIMITS.learning.backtracks  # what was abandoned may be needed after all
+            self._allows_long_chains = True  # What was abandoned may be needed after all.
             return self._rule_out(induction, failure, state, must_be_inductive)
         return choice is not None
 
@@ -332,12 +338,19 @@ class Prover:
             if not is_true and clause in self._hints:
                 name = self._hints[clause]
                 self.lost_hints[name] = CounterexampleToInduction(name, run) if run else None
+                ((predicate, _),), state = clause, frame.value(example)
+                if (
+                    not run
+                    and value_or_none(self._evaluator, predicate.template.node, state) is FALSE
+                ):
+                    self.false_hints.add(name)
             elif not is_true:
                 self._rejected.add(clause)
             return is_true
 
         kept = [(tuple(filter(survives, orbit)), orbit) for orbit in self._orbits]
-        # What is false of one node is false of the others, and each would take a question.
+        # If one clause of an adopted guess fails, its whole orbit goes, which saves a question for
+        # each node.
         self._orbits = [
             rest for rest, orbit in kept if rest == orbit or (rest and orbit not in self._guesses)
         ]
@@ -349,7 +362,8 @@ class Prover:
     ) -> bool | None:
         domains = self._domains
         encoder = DomainEncoder(induction.system.translator.values, domains)
-        # Translating again is slow, so every variable that may still be widened freely is.
+        # Translating again is slow, so every other variable that can leave its domain is widened
+        # now too, as long as it has eager widenings left.
         is_a_step = frame is induction.frames[-1]
         eager = [
             i
@@ -368,6 +382,6 @@ class Prover:
                 encoder.widen(domains[index], value, frame.state[index], self._thresholds)
                 if self._bounds_queues:
                     domains[index].lengthen(value)
-                domains[index].level(self._fields)
+                domains[index].share_among_entries(self._fields)
                 found = induction.further_escape(self._orbits, index) if is_a_step else None
         return None

@@ -91,8 +91,8 @@ class InductionStep:
                 live = system.is_live(before.state, partial(self._solver.is_possible, hypothesis))
                 self._failures.append(circuit.both(hypothesis, -system.is_sound(live)))
         self._frames.append(after := InductionFrame(system, step, self._results))
-        # The last step is shown to have no error, so the earlier ones had none. But that one
-        # step can be translated says nothing of another, whose values are held differently.
+        # By induction, only the last step can have an error. But each step holds its values in
+        # another symbolic form, so each must be shown to be translatable.
         asked = [lit for problem, lit in problems if is_last or problem.kind != "error"]
         self._failures += [circuit.both(hypothesis, lit) for lit in asked]
         if is_last:

@@ -1,4 +1,4 @@
-"""The second half of a proof's last stage: the encoding is held against concrete steps.
+"""The second half of a proof's last stage: the encoding is tested against concrete steps.
 
 An induction proves nothing if its encoded hypothesis leaves out a state that satisfies the
 invariant, or its encoded transition leaves out a step. Z3 cannot notice either, so this module
@@ -48,7 +48,9 @@ class SpotCheck:
         self._stepper = Stepper(self._evaluator, use_kernel=False)
         self._clauses = [clause for orbit in certificate.orbits for clause in orbit]
         self._truths = defaultdict[tuple[Template, State], dict[Predicate, bool]](dict)
-        self._asked: Counter[str] = Counter()  # By action, in the present half.
+        # Z3's questions are counted by action, first for the reached states and then for the
+        # others.
+        self._asked: Counter[str] = Counter()
         self.steps_compared = 0
 
     def run(self) -> None:
@@ -153,7 +155,7 @@ class SpotCheck:
             return False
 
     def _follow(self, path: list[State]) -> None:
-        """The states are different, and satisfy the invariant. After k, so must the next."""
+        """Steps on from different states that satisfy the invariant. After k, the next must too."""
         evaluator, before, is_last = self._evaluator, path[-1], len(path) == self._certificate.k
         fault = ""
         try:
