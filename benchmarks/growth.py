@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import ROOT, print_table, schedcheck
 from schedcheck.engines import explore, logs
+from schedcheck.limits import LIMITS
 from schedcheck.plan import targets
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
@@ -18,7 +19,6 @@ from schedcheck.report.terminal import as_text
 from schedcheck.results import Outcome
 from schedcheck.run.findings import Findings
 from schedcheck.run.pipeline import CheckState, run_stages
-from schedcheck.run.workers import PLANNING_RECURSION
 from schedref.partial_cancel.resources import ResourceTree
 from schedref.partial_cancel.topology import Vertex
 
@@ -135,7 +135,7 @@ def seconds_to_report(shape: str, steps: int) -> float:
 
 
 def long_traces() -> Iterator[tuple[str, ...]]:
-    sys.setrecursionlimit(PLANNING_RECURSION)
+    sys.setrecursionlimit(LIMITS.running.planning_recursion)
     for shape in _SHAPES:
         seconds_to_report(shape, 10)  # This loads the modules and the templates.
         few, many = (seconds_to_report(shape, steps) for steps in (200, 2_000))

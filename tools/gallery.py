@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.options import Options
@@ -19,7 +20,6 @@ from schedcheck.results import Result, TracedResult
 from schedcheck.run import runner
 from schedcheck.run.execution import execute
 from schedcheck.run.pool import Pool
-from schedcheck.run.workers import PLANNING_RECURSION
 
 _OUT = Path("reports")
 _BUG, _FIX, _OPEN = "The bug", "The fix", "Left open"
@@ -156,7 +156,7 @@ def _row(exhibit: Exhibit, result: Result) -> str:
 
 
 def main() -> None:
-    sys.setrecursionlimit(PLANNING_RECURSION)
+    sys.setrecursionlimit(LIMITS.running.planning_recursion)
     results = _results()
     if failures := [result.message for result in results if not result.ok]:
         sys.exit("\n".join(failures))

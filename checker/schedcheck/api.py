@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from schedcheck import Error
-from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.replay import replay_saved
-from schedcheck.conformance.saved_calls import Saved, SavedCall
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.replaying.replay import replay_saved
+from schedcheck.conformance.replaying.saved_calls import Saved, SavedCall
 from schedcheck.engines.fuzz.profile import current_profile
+from schedcheck.limits import LIMITS
 from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check, Goal
 from schedcheck.plan.engines import ENGINE_NAMES, EngineName
@@ -25,7 +26,6 @@ from schedcheck.plan.planner import Planner
 from schedcheck.report.stale import remove_summaries
 from schedcheck.results import Result
 from schedcheck.run import runner
-from schedcheck.run.workers import PLANNING_RECURSION
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
 
@@ -39,7 +39,7 @@ _Path = str | os.PathLike[str]
 
 @contextmanager
 def _public_errors() -> Iterator[None]:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), LIMITS.running.planning_recursion))
     try:
         yield
     except CheckerError as error:

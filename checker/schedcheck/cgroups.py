@@ -18,7 +18,7 @@ _MEMORY_FILES = (  # a limit, and the usage that counts against it
 )
 
 
-class Limits(NamedTuple):
+class GroupLimits(NamedTuple):
     """The groups allow this much. Each limit is infinite if no group sets it."""
 
     cores: float
@@ -26,7 +26,7 @@ class Limits(NamedTuple):
     free_memory: float  # The groups' processes have not taken this much yet.
 
 
-def limits(root: Path = Path("/")) -> Limits:
+def limits(root: Path = Path("/")) -> GroupLimits:
     """Reads the groups of this process. `root` is the folder that holds `proc` and `sys`."""
     cores = min(map(_cpu_quota, _groups(root, "cpu")), default=math.inf)
     memory = free = math.inf
@@ -35,7 +35,7 @@ def limits(root: Path = Path("/")) -> Limits:
             if (limit := _read(group / limit_file)).isdecimal():
                 used = max(0, int(_read(group / usage_file) or 0) - _page_cache(group))
                 memory, free = min(memory, int(limit)), min(free, max(0, int(limit) - used))
-    return Limits(cores, memory, free)
+    return GroupLimits(cores, memory, free)
 
 
 def _groups(root: Path, controller: str) -> Iterator[Path]:

@@ -57,7 +57,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 def pytest_runtest_makereport(call: "pytest.CallInfo[None]") -> None:
     """A `Violation` is shown with the frames of the test and of the code alone."""
     if call.excinfo and call.excinfo.errisinstance(Violation):
-        from schedcheck.conformance.stacks import is_the_user_s
+        from schedcheck.conformance.driver.stacks import is_the_user_s
 
         frames = call.excinfo.traceback
         call.excinfo.traceback = frames.filter(lambda entry: is_the_user_s(entry.frame.raw))
@@ -89,12 +89,12 @@ class ManifestFile(pytest.File):
     """A manifest, as pytest collects it."""
 
     def collect(self) -> Iterator[pytest.Item]:
+        from schedcheck.limits import LIMITS
         from schedcheck.plan.checks import Check
         from schedcheck.report.progress import ProgressDisplay
         from schedcheck.run import omissions, runner
-        from schedcheck.run.workers import PLANNING_RECURSION
 
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), PLANNING_RECURSION))
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), LIMITS.running.planning_recursion))
         entries = runner.plan([str(self.path)], _options(self.config), ProgressDisplay(True))
         if errors := [entry.message for entry in entries if not isinstance(entry, Check)]:
             raise self.CollectError("\n".join(dict.fromkeys(errors)))

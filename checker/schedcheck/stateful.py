@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NoReturn
 import hypothesis
 
 from schedcheck import Error, Violation
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.driver.stacks import own_traceback
 from schedcheck.conformance.paths.call_graph import call_graph
 from schedcheck.conformance.paths.cover import cover
-from schedcheck.conformance.replay import counterexample
-from schedcheck.conformance.stacks import own_traceback
+from schedcheck.conformance.replaying.replay import counterexample
 from schedcheck.engines.fuzz.coverage import CoverageTracker
 from schedcheck.engines.fuzz.failures import known_failure
 from schedcheck.engines.fuzz.machine import SpecMachine

@@ -3,7 +3,7 @@
 import pytest
 
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.candidates import ConformanceError
+from schedcheck.conformance.monitoring.candidates import ConformanceError
 from schedcheck.conformance.monitoring.events import StateObserved, StepReported
 from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, MonitoredSpec
 from schedcheck.conformance.monitoring.spec_steps import GuidedSteps

@@ -220,7 +220,7 @@ def replay(tmp_path):
 
 def test_a_thread_that_blocks_unconducted_is_shown_with_its_stack(replay, code, monkeypatch):
     monkeypatch.setattr(LIMITS.virtual_time, "blocked_seconds", 0.2)
-    monkeypatch.setattr("schedcheck.conformance.watchdog.Watchdog.has_left_a_thread", False)
+    monkeypatch.setattr("schedcheck.conformance.driver.watchdog.Watchdog.has_left_a_thread", False)
     real = threading.Event()
 
     def read_the_socket():

@@ -73,7 +73,7 @@ def test_the_kernel_the_workers_and_the_jvm_follow_the_limits(monkeypatch):
     for name in ("JAVA_TOOL_OPTIONS", resources.MEMORY_LIMIT):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    monkeypatch.setattr(cgroups, "limits", lambda: cgroups.Limits(2.5, 2 * GB, 500 * MB))
+    monkeypatch.setattr(cgroups, "limits", lambda: cgroups.GroupLimits(2.5, 2 * GB, 500 * MB))
     assert (machine.cores(), workers.local_workers()) == (3, 2)
     assert resources.budget(1).memory == 400 * MB
     assert {"-XX:ActiveProcessorCount=3", "-Xmx250m"} <= {*machine.jvm_options()}

@@ -6,7 +6,7 @@ import random
 import networkx
 import pytest
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.explain import races
 from schedcheck.explain.changes import changes
 from schedcheck.foreign.data import encode

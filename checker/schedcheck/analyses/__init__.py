@@ -1,1 +1,1 @@
-"""What is read from a spec's state graph: mutation, vacuity, coverage and test paths."""
+"""Analyses of how much a spec's properties say: mutation and vacuity."""

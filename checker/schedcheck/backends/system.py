@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Node
 from schedcheck.tla.values import State, Value
 
@@ -12,7 +12,7 @@ from schedcheck.tla.values import State, Value
 class TransitionSystem(ABC):
     """Both backends give the same states in the same order, and fail on the same expressions."""
 
-    spec: Spec
+    spec: ElaboratedSpec
     # TLCGet("level") of the state that is being read: 1 for an initial state, and 0 before it.
     level: int | None = None
     switched_on = 0

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, reduce
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.ir.actions import Access, Part
 from schedcheck.ir.reads import variables_in
 from schedcheck.ir.walking import (
@@ -17,7 +17,7 @@ from schedcheck.ir.walking import (
 )
 from schedcheck.plan.manifest import DriverSettings
 from schedcheck.steps.instances import passed_on_by
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import variables_of
 
 
@@ -32,7 +32,9 @@ class Dependencies(NamedTuple):
 class DriverActions:
     """Sorts the actions of `Next` into calls, internal steps, and those that are neither."""
 
-    def __init__(self, spec: Spec, with_methods: Collection[str], settings: DriverSettings) -> None:
+    def __init__(
+        self, spec: ElaboratedSpec, with_methods: Collection[str], settings: DriverSettings
+    ) -> None:
         self.next = lowered(spec, spec.behaviour.next)
         self._with_methods = with_methods
         self.internal, self.chosen = settings.internal, settings.chosen

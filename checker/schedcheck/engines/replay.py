@@ -5,10 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from schedcheck.backends.python.evaluator import Step
-from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.replay import replay, replay_saved
-from schedcheck.conformance.saved_calls import Saved, SavedCall, is_call, misfit, no_longer_fits
+from schedcheck.backends.python.step import Step
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.replaying.replay import replay, replay_saved
+from schedcheck.conformance.replaying.saved_calls import (
+    Saved,
+    SavedCall,
+    is_call,
+    misfit,
+    no_longer_fits,
+)
 from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check, Goal, Setup

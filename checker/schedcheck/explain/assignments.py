@@ -7,7 +7,7 @@ from textwrap import indent
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.backends.python.step import Step
-from schedcheck.explain.dissection import Footprint
+from schedcheck.explain.footprint import Footprint
 from schedcheck.ir.actions import Assign, Keep, Part, Pick
 from schedcheck.ir.walking import calls_of, lowered, parts_in
 from schedcheck.limits import LIMITS

@@ -5,8 +5,8 @@ from functools import cache, cached_property
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.python.step import Action, Step
-from schedcheck.explain.dissection import Cell, Footprint
 from schedcheck.explain.fairness import Fairness
+from schedcheck.explain.footprint import Cell, Footprint
 from schedcheck.explain.history import history_variables
 from schedcheck.explain.rerun import Rerun
 from schedcheck.tla.errors import CheckerError, OutOfWork
@@ -63,7 +63,7 @@ class Evidence:
             1 << n for n, (state, step) in numbered if not self.fairness.is_fair(state, step)
         )
 
-    def dissection(self, number: int) -> Footprint:
+    def footprint(self, number: int) -> Footprint:
         if number not in self._by_number:  # A number is quicker to look up than two states.
             self._by_number[number] = self.dissected(self.states[number - 1], self.steps[number])
         return self._by_number[number]
@@ -130,12 +130,12 @@ class Evidence:
 
     def news(self, before: State, rival: Step, number: int) -> set[Cell]:
         """Returns the cells that the rival reads and the step with this number does not touch."""
-        own = self.dissection(number)
+        own = self.footprint(number)
         reads = self.dissected(before, rival).reads
         return {cell for cell in reads if not overlap([cell], own.reads | own.writes)}
 
     def writers(self, cells: set[Cell], end: int) -> list[int]:
-        return [n for n in range(1, end) if overlap(cells, self.dissection(n).writes)]
+        return [n for n in range(1, end) if overlap(cells, self.footprint(n).writes)]
 
 
 def overlap(some: Iterable[Cell], others: set[Cell]) -> bool:

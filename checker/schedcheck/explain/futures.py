@@ -91,7 +91,7 @@ class CounterfactualGraph:
         for number in to_come:
             repeats = evidence.loop is not None and number > evidence.loop
             steps = evidence.rerun.steps(state, evidence.steps[number].action)
-            for step in evidence.like(evidence.dissection(number), state, steps, exact=False):
+            for step in evidence.like(evidence.footprint(number), state, steps, exact=False):
                 if step.state != state:
                     found.setdefault(step, point.to_come & ~(0 if repeats else 1 << number))
         for step, left in found.items():

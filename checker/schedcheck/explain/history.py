@@ -6,12 +6,12 @@ from functools import lru_cache
 from schedcheck.ir.actions import Assign, Conditional, Exists, ForAll, Guard, Part, Pick
 from schedcheck.ir.walking import lowered, parts_in
 from schedcheck.limits import LIMITS
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Bound, Call, Let, Node, variables_of
 
 
 @lru_cache(LIMITS.explaining.remembered_specs)
-def history_variables(spec: Spec) -> frozenset[int]:
+def history_variables(spec: ElaboratedSpec) -> frozenset[int]:
     """Returns the indexes of the variables on which no guard and no other variable depends."""
     parts = [*parts_in(lowered(spec, spec.behaviour.next))]
     passed: dict[Bound, list[Node]] = defaultdict(list)

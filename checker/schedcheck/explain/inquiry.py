@@ -149,7 +149,7 @@ class RaceAnalysis:
             reset = max((n for n in range(1, last) if states[n - 1][i] != states[n][i]), default=0)
             if not reset or states[reset][i] != states[0][i]:
                 continue
-            idle = [n for n in range(reset + 1, last) if i in evidence.dissection(n).assigned]
+            idle = [n for n in range(reset + 1, last) if i in evidence.footprint(n).assigned]
             kept = (*states[-2][:i], states[reset - 1][i], *states[-2][i + 1 :])
             try:
                 if idle and not evidence.rerun.attempt(kept, [self._steps[last].action]).fails:

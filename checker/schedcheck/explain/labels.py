@@ -1,11 +1,11 @@
 """A step's name as its author would give it."""
 
 from schedcheck.backends.python.step import Action, Step
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.values import State, is_function, pairs
 
 
-def labelled(spec: Spec, before: State, step: Step) -> Action:
+def labelled(spec: ElaboratedSpec, before: State, step: Step) -> Action:
     """Returns the step's action, or its PlusCal label if the action is named after a process."""
     if "pc" not in spec.variables:
         return step.action

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from schedcheck.backends.python.step import Action, Step
-from schedcheck.explain.dissection import Cell
 from schedcheck.explain.evidence import Evidence, overlap
+from schedcheck.explain.footprint import Cell
 from schedcheck.explain.futures import Escape
 from schedcheck.explain.narration import Narrator
 from schedcheck.explain.races import cell_names, shared_cells
@@ -25,7 +25,7 @@ class Overtaking:
     def race_with(self, escape: Escape) -> Race | None:
         evidence, number = self._evidence, escape.number
         states = [evidence.states[number - 1], *(step.state for step in escape.steps)]
-        rival, own = escape.steps[0], evidence.dissection(number)
+        rival, own = escape.steps[0], evidence.footprint(number)
         meetings = [
             (before, step, cells)
             for before, step in zip(states, escape.steps, strict=False)
@@ -95,7 +95,7 @@ class Overtaking:
                     continue
                 if self.is_a_rival(number, rival) and self._is_due(rival, number, news, lost):
                     parts = evidence.dissected(before, rival)
-                    if cells := shared_cells(parts, evidence.dissection(number)):
+                    if cells := shared_cells(parts, evidence.footprint(number)):
                         yield self._overtaking(number, rival, cells, lost, parts.writes)
 
     def _is_under_way(self, rival: Step, number: int) -> bool:
@@ -147,7 +147,7 @@ class Overtaking:
     ) -> Race:
         """`written` is what the rival, or the step that it leads to, would have written."""
         evidence, before = self._evidence, self._evidence.states[number - 1]
-        reads = evidence.dissection(number).reads
+        reads = evidence.footprint(number).reads
         stale = {cell for cell in cells if overlap([cell], written) and overlap([cell], reads)}
         news = self._news(number, rival) if stale else None
         over = cell_names(self._evaluator, stale if news else cells, rival)
@@ -164,7 +164,7 @@ class Overtaking:
         unheard, passed_on = evidence.news(before, rival, number), evidence.dissected(before, rival)
         changed = {
             Cell(cell.variable)
-            for cell in evidence.dissection(start).changes
+            for cell in evidence.footprint(start).changes
             if overlap([cell], unheard) and not overlap([cell], passed_on.changes)
         }
         # The same actor's next step says most, though a shortest trace may do without it.

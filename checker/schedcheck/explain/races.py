@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.python.step import Step
-from schedcheck.explain.dissection import Cell, Footprint
+from schedcheck.explain.footprint import Cell, Footprint
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.story import Ordering, Race
 from schedcheck.tla.errors import CheckerError

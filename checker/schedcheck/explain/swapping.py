@@ -28,7 +28,7 @@ class Swapping:
         It prefers one that moves the decisive step, and then one that leaves every step possible.
         """
         movable = {pair: cells for pair, cells in self._graph.items() if pair[1] <= end}
-        parts = map(self._evidence.dissection, range(1, end + 1))
+        parts = map(self._evidence.footprint, range(1, end + 1))
         shown = [None, *((part.action, part.options) for part in parts)]
         found: list[Race] = []
         try:
@@ -74,7 +74,7 @@ class Swapping:
             attempt = attempt._replace(runs=[run[: len(order) + 1]])
         if not self._trials.helps(attempt, skipped, first):
             return None
-        cells = shared_cells(evidence.dissection(first), evidence.dissection(second))
+        cells = shared_cells(evidence.footprint(first), evidence.footprint(second))
         over = cell_names(self._evaluator, cells or self._graph[first, second], self._steps[second])
         return Race(first, second, over, skipped)
 

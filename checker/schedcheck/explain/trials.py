@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
 from schedcheck.backends.python.step import Step
-from schedcheck.explain.dissection import Footprint
 from schedcheck.explain.evidence import Evidence
+from schedcheck.explain.footprint import Footprint
 from schedcheck.explain.futures import CounterfactualGraph
 from schedcheck.explain.rerun import RerunResult
 from schedcheck.explain.waiting import Awaited
@@ -28,7 +28,7 @@ class Trials:
     def attempt(self, order: Sequence[int | Footprint], exact: int | None = None) -> RerunResult:
         """Runs steps of the trace, given by number, and others. Each chooses as it did before."""
         evidence = self._evidence
-        models = [evidence.dissection(n) if isinstance(n, int) else n for n in order]
+        models = [evidence.footprint(n) if isinstance(n, int) else n for n in order]
         added = len(order) + 1 - len(self._steps)
         return evidence.rerun.attempt(
             self._steps[0].state,

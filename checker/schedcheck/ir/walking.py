@@ -19,14 +19,14 @@ from schedcheck.ir.actions import (
 )
 from schedcheck.ir.lowering import Lowering
 from schedcheck.ir.reads import Reads
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Node
 
 _REMEMBERED = 10_000
 
 
 @lru_cache(_REMEMBERED)
-def lowered(spec: Spec, action: Node) -> Part:
+def lowered(spec: ElaboratedSpec, action: Node) -> Part:
     return Lowering(Reads(len(spec.variables))).lower(action)
 
 

@@ -11,6 +11,8 @@ class LanguageLimits:
     source_bytes = 4 << 20
     # A trace or a data file is read whole, and takes several times its size in memory.
     data_bytes = 256 << 20
+    # A line of a log, or a driver's answer, is held whole. One with no end must not fill memory.
+    line_length = 64 << 20
     # Every stage recurses over an expression, and has stack for this many levels.
     expression_depth = 3_000
     # A literal value is read recursively, within Python's usual recursion limit.

@@ -14,7 +14,7 @@ from schedcheck.plan.targets import Model
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.parsed import Parsed
-from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.spec import ElaboratedSpec, Property
 from schedcheck.tla.tree import Node, Rewrite
 
 DEFAULT_DEPTH = 20
@@ -59,8 +59,8 @@ class Setup:
     unviewed: tuple[str, ...] = ()  # The VIEW was dropped because it hides these variables.
 
     @cached_property
-    def spec(self) -> Spec:
-        return with_computed_strings(Spec(self.parsed, self.config, self.rewrite))
+    def spec(self) -> ElaboratedSpec:
+        return with_computed_strings(ElaboratedSpec(self.parsed, self.config, self.rewrite))
 
     @cached_property
     def evaluator(self) -> Evaluator:

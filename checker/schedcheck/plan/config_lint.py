@@ -7,7 +7,7 @@ from schedcheck.search.soundness.view import hidden_variables
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.errors import InputError
 from schedcheck.tla.parsed import Parsed
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Node, variables_of
 
 _SHORTEST_MISSPELT = 5  # Shorter names differ by a letter on purpose.
@@ -50,7 +50,7 @@ def _is_a_slip(typed: str, meant: str) -> bool:
     return is_one_edit and not any(map(str.isdigit, changed))
 
 
-def hidden_by_the_view(spec: Spec, formulas: Iterable[Node]) -> tuple[str, ...]:
+def hidden_by_the_view(spec: ElaboratedSpec, formulas: Iterable[Node]) -> tuple[str, ...]:
     """The variables that they read, in which two states may differ and still count as one."""
     read = {index for formula in formulas for index in variables_of(formula)}
     return tuple(spec.variables[index] for index in sorted(read & hidden_variables(spec)))

@@ -17,7 +17,6 @@ from schedcheck.plan.targets import Model
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import read_text, shown
 
-MAX_LINE_LENGTH = 64 << 20
 _SAMPLED = "sampled"  # These constants are for engines that need not list a state's steps.
 _Reader = Callable[[Any], Any]
 
@@ -95,9 +94,13 @@ class Log:
         with self._path.open("rb") as raw:
             is_utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             file = io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", "replace")
-            for self._line, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
-                if len(line) == MAX_LINE_LENGTH:
-                    raise ValueError(f"a line may have at most {MAX_LINE_LENGTH:,} characters")
+            for self._line, line in enumerate(
+                iter(lambda: file.readline(LIMITS.language.line_length), ""), 1
+            ):
+                if len(line) == LIMITS.language.line_length:
+                    raise ValueError(
+                        f"a line may have at most {LIMITS.language.line_length:,} characters"
+                    )
                 if line.strip():
                     yield line
 

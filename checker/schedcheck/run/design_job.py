@@ -121,8 +121,8 @@ class _DesignProcess:
         """Clears up after the last driver. One that hung may still hold what the next needs."""
         if len(self._attempt.parts) == 1 or not self._checks[0].has_driver:
             return False
-        from schedcheck.conformance.program import end_programs
-        from schedcheck.conformance.watchdog import Watchdog
+        from schedcheck.conformance.driver.program import end_programs
+        from schedcheck.conformance.driver.watchdog import Watchdog
 
         end_programs()
         return Watchdog.has_left_a_thread

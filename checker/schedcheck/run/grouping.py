@@ -70,7 +70,7 @@ def _prepare(searched: Sequence[Check]) -> None:
         engine.load()
         if engine.calls_the_driver:  # Hypothesis is slow to load.
             importlib.import_module("schedcheck.engines.fuzz.campaign")
-    for name in ("run.on_the_driver", "conformance.files", "explain.telling"):
+    for name in ("run.on_the_driver", "conformance.driver.files", "explain.telling"):
         importlib.import_module(f"schedcheck.{name}")
     # A counterexample is tried on every other design.
     hunts = [check for check in searched if check.goal.expects != "holds"]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Action
-from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.replay import replay
+from schedcheck.backends.python.step import Action
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.replaying.replay import replay
 from schedcheck.engines.fuzz.failures import known_failure
 from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.explain.races import Reorder

@@ -111,7 +111,7 @@ def replay(state: CheckState) -> None:
     trace = outcome.trace
     if trace is None or trace.calls is not None or check.log or not check.has_driver:
         return
-    from schedcheck.conformance import files
+    from schedcheck.conformance.driver import files
     from schedcheck.run.on_the_driver import Replay, replay_on_driver
 
     def note(replayed: Replay) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.engines import verdicts
 from schedcheck.explain.story import Story
 from schedcheck.plan import engines
@@ -195,8 +195,8 @@ def _race(story: Story) -> tuple[str, str] | None:
 
 
 def _plain(calls: Sequence[Action]) -> tuple[tuple[Any, ...], ...]:
-    from schedcheck.conformance.program import as_json
-    from schedcheck.conformance.session import to_python
+    from schedcheck.conformance.driver.program import as_json
+    from schedcheck.conformance.driver.session import to_python
 
     return tuple((call.name, *as_json(to_python(call.args))) for call in calls)
 

@@ -72,7 +72,10 @@ class SharedSearch:
         self._announced: dict[int, Outcome] = {}  # The engine still works on these violations.
 
     def findings(self, part: int) -> Findings | None:
-        """Returns None if the check may have failed for another's sake, and so must run alone."""
+        """Returns what the search found for one check, or None if that check must run alone.
+
+        A search that ends early leaves several checks undecided, though only one may be the cause.
+        """
         answer, check = self._answers.get(part), self._checks[part]
         undecided = [key for key, other in self._answers.items() if _is_undecided(other)]
         if answer is None or (part in undecided and len(undecided) > 1):

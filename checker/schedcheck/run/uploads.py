@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from schedcheck import machine
-from schedcheck.conformance import files
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver import files
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.limits import LIMITS
 from schedcheck.plan import imports
 from schedcheck.plan.checks import Check

@@ -21,7 +21,6 @@ from schedcheck.run.worker_process import TICK_SECONDS
 from schedcheck.tla.jvm.lifetime import adopt_orphans
 
 T = TypeVar("T")
-PLANNING_RECURSION = LIMITS.running.planning_recursion
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 
 Delivery = tuple[int, int, T | Lost, float]  # It has the job's index, the part, answer and seconds.

@@ -3,7 +3,7 @@
 import keyword
 
 from schedcheck.backends.python.actions import branches
-from schedcheck.conformance.session import method_name
+from schedcheck.conformance.driver.session import method_name
 from schedcheck.plan.checks import Setup
 from schedcheck.scaffold.styles import Style
 from schedcheck.tla.tree import NEXT, Call, Node, choices_in, named_actions

@@ -12,7 +12,8 @@ from typing import NamedTuple, NoReturn
 from schedcheck.backends.native.library import Ending, Halt
 from schedcheck.backends.native.runs import RecordedRun, Runner, Tally
 from schedcheck.backends.native.system import Halted, NoValue
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Step
 from schedcheck.limits import LIMITS
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.reference import broken_by

@@ -12,10 +12,11 @@ from functools import cached_property
 from itertools import chain
 
 from schedcheck.backends.graph import Counts, Graph
-from schedcheck.backends.python.evaluator import Action, Evaluator
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Action
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.search.symmetry import identity_of
-from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.spec import ElaboratedSpec, Property
 from schedcheck.tla.tree import NEXT, RUN, Definition, Node
 from schedcheck.tla.values import State
 
@@ -73,7 +74,7 @@ def broken_on_arrival(
     return None
 
 
-def reads_level(spec: Spec, properties: Sequence[Property]) -> bool:
+def reads_level(spec: ElaboratedSpec, properties: Sequence[Property]) -> bool:
     """Returns whether a search for violations of safety may evaluate `TLCGet("level")`."""
     formulas = [spec.behaviour.init, spec.behaviour.next, *spec.section("VIEW")]
     formulas += [*spec.constraints, *spec.action_constraints]

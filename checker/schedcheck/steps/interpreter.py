@@ -57,7 +57,8 @@ class Way(NamedTuple):
 
     after: Partial
     path: Path = ()
-    is_within_an_action: bool = False  # The operators that are called there name no step.
+    # This is true inside a conjunction or an IF, where calls no longer add to the step's label.
+    is_within_an_action: bool = False
     false_guards: tuple[FalseGuard, ...] = ()  # Only a subclass goes on past one.
     guards_passed: int = 0  # This many were true before the first false one.
 

@@ -54,7 +54,7 @@ class Behaviour:
     fairness: tuple[Node, ...]
 
 
-class Spec:
+class ElaboratedSpec:
     """Elaborates each formula that the `.cfg` file names, when it is first needed."""
 
     def __init__(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import show
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Bind, Bound, Call, Const, Except, Lambda, Let, Node, Op, Ref, Var
 
 # These levels of precedence go from the tightest to the loosest.
@@ -86,7 +86,7 @@ class Writer:
     cannot.
     """
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: ElaboratedSpec) -> None:
         self._spec, self._scope = spec, spec.parsed.root_scope
         self._replaced = {a.replacement: a.name.text for a in spec.config.assignments}
         self._open: list[Node] = []

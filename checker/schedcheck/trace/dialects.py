@@ -7,7 +7,7 @@ from schedcheck.foreign.matching import as_value, matches
 from schedcheck.plan.checks import Setup
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.printing import show
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import Fcn, ModelValue, State, Value, function, pairs
 from schedcheck.trace.itf import SavedAction, SavedState, SavedTrace
@@ -69,7 +69,7 @@ def _name_in(known: Collection[str], written: str) -> str | None:
     return next((name for name in spellings if name in known), None)
 
 
-def _actions(spec: Spec) -> dict[str, list[str]]:
+def _actions(spec: ElaboratedSpec) -> dict[str, list[str]]:
     called = (call.definition for call in named_actions(spec.behaviour.next))
     return {item.name: [parameter.name for parameter in item.parameters] for item in called}
 

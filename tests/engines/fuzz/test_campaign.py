@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from schedcheck.backends.python.evaluator import Action
-from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.observations import Matcher
-from schedcheck.conformance.replay import replay
+from schedcheck.backends.python.step import Action
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.monitoring.observations import Matcher
+from schedcheck.conformance.replaying.replay import replay
 from schedcheck.plan import engines
 from schedcheck.steps.native import KernelActions
 from schedcheck.trace.confirm import NotConfirmed

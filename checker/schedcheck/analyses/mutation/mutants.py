@@ -25,7 +25,7 @@ from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import NEXT, Call, Const, Node, Op, Switch, Var, assigned_variable, is_op
 from schedcheck.tla.values import TRUE
 
@@ -77,7 +77,7 @@ def _changed(mutant: Mutant, node: Node) -> Node:
     return Const(mutant.at, TRUE) if mutant.kind == "drop" else Op(mutant.at, Operator.NOT, (node,))
 
 
-def mutants_of(specs: Iterable[Spec]) -> list[Mutant]:
+def mutants_of(specs: Iterable[ElaboratedSpec]) -> list[Mutant]:
     """In the order of the text. What is constant belongs to a design, and is left alone."""
     found: dict[tuple[Location, MutationKind], Mutant] = {}
     for spec in specs:
@@ -95,7 +95,9 @@ def mutants_of(specs: Iterable[Spec]) -> list[Mutant]:
 class _Finder:
     """A mutant is named after its `owner`, the innermost operator around it."""
 
-    def __init__(self, spec: Spec, found: dict[tuple[Location, MutationKind], Mutant]) -> None:
+    def __init__(
+        self, spec: ElaboratedSpec, found: dict[tuple[Location, MutationKind], Mutant]
+    ) -> None:
         self._quote, self._found = spec.parsed.sources.quote, found
         self._seen: set[Procedure | tuple[Node, bool]] = set()
 

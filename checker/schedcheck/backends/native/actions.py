@@ -31,7 +31,7 @@ from schedcheck.ir.actions import (
 )
 from schedcheck.ir.lowering import Lowering
 from schedcheck.limits import LIMITS
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Bound, Definition, Node, named_actions
 from schedcheck.tla.values import TRUE
 
@@ -39,7 +39,7 @@ from schedcheck.tla.values import TRUE
 class KernelCompiler(KernelExpressionCompiler):
     """This compiler adds actions, and so ENABLED, to the compiler of expressions."""
 
-    def __init__(self, spec: Spec, codec: Codec) -> None:
+    def __init__(self, spec: ElaboratedSpec, codec: Codec) -> None:
         super().__init__(spec, codec)
         self.lower = cache(Lowering(self.reads).lower)
         self.actions = ActionCompiler(self)

@@ -9,8 +9,8 @@ from schedcheck.backends.native.assembly import Scope
 from schedcheck.backends.native.library import Opcode, Policy, StepsQuestion, Words, words
 from schedcheck.backends.native.system import Kernel
 from schedcheck.backends.python.actions import branches
-from schedcheck.backends.python.evaluator import Step
 from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
+from schedcheck.backends.python.step import Step
 from schedcheck.ir.actions import Invoke, Part
 from schedcheck.ir.alternatives import NamedAction, alternatives, can_branch
 from schedcheck.tla.tree import Call

@@ -18,7 +18,7 @@ from schedcheck.ir.reads import Reads
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.strictness import Strictness
 from schedcheck.tla.tree import (
     Attempt,
@@ -53,7 +53,7 @@ _LOOPS = {
 class KernelExpressionCompiler(ABC):
     """This compiler turns expressions into nodes, with memos where they are likely to pay."""
 
-    def __init__(self, spec: Spec, codec: Codec) -> None:
+    def __init__(self, spec: ElaboratedSpec, codec: Codec) -> None:
         self.order, self.codec = spec.order, codec
         self.assembly = Assembly()
         self.add = self.assembly.add

@@ -9,7 +9,7 @@ from schedcheck.backends.native import library as c
 from schedcheck.backends.native.choosing import ChoosingActions, Record
 from schedcheck.backends.native.library import Ending, words
 from schedcheck.backends.native.system import Kernel
-from schedcheck.tla.spec import Property, Spec
+from schedcheck.tla.spec import ElaboratedSpec, Property
 from schedcheck.tla.values import State
 
 
@@ -37,7 +37,9 @@ class Tally:
 class Runner:
     """A runner owns a kernel, and checks safety properties along the runs that it makes there."""
 
-    def __init__(self, spec: Spec, properties: Sequence[Property], check_deadlock: bool) -> None:
+    def __init__(
+        self, spec: ElaboratedSpec, properties: Sequence[Property], check_deadlock: bool
+    ) -> None:
         self.kernel = Kernel(spec)
         self.actions = actions = ChoosingActions(self.kernel)
         conjunction = self.kernel.compiler.conjunction

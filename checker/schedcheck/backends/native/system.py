@@ -20,7 +20,7 @@ from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
 from schedcheck.tla.remarks import report_missing_key
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Except, Node, Op
 from schedcheck.tla.values import TRUE, State, Value, boolean
 
@@ -46,7 +46,7 @@ class Kernel(TransitionSystem):
     It raises `Unsupported` if this installation has no kernel, or for what it cannot compile.
     """
 
-    def __init__(self, spec: Spec, threads: int = 1) -> None:
+    def __init__(self, spec: ElaboratedSpec, threads: int = 1) -> None:
         self.spec, self.library = spec, library()
         self._callback_error: Exception | None = None
         self._foreign = Foreign(self._answer)  # This reference keeps the callback alive.

@@ -17,7 +17,7 @@ from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.order import Order
 from schedcheck.tla.parsed import Parsed, Symbol
 from schedcheck.tla.sets import is_finite
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Bind, Node, is_op, walk
 from schedcheck.tla.values import Fcn, Value
 
@@ -25,12 +25,12 @@ _MAKERS = (Operator.CONCATENATE, Operator.TO_STRING, Operator.LIBRARY)
 _MAY_MAKE_STRINGS = re.compile(r"\\o\b|\\circ|∘|ToString|zeroPadN|Json|CSV")
 
 
-def with_computed_strings(spec: Spec) -> Spec:
+def with_computed_strings(spec: ElaboratedSpec) -> ElaboratedSpec:
     """Adds the computed strings to the spec's order, which nothing may have used yet."""
     modules = spec.parsed.sources.modules.values()
     if not any(_MAY_MAKE_STRINGS.search(m.text) for m in modules if not m.is_shipped):
         return spec
-    private = Spec(spec.parsed, spec.config, _first_binder_fastest)
+    private = ElaboratedSpec(spec.parsed, spec.config, _first_binder_fastest)
     private.order = spec.order
     evaluator = Evaluator(private)
     evaluator.run.meter.charges_constants = True

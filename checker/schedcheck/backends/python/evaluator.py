@@ -10,13 +10,11 @@ from schedcheck.backends.python.expressions import Mode, Slot
 from schedcheck.backends.python.operators import components
 from schedcheck.backends.python.runtime import Lazy, Partial, Runtime
 from schedcheck.backends.python.source import Source
-from schedcheck.backends.python.step import Action as Action
-from schedcheck.backends.python.step import Path
-from schedcheck.backends.python.step import Step as Step
+from schedcheck.backends.python.step import Path, Step
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.nesting import room_to_recurse
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
 from schedcheck.tla.values import State, Value
 
@@ -46,7 +44,7 @@ def each_binding(
 class Evaluator(TransitionSystem):
     """Evaluates expressions and actions of one spec, each compiled to Python at first use."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: ElaboratedSpec) -> None:
         self.spec = spec
         self.run = Runtime(spec.order, lambda: self.level)
         self._source = Source(self.run.namespace)

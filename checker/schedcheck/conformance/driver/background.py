@@ -15,7 +15,7 @@ from concurrent import futures
 from functools import partial, wraps
 from typing import Any, NamedTuple
 
-from schedcheck.conformance.stacks import described
+from schedcheck.conformance.driver.stacks import described
 from schedcheck.limits import LIMITS
 from schedcheck.plan.imports import own_modules
 from schedcheck.virtual import misuse

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from schedcheck.conformance.driver.background import BackgroundErrors
-from schedcheck.conformance.stacks import what_each_awaits, where_awaiting
+from schedcheck.conformance.driver.stacks import what_each_awaits, where_awaiting
 from schedcheck.virtual.loop import VirtualLoop
 
 

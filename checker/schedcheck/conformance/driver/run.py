@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.conformance.candidates import Candidates, ConformanceError
-from schedcheck.conformance.choices import Choices
-from schedcheck.conformance.contract import Contract
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.conformance.driver.background import Failure
+from schedcheck.conformance.driver.choices import Choices
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.moves import Moves
+from schedcheck.conformance.driver.session import DriverRaised, to_python
+from schedcheck.conformance.driver.stacks import described, last_place, where_raised
+from schedcheck.conformance.driver.watchdog import Stacks
+from schedcheck.conformance.monitoring.candidates import Candidates, ConformanceError
 from schedcheck.conformance.monitoring.events import (
     BecameIdle,
     CallMade,
@@ -22,9 +25,6 @@ from schedcheck.conformance.monitoring.events import (
 )
 from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, departed, undecided
 from schedcheck.conformance.monitoring.spec_steps import StepsFrom
-from schedcheck.conformance.session import DriverRaised, to_python
-from schedcheck.conformance.stacks import described, last_place, where_raised
-from schedcheck.conformance.watchdog import Stacks
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.values import State
 from schedcheck.trace.trace import Departure

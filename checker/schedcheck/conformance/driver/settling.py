@@ -8,7 +8,8 @@ enabled condition, and the code is idle, it has lost a wake-up.
 from collections.abc import Iterator
 from functools import lru_cache
 
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Step
 from schedcheck.conformance.actions import DriverActions
 from schedcheck.conformance.driver.moves import Moves
 from schedcheck.explain.fairness import Condition, Fairness

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.backends.python.step import Action
 from schedcheck.foreign.matching import as_value
 from schedcheck.steps.pattern import StepPattern
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from schedcheck.conformance.candidates import Candidates, History, merge
+from schedcheck.conformance.monitoring.candidates import Candidates, History, merge
 from schedcheck.conformance.monitoring.spec_steps import StepsFrom
 from schedcheck.limits import LIMITS
 from schedcheck.search.breadth_first import BreadthFirstSearch, SearchBudget

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from schedcheck.backends.python.evaluator import Action, Step
+from schedcheck.backends.python.step import Action, Step
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.candidates import (
+from schedcheck.conformance.monitoring.candidates import (
     Candidates,
     ConformanceError,
     History,
@@ -71,8 +71,8 @@ class Belief(NamedTuple):
 class _Independent(NamedTuple):
     """What no missing candidate could change about a step."""
 
-    variables: frozenset[int] = frozenset()  # It could not give these other values.
-    is_guard_known: bool = False  # It could not enable the step.
+    variables: frozenset[int] = frozenset()  # Their new values would be the same.
+    is_guard_known: bool = False  # No missing candidate could enable the step.
 
 
 _NOTHING = _Independent()
@@ -114,7 +114,9 @@ class ConformanceMonitor:
         """Returns the belief after the events, and raises as `feed` does."""
         independent = self._independent(before, events)
         try:
-            return self._attempt(self._usually_closed(before), events, independent, None)
+            return self._attempt(
+                self._closed_with_default_budget(before), events, independent, None
+            )
         except _InDoubt as failure:
             doubt = str(failure)
         for budget_before, budget in self._larger_budgets(before):
@@ -129,7 +131,7 @@ class ConformanceMonitor:
 
     def reachable(self) -> Candidates:
         """Returns the candidates, and then the states that internal steps lead to from them."""
-        return self._usually_closed(self.belief).candidates
+        return self._closed_with_default_budget(self.belief).candidates
 
     def broken(self, among: Iterable[str] | None = None) -> frozenset[str]:
         """Returns the names of the properties to report, if every run that fits has broken one."""
@@ -223,8 +225,11 @@ class ConformanceMonitor:
         assert step is not None
         raise _failure(history, None, Departure(event.cause(step.action)), before.is_complete)
 
-    def _usually_closed(self, belief: Belief) -> Belief:
-        """Keeps its last answer, which choosing a call and following that call both need."""
+    def _closed_with_default_budget(self, belief: Belief) -> Belief:
+        """Adds the states that internal steps reach.
+
+        The last answer is kept, because choosing a call and following that call both need it.
+        """
         if self._last_closed is None or self._last_closed[0] is not belief:
             self._last_closed = belief, self._closed(belief, None)
         return self._last_closed[1]

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from schedcheck.backends.python.actions import changed_variables
-from schedcheck.backends.python.evaluator import Evaluator, Step
+from schedcheck.backends.python.evaluator import Evaluator
+from schedcheck.backends.python.step import Step
 from schedcheck.conformance.monitoring.events import StepEvent
 from schedcheck.steps.pattern import StepPattern
 from schedcheck.steps.stepper import Stepper

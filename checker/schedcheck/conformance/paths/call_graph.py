@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 
-from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.conformance.contract import Contract
+from schedcheck.backends.python.step import Action, Step
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.limits import LIMITS
 from schedcheck.search.graph import Explored, explored
 from schedcheck.tla.errors import EvalError, OutOfResources
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import named_actions
 from schedcheck.tla.values import State
 
@@ -25,7 +25,9 @@ class CallGraph:
     States are numbered in the order of the search, and edges in the order of their sources.
     """
 
-    def __init__(self, contract: Contract, spec: Spec, found: Explored, most_edges: int) -> None:
+    def __init__(
+        self, contract: Contract, spec: ElaboratedSpec, found: Explored, most_edges: int
+    ) -> None:
         self._contract, self._graph = contract, found.graph
         self.state, self.row = cache(found.graph.state), cache(found.graph.row)
         named = (call.definition for call in named_actions(spec.behaviour.next))

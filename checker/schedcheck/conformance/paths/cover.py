@@ -18,7 +18,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
 from schedcheck.conformance.paths.edge_classes import EdgeClass, EdgeClasses
 from schedcheck.limits import LIMITS

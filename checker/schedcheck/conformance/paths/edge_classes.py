@@ -19,7 +19,7 @@ from functools import cache
 from itertools import chain
 from typing import TypeVar
 
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph
 from schedcheck.limits import LIMITS
 from schedcheck.tla.values import Fcn, LazySet, Value

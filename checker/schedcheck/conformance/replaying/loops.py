@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from schedcheck.conformance.candidates import Candidates, History
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
+from schedcheck.conformance.monitoring.candidates import Candidates, History
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from schedcheck.conformance.candidates import ConformanceError
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.monitoring.candidates import ConformanceError
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls, call_graph
 from schedcheck.conformance.paths.cover import cover
-from schedcheck.conformance.replay import replay
+from schedcheck.conformance.replaying.replay import replay
 from schedcheck.engines.fuzz.coverage import CoverageTracker
 from schedcheck.engines.fuzz.database import SavedFailures
 from schedcheck.engines.fuzz.examples import ExampleRunner
@@ -48,7 +48,9 @@ class Campaign:
         self._budget = self._profile.budget(usual, self._options)
         self._saved = [SavedFailures(check, self._profile) for check in checks]
         self._known = known_failures(first.setup, self._options)
-        self._coverage = CoverageTracker(first, self._contract, self._board.holding is not None)
+        self._coverage = CoverageTracker(
+            first, self._contract, self._board.expected_to_hold is not None
+        )
         self._runner = ExampleRunner(
             self._contract, self._coverage, self._board, lambda n: progress(f"example {n}")
         )
@@ -221,7 +223,7 @@ class Campaign:
     def _missing_failures(self) -> list[str]:
         """Returns the known failures that had to occur and have not, with the usual constants."""
         has_other_constants = self._options.constants or self._options.constants_from
-        if self._board.holding not in self._board.open or has_other_constants:
+        if self._board.expected_to_hold not in self._board.open or has_other_constants:
             return []
         return [name for name in self._known if name not in self._board.names]
 
@@ -229,7 +231,7 @@ class Campaign:
         outcomes = [*self._failures[index]]
         if all(outcome.is_known for outcome in outcomes):
             outcomes.append(self._nothing_found(self._checks[index]))
-        for name in self._missing_failures() if index == self._board.holding else ():
+        for name in self._missing_failures() if index == self._board.expected_to_hold else ():
             message = (
                 f"The known failure `{name}` did not occur. "
                 "If the code has been fixed, remove it from `known_failures`."

@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import Self
 
-from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.conformance.candidates import Candidates, History
-from schedcheck.conformance.contract import Contract
+from schedcheck.backends.python.step import Action, Step
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.monitoring.candidates import Candidates, History
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
 from schedcheck.conformance.paths.edge_classes import kind_of_step
-from schedcheck.explain.dissection import BranchFinder, branches_of
+from schedcheck.explain.footprint import BranchFinder, branches_of
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import Coverage

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from hypothesis.database import DirectoryBasedExampleDatabase, ExampleDatabase
 
 from schedcheck.conformance.paths.call_graph import Calls
-from schedcheck.conformance.saved_calls import SavedCall
+from schedcheck.conformance.replaying.saved_calls import SavedCall
 from schedcheck.engines.fuzz.profile import Profile
 from schedcheck.foreign.data import encode
 from schedcheck.plan.checks import Check

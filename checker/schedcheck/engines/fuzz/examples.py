@@ -10,7 +10,7 @@ from hypothesis.errors import Flaky
 from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import run_state_machine_as_test
 
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.paths.call_graph import Calls
 from schedcheck.engines.fuzz.coverage import CoverageTracker
 from schedcheck.engines.fuzz.findings import CodeFailure, Scoreboard

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from schedcheck.backends.python.step import Action
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
-from schedcheck.conformance.replay import confirmed
+from schedcheck.conformance.replaying.replay import confirmed
 from schedcheck.engines.fuzz.failures import failure_name, known_failure
 from schedcheck.engines.fuzz.shrinking import is_the_same_failure
 from schedcheck.plan.checks import Check
@@ -37,7 +37,9 @@ class Scoreboard:
         self._checks, self._on_failure = checks, on_failure
         self._setup, self._options = checks[0].setup, checks[0].options
         self.open = [*range(len(checks))]
-        self.holding = next((i for i in self.open if checks[i].goal.expects == "holds"), None)
+        self.expected_to_hold = next(
+            (i for i in self.open if checks[i].goal.expects == "holds"), None
+        )
         self.names: set[str] = set()  # of the failures of the check that should hold
         # These are the calls at which the code has left the spec, each with the state before it.
         self.failing_calls: set[tuple[Action, State]] = set()
@@ -96,7 +98,7 @@ class Scoreboard:
         return is_the_same_failure(trace, failure.trace, by_name)
 
     def _record_property(self, index: int, trace: Trace) -> None:
-        failure = CodeFailure(trace, [index], is_expected=index != self.holding)
+        failure = CodeFailure(trace, [index], is_expected=index != self.expected_to_hold)
         self.has_run_failed |= not failure.is_expected
         if self._stays_open(index):
             if not self._properties[index].pop(f"{index} {trace.property}", None):
@@ -115,8 +117,10 @@ class Scoreboard:
         if trace.calls and trace.steps[1:]:
             self.failing_calls.add((trace.calls[-1], trace.steps[-2].state))
         if known_failure(self._setup, self._options, trace):
-            if is_new and self.holding is not None and self.holding in self.open:
-                self._add(CodeFailure(trace, [self.holding], is_known=True, is_expected=True))
+            if is_new and self.expected_to_hold is not None and self.expected_to_hold in self.open:
+                self._add(
+                    CodeFailure(trace, [self.expected_to_hold], is_known=True, is_expected=True)
+                )
             return
         self.has_run_failed = True
         checks = [index for index in self.open if is_new or not self._stays_open(index)]
@@ -130,7 +134,7 @@ class Scoreboard:
             self._add(CodeFailure(trace, sorted(checks)))
 
     def _stays_open(self, index: int) -> bool:
-        return self._options.keeps_going and index == self.holding
+        return self._options.keeps_going and index == self.expected_to_hold
 
     def _add(self, failure: CodeFailure) -> None:
         self.fresh.append(failure)

@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from schedcheck import Error
-from schedcheck.conformance.candidates import ConformanceError
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
+from schedcheck.conformance.monitoring.candidates import ConformanceError
 from schedcheck.conformance.paths.call_graph import Calls
-from schedcheck.conformance.saved_calls import SavedCall
+from schedcheck.conformance.replaying.saved_calls import SavedCall
 from schedcheck.engines.fuzz.coverage import CoverageTracker
 from schedcheck.engines.fuzz.rules import ActionRule
 from schedcheck.engines.fuzz.strategy import CallChooser, DrawnCall, NextCall, PathTable, RuleCall

@@ -9,10 +9,10 @@ from typing import Any
 
 from hypothesis.stateful import rule
 
-from schedcheck.backends.python.evaluator import Action
-from schedcheck.conformance.contract import Contract
-from schedcheck.conformance.program import as_json
-from schedcheck.conformance.session import method_name, to_python
+from schedcheck.backends.python.step import Action
+from schedcheck.conformance.driver.contract import Contract
+from schedcheck.conformance.driver.program import as_json
+from schedcheck.conformance.driver.session import method_name, to_python
 from schedcheck.tla.tree import named_actions
 
 

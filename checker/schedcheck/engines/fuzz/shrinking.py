@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations, islice
 
-from schedcheck.conformance.contract import Contract
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph, Calls
-from schedcheck.conformance.replay import replay
+from schedcheck.conformance.replaying.replay import replay
 from schedcheck.engines.fuzz.failures import failure_name
 from schedcheck.limits import LIMITS
 from schedcheck.search.shrinker import ShrinkAttempt, Shrinker, without_a_block, without_a_pair

@@ -5,8 +5,9 @@ enabled actions have been switched off for swarm testing, and it cannot draw arg
 on each other. So this strategy draws the rule and its arguments together, from one integer.
 
 An example first draws its plan. Half of the plans start along a test path. Each favours a random
-subset of the actions, as in swarm testing (Groce and others, 2012). What is drawn depends only on
-earlier draws and never on the driver, so Hypothesis can replay and shrink any example.
+subset of the actions, as in swarm testing (Groce and others, 2012). The calls on offer follow from
+the calls and observations so far, so with a deterministic driver Hypothesis can replay and shrink
+any example.
 """
 
 import random
@@ -18,9 +19,9 @@ from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.stateful import Rule, RuleStrategy
 from hypothesis.strategies import SearchStrategy
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.backends.python.step import Action
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.choices import Choices
+from schedcheck.conformance.driver.choices import Choices
 from schedcheck.conformance.paths.call_graph import Calls
 from schedcheck.limits import LIMITS
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.candidates import ConformanceError, broken_by_all
 from schedcheck.conformance.lines import Entry, Lines
+from schedcheck.conformance.monitoring.candidates import ConformanceError, broken_by_all
 from schedcheck.conformance.monitoring.events import StateObserved, StepReported
 from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, MonitoredSpec
 from schedcheck.conformance.monitoring.spec_steps import GuidedSteps

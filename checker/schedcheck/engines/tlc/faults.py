@@ -8,7 +8,7 @@ from schedcheck.tla.errors import Location
 from schedcheck.tla.k_subsets import is_k_subset
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import show
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import (
     RANDOM,
     Bind,
@@ -34,7 +34,7 @@ class Risk:
         return f"{self.what} ({self.at})"
 
 
-def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
+def known_risk(spec: ElaboratedSpec, formulas: Iterable[Node]) -> Risk | None:
     nodes = list(walk(*formulas))
     lazy_update = Flow(nodes).lazy_update()
     if lazy_update:
@@ -49,7 +49,7 @@ def known_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
     return None
 
 
-def escaping_risk(spec: Spec, formulas: Iterable[Node]) -> Risk | None:
+def escaping_risk(spec: ElaboratedSpec, formulas: Iterable[Node]) -> Risk | None:
     """Whether TLC could notice that it is given each character outside ASCII as an escape."""
     nodes = list(walk(*formulas))
     strings = [node for node in nodes if isinstance(node, Const) and _is_escaped(node.value)]

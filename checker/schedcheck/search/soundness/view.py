@@ -15,7 +15,7 @@ from schedcheck.search.soundness.folds import is_recursive_call
 from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.spec import Spec
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import (
     NEXT,
     TEMPORAL,
@@ -50,7 +50,7 @@ class _Defeated(Exception):
         self.obstacle = obstacle
 
 
-def hidden_variables(spec: Spec) -> frozenset[int]:
+def hidden_variables(spec: ElaboratedSpec) -> frozenset[int]:
     """The variables in which two states may differ and still have the same view."""
     views = spec.section("VIEW")
     return frozenset(range(len(spec.variables))) - {*_shown(views[0])} if views else frozenset()
@@ -68,7 +68,7 @@ def _shown(view: Node) -> Iterator[int]:
 class ViewAnalysis:
     """Each method gives the first obstacle in some formulas, and adds to the `conditions`."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: ElaboratedSpec) -> None:
         self._spec, self._hidden = spec, hidden_variables(spec)
         # The state predicates that must hold in each state of the reduced graph.
         self.conditions: list[tuple[Node, ReductionObstacle]] = []

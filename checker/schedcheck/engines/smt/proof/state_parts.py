@@ -7,7 +7,7 @@ from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain
 from schedcheck.engines.smt.proof.predicates import Ranges
 from schedcheck.limits import LIMITS
 from schedcheck.tla.operators import Operator
-from schedcheck.tla.spec import Behaviour, Spec
+from schedcheck.tla.spec import Behaviour, ElaboratedSpec
 from schedcheck.tla.tree import Bound, Const, Except, Node, Op, Ref, Var, under, walk
 from schedcheck.tla.values import Value
 
@@ -39,7 +39,7 @@ def field_names(behaviour: Behaviour) -> set[Value]:
     return {key.value for key in keys if isinstance(key, Const) and type(key.value) is str}
 
 
-def parts_of(spec: Spec, domains: Sequence[AbstractDomain]) -> list[StatePart]:
+def parts_of(spec: ElaboratedSpec, domains: Sequence[AbstractDomain]) -> list[StatePart]:
     at, fields = spec.behaviour.next.at, field_names(spec.behaviour)
     return [
         part

@@ -8,9 +8,9 @@ changed is another matter: the replay would then pass without trying what it was
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from schedcheck.backends.python.evaluator import Action
+from schedcheck.backends.python.step import Action
 from schedcheck.conformance.actions import DriverActions
-from schedcheck.conformance.candidates import ConformanceError
+from schedcheck.conformance.monitoring.candidates import ConformanceError
 from schedcheck.conformance.monitoring.events import StepReported
 from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, MonitoredSpec
 from schedcheck.conformance.monitoring.spec_steps import GuidedSteps

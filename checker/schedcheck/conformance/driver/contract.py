@@ -10,20 +10,20 @@ from typing import Self
 from schedcheck.conformance.actions import DriverActions
 from schedcheck.conformance.driver.background import Background
 from schedcheck.conformance.driver.moves import Moves
-from schedcheck.conformance.driver.settling import FairInternalSteps
-from schedcheck.conformance.lines import Lines
-from schedcheck.conformance.monitoring.monitor import MonitoredSpec
-from schedcheck.conformance.monitoring.properties import SafetyMonitor
-from schedcheck.conformance.observations import Matcher
-from schedcheck.conformance.program import Program
-from schedcheck.conformance.session import (
+from schedcheck.conformance.driver.program import Program
+from schedcheck.conformance.driver.session import (
     ClassSession,
     DriverRaised,
     load_class,
     method_name,
     to_python,
 )
-from schedcheck.conformance.watchdog import Stacks, Watchdog
+from schedcheck.conformance.driver.settling import FairInternalSteps
+from schedcheck.conformance.driver.watchdog import Stacks, Watchdog
+from schedcheck.conformance.lines import Lines
+from schedcheck.conformance.monitoring.monitor import MonitoredSpec
+from schedcheck.conformance.monitoring.observations import Matcher
+from schedcheck.conformance.monitoring.properties import SafetyMonitor
 from schedcheck.plan import imports
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.constant_values import constant_names, constant_value

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import chain, islice
 from typing import Any
 
-from schedcheck.backends.python.evaluator import Action, Step
-from schedcheck.conformance.contract import Contract
+from schedcheck.backends.python.step import Action, Step
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.limits import LIMITS
 from schedcheck.search.breadth_first import UNBOUNDED, BreadthFirstSearch
 from schedcheck.tla.values import State

@@ -7,7 +7,7 @@ records what the other runs to its state have broken.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from schedcheck.backends.python.evaluator import Step
+from schedcheck.backends.python.step import Step
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.values import State

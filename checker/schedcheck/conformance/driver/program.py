@@ -12,11 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from schedcheck.conformance.session import DriverRaised, method_name
-from schedcheck.conformance.watchdog import Stacks
+from schedcheck.conformance.driver.session import DriverRaised, method_name
+from schedcheck.conformance.driver.watchdog import Stacks
 from schedcheck.limits import LIMITS
 from schedcheck.plan import strict_json
-from schedcheck.plan.readers import MAX_LINE_LENGTH
 from schedcheck.tla.errors import InputError, Location, OutOfResources, suggestion
 from schedcheck.tla.printing import clipped
 
@@ -106,7 +105,7 @@ class Program:
         with suppress(OSError):  # If the program has died, the read shows that.
             process.stdin.write(f"{json.dumps(request)}\n".encode())
             process.stdin.flush()
-        while (line := process.stdout.readline(MAX_LINE_LENGTH)).isspace():
+        while (line := process.stdout.readline(LIMITS.language.line_length)).isspace():
             pass
         if not line:
             with suppress(subprocess.TimeoutExpired):
@@ -114,8 +113,8 @@ class Program:
             status = process.poll()
             ending = "closed its output" if status is None else f"exited with status {status}"
             raise self._failure(f"{ending} instead of answering {what}")
-        if len(line) == MAX_LINE_LENGTH and line.lstrip().startswith(b"{"):
-            raise self._unreadable(what, f"is over {MAX_LINE_LENGTH >> 20} MB long")
+        if len(line) == LIMITS.language.line_length and line.lstrip().startswith(b"{"):
+            raise self._unreadable(what, f"is over {LIMITS.language.line_length >> 20} MB long")
         try:
             self._reply = _checked(*strict_json.parse(line))
         except RecursionError:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from schedcheck.backends.python.evaluator import Action
-from schedcheck.conformance.candidates import Candidates, ConformanceError
-from schedcheck.conformance.choices import Choices
-from schedcheck.conformance.contract import Contract
+from schedcheck.backends.python.step import Action
+from schedcheck.conformance.driver.choices import Choices
+from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
+from schedcheck.conformance.monitoring.candidates import Candidates, ConformanceError
 from schedcheck.conformance.replaying.loops import endless_failure
-from schedcheck.conformance.saved_calls import Saved, SavedCall, check_skipped
+from schedcheck.conformance.replaying.saved_calls import Saved, SavedCall, check_skipped
 from schedcheck.foreign.data import encode
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, suggestion

@@ -13,8 +13,8 @@ from typing import Any
 from schedcheck import Refused
 from schedcheck.conformance.driver.background import Background, BackgroundErrors, Failure
 from schedcheck.conformance.driver.calls import InRealTime, InVirtualTime
-from schedcheck.conformance.stacks import described, shown_stack, where_raised
-from schedcheck.conformance.watchdog import Abandoned, Stacks, Watchdog
+from schedcheck.conformance.driver.stacks import described, shown_stack, where_raised
+from schedcheck.conformance.driver.watchdog import Abandoned, Stacks, Watchdog
 from schedcheck.limits import LIMITS
 from schedcheck.plan.readers import load
 from schedcheck.tla.errors import InputError, Location
