@@ -64,7 +64,7 @@ def equal(left: Value, right: Value) -> bool:
 
 
 def subseteq(inner: LazySet, outer: Value) -> bool:
-    answer = None if _has_filter(inner) or _has_filter(outer) else _included(inner, outer)
+    answer = None if has_filter(inner) or has_filter(outer) else _included(inner, outer)
     if answer is None:
         raise EvalError(f"cannot tell whether {brief(inner)} is a subset of {brief(outer)}")
     return answer
@@ -83,13 +83,13 @@ def _operands(members: Value) -> list[Value]:
     return []
 
 
-def _has_filter(members: Value) -> bool:
-    return isinstance(members, Filtered) or any(map(_has_filter, _operands(members)))
+def has_filter(members: Value) -> bool:
+    return isinstance(members, Filtered) or any(map(has_filter, _operands(members)))
 
 
 def _is_infinite(members: Value) -> bool:
     """Returns whether the set is known to be infinite."""
-    if is_finite(members) or _has_filter(members):
+    if is_finite(members) or has_filter(members):
         return False
     match members:
         case Union() | Powerset():

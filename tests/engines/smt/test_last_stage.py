@@ -13,6 +13,7 @@ from differential import Translation
 from generated import CONFIG
 from schedcheck.backends.smt.encoding import words
 from schedcheck.backends.smt.encoding.actions import Translator
+from schedcheck.backends.smt.encoding.problems import Problems
 from schedcheck.backends.smt.encoding.ranges import LinearForm
 from schedcheck.backends.smt.encoding.sets import SetOperators
 from schedcheck.backends.smt.encoding.unbounded import UnboundedNumbers
@@ -21,6 +22,7 @@ from schedcheck.engines.smt.proof.abstract_domains import DomainEncoder
 from schedcheck.engines.smt.proof.attempt import Proof
 from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.engines.smt.proof.induction import Induction
+from schedcheck.engines.smt.proof.spot_check import SpotCheck
 from schedcheck.engines.smt.unrolling import CounterexampleFound
 from schedcheck.limits import LIMITS
 from schedcheck.run.worker_process import deep_recursion
@@ -82,13 +84,13 @@ FAULTS = {
         late(["a", "b"], "a \\in SUBSET {1} /\\ b \\in SUBSET {2}", "lost' = (2 \\in a \\cup b)"),
     ),
     "an error in a branch that is not taken is filed as an error": Fault(
-        *(SetOperators, "_fits_recipe", "self.holds_under(guard, self.contains, base, element)", "circuit.both(guard, self.contains(base, element))"),
+        *(Problems, "restrict", "self._circuit.both(guard, condition)", "condition"),
         late(
             ["up"],
             "up = 0",
             "up' = 1",
             "up = 0 /\\ lost' = TRUE",
-            invariant="~lost /\\ 50 \\notin (IF up # 0 THEN {n \\in 1..900 : n < 9 \\div up} ELSE {})",
+            invariant="~lost /\\ (IF up # 0 THEN 9 \\div up ELSE 1) > 0",
         ),
     ),
     "the hypothesis has no set with every member": Fault(
@@ -147,7 +149,7 @@ def test_a_rejected_proof_is_an_error(spec, monkeypatch):
     monkeypatch.setattr(LIMITS.proof, "explorer_turns", [(100, 10_000)] * 3)
     outcome = smt.prove(check_of(spec, fault.spec), quiet)
     assert outcome.verdict == "error"
-    assert "the encoding leaves out the state [debt |-> 0]" in outcome.message
+    assert "it leaves out a state for an error that the state lacks" in outcome.message
 
 
 def test_the_base_case_is_checked(spec):
@@ -155,3 +157,23 @@ def test_the_base_case_is_checked(spec):
     with pytest.raises(CounterexampleFound) as found:
         Proof(check_of(spec, body), 1, quiet, _WORK).attempt()
     assert found.value.trace.states() == [(7777,), (-1,)]
+
+
+PARTIAL_FILTER = """
+VARIABLES clock, size
+Sizes == {0} \\cup {n \\in Nat : 12 % n = 0}
+Init == clock = 0 /\\ size = 0
+Next == clock' = (clock + 1) % 5000 /\\ size' \\in 1..3
+Inv == (clock = 617 * 4 => size \\in Sizes) /\\ clock <= 617 * 4
+"""
+
+
+def test_an_error_that_only_the_hypothesis_shows_is_caught_without_sampling(spec, monkeypatch):
+    check = check_of(spec, PARTIAL_FILTER)
+    assert Proof(check, 1, quiet, _WORK).attempt() is None
+    right = "self.holds_under(g, self.contains, members, x) for g, x in cases"
+    wrong = "g for g, x in cases if 12 % (x or self.problems.fail()) == 0"
+    plant(monkeypatch, Fault(SetOperators, "contains", right, wrong, PARTIAL_FILTER))
+    monkeypatch.setattr(SpotCheck, "run", lambda _: None)
+    with pytest.raises(ProofRejected, match="an error that the state lacks"):
+        Proof(check, 1, quiet, _WORK).attempt()

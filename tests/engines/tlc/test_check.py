@@ -40,13 +40,18 @@ def check(request, ask):
         ("INIT Init NEXT Up", ("violated", "Deadlock", 3)),
         ("INIT Init NEXT Up CHECK_DEADLOCK FALSE", ("holds", None, None)),
         ("SPECIFICATION Fair PROPERTY Returns", ("holds", None, None)),
-        ("SPECIFICATION Fair PROPERTY Trivial", ("holds", None, None)),
         ("SPECIFICATION Spec POSTCONDITION Four", ("holds", None, None)),
         ("SPECIFICATION Spec POSTCONDITION Five", ("error", None, None)),
     ],
 )
 def test_each_kind_of_property(check, spec, config, expected):
     assert summary(check(spec(COUNTER, config)).only) == expected
+
+
+@pytest.mark.parametrize(("engine", "verdict"), [("explore", "holds"), ("tlc", "unknown")])
+def test_the_old_jars_false_lasso_is_no_violation(ask, spec, engine, verdict):
+    path = spec(COUNTER, "SPECIFICATION Fair PROPERTY Trivial")
+    assert summary(ask("check", path, "--engine", engine).only) == (verdict, None, None)
 
 
 @pytest.mark.parametrize(("behaviour", "broken"), [("Spec", "Returns"), ("Fair", "Settles")])

@@ -293,7 +293,7 @@ class ExpressionTranslator(Calls):
         domains[0] = self._lookups.narrowed(node, scope, domains[0])
         if node.name == Quantifier.FILTER:
             is_large = values.size_bound(domains[0]) >= values.rewritings.substituted_keys
-            return values.where(domains[0], keyed_test if is_large else test)
+            return values.filter(domains[0], keyed_test if is_large else test)
         if node.name == Quantifier.CHOOSE:
             return values.choose(domains[0], test)
         if node.name == Quantifier.FUNCTION:

@@ -49,6 +49,10 @@ def problem_of(error: CheckerError, at: Location | None = None) -> Problem:
     return Problem("unsupported", error.cause, error.at or at)
 
 
+def doubted(problem: Problem) -> Problem:
+    return ORDER_OF_EVALUATION if problem == ERROR else problem
+
+
 class Undefined(Exception):
     """The expression has a problem wherever it is evaluated, which has been reported."""
 
@@ -106,6 +110,11 @@ class Problems:
         try:
             return compute(*args, **named)
         except Undefined:
+            return None
+        except LimitExceeded:
+            raise
+        except EvalError as error:  # It must not be filed outside this guard.
+            self.reports.append((doubted(problem_of(error)), YES))
             return None
         finally:
             self.open_guards -= guard != YES

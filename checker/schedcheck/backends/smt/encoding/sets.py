@@ -22,6 +22,7 @@ from schedcheck.backends.smt.encoding.values import Values
 from schedcheck.limits import LIMITS
 from schedcheck.tla import sets
 from schedcheck.tla.errors import LimitExceeded
+from schedcheck.tla.infinite_sets import has_filter
 from schedcheck.tla.values import LazySet, Value, function
 
 
@@ -61,6 +62,18 @@ class SetOperators(Values):
         if is_lazy and self.size_bound(members) >= self.rewritings.lazy_filters:
             return Family("filter", (members, test))
         return self._filtered(self.members(members), test)
+
+    def filter(self, members: Symbolic, test: Callable[[Symbolic], Lit]) -> Symbolic:
+        """As `where`, for a filter that the spec itself writes.
+
+        TLC tests every member of an interval, so an error for any member is the filter's. If the
+        filter is not listed, one arbitrary member stands for them all.
+        """
+        found = self.where(members, test)
+        if type(found) is Family and _is_listed_by_tlc(found):
+            exists, member = self.pick(members)
+            self._passes(exists, test, member)
+        return found
 
     def _filtered(self, members: SymbolicSet, test: Callable[[Symbolic], Lit]) -> Symbolic:
         known = {item: self.holds_under(lit, test, item) for item, lit in members.known.items()}
@@ -169,12 +182,14 @@ class SetOperators(Values):
     def contains(self, members: Symbolic, element: Symbolic) -> Lit:
         circuit, members = self.circuit, self.narrowed(members, "set")
         if is_concrete(members) and is_concrete(element):
-            return YES if element in members else NO
+            return self.holds_under(YES, lambda: YES if element in members else NO)
         if type(element) is Mixed:
             return circuit.any(
                 [self.holds_under(g, self.contains, members, x) for g, x in element.options]
             )
-        members = self._recipe(members)
+        # Asking a concrete set about each value of a scalar meets just the evaluator's errors.
+        if kind_of(element) in ("set", "function") or not has_filter(members):
+            members = self._recipe(members)
         if type(members) is Family:
             return self._fits_recipe(members, element)
         if members is sets.NAT or members is sets.INT:
@@ -188,7 +203,7 @@ class SetOperators(Values):
             )
         if isinstance(members, LazySet):
             cases = self.alternatives(element, LIMITS.encoding.set_members)
-            return circuit.any([lit for lit, item in cases if item in members])
+            return circuit.any([self.holds_under(g, self.contains, members, x) for g, x in cases])
         return self._is_among(self.members(members), element)
 
     def _is_among(self, members: SymbolicSet, element: Symbolic) -> Lit:
@@ -236,10 +251,21 @@ class SetOperators(Values):
             case "union", parts:
                 return circuit.any([self.contains(part, element) for part in parts])
             case "filter", (base, test):
-                return self.holds_under(self.contains(base, element), test, element)
+                return self._passes(self.contains(base, element), test, element)
             case "guarded", (base, guard):
                 return self.holds_under(guard, self.contains, base, element)
         return NO
+
+    def _passes(self, is_in_base: Lit, test: Callable[[Symbolic], Lit], element: Symbolic) -> Lit:
+        """Tests one element of a filter that is not listed.
+
+        The evaluator may have its answer from another part of a union or a product first, so an
+        error here is only a possible one.
+        """
+        start = len(self.problems.reports)
+        passes = self.holds_under(is_in_base, test, element)
+        self.problems.doubt(start, YES)
+        return passes
 
     def is_sequence(self, entries: dict[Value, Option]) -> Lit:
         def follows(key: Value) -> Lit:
@@ -417,6 +443,19 @@ class SetOperators(Values):
         choices = self.circuit.one_of(len(options))
         exists = self.circuit.select(choices, [lit for lit, _ in options])
         return exists, self.merge(zip(choices, [item for _, item in options], strict=True))
+
+
+def _is_listed_by_tlc(members: Symbolic) -> bool:
+    match recipe_of(members.base if isinstance(members, sets.Restricted) else members):
+        case Family(recipe="union", parts=parts):
+            return all(map(_is_listed_by_tlc, parts))
+        case Family(recipe="filter" | "guarded", parts=(base, _)):
+            return _is_listed_by_tlc(base)
+        case Family(recipe="interval") | SymbolicSet() | frozenset():
+            return True
+        case sets.Restricted() as inner:
+            return _is_listed_by_tlc(inner)
+    return False
 
 
 def _as_interval(known: dict[Value, Lit]) -> tuple[int, int] | None:

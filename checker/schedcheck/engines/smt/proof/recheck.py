@@ -12,7 +12,8 @@ from functools import partial
 from typing import NamedTuple
 
 from schedcheck.backends.smt.budget import SolverBudget
-from schedcheck.backends.smt.encoding.circuit import YES, Lit
+from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
+from schedcheck.backends.smt.encoding.problems import ERROR
 from schedcheck.backends.smt.encoding.scopes import SymbolicState
 from schedcheck.backends.smt.solver import NO_LIMIT, Solver, TooHard
 from schedcheck.engines.smt.proof.abstract_domains import DomainEncoder
@@ -32,8 +33,33 @@ class _Claim(NamedTuple):
     holds_in: Callable[[InductionFrame], Lit]
 
 
+class _AssumedAway:
+    """The states that the hypothesis leaves out, for an error in a property or a constraint.
+
+    The hypothesis holds a state in another symbolic form than a step's result has. If only that
+    form showed an error, the induction would reach the state and never go on from it.
+    """
+
+    def __init__(self, system: System, certificate: Certificate) -> None:
+        self._circuit, self._values = system.circuit, system.translator.values
+        picks = [*map(DomainEncoder(self._values).any_value, certificate.domains)]
+        self._state = state = tuple(value for _, value in picks)
+        truths = system.judge(system.always, state), system.is_within_constraints(None, state)
+        errors = [lit for truth in truths for problem, lit in truth.problems if problem == ERROR]
+        self._has_error = self._circuit.all([self._circuit.any(errors), *(ok for ok, _ in picks)])
+
+    def rule_out(self, solver: Solver, state: SymbolicState, *where: Lit) -> None:
+        """Raises `ProofRejected` if the state can be one of them."""
+        if self._has_error != NO:
+            is_same = self._circuit.all(map(self._values.equal, self._state, state))
+            if solver.is_possible(*where, self._has_error, is_same):
+                raise ProofRejected("it leaves out a state for an error that the state lacks")
+
+
 def check_base_case(system: System, certificate: Certificate, budget: SolverBudget) -> None:
     """Raises `CounterexampleFound` if a run of fewer than k steps breaks a property."""
+    # This comes first, because a solver picks its theories by what the circuit holds.
+    assumed_away = _AssumedAway(system, certificate)
     unrolling = Unrolling(system, budget)
     for steps in range(certificate.k):
         unrolling.deepen()
@@ -41,6 +67,7 @@ def check_base_case(system: System, certificate: Certificate, budget: SolverBudg
         holds = system.circuit.all(part(frame) for part in _strengthening(certificate))
         if unrolling.solver.is_possible(unrolling.goes_on, -holds):
             raise ProofRejected(f"its invariant is false after {steps} steps of a run")
+        assumed_away.rule_out(unrolling.solver, frame.state, unrolling.goes_on)
 
 
 def _strengthening(certificate: Certificate) -> Iterator[Callable[[InductionFrame], Lit]]:
@@ -128,6 +155,9 @@ class InductionStep:
                 hard.append(claim)
         if hard:
             self._check_by_action(hard)
+        arrives = self._hypotheses[-1], self._steps[-1].taken, self._within.holds
+        assumed_away = _AssumedAway(system, self._certificate)
+        assumed_away.rule_out(self._solver, self._frames[-1].state, *arrives)
 
     def _is_possible(self, *lits: Lit) -> bool:
         return self._solver.is_possible(*lits, max_conflicts=LIMITS.certifying.easy_conflicts)
