@@ -5,6 +5,6 @@ sides of a branch are merged into one value. What stays true: wherever no proble
 (problems.py), a symbolic value is the evaluator's value.
 
 From the bottom up, `circuit` has the gates, `words` and `numbers` the integers, and `values` what
-all kinds share. `sets`, `functions` and `operators` have the operators. `calls`, `expressions` and
-`actions` walk the tree. `rewritings` lists the optimisations.
+all kinds share. `sets`, `set_choices`, `functions` and `operators` have the operators.
+`calls`, `expressions` and `actions` walk the tree. `rewritings` lists the optimisations.
 """

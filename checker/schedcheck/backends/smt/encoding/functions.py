@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from schedcheck.backends.python import operators
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Lit
 from schedcheck.backends.smt.encoding.numbers import Integer, Num
-from schedcheck.backends.smt.encoding.sets import SetOperators
+from schedcheck.backends.smt.encoding.set_choices import SetChoices
 from schedcheck.backends.smt.encoding.symbolic import Atom, Option, Rule, Symbolic, is_concrete
 from schedcheck.tla.values import Value
 
 
-class FunctionOperators(SetOperators):
+class FunctionOperators(SetChoices):
     """The operators on functions. A record or a sequence is a function too."""
 
     def _hits(self, entries: dict[Value, Option], key: Symbolic) -> dict[Value, Lit]:
