@@ -47,7 +47,7 @@ class ClusterWriter(Writer):
         "int": [
             *_NUMBERS,
             *("Cardinality(<set>)", "Cardinality(<set>) - Cardinality(<set>)", "Cardinality(<mail>)", "Sum(<row>, <set> \\cap N)"),
-            *("Fits(<set>, <int>, 0)", "Total(<row>, 4)", "All(IF <bool> THEN <row> ELSE <row>)", "Down(<int> % 4)"),
+            *("Fits(N \\ (N \\ <set>), <int>, 0)", "Total(<row>, 4)", "All(IF <bool> THEN <row> ELSE <row>)", "Down(<int> % 4)"),
             *("(IF <bool> THEN [$ \\in -1..1 |-> 6 \\div $] ELSE <row>)[1]", 'Len(IF <bool> THEN "ab" ELSE <row>)'),
         ],
         "bool": [
@@ -65,7 +65,7 @@ class ClusterWriter(Writer):
             "UNION {IF $ # x THEN {$k \\in 1..3 : $k < 4 \\div ($ - x)} ELSE {} : $ \\in 1..2}",
         ],
         "row": ["Take(<row>, <int> % 6, 1)", "[$ \\in N |-> <int$> % 3]", "[<row> EXCEPT ![<int>] = 1]"],
-        "mail": ["LET $ == <int> IN {$m \\in <mail> : $m.to = $ /\\ <bool$>}", "LET $ == y IN {$m \\in mail : $m.to = $ /\\ $m.age < $ - 1}", "<mail> \\cup {[to |-> <int> % 4, age |-> 0]}"],
+        "mail": ["LET $ == <int> IN {$m \\in <mail> : $m.to = $ /\\ <bool$>}", "LET $ == y IN {$m \\in mail : $m.to = $ /\\ $m.age < $ - 1} \\cup {$k \\in mail : $k.to = 2 /\\ $k.age < y}", "<mail> \\cup {[to |-> <int> % 4, age |-> 0]}"],
         "mix": ["IF <bool> THEN <mix> ELSE <mix>", "IF 1 \\in a THEN <mix> ELSE <mix>"],
         "part": ["2 \\div (2 - z)"],
         "safe": ["z # 2"],

@@ -25,11 +25,15 @@ FAULTS = {
         "test_threads.py",
     ),
     "a state that a constraint drops is not checked": (
-        *("expansion.c", "check_probes(w, PROBE_ALWAYS, &step); /* as TLC does */", ""),
+        *(
+            "expansion.c",
+            "constraints. */\n            check_probes(w, PROBE_ALWAYS, &step);",
+            "*/",
+        ),
         "test_search.py",
     ),
     "an unfair component is not searched for a fair part": (
-        *("liveness.c", "search_among(p, members, count, owed);", ""),
+        *("liveness.c", "search_among(p, members, count, unanswered);", ""),
         "test_search.py",
     ),
     "the last violation is kept, and not the first": (

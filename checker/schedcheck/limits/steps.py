@@ -16,6 +16,9 @@ class StepLimits:
     # To draw a step, the kernel tries this many choices of each action. The evaluator cannot choose
     # at random, and draws from this many of the first steps.
     tries_for_a_draw = 2_000
+    # One draw can miss every step of a state that has too many choices to list. So a state is
+    # listed to show a deadlock only after this many draws have found nothing.
+    draws_before_listing = 32
     # Past its false guards an action has far more ways than steps, so only the first are kept.
     forced_ways = 50
     # Past a false guard a recursive action may never end, so its parts are followed only this deep.

@@ -115,7 +115,8 @@ class Stepper:
 
     def has_a_step(self, state: State) -> bool:
         """Returns False for a deadlock, which only the evaluator's whole listing can show."""
-        if self.native and self.draw(state, 0):
+        seeds = range(LIMITS.steps.draws_before_listing)
+        if self.native and any(self.draw(state, seed) for seed in seeds):
             return True
         return next(self.evaluator.successors(state), None) is not None
 

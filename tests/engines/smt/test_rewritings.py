@@ -37,13 +37,15 @@ def cluster(spec, writer):
 
 
 @pytest.mark.parametrize("name", OF_EXPRESSIONS)
-def test_a_rewriting_changes_the_circuit_and_no_value(spec, use, name):
+def test_a_rewriting_changes_the_translation_and_no_value(spec, use, name):
     check, texts = cluster(spec, ClusterWriter(len(SEEDS)))
     use(Rewritings(**{name: OFF}))
     without = Translation(check, texts)
     use(Rewritings(**{name: 1}))
     translation = Translation(check, texts)
-    assert len({tuple(each.system.circuit.gates) for each in (translation, without)}) == 2
+    # An index saves work, and may leave the circuit as it was.
+    circuits = translation.system.circuit, without.system.circuit
+    assert len({(each.work, *each.gates) for each in circuits}) == 2
     translation.compare_on_random_states()
 
 
