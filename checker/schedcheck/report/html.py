@@ -65,6 +65,7 @@ def render(template: str, **values: Any) -> str:
     return page
 
 
+@cache
 def prepare_index() -> None:
     """Compiles its templates, for a caller that has time to spare now."""
     for template in ("page.html", "listing.html", "index.html"):

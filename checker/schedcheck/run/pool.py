@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Self, TypeVar
 
 from schedcheck.plan.options import Options
+from schedcheck.report import html
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.run.jobs import Job
 from schedcheck.run.workers import Delivery, Running, local_workers, run_all
@@ -44,6 +45,7 @@ class Pool:
                 for (index, part), detail in details.items()
             ]
             self._display.update(done, total, running)
+            html.prepare_index()  # This process has nothing else to do while it waits.
 
         if self._cluster:
             answers = self._cluster.run_all(jobs, timeout, on_tick)

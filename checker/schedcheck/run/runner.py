@@ -6,8 +6,6 @@ need all the results at once.
 """
 
 import gc
-import importlib
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,7 +17,6 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
-from schedcheck.report import html
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.report.stale import remove_summaries, report_folder
@@ -104,7 +101,7 @@ def plan(
     planning: Planning = Plan.designs,
 ) -> list[Entry]:
     found, seen = Plan(options, display), set[Path]()
-    with _loading_ahead(options), _without_collecting():
+    with _without_collecting():
         for target in target_names:
             found.add(target, planning, seen)
     return found.entries
@@ -120,24 +117,6 @@ def _without_collecting() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-@contextmanager
-def _loading_ahead(options: Options) -> Iterator[None]:
-    """With nothing cached a JVM parses first, and slow imports can go on meanwhile."""
-    is_cold = options.cache is None or not options.cache.exists()
-
-    def load() -> None:
-        (options.engine or engines.EXPLORE).load()
-        importlib.import_module("rich.console")
-        html.prepare_index()
-
-    thread = threading.Thread(target=load if is_cold else None)
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()
 
 
 @dataclass

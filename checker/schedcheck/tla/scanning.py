@@ -1,6 +1,7 @@
 """These functions scan a module's text for comments, imports and sections, without parsing it."""
 
 import re
+from functools import lru_cache
 
 from schedcheck.tla.literals import comment_end
 
@@ -10,12 +11,14 @@ _ALGORITHM = re.compile(r"--(?:fair\s+)?algorithm\s+\w")
 _STRUCTURE = re.compile(
     rf"{HEADER.pattern}|(={{4,}})|\bEXTENDS\s+(\w+(?:\s*,\s*\w+)*)|\bINSTANCE\s+(\w+)"
 )
+_CACHED_TEXTS = 64  # Each module is scanned many times while its spec is read.
 
 
 def line_of(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
+@lru_cache(maxsize=_CACHED_TEXTS)
 def code_only(text: str, keeps_strings: bool = False) -> str:
     """Returns the text with its comments and strings blanked, at the same offsets.
 
@@ -37,6 +40,7 @@ def _blank(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
+@lru_cache(maxsize=_CACHED_TEXTS)
 def algorithm(text: str) -> tuple[int, str]:
     """Returns the offset and text of the first module's PlusCal algorithm, or an empty text."""
     header = HEADER.search(text)
