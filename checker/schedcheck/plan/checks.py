@@ -12,8 +12,9 @@ from schedcheck.plan import engines
 from schedcheck.plan.engines import Engine
 from schedcheck.plan.options import Options
 from schedcheck.plan.targets import Model
-from schedcheck.tla.config import Config, Name, parse_config
+from schedcheck.tla.config import Assignment, Config, Name
 from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.literals import Reader
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.spec import ElaboratedSpec, Property
 from schedcheck.tla.tree import Node, Rewrite
@@ -103,15 +104,15 @@ class Setup:
         return replace(self, config=replace(self.config, sections=sections))
 
     def with_constants(self, texts: Mapping[str, str]) -> "Setup":
-        """Returns this setup with other values, each written as in a `.cfg` file."""
-        lines = "".join(f"CONSTANT {name} = {text}\n" for name, text in texts.items())
-        given = {item.name.text: item for item in parse_config(lines, self.config.file).assignments}
-        assignments = [
-            replace(given[item.name.text], name=item.name, module=item.module)
-            if item.name.text in given
-            else item
-            for item in self.config.assignments
-        ]
+        """Returns this setup with other values, each written as TLC prints it."""
+
+        def changed(item: Assignment) -> Assignment:
+            if item.name.text not in texts:
+                return item
+            value, tokens = Reader(texts[item.name.text], self.config.file).value_with_tokens()
+            return Assignment(item.name, item.module, value, tokens=tokens)
+
+        assignments = [*map(changed, self.config.assignments)]
         return replace(self, config=replace(self.config, assignments=assignments))
 
     def forget(self) -> None:
