@@ -145,6 +145,8 @@ class Check:
     reaches: tuple[Claim, ...] = ()  # The fuzzer aims at these. Each is false once it is reached.
     claimed: tuple[Claim, ...] = ()  # These are all the design's properties, of any check.
     is_settled: bool = False  # An exhaustive search has passed this setup.
+    # An exhaustive search has found the expected failure, in a shortest run of this many steps.
+    known_steps: int | None = None
 
     @property
     def may_use_symmetry(self) -> bool:
