@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from schedcheck.backends.native.actions import ActionCompiler
@@ -10,9 +11,10 @@ from schedcheck.backends.native.library import Opcode, Policy, StepsQuestion, Wo
 from schedcheck.backends.native.system import Kernel
 from schedcheck.backends.python.actions import branches
 from schedcheck.backends.python.runtime import UNKNOWN_ARGUMENT
-from schedcheck.backends.python.step import Step
+from schedcheck.backends.python.step import Path, Step
 from schedcheck.ir.actions import Invoke, Part
 from schedcheck.ir.alternatives import NamedAction, alternatives, can_branch
+from schedcheck.limits import LIMITS
 from schedcheck.tla.tree import Call
 from schedcheck.tla.values import State
 
@@ -46,6 +48,7 @@ class ChoosingActions(ActionCompiler):
         super().__init__(kernel.compiler)
         self.kernel = kernel
         self._labels: list[Call] = []
+        self._path = lru_cache(LIMITS.steps.remembered_states)(self._path_of)
         self.branch_sites: set[int] = set()
         self.alternatives = alternatives(kernel.compiler.lower(kernel.spec.behaviour.next))
         self.procedures = [self.procedure(item.part, True) for item in self.alternatives]
@@ -85,13 +88,16 @@ class ChoosingActions(ActionCompiler):
             yield StepRecord(action, tuple(map(SiteChoice, pairs[::2], pairs[1::2])), labels, state)
 
     def step(self, record: StepRecord) -> Step:
-        path, rest, decode = [], iter(record.labels), self.kernel.codec.decode
+        return Step(self.kernel.decode(record.state), self._path(*record.labels))
+
+    def _path_of(self, *labels: int) -> Path:
+        path, rest, decode = [], iter(labels), self.kernel.codec.decode
         for number in rest:
             call = self._labels[number]
             handles = [next(rest) for _ in call.written]
             args = tuple(decode(handle) if handle else UNKNOWN_ARGUMENT for handle in handles)
             path.append((call.definition.name, args, branches(call.body)))
-        return Step(self.kernel.decode(record.state), tuple(reversed(path)))
+        return tuple(reversed(path))
 
     def find(
         self, state: State, procedures: Sequence[int], policy: Policy, tries: int, seed: int = 0
