@@ -118,6 +118,13 @@ def test_an_exhausted_heap_is_unknown(ask, spec):
     assert "memory" in ran.only["message"]
 
 
+def test_the_temporary_folder_may_have_any_name_under_any_locale(check, spec, tmp_path):
+    (folder := tmp_path / "tempor\u00e4r").mkdir()
+    env = {**os.environ, "LC_ALL": "C", "TMPDIR": str(folder)}
+    ran = check(spec(COUNTER, "SPECIFICATION Spec PROPERTY Grows"), env=env)
+    assert ran.only["verdict"] == "violated"
+
+
 def test_no_java_is_needed_and_nothing_is_left_beside_the_spec(check, spec, tmp_path):
     path = spec(COUNTER, "SPECIFICATION Spec PROPERTY Grows")
     assert check(path, env={"PATH": ""}).only["verdict"] == "violated"

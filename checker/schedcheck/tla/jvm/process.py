@@ -38,7 +38,8 @@ class Child:
             self.process = subprocess.Popen(
                 java_command(jar, task, folder),
                 cwd=folder / "spec",
-                env={"MALLOC_ARENA_MAX": "2", **os.environ},
+                # Under the C locale, a JVM cannot name a file whose path is not ASCII.
+                env={"MALLOC_ARENA_MAX": "2", **os.environ, "LC_ALL": "C.UTF-8"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE if task == "parse" else output,
                 stderr=output,
