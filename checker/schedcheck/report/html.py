@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from itertools import accumulate
@@ -26,7 +27,17 @@ _MAX_ARROWS = 60  # More arrows for happens-before would only hide the steps.
 def _environment() -> Any:
     import jinja2  # slow to load
 
+    class CompiledTemplates(jinja2.FileSystemBytecodeCache):
+        """Compiling the templates takes longer than many a check, so they are kept as code is."""
+
+        def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+            with suppress(OSError):  # The installation may be read-only.
+                super().dump_bytecode(bucket)
+
+    # Compiled code also depends on Jinja, and on the settings in this file.
+    version = max(Path(file).stat().st_mtime_ns for file in (jinja2.__file__, __file__))
     environment = jinja2.Environment(
+        bytecode_cache=CompiledTemplates(str(_TEMPLATES.parent / "__pycache__"), f"%s.{version}"),
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -67,7 +78,7 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def prepare_index() -> None:
-    """Compiles its templates, for a caller that has time to spare now."""
+    """Loads its templates, for a caller that has time to spare now."""
     for template in ("page.html", "listing.html", "index.html"):
         _environment().get_template(template)
 

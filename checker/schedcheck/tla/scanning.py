@@ -1,6 +1,7 @@
 """These functions scan a module's text for comments, imports and sections, without parsing it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from schedcheck.tla.literals import comment_end
@@ -9,7 +10,8 @@ HEADER = re.compile(r"(?<!-)-{4,}+\s*MODULE\s+(\w+)")
 _NOT_CODE = re.compile(r'\(\*|\\\*[^\n]*|"(?:[^"\\\n]|\\.)*"?')
 _ALGORITHM = re.compile(r"--(?:fair\s+)?algorithm\s+\w")
 _STRUCTURE = re.compile(
-    rf"{HEADER.pattern}|(={{4,}})|\bEXTENDS\s+(\w+(?:\s*,\s*\w+)*)|\bINSTANCE\s+(\w+)"
+    "(?=[-=EI])"  # Looking ahead spares most characters the trial of each alternative.
+    rf"(?:{HEADER.pattern}|(={{4,}})|\bEXTENDS\s+(\w+(?:\s*,\s*\w+)*)|\bINSTANCE\s+(\w+))"
 )
 _CACHED_TEXTS = 64  # Each module is scanned many times while its spec is read.
 
@@ -55,7 +57,8 @@ def algorithm(text: str) -> tuple[int, str]:
     return 0, ""
 
 
-def outline(text: str) -> tuple[list[tuple[str, int]], int]:
+@lru_cache(maxsize=_CACHED_TEXTS)
+def outline(text: str) -> tuple[Sequence[tuple[str, int]], int]:
     """Returns what the first module imports, each name with its offset, and where it ends."""
     imports: list[tuple[str, int]] = []
     nested, depth, end = set(), 0, len(text)
