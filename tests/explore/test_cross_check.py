@@ -87,18 +87,19 @@ def test_a_fault_in_the_deepest_state_alone_is_no_pass(ask, size, more, wrong, v
 def test_costly_steps_end_it_after_a_few_states(ask, monkeypatch):
     check = ask(5, "INVARIANT Busy")
     assert extent(check) == "full"
-    monkeypatch.setattr(LIMITS.search, "evaluator_cross_check_work", 5_000)
+    monkeypatch.setattr(LIMITS.search, "evaluator_repeat_work", 5_000)
     assert extent(check) == "partial"
 
 
 def test_operators_count_as_work(ask, monkeypatch):
     """The quantifier lists 100 members in each of about 25 tests, which alone would fit."""
-    monkeypatch.setattr(LIMITS.search, "evaluator_cross_check_work", 6_000)
+    monkeypatch.setattr(LIMITS.search, "evaluator_repeat_work", 6_000)
     assert extent(ask(5, "INVARIANT Applied")) == "partial"
 
 
 def test_the_shallowest_states_are_checked_if_the_deepest_is_too_costly(ask, monkeypatch):
-    monkeypatch.setattr(LIMITS.search, "evaluator_cross_check_work", 16_000)
+    monkeypatch.setattr(LIMITS.search, "evaluator_repeat_work", 16_000)
+    monkeypatch.setattr(LIMITS.search, "evaluator_cross_check_work", 6_000)
     check = ask(50, "INVARIANT Growing")
     assert extent(check) == "partial"
     with pytest.raises(Disagreement, match="the steps from <<0"):

@@ -62,10 +62,12 @@ class SearchLimits:
 
     # The cross-check, which must stay a small part of the search that it checks.
 
-    # The evaluator has this much work, which takes about half a second.
-    evaluator_cross_check_work = 400_000
+    # The evaluator has this much work for a sample, which takes about a seventh of a second.
+    evaluator_cross_check_work = 125_000
+    # It has this much in all for a graph that is small enough to be searched again.
+    evaluator_repeat_work = 400_000
     # If the deepest state takes all the work, the shallowest ones get it again, divided by this.
-    cross_check_second_try_divisor = 8
+    cross_check_second_try_divisor = 3
     # It has one more unit for so many steps of the search, which take the kernel ten times as long.
     steps_for_a_unit_of_cross_check = 100
     # Reading a member of one of the kernel's sets takes as long as so many units.

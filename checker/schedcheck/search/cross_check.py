@@ -37,7 +37,12 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
     It raises `Disagreement`, or an error in the spec that only the evaluator met.
     """
     counts, evaluator, limits = search.graph.counts, search.evaluator, LIMITS.search
-    work = (
+    is_small = (
+        search.graph.represented <= limits.repeated_states
+        and counts.generated <= limits.repeated_steps
+        and counts.initial_picks <= limits.repeated_initial_picks
+    )
+    for_a_sample = (
         limits.evaluator_cross_check_work
         + counts.generated // limits.steps_for_a_unit_of_cross_check
     )
@@ -47,17 +52,12 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
         for constant in costly:
             evaluator.take_for_granted(constant, partial(_granted, search, evaluator, constant))
     sample = _Sample(search, evaluator, question)
-    is_small = (
-        search.graph.represented <= limits.repeated_states
-        and counts.generated <= limits.repeated_steps
-        and counts.initial_picks <= limits.repeated_initial_picks
-    )
     is_full = False
-    with _within(evaluator, work):
+    with _within(evaluator, limits.evaluator_repeat_work if is_small else for_a_sample):
         sample.check()
         is_full = is_small and not costly and _repeat(search, question)
     if not sample.checked:
-        with _within(evaluator, work // limits.cross_check_second_try_divisor):
+        with _within(evaluator, for_a_sample // limits.cross_check_second_try_divisor):
             sample.check_shallowest()
     return "full" if is_full else "partial" if sample.checked else "none"
 
