@@ -34,6 +34,12 @@ Mixed == Cardinality({load[n] : n \in Nodes} \cap 31..33) < 3
 Defined == 1 \div (7 - Cardinality(sent)) >= 0
 Ends == <>[](\A n \in Nodes : load[n] = 3)
 Talks == <>(sent # {})
+EachEnds == \A n \in Nodes : load[n] = 1 ~> load[n] = 3
+EachTalks == \A n \in Nodes : <>(\E m \in sent : m.from = n)
+Costly == /\ Cardinality({i \in 1..3000 : \E n \in Nodes : i % 7 = load[n]}) > 0
+          /\ \E n \in Nodes : load[n] < 3 /\ load' = [load EXCEPT ![n] = @ + 1]
+          /\ UNCHANGED <<sent, last>>
+Low == \E n \in Nodes : load[n] < 2
 """
 CONSTANTS = "CONSTANT Nodes = {a, b, c}"
 
@@ -53,6 +59,9 @@ def ask(tmp_path_factory):
         ("SPECIFICATION Spec INVARIANT Calm", None, "Calm"),
         ("SPECIFICATION Spec INVARIANT Defined", None, None),
         ("SPECIFICATION Spec PROPERTY Talks", None, "Talks"),
+        ("SPECIFICATION Spec PROPERTY EachEnds", 10_061, None),
+        ("SPECIFICATION Spec PROPERTY EachEnds EachTalks Talks", None, "EachTalks"),
+        ("INIT Init NEXT Costly INVARIANT Low", None, "Low"),
         ("INIT Many NEXT Stay", 34**3, None),
         ("INIT Many NEXT Stay INVARIANT Mixed", None, "Mixed"),
     ],

@@ -237,14 +237,12 @@ class Search:
                     self._repeat(event, self._probes.formulas[event.probe])
             except Unassigned as error:  # TLC accepts more here, such as through an INSTANCE.
                 raise Unsupported(f"under ENABLED, {error.cause}", error.at) from None
-        for loop in goal.loops:
-            if found := self.graph.lasso(loop.automaton, loop.automaton.label_bits, loop.pairs):
-                numbers, start = found
-                before = _without_stuttering(numbers[: start + 1])[:-1]
-                around = _without_stuttering(numbers[start:])
-                states = [*map(self.graph.state, before + (around[:-1] or around))]
-                return self._as_a_run(FailingRun(loop.name, states, len(before)))
-        return None
+        if not (found := self.graph.first_lasso([loop.acceptance for loop in goal.loops])):
+            return None
+        before = _without_stuttering(found.states[: found.loop_start + 1])[:-1]
+        around = _without_stuttering(found.states[found.loop_start :])
+        states = [*map(self.graph.state, before + (around[:-1] or around))]
+        return self._as_a_run(FailingRun(goal.loops[found.question].name, states, len(before)))
 
     def _as_a_run(self, lasso: FailingRun) -> FailingRun:
         """Turns a lasso of the graph into a run of the spec.

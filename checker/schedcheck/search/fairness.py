@@ -29,8 +29,7 @@ def excluded_by_fairness(search: Search) -> Exclusion | None:
 
     def excluded(conditions: int) -> tuple[int, int]:
         runs = liveness.fair_runs(conditions)
-        automaton = runs.automaton
-        return graph.excluded(automaton, automaton.label_bits, runs.pairs, automaton.accepts_all)
+        return graph.excluded(runs.acceptance, runs.automaton.accepts_all)
 
     states, first = excluded(liveness.condition_count)
     if not states:

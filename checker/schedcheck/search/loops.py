@@ -8,7 +8,7 @@ holds if no case has a loop.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from schedcheck.backends.native.graph import TOO_INVOLVED, Pair, Probes
+from schedcheck.backends.native.graph import TOO_INVOLVED, Acceptance, Pair, Probes
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.limits import LIMITS
 from schedcheck.search.temporal import (
@@ -68,6 +68,10 @@ class LoopQuestion:
     name: str
     automaton: Automaton
     pairs: Sequence[Pair]
+
+    @property
+    def acceptance(self) -> Acceptance:
+        return Acceptance(self.automaton, self.automaton.label_bits, self.pairs)
 
 
 class Liveness:

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from schedcheck.backends.graph import Counts, Graph
@@ -46,6 +47,22 @@ class Pair(NamedTuple):
     trigger_lacks: int = 0
     response_has: int = 0
     response_lacks: int = 0
+
+
+class Acceptance(NamedTuple):
+    """This says which runs are wanted: those that the automaton accepts and that meet the pairs."""
+
+    automaton: Automaton
+    automaton_bits: int  # The automaton reads these bits of a label.
+    pairs: Sequence[Pair]
+
+
+class GraphLasso(NamedTuple):
+    """This is a run through the numbered states that loops back to the one at `loop_start`."""
+
+    question: int  # This is the index of the question that it answers.
+    states: list[int]
+    loop_start: int
 
 
 class Probes:
@@ -248,33 +265,46 @@ class NativeGraph(Graph):
         notes = self._kernel.compiler.actions.notes.get(action, ())
         return any(self._library.kernel_is_noted(self._address, n) for n in notes)
 
-    def lasso(
-        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair]
-    ) -> tuple[list[int], int] | None:
-        """Returns a fair run that the automaton accepts, and the index at which its loop starts."""
-        question, states = self._search_product(automaton, automaton_bits, pairs)
-        return (states, question.loop_start) if states else None
+    def first_lasso(self, wanted: Sequence[Acceptance]) -> GraphLasso | None:
+        """Returns a run for the first of these questions that has one."""
+        for index, (question, states) in enumerate(self._search_products(wanted)):
+            if states:
+                return GraphLasso(index, states, question.loop_start)
+        return None
 
-    def excluded(
-        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair], accepts_all: bool
-    ) -> tuple[int, int]:
-        """Counts the states that no fair, accepted run goes through, and gives the first of them.
+    def excluded(self, wanted: Acceptance, accepts_all: bool) -> tuple[int, int]:
+        """Counts the states that no wanted run goes through, and gives the first of them.
 
         The graph must be whole. It is quicker to answer if the automaton `accepts_all` runs.
         """
         mode = _ONLY_PAIRS if accepts_all else _WITH_AUTOMATON
-        question, _ = self._search_product(automaton, automaton_bits, pairs, mode)
+        ((question, _),) = self._search_products([wanted], mode)
         return question.excluded, question.first_excluded
 
-    def _search_product(
-        self, automaton: Automaton, automaton_bits: int, pairs: Sequence[Pair], mode: int = 0
-    ) -> tuple[c.LassoQuestion, list[int]]:
-        errors: list[Exception] = []
+    def _search_products(
+        self, wanted: Sequence[Acceptance], mode: int = 0
+    ) -> Iterator[tuple[c.LassoQuestion, list[int]]]:
+        """Yields each question and its lasso. An error is raised in its question's turn."""
+        errors: list[list[Exception]] = [[] for _ in wanted]
+        asked = [*map(partial(self._question, mode), wanted, errors)]
+        questions = (c.LassoQuestion * len(asked))(*asked)
+        if not self._library.kernel_lassos(self._address, questions, len(asked)):
+            self._kernel.fail()
+        lassos = [question.lasso[: question.lasso_count] for question in questions]
+        for question in questions:
+            self._library.kernel_release(self._address, question.lasso)
+        for question, states, raised in zip(questions, lassos, errors, strict=True):
+            if raised:
+                raise raised[0]
+            if question.has_failed:
+                self._kernel.fail()
+            yield question, states
 
+    def _question(self, mode: int, wanted: Acceptance, errors: list[Exception]) -> c.LassoQuestion:
         def moves_on(node: int, label: Any, moves: Any, most: int) -> int:
             try:
                 bits = sum(word << 32 * i for i, word in enumerate(label[: self._label_words]))
-                found = automaton(node, bits)
+                found = wanted.automaton(node, bits)
                 if len(found) > most:
                     raise Unsupported(TOO_INVOLVED)
             except Exception as error:  # An exception cannot be raised through C.
@@ -284,15 +314,13 @@ class NativeGraph(Graph):
                 moves[index] = c.Move(postponed, target)
             return len(found)
 
-        masks = self._masks([automaton_bits]), self._masks([m for pair in pairs for m in pair])
-        question, states = c.LassoQuestion(c.Automaton(moves_on), *masks, len(pairs)), c.Words()
-        question.counts_excluded = mode
-        count = self._library.kernel_lasso(self._address, question, ctypes.byref(states))
-        if errors:
-            raise errors[0]
-        if count < 0:
-            self._kernel.fail()
-        return question, states[:count] if count else []
+        return c.LassoQuestion(
+            automaton=c.Automaton(moves_on),
+            automaton_bits=self._masks([wanted.automaton_bits]),
+            pairs=self._masks([mask for pair in wanted.pairs for mask in pair]),
+            pair_count=len(wanted.pairs),
+            counts_excluded=mode,
+        )
 
     def _masks(self, masks: Sequence[int]) -> Any:
         return words(

@@ -12,6 +12,7 @@ from ctypes import (
     c_int,
     c_int32,
     c_int64,
+    c_size_t,
     c_uint32,
     c_uint64,
     c_void_p,
@@ -114,7 +115,8 @@ class LassoQuestion(Structure):
 
     _fields_ = [
         *(("automaton", Automaton), ("automaton_bits", Words), ("pairs", Words)),
-        *_numbers("pair_count loop_start counts_excluded excluded first_excluded"),
+        *_numbers("pair_count loop_start counts_excluded excluded first_excluded has_failed"),
+        *(("lasso", Words), ("lasso_count", c_size_t), ("lasso_capacity", c_size_t)),
     ]
 
 
@@ -170,7 +172,8 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "edge": (c_uint32, c_uint32, c_uint32, Words),
     "edges": (None, POINTER(Words), POINTER(Words)),
     "identities": (None, Words),
-    "lasso": (c_int64, POINTER(LassoQuestion), POINTER(Words)),
+    "lassos": (c_bool, POINTER(LassoQuestion), c_uint32),
+    "release": (None, Words),
 }
 
 

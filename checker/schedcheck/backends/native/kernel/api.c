@@ -78,12 +78,9 @@ EXPORTED void kernel_restart(Kernel *k, uint32_t switched_on) {
 
 /* Lets each worker do that much more work. Returns all that they have done. */
 EXPORTED uint64_t kernel_allow_work(Kernel *k, uint64_t more) {
-    uint64_t done = 0;
-    for (uint32_t i = 0; i <= k->settings.threads; i++) {
-        done += k->workers[i]->work;
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
         k->workers[i]->most_work = k->workers[i]->work + more;
-    }
-    return done;
+    return total_work(k);
 }
 
 EXPORTED uint64_t kernel_value_bytes(const Kernel *k) { return k->arena_used * sizeof(uint32_t); }
@@ -305,11 +302,8 @@ EXPORTED void kernel_identities(const Kernel *k, Value *identities) {
         read_row(rows, i, identities + (size_t)i * rows->width);
 }
 
-/* Returns the number of the lasso's states, 0 if there is no lasso, or a negative number on
- * failure. */
-EXPORTED int64_t kernel_lasso(Kernel *k, LassoQuestion *question, const uint32_t **states) {
-    if (!on_a_deep_stack(leader_of(k), find_lasso, question))
-        return -1;
-    *states = k->search->lasso.words;
-    return (int64_t)k->search->lasso.count;
+EXPORTED bool kernel_lassos(Kernel *k, LassoQuestion *questions, uint32_t count) {
+    return on_a_deep_stack(leader_of(k), find_lassos, &(LassoQuestions){questions, count});
 }
+
+EXPORTED void kernel_release(Kernel *k, void *memory) { release(k, memory); }

@@ -126,6 +126,14 @@ static inline bool is_halted(const Kernel *k) {
     return atomic_load_explicit(&k->halt, memory_order_relaxed) != RUNNING;
 }
 
+/* No other thread may be working. */
+static inline uint64_t total_work(const Kernel *k) {
+    uint64_t work = 0;
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        work += k->workers[i]->work;
+    return work;
+}
+
 /* Anything that can go on for long, or can recurse, must call this. */
 HOT void check_limits(Worker *w) {
     if (is_halted(w->kernel))

@@ -11,12 +11,18 @@
  * split again. No edge of an accepted loop is ever banned, so none is missed.
  *
  * The accepted component nearest to an initial state gives the lasso. The same product, with the
- * fairness alone, tells which states no fair run goes through. */
+ * fairness alone, tells which states no fair run goes through.
+ *
+ * Each question has a product of its own and only reads the graph, so threads answer several at
+ * once. A property of each node of a cluster gives a question for each. */
 #include "search.h"
 
 /* Python's automaton may give this many moves from one node on one label. */
 enum { MOST_MOVES = 4096 };
 enum { ONLY_PAIRS = 2 }; /* `counts_excluded` has this value if the automaton accepts every run. */
+/* A product seldom takes more than five times the memory of its graph. A further one is built at
+ * the same time only if there is this many times that memory for each. */
+enum { ROOM_FOR_A_PRODUCT = 16 };
 #define UNDECIDED UINT32_MAX /* A position has this until its component is known. */
 
 typedef struct {
@@ -43,7 +49,7 @@ typedef struct {
 typedef struct {
     Worker *w;
     Search *s;
-    const LassoQuestion *question;
+    LassoQuestion *question;
     uint32_t words; /* A mask with a bit for each pair has this many words. */
     /* These are indexed by label. Labels that the automaton cannot tell apart share a class. */
     uint32_t *triggers, *responses, *classes;
@@ -324,7 +330,7 @@ static uint32_t walk_on(Product *p, Walk *walk, uint32_t start) {
     uint32_t steps = 1;
     for (uint32_t back = here; back != start; back = walk->from[back])
         steps++;
-    uint32_t *states = extend(p->w, &p->s->lasso, steps);
+    uint32_t *states = extend(p->w, &p->question->lasso, steps);
     for (uint32_t e = found; steps--; e = walk->via[here] - 1, here = walk->from[here]) {
         states[steps] = position_at(p, edge_at(p, e)->target)->state;
         summarize(p, &walk->summary, edge_at(p, e));
@@ -341,7 +347,7 @@ static uint32_t write_lasso(Product *p) {
     uint32_t count = position_count(p), steps = 0, masks[3][p->words], here = p->best;
     for (uint32_t back = p->best; back != NO_ROW; back = position_at(p, back)->parent)
         steps++;
-    uint32_t *states = extend(p->w, &p->s->lasso, steps);
+    uint32_t *states = extend(p->w, &p->question->lasso, steps);
     for (uint32_t back = p->best, i = steps; i--; back = position_at(p, back)->parent)
         states[i] = position_at(p, back)->state;
     uint32_t *room = new_words(p, 3 * (size_t)count);
@@ -414,11 +420,10 @@ static void release_product(Product *p) {
     close_row_set(k, &p->class_labels);
 }
 
-void find_lasso(Worker *w, void *argument) {
+static void find_lasso(Worker *w, void *argument) {
     LassoQuestion *question = argument;
     Product p = {.w = w, .s = w->kernel->search, .question = question, .best = NO_ROW};
     p.words = question->pair_count / 32 + 1;
-    p.s->lasso.count = 0;
     read_labels(&p);
     if (question->counts_excluded == ONLY_PAIRS && is_answered_at_once(&p)) {
         release_product(&p);
@@ -438,4 +443,25 @@ void find_lasso(Worker *w, void *argument) {
     if (p.best != NO_ROW)
         question->loop_start = write_lasso(&p);
     release_product(&p);
+}
+
+static void answer_question(Worker *w, size_t index, void *questions) {
+    LassoQuestion *question = (LassoQuestion *)questions + index;
+    question->has_failed = !attempt(w, find_lasso, question);
+}
+
+void find_lassos(Worker *w, void *argument) {
+    const LassoQuestions *all = argument;
+    const Settings *settings = &w->kernel->settings;
+    uint64_t at_once = settings->memory / ROOM_FOR_A_PRODUCT / w->kernel->memory_used;
+    at_once = at_once < 1 ? 1 : at_once < settings->threads ? at_once : settings->threads;
+    Team *team = start_team(w);
+    bool is_settled = false;
+    for (uint32_t first = 0; first < all->count && !is_settled;) {
+        uint32_t count = all->count - first < at_once ? all->count - first : (uint32_t)at_once;
+        share_out(team, answer_question, count, all->questions + first, count > 1);
+        for (; count--; first++)
+            is_settled |= all->questions[first].has_failed || all->questions[first].lasso.count;
+    }
+    end_team(team);
 }

@@ -197,7 +197,7 @@ void number_batch(Worker *w, Search *s) {
     if (count > known)
         s->counts.depth = s->level;
     share_out(s->team, finish_chunk, s->chunk_count, s,
-              is_large || count - known >= STATES_WORTH_CHECKING);
+              is_large || s->has_costly_states || count - known >= STATES_WORTH_CHECKING);
     for (Chunk *chunk = s->chunks; chunk < s->chunks + s->chunk_count; chunk++)
         if (chunk->has_a_new_label)
             add_new_labels(w, s, chunk);

@@ -10,8 +10,9 @@
 /* A batch is sized by its steps, so that each thread's arrivals stay in its core's cache. */
 enum { STEPS_FOR_A_THREAD = 1 << 15, MOST_BATCH_STEPS = 1 << 20 };
 enum { LARGEST_BATCH = 1 << 16 };
-/* For fewer states than WORTH_WAKING, waking the other threads costs more than it saves. */
-enum { WORTH_WAKING = 32 };
+/* For fewer states than WORTH_WAKING, waking the other threads costs more than it saves, unless
+ * each takes COSTLY_STATE units of work. */
+enum { WORTH_WAKING = 32, COSTLY_STATE = 2000 };
 
 void open_search(Worker *w, void *given) {
     Search *s = allocate(w, sizeof(Search));
@@ -54,10 +55,13 @@ void close_search(Kernel *k) {
     close_row_set(k, &s->identities);
     close_row_set(k, &s->labels);
     pthread_mutex_destroy(&s->events_lock);
-    const void *blocks[] = {
-        s->plan.probes,    s->plan.goals,      s->plan.views,  s->orbit_sum,    s->states.bytes,
-        s->states.columns, s->parents.words,   s->events,      s->is_open,      s->chunks,
-        s->edges.words,    s->edge_ends.words, s->lasso.words, s->claims.words, s};
+    const void *blocks[] = {s->plan.probes,   s->plan.goals,
+                            s->plan.views,    s->orbit_sum,
+                            s->states.bytes,  s->states.columns,
+                            s->parents.words, s->events,
+                            s->is_open,       s->chunks,
+                            s->edges.words,   s->edge_ends.words,
+                            s->claims.words,  s};
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
         release(k, (void *)blocks[i]);
     k->search = NULL;
@@ -109,13 +113,15 @@ static void expand_batch(Worker *w, Search *s, uint64_t most_steps) {
         s->batch_size = 1;
     uint32_t left = s->level_end - s->expanded, size = left < s->batch_size ? left : s->batch_size;
     uint32_t most = w->kernel->settings.threads * CHUNKS_FOR_A_THREAD;
-    s->chunk_count = size < WORTH_WAKING ? 1 : size < most ? size : most;
+    s->chunk_count = size < WORTH_WAKING && !s->has_costly_states ? 1 : size < most ? size : most;
     for (uint32_t i = 0; i < s->chunk_count; i++) {
         s->chunks[i].first = s->expanded + (uint32_t)((uint64_t)size * i / s->chunk_count);
         s->chunks[i].end = s->expanded + (uint32_t)((uint64_t)size * (i + 1) / s->chunk_count);
     }
-    share_out(s->team, expand_chunk, s->chunk_count, s, size >= WORTH_WAKING);
+    uint64_t work_before = total_work(w->kernel);
+    share_out(s->team, expand_chunk, s->chunk_count, s, s->chunk_count > 1);
     uint64_t next_size = most_steps * size / (finish_batch(w, s) + 1);
+    s->has_costly_states = total_work(w->kernel) - work_before >= (uint64_t)size * COSTLY_STATE;
     s->batch_size = next_size < WORTH_WAKING    ? WORTH_WAKING
                     : next_size < LARGEST_BATCH ? (uint32_t)next_size
                                                 : LARGEST_BATCH;

@@ -94,6 +94,7 @@ struct Search {
     Vector parents;
     uint32_t expanded, level, level_end, batch_size;
     bool is_started;
+    bool has_costly_states; /* Even a few of them are worth sharing among the threads. */
     /* These are the first event of each goal, the first deadlock, and the first error of the
      * spec. */
     Event **events;
@@ -107,7 +108,6 @@ struct Search {
     Vector edges; /* Each is a target and a label's number. */
     Vector edge_ends;
     RowSet labels;
-    Vector lasso;
     Counts counts;
     bool is_running;
     Register registers[CACHED_REGISTERS];
@@ -197,9 +197,17 @@ typedef struct {
      * one. */
     const uint32_t *pairs;
     uint32_t pair_count;
-    uint32_t loop_start; /* The answer is in the search's `lasso`, and loops back to here. */
+    uint32_t loop_start; /* The answer is `lasso`, which loops back to here. */
     /* With this set, the answer is no lasso, but the states that no accepted run goes through. */
     uint32_t counts_excluded, excluded, first_excluded;
+    uint32_t has_failed;
+    Vector lasso; /* The caller releases it. */
 } LassoQuestion;
 
-void find_lasso(Worker *w, void *question);
+typedef struct {
+    LassoQuestion *questions;
+    uint32_t count;
+} LassoQuestions;
+
+/* Answers the questions at least up to the first that has a lasso, or that fails. */
+void find_lassos(Worker *w, void *questions);
