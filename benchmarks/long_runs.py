@@ -9,17 +9,26 @@ examples  Each exhaustive model there that takes TLC on two workers 5 to 60 s, a
 import argparse
 import csv
 import json
-import resource
+import os
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from benchmarks.gate import yardstick
 from benchmarks.measure import ROOT, Measured, measure, plain_tlc, print_table
+from schedcheck.backends.native.graph import NativeGraph
+from schedcheck.engines.explore.engine import run_together
+from schedcheck.limits import LIMITS
 from schedcheck.machine import cores
+from schedcheck.plan import targets
+from schedcheck.plan.options import Options
+from schedcheck.plan.planner import Planner
+from schedcheck.results import Outcome
 
 Rows = Iterator[tuple[str, ...]]
 _LONG = "MCKVSSafetySmall", "bosco", "MCBoulanger", "SlushMedium", "cf1s_folklore", "EWD998Small"
@@ -40,6 +49,7 @@ def _models(args: argparse.Namespace) -> Iterator[Model]:
         for module in json.loads(manifest.read_text())["modules"]:
             for model in module["models"]:
                 is_wanted = not args.only or any(part in model["path"] for part in args.only)
+                is_wanted &= Path(model["path"]).stem not in args.skip
                 is_whole = model["mode"] == "exhaustive search" and model["result"] == "success"
                 if is_wanted and is_whole:
                     yield Model(
@@ -95,32 +105,64 @@ def earlier(args: argparse.Namespace) -> Rows:
     yield _summary(ratios)
 
 
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+class _Time(NamedTuple):
+    wall: float = 0
+    cpu: float = 0
+
+    def minus(self, other: "_Time") -> "_Time":
+        return _Time(self.wall - other.wall, self.cpu - other.cpu)
+
+    def serial_share(self) -> str:
+        """By Amdahl's law, from how long the cores were idle. No thread spins while it waits."""
+        alone = (cores() * self.wall - self.cpu) / (cores() - 1)
+        return f"{alone / self.cpu:.1%}, or {alone:.2f} s"
 
 
-def _timed(module: Path, config: Path) -> tuple[float, float]:
-    before = _cpu_seconds()
-    return _checked(module, config).seconds, _cpu_seconds() - before
+def _now() -> _Time:
+    """The CPU time is that of this process and of its children that have ended."""
+    return _Time(time.monotonic(), sum(os.times()[:4]))
+
+
+def _of_the_process(module: Path, config: Path) -> _Time:
+    before = _now()
+    _checked(module, config)
+    return _now().minus(before)
+
+
+def _of_the_kernel(module: Path, config: Path) -> _Time:
+    """Adds up the kernel's calls that search: Init, the levels, the table and the loops."""
+    spent: list[_Time] = []
+
+    def timed(name: str) -> Any:
+        method = getattr(NativeGraph, name)
+
+        def call(*arguments: object, **named: object) -> object:
+            before = _now()
+            result = method(*arguments, **named)
+            spent.append(_now().minus(before))
+            return result
+
+        return patch.object(NativeGraph, name, call)
+
+    with tempfile.TemporaryDirectory() as out, timed("grow"), timed("first_lasso"):
+        planner = Planner(targets.load(module), Options(config=config, out=Path(out)))
+        for _, answer in run_together(planner.checks(None), lambda _: None):
+            assert isinstance(answer, Outcome), answer
+    return _Time(*map(sum, zip(*spent, strict=True)))
 
 
 def serial(args: argparse.Namespace) -> Rows:
-    """By Amdahl's law, from how long the cores were idle. Starting and parsing are taken off."""
-    threads = cores()
+    """For the process, the time of a spec with one state is taken off."""
+    sys.setrecursionlimit(LIMITS.running.planning_recursion)
     for module, config, _ in _long_models(args):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "Start.tla").write_text(
                 "---- MODULE Start ----\nVARIABLE x\nInit == x = 0\nNext == x' = x\n====\n"
             )
             Path(folder, "Start.cfg").write_text("INIT Init NEXT Next")
-            start = _timed(Path(folder, "Start.tla"), Path(folder, "Start.cfg"))
-        wall, cpu = (
-            whole - part for whole, part in zip(_timed(module, config), start, strict=True)
-        )
-        alone = (threads * wall - cpu) / (threads - 1)
-        work = f"{config.stem}, the serial share"
-        yield work, f"{alone:.2f} s alone", f"{cpu:.1f} s of CPU", f"{alone / cpu:.1%}"
+            start = _of_the_process(Path(folder, "Start.tla"), Path(folder, "Start.cfg"))
+        search, process = _of_the_kernel(module, config), _of_the_process(module, config)
+        yield config.stem, search.serial_share(), process.minus(start).serial_share()
 
 
 def examples(args: argparse.Namespace) -> Rows:
@@ -156,11 +198,14 @@ def main() -> None:
     parser.add_argument("jar", type=Path, help="a current tla2tools.jar")
     parser.add_argument("--earlier", type=Path, help="the checkout for the job `earlier`")
     parser.add_argument("--only", nargs="*", help="parts of the names of the .cfg files to run")
+    parser.add_argument("--skip", nargs="*", default=[], help="names of .cfg files to leave out")
     args = parser.parse_args()
     if args.job == "earlier" and not args.earlier:
         parser.error("the job `earlier` needs --earlier")
     args.examples = args.examples.resolve()
-    print_table(["Work", "The explorer", "Against", "Ratio"], jobs[args.job](args))
+    is_serial = args.job == "serial"
+    columns = ["The search", "The process"] if is_serial else ["The explorer", "Against", "Ratio"]
+    print_table(["Work", *columns], jobs[args.job](args))
 
 
 if __name__ == "__main__":
