@@ -3,11 +3,13 @@
 import faulthandler
 import signal
 import time
+from dataclasses import replace
 
 import pytest
 
 from schedcheck import machine
 from schedcheck.engines import explore, smt, tlc
+from schedcheck.engines.smt.unrolling import Unrolling
 from schedcheck.results import Outcome
 from schedcheck.run import runner
 from schedcheck.tla.errors import Unsupported
@@ -90,6 +92,32 @@ def test_z3_does_not_search_what_is_settled(check, monkeypatch, tmp_path):
     monkeypatch.setattr(smt, "run", lambda *_: (tmp_path / "searched").touch())
     assert all(result.ok for result in check().values())
     assert not (tmp_path / "searched").exists()
+
+
+def test_z3_asks_only_at_the_depths_that_the_explorer_found(check, monkeypatch, tmp_path):
+    deepen_for = Unrolling.deepen_for
+
+    def noting(self, checks, is_last):
+        for each in checks.values():
+            (tmp_path / f"asked {each.goal.label} {self.depth + 1}").touch()
+        return deepen_for(self, checks, is_last)
+
+    monkeypatch.setattr(Unrolling, "deepen_for", noting)
+    assert all(result.ok for result in check().values())
+    assert {file.name for file in tmp_path.glob("asked *")} == {"asked Low 2", "asked Four 4"}
+
+
+@pytest.mark.parametrize("steps", [0, 3, 5, 99])
+def test_z3_s_answer_is_its_own_whatever_length_it_is_told(check, monkeypatch, steps):
+    real = smt.run_together
+
+    def misinformed(checks, progress):
+        return real([replace(each, known_steps=steps) for each in checks], progress)
+
+    monkeypatch.setattr(smt, "run_together", misinformed)
+    results = check()
+    assert verdicts(results, "z3") == {"Low": "violated", "Four": "reached"}
+    assert [results["z3", name].steps for name in ("Low", "Four")] == [2, 4]
 
 
 def test_a_bounded_pass_settles_nothing(check, tmp_path):

@@ -17,13 +17,27 @@ Answered = Finished | None  # It is None for a check that another has made needl
 
 
 def informed(check: Check, answered: Iterable[tuple[Check, Result]]) -> Check:
-    """Marks the check as settled, if an exhaustive search has passed the same setup."""
+    """Adds to the check what exhaustive searches of the same setup have shown."""
     for other, result in answered:
-        is_a_pass = other.engine.is_exhaustive and other.goal.expects == result.verdict == "holds"
+        if not (other.engine.is_exhaustive and other.setup is check.setup):
+            continue
         is_another_question = check.goal.expects == "holds" and check.goal != other.goal
-        if is_a_pass and other.setup is check.setup and not is_another_question:
-            return replace(check, is_settled=True)
+        if other.goal.expects == result.verdict == "holds" and not is_another_question:
+            check = replace(check, is_settled=True)
+        elif other.goal == check.goal and _has_a_shortest_run(other, result):
+            check = replace(check, known_steps=result.steps)
     return check
+
+
+def _has_a_shortest_run(check: Check, result: Result) -> bool:
+    """TLC's threads, a VIEW and the search for a loop may each miss a shorter one."""
+    is_expected = result.ok and result.verdict in ("violated", "reached")
+    return (
+        is_expected
+        and result.engine == engines.EXPLORE.name
+        and not check.setup.config.one("VIEW")
+        and not any(item.liveness for item in check.properties)
+    )
 
 
 def is_needless(check: Check) -> bool:

@@ -1,6 +1,6 @@
 """The Z3 engine's commands."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from schedcheck.engines.smt.every_size.answer import for_all
@@ -54,20 +54,42 @@ def _answered(check: Check, answer: Callable[[], Outcome]) -> Outcome:
 
 
 def run_together(checks: Sequence[Check], progress: Progress) -> Iterator[tuple[int, Outcome]]:
-    """One unrolling for a design's expected violations. An error may be any one check's."""
+    """One unrolling for a design's expected violations. An error may be any one check's.
+
+    Showing that no shorter run fails is most of Z3's work. So where the explorer has found a
+    shortest run, Z3 first looks for one of that length. If it finds none, it tries every depth.
+    """
     checks[0].setup.evaluator.check_assumptions()
     unbroken = dict(enumerate(checks))
-    for recursion_factor in LIMITS.encoding.recursion_factors:
-        unrolling = Unrolling(System(checks[0], recursion_factor))
+    likely = {
+        index: [check.known_steps]
+        for index, check in unbroken.items()
+        if check.known_steps is not None and check.known_steps <= check.depth
+    }
+    yield from _violations(unbroken, likely, progress)
+    every = {index: range(check.depth + 1) for index, check in unbroken.items()}
+    yield from _violations(unbroken, every, progress)
+    yield from ((index, nothing_found(check)) for index, check in unbroken.items())
+
+
+def _violations(
+    unbroken: dict[int, Check], depths: Mapping[int, Sequence[int]], progress: Progress
+) -> Iterator[tuple[int, Outcome]]:
+    """Asks about each check at its own depths, and removes it from `unbroken` once it fails."""
+
+    def last_depth() -> int:
+        return max((depths[index][-1] for index in depths if index in unbroken), default=-1)
+
+    for recursion_factor in LIMITS.encoding.recursion_factors if depths else ():
+        unrolling = Unrolling(System(unbroken[min(unbroken)], recursion_factor))
         try:
-            while unbroken and unrolling.depth < checks[0].depth:
-                progress(f"depth {unrolling.depth + 1}")
-                for index, trace in unrolling.deepen_for(unbroken):
+            while (depth := unrolling.depth + 1) <= (last := last_depth()):
+                progress(f"depth {depth}")
+                asked = {i: check for i, check in unbroken.items() if depth in depths.get(i, ())}
+                for index, trace in unrolling.deepen_for(asked, is_last=depth == last):
                     del unbroken[index]
                     yield index, Outcome("violated", trace=trace)
+            return
         except NeedsDeeperRecursion:
             if recursion_factor == LIMITS.encoding.recursion_factors[-1]:
                 raise
-        else:
-            yield from ((index, nothing_found(check)) for index, check in unbroken.items())
-            return

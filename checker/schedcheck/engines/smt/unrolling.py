@@ -86,15 +86,18 @@ class Unrolling:
         for _, trace in self.deepen_for({0: self.system.check}):
             raise CounterexampleFound(trace)
 
-    def deepen_for(self, checks: Mapping[int, Check]) -> Iterator[tuple[int, Trace]]:
+    def deepen_for(
+        self, checks: Mapping[int, Check], is_last: bool = False
+    ) -> Iterator[tuple[int, Trace]]:
         """One step for all the checks, and a counterexample for each that it breaks.
 
         They can share a solver, since it is only told of a property what it has shown itself.
+        The last step's state is not trimmed, since only later steps would gain.
         """
         unbroken = dict(checks)
-        self._take_a_step()
+        self._take_a_step(trims=not is_last)
         yield from self._broken(unbroken, self._demand_properties)
-        if unbroken:
+        if unbroken or not is_last:
             self._apply_constraints()
             yield from self._broken(unbroken, self._demand_a_next_step)
 
@@ -109,7 +112,7 @@ class Unrolling:
                 del unbroken[index]
                 yield index, found.trace
 
-    def _take_a_step(self) -> None:
+    def _take_a_step(self, trims: bool) -> None:
         system, before = self.system, self.states[-1] if self.states else None
         self.solver.require(self.goes_on)
         step = system.transition(before)
@@ -120,7 +123,7 @@ class Unrolling:
         else:
             self.rule_out(step.problems)
         self.solver.require(step.taken)
-        if before is not None:
+        if before is not None and trims:
             values = system.translator.values
             step = step._replace(state=trimmed(step.state, before, values, self.solver))
         self.states.append(step.state)
@@ -152,11 +155,13 @@ class Unrolling:
     def _demand(self, truth: Truth, given: Lit) -> None:
         circuit, check = self.system.circuit, self.system.check
         is_broken = circuit.both(given, -self.system.is_sound(truth))
-        if self.solver.example(is_broken) is None:
+        if (example := self.solver.example(is_broken)) is None:
             self.solver.require(-is_broken)
             return
         is_clean = [-lit for _, lit in truth.problems]
-        if example := self.solver.example(is_broken, *is_clean):
+        if not all(map(example, is_clean)):
+            example = self.solver.example(is_broken, *is_clean)
+        if example:
             states = self.run(example)
             raise CounterexampleFound(
                 confirm(check.setup.evaluator, states, check.properties, check.goal.deadlock)
