@@ -39,6 +39,8 @@ class LanguageLimits:
     generated_depth = 24
     # Python allows 20 nested blocks, so a conjunction with more loops goes on in another function.
     generated_loops = 12
+    # The code of this many generated definitions is kept, which is enough for several specs.
+    remembered_definitions = 10_000
     # The kernel gets this share of the memory. The rest is for Python, and for what the kernel does
     # not count.
     kernel_memory_share = 0.8

@@ -56,7 +56,8 @@ class Compiler(ExpressionCompiler):
         args = "".join(
             f"argument({', '.join(self.function(arg, 'value', scope))}), " for arg in node.written
         )
-        label = f"({node.definition.name!r}, ({args}), {branches(node.definition.body)})"
+        name = self.source.constant(node.definition.name)
+        label = f"({name}, ({args}), {branches(node.definition.body)})"
         return [f"for t, inner in {self.call(node, 'labelled', scope)}: yield t, ({label}, *inner)"]
 
     def _conjunction(self, parts: Sequence[Node], scope: Scope, loops: int) -> list[str]:

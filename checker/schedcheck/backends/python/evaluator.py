@@ -79,7 +79,7 @@ class Evaluator(TransitionSystem):
         """Compiles without evaluating, so that processes which are forked later share the work."""
         behaviour = self.spec.behaviour
         wanted: list[tuple[Node, Mode]] = [(behaviour.init, "action"), (behaviour.next, "labelled")]
-        wanted += [(node, "test") for node in tests]
+        wanted += [(behaviour.next, "action"), *((node, "test") for node in tests)]
         for key in wanted:
             if key not in self._compiled:
                 self._compile(*key)

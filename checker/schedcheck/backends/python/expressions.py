@@ -199,7 +199,7 @@ class ExpressionCompiler:
     def _variable(self, node: Var) -> str:
         if not node.primed:
             return f"s[{node.index}]"
-        failure = self.source.call(node.at, "unassigned", repr(node.name))
+        failure = self.source.call(node.at, "unassigned", self.source.constant(node.name))
         return f"(t[{node.index}] if t[{node.index}] is not None else {failure})"
 
     def _operator(self, node: Op, mode: Mode, scope: Scope) -> str:
@@ -360,7 +360,8 @@ class ExpressionCompiler:
         lines = [*before, *self.loops(node, scope, [each]), f"return {after}"]
         if node.name == Quantifier.FILTER:
             rule = ", ".join(self.pointwise(node, "test", scope))
-            subset = f"infinite_subset(d0, {node.binders[0].names[0].name!r}, {rule})"
+            name = self.source.constant(node.binders[0].names[0].name)
+            subset = f"infinite_subset(d0, {name}, {rule})"
             lines.insert(
                 2, f"if not {self.source.call(node.at, 'is_finite', 'd0')}: return {subset}"
             )

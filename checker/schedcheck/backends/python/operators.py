@@ -18,6 +18,7 @@ from schedcheck.tla.tree import Except
 from schedcheck.tla.values import (
     FALSE,
     TRUE,
+    Boolean,
     Fcn,
     LazySet,
     ModelValue,
@@ -30,6 +31,8 @@ from schedcheck.tla.values import (
 
 MIN_INT: Final = -(2**31)
 MAX_INT: Final = 2**31 - 1
+# A value of one of these types is not lazy. `isinstance` is slow for an abstract class.
+BUILT_TYPES: Final = frozenset({int, str, Boolean, ModelValue, tuple, Fcn, frozenset})
 
 
 class IntegerOverflow(EvalError):
@@ -84,11 +87,14 @@ def truth(value: Value) -> bool:
 
 
 def equal(left: Value, right: Value) -> bool:
-    if type(left) is type(right):
-        return bool(left == right)
-    if kind(left) != kind(right) and ModelValue not in (type(left), type(right)):
+    if (
+        type(left) is not type(right)
+        and ModelValue not in (type(left), type(right))
+        and kind(left) != kind(right)
+    ):
         raise EvalError(f"cannot compare {brief(left)}, {kind(left)}, with {brief(right)}")
-    return bool(left == right)
+    is_equal: bool = left == right
+    return is_equal
 
 
 def _integer(value: Value) -> int:
@@ -284,7 +290,7 @@ def components(value: Value, count: int) -> tuple[Value, ...]:
 
 
 def storable(value: Value) -> Value:
-    if not isinstance(value, LazySet):
+    if type(value) in BUILT_TYPES or not isinstance(value, LazySet):
         return value
     hash(value)  # A set that cannot be compared is refused here, where its line is known.
     return value.build() if value.is_finite() else value

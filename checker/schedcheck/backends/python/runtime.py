@@ -21,18 +21,21 @@ Partial = Sequence[Value]
 UNKNOWN_ARGUMENT: Final = "?"
 
 
+class _ComputedOnce:
+    """This is `cached_property` for a `Lazy`, without the lock that it takes in Python 3.11."""
+
+    def __get__(self, held: "Lazy", _: type) -> Value:
+        held.value = value = held.call[0](*held.call[1:])
+        return value
+
+
 class Lazy:
     """Computes `value` when it is first read."""
 
-    __slots__ = ("_call", "value")
-    value: Value
+    value: Value = _ComputedOnce()
 
     def __init__(self, *call: Any) -> None:
-        self._call = call
-
-    def __getattr__(self, _: str) -> Value:
-        self.value = self._call[0](*self._call[1:])
-        return self.value
+        self.call = call
 
 
 def assign(partial: Partial, index: int, value: Value) -> Partial | None:

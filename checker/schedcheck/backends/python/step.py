@@ -33,6 +33,11 @@ class Step(NamedTuple):
     @property
     def action(self) -> Action:
         """The operator that the last choice led to, rather than a helper that it calls."""
-        choices = [index for index, (_, _, is_choice) in enumerate(self.path) if is_choice]
-        index = min(choices[-1] + 1 if choices else 0, len(self.path) - 1)
-        return Action(*self.path[index][:2]) if self.path else Action("Next")
+        if not self.path:
+            return Action("Next")
+        name, args, _ = self.path[-1]
+        for outer_name, outer_args, is_choice in reversed(self.path):
+            if is_choice:
+                break
+            name, args = outer_name, outer_args
+        return Action(name, args)
