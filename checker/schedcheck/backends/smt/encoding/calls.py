@@ -42,7 +42,8 @@ from schedcheck.tla.tree import (
 
 
 class _Recursion(NamedTuple):
-    allowance: int  # how many more times it may recur under a condition that is not decided
+    args: list[Symbolic]  # those of the outermost call
+    levels: int  # how often it has recurred under a condition that is not decided
     open_guards: int
 
 
@@ -86,22 +87,23 @@ class Calls:
         return held.value
 
     def _once(self, key: Hashable, compute: Callable[[], Symbolic], keep_alive: object) -> Symbolic:
-        if key not in self._results:
-            self._results[key] = Deferred(compute), keep_alive  # the key may hold its id
-        return self.force(self._results[key][0])
+        if (found := self._results.get(key)) is None:
+            found = self._results[key] = Deferred(compute), keep_alive  # the key may hold its id
+        return self.force(found[0])
 
     def passed(self, node: Node, scope: SymbolicScope) -> Symbolic:
         """An argument. It is computed now, so that equal calls can be shared, unless it recurs."""
         if isinstance(node, Ref):
             return scope.names[node.bound]
-        held = Deferred(partial(self.value, node, scope))
-        return held if self._recurs(node) else self._settled(held)
+        compute = partial(self.value, node, scope)
+        return Deferred(compute) if self._recurs(node) else self._settled(compute)
 
-    def _settled(self, held: Deferred) -> Symbolic:
+    def _settled(self, compute: Callable[[], Symbolic]) -> Symbolic:
+        """Computes a value now. Any problems are kept with it, to count where it is used."""
         start = len(self.problems.reports)
-        self.problems.under(YES, self.force, held)
-        del self.problems.reports[start:]
-        return held if held.reports or held.value is None else held.value
+        value = self.problems.under(YES, compute)
+        reports = self.problems.take(start)
+        return Deferred(None, value, reports) if reports or value is None else value
 
     def _recurs(self, node: Node) -> bool:
         return bool(self._recursions) and not self._bodies_under(node).isdisjoint(self._recursions)
@@ -125,11 +127,14 @@ class Calls:
         return self._bodies[node]
 
     def entered(self, node: Call | Let, scope: SymbolicScope) -> SymbolicScope:
-        passed = [(bound, self.passed(arg, scope)) for bound, arg in node.passed]
         if isinstance(node, Let):
-            return scope.binding(passed)
-        captured = {bound: scope.names[bound] for bound in node.definition.captures}
-        return SymbolicScope(scope.now, scope.next, captured | dict(passed))
+            return scope.binding([(node.bound, self.passed(node.value, scope))])
+        definition, names = node.definition, {}
+        for bound in definition.captures:
+            names[bound] = scope.names[bound]
+        for bound, arg in zip(definition.parameters, node.args, strict=True):
+            names[bound] = self.passed(arg, scope)
+        return SymbolicScope(scope.now, scope.next, names)
 
     def recur(
         self, node: Node, args: Iterable[Symbolic], compute: Callable[[], Symbolic]
@@ -137,14 +142,14 @@ class Calls:
         """Unrolls a call. How far is guessed from its arguments' sizes, and then checked."""
         outer, guards = self._recursions.get(node), self.problems.open_guards
         if outer is None:
-            allowance = self._recursion_factor * (2 + max(map(self._size, args), default=0))
+            first, levels = [*args], 0
         else:
-            allowance = outer.allowance - (guards > outer.open_guards)
-        if allowance < 0:
+            first, levels = outer.args, outer.levels + (guards > outer.open_guards)
+        if levels and levels > self._allowance(first):
             self.problems.fail(Problem("recursion", at=node.at))
         if self._call_depth > LIMITS.encoding.call_depth:
             raise LimitExceeded("this recursion is too deep")
-        self._recursions[node] = _Recursion(allowance, guards)
+        self._recursions[node] = _Recursion(first, levels, guards)
         self._call_depth += 1
         try:
             return compute()
@@ -154,6 +159,9 @@ class Calls:
                 del self._recursions[node]
             else:
                 self._recursions[node] = outer
+
+    def _allowance(self, args: Iterable[Symbolic]) -> int:
+        return self._recursion_factor * (2 + max(map(self._size, args), default=0))
 
     def _size(self, value: Symbolic) -> int:
         sizes = [0.0]
@@ -175,7 +183,7 @@ class Calls:
         if fold := self._fold(definition):
             inner = inner.binding([(fold.parameter, self._shared(inner.names[fold.parameter]))])
         states = id(inner.now) if reads & CURRENT else 0, id(inner.next) if reads & NEXT else 0
-        key = (body, states, *(identity(inner.names[bound]) for bound in body.free))
+        key = (body, states, *map(identity, map(inner.names.__getitem__, body.free)))
         return self._once(key, partial(self._unrolled, definition, inner), inner)
 
     def _unrolled(self, definition: Definition, inner: SymbolicScope) -> Symbolic:
@@ -282,7 +290,7 @@ class Calls:
             under = self.problems.under
             return self.values.merge([(g, under(g, self.force, held)) for g, held in options])
 
-        return self._settled(Deferred(merged))
+        return self._settled(merged)
 
     def _branches(
         self, node: Op, condition: Lit, scope: SymbolicScope

@@ -1,6 +1,7 @@
 """A Boolean circuit with shared gates. A literal is a gate's number, negative if negated."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import neg
 from typing import Final, NamedTuple, TypeAlias
 
 from schedcheck.limits import LIMITS
@@ -98,12 +99,12 @@ class Circuit:
         parts.discard(YES)
         if len(parts) <= 2:
             return self.both(*parts) if len(parts) == 2 else parts.pop() if parts else YES
-        if NO in parts or any(-lit in parts for lit in parts):
+        if NO in parts or not parts.isdisjoint(map(neg, parts)):
             return NO
         return self._gate(tuple(sorted(parts)))
 
     def any(self, lits: Iterable[Lit]) -> Lit:
-        return -self.all([-lit for lit in lits])
+        return -self.all(map(neg, lits))
 
     def ite(self, condition: Lit, then: Lit, otherwise: Lit) -> Lit:
         if condition < 0:

@@ -2,9 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NoReturn, TypeVar
+from types import FunctionType
+from typing import Any, NoReturn, TypeVar
 
 from schedcheck.backends.python import operators
 from schedcheck.backends.python.evaluator import Evaluator
@@ -18,6 +19,7 @@ from schedcheck.backends.smt.encoding.origins import Origins
 from schedcheck.backends.smt.encoding.problems import Undefined, problem_of
 from schedcheck.backends.smt.encoding.scopes import SymbolicScope
 from schedcheck.backends.smt.encoding.symbolic import (
+    SYMBOLIC_TYPES,
     Bit,
     Option,
     Rule,
@@ -48,12 +50,14 @@ from schedcheck.tla.tree import (
     Var,
     is_op,
 )
-from schedcheck.tla.values import LazySet
+from schedcheck.tla.values import LazySet, Value
 
 T = TypeVar("T")
 _EXPRESSION_WORK = 10
 _ORDERINGS = (Operator.LT, Operator.LE, Operator.GT, Operator.GE)
 FAILURES = (Unsupported, EvalError)
+_NOT_CONCRETE = SYMBOLIC_TYPES | {FunctionType}  # A LAMBDA is translated to a function.
+_Way = Callable[[Any, SymbolicScope], Symbolic]  # It translates one kind of node.
 
 
 class ExpressionTranslator(Calls):
@@ -66,6 +70,7 @@ class ExpressionTranslator(Calls):
         self._evaluator = evaluator
         self._tests, self._functions = self.values.tests(), self.values.functions()
         self._lookups = Lookups(partial(self._quietly, self.value), values.rewritings)
+        self._ways: dict[Node, _Way] = {}
         self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
 
     def enabled(self, node: Enabled, scope: SymbolicScope) -> Lit:
@@ -75,21 +80,85 @@ class ExpressionTranslator(Calls):
         # The evaluator would build `{f \in [S -> T] : ...}`, however large.
         inner = unaliased(node)
         if isinstance(inner, Bind) and inner.name == Quantifier.FILTER:
-            return self._value(inner, SymbolicScope((), (), {}))
+            return self._binding(inner, SymbolicScope((), (), {}))
         return self._evaluator.value(node)
 
     def value(self, node: Node, scope: SymbolicScope) -> Symbolic:
         self.circuit.add_work(_EXPRESSION_WORK)
         try:
-            if isinstance(node, Const):
-                return node.value
-            if node.is_constant and not isinstance(node, Lambda):
-                return self._once(node, partial(self._constant, node), None)
-            if isinstance(node, Bind | Call):
-                return self.counted_for(node, partial(self._value, node, scope))
-            return self._value(node, scope)
+            translate = self._ways.get(node) or self._ways.setdefault(node, self._way_for(node))
+            return translate(node, scope)
         except FAILURES as error:
             self.give_up(error, node)
+
+    def _way_for(self, node: Node) -> _Way:
+        """A node is translated again for each step and instance, so its way is chosen once."""
+        if isinstance(node, Const):
+            return lambda *_: node.value
+        if node.is_constant and not isinstance(node, Lambda):
+            return lambda *_: self._once(node, partial(self._constant, node), None)
+        way = self._plain_way_for(node)
+        if isinstance(node, Bind | Call):
+            way = partial(self._counted, way)
+        if isinstance(node, Bind | Call | Op) and not node.own_reads:
+            return partial(self._remembered, way, tuple(node.free), {})
+        return way
+
+    def _plain_way_for(self, node: Node) -> _Way:
+        match node:
+            case Op(name=Operator.AND | Operator.OR | Operator.SQUARE | Operator.IMPLIES):
+                return self._connective
+            case Op(name=Operator.NOT):
+                return lambda _, scope: from_lit(-self.test(node.args[0], scope))
+            case Op(name=Operator.IFF):
+                return self._equivalence
+            case Op(name=Operator.IF):
+                return self._conditional
+            case Op():
+                is_applied = node.name in (Operator.APPLY, Operator.DOMAIN)
+                is_lazy = is_applied and not isinstance(node.args[0], Var | Ref)
+                return self._application if is_lazy else self._operator
+            case Ref():
+                return lambda _, scope: self.force(scope.names[node.bound])
+            case Var():
+                return self._variable
+            case Call():
+                return lambda _, scope: self._call(node.definition, self.entered(node, scope))
+            case Let():
+                return lambda _, scope: self.value(node.body, self.entered(node, scope))
+            case Bind():
+                return self._binding
+            case Except():
+                return self._except
+            case Lambda():
+                return self._lambda
+            case Successors():
+                raise Unsupported("\\cdot is not supported by the Z3 encoding")
+        assert isinstance(node, Enabled)
+        return lambda _, scope: from_lit(self._until_true([partial(self.enabled, node, scope)]))
+
+    def _remembered(
+        self,
+        way: _Way,
+        free: Sequence[Bound],
+        known: dict[tuple[int, ...], tuple[Value, object]],
+        node: Node,
+        scope: SymbolicScope,
+    ) -> Symbolic:
+        """A node that reads no state has the same value at each step, if its names are concrete."""
+        given = [*map(scope.names.__getitem__, free)]
+        if not operators.BUILT_TYPES.issuperset(map(type, given)):
+            return way(node, scope)
+        # Values are told apart by identity, since one that holds a lazy part may have no hash.
+        if found := known.get(key := tuple(map(id, given))):
+            return found[0]
+        reported, value = len(self.problems.reports), way(node, scope)
+        if type(value) in operators.BUILT_TYPES and len(self.problems.reports) == reported:
+            known[key] = value, given  # It keeps them alive.
+        return value
+
+    def _counted(self, way: _Way, node: Node, scope: SymbolicScope) -> Symbolic:
+        return self.counted_for(node, partial(way, node, scope))
 
     def counted_for(self, node: Node, compute: Callable[[], T]) -> T:
         outer = self.origins.current
@@ -105,34 +174,20 @@ class ExpressionTranslator(Calls):
             raise error
         self.problems.fail(problem_of(error, node.at))
 
-    def _value(self, node: Node, scope: SymbolicScope) -> Symbolic:
-        match node:
-            case Op():
-                return self._operator(node, scope)
-            case Ref():
-                return self.force(scope.names[node.bound])
-            case Var():
-                value = (scope.next if node.primed else scope.now)[node.index]
-                return self.problems.fail() if value is None else self.force(value)
-            case Call():
-                return self._call(node.definition, self.entered(node, scope))
-            case Let():
-                return self.value(node.body, self.entered(node, scope))
-            case Bind():
-                return self._binding(node, scope)
-            case Except():
-                base, path = self.value(node.base, scope), [self.value(k, scope) for k in node.path]
-                return self.values.updated(
-                    base, path, lambda old: self.value(node.value, scope.binding([(node.old, old)]))
-                )
-            case Lambda():
-                return lambda *args: self.test(
-                    node.body, scope.binding(zip(node.parameters, args, strict=True))
-                )
-        if isinstance(node, Successors):
-            raise Unsupported("\\cdot is not supported by the Z3 encoding")
-        assert isinstance(node, Enabled)
-        return from_lit(self._until_true([partial(self.enabled, node, scope)]))
+    def _variable(self, node: Var, scope: SymbolicScope) -> Symbolic:
+        value = (scope.next if node.primed else scope.now)[node.index]
+        return self.problems.fail() if value is None else self.force(value)
+
+    def _except(self, node: Except, scope: SymbolicScope) -> Symbolic:
+        base, path = self.value(node.base, scope), [self.value(key, scope) for key in node.path]
+        return self.values.updated(
+            base, path, lambda old: self.value(node.value, scope.binding([(node.old, old)]))
+        )
+
+    def _lambda(self, node: Lambda, scope: SymbolicScope) -> Symbolic:
+        return lambda *args: self.test(
+            node.body, scope.binding(zip(node.parameters, args, strict=True))
+        )
 
     def _until_true(self, parts: Iterable[Callable[[], Lit]]) -> Lit:
         """Whether any part is true, where the evaluator tries them in an order that is not known.
@@ -168,34 +223,38 @@ class ExpressionTranslator(Calls):
     def _signed(self, sign: int, node: Node, scope: SymbolicScope) -> Lit:
         return sign * self.test(node, scope)
 
-    def _operator(self, node: Op, scope: SymbolicScope) -> Symbolic:
+    def _connective(self, node: Op, scope: SymbolicScope) -> Symbolic:
         name, args = node.name, node.args
-        if name in (Operator.AND, Operator.OR, Operator.SQUARE, Operator.IMPLIES):
-            sign = 1 if name == Operator.AND else -1
-            signs = [1, -1] if name == Operator.IMPLIES else [sign] * len(args)
-            parts = (
-                partial(self._signed, s, arg, scope) for s, arg in zip(signs, args, strict=True)
-            )
-            return from_lit(sign * self.conjunction(parts))
-        if name == Operator.NOT:
-            return from_lit(-self.test(args[0], scope))
-        if name == Operator.IFF:
-            return from_lit(
-                -self.circuit.differ(self.test(args[0], scope), self.test(args[1], scope))
-            )
-        if name == Operator.IF:
-            tested = self.value(args[0], scope)
-            condition = self.values.truth(tested)
-            if abs(condition) == YES:
-                return self.value(args[1 if condition == YES else 2], scope)
-            branches = self._branches(node, condition, scope)
-            return self.values.merge(
-                [(g, self.problems.under(g, self.value, *branch)) for g, branch in branches],
-                tested.compared if type(tested) is Bit else (),
-            )
-        first = self._applied if name in (Operator.APPLY, Operator.DOMAIN) else self.value
-        values = [(self.value if i else first)(arg, scope) for i, arg in enumerate(args)]
-        are_concrete = all(map(is_concrete, values)) and not any(map(callable, values))
+        sign = 1 if name == Operator.AND else -1
+        signs = [1, -1] if name == Operator.IMPLIES else [sign] * len(args)
+        parts = (partial(self._signed, s, arg, scope) for s, arg in zip(signs, args, strict=True))
+        return from_lit(sign * self.conjunction(parts))
+
+    def _equivalence(self, node: Op, scope: SymbolicScope) -> Symbolic:
+        return from_lit(-self.circuit.differ(*(self.test(arg, scope) for arg in node.args)))
+
+    def _conditional(self, node: Op, scope: SymbolicScope) -> Symbolic:
+        tested = self.value(node.args[0], scope)
+        condition = self.values.truth(tested)
+        if abs(condition) == YES:
+            return self.value(node.args[1 if condition == YES else 2], scope)
+        branches = self._branches(node, condition, scope)
+        return self.values.merge(
+            [(g, self.problems.under(g, self.value, *branch)) for g, branch in branches],
+            tested.compared if type(tested) is Bit else (),
+        )
+
+    def _application(self, node: Op, scope: SymbolicScope) -> Symbolic:
+        values = [self._applied(node.args[0], scope)]
+        for arg in node.args[1:]:
+            values.append(self.value(arg, scope))
+        return self._result(node, scope, values)
+
+    def _operator(self, node: Op, scope: SymbolicScope) -> Symbolic:
+        return self._result(node, scope, [self.value(arg, scope) for arg in node.args])
+
+    def _result(self, node: Op, scope: SymbolicScope, values: list[Symbolic]) -> Symbolic:
+        name, are_concrete = node.name, _NOT_CONCRETE.isdisjoint(map(type, values))
         if name in self._tests:
             if are_concrete:
                 return from_lit(YES if operators.TESTS[name](*values) else NO)
@@ -212,8 +271,8 @@ class ExpressionTranslator(Calls):
     def _tested(self, node: Op, scope: SymbolicScope, values: list[Symbolic]) -> Lit:
         regrouping = self.values.regrouping
         if not {Num, SymbolicFunction}.isdisjoint(map(type, values)):
-            held = (scope.names[name] for name in node.free)
-            regrouping.site = node, *(item for item in held if type(item) in SCALARS)
+            held = map(scope.names.__getitem__, node.free)
+            regrouping.site = node, *[item for item in held if type(item) in SCALARS]
         try:
             return self._tests[node.name](*values)
         finally:
@@ -221,8 +280,6 @@ class ExpressionTranslator(Calls):
 
     def _applied(self, node: Node, scope: SymbolicScope) -> Symbolic:
         """The f of f[x], whose other points may have no value."""
-        if isinstance(node, Var | Ref):
-            return self.value(node, scope)
         start = len(self.problems.reports)
         whole = self.problems.under(YES, self.value, node, scope)
         if len(self.problems.reports) == start and whole is not None:
@@ -248,8 +305,10 @@ class ExpressionTranslator(Calls):
         return zip(binder.names, [item for _, item in self.values.items(element)], strict=False)
 
     def at(self, node: Bind, scope: SymbolicScope, elements: Iterable[Symbolic]) -> SymbolicScope:
-        names = (self.bound(b, element) for b, element in zip(node.binders, elements, strict=True))
-        return scope.binding(itertools.chain.from_iterable(names))
+        names = scope.names.copy()
+        for binder, element in zip(node.binders, elements, strict=True):
+            names.update(self.bound(binder, element))
+        return SymbolicScope(scope.now, scope.next, names)
 
     def in_order(self, members: Symbolic) -> list[Option]:
         found = self.values.members(members)

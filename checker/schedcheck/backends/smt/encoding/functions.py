@@ -30,11 +30,12 @@ class FunctionOperators(SetChoices):
             self.problems.report(-inside)
             return mapping.at(key)
         entries = self.entries(mapping)
-        hits = self._hits(entries, key)
         if is_concrete(key):
-            self.problems.report(-entries[key][0] if hits else YES)
-        else:
-            self.problems.report(-self.contains(self.domain(mapping), key))
+            present, item = entries.get(key, (NO, None))
+            self.problems.report(-present)
+            return item
+        hits = self._hits(entries, key)
+        self.problems.report(-self.contains(self.domain(mapping), key))
         return self.merge((lit, entries[item][1]) for item, lit in hits.items())
 
     def domain(self, mapping: Symbolic) -> Symbolic:

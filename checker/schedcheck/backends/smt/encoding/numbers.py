@@ -72,7 +72,7 @@ def _form(number: Integer) -> LinearForm:
 
 
 def _combined(a: Integer, b: Integer, sign: int) -> LinearForm:
-    return _form(a).plus(_form(b), sign)
+    return _form(a) if b == 0 else _form(a).plus(_form(b), sign)
 
 
 def _plain_range(a: Integer, b: Integer, sign: int) -> Range:
@@ -211,7 +211,10 @@ class Numbers:
 
     def _range(self, a: Integer, b: Integer, sign: int, given: Lit = YES) -> Range:
         """The range of a + sign * b, where both have a value and `given` is true."""
-        return self._ranges.narrowed(_combined(a, b, sign), _plain_range(a, b, sign), given)
+        plain = _plain_range(a, b, sign)
+        if isinstance(a, int) and isinstance(b, int):
+            return plain
+        return self._ranges.narrowed(_combined(a, b, sign), plain, given)
 
     def add(self, a: Integer, b: Integer, sign: int = 1) -> Integer:
         if b == 0:

@@ -75,6 +75,8 @@ class Problems:
         """Removes the reports from `start` on, and returns one for each problem."""
         if len(self.reports) == start:
             return []
+        if len(self.reports) == start + 1:
+            return [self.reports.pop()]
         conditions: dict[Problem, list[Lit]] = {}
         for problem, condition in self.reports[start:]:
             conditions.setdefault(problem, []).append(condition)

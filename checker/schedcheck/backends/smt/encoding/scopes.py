@@ -28,4 +28,6 @@ class SymbolicScope(NamedTuple):
     names: dict[Bound, Symbolic]
 
     def binding(self, names: Iterable[tuple[Bound, Symbolic]]) -> "SymbolicScope":
-        return SymbolicScope(self.now, self.next, {**self.names, **dict(names)})
+        inner = self.names.copy()
+        inner.update(names)
+        return SymbolicScope(self.now, self.next, inner)

@@ -68,12 +68,14 @@ class SetOperators(Values):
         return self.set_from(known, extras)
 
     def size_bound(self, members: Symbolic) -> float:
+        if type(members) is frozenset:
+            return len(members)
+        if type(members) is SymbolicSet:
+            return len(members.known) + len(members.extras)
         members = members.base if isinstance(members, sets.Restricted) else recipe_of(members)
         match members:
             case frozenset():
                 return len(members)
-            case SymbolicSet():
-                return len(members.known) + len(members.extras)
             case Family(recipe="interval", parts=(low, high)):
                 return max(0, bounds(high)[1] - bounds(low)[0] + 1)
             case Family(recipe="powerset", parts=(base,)):
@@ -174,6 +176,8 @@ class SetOperators(Values):
             return circuit.any(
                 [self.holds_under(g, self.contains, members, x) for g, x in element.options]
             )
+        if type(members) in (SymbolicSet, frozenset):
+            return self._is_among(self.members(members), element)
         # Asking a concrete set about each value of a scalar meets just the evaluator's errors.
         if kind_of(element) in ("set", "function") or not has_filter(members):
             members = self._recipe(members)

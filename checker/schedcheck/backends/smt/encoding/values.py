@@ -7,13 +7,14 @@ is not taken is no error of the spec.
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from schedcheck.backends.python.operators import LazyFunction
+from schedcheck.backends.python.operators import BUILT_TYPES, LazyFunction
 from schedcheck.backends.smt.encoding.circuit import NO, YES, Circuit, Lit
 from schedcheck.backends.smt.encoding.numbers import Num
 from schedcheck.backends.smt.encoding.problems import Problems, Undefined, problem_of
 from schedcheck.backends.smt.encoding.regrouping import Regrouping
 from schedcheck.backends.smt.encoding.rewritings import Rewritings
 from schedcheck.backends.smt.encoding.symbolic import (
+    SYMBOLIC_TYPES,
     Atom,
     Bit,
     Family,
@@ -35,10 +36,13 @@ from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.order import Order
 from schedcheck.tla.values import FALSE, TRUE, LazySet, ModelValue, Value, function, pairs
 
+_NEVER_LAZY = BUILT_TYPES | SYMBOLIC_TYPES
+
 
 def identity(value: Symbolic) -> Hashable:
     """Equal only for equal values, and cheap: hashing a lazy set would build it."""
-    return (None, id(value)) if isinstance(value, LazySet | LazyFunction) else value
+    is_lazy = type(value) not in _NEVER_LAZY and isinstance(value, LazySet | LazyFunction)
+    return (None, id(value)) if is_lazy else value
 
 
 class Values:
@@ -98,9 +102,10 @@ class Values:
         return self.order.each(frozenset(mapping))
 
     def table(self, entries: dict[Value, Option]) -> Symbolic:
-        if all(lit == YES and is_concrete(item) for lit, item in entries.values()):
-            return function({key: item for key, (_, item) in entries.items()})
-        return SymbolicFunction({key: entry for key, entry in entries.items() if entry[0] != NO})
+        for lit, item in entries.values():
+            if lit != YES or not is_concrete(item):
+                return SymbolicFunction({k: each for k, each in entries.items() if each[0] != NO})
+        return function({key: item for key, (_, item) in entries.items()})
 
     def set_of(self, options: Iterable[Option]) -> Symbolic:
         known: dict[Value, list[Lit]] = {}
@@ -242,7 +247,10 @@ class Values:
         kinds: dict[str, list[Option]] = {}
         for guards, value in groups.values():
             guard = self.circuit.any(guards)
-            for lit, part in by_kind(value):
+            if type(value) is not Mixed:
+                kinds.setdefault(kind_of(value), []).append((guard, value))
+                continue
+            for lit, part in value.options:
                 kinds.setdefault(kind_of(part), []).append((self.circuit.both(guard, lit), part))
         merged = [self._merge_alike(kind, parts, compared) for kind, parts in kinds.items()]
         if len(merged) == 1:
@@ -315,10 +323,11 @@ class Values:
 
     def compare(self, a: Symbolic, b: Symbolic) -> Lit:
         """`a = b`. As in TLC, only a model value may be compared with another kind."""
-        for first, left in _by_comparable_kind(self.circuit, a):
-            for second, right in _by_comparable_kind(self.circuit, b):
-                if left != right:
-                    self.problems.report(self.circuit.both(first, second))
+        if type(a) is Mixed or type(b) is Mixed or kind_of(a) != kind_of(b):
+            for first, left in _by_comparable_kind(self.circuit, a):
+                for second, right in _by_comparable_kind(self.circuit, b):
+                    if left != right:
+                        self.problems.report(self.circuit.both(first, second))
         return self.equal(a, b)
 
     def equal(self, a: Symbolic, b: Symbolic) -> Lit:
