@@ -3,10 +3,13 @@
 import math
 import os
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from schedcheck import cgroups
 
+T = TypeVar("T")
+_FRAME_WORDS = 1 << 16  # This leaves room for a few thousand frames.
 _LEAST_HEAP = 200 << 20  # The JVM is given a young generation of up to 192 MB.
 _ROOM_FOR_A_JVM = 32 << 30  # With this much address space, its stacks need not be made smaller.
 
@@ -75,3 +78,16 @@ def jvm_options() -> list[str]:
         heap = min(total_memory() // 4, int(share.whole * share.fraction) // 2, room // 8)
         options.append(f"-Xmx{max(heap, _LEAST_HEAP) >> 20}m")
     return options
+
+
+def with_room_for_frames(work: Callable[[], T]) -> T:
+    """Runs work that recurses deeply, which is a few percent faster inside one large frame.
+
+    CPython keeps frames in blocks of 16 kB. It maps a new block whenever a call crosses the end of
+    one, and unmaps it on return. A large frame gets a block of twice its size, whose other half
+    then holds the frames of all that it calls.
+    """
+    return work()
+
+
+with_room_for_frames.__code__ = with_room_for_frames.__code__.replace(co_stacksize=_FRAME_WORDS)

@@ -1,6 +1,6 @@
 """Turning a model and the options into checks."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -69,6 +69,7 @@ class Planner:
         self._expressions = Expressions(sources, constants, self._predicates(), model_values)
         self._parsed = self._expressions.parse(self._jar, options.cache)
         self.setup = cache(self._setup)
+        self._elaborated: set[Hashable] = set()
 
     def _add_constants(self, file: Path, constants: dict[str, str]) -> None:
         at = Location(shown(file))
@@ -223,11 +224,21 @@ class Planner:
                 with suppress(InputError):  # That design's own check reports the error.
                     yield self.setup(name)
 
+    def form(self, design: str | None) -> Hashable:
+        """Designs of one form differ only in their constants' values, so they share any mistake.
+
+        Only the first is elaborated to find one, since no worker runs until planning ends.
+        """
+        config = self.setup(design).config
+        return config.file, frozenset(item.name.text for item in config.assignments)
+
     def checks(self, design: str | None) -> list[Check]:
         setup = self.setup(design)
         spec = setup.spec
-        if spec.has_behaviour or setup.claims or spec.variables:
+        has_states = spec.has_behaviour or setup.claims or spec.variables
+        if has_states and self.form(design) not in self._elaborated:
             _ = spec.behaviour, spec.constraints  # A wrong .cfg file fails here, once.
+            self._elaborated.add(self.form(design))
         checks = [
             replace(check, options=replace(self._options, seed=self._options.seed + offset))
             for engine in self._engines()

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
+from schedcheck.ir.walking import action_names, lowered
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.run.cache import CacheEntry
@@ -81,3 +82,4 @@ def _prepare(searched: Sequence[Check]) -> None:
         with suppress(CheckerError, RecursionError):  # The worker meets it again.
             properties = map(setup.property, (*claims, *setup.claims))
             setup.evaluator.precompile(part for item in properties for part in item.safety)
+            action_names(lowered(setup.spec, setup.spec.behaviour.next))  # Both are remembered.

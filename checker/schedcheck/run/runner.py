@@ -5,10 +5,10 @@ way from a plan to the results. Its first stage is `pipeline.STAGES` for each ch
 need all the results at once.
 """
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -21,6 +21,7 @@ from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.report.stale import remove_summaries, report_folder
 from schedcheck.results import Outcome, Result
+from schedcheck.run.building import building_trees
 from schedcheck.run.execution import Answer, execute
 from schedcheck.run.omissions import omissions
 from schedcheck.run.pool import Pool
@@ -64,11 +65,13 @@ class Plan:
 
     def designs(self, model: targets.Model) -> None:
         planner = Planner(model, self._options)
-        planned = len(self.entries)
+        planned, narrated = len(self.entries), set[Hashable]()
         for design in planner.designs:
             with self._attempt(model.name, design):
                 checks = planner.checks(design)
-                Narrator(planner.setup(design))  # A mistake in `[actions]` fails here, early.
+                if planner.form(design) not in narrated:
+                    Narrator(planner.setup(design))  # A mistake in `[actions]` fails here, early.
+                    narrated.add(planner.form(design))
                 self.entries += checks
         if len(self.entries) == planned:
             cause = (
@@ -101,22 +104,9 @@ def plan(
     planning: Planning = Plan.designs,
 ) -> list[Entry]:
     found, seen = Plan(options, display), set[Path]()
-    with _without_collecting():
-        for target in target_names:
-            found.add(target, planning, seen)
+    for target in target_names:
+        building_trees(partial(found.add, target, planning, seen))
     return found.entries
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Planning builds trees that stay, and the collector would walk them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass

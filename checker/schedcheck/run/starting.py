@@ -22,6 +22,7 @@ from typing import Any
 
 from schedcheck.plan import imports
 from schedcheck.run import worker_process
+from schedcheck.run.building import building_trees
 from schedcheck.run.jobs import JobAttempt
 from schedcheck.tla.errors import InputError
 
@@ -49,7 +50,7 @@ def process_for(attempt: JobAttempt[Any], pipe: Connection, folder: str) -> Base
 def start(process: BaseProcess, attempt: JobAttempt[Any], folder: str) -> None:
     if _forks():
         if attempt.job.prepare:
-            attempt.job.prepare()
+            building_trees(attempt.job.prepare)
         process.start()
         return
     unprepared = replace(attempt, job=replace(attempt.job, prepare=None))

@@ -50,7 +50,7 @@ def main(load: Callable[[], JobAttempt[Any]], pipe: Connection, folder: str, par
         is_done.set()
 
     deep_recursion()
-    thread = threading.Thread(target=answer)
+    thread = threading.Thread(target=machine.with_room_for_frames, args=[answer])
     thread.start()
     # Once it is done it waits to be ended, so that what it has started can still be found.
     while not is_orphaned(parent):

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, ClassVar, TypeVar
 
+from schedcheck.machine import with_room_for_frames
+
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
 
@@ -53,7 +55,7 @@ class Watchdog:
 
         def run() -> None:
             try:
-                answer.set_result(work())
+                answer.set_result(with_room_for_frames(work))
             except BaseException as error:
                 answer.set_exception(error)
 
