@@ -27,8 +27,9 @@ def contrast(
     asked = [claim for claim in check.goal.claims if claim.label == trace.property]
     try:
         claims: dict[str, Claim] = {}
-        for claim in (*asked, *other.claims, *check.claimed, *_known_faults(other)):
+        for claim in (*asked, *other.claims, *check.claimed):
             claims.setdefault(claim.label, claim)
+        claims |= {claim.label: claim for claim in _known_faults(other, claims)}
         evaluator, properties = other.evaluator, [*map(other.property, claims.values())]
         with evaluator.work_limit(LIMITS.explaining.contrast_work):
             start = own[0] if evaluator.is_initial(own[0]) else next(evaluator.initial_states())
@@ -52,12 +53,14 @@ def contrast(
     return Contrast(name, failing, is_reached, skipped=skipped)
 
 
-def _known_faults(other: Setup) -> Iterator[Claim]:
+def _known_faults(other: Setup, known: Container[str]) -> Iterator[Claim]:
     """Yields the properties that the manifest lists for the design, and a `.cfg` file may lack."""
     manifest = other.model.manifest
     design = manifest.designs[other.design or ""]
     at_size = design.sizes.get(other.size or "")
     for text in sorted({*design.violates, *(at_size.violates if at_size else ())} - {DEADLOCK}):
+        if text in known:
+            continue
         name = Name(text, manifest.place("designs", other.design or "", "violates"))
         is_temporal = other.spec.formula(name).reads & (TEMPORAL | NEXT)
         yield Claim(text, "PROPERTY" if is_temporal else "INVARIANT", name)

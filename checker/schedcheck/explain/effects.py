@@ -1,6 +1,6 @@
 """A step's effect: the smallest parts of the state that it changed, with their new values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Final
 
 from schedcheck.tla.values import Fcn, State, Value, function, is_function, pairs
@@ -13,20 +13,22 @@ _ABSENT: Final = object()
 
 
 def effect(before: State, after: State) -> Effect:
-    return dict(_differences((), dict(enumerate(before)), dict(enumerate(after))))
+    made: dict[Place, Value] = {}
+    for index, was in enumerate(before):
+        if was is not (now := after[index]) and was != now:
+            _add_difference(made, (index,), was, now)
+    return made
 
 
-def _differences(
-    place: Place, old: Mapping[Value, Value], new: Mapping[Value, Value]
-) -> Iterator[tuple[Place, Value]]:
+def _add_difference(made: dict[Place, Value], place: Place, was: Value, now: Value) -> None:
+    if not _have_parts(was, now):
+        made[place] = now
+        return
+    old, new = _parts(was), _parts(now)
     for key in {**old, **new}:
         was, now = old.get(key, _ABSENT), new.get(key, _ABSENT)
-        if was is now or was == now:
-            continue
-        if _have_parts(was, now):
-            yield from _differences((*place, key), _parts(was), _parts(now))
-        else:
-            yield (*place, key), now
+        if was is not now and was != now:
+            _add_difference(made, (*place, key), was, now)
 
 
 def _have_parts(one: Value, other: Value) -> bool:

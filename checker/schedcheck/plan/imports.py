@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import Self
 
 import schedcheck
 
@@ -66,7 +67,7 @@ class _Switchboard:
         foreign = self._foreign()
         beside = {item.stem for entry in self.current.path for item in Path(entry).glob("*")}
         clashes = set()
-        for name, file in _files_of_modules():
+        for name, file in _loaded_files.now().of_packages.items():
             package, home = _package(name), _home(name, file)
             if package not in _NEVER_REPLACED and (package in beside or home in foreign):
                 first = _first_home(name)
@@ -79,12 +80,31 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _files_of_modules() -> Iterator[tuple[str, str]]:
-    """Of each package, or of its modules if it is a namespace with no file."""
-    files = {n: getattr(m, "__dict__", {}).get("__file__") for n, m in [*sys.modules.items()]}
-    for name, file in files.items():
-        if isinstance(file, str) and ("." not in name or not files.get(_package(name))):
-            yield name, file
+class _LoadedFiles:
+    """The file of each loaded module. Thousands are loaded, so the last listing is kept."""
+
+    def __init__(self) -> None:
+        self._modules: dict[str, ModuleType] = {}
+        self.of_packages: dict[str, str] = {}  # or of its modules, if a package has no file
+        self.own: dict[str, Path] = {}
+
+    def now(self) -> Self:
+        if (modules := sys.modules.copy()) != self._modules:
+            found = {n: getattr(m, "__dict__", {}).get("__file__") for n, m in modules.items()}
+            files = {name: file for name, file in found.items() if isinstance(file, str)}
+            self.of_packages = {
+                n: file for n, file in files.items() if "." not in n or _package(n) not in files
+            }
+            self.own = {
+                n: Path(file)
+                for n, file in files.items()
+                if is_own(file) and not n.endswith("main__")
+            }
+            self._modules = modules
+        return self
+
+
+_loaded_files = _LoadedFiles()
 
 
 def _home(module: str, file: str) -> str:
@@ -139,7 +159,4 @@ def is_own(file: str) -> bool:
 
 def own_modules() -> Iterator[tuple[str, Path]]:
     """Those that are loaded."""
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and is_own(file) and not name.endswith("main__"):
-            yield name, Path(file)
+    return iter(_loaded_files.now().own.items())

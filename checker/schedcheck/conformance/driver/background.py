@@ -12,7 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from concurrent import futures
-from functools import partial, wraps
+from functools import lru_cache, partial, wraps
 from typing import Any, NamedTuple
 
 from schedcheck.conformance.driver.stacks import described
@@ -198,15 +198,19 @@ def _fail(cause: str, error: BaseException) -> None:
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
     """The wrapper is given the real function, and then its arguments."""
     real, is_inherited = getattr(owner, name), name not in vars(owner)
+    setattr(owner, name, _wrapped(real, wrapper))
+    _UNDO.append(
+        partial(delattr, owner, name) if is_inherited else partial(setattr, owner, name, real)
+    )
 
+
+@lru_cache  # Each run wraps the same functions again.
+def _wrapped(real: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(real)
     def wrapped(*args: Any, **named: Any) -> Any:
         return wrapper(real, *args, **named)
 
-    setattr(owner, name, wrapped)
-    _UNDO.append(
-        partial(delattr, owner, name) if is_inherited else partial(setattr, owner, name, real)
-    )
+    return wrapped
 
 
 def _install(background: Background) -> None:

@@ -30,6 +30,7 @@ class CallGraph:
     ) -> None:
         self._contract, self._graph = contract, found.graph
         self.state, self.row = cache(found.graph.state), cache(found.graph.row)
+        self.step = cache(self._step)  # Many paths begin alike.
         named = (call.definition for call in named_actions(spec.behaviour.next))
         self.actions_taken = {action.name for action in named if found.graph.has_taken(action)}
         self.initial_count = found.graph.counts.initial
@@ -48,7 +49,7 @@ class CallGraph:
         """Returns the state's steps, or an empty list if they cannot be listed."""
         return _listed_steps(self._contract, self.state(number)) or []
 
-    def step(self, edge: int) -> Step | None:
+    def _step(self, edge: int) -> Step | None:
         """Returns the edge's step, if it is known. Parallel edges stand for different steps."""
         source, target = self.sources[edge], self.targets[edge]
         after = self.state(target)

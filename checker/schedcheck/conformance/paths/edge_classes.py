@@ -16,7 +16,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
 from typing import TypeVar
 
 from schedcheck.conformance.driver.contract import Contract
@@ -60,15 +59,17 @@ class EdgeClasses:
         self,
         contract: Contract,
         graph: CallGraph,
-        edges: Iterable[int],
+        edges: Sequence[int],
         arrivals: Mapping[int, Sequence[int]],
     ) -> None:
         self._actions, self._graph = contract.actions, graph
         self._order = contract.evaluator.spec.order
         self._leaves, self.by_value = cache(self._find_leaves), cache(self._by_value)
+        self._leaves_by_key: dict[Hashable, frozenset[_Leaf]] = {}
         self.all: list[EdgeClass] = []
         row, sources, targets = graph.row, graph.sources, graph.targets
-        self.kinds = {edge: kind_of_step(row(sources[edge]), row(targets[edge])) for edge in edges}
+        before, after = (map(row, map(ends.__getitem__, edges)) for ends in (sources, targets))
+        self.kinds = dict(zip(edges, map(kind_of_step, before, after), strict=True))
         self._wholes: dict[bytes, EdgeClass] = {}
         self._pairs: dict[bytes, dict[Hashable, EdgeClass]] = {}
         self._values: dict[bytes, dict[int, dict[Hashable, list[EdgeClass]]]] = {}
@@ -108,7 +109,10 @@ class EdgeClasses:
         """Returns the classes of the edges that start with each value of the variable."""
         graph, keys_with = self._graph, defaultdict(list)
         for key, own in groups.items() if len(groups) > 1 else ():
-            for leaf in self._leaves(graph.state(graph.sources[own[0]])[variable]):
+            if key not in self._leaves_by_key:
+                value = graph.state(graph.sources[own[0]])[variable]
+                self._leaves_by_key[key] = self._leaves(value)
+            for leaf in self._leaves_by_key[key]:
                 keys_with[leaf].append(key)
         sizes = Counter(place for place, _ in keys_with)
         classes: dict[Hashable, list[EdgeClass]] = {key: [] for key in groups}
@@ -132,8 +136,10 @@ class EdgeClasses:
 
     def _by_value(self, edge: int) -> list[EdgeClass]:
         row, kind = self._graph.row(self._graph.sources[edge]), self.kinds[edge]
-        found = (classes[row[variable]] for variable, classes in self._values[kind].items())
-        return [self._wholes[kind], *chain.from_iterable(found)]
+        found = [self._wholes[kind]]
+        for variable, classes in self._values[kind].items():
+            found += classes[row[variable]]
+        return found
 
     def of(self, edge: int, before: int | None) -> list[EdgeClass]:
         """Returns the classes of the edge when it is taken after the edge `before`."""

@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import hypothesis
 from hypothesis import Phase
 from hypothesis.core import threadlocal
 from hypothesis.errors import Flaky
-from hypothesis.stateful import run_state_machine_as_test
+from hypothesis.stateful import get_state_machine_test
 
 from schedcheck.backends.python.step import Action
 from schedcheck.conformance.driver.contract import Contract
@@ -131,18 +132,17 @@ class ExampleRunner:
             suppress_health_check=list(hypothesis.HealthCheck),
         )
 
-        # Given the class itself, Hypothesis would parse this whole file to make a digest of it.
-        @hypothesis.seed(seed)
-        def machine() -> SpecMachine:
-            return self._machine()
-
+        # To make a key for its database, Hypothesis would parse its own source and the class's.
+        factory: Any = partial(self._machine)
+        test: Any = hypothesis.seed(seed)(get_state_machine_test(factory, settings=settings))
+        test._hypothesis_internal_database_key = None
         # Hypothesis would collect all garbage before it made this generator for a new thread.
         # Only a test with no seed draws from it.
         threadlocal._hypothesis_global_random = random.Random(seed)
         before, self._is_drawing = self.runs, True
         try:
             with without_literals():
-                run_state_machine_as_test(machine, settings=settings)  # type: ignore[arg-type]
+                test()
         except _Stop as stop:
             # A failure stands, even if a run that was to shrink it has no verdict.
             if stop.error and not self._shrinks:
