@@ -44,6 +44,10 @@ class Expressions:
         self._sources = sources
         self._words = sources.words()
         self._model_values = frozenset(model_values)
+        # One constant's expression may use the model values that another's set brings in.
+        for name, text in constants:
+            if _SET_OF_NAMES.fullmatch(text.strip()) and self._is_literal(name, text):
+                self._model_values |= set(re.findall(_NAME, text)) - {"TRUE", "FALSE"}
         self._declared: list[str] = []
         self._origins = {
             **{
