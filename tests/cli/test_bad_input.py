@@ -76,7 +76,7 @@ def test_manifests(cli, spec, tmp_path, manifest, said):
         (["check"], "no schedcheck.toml"),
         (["check", "pim"], "Did you mean pin?"),
         (["check", "pin", "--design", "snapshop"], "Did you mean snapshot?"),
-        (["check", "pin", "--size", "huge"], "It has small, incident, large"),
+        (["check", "pin", "--size", "huge"], "It has small, incident, exhaustive, large"),
         (["check", "pin", "--jar", "none.jar"], "none.jar: cannot be read"),
         (["check", "pin", "--const", "Slots"], "NAME=VALUE"),
         (["replay", "pin", "none.json"], "none.json: cannot be read"),
