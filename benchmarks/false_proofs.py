@@ -42,16 +42,16 @@ from schedcheck.tla.errors import CheckerError, Location, OutOfWork, Unsupported
 from schedcheck.tla.nesting import room_to_recurse
 from schedcheck.tla.tree import Node, Op, Rewrite
 
-# For each model: a fixed design with a quick proof for every size, if it has one, and what is open.
-# The nodes of pin and partial-cancel cannot be, so another constant stands in.
+# For each model: a fixed design whose invariant is offered, if any, what is open, and the lemmas.
 _MODELS = {
-    "load-pull": (None, ["Nodes", "InitiallyAlive"]),
-    "gang": (None, ["Slots"]),
-    "pin": (None, ["MaxWorkers"]),
-    "partial-cancel": (None, ["Jobs"]),
-    "shrink-wait": (None, ["MaxDelay"]),
-    "terminate": ("repaired", ["NodeCount"]),
+    "load-pull": (None, ["Nodes", "InitiallyAlive"], []),
+    "gang": (None, ["Slots"], []),
+    "pin": ("snapshot", ["Slots", "InitiallyAlive"], ["PinsFit"]),
+    "partial-cancel": ("repaired", ["Tree", "Offers"], []),
+    "shrink-wait": (None, ["MaxDelay"], []),
+    "terminate": ("repaired", ["NodeCount"], []),
 }
+_MUTATED = ("terminate",)  # The others' obligations take too long for hundreds of mutants.
 _EXPLORED_STATES, _EXPLORER_WORK = 200_000, 100_000_000
 
 
@@ -84,10 +84,8 @@ class _Offering(ProofAttempt):
     ) -> Proved | Stuck:
         if isinstance(proof := super()._prove(system, samples, domains, beyond), Stuck):
             return proof
-        translator, clauses = (
-            system.translator,
-            [StateFormula("a clause", x) for x in proof.clauses],
-        )
+        translator = system.translator
+        clauses = [*self._lemmas, *(StateFormula("a clause", x) for x in proof.clauses)]
         # One refuter serves all, since a fault leaves most obligations as they were.
         generations = LIMITS.every_size.generations
         refuter = Refuter(Context(self._budget), translator.background, generations)
@@ -98,6 +96,8 @@ class _Offering(ProofAttempt):
                 own = ParameterizedSystem(
                     SpecFamily(check, self._names), translator, system.shapes, domains
                 )
+                pairs = zip(own.properties, system.properties, strict=False)
+                own.corollaries = {new for new, old in pairs if old in system.corollaries}
                 check_obligations(own, refuter, clauses, {})
             except ProofRejected:
                 return "not shown"
@@ -183,11 +183,22 @@ def _schedulers(folder: Path, out: Path) -> Iterator[tuple[str, Swept]]:
             yield module.parent.name, sweep(fixed, {"bug.cfg": bug, **mutated(fixed)})
 
 
-def _designs(out: Path) -> Iterator[tuple[str, Swept]]:
-    for model, (design, names) in _MODELS.items():
-        checks = _checks(ROOT / "spec" / model / "schedcheck.toml", names, out)
-        fixed = checks[design] if design else None
-        yield model, sweep(fixed, checks | (mutated(fixed) if fixed else {}))
+def _designs(models: Sequence[str], out: Path) -> Iterator[tuple[str, Swept]]:
+    for model in models:
+        design, names, lemmas = _MODELS[model]
+        checks = _checks(ROOT / "spec" / model / "schedcheck.toml", names, out, lemmas=(*lemmas,))
+        if design is None:
+            yield model, sweep(None, checks)
+            continue
+        # Each design is asked for just what the fixed one promises.
+        broken, goal = (
+            checks[design].setup.model.manifest.designs[design].violates,
+            checks[design].goal,
+        )
+        goal = replace(goal, claims=tuple(own for own in goal.claims if own.label not in broken))
+        checks = {name: replace(check, goal=goal) for name, check in checks.items()}
+        mutants = mutated(checks[design]) if model in _MUTATED else {}
+        yield model, sweep(checks[design], checks | mutants)
 
 
 def _tally(answers: Mapping[str, str]) -> str:
@@ -199,12 +210,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = parser.add_subparsers(dest="job", required=True)
     jobs.add_parser("schedulers").add_argument("folder", type=Path)
-    jobs.add_parser("designs")
+    jobs.add_parser("designs").add_argument("models", nargs="*", default=list(_MODELS))
     given, wrong = parser.parse_args(), list[str]()
 
     def rows(out: Path) -> Iterator[tuple[object, ...]]:
         is_built_in = given.job == "designs"
-        for name, swept in _designs(out) if is_built_in else _schedulers(given.folder, out):
+        for name, swept in (
+            _designs(given.models, out) if is_built_in else _schedulers(given.folder, out)
+        ):
             wrong.extend(f"{name}: {variant}" for variant in swept.false_proofs)
             yield name, len(swept.verdicts), _tally(swept.verdicts), _tally(swept.obligations)
 

@@ -33,6 +33,8 @@ _DESIGNS = [
     ("terminate", "repaired", ["NodeCount"], []),
     ("load-pull", "merged", ["Nodes", "InitiallyAlive"], []),
     ("gang", "kept-warm", ["Slots"], ["WarmIsExact"]),
+    ("pin", "snapshot", ["Slots", "InitiallyAlive"], ["PinsFit"]),
+    ("partial-cancel", "repaired", ["Tree", "Offers"], []),
 ]
 
 

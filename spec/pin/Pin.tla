@@ -33,7 +33,7 @@ SmallSlots == <<2, 2, 1>>   \* for Pin.cfg, which cannot hold a sequence
 Nodes == 1..Len(Slots)
 Least == IF Policy = "fixed" THEN MaxWorkers ELSE MinWorkers
 
-ASSUME /\ \A n \in Nodes : Slots[n] >= 1 /\ (n > 1 => Slots[n - 1] >= Slots[n])
+ASSUME /\ \A n \in Nodes : Slots[n] \in 1..Slots[1] /\ (n > 1 => Slots[n - 1] >= Slots[n])
        /\ InitiallyAlive \subseteq Nodes
        /\ 1 <= MinWorkers /\ MinWorkers <= MaxWorkers
        /\ Policy \in {"elastic", "fixed"}
@@ -353,6 +353,13 @@ NoAvoidableStall == \A r \in Runs : phase[r] = "timedOut" => nodeLost[r]
 NoStall == \A r \in Runs : phase[r] # "timedOut"
 
 EventuallyRuns == <>[](Total(SlotsOn(alive)) >= Least) => []<>(\E r \in Runs : IsTraining(r))
+
+\* This lemma is true of `snapshot`. With it, the properties are inductive on any cluster.
+PinsFit ==
+    \A r \in Runs : phase[r] = "placing" =>
+        /\ workers[r] = Nothing
+        /\ waited[r] <= StartTimeout /\ waited[r] % TickPeriod = 0
+        /\ ~nodeLost[r] => waited[r] = 0 /\ Within(pins[r], SlotsOn(alive))
 
 \* Predicates to reach
 

@@ -4,8 +4,8 @@
 class EverySizeLimits:
     """How much is translated, sampled, learnt and checked. Work is in the units of `z3.py`."""
 
-    # `--for-all` gives up after this much work, which takes two to four minutes.
-    work = 150_000_000
+    # `--for-all` gives up after this much work, which takes three to five minutes.
+    work = 200_000_000
     # Plain `prove` spends this much on it, before it turns to the given size alone.
     work_as_a_turn = 8_000_000
     # It does so if some set has this many members. With fewer, the given size is as quick.
@@ -18,6 +18,8 @@ class EverySizeLimits:
     branches = 400
     # A recursion that is not a sum is unrolled. A deeper one most likely depends on the size.
     recursion_depth = 24
+    # One over a queue is unrolled for this many items, and the proof must show that to be enough.
+    unwound_items = 3
     # This many integers are taken one by one, which needs no quantifier.
     listed_integers = 16
     # A set that is a member of another has a pattern for each subset of its optional members.
@@ -33,6 +35,14 @@ class EverySizeLimits:
     question_rlimit = 3_000_000
     # With quantifiers, Z3 answers at once or not at all.
     quantified_rlimit = 1_500_000
+    # But where they range over counts, it has a case for each region of a Venn diagram. Its time
+    # then varies so much with its random choices that it pays to start again.
+    counting_rlimits = (1_500_000, 2_000_000, 3_000_000)
+    # Z3 gets the quantifiers once a question has taken this much work without them. It gets them
+    # first, once that would have saved as much.
+    patience = 2_000_000
+    # It is told of a Venn diagram with up to this many regions.
+    regions = 100
     # Terms that only a third instantiation makes are seldom needed, and they multiply.
     generations = 3
     instances = 3_000
@@ -49,6 +59,8 @@ class EverySizeLimits:
     # Samples.
     # Learning starts at this size, if the given one is larger. Most clauses speak of two nodes.
     smallest_size = 2
+    # A tree needs more vertices to have each level.
+    smallest_tree = 4
     # For each size that is learnt from: the most states to explore, and the most to keep.
     samples = ((30_000, 2_500), (30_000, 1_500), (5_000, 800))
     # The explorer may do this much work for each of those states.
@@ -67,7 +79,7 @@ class EverySizeLimits:
     searched_samples = 3_000
 
     # The subsets of a set are listed only if it has at most this many members.
-    listed_subsets = 6
+    listed_subsets = 7
 
     # Learning.
     # The shapes are guessed this many times, each time with the values that the last one missed.

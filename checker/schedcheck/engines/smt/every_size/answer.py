@@ -14,6 +14,7 @@ from schedcheck.engines.smt.every_size.family import (
 from schedcheck.engines.smt.every_size.learning.prover import Stuck
 from schedcheck.engines.smt.every_size.proof import ProofAttempt, Proved
 from schedcheck.engines.smt.every_size.samples import Sampled, growing, lopsided, sampled
+from schedcheck.engines.smt.every_size.translation.open_functions import range_of
 from schedcheck.engines.smt.proof.scope import scope_note
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
@@ -189,7 +190,7 @@ def proved(family: SpecFamily, proof: Proved) -> Outcome:
     names = [item.name for item in check.properties if item.safety]
     names += ["no deadlock"] if check.goal.deadlock else []
     learnt = f" with {count(len(proof.clauses), 'learnt clause')}" if proof.clauses else ""
-    sizes = " and ".join(_described(constant, proof.named) for constant in family.constants)
+    sizes = " and ".join(_described(family, own, proof.named) for own in family.constants)
     sentences = [
         f"Proved for every depth and for {sizes}, by induction{learnt}: "
         f"{', '.join(names) or 'no property was named'}.",
@@ -209,11 +210,14 @@ def proved(family: SpecFamily, proof: Proved) -> Outcome:
         check, setup=check.setup.without("CONSTRAINT").without("ACTION_CONSTRAINT")
     )
     verdict = pass_verdict(unconstrained, is_complete=True)
-    opened = tuple(constant.name for constant in family.constants if verdict == "holds")
+    opened = family.names if verdict == "holds" else ()
     return Outcome(verdict, message, for_all=opened)
 
 
-def _described(constant: OpenConstant, named: Sequence[Value]) -> str:
+def _described(family: SpecFamily, constant: OpenConstant, named: Sequence[Value]) -> str:
+    if constant.base and constant.kind == "function":
+        keys = f"1..{constant.base}" if constant.base.kind == "integer" else constant.base
+        return f"every {constant.name} in [{keys} -> {range_of(family, constant)[1]}]"
     if constant.kind == "integer":
         return f"every {constant.name} from {constant.least} up"
     if constant.base:
@@ -231,7 +235,14 @@ def _notes(family: SpecFamily, proof: Proved) -> Iterator[str]:
     if proof.assumptions:
         places = ", ".join(dict.fromkeys(str(node.at) for node in proof.assumptions))
         yield f"It takes for granted the ASSUME at {places}."
-    others = scope_note(check, (), opened).strip()
+    if proof.unknowns:
+        yield f"Of {', '.join(proof.unknowns)}, it knows only what is assumed."
+    symbols = (own for own in family.spec.parsed.constants if not own.arity)
+    varying = {own.name for own in symbols if family.is_open(family.spec.elaborator.symbol(own))}
+    for item in check.setup.config.in_force():
+        if item.name.text in varying - opened:
+            yield f"{item} is worked out at each size."
+    others = scope_note(check, (), opened | varying).strip()
     yield from [others] if others else []
     yield "It takes integers as unbounded, so it leaves out 32-bit overflow."
     for lemma in check.lemmas:

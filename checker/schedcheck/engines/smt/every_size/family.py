@@ -24,15 +24,16 @@ from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import brief, in_reading_order, show
 from schedcheck.tla.sets import elements, is_finite
 from schedcheck.tla.tree import Binder, Call, Const, Definition, Node, is_op, walk
-from schedcheck.tla.values import ModelValue, Value, is_set
+from schedcheck.tla.values import ModelValue, Value, function, is_function, is_set, pairs
 
-Kind = Literal["integer", "integers", "strings", "model values", "subsets"]
+Kind = Literal["integer", "integers", "strings", "model values", "subsets", "function"]
 _SETS: dict[type, Kind] = {
     int: "integers",
     str: "strings",
     ModelValue: "model values",
     frozenset: "subsets",
 }
+_BASED = "subsets", "function"  # A constant of these kinds takes its size from another.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,12 +41,14 @@ class OpenConstant:
     """A constant that `--for-all` names: any integer from the given one up, or any set as large.
 
     It stands in the syntax tree where the value would, so no evaluator may be given such a node.
+    An open function has an open domain. If no constant of the spec is that domain, it is an open
+    constant of its own, with a name such as `Len(Slots)` or `DOMAIN Tree`.
     """
 
     name: str
     kind: Kind
     given: Value
-    base: "OpenConstant | None" = None  # Subsets, such as quorums, are of this open set.
+    base: "OpenConstant | None" = None  # Subsets are of this set, and a function is on it.
 
     @property
     def least(self) -> int:
@@ -67,6 +70,12 @@ def open_constant(check: Check, name: str) -> OpenConstant:
         hint = suggestion(name, [constant.name for constant in setup.parsed.constants])
         raise InputError(f"{name} is not a constant of the spec.{hint}", at)
     value = setup.evaluator.value(setup.spec.elaborator.symbol(symbol))
+    if is_function(value) and len(value):
+        return OpenConstant(name, "function", value)
+    return _scalable(name, value, symbol.at)
+
+
+def _scalable(name: str, value: Value, at: Location) -> OpenConstant:
     if type(value) is int:
         return OpenConstant(name, "integer", value)
     if is_set(value) and is_finite(value):
@@ -74,9 +83,9 @@ def open_constant(check: Check, name: str) -> OpenConstant:
         if len(types) == 1 and (kind := _SETS.get(types.pop())):
             return OpenConstant(name, kind, frozenset(elements(value)))
     raise Unsupported(
-        f"{name} is {brief(value)}. --for-all takes an integer, or a set of model values, of "
-        "strings, of integers or of quorums that is not empty",
-        symbol.at,
+        f"{name} is {brief(value)}. --for-all takes an integer, a set of model values, of "
+        "strings, of integers or of quorums that is not empty, or a function on such a set",
+        at,
     )
 
 
@@ -88,7 +97,7 @@ def large_constants(check: Check) -> list[str]:
             constant = open_constant(check, name)
         except CheckerError:
             continue  # It has no value that could be left open.
-        if constant.kind != "subsets" and constant.least >= LIMITS.every_size.least_opened:
+        if constant.kind not in _BASED and constant.least >= LIMITS.every_size.least_opened:
             found.append(constant)
     if not found:
         return []
@@ -118,7 +127,8 @@ class SizedCheck:
 
     @property
     def constants(self) -> dict[str, str]:
-        return {constant.name: show(value) for constant, value in self.values.items()}
+        declared = {symbol.name for symbol in self.check.setup.parsed.constants}
+        return {c.name: show(value) for c, value in self.values.items() if c.name in declared}
 
     def __str__(self) -> str:
         return ", ".join(
@@ -160,8 +170,11 @@ class SpecFamily:
     def __init__(self, check: Check, names: Sequence[str]) -> None:
         self.given = check
         opened = [open_constant(check, name) for name in dict.fromkeys(names)]
-        self.scaling = [constant for constant in opened if constant.kind != "subsets"]
-        self.constants = [c if c in self.scaling else self._with_its_base(c) for c in opened]
+        self.scaling = [constant for constant in opened if constant.kind not in _BASED]
+        self.functions = [self._with_its_domain(c) for c in opened if c.kind == "function"]
+        self._quorums = [self._with_its_base(c) for c in opened if c.kind == "subsets"]
+        self.constants = [*self.scaling, *self.functions, *self._quorums]
+        self.names = tuple(constant.name for constant in opened)
         self._holders: dict[Value, OpenConstant] = {}
         for constant in self.constants:
             for member in constant.given if constant.is_a_sort else ():
@@ -180,6 +193,20 @@ class SpecFamily:
         self.spec = self.check.setup.spec
         self.evaluator: Evaluator = self.check.setup.evaluator
         self._is_open: dict[Node, bool] = {}
+
+    def _with_its_domain(self, constant: OpenConstant) -> OpenConstant:
+        name, keys = constant.name, frozenset(dict(pairs(constant.given)))
+        # Integers may agree by chance, so only an ASSUME ties a length to another constant.
+        base = next((c for c in self.scaling if c.is_a_sort and c.given == keys), None)
+        if base is None:
+            if type(constant.given) is tuple:
+                base = OpenConstant(f"Len({name})", "integer", len(keys))
+            else:
+                base = _scalable(f"DOMAIN {name}", keys, Location("--for-all"))
+            self.scaling.append(base)
+        if base.kind == "subsets":
+            raise Unsupported(f"the keys of {name} are sets", Location("--for-all"))
+        return replace(constant, base=base)
 
     def _with_its_base(self, constant: OpenConstant) -> OpenConstant:
         for base in self.scaling:
@@ -218,15 +245,20 @@ class SpecFamily:
                 values[constant] = count
                 continue
             kept = [member for member in keeping if member in constant.given]
-            given = dict.fromkeys([*kept, *in_reading_order(constant.given)])
+            given = dict.fromkeys([*kept, *self._in_order(constant)])
             members = itertools.chain(given, self._new_members(constant))
             values[constant] = frozenset(itertools.islice(members, max(count, len(kept))))
-        quorums = [constant for constant in self.constants if constant.base]
+        values |= {constant: self._resized(constant, values) for constant in self.functions}
+        quorums = self._quorums
         for chosen in itertools.product(
             *(_examples(c, values[c.base], is_skewed) for c in quorums if c.base)
         ):
             every = values | dict(zip(quorums, chosen, strict=True))
-            changed = {c.name: show(value) for c, value in every.items() if value != c.given}
+            changed = {
+                c.name: show(value)
+                for c, value in every.items()
+                if c.name in self.names and (value != c.given or c.base)
+            }
             check = self.given.with_constants(changed)
             try:
                 check.setup.evaluator.check_assumptions()
@@ -234,6 +266,56 @@ class SpecFamily:
                 continue
             return SizedCheck(check, every)
         return None
+
+    def is_a_tree(self, constant: OpenConstant) -> bool:
+        """Says whether an open function links this set's members to each other."""
+        return constant.is_a_sort and any(self._links(constant, key) for key in constant.given)
+
+    def _links(self, constant: OpenConstant, key: Value) -> list[Value]:
+        """Returns the other members that open functions map a member to, such as its parent."""
+        items = [f.given[key] for f in self.functions if f.base is constant and constant.is_a_sort]
+        for item in items:  # The list grows meanwhile.
+            items += (part for _, part in pairs(item)) if is_function(item) else ()
+        return [item for item in items if item in constant.given and item != key]
+
+    def _in_order(self, constant: OpenConstant) -> list[Value]:
+        """Lists a set's given members, such that the first few vertices of a tree form a tree."""
+        seen: set[Value] = set()
+
+        def visited(members: Sequence[Value]) -> Iterator[Value]:
+            for member in members:
+                if member not in seen:
+                    seen.add(member)
+                    yield from (*visited(self._links(constant, member)), member)
+
+        return [*visited(in_reading_order(constant.given))]
+
+    def _resized(self, constant: OpenConstant, values: Mapping[OpenConstant, Value]) -> Value:
+        """Returns an example of a function at this size. A new member is like the last given."""
+        base, given = constant.base, dict(pairs(constant.given))
+        assert base
+
+        def fitted(item: Value, old: Value, key: Value) -> Value:
+            if is_function(item):
+                return function({field: fitted(part, old, key) for field, part in pairs(item)})
+            if type(item) is frozenset:
+                return frozenset(own for member in item for own in alike(member))
+            if not (holder := self.holder_of(item)):
+                return item
+            if item == old:
+                return key
+            return item if item in values[holder] else in_reading_order(values[holder])[0]
+
+        def alike(member: Value) -> list[Value]:
+            if not (holder := self.holder_of(member)):
+                return [member]
+            is_last = member == self._in_order(holder)[-1]
+            return [x for x in values[holder] if x == member or (is_last and x not in holder.given)]
+
+        keys = range(1, values[base] + 1) if base.kind == "integer" else values[base]
+        last = base.given if base.kind == "integer" else self._in_order(base)[-1]
+        sources = {key: key if key in given else last for key in keys}
+        return function({key: fitted(given[old], old, key) for key, old in sources.items()})
 
     def _new_members(self, constant: OpenConstant) -> Iterator[Value]:
         if constant.kind == "integers":

@@ -11,6 +11,7 @@ import itertools
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from schedcheck.engines.smt.every_size.family import OpenConstant, SizedCheck
 from schedcheck.engines.smt.every_size.logic import terms as t
@@ -24,7 +25,7 @@ from schedcheck.engines.smt.every_size.obligations import (
 )
 from schedcheck.engines.smt.every_size.samples import sampled
 from schedcheck.engines.smt.every_size.translation import values as v
-from schedcheck.engines.smt.every_size.translation.expressions import open_value, sort_of
+from schedcheck.engines.smt.every_size.translation.expressions import open_value
 from schedcheck.engines.smt.every_size.translation.scopes import Scope, SymbolicState
 from schedcheck.engines.smt.every_size.translation.sets import is_described
 from schedcheck.engines.smt.proof.certificate import ProofRejected
@@ -93,15 +94,16 @@ class Comparison:
         facts = refuter.background.items()
         background = {key: own for key, own in facts if size.is_claimed or isinstance(key, str)}
         self._refuter = Refuter(refuter.context, background, LIMITS.every_size.compared_generations)
-        self._members: dict[Value, Term] = {
-            member: t.literal(number, sort_of(constant))
-            for constant, value in size.values.items()
-            if constant.is_a_sort
-            for number, member in enumerate(v.by_text(value))
-        }
+        self._refuter.lead_of_z3 = refuter.lead_of_z3  # This tests the way that the proof took.
+        self._lifted = partial(system.lifted, size=size)
         named = system.translator.named.items()
-        self._constants = [t.equal(term, self._members[member]) for member, term in named]
-        self._constants += itertools.starmap(self._has_the_value, size.values.items())
+        self._constants = [v.are_equal(v.scalar(term), self._lifted(x)) for x, term in named]
+        self._constants.append(system.unknowns_at(size))
+        self._constants += (
+            self._has_the_value(c, value)
+            for c, value in size.values.items()
+            if c.kind != "function"
+        )
         spec, properties = system.family.spec, (fact.node for fact in system.properties)
         parts = (
             x for x in walk(spec.behaviour.next, *properties) if x.reads == CURRENT and not x.free
@@ -114,8 +116,8 @@ class Comparison:
     def _has_the_value(self, constant: OpenConstant, value: Value) -> Term:
         operators, whole = self._system.translator.operators, open_value(constant)
         if not constant.base:
-            return v.are_equal(whole, v.lifted(value, self._members.get))
-        subsets = [v.lifted(subset, self._members.get) for subset in v.by_text(value)]
+            return v.are_equal(whole, self._lifted(value))
+        subsets = [self._lifted(subset) for subset in v.by_text(value)]
         return t.all_of(operators.contains(whole, subset) for subset in subsets)
 
     def agrees(self, node: Node, state: State) -> Term:
@@ -130,7 +132,7 @@ class Comparison:
             if is_described(value):
                 return t.TRUE
             evaluator = self._size.check.setup.evaluator
-            expected = v.lifted(evaluator.value(self._size.closed(node), state), self._members.get)
+            expected = self._lifted(evaluator.value(self._size.closed(node), state))
             return t.implies(has_no_error, v.are_equal(value, expected))
         except (Unsupported, LimitExceeded):
             return t.TRUE  # This part cannot be compared by itself.
@@ -146,7 +148,7 @@ class Comparison:
 
     def _are(self, symbolic: SymbolicState, state: State) -> Term:
         pairs = zip(symbolic, state, strict=True)
-        return t.all_of(v.are_equal(own, v.lifted(x, self._members.get)) for own, x in pairs)
+        return t.all_of(v.are_equal(own, self._lifted(x)) for own, x in pairs)
 
     def must_allow(
         self,

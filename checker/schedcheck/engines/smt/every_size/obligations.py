@@ -3,6 +3,9 @@
 An invariant is a list of facts. Each obligation says that the facts in an arbitrary state, and the
 guard of one transition, imply one conclusion. If all are valid, then by induction on the length of
 a run every fact holds in every reachable state, at every size that the ASSUMEs allow.
+
+A corollary is a fact that need not be shown step by step. It follows in any state from the facts
+that are not corollaries.
 """
 
 import itertools
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from schedcheck.engines.smt.every_size.family import SpecFamily
+from schedcheck.engines.smt.every_size.family import SizedCheck, SpecFamily
 from schedcheck.engines.smt.every_size.logic import terms as t
 from schedcheck.engines.smt.every_size.logic.instantiation import Refuter
 from schedcheck.engines.smt.every_size.logic.terms import INT, Term
@@ -21,14 +24,14 @@ from schedcheck.engines.smt.every_size.translation.actions import Actions, Trans
 from schedcheck.engines.smt.every_size.translation.errors import ErrorCondition
 from schedcheck.engines.smt.every_size.translation.expressions import (
     FirstOrderTranslator,
+    conjuncts,
     open_value,
 )
 from schedcheck.engines.smt.every_size.translation.scopes import Scope, SymbolicState
 from schedcheck.engines.smt.every_size.translation.shapes import Domain, Shape
 from schedcheck.tla.errors import Unsupported
-from schedcheck.tla.forms import unaliased
-from schedcheck.tla.operators import Operator
-from schedcheck.tla.tree import Node, is_op
+from schedcheck.tla.tree import Node
+from schedcheck.tla.values import Value as Concrete
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class VerificationCondition(NamedTuple):
     transition: GuardedTransition
     conclusion: Term
     claim: str  # This is the conclusion in words.
+    is_of_a_corollary: bool = False
 
     def __str__(self) -> str:
         when = {"start": " at the start", "step": f" after {self.transition.name}", "state": ""}
@@ -78,23 +82,31 @@ class ParameterizedSystem:
         self.now = tuple(shapes.arbitrary(s, f"{i}:") for i, s in enumerate(variables))
         self.state = GuardedTransition("state", "", t.TRUE, self.now)
         self._truths: dict[tuple[Node, GuardedTransition], Term] = {}
+        self._members: dict[SizedCheck, dict[Concrete, Term]] = {}
         self._errors: list[tuple[GuardedTransition, ErrorCondition]] = []
         behaviour = family.spec.behaviour
         nothing = GuardedTransition("start", "Init", t.TRUE, ())
         self.starts = [self._ground("start", b) for b in self._branches(behaviour.init, nothing)]
         branches = self._branches(behaviour.next, self.state)
         self.steps = [self._ground("step", branch) for branch in branches]
+        if self._has_subsets and family.check.goal.deadlock:
+            # The symbol for a subset may be any, so it cannot show that some subset allows a step.
+            with translator.errors.apart():  # These are among the errors of the other branches.
+                singly, scope = Actions(translator, picks_singletons=True), Scope({}, self.now)
+                branches += singly.branches(behaviour.next, scope, TranslatedBranch(""))
         self._can_step = t.any_of(t.exists(b.parameters, b.guard) for b in branches)
         self.properties = [
             StateFormula(item.name, part)
             for item in family.check.properties
             for node in item.always
-            for part in _conjuncts(node)
+            for part in conjuncts(node)
         ]
+        self.corollaries: set[StateFormula] = set()  # Any choice of these is sound.
         self.assumptions: dict[Node, Term] = {}
         for node in family.spec.assumptions:
-            if family.is_open(node) and (assumed := self._assumed(node)) is not None:
-                self.assumptions[node] = assumed
+            parts = [self._assumed(part) for part in conjuncts(node) if family.is_open(part)]
+            if any(parts):
+                self.assumptions[node] = t.all_of(filter(None, parts))
         self._counts: list[Term] = []
         self._sizes = list(self._facts_about_sizes(domains))
 
@@ -102,7 +114,9 @@ class ParameterizedSystem:
         errors, variables = self.translator.errors, self.family.spec.variables
         with errors.apart() as found:
             scope = Scope({}, origin.after)
-            branches = Actions(self.translator).branches(action, scope, TranslatedBranch(""))
+            actions = Actions(self.translator)
+            branches = actions.branches(action, scope, TranslatedBranch(""))
+            self._has_subsets = actions.has_subsets
             for branch, (index, name) in itertools.product(branches, enumerate(variables)):
                 if index not in branch.after:
                     errors.note(branch.guard, f"{branch.name or 'Init'} gives {name} no value")
@@ -139,6 +153,8 @@ class ParameterizedSystem:
         """Yields the open constants' least values, and records the sizes of the domains."""
         operators, background = self.translator.operators, self.translator.background
         for constant in self.family.constants:
+            if constant.kind == "function":
+                continue
             value, least = open_value(constant), t.literal(constant.least)
             if constant.kind == "integer":
                 yield t.at_most(least, operators.number(value))
@@ -161,6 +177,25 @@ class ParameterizedSystem:
         differ = (t.negation(t.equal(a, b)) for a, b in named if a.sort == b.sort)
         return [t.all_of([*self._sizes, *differ]), *self.assumptions.values()]
 
+    def lifted(self, value: Concrete, size: SizedCheck) -> v.Value:
+        """Returns a value of one size, with a literal for each member of an open set."""
+        if size not in self._members:
+            self._members[size] = {
+                member: t.literal(number, shapes.sort_of(constant))
+                for constant, members in size.values.items()
+                if constant.is_a_sort
+                for number, member in enumerate(v.by_text(members))
+            }
+        return v.lifted(value, self._members[size].get)
+
+    def unknowns_at(self, size: SizedCheck) -> Term:
+        """Says that each open function and unknown definition has its value of this size."""
+        evaluator = size.check.setup.evaluator
+        return t.all_of(
+            v.are_equal(unknown, self.lifted(evaluator.value(size.closed(node)), size))
+            for node, unknown in self.translator.unknowns.items()
+        )
+
     def truth(self, node: Node, transition: GuardedTransition) -> Term:
         """Returns the condition that the formula is TRUE after the transition, with no error."""
         if (node, transition) not in self._truths:
@@ -178,6 +213,11 @@ class ParameterizedSystem:
     def obligations_of(self, fact: StateFormula) -> Iterator[VerificationCondition]:
         """Yields what shows that the fact holds at the start, and is kept."""
         before = t.conjuncts(self.hypothesis(fact))
+        if fact in self.corollaries:
+            yield from (
+                VerificationCondition(self.state, x, f"{fact.name} holds", True) for x in before
+            )
+            return
         for transition in (*self.starts, *self.steps):
             parts = t.conjuncts(self.truth(fact.node, transition))
             new = [part for part in parts if transition.kind == "start" or part not in before]
@@ -212,22 +252,22 @@ class ParameterizedSystem:
         if check.goal.deadlock:
             yield VerificationCondition(self.state, self._can_step, "some step is possible")
 
+    def usable(
+        self, obligation: VerificationCondition, facts: Sequence[StateFormula]
+    ) -> list[StateFormula]:
+        """Returns those of the facts that may be taken for granted in showing the obligation."""
+        if obligation.is_of_a_corollary:
+            return [fact for fact in facts if fact not in self.corollaries]
+        return [] if obligation.transition.kind == "start" else list(facts)
+
     def refuted(
         self, refuter: Refuter, obligation: VerificationCondition, facts: Sequence[StateFormula]
     ) -> list[StateFormula] | None:
         """Returns some of the facts from which the obligation follows at every size, or None."""
-        transition, conclusion, _ = obligation
-        facts = () if transition.kind == "start" else facts
+        transition, conclusion = obligation.transition, obligation.conclusion
+        facts = self.usable(obligation, facts)
         # A step may need some number of nodes, even where the spec counts nothing.
         sizes = self._counts if conclusion is self._can_step else []
         question = [t.negation(conclusion), transition.guard, *self.premises(), *sizes]
         core = refuter.refute([*question, *map(self.hypothesis, facts)])
         return None if core is None else [fact for fact in facts if self.hypothesis(fact) in core]
-
-
-def _conjuncts(node: Node) -> list[Node]:
-    """Splits a formula, so that each question is small and needs only some of the parts."""
-    inside = unaliased(node)
-    if not is_op(inside, Operator.AND):
-        return [node]
-    return [part for child in inside.children() for part in _conjuncts(child)]

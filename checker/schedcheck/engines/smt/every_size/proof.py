@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.every_size import last_stage
@@ -24,7 +24,7 @@ from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.limits import LIMITS
 from schedcheck.results import Progress
 from schedcheck.tla.errors import Unsupported
-from schedcheck.tla.tree import Const, Node, walk
+from schedcheck.tla.tree import Call, Const, Node, walk
 from schedcheck.tla.values import ModelValue, State, Value, is_function, pairs
 
 
@@ -36,7 +36,8 @@ class Proved:
     lemmas: list[str]  # These of the user's were proved too.
     assumptions: list[Node]
     named: list[Value]  # Each open set is taken to have these of its members.
-    checked_at: list[SizedCheck] = field(default_factory=list)
+    checked_at: list[SizedCheck]
+    unknowns: list[str]  # These definitions were not translated.
 
 
 def named_members(family: SpecFamily, formulas: Sequence[Node]) -> list[Value]:
@@ -195,4 +196,5 @@ class ProofAttempt:
             list(system.assumptions),
             self.named,
             sizes,
+            [node.definition.name for node in system.translator.unknowns if isinstance(node, Call)],
         )

@@ -49,6 +49,8 @@ def growing(
 ) -> Iterator[SizedCheck]:
     """Yields the allowed sizes, from the given one or from `start`. All constants grow together."""
     least = {c: c.least if start is None else min(c.least, start) for c in family.scaling}
+    for tree in filter(family.is_a_tree, family.scaling):
+        least[tree] = max(least[tree], min(tree.least, LIMITS.every_size.smallest_tree))
     for extra in range(LIMITS.every_size.largest_size):
         if size := family.size({c: count + extra for c, count in least.items()}, keeping):
             yield size
@@ -58,6 +60,7 @@ def lopsided(
     family: SpecFamily, keeping: Sequence[Value], size: SizedCheck, extra: int
 ) -> Iterator[SizedCheck]:
     """Yields the allowed sizes at which only one of several constants is larger."""
-    for constant, count in size.counts.items() if family.constants[1:] else ():
+    are_several = len(family.constants) - len(family.functions) > 1
+    for constant, count in size.counts.items() if are_several else ():
         if larger := family.size(size.counts | {constant: count + extra}, keeping, is_skewed=True):
             yield larger

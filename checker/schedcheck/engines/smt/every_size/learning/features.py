@@ -16,8 +16,15 @@ from schedcheck.engines.smt.every_size.logic.terms import BOOL, INT
 from schedcheck.engines.smt.every_size.obligations import ParameterizedSystem
 from schedcheck.engines.smt.every_size.translation import sets
 from schedcheck.engines.smt.every_size.translation import values as v
+from schedcheck.engines.smt.every_size.translation.open_functions import range_of
 from schedcheck.engines.smt.every_size.translation.scopes import Scope
-from schedcheck.engines.smt.every_size.translation.shapes import Domain, PatternSlot, Range, Shape
+from schedcheck.engines.smt.every_size.translation.shapes import (
+    Domain,
+    PatternSlot,
+    Range,
+    Shape,
+    sort_of,
+)
 from schedcheck.engines.smt.every_size.translation.values import Fields, Hole, Pattern
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Location, Unsupported
@@ -120,6 +127,10 @@ class FeatureVocabulary:
             self.features += itertools.islice(
                 self._parts(whole, shape, []), LIMITS.every_size.features_per_variable
             )
+        for constant, x in itertools.product(system.family.functions, self.variables):
+            if constant.base and x.domain.sort == sort_of(constant.base):
+                item = op(Operator.APPLY, const(constant), x.node)
+                self.features += self._parts(item, range_of(system.family, constant)[0], [])
         inner = [x for x in self.variables if x.rank == ranks[-1]]
         self.variables = [x for x in self.variables if x not in inner]
         # Each of these is a test about one inner variable, which a count or a quantifier can bind.
@@ -271,14 +282,19 @@ class FeatureVocabulary:
             ):
                 continue
             free = sorted(node.free, key=lambda bound: bound.name)
+            misfits = set()  # With variables of these sorts, it is no test and no integer.
             for chosen in itertools.permutations(self.variables, len(free)):
+                if (sorts := tuple(x.domain.sort for x in chosen)) in misfits:
+                    continue
                 whole = under(tuple(zip(free, (x.node for x in chosen), strict=True)), node)
                 try:
                     with translator.errors.apart() as errors:
                         value = translator.value(whole, scope)
                 except Unsupported:
                     break
-                if any(error.condition is t.TRUE for error in errors):
+                is_scalar = any(isinstance(form, v.Scalar) for _, form in value)
+                if not is_scalar or any(error.condition is t.TRUE for error in errors):
+                    misfits.add(sorts)
                     continue
                 match value:
                     case ((_, v.Scalar(term)),) if term.height and term not in found:

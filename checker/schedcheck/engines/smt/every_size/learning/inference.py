@@ -7,6 +7,7 @@ has to show that every step keeps it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from schedcheck.engines.smt.every_size.family import SizedCheck, SpecFamily
 from schedcheck.engines.smt.every_size.logic import terms as t
@@ -15,10 +16,15 @@ from schedcheck.engines.smt.every_size.translation import values as v
 from schedcheck.engines.smt.every_size.translation.expressions import (
     FirstOrderTranslator,
     open_value,
-    sort_of,
 )
 from schedcheck.engines.smt.every_size.translation.scopes import Scope
-from schedcheck.engines.smt.every_size.translation.shapes import Domain, PatternSlot, Range, Shape
+from schedcheck.engines.smt.every_size.translation.shapes import (
+    Domain,
+    PatternSlot,
+    Range,
+    Shape,
+    sort_of,
+)
 from schedcheck.engines.smt.every_size.translation.values import Fields, Fixed, Hole, Pattern
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Unsupported
@@ -117,7 +123,9 @@ class Inference:
             type(value) is Fcn and all(type(k) is str and k not in self._sorts for k in value)
             for _, value in seen
         )
-        if are_records or (are_tuples and len(by_keys) == 1):
+        # Counts by name, of which a value has some, may come in any combination of the names.
+        are_counts = len(by_keys) > 1 and all(type(x) is int for _, f in seen for _, x in pairs(f))
+        if (are_records and not are_counts) or (are_tuples and len(by_keys) == 1):
             records = (
                 {
                     key: self.shape({(s, dict(pairs(x))[key]) for s, x in by_keys[keys]})
@@ -127,6 +135,8 @@ class Inference:
             )
             return Shape(records=tuple(records))
         slots = self._slots([(size, pairs(value)) for size, value in seen], has_values=True)
+        if are_records:
+            slots = {pattern: replace(slot, is_total=False) for pattern, slot in slots.items()}
         if are_tuples and not slots[Hole(INT)].is_total:
             return Shape(items=slots[Hole(INT)].value)
         return Shape(keys=slots)

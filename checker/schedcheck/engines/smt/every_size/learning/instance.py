@@ -20,8 +20,8 @@ from schedcheck.engines.smt.every_size.obligations import (
 )
 from schedcheck.engines.smt.every_size.translation import shapes
 from schedcheck.engines.smt.every_size.translation import values as v
-from schedcheck.engines.smt.every_size.translation.expressions import sort_of
 from schedcheck.engines.smt.every_size.translation.sets import IS_IN, SUBSET_SORT
+from schedcheck.engines.smt.every_size.translation.shapes import sort_of
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import OutOfWork
 from schedcheck.tla.values import State, Value, boolean, function
@@ -48,6 +48,15 @@ class Instance:
         self._sides: dict[Term, Term] = {}
         self._solvers: dict[GuardedTransition, tuple[FirstOrderSolver, set[Term]]] = {}
         self._last: FirstOrderSolver | None = None
+        # This solver's example has the values of the symbols in the unknown constants.
+        self._unknown_symbols: set[str] = set()
+        self._unknowns = FirstOrderSolver(context, LIMITS.every_size.question_rlimit)
+        values = system.unknowns_at(size)
+        self._are_known = self._expand(values)
+        if values is not t.TRUE and self._unknowns.is_possible([self._are_known]):
+            symbols = (term for term in t.subterms(self._are_known) if term.kind == "symbol")
+            self._unknown_symbols = {term.data for term in symbols}
+            self._expanded.clear()
 
     def _universe(self, sort: str) -> list[Term]:
         if sort.startswith(SUBSET_SORT):  # A subset has a bit for each member.
@@ -76,6 +85,8 @@ class Instance:
         new = t.rebuilt(term, self._expand)
         if term.kind != "symbol":
             return new
+        if term.data in self._unknown_symbols and all(arg.is_literal for arg in new.args):
+            return t.literal(self._unknowns.value(new), term.sort)
         if term in self._named:
             return t.literal(self._members[term.sort].index(self._named[term]), term.sort)
         if (value := self._constants.get(term.data)) is not None:
@@ -91,7 +102,8 @@ class Instance:
                 point for point in itertools.product(*columns) if point[1].data >> point[0].data & 1
             )
             return t.any_of(t.all_equal(new.args, point) for point in points)
-        sides = [self._is_a_member(new), *self._system.translator.background.get(term.data, ())]
+        facts = self._system.translator.background.get(term.data, ())
+        sides = [self._is_a_member(new), *(t.applied_to(fact, new.args) for fact in facts)]
         if term.data.endswith(shapes.LENGTH):
             sides.append(t.at_most(new, t.literal(self._longest)))
         if (side := t.all_of(sides)) is not t.TRUE:
@@ -108,10 +120,10 @@ class Instance:
     ) -> list[StateFormula] | None:
         """Returns facts that seem enough for the obligation, or None if it has a counterexample."""
         transition, system = obligation.transition, self._system
-        facts = () if transition.kind == "start" else facts
+        facts = system.usable(obligation, facts)
         hypotheses = [self._expand(system.hypothesis(fact)) for fact in facts]
         given = [transition.guard, t.negation(obligation.conclusion), *system.assumptions.values()]
-        question = [*map(self._expand, given), *hypotheses]
+        question = [*map(self._expand, given), self._are_known, *hypotheses]
         if transition not in self._solvers:
             self._solvers[transition] = (
                 FirstOrderSolver(self._context, LIMITS.every_size.instance_rlimit),

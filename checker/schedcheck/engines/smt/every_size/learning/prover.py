@@ -70,6 +70,8 @@ class InvariantSearch:
         self._facts = list(system.properties)
         self._lemmas: list[StateFormula] = []
         self._clauses: dict[StateFormula, Clause] = {}
+        for fact in self._facts[::-1] if self._facts[1:] else ():
+            self._try_as_a_corollary(fact)
         required = [own for fact in self._facts for own in system.obligations_of(fact)]
         required += system.other_obligations
         self._required = [_Task(own, None) for own in required]
@@ -77,6 +79,22 @@ class InvariantSearch:
         self.beyond: list[
             tuple[SizedCheck, Sequence[State]]
         ] = []  # No clause keeps these states out.
+
+    def _try_as_a_corollary(self, fact: StateFormula) -> None:
+        """Spares a property its steps' obligations, if the other properties imply it."""
+        system = self._system
+        system.corollaries.add(fact)
+        obligations = [
+            own
+            for each in self._facts
+            if each in system.corollaries
+            for own in system.obligations_of(each)
+        ]
+        trials = itertools.product(self._instances, obligations)
+        if any(at.needed(own, self._facts) is None for at, own in trials) or any(
+            system.refuted(self._refuter, own, self._facts) is None for own in obligations
+        ):
+            system.corollaries.remove(fact)
 
     @cached_property
     def _learner(self) -> QuantifiedLearner:
@@ -138,7 +156,9 @@ class InvariantSearch:
         obligation = task.obligation
         needed = dict.fromkeys(task.needs or ())
         # Facts that have needed no clause are most likely inductive, and larger sizes are slow.
-        if not self._clauses and self._show(task, list(needed)):
+        # Z3's own instantiation loses less to a needless fact than to one that is missing.
+        likely = self._facts if self._refuter.z3_leads else list(needed)
+        if not self._clauses and self._show(task, likely):
             return None
         # A counterexample at one size is found much sooner than a failure at all of them.
         for instance in self._instances[1:]:

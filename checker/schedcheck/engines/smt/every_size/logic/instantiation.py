@@ -17,19 +17,22 @@ term, so Z3 can compare the sums before and after the step by arithmetic alone.
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from schedcheck.engines.smt.every_size.logic import lemmas
 from schedcheck.engines.smt.every_size.logic import terms as t
-from schedcheck.engines.smt.every_size.logic.lemmas import Combination, Point
+from schedcheck.engines.smt.every_size.logic.lemmas import (
+    Background,
+    Combination,
+    Point,
+    Sorts,
+    sorts_of,
+)
+from schedcheck.engines.smt.every_size.logic.quantified import QuantifiedQuestion
 from schedcheck.engines.smt.every_size.logic.solver import Context, FirstOrderSolver
 from schedcheck.engines.smt.every_size.logic.terms import BOOL, INT, Term
 from schedcheck.limits import LIMITS
 
-Sorts = tuple[str, ...]
-# Facts that are true at every size. Each is added once a symbol of its name occurs, or a sum over
-# its sorts.
-Background = Mapping[str | Sorts, Sequence[Term]]
 _INSTANCE_WORK = 60
 
 
@@ -41,7 +44,12 @@ class Refuter:
         self._quantified: Context | None = None
         self._instances: dict[tuple[Term, Point], Term] = {}
         self._cores: dict[Term, list[set[Term]]] = defaultdict(list)  # by the first formula
+        self.lead_of_z3 = 0  # Letting Z3 instantiate first would have saved this much work.
         self._failed: set[frozenset[Term]] = set()
+
+    @property
+    def z3_leads(self) -> bool:
+        return self.lead_of_z3 > LIMITS.every_size.patience
 
     def refute(self, formulas: Sequence[Term]) -> set[Term] | None:
         """Returns some of the formulas that contradict each other, or None if that is not shown."""
@@ -55,31 +63,49 @@ class Refuter:
         return core
 
     def _refute(self, formulas: Sequence[Term]) -> set[Term] | None:
+        """Tries both ways to instantiate. Z3's goes first once that would have saved much work."""
+        budget, patience = self.context.budget, LIMITS.every_size.patience
+        started, z3_leads = budget.spent, self.z3_leads
+        if z3_leads and (core := self._with_quantifiers(formulas, ())) is not None:
+            return core
+        wasted, started, is_tried = budget.spent - started, budget.spent, z3_leads
         question = _Question(self, formulas)
         for generation in range(self.generations):
-            if (core := question.refute(generation)) is not None:
+            is_hurried = z3_leads or (self.generations > 1 and not is_tried)
+            until = started + patience if is_hurried else math.inf
+            if (core := question.refute(generation, until)) is not None:
+                self.lead_of_z3 -= wasted
                 return core
-            # Z3's own instantiation is better at chains of witnesses, but knows nothing of sums.
-            if generation == 1:
-                self._quantified = self._quantified or Context(self.context.budget, True)
-                solver = FirstOrderSolver(self._quantified, LIMITS.every_size.quantified_rlimit)
-                for fact in question.background:
-                    solver.require(fact)
-                if solver.is_possible(formulas) is False:
-                    return solver.core()
-                if not question.has_sums:
-                    break
+            # Z3's own instantiation is better at chains of witnesses, but knows little of sums.
+            if not is_tried and (generation == 1 or budget.spent > until):
+                lost, is_tried = budget.spent - started, True
+                if (core := self._with_quantifiers(formulas, question.background)) is not None:
+                    self.lead_of_z3 += lost
+                    return core
+            if generation == 1 and not question.has_sums:
+                break
         return None
+
+    def _with_quantifiers(
+        self, formulas: Sequence[Term], known: Iterable[Term]
+    ) -> set[Term] | None:
+        self._quantified = self._quantified or Context(self.context.budget, True)
+        # A test within the claim, such as whether the step fails, is often best refuted by itself.
+        bodies = (term.args[0] for term in t.subterms(formulas[0]) if term.kind in t.BINDERS)
+        cores = {
+            test: core - {test}
+            for test in t.in_order(filter(t.is_over_a_sum, t.subterms(*bodies)))
+            if (core := self.refute([test, *formulas[1:]])) is not None
+        }
+        question = QuantifiedQuestion(self._quantified, self.context, formulas, cores.keys())
+        core = question.refute(self.background, known, self.generations)
+        return None if core is None else core.union(*cores.values())
 
     def instance(self, existential: Term, point: Point) -> Term:
         if (key := (existential, point)) not in self._instances:
             self._instances[key] = lemmas.follows_from(existential, point)
         self.context.budget.spend(_INSTANCE_WORK)
         return self._instances[key]
-
-
-def _sorts(binder: Term) -> Sorts:
-    return tuple(name.sort for name in binder.data[0])
 
 
 class _Question:
@@ -97,14 +123,13 @@ class _Question:
         self._unwitnessed: list[Term] = []  # These get a witness once an example needs one.
         self._instantiated: set[tuple[Term, Point]] = set()
         self._triggers: dict[tuple[Term, Term], tuple[list[tuple[Hashable, Term]], list[Term]]] = {}
-        self._used_background: set[Hashable] = set()
         self._sums: dict[Term, None] = {}
         self._split: set[Term] = set()
         self._points: dict[Sorts, list[Point]] = {}
         self._rests: dict[Sorts, dict[Term, None]] = defaultdict(dict)
         self._generic: dict[Sorts, Point] = {}  # These new constants stand for any one point.
         self._combined: set[Term] = set()
-        self.background: list[Term] = []
+        self.background: dict[Term, None] = {}
         for formula in formulas:
             self._scan(formula, True, 0)
 
@@ -112,15 +137,18 @@ class _Question:
     def has_sums(self) -> bool:
         return bool(self._sums)
 
-    def refute(self, generation: int) -> set[Term] | None:
+    def refute(self, generation: int, until: float) -> set[Term] | None:
+        """It starts no further round once the work that is spent has passed `until`."""
         for _ in range(LIMITS.every_size.rounds):
+            if self._refuter.context.budget.spent > until:
+                break
             self._instantiate(generation)
             if self._split_sums():
                 self._instantiate(generation)
             is_possible = self._solver.is_possible(self._formulas)
             if not is_possible:
                 return None if is_possible is None else self._solver.core()
-            if not (self._add_witnesses(generation) or self._add_a_fact_about_sums()):
+            if not (self._add_witnesses(generation) or self._add_a_fact_about_sums(until)):
                 break
         return None
 
@@ -150,7 +178,7 @@ class _Question:
                 self._add(lemmas.is_well_chosen(term), generation)
             case "sum":
                 self._sums[term] = None
-                self._add_background(_sorts(term))
+                self._add_background(sorts_of(term))
             case "witness":
                 self._known[term.sort][term] = None
             case _:
@@ -159,7 +187,7 @@ class _Question:
                     if arg.sort == BOOL:
                         self._scan(arg, False, generation)
         if term.kind == "symbol":
-            self._add_background(term.data)
+            self._add_background(term.data, term.args)
             for place, arg in enumerate(term.args):
                 self._known[term.data, place][arg] = None
         if term.kind in ("symbol", "choice") and (term.sort != INT or not term.args):
@@ -181,11 +209,10 @@ class _Question:
             self._add_about(existential, lemmas.has_a_witness(existential), ages[existential])
         return bool(wanted)
 
-    def _add_background(self, key: str | Sorts) -> None:
-        if key not in self._used_background:
-            self._used_background.add(key)
-            for fact in self._refuter.background.get(key, ()):
-                self.background.append(fact)
+    def _add_background(self, key: str | Sorts, args: Sequence[Term] = ()) -> None:
+        for schema in self._refuter.background.get(key, ()):
+            if (fact := t.applied_to(schema, args)) not in self.background:
+                self.background[fact] = None
                 self._add(fact, 0)
 
     def _instantiate(self, most: int) -> None:
@@ -233,14 +260,14 @@ class _Question:
             if any(map(self._realign, new)):
                 continue
             for whole in new:
-                sorts = _sorts(whole)
+                sorts = sorts_of(whole)
                 if sorts not in self._points:
-                    self._points[sorts] = self._points_for([s for s in new if _sorts(s) == sorts])
+                    self._points[sorts] = self._points_for([s for s in new if sorts_of(s) == sorts])
                     self._generic[sorts] = tuple(t.symbol(t.new_name("any"), s) for s in sorts)
                 fact, rest = lemmas.split(whole, self._points[sorts])
                 self._split |= {whole, rest}
                 self._add(fact, self._generations[whole])
-                if rest.kind == "sum" and _sorts(rest) == sorts:
+                if rest.kind == "sum" and sorts_of(rest) == sorts:
                     self._rests[sorts][rest] = None
                     if not self._is_generic(rest):
                         for term in (*self._generic[sorts], t.body_at(rest, self._generic[sorts])):
@@ -251,7 +278,7 @@ class _Question:
 
     def _realign(self, whole: Term) -> bool:
         """Trades a sum over `Tail(q)` for one with the indexes of q. Says whether it did."""
-        if _sorts(whole) != (INT,):
+        if sorts_of(whole) != (INT,):
             return False
         offsets = {offset for _, offset in _triggers(whole.args[0], whole.data[0][0])[0]}
         if len(offsets) != 1 or t.ZERO in offsets:
@@ -273,7 +300,7 @@ class _Question:
         generic = {name for point in self._generic.values() for name in point}
         return not generic.isdisjoint(t.subterms(term))
 
-    def _add_a_fact_about_sums(self) -> bool:
+    def _add_a_fact_about_sums(self, until: float) -> bool:
         """Adds a fact about sums that Z3's example breaks, and says whether it found one.
 
         If a linear combination of rests is positive, the same combination of their terms must be
@@ -298,6 +325,8 @@ class _Question:
                     continue
                 if not _is_positive(combination, values) or t.linear(combination) in self._combined:
                     continue
+                if self._refuter.context.budget.spent > until:
+                    return False
                 term = t.linear((factor, at_a_point[rest]) for factor, rest in combination)
                 if not solver.is_possible([*self._formulas, example, t.less(t.ZERO, term)]):
                     self._combined.add(t.linear(combination))

@@ -1,12 +1,20 @@
 """The only facts that Z3 is told about quantifiers, choices and sums. Each is valid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from schedcheck.engines.smt.every_size.logic import terms as t
 from schedcheck.engines.smt.every_size.logic.terms import INT, Term
 
+Sorts = tuple[str, ...]
+# Facts that are true at every size. Each is added once a symbol of its name occurs, or a sum over
+# its sorts. A fact's free variables stand for that symbol's first arguments.
+Background = Mapping[str | Sorts, Sequence[Term]]
 Point = tuple[Term, ...]
 Combination = Sequence[tuple[int, Term]]  # a coefficient for each of some sums
+
+
+def sorts_of(binder: Term) -> Sorts:
+    return tuple(name.sort for name in binder.data[0])
 
 
 def has_a_witness(existential: Term) -> Term:
@@ -68,6 +76,42 @@ def has_a_positive_term(combination: Combination) -> Term:
     at_a_point = t.linear((factor, t.body_at(whole, names)) for factor, whole in combination)
     is_positive = t.less(t.ZERO, t.linear(combination))
     return t.implies(is_positive, t.exists(names, t.less(t.ZERO, at_a_point)))
+
+
+def is_a_count(term: Term) -> bool:
+    return (
+        term.kind == "sum"
+        and term.args[0].args[1:] in ((t.ONE, t.ZERO), (t.ZERO, t.ONE))
+        and term.args[0].kind == "ite"
+    )
+
+
+def is_counted(count: Term, point: Sequence[Term]) -> Term:
+    test, then, _ = count.args[0].args
+    test = t.substitute(test, dict(zip(count.data[0], point, strict=True)))
+    return test if then is t.ONE else t.negation(test)
+
+
+def venn(counts: Sequence[Term], rows: Sequence[Sequence[bool]]) -> Iterator[Term]:
+    """Counts over the same sorts are sums of the sizes of the regions of their Venn diagram.
+
+    Each row is a different region, and says which counts it is in. It must be in one at least.
+    The equations hold if these regions cover all that is counted.
+    """
+    names = _new_names(counts[0])
+    tests = [is_counted(count, names) for count in counts]
+    regions = [
+        t.all_of(x if is_in else t.negation(x) for x, is_in in zip(tests, row, strict=True))
+        for row in rows
+    ]
+    sizes = [t.total(names, region, t.ONE) for region in regions]
+    for region, size in zip(regions, sizes, strict=True):
+        yield t.ite(t.exists(names, region), t.less(t.ZERO, size), t.equal(t.ZERO, size))
+    parts = (
+        (size for size, row in zip(sizes, rows, strict=True) if row[i]) for i in range(len(counts))
+    )
+    are_covered = t.for_all(names, t.implies(t.any_of(tests), t.any_of(regions)))
+    yield t.implies(are_covered, t.all_equal(counts, (t.plus(*own) for own in parts)))
 
 
 def _new_names(binder: Term) -> list[Term]:

@@ -16,6 +16,7 @@ from schedcheck.engines.smt.every_size.logic.terms import (
     Term,
     equal,
     in_order,
+    is_over_a_sum,
     literal,
     symbol,
 )
@@ -69,7 +70,7 @@ class Context:
 
     def _build(self, term: Term) -> Any:
         ref, kind = self.ref, term.kind
-        if kind == "exists" and self.has_quantifiers:
+        if kind == "exists" and self.has_quantifiers and not is_over_a_sum(term):
             names, body = _array([self.ast(name) for name in term.data[0]]), self.ast(term.args[0])
             return z3.Z3_mk_exists_const(ref, 1, len(names), names, 0, (z3.Pattern * 0)(), body)
         if kind in (*BINDERS, "witness", "variable"):
@@ -113,10 +114,11 @@ def _array(asts: Sequence[Any]) -> Any:
 class FirstOrderSolver:
     """An incremental Z3 solver, with a limit on the work for each question."""
 
-    def __init__(self, context: Context, rlimit: int) -> None:
+    def __init__(self, context: Context, rlimit: int, seed: int = 0) -> None:
         self._context, self._ref = context, context.ref
         self._solver = z3.SimpleSolver(context.z3)
         self._solver.set("rlimit", rlimit)  # This holds for each question.
+        self._solver.set("random_seed", seed)
         self._switched: dict[int, Term] = {}  # by the id of the switch
         self._ids: dict[Term, int] = {}
         self._model: Any = None
@@ -159,12 +161,14 @@ class FirstOrderSolver:
         """
         ref = self._ref
         if self._model is None:
-            self._model, members = self._solver.model(), self._context.members[: self._distinct]
-            self._numbers = {z3.Z3_get_ast_id(ref, self._evaluated(m)): m.data for m in members}
+            self._model, self._numbers = self._solver.model(), {}
         if term.sort == BOOL:
             return bool(z3.Z3_get_bool_value(ref, self._evaluated(term)) == z3.Z3_L_TRUE)
         if term.sort == INT:
             return int(z3.Z3_get_numeral_string(ref, self._evaluated(term)))
+        if not self._numbers:
+            members = self._context.members[: self._distinct]
+            self._numbers = {z3.Z3_get_ast_id(ref, self._evaluated(m)): m.data for m in members}
         unused = max(self._numbers.values(), default=-1) + 1
         return self._numbers.setdefault(z3.Z3_get_ast_id(ref, self._evaluated(term)), unused)
 

@@ -104,6 +104,16 @@ def variable(sort: str) -> Term:
     return _term("variable", sort, f"v{len(_table)}")
 
 
+def schema(fact: Term, outer: Sequence[Term]) -> Term:
+    """Closes a fact about a symbol, except that its first arguments become numbered variables."""
+    closed = for_all(in_order(fact.free.difference(outer)), fact)
+    return substitute(closed, {x: _term("variable", x.sort, i) for i, x in enumerate(outer)})
+
+
+def applied_to(schema: Term, args: Sequence[Term]) -> Term:
+    return substitute(schema, {name: args[name.data] for name in schema.free})
+
+
 def symbol(name: str, sort: str, args: Sequence[Term] = ()) -> Term:
     """Applies an uninterpreted function. A constant is one with no arguments."""
     return _term("symbol", sort, name, tuple(args))
@@ -252,6 +262,9 @@ def support(name: Term, formula: Term) -> list[Term] | None:
     if formula.kind == "equal" and name in formula.args:
         other = formula.args[formula.args[0] is name]
         return None if name in other.free else [other]
+    if formula.kind == "exists":
+        inner = support(name, formula.args[0])
+        return None if inner is None or any(x.free & {*formula.data[0]} for x in inner) else inner
     if formula.kind == "and":
         found = (support(name, part) for part in formula.args)
         return min((terms for terms in found if terms is not None), key=len, default=None)
@@ -286,6 +299,12 @@ def exists(names: Sequence[Term], body: Term) -> Term:
         if (points := support(name, body)) is not None:
             others = [other for other in names if other is not name]
             return any_of(exists(others, substitute(body, {name: point})) for point in points)
+    # An integer that ranges over the values of a function gives way to that function's argument.
+    for name, part in itertools.product(names, conjuncts(body)):
+        if name.sort == INT and part.kind == "exists" and support(name, part.args[0]) is not None:
+            inner = [variable(own.sort) for own in part.data[0]]
+            rest = (other for other in conjuncts(body) if other is not part)
+            return exists([*names, *inner], both(body_at(part, inner), *rest))
     if body.kind == "not" and body.args[0].kind == "and":
         return any_of(exists(names, negation(part)) for part in body.args[0].args)
     if outside := [part for part in conjuncts(body) if part.free.isdisjoint(names)]:
@@ -381,12 +400,20 @@ def has_sums(*terms: Term) -> bool:
     return any(term.kind == "sum" for term in subterms(*terms))
 
 
-def subterms(*roots: Term) -> Iterator[Term]:
+def is_over_a_sum(term: Term) -> bool:
+    """Says whether this is an `exists` with no free variables, on whose variables a sum depends."""
+    if term.kind != "exists" or term.free:
+        return False
+    parts = subterms(term.args[0], is_leaf=lambda part: part.free.isdisjoint(term.data[0]))
+    return any(part.kind == "sum" and not part.free.isdisjoint(term.data[0]) for part in parts)
+
+
+def subterms(*roots: Term, is_leaf: Callable[[Term], bool] | None = None) -> Iterator[Term]:
     """Yields each term under the roots once, those within binders too."""
     seen, pending = set(roots), list(roots)
     while pending:
         yield (term := pending.pop())
-        for arg in term.args:
+        for arg in () if is_leaf and is_leaf(term) else term.args:
             if arg not in seen:
                 seen.add(arg)
                 pending.append(arg)

@@ -40,8 +40,11 @@ class TranslatedBranch(NamedTuple):
 class Actions:
     """Splits the actions of one spec into branches."""
 
-    def __init__(self, translator: FirstOrderTranslator) -> None:
+    def __init__(self, translator: FirstOrderTranslator, picks_singletons: bool = False) -> None:
+        """With `picks_singletons`, a subset that a step picks has one member, so steps are lost."""
+        self._picks_singletons = picks_singletons
         self._translator, self._errors = translator, translator.errors
+        self.has_subsets = False  # Some step ranges over a set such as `SUBSET S`.
         self._picks = 0  # This many times, a step has picked a set or a function.
 
     def branches(
@@ -127,7 +130,15 @@ class Actions:
 
     def _members(self, whole: Value) -> list[v.Case]:
         operators = self._translator.operators
-        if not sets.is_described(whole) or sets.ranged_over(whole):
+        if not sets.is_described(whole):
+            return operators.each(whole)
+        self.has_subsets = True
+        if self._picks_singletons:
+            match operators.arbitrary(whole, ()):
+                case ((_, v.Set(entries)),):
+                    ones = ((names, v.set_of([one])) for names, _, one in sets.members(entries))
+                    return [(names, operators.contains(whole, one), one) for names, one in ones]
+        if sets.ranged_over(whole):
             return operators.each(whole)
         self._picks += 1
         member = operators.arbitrary(whole, ())

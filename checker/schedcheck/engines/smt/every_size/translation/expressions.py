@@ -13,14 +13,14 @@ from functools import cache
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.every_size.family import OpenConstant, SpecFamily
 from schedcheck.engines.smt.every_size.logic import terms as t
-from schedcheck.engines.smt.every_size.logic.instantiation import Sorts
+from schedcheck.engines.smt.every_size.logic.lemmas import Sorts
 from schedcheck.engines.smt.every_size.logic.terms import BOOL, INT, Term
-from schedcheck.engines.smt.every_size.translation import folds, sets
+from schedcheck.engines.smt.every_size.translation import folds, recursions, sets, shapes
 from schedcheck.engines.smt.every_size.translation import values as v
 from schedcheck.engines.smt.every_size.translation.errors import Errors
 from schedcheck.engines.smt.every_size.translation.extremes import extremes
+from schedcheck.engines.smt.every_size.translation.open_functions import range_of
 from schedcheck.engines.smt.every_size.translation.operators import (
-    STRING_SORT,
     FirstOrderOperators,
     kind_of,
 )
@@ -28,12 +28,15 @@ from schedcheck.engines.smt.every_size.translation.scopes import (
     LazyArgument,
     Remainder,
     Scope,
+    are_copies,
     behind,
 )
+from schedcheck.engines.smt.every_size.translation.shapes import sort_of
 from schedcheck.engines.smt.every_size.translation.values import Value
 from schedcheck.limits import LIMITS
 from schedcheck.tla import sets as concrete_sets
-from schedcheck.tla.errors import CheckerError, Unsupported
+from schedcheck.tla.errors import CheckerError, Location, Unsupported
+from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (
     Bind,
@@ -50,6 +53,7 @@ from schedcheck.tla.tree import (
     Op,
     Ref,
     Var,
+    is_op,
     walk,
 )
 from schedcheck.tla.values import LazySet
@@ -60,11 +64,12 @@ _NODE_WORK = 10
 Binding = tuple[list[Term], Term, Scope]
 
 
-def sort_of(constant: OpenConstant) -> str:
-    """Returns the sort of an open set's members."""
-    if constant.kind in ("integer", "integers"):
-        return INT
-    return f"{STRING_SORT if constant.kind == 'strings' else 'model value in '}{constant.name}"
+def conjuncts(node: Node) -> list[Node]:
+    """Splits a formula, so that each question is small and needs only some of the parts."""
+    inside = unaliased(node)
+    if not is_op(inside, Operator.AND):
+        return [node]
+    return [part for child in inside.children() for part in conjuncts(child)]
 
 
 def _is_recursive(definition: Definition) -> bool:
@@ -91,7 +96,30 @@ class FirstOrderTranslator:
         self._steps: list[
             folds.SumRecursion
         ] = []  # A step of each of these folds is being translated.
+        self.fitted: dict[Node, object] = {}  # Each of these recursions was last this kind of fold.
         self._depth = 0
+        self._unwinding: list[Location] = []  # A level of each of these is being translated.
+        self._open_functions = {c.name: self._open_function(c) for c in family.functions}
+        # These constants are made of symbols, about which only the ASSUMEs say anything.
+        self.unknowns: dict[Node, Value] = {
+            Const(self.errors.at, own): self._open_functions[own.name] for own in family.functions
+        }
+        self._assumed_sets = {
+            part.args[0]: LazyArgument(part.args[1], Scope({}))
+            for node in spec.assumptions
+            for part in conjuncts(node)
+            if isinstance(part, Op) and part.name is Operator.IN
+        }
+
+    def _open_function(self, constant: OpenConstant) -> Value:
+        assert constant.base
+        key, domain = t.variable(sort_of(constant.base)), open_value(constant.base)
+        shape, _ = range_of(self._family, constant)
+        item = shapes.arbitrary(shape, f"function {constant.name}", [key])
+        if constant.base.kind == "integer":
+            return v.only(v.Seq(self.operators.number(domain), key, item))
+        is_a_key = self.operators.contains(domain, v.scalar(key))
+        return v.only(v.Function({v.Hole(key.sort): v.Entry((key,), is_a_key, item)}))
 
     def test(self, node: Node, scope: Scope) -> Term:
         with self.place(node):
@@ -125,7 +153,10 @@ class FirstOrderTranslator:
     @contextmanager
     def deeper(self) -> Iterator[None]:
         if self._depth >= LIMITS.every_size.recursion_depth:
-            raise Unsupported("a recursion is not a sum over a set, and has no fixed depth")
+            raise Unsupported(
+                "a recursion is not a sum, and has no fixed depth. If it depends only on "
+                "constants, keep its results in a definition D, and add `ASSUME D \\in ...`"
+            )
         self._depth += 1
         try:
             yield
@@ -160,7 +191,7 @@ class FirstOrderTranslator:
             case Call() if not node.free and not node.args:
                 key = node.definition, *((scope.now, *scope.after.items()) if node.reads else ())
                 known = self._closed.setdefault(key, LazyArgument(node.body, scope))
-                return self._forced(known)
+                return self._defined(node, known)
             case Call() if node.args and self._is_recursive(node.definition):
                 own = node.definition
                 parts = own.parameters, own.body, own.captures, scope, node.args, scope
@@ -174,6 +205,24 @@ class FirstOrderTranslator:
             case Except():
                 return self._except(node, scope)
         raise Unsupported(f"it uses {'ENABLED' if isinstance(node, Enabled) else 'an operator'}")
+
+    def _defined(self, node: Call, known: LazyArgument) -> Value:
+        """Translates a definition D, or else takes it for any member of S if `ASSUME D \\in S`."""
+        try:
+            return self._forced(known)
+        except Unsupported:
+            calls = (own for own in self._assumed_sets if isinstance(own, Call) and not own.args)
+            if (
+                own := next((own for own in calls if are_copies(own.body, node.body)), None)
+            ) is None:
+                raise
+        with self.errors.apart() as errors, self.deeper():
+            members = self._forced(self._assumed_sets[own])
+        if own not in self.unknowns:
+            with self.errors.apart():  # The evaluator does not list this set.
+                self.unknowns[own] = self.operators.arbitrary(members, ())
+        known.result = self.unknowns[own], errors
+        return self._forced(known)
 
     def _constant(self, node: Node) -> Value | None:
         """Has the evaluator compute what is the same at every size, where it can."""
@@ -200,7 +249,7 @@ class FirstOrderTranslator:
 
     def _literal(self, value: Concrete) -> Value:
         if isinstance(value, OpenConstant):
-            return open_value(value)
+            return self._open_functions.get(value.name) or open_value(value)
         if value is concrete_sets.NAT:
             return self.operators.integers(lambda number: t.at_most(t.ZERO, number))
         if value is concrete_sets.INT:
@@ -231,13 +280,38 @@ class FirstOrderTranslator:
             if (found := step.recursion(call)) is not None:
                 return found
         with self.deeper():
-            if (found := folds.as_a_sum(self, call, may_take_subsets)) is not None:
-                return found
-            args = (LazyArgument(arg, call.caller) for arg in call.args)
-            if folds.picks_among_unknowns(self, call):
-                raise Unsupported("a recursion over a set of unknown size is not a sum")
-            inner = call.home.binding(dict(zip(call.parameters, args, strict=True)))
+            lazy, args = [LazyArgument(arg, call.caller) for arg in call.args], list[Value]()
+            for held in lazy:
+                try:
+                    with self.errors.apart():
+                        args.append(self._forced(held))
+                except Unsupported:
+                    break  # It is refused again if the body uses it.
+            is_cut_off = False
+            if len(args) == len(lazy):
+                if (found := recursions.as_a_fold(self, call, args, may_take_subsets)) is not None:
+                    for held in lazy:
+                        self._forced(held)  # This notes its errors.
+                    return found
+                if recursions.picks_among_unknowns(call, args):
+                    raise Unsupported(
+                        "a recursion over a set of unknown size is not a sum or a union"
+                    )
+                is_cut_off = recursions.walks_a_queue(call, args)
+            inner = call.home.binding(dict(zip(call.parameters, lazy, strict=True)))
+            return self._unwound(call, inner) if is_cut_off else self.value(call.body, inner)
+
+    def _unwound(self, call: folds.Recursion, inner: Scope) -> Value:
+        """Unrolls a few levels. To go deeper counts as an error, as in CBMC's unwinding checks."""
+        most, at = LIMITS.every_size.unwound_items, call.definition.at
+        if self._unwinding.count(at) > most:
+            self.errors.note(t.TRUE, f"a recursion that is not a fold passes {most} items")
+            return ()
+        self._unwinding.append(at)
+        try:
             return self.value(call.body, inner)
+        finally:
+            self._unwinding.pop()
 
     def _operator(self, node: Op, scope: Scope) -> Value:
         errors, operators = self.errors, self.operators
@@ -302,7 +376,7 @@ class FirstOrderTranslator:
                 return found
         is_there = self.operators.contains(self.value(binder.domain, home), self.value(key, scope))
         self.errors.require(is_there, "a key is not in a function's domain")
-        return self._recursive(call, folds.has_every_subset(function))
+        return self._recursive(call, recursions.has_every_subset(function))
 
     def _except(self, node: Except, scope: Scope) -> Value:
         keys = [self.value(key, scope) for key in node.path]
@@ -412,6 +486,7 @@ def _is_a_string(item: Value) -> Term:
 
 
 def open_value(constant: OpenConstant) -> Value:
+    """Returns the symbols for an open constant that is not a function."""
     if constant.kind == "integer":
         return v.scalar(t.symbol(f"constant {constant.name}", INT))
     if constant.base:

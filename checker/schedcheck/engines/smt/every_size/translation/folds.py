@@ -17,19 +17,20 @@ The test is made on the translated terms and not on the text, so library folds a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from schedcheck.engines.smt.every_size.logic import terms as t
 from schedcheck.engines.smt.every_size.logic.terms import INT, Term
 from schedcheck.engines.smt.every_size.translation import sets
 from schedcheck.engines.smt.every_size.translation import values as v
+from schedcheck.engines.smt.every_size.translation.errors import ErrorCondition
 from schedcheck.engines.smt.every_size.translation.scopes import Remainder, Scope, behind, meaning
 from schedcheck.engines.smt.every_size.translation.values import Value
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
-from schedcheck.tla.tree import Bind, Bound, Call, Const, Node, Op, Ref, is_op, walk
+from schedcheck.tla.tree import Bind, Bound, Const, Node, Op
 from schedcheck.tla.values import TRUE
 
 if TYPE_CHECKING:
@@ -50,7 +51,9 @@ class Recursion(NamedTuple):
     caller: Scope
 
 
-class _NoSum(Unsupported):
+class NoFold(Unsupported):
+    """The recursion is not of the kind that was tried."""
+
     def __init__(self) -> None:
         super().__init__("a recursion is not a sum")
 
@@ -83,7 +86,7 @@ class SumRecursion(ABC):
         self._copies = {call.body: call}
 
     @abstractmethod
-    def whole(self) -> Term:
+    def whole(self) -> Value:
         """Returns the call's value."""
 
     @abstractmethod
@@ -103,27 +106,43 @@ class SumRecursion(ABC):
         if not self._goes_on(call.args[self._place], call.caller):
             return None
         if any(call.home.names[b] is not first.home.names.get(b) for b in call.captured):
-            raise _NoSum
+            raise NoFold
         for index, arg in enumerate(call.args):
             if index == self._carried:
-                self._passed_on.add(self._translator.number(arg, call.caller))
+                self._pass_on(self._translator.value(arg, call.caller))
             elif index != self._place and meaning(arg, call.caller) is not self._args[index]:
-                raise _NoSum
+                raise NoFold
         self._copies.setdefault(call.body, call)
+        return self._rest()
+
+    def _total(self) -> Value:
+        """Returns what stands for the running total before the step."""
+        return v.scalar(self._so_far)
+
+    def _pass_on(self, total: Value) -> None:
+        self._passed_on.add(self._translator.operators.number(total))
+
+    def _rest(self) -> Value:
+        """Returns what stands for the recursive call's result."""
         return v.scalar(self._result)
 
-    def _body(self, copy: Recursion, current: Value | Remainder) -> Term:
+    def _value(self, copy: Recursion, current: Value | Remainder) -> Value:
         """Translates the body once, with `current` as the argument that is worked through."""
         given: list[Value | Remainder] = [*self._args]
         given[self._place], self._passed_on = current, set()
         if self._carried is not None:
-            given[self._carried] = v.scalar(self._so_far)
+            given[self._carried] = self._total()
         self._newest = t.variable(INT)
         scope = self._call.home.binding(dict(zip(copy.parameters, given, strict=True)))
         with self._translator.folding(self):
-            result = self._translator.value(copy.body, scope)
+            return self._translator.value(copy.body, scope)
+
+    def _body(self, copy: Recursion, current: Value | Remainder) -> Term:
+        return self._number(self._value(copy, current))
+
+    def _number(self, result: Value) -> Term:
         if not all(isinstance(form, v.Scalar) and form.term.sort == INT for _, form in result):
-            raise _NoSum
+            raise NoFold
         return self._translator.operators.number(result)
 
     def _in_every_copy(self, compute: Callable[[Recursion], _T]) -> _T:
@@ -136,21 +155,27 @@ class SumRecursion(ABC):
         while len(results) < len(self._copies):
             results.append(compute(list(self._copies.values())[len(results)]))
         if len(set(results)) > 1:
-            raise _NoSum
+            raise NoFold
         return results[0]
 
     def _summand(self, step: Term) -> Term:
         """Returns what one step adds, given the body's value in that step."""
         if self._carried is None:
             return self._increase(step, self._result)
-        if step is not self._result or len(self._passed_on) != 1:
-            raise _NoSum
+        if step is not self._result:
+            raise NoFold
+        return self._increase(self._passed(), self._so_far)
+
+    def _passed(self) -> Term:
+        """Returns the running total that the step passes on."""
+        if len(self._passed_on) != 1:
+            raise NoFold
         (passed,) = self._passed_on
         # A variable newer than `_newest` is bound inside the body, around the recursive call. The
         # call would then be made with many totals, and not with one.
         if any(name.number > self._newest.number for name in passed.free):
-            raise _NoSum
-        return self._increase(passed, self._so_far)
+            raise NoFold
+        return passed
 
     def _without_summands(self, last: Term) -> Term:
         """Returns the base case's share of the result, given the body's value in that case."""
@@ -165,7 +190,7 @@ class SumRecursion(ABC):
         if term.kind == "ite" and unknowns.isdisjoint(term.args[0].free):
             return t.ite(term.args[0], *(self._increase(arm, before) for arm in term.args[1:]))
         if not unknowns.isdisjoint((increase := t.minus(term, before)).free):
-            raise _NoSum
+            raise NoFold
         return increase
 
 
@@ -207,10 +232,10 @@ class OverASet(SumRecursion):
             return False
         taken = self._translator.value(rest.args[1], scope)
         if v.are_equal(taken, v.set_of([self._remainder.picked])) is not t.TRUE:
-            raise _NoSum
+            raise NoFold
         return True
 
-    def whole(self) -> Term:
+    def whole(self) -> Value:
         translator, parts, copies = self._translator, [], set()
         members = sets.members(translator.operators.listed(self._args[self._place]))
         for names, is_member, member in members:
@@ -222,9 +247,9 @@ class OverASet(SumRecursion):
             parts.append(t.total(names, is_member, summand))
             copies.add(len(self._copies))
         if len(copies) > 1:
-            raise _NoSum  # A copy that was met late has not been tried on the first patterns.
+            raise NoFold  # A copy that was met late has not been tried on the first patterns.
         last = self._in_every_copy(lambda copy: self._body(copy, v.set_of(())))
-        return t.plus(self._without_summands(last), *parts)
+        return v.scalar(t.plus(self._without_summands(last), *parts))
 
 
 class OverIndexes(SumRecursion):
@@ -246,24 +271,42 @@ class OverIndexes(SumRecursion):
             if v.are_equal(passed, self._at(t.plus(self._index, t.literal(stride)))) is t.TRUE:
                 self._stride = stride
                 return True
-        raise _NoSum
+        raise NoFold
+
+    def _cases(self, body: Term) -> tuple[Term, Term, Term]:
+        """Returns when the recursion stops, the body's value then, and its value otherwise."""
+        if body.kind != "ite" or {self._so_far, self._result} & body.args[0].free:
+            raise NoFold
+        stops, last, step = body.args
+        return (t.negation(stops), step, last) if self._result in last.free else (stops, last, step)
 
     def _step(self, copy: Recursion) -> tuple[Term, Term, Term]:
-        """Returns when the recursion stops, its value then, and what it adds otherwise."""
-        body = self._body(copy, self._at(self._index))
-        if body.kind != "ite" or {self._so_far, self._result} & body.args[0].free:
-            raise _NoSum
-        stops, last, step = body.args
-        if self._result in last.free:
-            stops, last, step = t.negation(stops), step, last
+        stops, last, step = self._cases(self._body(copy, self._at(self._index)))
         return stops, last, self._summand(step)
 
-    def whole(self) -> Term:
-        errors, ((_, form),) = self._translator.errors, self._args[self._place]
-        index = self._index = t.variable(INT)
-        start = form.term if isinstance(form, v.Scalar) else t.ONE
-        with errors.apart() as found:
+    def whole(self) -> Value:
+        self._index = t.variable(INT)
+        with self._translator.errors.apart() as found:
             stops, last, summand = self._in_every_copy(self._step)
+        start, _, end, is_added = self._extent(stops, found)
+        index = self._index
+        rest = self._without_summands(t.substitute(last, {index: end}))
+        # A sum of differences telescopes, as the shares that prefix sums give each node do.
+        following = {index: t.plus(index, t.literal(self._stride))}
+        for part, factor in t.summands(summand)[1].items():
+            if t.linear([(factor, part), (-factor, t.substitute(part, following))]) is summand:
+                first, beyond = (t.substitute(part, {index: own}) for own in (start, end))
+                return v.scalar(t.linear([(1, rest), (factor, first), (-factor, beyond)]))
+        return v.scalar(t.plus(rest, t.total([index], is_added, summand)))
+
+    def _extent(self, stops: Term, found: Sequence[ErrorCondition]) -> tuple[Term, ...]:
+        """Notes the steps' errors, and works out how far the recursion goes.
+
+        It returns the first index, the number of steps, the index at which the recursion stops,
+        and the condition that a step is taken at `_index`.
+        """
+        errors, ((_, form),), index = self._translator.errors, self._args[self._place], self._index
+        start = form.term if isinstance(form, v.Scalar) else t.ONE
 
         def steps_to(end: Term) -> Term:
             return t.linear([(self._stride, end), (-self._stride, start)])
@@ -278,7 +321,7 @@ class OverIndexes(SumRecursion):
         totals = (t.plus(left, steps_to(index)) for left in gaps)
         count = next((own for own in totals if index not in own.free), None)
         if count is None or not self._stride:
-            raise _NoSum
+            raise NoFold
         if stops.kind == "equal":
             errors.require(t.at_most(t.ZERO, count), "a recursion never ends")
         count = t.ite(t.at_most(t.ZERO, count), count, t.ZERO)
@@ -292,68 +335,4 @@ class OverIndexes(SumRecursion):
         if count.is_literal and count.data <= LIMITS.every_size.listed_integers:
             each = (t.plus(start, t.literal(self._stride * step)) for step in range(count.data))
             is_added = t.any_of(t.equal(index, own) for own in each)
-        rest = self._without_summands(t.substitute(last, {index: end}))
-        return t.plus(rest, t.total([index], is_added, summand))
-
-
-def as_a_sum(
-    translator: "FirstOrderTranslator", call: Recursion, may_take_subsets: bool
-) -> Value | None:
-    """Returns the value of a call that is a sum, and None for any other."""
-    changed = sorted(set(_changed_arguments(call)))
-    for place in changed if len(changed) <= 2 else ():
-        carried = next((index for index in changed if index != place), None)
-        try:
-            with translator.errors.apart() as errors:
-                args = [translator.value(arg, call.caller) for arg in call.args]
-                kind: type[SumRecursion]
-                match args[place]:
-                    case ((_, v.Set()),) if may_take_subsets and _picks(call):
-                        kind = OverASet
-                    case ((_, v.Seq()),):
-                        kind = OverIndexes
-                    case ((_, v.Scalar(term)),) if term.sort == INT:
-                        kind = OverIndexes
-                    case _:
-                        continue
-                whole = kind(translator, call, args, place, carried).whole()
-        except Unsupported:
-            continue  # The recursion is unrolled instead, which refuses it if that never ends.
-        for error in errors:
-            translator.errors.note(*error)
-        return v.scalar(whole)
-    return None
-
-
-def picks_among_unknowns(translator: "FirstOrderTranslator", call: Recursion) -> bool:
-    """Says whether the call recurses on a set that may never be plainly empty."""
-    if not _picks(call):
-        return False
-    with translator.errors.apart():
-        args = [translator.value(call.args[i], call.caller) for i in _changed_arguments(call)]
-    listings = [v.listing(f.entries) for arg in args for _, f in arg if isinstance(f, v.Set)]
-    return bool(listings) and all(
-        rows is None or any(guard is not t.TRUE for _, guard, _ in rows) for rows in listings
-    )
-
-
-def _picks(call: Recursion) -> bool:
-    return any(isinstance(x, Bind) and x.name is Quantifier.CHOOSE for x in walk(call.body))
-
-
-def _changed_arguments(call: Recursion) -> Iterator[int]:
-    """Guesses which arguments a recursive call changes. `Fold.recursion` checks the others."""
-    if len(call.parameters) == 1:
-        yield 0
-    pending = [call.body]
-    while pending:
-        pending += (node := pending.pop()).children()
-        if isinstance(node, Call) and node.body.at == call.definition.at:
-            for index, (arg, bound) in enumerate(zip(node.args, call.parameters, strict=False)):
-                if not isinstance(arg, Ref) or arg.bound is not bound:
-                    yield index
-
-
-def has_every_subset(function: Bind) -> bool:
-    """Says whether a recursive function's domain has each set that a fold passes on."""
-    return is_op(function.binders[0].domain, Operator.POWERSET) and len(function.binders) == 1
+        return start, count, end, is_added

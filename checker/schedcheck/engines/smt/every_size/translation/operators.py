@@ -102,7 +102,7 @@ class FirstOrderOperators(sets.Sets):
             case Operator.APPLY:
                 return self.apply(*args)
             case Operator.DOMAIN:
-                return sets.domain_of(self._entries(*args))
+                return sets.domain_of(self.entries(*args))
             case Operator.MAPLET:
                 return v.only(Function(v.gathered([(args[0], args[1])])))
             case Operator.MERGE:
@@ -125,7 +125,7 @@ class FirstOrderOperators(sets.Sets):
                     )
         return v.are_equal(left, right)
 
-    def _entries(self, function: Value) -> Entries:
+    def entries(self, function: Value) -> Entries:
         forms = self.functions(function)
         whole = v.merged((guard, v.only(Function(v.entries_of(form)))) for guard, form in forms)
         return next((form.entries for _, form in whole if isinstance(form, Function)), {})
@@ -180,7 +180,7 @@ class FirstOrderOperators(sets.Sets):
     def merge(self, preferred: Value, other: Value) -> Value:
         entries = {
             pattern: Entry(holes, t.either(a[0], b[0]), v.if_then_else(a[0], a[1], b[1]))
-            for pattern, holes, a, b in v.aligned(self._entries(preferred), self._entries(other))
+            for pattern, holes, a, b in v.aligned(self.entries(preferred), self.entries(other))
         }
         return v.only(Function(entries))
 
@@ -239,7 +239,7 @@ class FirstOrderOperators(sets.Sets):
             ),
         ]
         for fact in facts:
-            self._define(name, t.for_all(t.in_order(fact.free), fact))
+            self._define(name, t.schema(fact, outer))
         return _built(length, lambda index: items.at(source(index)))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedcheck.engines.smt.every_size.translation.errors import ErrorCondition
 from schedcheck.engines.smt.every_size.translation.values import Value
-from schedcheck.tla.tree import Bound, Call, Let, Node, Ref
+from schedcheck.tla.tree import Bound, Call, Const, Let, Node, Ref
 
 SymbolicState = tuple[Value, ...]
 
@@ -53,6 +53,28 @@ def behind(node: Node, scope: Scope) -> tuple[Node, Scope]:
         elif isinstance(node, Call) and not node.args:
             node = node.body
     return node, scope
+
+
+def are_copies(left: Node, right: Node) -> bool:
+    """Says whether two nodes are the same text, with the same meaning for each name in it.
+
+    Elaboration copies a definition for its use in an action, under a prime, or in an INSTANCE.
+    """
+
+    def label(node: Node) -> object:
+        own = node.value if isinstance(node, Const) else getattr(node, "name", None)
+        return type(node), node.at, type(own), repr(own), len(parts(node))
+
+    def parts(node: Node) -> list[Node]:
+        return [*node.args, node.body] if isinstance(node, Call) else [*node.children()]
+
+    pairs, seen = [(left, right)], {(left, right)}
+    for one, other in pairs:  # The list grows meanwhile.
+        if label(one) != label(other):
+            return False
+        pairs += (new := set(zip(parts(one), parts(other), strict=True)) - seen)
+        seen |= new
+    return True
 
 
 def meaning(node: Node, scope: Scope) -> object:

@@ -8,10 +8,12 @@ true: if `fits` holds of a value, then the symbols of `arbitrary` can be given t
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from schedcheck.engines.smt.every_size.family import OpenConstant
 from schedcheck.engines.smt.every_size.logic import terms as t
 from schedcheck.engines.smt.every_size.logic.terms import BOOL, INT, Term
 from schedcheck.engines.smt.every_size.translation import sets
 from schedcheck.engines.smt.every_size.translation import values as v
+from schedcheck.engines.smt.every_size.translation.operators import STRING_SORT
 from schedcheck.engines.smt.every_size.translation.values import Entries, Entry, Pattern, Value
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.tree import Node
@@ -62,6 +64,13 @@ class Shape:
     keys: Mapping[Pattern, PatternSlot] | None = None  # It may be a function on these.
     # The integers that were seen lie in these domains. This only guides the learning.
     domains: tuple[Domain, ...] = field(default=(), compare=False)
+
+
+def sort_of(constant: OpenConstant) -> str:
+    """Returns the sort of an open set's members."""
+    if constant.kind in ("integer", "integers"):
+        return INT
+    return f"{STRING_SORT if constant.kind == 'strings' else 'model value in '}{constant.name}"
 
 
 def arbitrary(shape: Shape, name: str, at: Sequence[Term] = ()) -> Value:

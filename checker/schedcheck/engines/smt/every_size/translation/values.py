@@ -417,6 +417,9 @@ def is_tuple(fields: Mapping[Concrete, object]) -> bool:
 
 
 def has_key(entries: Entries, key: Value) -> Term:
+    if len(key) == 1 and isinstance(key[0][1], Set):  # It may have no pattern, but can be compared.
+        fixed = ((p.value, entry) for p, entry in entries.items() if isinstance(p, Fixed))
+        return t.any_of(t.both(entry.has(()), are_equal(lifted(x), key)) for x, entry in fixed)
     found = ((guard, entries.get(pattern), terms) for guard, pattern, terms in patterns(key))
     return t.any_of(t.both(guard, entry.has(terms)) for guard, entry, terms in found if entry)
 
