@@ -1,6 +1,7 @@
 """What the model's other designs do on a counterexample's actions."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 
 from schedcheck.backends.python.step import Step
 from schedcheck.explain.changes import changes
@@ -17,6 +18,8 @@ from schedcheck.tla.tree import NEXT, TEMPORAL, variables_of
 from schedcheck.tla.values import State
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
+
+_variables_of = lru_cache(LIMITS.steps.remembered_parts)(variables_of)
 
 
 def contrast(
@@ -41,7 +44,7 @@ def contrast(
     is_reached = check.goal.expects == "reached" and trace.property in broken
     failing = tuple(each for each in broken if not (is_reached and each == trace.property))
     formulas = [part for item in properties[: len(asked)] for part in item.safety + item.liveness]
-    watched = {index for formula in formulas for index in variables_of(formula)}
+    watched = {index for formula in formulas for index in _variables_of(formula)}
     run = max(attempt.runs, key=lambda run: sum(a == b for a, b in zip(run, own, strict=False)))
     skipped = tuple(position + 1 for position in attempt.skipped)
     # A difference in a variable of the property says most.
@@ -87,8 +90,10 @@ def _apart(own: Sequence[State], other: Sequence[State], among: Container[int]) 
 
     Designs may differ from the start, so only the places that one of the steps changes count.
     """
-    made = {**effect(own[0], own[1]), **effect(other[0], other[1])}
     apart = effect(own[1], other[1])
+    if not any(place[0] in among for place in apart):
+        return None
+    made = {**effect(own[0], own[1]), **effect(other[0], other[1])}
     differing = {
         p: apart[p] for p in apart.keys() - apart_from(apart, made).keys() if p[0] in among
     }

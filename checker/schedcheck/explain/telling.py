@@ -4,7 +4,9 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from weakref import WeakKeyDictionary
 
+from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.explain import dependence
 from schedcheck.explain.blame import blame, variables_read
 from schedcheck.explain.contrast import contrast
@@ -26,6 +28,8 @@ from schedcheck.tla.tree import RANDOM, RUN
 from schedcheck.trace.trace import Trace
 
 _TOLD: dict[Hashable, Story] = {}
+# Different runs often suggest the same order, and checking one is a search of the whole model.
+_ORDERS: WeakKeyDictionary[Evaluator, dict[Hashable, SafeOrder | None]] = WeakKeyDictionary()
 
 
 def _rerun(check: Check, trace: Trace) -> Rerun | None:
@@ -177,7 +181,10 @@ class _Teller:
         if waiter == awaited[0]:
             return None
         order = SafeOrder(waiter, tuple(name for name in dict.fromkeys(awaited) if name != waiter))
-        return safe_order(check.setup, claim, order, kept)
+        known, key = _ORDERS.setdefault(self._evaluator, {}), (claim, order, frozenset(kept))
+        if key not in known:
+            known[key] = safe_order(check.setup, claim, order, kept)
+        return known[key]
 
     def _add_the_race(self, found: Candidate | None) -> None:
         if found is None:
