@@ -24,7 +24,8 @@ class Access(NamedTuple):
     def then(self, later: "Access") -> "Access":
         """Composes two parts in sequence. To assign a variable again is to read its new value."""
         again = (self.writes | self.keeps) & (later.writes | later.keeps)
-        return self.beside(later).beside(Access(again << 1))
+        reads = self.reads | later.reads | again << 1
+        return Access(reads, self.writes | later.writes, self.keeps | later.keeps)
 
 
 @dataclass(eq=False)

@@ -44,6 +44,7 @@ from schedcheck.tla.tree import (
     Bind,
     Binder,
     Call,
+    Definition,
     Except,
     Let,
     Node,
@@ -57,6 +58,7 @@ from schedcheck.tla.tree import (
 from schedcheck.tla.values import State, Value, is_function, pairs
 
 _variables_of = lru_cache(LIMITS.steps.remembered_parts)(variables_of)
+_FORKS = frozenset({Operator.IF, Operator.OR, Operator.SQUARE})
 
 
 class Cell(NamedTuple):
@@ -345,7 +347,7 @@ def _has_two_arms(part: Conditional) -> bool:
 
 @lru_cache(LIMITS.steps.remembered_parts)
 def _branches_under(node: Node) -> frozenset[Location]:
-    forks = (n for n in walk(node) if is_op(n, Operator.IF, Operator.OR, Operator.SQUARE))
+    forks = (n for n in walk(node) if isinstance(n, Op) and n.name in _FORKS)
     return frozenset(part.at for fork in forks for part in fork.children())
 
 
@@ -360,11 +362,14 @@ def _is(node: Node, index: int) -> bool:
     return isinstance(node, Var) and node.index == index
 
 
-@lru_cache(LIMITS.steps.remembered_parts)
 def _is_recursive(node: Node) -> bool:
-    return isinstance(node, Call) and any(
-        isinstance(part, Call) and part.definition is node.definition for part in walk(node.body)
-    )
+    return isinstance(node, Call) and _calls_itself(node.definition)
+
+
+@lru_cache(LIMITS.steps.remembered_parts)
+def _calls_itself(definition: Definition) -> bool:
+    calls = (part for part in walk(definition.body) if isinstance(part, Call))
+    return any(call.definition is definition for call in calls)
 
 
 def branches_of(evaluator: Evaluator, actions: list[Node]) -> set[Location]:

@@ -51,7 +51,9 @@ class Node:
 
     def __post_init__(self) -> None:
         self.annotate()
-        self.height = 1 + max((child.height for child in self.children()), default=0)
+        self.height = 1
+        for child in self.children():
+            self.height = max(self.height, 1 + child.height)
 
     def children(self) -> Iterable["Node"]:
         return ()
@@ -65,8 +67,9 @@ class Node:
         for child in self.children():
             reads |= child.reads
             own |= child.own_reads
-            free |= child.free
-        self.own_reads, self.free = own, free.difference(self.binds())
+            if child.free:
+                free |= child.free
+        self.own_reads, self.free = own, free and free.difference(self.binds())
         # What a name reads is a guess while a recursive operator is being built.
         self.reads = reads if self.free else own
 
@@ -165,6 +168,8 @@ class Call(Node):
         return tuple(zip(self.definition.parameters, self.args, strict=True))
 
     def children(self) -> Iterable[Node]:
+        if not self.written or self.written == self.args:
+            return self.args
         return self.args + tuple(arg for arg in self.written if arg not in self.args)
 
     def outside(self) -> tuple[int, int, frozenset[Bound]]:
@@ -311,8 +316,8 @@ def walk(*roots: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        bodies = [node.definition.body] if isinstance(node, Call) else []
-        for child in [*node.children(), *bodies]:
+        children = node.children()
+        for child in (*children, node.definition.body) if isinstance(node, Call) else children:
             if child not in seen:
                 seen.add(child)
                 pending.append(child)

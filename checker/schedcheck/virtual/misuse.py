@@ -33,6 +33,8 @@ def require(value: object, kind: type | tuple[type, ...], wanted: str) -> None:
 
 def check_name(name: object) -> None:
     """Any plain value can name a thread or a task, as an argument of an action often does."""
+    if type(name) is str:
+        return
     is_work = callable(name) or inspect.isawaitable(name) or isinstance(name, Thread)
     if is_work or not isinstance(name, Hashable):
         raise misuse(TypeError(f"a thread or a task goes by its name, not by {name!r}"))

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from schedcheck.backends.native.library import Opcode
@@ -37,10 +38,14 @@ class Assembly:
         """Fills in a procedure, which was numbered first because its body may call it."""
         self._nodes[procedure] = [Opcode.PROCEDURE, max(frame.size, 1), 0, 1, body]
 
+    @property
+    def has_new(self) -> bool:
+        return self._loaded < len(self._nodes)
+
     def take_new(self) -> tuple["array[int]", int]:
         """Returns the words of the nodes that the kernel does not have yet, and their count."""
         fresh, self._loaded = self._nodes[self._loaded :], len(self._nodes)
-        return array("I", [word for node in fresh for word in node]), len(fresh)
+        return array("I", [*chain.from_iterable(fresh)]), len(fresh)
 
 
 @dataclass

@@ -217,7 +217,7 @@ class NativeGraph(Graph):
         self._library.kernel_close_goal(self._address, goal)
 
     def _row(self, number: int) -> tuple[int, Any]:
-        handles = words([0] * self._width)
+        handles = (ctypes.c_uint32 * self._width)()
         return self._library.kernel_state(self._address, number, handles), handles
 
     def state(self, number: int) -> State:

@@ -45,6 +45,10 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: SlotScope) -
         return add(opcode, *operands(*(graph[key] for key in keys)), a=domain)
 
     match name:
+        case Operator.APPLY:
+            is_field = isinstance(args[1], Const) and type(args[1].value) is str
+            function = compiler.value(args[0], scope, is_applied=True)
+            return add(Opcode.FIELD if is_field else Opcode.APPLY, function, *operands(args[1]))
         case Operator.EQ if is_op(args[0], Operator.APPLY) and (atom := _atom(args[1])) is not None:
             mapping, key = args[0].children()
             applied = compiler.value(mapping, scope, is_applied=True), *operands(key)
@@ -74,10 +78,6 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: SlotScope) -
             return add(Opcode.LT if name is Operator.GT else Opcode.LE, *operands(*args[::-1]))
         case Operator.NEGATE:
             return add(Opcode.SUBTRACT, compiler.constant(0), *operands())
-        case Operator.APPLY:
-            is_field = isinstance(args[1], Const) and type(args[1].value) is str
-            function = compiler.value(args[0], scope, is_applied=True)
-            return add(Opcode.FIELD if is_field else Opcode.APPLY, function, *operands(args[1]))
         case Operator.DOMAIN:
             return add(Opcode.DOMAIN, compiler.value(args[0], scope, is_applied=True))
         case Operator.RECORD | Operator.RECORD_SET:

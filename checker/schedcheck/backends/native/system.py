@@ -166,8 +166,10 @@ class Kernel(TransitionSystem):
 
     def load(self) -> None:
         """Gives the kernel what has been compiled since the last time."""
+        if not self.compiler.assembly.has_new:
+            return
         program, count = self.compiler.assembly.take_new()
-        if count and not self.library.kernel_load(self.address, words(program), count):
+        if not self.library.kernel_load(self.address, words(program), count):
             self.fail()
 
     def action(self, node: Node) -> int:
@@ -183,7 +185,9 @@ class Kernel(TransitionSystem):
         return [node for node in costly if not is_defined_function(node)]
 
     def encode(self, state: State) -> Any:
-        return words(map(self._encode, state) if state else [0] * len(self.spec.variables))
+        if not state:
+            return (ctypes.c_uint32 * len(self.spec.variables))()
+        return words([*map(self._encode, state)])
 
     def decode(self, handles: Iterable[int]) -> State:
         return tuple(map(self._decode, handles))

@@ -85,14 +85,17 @@ class Meter:
 
     def _by_call(self, operator: Callable[..., Value], work: int) -> Callable[..., Value]:
         def counting(*args: Value) -> Value:
-            self.spend(work)
+            self.spent += work
+            if self.spent > self._limit:
+                self.spend(0)  # This raises. The usual case is too frequent for a call.
             return operator(*args)
 
         return counting
 
     def _by_size(self, lister: Callable[[Value], Value]) -> Callable[[Value], Value]:
         def counting(members: Value) -> Value:
-            self.spend(self._building(cardinality, members))
+            is_built = type(members) is frozenset
+            self.spend(len(members) if is_built else self._building(cardinality, members))
             return lister(members)
 
         return counting
