@@ -72,8 +72,7 @@ def test_modules_are_found_in_libraries(spec, ask, tmp_path):
 
 def test_list(ask):
     pin = next(item for item in json.loads(ask("list").out)["models"] if item["model"] == "pin")
-<<<<<<< ours
-    assert (len(pin["designs"]), pin["sizes"]) == (9, ["small", "incident", "large"])
+    assert (len(pin["designs"]), pin["sizes"]) == (9, ["small", "incident", "exhaustive", "large"])
 
 
 def test_each_design_that_lacks_a_constant_has_one_error(model, ask, tmp_path):
@@ -82,6 +81,3 @@ def test_each_design_that_lacks_a_constant_has_one_error(model, ask, tmp_path):
     failed = [result for result in ask("check").results if not result["ok"]]
     assert [result["design"] for result in failed] == ["b", "c"]
     assert all("Most" in result["message"] for result in failed)
-=======
-    assert (len(pin["designs"]), pin["sizes"]) == (9, ["small", "incident", "exhaustive", "large"])
->>>>>>> theirs
