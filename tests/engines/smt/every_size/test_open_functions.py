@@ -26,13 +26,15 @@ Init == given = [n \in Nodes |-> 0] /\ queue = <<>>
 Forward == given' = Take(900, 1) /\ UNCHANGED queue
 Backward == given' = Back(900, Len(Slots)) /\ UNCHANGED queue
 Few == Len(queue) < 3 /\ queue' = Append(queue, 0) /\ UNCHANGED given
-Many == Len(queue) < 9 /\ queue' = Append(queue, IF Len(queue) = 8 THEN 1 ELSE 0) /\ UNCHANGED given
 Fits == Total(given, Len(Slots)) <= 900 /\ \A n \in Nodes : given[n] \in 0..Slots[n]
 Exact == Total(Take(900, 1), Len(Slots)) = Min(900, Total(Slots, Len(Slots))) /\ Left(900, 1) >= 0
 Under == Total(given, Len(Slots)) < 900
 Small == \A n \in Nodes : given[n] <= 2
 HasAll == given[1] \in {0, Slots[1]} \/ Slots[1] > 900
 EndsInZero == Last(queue)
+Shares == [n \in Nodes |-> Min(900, Total(Slots, n)) - Min(900, Total(Slots, n - 1))]
+Shared == Total(Shares, Len(Slots)) = Min(900, Total(Slots, Len(Slots)))
+AllShared == Total(Shares, Len(Slots)) = Total(Slots, Len(Slots))
 """
 
 TREE = r"""
@@ -98,12 +100,17 @@ def test_first_fit_is_proved_for_any_nodes(first_fit, action, invariants):
 
 # Each is true of every cluster that is sampled, and false of one with larger nodes or more of them.
 @pytest.mark.parametrize(
-    ("action", "invariant"), [("Forward", "Under"), ("Forward", "Small"), ("Backward", "HasAll")]
+    ("action", "invariant"),
+    [("Forward", "Under"), ("Forward", "Small"), ("Backward", "HasAll"), ("Few", "AllShared")],
 )
 def test_what_holds_only_of_small_nodes_is_not_proved(
     first_fit, obligations_alone, action, invariant
 ):
     assert first_fit(action, invariant).verdict == "unknown"
+
+
+def test_shares_by_prefix_sums_add_up(first_fit, obligations_alone):
+    assert first_fit("Few", "Shared").verdict == "holds"
 
 
 def test_a_recursion_over_a_queue_is_proved_only_as_far_as_it_is_unrolled(
@@ -185,3 +192,24 @@ def test_a_fold_may_build_a_set_or_a_function_if_its_order_does_not_matter(
     path = spec(GATHER, f"CONSTANT N = 2 INIT Init NEXT Next INVARIANT {invariant}")
     outcome = smt.prove(checks(path, engine=engines.PROVE, for_all=("N",))[0], quiet)
     assert outcome.verdict == verdict, outcome.message
+
+
+BINS = r"""
+CONSTANTS Cap, Pods
+INSTANCE FiniteSetsExt
+Given == <<2, 1, 3>>
+ASSUME \A n \in DOMAIN Cap : Cap[n] \in Nat
+VARIABLES at, free
+Init == at = [p \in Pods |-> 0] /\ free = Cap
+Fitting == {n \in DOMAIN Cap : free[n] >= 1}
+Next == \E p \in Pods : /\ at[p] = 0 /\ Fitting # {} /\ at' = [at EXCEPT ![p] = Min(Fitting)]
+                        /\ free' = [free EXCEPT ![Min(Fitting)] = @ - 1]
+Inv == \A n \in DOMAIN Cap : Cardinality({p \in Pods : at[p] = n}) <= Cap[n]
+"""
+
+
+def test_the_first_node_with_room_is_never_overcommitted(spec):
+    config = "CONSTANTS Cap <- Given Pods = {a, b, c} INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE"
+    (check,) = checks(spec(BINS, config), engine=engines.PROVE, for_all=("Cap", "Pods"))
+    outcome = smt.prove(check, quiet)
+    assert outcome.for_all == ("Cap", "Pods"), outcome.message

@@ -92,6 +92,7 @@ class Feature:
     cost: float = 1
     is_a_count: bool = False  # It counts nodes, and the spec itself does not.
     is_a_summand: bool = False  # Another feature is the sum of this one and its like.
+    is_given: bool = False  # It is a part of an open function.
 
     @cached_property
     def reads(self) -> tuple[int, ...]:
@@ -130,7 +131,8 @@ class FeatureVocabulary:
         for constant, x in itertools.product(system.family.functions, self.variables):
             if constant.base and x.domain.sort == sort_of(constant.base):
                 item = op(Operator.APPLY, const(constant), x.node)
-                self.features += self._parts(item, range_of(system.family, constant)[0], [])
+                parts = self._parts(item, range_of(system.family, constant)[0], [])
+                self.features += (replace(part, is_given=True) for part in parts)
         inner = [x for x in self.variables if x.rank == ranks[-1]]
         self.variables = [x for x in self.variables if x not in inner]
         # Each of these is a test about one inner variable, which a count or a quantifier can bind.

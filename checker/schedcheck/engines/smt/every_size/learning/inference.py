@@ -31,7 +31,7 @@ from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
 from schedcheck.tla.sets import elements
-from schedcheck.tla.tree import Call, Const, Node, is_op, walk
+from schedcheck.tla.tree import Call, Const, Node, Op, is_op, walk
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, is_function, is_set, pairs
 
 Seen = set[tuple[SizedCheck, Value]]
@@ -48,6 +48,7 @@ def domains_of(
         (n for n in built if is_op(n.body if isinstance(n, Call) else n, Operator.INTERVAL)),
         key=lambda node: not isinstance(node, Call),  # A name reads better.
     )
+    nodes += (Op(at, Operator.DOMAIN, (Const(at, constant),)) for constant in family.functions)
     found: dict[t.Term, Domain] = {}
     for node in nodes:
         with translator.errors.apart():

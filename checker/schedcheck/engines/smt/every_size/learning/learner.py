@@ -240,6 +240,15 @@ def _ranges(table: FeatureTable) -> dict[Form, tuple[int, int]]:
         if one in plain and two in plain:
             forms.append(((one, 1), (two, 1)))
     if len(plain) > LIMITS.every_size.summed_numbers:
+        # A node's capacity is most likely the sum of two of its other numbers.
+        for capacity in (place for place in plain if table.features[place].is_given):
+            about = table.features[capacity].node.free
+            own = [
+                x for x in plain if table.features[x].node.free == about and table.features[x].reads
+            ]
+            forms += [
+                ((one, 1), (two, 1), (capacity, -1)) for one, two in itertools.combinations(own, 2)
+            ]
         # A conservation law most likely relates totals over the whole state.
         plain = [place for place in plain if _is_a_total(table.features[place])]
     if len(plain) <= LIMITS.every_size.summed_numbers:

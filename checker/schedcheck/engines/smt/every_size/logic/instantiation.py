@@ -176,6 +176,7 @@ class _Question:
                 self._universals.append(term)
             case "choice":
                 self._add(lemmas.is_well_chosen(term), generation)
+                self._add_background(lemmas.CHOICES)
             case "sum":
                 self._sums[term] = None
                 self._add_background(sorts_of(term))

@@ -9,6 +9,7 @@ Sorts = tuple[str, ...]
 # Facts that are true at every size. Each is added once a symbol of its name occurs, or a sum over
 # its sorts. A fact's free variables stand for that symbol's first arguments.
 Background = Mapping[str | Sorts, Sequence[Term]]
+CHOICES = "choices"  # The facts under this key are added once any choice occurs.
 Point = tuple[Term, ...]
 Combination = Sequence[tuple[int, Term]]  # a coefficient for each of some sums
 

@@ -45,7 +45,8 @@ class QuantifiedQuestion:
                 key = term.data if term.kind == "symbol" else lemmas.sorts_of(term)
                 self._facts |= dict.fromkeys(background.get(key, ()))
             if term.kind == "choice" and not term.free:
-                self._facts[lemmas.is_well_chosen(term)] = None
+                own = lemmas.is_well_chosen(term), *background.get(lemmas.CHOICES, ())
+                self._facts |= dict.fromkeys(own)
             if term.kind == "symbol":
                 self._focus |= {
                     x: None

@@ -13,7 +13,7 @@ from functools import cache
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.smt.every_size.family import OpenConstant, SpecFamily
 from schedcheck.engines.smt.every_size.logic import terms as t
-from schedcheck.engines.smt.every_size.logic.lemmas import Sorts
+from schedcheck.engines.smt.every_size.logic.lemmas import CHOICES, Sorts
 from schedcheck.engines.smt.every_size.logic.terms import BOOL, INT, Term
 from schedcheck.engines.smt.every_size.translation import folds, recursions, sets, shapes
 from schedcheck.engines.smt.every_size.translation import values as v
@@ -477,6 +477,8 @@ class FirstOrderTranslator:
             for index, pattern in enumerate(patterns)
         )
         which, *terms = t.choice([selector, *itertools.chain(*holes)], body, tuple(patterns))
+        if known is not t.TRUE and (fact := t.schema(known, ())) not in self.background[CHOICES]:
+            self.background[CHOICES].append(fact)
         unused = iter(terms)
         return sets.one_of(which, [v.filled(pattern, unused) for pattern in patterns])
 
