@@ -148,8 +148,8 @@ def sweep(fixed: Check | None, variants: Mapping[str, Check]) -> Swept:
     offering = _Offering(fixed, faulty)
     try:
         offering.run()
-    except Unsupported:
-        return Swept(verdicts, {})  # The fixed spec is refused, so there is no invariant to offer.
+    except (Unsupported, OutOfWork):
+        return Swept(verdicts, {})  # The fixed spec has no proof, and so no invariant to offer.
     return Swept(verdicts, offering.answers)
 
 
