@@ -14,7 +14,7 @@ _MODELS = {
     "load-pull": ("merged", ["Nodes=1..6", "InitiallyAlive=1..5"]),
     "partial-cancel": ("repaired", ["Tree=Cluster(<<3, 4>>, 1)"]),
     "pin": ("snapshot", ["Slots=<<2, 2, 2, 2, 1, 1, 1, 1>>"]),
-    "terminate": ("repaired", ["NodeCount=18"]),
+    "terminate": ("repaired", ["NodeCount=19"]),
 }
 
 
