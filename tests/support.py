@@ -20,7 +20,6 @@ from schedcheck.tla.config import Name, parse_config
 from schedcheck.tla.errors import Location
 from schedcheck.tla.files import write_text
 from schedcheck.tla.jvm import process
-from schedcheck.tla.symbols import escaped
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"
@@ -137,9 +136,18 @@ def named(text):
 def plain_tlc(setup, *flags, sources=None, is_long=False):
     """What TLC itself prints, with no second opinion."""
     sources, task = sources or setup.parsed.sources, "check" if is_long else "quick check"
-    arguments = [*flags, "-checkpoint", "0", "-fpmem", "0.02", "-metadir", "../states"]
-    request = [*map(escaped, setup.spec.order.names)], [*arguments, sources.root]
-    with process.start(setup.jar, sources, task, request, setup.config.render()) as child:
+    arguments = [
+        setup.spec.order.names,
+        *flags,
+        "-checkpoint",
+        "0",
+        "-fpmem",
+        "0.02",
+        "-metadir",
+        "../states",
+        sources.root,
+    ]
+    with process.start(setup.jar, sources, task, arguments, setup.config.render()) as child:
         child.process.wait()
         return child.output.read_text()
 

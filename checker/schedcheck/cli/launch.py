@@ -9,14 +9,9 @@ from pathlib import Path
 
 from schedcheck.cli import ending
 from schedcheck.tla.jvm import process
-from schedcheck.tla.jvm.command import embedded_jar_path
 
 _DRAFTING_COMMANDS = {"eval", "step"}
 _PARSING_COMMANDS = {"check", "simulate", "search", "prove", "fuzz", "replay", "validate", "mutate"}
-_PLAIN_OPTIONS = {
-    *("--config", "--depth", "--engine", "--json", "--no-cache", "--no-deadlock", "--out"),
-    *("--seed", "--strict", "--timeout", "--workers"),
-}
 
 
 def main() -> None:
@@ -27,12 +22,8 @@ def main() -> None:
     gc.disable()  # Loading makes many objects and no garbage.
     try:
         ending.forget_the_last_run(sys.argv[1:])  # The process may be killed while it loads.
-        if _will_parse(sys.argv[1:]) and (jar := embedded_jar_path()):
+        if _will_parse(sys.argv[1:]) and (jar := process.embedded_jar_path()):
             process.start_a_parser_early(jar)
-            if module := _parsed_as_it_is(sys.argv[1:]):
-                from schedcheck.tla import parse
-
-                parse.begin_early(module)
         from schedcheck.cli import main as commands
 
         gc.freeze()
@@ -44,15 +35,6 @@ def main() -> None:
     finally:
         process.dismiss_parser()
         gc.freeze()  # This spares the collection at exit.
-
-
-def _parsed_as_it_is(arguments: list[str]) -> Path | None:
-    """Returns the first target if it is a module, and no option may add to what is parsed."""
-    flags = {word.partition("=")[0] for word in arguments if word.startswith("-")}
-    if arguments[0] in _DRAFTING_COMMANDS or not arguments[1:] or not flags <= _PLAIN_OPTIONS:
-        return None
-    target = Path(arguments[1])
-    return target if target.suffix == ".tla" and target.is_file() else None
 
 
 def _will_parse(arguments: list[str]) -> bool:

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import psutil
 
-from schedcheck.run.lifetime import signal_when_orphaned
+from schedcheck.tla.jvm.lifetime import signal_when_orphaned
 
 
 def kill_family(worker: int) -> list[int]:

@@ -23,11 +23,11 @@ from schedcheck.plan.checks import Check
 from schedcheck.plan.targets import files_under
 from schedcheck.results import Progress
 from schedcheck.run.jobs import Job, JobAttempt, Lost, Retry
-from schedcheck.run.lifetime import die_with
 from schedcheck.run.workers import run_all
 from schedcheck.tla.errors import CheckerError, InputError, Location
 from schedcheck.tla.files import MIRROR, shown
 from schedcheck.tla.jvm.jar import embedded_jar
+from schedcheck.tla.jvm.lifetime import die_with
 
 _EMBEDDED_JAR = "the embedded jar"
 _OURS = {"schedcheck", "schedref"}

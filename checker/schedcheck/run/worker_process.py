@@ -17,8 +17,8 @@ from typing import Any
 from schedcheck import machine
 from schedcheck.limits import LIMITS
 from schedcheck.run.jobs import JobAttempt
-from schedcheck.run.lifetime import WATCH_SECONDS, adopt_orphans
 from schedcheck.run.reaper import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
+from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
 TICK_SECONDS = 0.1
 STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]

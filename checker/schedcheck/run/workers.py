@@ -16,9 +16,9 @@ from schedcheck import machine
 from schedcheck.limits import LIMITS
 from schedcheck.run import starting
 from schedcheck.run.jobs import Checkpoint, Clocks, Job, JobAttempt, Lost, Retry
-from schedcheck.run.lifetime import adopt_orphans
 from schedcheck.run.reaper import kill_family, reap
 from schedcheck.run.worker_process import TICK_SECONDS
+from schedcheck.tla.jvm.lifetime import adopt_orphans
 
 T = TypeVar("T")
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")

@@ -5,7 +5,7 @@ import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ def full_disk(error: BaseException) -> str | None:
         return None
     if "No usable temporary directory" in str(error):
         return "no temporary folder can be written. The disk may be full. TMPDIR names another."
-    if error.errno in _NO_ROOM:
+    if error.errno in NO_ROOM:
         return f"{error.filename or 'a file or the output'} cannot be written: {error.strerror}"
     return None
 

@@ -7,49 +7,29 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from schedcheck.limits import LIMITS
 from schedcheck.tla.cache_files import read_entry, write_entry
-from schedcheck.tla.errors import CheckerError, InputError, OutOfResources
-from schedcheck.tla.gathering import gather
+from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.tla.jvm import process
-from schedcheck.tla.jvm.command import OWN_JAR
-from schedcheck.tla.jvm.jar import Jar, find_jar
+from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.nesting import first_bracket_too_deep, room_to_recurse, too_deep
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.pluscal import to_translate, translated
 from schedcheck.tla.scanning import code_only, line_of, outline
 from schedcheck.tla.sources import Sources
-from schedcheck.tla.symbols import unescaped
 
+_EXPORTERS = [Path(__file__).parent / "jvm" / name for name in ("sany.py", "pcal.py")]
 SPAN = re.compile(
     r"[lL]ine (\d+), col(?:umn)? (\d+) to line (\d+), col(?:umn)? (\d+) (?:of module|in) (\w+)"
 )
 
 
-def parser_request(sources: Sources) -> process.Request:
-    """Returns the root and the depth, the algorithms to compare, and those to translate."""
-    algorithms = to_translate(sources).items()
-    return (
-        [sources.root, str(LIMITS.language.expression_depth)],
-        [name for name, is_missing in algorithms if not is_missing],
-        [name for name, is_missing in algorithms if is_missing],
-    )
-
-
 def cache_name(sources: Sources, jar: Jar) -> str:
     texts = {name: sources.staged(name).text for name in sources.modules}
-    exporter = hashlib.sha256(OWN_JAR.read_bytes()).hexdigest()
-    inputs = json.dumps([parser_request(sources), texts, jar.digest, exporter], sort_keys=True)
+    code = [file.read_text(encoding="utf-8") for file in _EXPORTERS]
+    inputs = json.dumps(
+        [sources.root, texts, to_translate(sources), jar.digest, code], sort_keys=True
+    )
     return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
-
-
-def begin_early(module: Path) -> None:
-    """Has a parser that is already running begin on a module that `parse` is likely to be given."""
-    try:
-        sources = gather(module, [], find_jar().modules)
-        process.begin_parsing_early(sources, parser_request(sources))
-    except (CheckerError, OSError):  # If the module is wanted, its error is met again and reported.
-        process.dismiss_parser()
 
 
 @room_to_recurse()
@@ -63,7 +43,7 @@ def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     if "too_deep" in tree:
         raise too_deep(complete.locate(*tree["too_deep"]))
     if "failure" in tree:
-        raise _complaint(unescaped(tree["failure"]), complete)
+        raise _complaint(tree["failure"], complete)
     return Parsed(tree, complete, tuple(doubts))
 
 
@@ -84,15 +64,16 @@ def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
         offset = first_bracket_too_deep(code_only(staged)[: outline(staged)[1]])
         if offset is not None:
             raise too_deep(module.locate(line_of(staged, offset)))
-    with process.start(jar, sources, "parse", parser_request(sources)) as child:
-        try:
-            return dict(json.loads(child.answer()))
-        except ValueError:
+    with process.start(jar, sources, "parse", [sources.root, to_translate(sources)]) as child:
+        child.process.wait()
+        if not (child.folder / "tree.json").exists():
             output = child.output.read_text(errors="replace").strip()
-        if "OutOfMemoryError" in output:
-            raise OutOfResources("the JVM ran out of memory while parsing")
-        last_line = output.rpartition("\n")[2]
-        raise InputError(f"the parser did not run: {last_line}", sources.locate(sources.root))
+            if "OutOfMemoryError" in output:
+                raise OutOfResources("the JVM ran out of memory while parsing")
+            last_line = output.rpartition("\n")[2]
+            raise InputError(f"the parser did not run: {last_line}", sources.locate(sources.root))
+        tree: dict[str, Any] = json.loads((child.folder / "tree.json").read_text())
+    return tree
 
 
 def _stray_character(said: str) -> str:

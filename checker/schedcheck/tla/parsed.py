@@ -8,7 +8,6 @@ from schedcheck.tla.errors import Location
 from schedcheck.tla.names import names_in_order
 from schedcheck.tla.pluscal import TranslationWarning
 from schedcheck.tla.sources import Sources
-from schedcheck.tla.symbols import unescaped
 
 
 @dataclass(eq=False)
@@ -60,7 +59,12 @@ class Parsed:
         self.doubts = doubts  # These warn of PlusCal translations.
         self._raw_bodies = tree["bodies"]
         self._bodies: dict[int, Expression] = {}
-        self._symbols = {int(uid): self._symbol(raw) for uid, raw in tree["symbols"].items()}
+        self._symbols = {
+            int(uid): Symbol(
+                raw["kind"], raw["name"], raw["arity"], raw["at"][0], sources.locate(*raw["at"])
+            )
+            for uid, raw in tree["symbols"].items()
+        }
         for uid, raw in tree["symbols"].items():
             if "body" in raw:
                 symbol = self._symbols[int(uid)]
@@ -71,7 +75,7 @@ class Parsed:
         self.variables = self._in_source_order(tree["variables"])
         self.constants = self._in_source_order(tree["constants"])
         self.scopes: dict[str, dict[str, Symbol]] = {
-            module: {unescaped(name): self._symbols[uid] for name, uid in scope.items()}
+            module: {name: self._symbols[uid] for name, uid in scope.items()}
             for module, scope in tree["scopes"].items()
         }
         self.root_scope = {
@@ -79,12 +83,7 @@ class Parsed:
             **{symbol.name: symbol for symbol in self.constants + self.variables},
         }
         self.assumptions = tuple(map(self._expression, tree["assumptions"]))
-        literals = [(module, unescaped(text)) for module, text in tree["literals"]]
-        self.names = names_in_order(sources, literals)
-
-    def _symbol(self, raw: dict[str, Any]) -> Symbol:
-        at = self.sources.locate(*raw["at"])
-        return Symbol(raw["kind"], unescaped(raw["name"]), raw["arity"], raw["at"][0], at)
+        self.names = names_in_order(sources, tree["literals"])
 
     def _each(self, uids: list[int]) -> tuple[Symbol, ...]:
         return tuple(self._symbols[uid] for uid in uids)
@@ -101,14 +100,13 @@ class Parsed:
     def _expression(self, raw: dict[str, Any]) -> Expression:
         for symbol in self._each(raw["symbols"]) if raw["op"] == "let" else ():
             symbol.is_in_a_let = True
-        value = raw.get("value")
         return Expression(
             op=raw["op"],
             module=raw["at"][0],
             at=self.sources.locate(*raw["at"]),
             symbol=self._symbols[raw["symbol"]] if "symbol" in raw else None,
             args=tuple(map(self._expression, raw.get("args", ()))),
-            value=unescaped(value) if isinstance(value, str) else value,
+            value=raw.get("value"),
             symbols=self._each(raw.get("symbols", [])),
             bounds=tuple(
                 (self._each(names), is_tuple, self._expression(domain))

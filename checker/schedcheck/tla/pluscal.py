@@ -52,7 +52,7 @@ _BOILERPLATE = {
 }
 _TRANSLATE_AGAIN = "Translate it again, or delete all between BEGIN and END TRANSLATION."
 
-# These are the results of `jvm/java/PlusCal.java`, by module.
+# These are the results of `jvm.pcal.translate`, by module.
 Answers = Mapping[str, Mapping[str, Any]]
 
 

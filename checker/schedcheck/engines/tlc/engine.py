@@ -33,7 +33,6 @@ from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.remarks import report_from_tlc
-from schedcheck.tla.symbols import escaped
 from schedcheck.tla.tree import RANDOM, RUN, Call, Const, Node, is_op, walk
 from schedcheck.trace.confirm import NotConfirmed, confirm
 
@@ -127,7 +126,7 @@ class _Run:
         task = "check" if self._check.goal.expects == "holds" else "quick check"
         arguments += ["-fpmem", "0.02"] if task != "check" else []
         config = setup.config.render()
-        request = [*map(escaped, self._spec.order.names)], [*arguments, sources.root]
+        request = [self._spec.order.names, *arguments, sources.root]
         with process.start(setup.jar, sources, task, request, config) as child:
             while child.process.poll() is None:
                 with suppress(subprocess.TimeoutExpired):

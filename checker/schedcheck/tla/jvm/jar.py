@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown
-from schedcheck.tla.jvm.command import embedded_jar_path
+from schedcheck.tla.jvm.process import embedded_jar_path
 
 # Both extend UnicastRemoteObject in old jars, which listens on every interface.
 _FINGERPRINT_SETS = ("tlc2/tool/fp/FPSet.class", "tlc2/tool/fp/dfid/FPIntSet.class")

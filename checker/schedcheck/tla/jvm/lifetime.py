@@ -17,12 +17,17 @@ def die_with(parent: int, folder: Path) -> None:
     """Removes the folder and ends this process when `parent` ends, even if it is killed."""
 
     def watch() -> None:
-        while not _has_ended(parent):
-            time.sleep(WATCH_SECONDS)
-        shutil.rmtree(folder, ignore_errors=True)
-        os._exit(1)
+        while True:
+            leave_if_orphaned(parent, folder)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def leave_if_orphaned(parent: int, folder: Path) -> None:
+    time.sleep(WATCH_SECONDS)  # A dying parent's pipes close before its children get a new parent.
+    if _has_ended(parent):
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
 
 
 def _has_ended(parent: int) -> bool:
