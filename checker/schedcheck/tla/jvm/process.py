@@ -19,8 +19,10 @@ if TYPE_CHECKING:  # This file is loaded first and imports little, so that a JVM
     from schedcheck.tla.jvm.jar import Jar
     from schedcheck.tla.sources import Sources
 
-# `make` writes this archive of classes, which lets the JVM start sooner.
-ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")
+# `make` writes these archives of classes, which let a JVM start sooner. The first has only the
+# JDK's, and the second also those that parse with the embedded jar.
+JDK_ARCHIVE = Path(sys.prefix, "schedcheck-classes.jsa")
+PARSER_ARCHIVE = Path(sys.prefix, "schedcheck-parser.jsa")
 # A disk with fewer free bytes counts as full. SANY unpacks its modules, and does not notice a short
 # write.
 _LEAST_ROOM = 1 << 16
@@ -39,7 +41,8 @@ class Child:
         (folder / "hosts").write_text("127.0.0.1 localhost\n")
         request: dict[str, object] = {"parent": os.getpid(), "jar": str(jar), "task": task}
         request["options"] = [] if task == "parse" else machine.jvm_options()
-        request["archive"] = str(ARCHIVE) if ARCHIVE.exists() else ""
+        archive = PARSER_ARCHIVE if (task, jar) == ("parse", embedded_jar_path()) else JDK_ARCHIVE
+        request["archive"] = str(archive) if archive.exists() else ""
         import_path = os.pathsep.join(map(os.path.abspath, sys.path))
         # Under the C locale, a JVM cannot name a file whose path is not ASCII.
         settings = {"PYTHONPATH": import_path, "LC_ALL": "C.UTF-8"}
