@@ -13,7 +13,7 @@ from typing import Any, get_args
 from urllib.parse import quote
 
 from schedcheck.plan.options import Options
-from schedcheck.report import causes, index, legend, marks, rerunning, stale, wording
+from schedcheck.report import causes, index, legend, marks, rerunning, stale, waits, wording
 from schedcheck.results import MutantResult, Result, TracedResult
 from schedcheck.tla.printing import clipped
 
@@ -51,7 +51,7 @@ def _environment() -> Any:
     digests = (hashlib.sha256(scripts[name].encode()).digest() for name in sorted(scripts))
     allowed = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     environment.globals.update(style=style, scripts=scripts, allowed_scripts=allowed)
-    environment.globals.update(causes=causes, wording=wording, index=index)
+    environment.globals.update(causes=causes, waits=waits, wording=wording, index=index)
     environment.globals.update(legend=legend, marks=marks, rerunning=rerunning)
     environment.filters.update(clipped=clipped, link=quote, prose=_prose)
     environment.tests.update(failing=lambda result, is_strict: result.fails(is_strict))

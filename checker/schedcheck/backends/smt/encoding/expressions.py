@@ -57,7 +57,7 @@ _EXPRESSION_WORK = 10
 _ORDERINGS = (Operator.LT, Operator.LE, Operator.GT, Operator.GE)
 FAILURES = (Unsupported, EvalError)
 _NOT_CONCRETE = SYMBOLIC_TYPES | {FunctionType}  # A LAMBDA is translated to a function.
-_Way = Callable[[Any, SymbolicScope], Symbolic]  # It translates one kind of node.
+_Handler = Callable[[Any, SymbolicScope], Symbolic]  # It translates one kind of node.
 
 
 class ExpressionTranslator(Calls):
@@ -70,7 +70,7 @@ class ExpressionTranslator(Calls):
         self._evaluator = evaluator
         self._tests, self._functions = self.values.tests(), self.values.functions()
         self._lookups = Lookups(partial(self._quietly, self.value), values.rewritings)
-        self._ways: dict[Node, _Way] = {}
+        self._handlers: dict[Node, _Handler] = {}
         self._widths: dict[Bound, int] = {}  # how many values each quantified name last had
 
     def enabled(self, node: Enabled, scope: SymbolicScope) -> Lit:
@@ -86,25 +86,27 @@ class ExpressionTranslator(Calls):
     def value(self, node: Node, scope: SymbolicScope) -> Symbolic:
         self.circuit.add_work(_EXPRESSION_WORK)
         try:
-            translate = self._ways.get(node) or self._ways.setdefault(node, self._way_for(node))
+            translate = self._handlers.get(node) or self._handlers.setdefault(
+                node, self._handler(node)
+            )
             return translate(node, scope)
         except FAILURES as error:
             self.give_up(error, node)
 
-    def _way_for(self, node: Node) -> _Way:
-        """A node is translated again for each step and instance, so its way is chosen once."""
+    def _handler(self, node: Node) -> _Handler:
+        """A node is translated again for each step and instance, so its handler is chosen once."""
         if isinstance(node, Const):
             return lambda *_: node.value
         if node.is_constant and not isinstance(node, Lambda):
             return lambda *_: self._once(node, partial(self._constant, node), None)
-        way = self._plain_way_for(node)
+        handler = self._plain_handler(node)
         if isinstance(node, Bind | Call):
-            way = partial(self._counted, way)
+            handler = partial(self._counted, handler)
         if isinstance(node, Bind | Call | Op) and not node.own_reads:
-            return partial(self._remembered, way, tuple(node.free), {})
-        return way
+            return partial(self._remembered, handler, tuple(node.free), {})
+        return handler
 
-    def _plain_way_for(self, node: Node) -> _Way:
+    def _plain_handler(self, node: Node) -> _Handler:
         match node:
             case Op(name=Operator.AND | Operator.OR | Operator.SQUARE | Operator.IMPLIES):
                 return self._connective
@@ -139,7 +141,7 @@ class ExpressionTranslator(Calls):
 
     def _remembered(
         self,
-        way: _Way,
+        handler: _Handler,
         free: Sequence[Bound],
         known: dict[tuple[int, ...], tuple[Value, object]],
         node: Node,
@@ -148,17 +150,17 @@ class ExpressionTranslator(Calls):
         """A node that reads no state has the same value at each step, if its names are concrete."""
         given = [*map(scope.names.__getitem__, free)]
         if not operators.BUILT_TYPES.issuperset(map(type, given)):
-            return way(node, scope)
+            return handler(node, scope)
         # Values are told apart by identity, since one that holds a lazy part may have no hash.
         if found := known.get(key := tuple(map(id, given))):
             return found[0]
-        reported, value = len(self.problems.reports), way(node, scope)
+        reported, value = len(self.problems.reports), handler(node, scope)
         if type(value) in operators.BUILT_TYPES and len(self.problems.reports) == reported:
             known[key] = value, given  # It keeps them alive.
         return value
 
-    def _counted(self, way: _Way, node: Node, scope: SymbolicScope) -> Symbolic:
-        return self.counted_for(node, partial(way, node, scope))
+    def _counted(self, handler: _Handler, node: Node, scope: SymbolicScope) -> Symbolic:
+        return self.counted_for(node, partial(handler, node, scope))
 
     def counted_for(self, node: Node, compute: Callable[[], T]) -> T:
         outer = self.origins.current
