@@ -28,13 +28,13 @@ SCHEDULERS = {
     "skypilot-early-refresh/LaunchLock": "Clusters",
     "slurm-unlisted-instance/Backing": "Node",
 }
-# Each has the model, the design, the open constants and the lemmas.
+# Each has the model, the design, the open constants and further options.
 _DESIGNS = [
     ("terminate", "repaired", ["NodeCount"], []),
     ("load-pull", "merged", ["Nodes", "InitiallyAlive"], []),
-    ("gang", "kept-warm", ["Slots"], ["WarmIsExact"]),
-    ("pin", "snapshot", ["Slots", "InitiallyAlive"], ["PinsFit"]),
-    ("partial-cancel", "repaired", ["Tree", "Offers"], []),
+    ("gang", "kept-warm", ["Slots"], ["--using", "WarmIsExact"]),
+    ("pin", "snapshot", ["Slots", "InitiallyAlive"], ["--using", "PinsFit"]),
+    ("partial-cancel", "repaired", ["Tree", "Offers"], ["--const", "RanksAreInherited=TRUE"]),
 ]
 
 
@@ -81,9 +81,8 @@ def _endive(folder: Path) -> Iterator[tuple[str, ...]]:
 
 
 def _designs() -> Iterator[tuple[str, ...]]:
-    for model, design, names, lemmas in _DESIGNS:
-        using = [word for lemma in lemmas for word in ("--using", lemma)]
-        answer = _answer(_DESIGN_SECONDS, names, model, "--design", design, *using)
+    for model, design, names, options in _DESIGNS:
+        answer = _answer(_DESIGN_SECONDS, names, model, "--design", design, *options)
         yield f"{model} `{design}`", ", ".join(names), answer
 
 

@@ -43,11 +43,15 @@ CoresOf(nodes) == {c \in OfType["core"] : Above[c] \cap nodes # {}}
 On(ranks) == {v \in Vertices : Tree[v].rank \in ranks}
 Over(vertices) == {a \in Vertices : Below[a] \cap vertices # {}}
 
-\* This is true of any tree in which a vertex shares its rank with all below it. A proof for every
-\* tree knows nothing else of Above.
+\* The proof for every tree overrides this with TRUE. It is then about the trees in which a vertex
+\* shares its rank with all below it, as in Fluxion.
+RanksAreInherited == FALSE
+
+\* The rest is true of any tree. That proof knows nothing else of Above.
 ASSUME /\ Above \in [Vertices -> SUBSET Vertices]
        /\ \E v \in Vertices : Tree[v].parent = ""
-       /\ \A v \in Vertices : \A a \in Above[v] : Above[a] \subseteq Above[v] /\ Tree[a].rank \in {-1, Tree[v].rank}
+       /\ \A v \in Vertices : \A a \in Above[v] :
+              Above[a] \subseteq Above[v] /\ (RanksAreInherited => Tree[a].rank \in {-1, Tree[v].rank})
 
 -----------------------------------------------------------------------------
 \* Values for the constants
