@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from schedcheck.tla.cache_files import read_entry, write_entry
-from schedcheck.tla.errors import InputError, OutOfResources
+from schedcheck.tla.errors import CheckerError, InputError, OutOfResources
+from schedcheck.tla.gathering import gather
 from schedcheck.tla.jvm import process
-from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.jvm.jar import Jar, find_jar
 from schedcheck.tla.nesting import first_bracket_too_deep, room_to_recurse, too_deep
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.pluscal import to_translate, translated
@@ -30,6 +31,19 @@ def cache_name(sources: Sources, jar: Jar) -> str:
         [sources.root, texts, to_translate(sources), jar.digest, code], sort_keys=True
     )
     return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
+
+
+def _arguments(sources: Sources) -> list[object]:
+    return [sources.root, to_translate(sources)]
+
+
+def begin_early(module: Path) -> None:
+    """Has a parser that is already running begin on a module that `parse` is likely to be given."""
+    try:
+        sources = gather(module, [], find_jar().modules)
+        process.begin_parsing_early(sources, _arguments(sources))
+    except (CheckerError, OSError):  # If the module is wanted, its error is met again and reported.
+        process.dismiss_parser()
 
 
 @room_to_recurse()
@@ -64,7 +78,7 @@ def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
         offset = first_bracket_too_deep(code_only(staged)[: outline(staged)[1]])
         if offset is not None:
             raise too_deep(module.locate(line_of(staged, offset)))
-    with process.start(jar, sources, "parse", [sources.root, to_translate(sources)]) as child:
+    with process.start(jar, sources, "parse", _arguments(sources)) as child:
         child.process.wait()
         if not (child.folder / "tree.json").exists():
             output = child.output.read_text(errors="replace").strip()
@@ -104,7 +118,7 @@ def _complaint(log: str, sources: Sources) -> InputError:
         cause = "syntax error: a comment or a string is not closed, or has a character not allowed"
         return InputError(cause, sources.locate(module, int(unclosed[1])))
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
-        cause = " ".join(syntax[1].split())
+        cause = re.sub(r" to line \d+, col \d+ of module \w+", "", " ".join(syntax[1].split()))
         place = re.search(r"line (\d+)(?:, col(?:umn)? (\d+))?", log[syntax.start() :])
         column = sources.staged(module).original_column
         cause = re.sub(

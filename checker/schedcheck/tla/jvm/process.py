@@ -33,6 +33,7 @@ class Child:
 
     def __init__(self, jar: Path, task: str) -> None:
         self.purpose = os.getpid(), jar, task
+        self.given: tuple[Sources, Sequence[object]] | None = None
         self._temporary = tempfile.TemporaryDirectory(prefix="schedcheck-")
         self.folder = folder = Path(self._temporary.name)
         for name in ("spec", "classes", "tmp", "home/.tlaplus"):
@@ -58,7 +59,10 @@ class Child:
                 start_new_session=task == "parse",
             )
 
-    def begin(self, arguments: Sequence[object]) -> None:
+    def begin(self, sources: "Sources", arguments: Sequence[object]) -> None:
+        """Copies the sources into the child's folder, and sends it the task's arguments."""
+        self.given = sources, arguments
+        sources.stage(self.folder / "spec")
         assert self.process.stdin is not None
         # If the child has died already, its output says why.
         with suppress(BrokenPipeError), self.process.stdin as pipe:
@@ -106,6 +110,16 @@ def start_a_parser_early(jar: Path) -> None:
             _waiting.append(Child(jar, "parse"))
 
 
+def begin_parsing_early(sources: "Sources", arguments: Sequence[object]) -> None:
+    """Sets the waiting parser to work. The next `start` takes it only if it asks for the same."""
+    for child in _waiting:
+        child.begin(sources, arguments)
+
+
+def is_parsing_early() -> bool:
+    return any(child.given and child.process.poll() is None for child in _waiting)
+
+
 def dismiss_parser() -> None:
     while _waiting:
         _waiting.pop().close()
@@ -116,14 +130,16 @@ def start(
     jar: "Jar", sources: "Sources", task: str, arguments: Sequence[object], config: str = ""
 ) -> Iterator[Child]:
     """Runs `task` on a private copy of the sources. TLC's static state forbids reusing a JVM."""
+    if _waiting and _waiting[-1].given not in (None, (sources, arguments)):
+        dismiss_parser()
     is_waiting = _waiting and _waiting[-1].purpose == (os.getpid(), jar.path, task)
     with closing(_waiting.pop() if is_waiting else Child(jar.path, task)) as child:
         try:
-            sources.stage(child.folder / "spec")
-            (child.folder / "spec" / f"{sources.root}.cfg").write_text(escaped(config))
             if task != "parse":
+                (child.folder / "spec" / f"{sources.root}.cfg").write_text(escaped(config))
                 jar.write_silent_classes(child.folder / "classes")
-            child.begin(arguments)
+            if not child.given:
+                child.begin(sources, arguments)
             yield child
         except Exception:
             child.raise_if_the_disk_is_full()
