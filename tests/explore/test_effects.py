@@ -34,6 +34,9 @@ Roll == x' = RandomElement(0..1000)
 Drawn == RandomElement(1..1000)
 Jump == x' = Drawn
 Jumps == Init /\ [][Jump]_x /\ WF_x(Jump)
+Doubled == 2 * Drawn
+Hop == x' = Doubled
+IsDoubled == x \in {0, 2 * Drawn}
 Lands == <>[](x = Drawn)
 Sample == x \in R!RandomSubset(50, [1..20 -> 0..9])
 Stay == x' = x
@@ -65,6 +68,7 @@ def answer(tmp_path_factory):
         ("INIT Init NEXT Endless CONSTRAINT Rationed", "bounded", 10, "none"),
         ("INIT Init NEXT Steered", "bounded", 11, "none"),
         ("INIT Init NEXT Jump", "bounded", 2, "full"),
+        ("INIT Init NEXT Hop INVARIANT IsDoubled", "bounded", 2, "full"),
         ("SPECIFICATION Jumps PROPERTY Lands", "bounded", 2, "full"),
         ("INIT Sample NEXT Stay", "bounded", 50, "none"),
     ],
@@ -107,3 +111,19 @@ def test_a_random_violation_is_confirmed(answer):
 def test_a_violation_that_does_not_happen_again_is_unknown(answer):
     found = answer("INIT Init NEXT Spread INVARIANT Small")
     assert found.verdict == "unknown" and "depends on random values" in found.message
+
+
+@pytest.mark.parametrize(("test", "is_true"), [("n % 2 < 2", True), ("n % 2 = 0", False)])
+def test_an_assumption_about_a_random_constant_is_judged(ask, spec, test, is_true):
+    text = rf"""
+R == INSTANCE Randomization
+Picked == R!RandomSubset(400, 1..1000)
+Tested == \A n \in Picked, m \in Picked : m > 0 /\ {test}
+ASSUME Tested
+VARIABLE x
+Init == x = 0
+Next == x' = x
+"""
+    result = ask("check", spec(text, "INIT Init NEXT Next")).only
+    assert result["ok"] == is_true
+    assert is_true or "ASSUME" in result["message"]

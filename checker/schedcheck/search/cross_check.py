@@ -17,6 +17,7 @@ from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import Exploration, broken_on_arrival, reads_level
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 from schedcheck.tla.printing import brief
+from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import NEXT, RUN, Node
 from schedcheck.tla.values import State, Value
 
@@ -60,6 +61,15 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
         with _within(evaluator, for_a_sample // limits.cross_check_second_try_divisor):
             sample.check_shallowest()
     return "full" if is_full else "partial" if sample.checked else "none"
+
+
+def cross_check_assumptions(spec: ElaboratedSpec, held: Sequence[Node]) -> None:
+    """Evaluates again, as far as its work goes, each ASSUME that the kernel found true."""
+    evaluator = Evaluator(spec)
+    evaluator.run.meter.charges_constants = True
+    for assumption in held:
+        with _within(evaluator, LIMITS.search.evaluator_assumption_work):
+            evaluator.check_assumptions([assumption])
 
 
 @contextmanager

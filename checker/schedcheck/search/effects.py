@@ -3,15 +3,15 @@
 A spec that uses them may depend on the order of the search, and not only on its states.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from schedcheck.backends.native.expressions import is_drawn_once
 from schedcheck.backends.native.operators import is_register
+from schedcheck.tla.draws import draws_anew, parts_with_effects
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.spec import ElaboratedSpec, Property
-from schedcheck.tla.tree import RANDOM, RUN, Bind, Call, Const, Node, Op, is_op, opened, walk
+from schedcheck.tla.tree import RANDOM, RUN, Bind, Const, Node, Op, is_op, opened, walk
 from schedcheck.tla.values import TRUE, Value
 
 
@@ -50,7 +50,7 @@ def effects_of(spec: ElaboratedSpec, properties: Sequence[Property]) -> Effects:
     steps = spec.behaviour.init, spec.behaviour.next, *spec.section("VIEW")
     return Effects(
         is_random=any(formula.reads & RANDOM for formula in formulas),
-        draws_anew=any(map(_is_a_draw, _parts(formulas, is_drawn_once))),
+        draws_anew=draws_anew(formulas),
         keeps_registers=_can_registers_be_seen(spec, formulas),
         registers_matter=_reads_a_register(formulas, _is_always_true),
         registers_steer=_reads_a_register(steps, _is_always_true),
@@ -77,28 +77,10 @@ def _registers(operator: Operator, formulas: Sequence[Node]) -> set[Value]:
     return {number.value if isinstance(number, Const) else None for number in numbers}
 
 
-def _parts(formulas: Sequence[Node], is_exempt: Callable[[Node], bool]) -> Iterator[Node]:
-    """Yields the nodes that have an effect, except for those within an exempt one."""
-    seen, pending = set(formulas), [*formulas]
-    while pending:
-        node = pending.pop()
-        if node.reads & (RUN | RANDOM) and not is_exempt(node):
-            yield node
-            parts = {*node.children(), *([node.body] if isinstance(node, Call) else [])} - seen
-            seen |= parts
-            pending += parts
-
-
-def _is_a_draw(node: Node) -> bool:
-    return is_op(
-        node, Operator.RANDOM_ELEMENT, Operator.RANDOM_SUBSET, Operator.RANDOM_SET_OF_SUBSETS
-    )
-
-
 def _reads_a_register(formulas: Sequence[Node], is_exempt: Callable[[Node], bool]) -> bool:
     return any(
         isinstance(node, Op) and node.name is Operator.TLC_GET and is_register(node.args[0])
-        for node in _parts(formulas, is_exempt)
+        for node in parts_with_effects(formulas, is_exempt)
     )
 
 
