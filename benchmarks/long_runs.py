@@ -170,9 +170,14 @@ def examples(args: argparse.Namespace) -> Rows:
     for module, config, runtime in _models(args):
         if not _RECORDED[0] <= runtime <= _RECORDED[1]:
             continue
-        tlc = plain_tlc(module, config.read_text(), 2, _MOST_TLC_SECONDS, jar=args.jar)
-        if "No error has been found" not in tlc.output or tlc.seconds < _LEAST_TLC_SECONDS:
-            print(f"Left out: {config.stem}, on which TLC took {tlc}", file=sys.stderr)
+        question = module, config.read_text(), 2, _MOST_TLC_SECONDS
+        tlc = plain_tlc(*question, jar=args.jar, community=args.community.resolve())
+        if not tlc.is_finished or "No error has been found" not in tlc.output:
+            why = "fails" if tlc.is_finished else f"takes {tlc}"
+            print(f"Left out: {config}, on which TLC {why}", file=sys.stderr)
+            continue
+        if tlc.seconds < _LEAST_TLC_SECONDS:
+            print(f"Left out: {config}, on which TLC takes {tlc}", file=sys.stderr)
             continue
         ran = _checked(module, config)
         if failed := [result["verdict"] for result in ran.results if not result["ok"]]:
@@ -197,11 +202,14 @@ def main() -> None:
     parser.add_argument("examples", type=Path, help="a checkout of github.com/tlaplus/Examples")
     parser.add_argument("jar", type=Path, help="a current tla2tools.jar")
     parser.add_argument("--earlier", type=Path, help="the checkout for the job `earlier`")
+    parser.add_argument("--community", type=Path, help="CommunityModules-deps.jar, for `examples`")
     parser.add_argument("--only", nargs="*", help="parts of the names of the .cfg files to run")
     parser.add_argument("--skip", nargs="*", default=[], help="names of .cfg files to leave out")
     args = parser.parse_args()
     if args.job == "earlier" and not args.earlier:
         parser.error("the job `earlier` needs --earlier")
+    if args.job == "examples" and not args.community:
+        parser.error("the job `examples` needs --community")
     args.examples = args.examples.resolve()
     is_serial = args.job == "serial"
     columns = ["The search", "The process"] if is_serial else ["The explorer", "Against", "Ratio"]
