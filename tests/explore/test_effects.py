@@ -127,3 +127,32 @@ Next == x' = x
     result = ask("check", spec(text, "INIT Init NEXT Next")).only
     assert result["ok"] == is_true
     assert is_true or "ASSUME" in result["message"]
+
+
+@pytest.mark.parametrize("also", ["", "POSTCONDITION Counted INVARIANT Count"])
+def test_what_is_defined_from_a_random_constant_has_its_draw(ask, spec, also):
+    text = r"""
+Number == RandomElement(1..100000)
+Members == {RandomElement(1..100000)}
+Table == [key \in 1..2 |-> RandomElement(1..100000)]
+Alias == Number
+AliasOfAlias == Alias
+Local == LET own == Number IN own
+Same(value) == value
+Passed == Same(Number)
+Picked == CHOOSE member \in Members : TRUE
+IsPicked == Picked \in Members
+Entry == Table[2]
+Shifted[key \in 1..2] == Table[key] + 1
+ASSUME TLCSet(0, 0)
+VARIABLE x
+Init == x = Number
+Next == x' = x
+Agree == /\ {Alias, AliasOfAlias, Local, Passed} = {x}
+         /\ IsPicked /\ Entry = Table[2] /\ Shifted[2] = Entry + 1
+Count == TLCSet(0, TLCGet(0) + 1)
+Counted == TLCGet(0) > 0
+"""
+    result = ask("check", spec(text, f"INIT Init NEXT Next INVARIANT Agree {also}")).only
+    assert (result["verdict"], result["engine"]) == ("bounded", "explore")
+    assert result["cross_checked"] == "full"

@@ -123,6 +123,8 @@ class KernelExpressionCompiler(ABC):
         if self.effects and isinstance(node, Call) and is_drawn_once(node):
             if draws_anew([node.body]):  # A counterexample needs the evaluator's draw.
                 return self.constant(self.effects.value(Op(node.at, Operator.TLC_EVAL, (node,))))
+            if is_drawn_once(node.body):  # It is another name for a random constant.
+                return self.value(node.body, scope, is_applied)
             # It is only computed from other random constants.
             return self._settled(self._once(node), is_defined_function(node) and not is_applied)
         # A call's body has a memo of its own.

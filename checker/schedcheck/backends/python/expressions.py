@@ -12,6 +12,7 @@ from schedcheck.backends.python.operators import TESTS
 from schedcheck.backends.python.runtime import Lazy
 from schedcheck.backends.python.source import Source, indented
 from schedcheck.limits import LIMITS
+from schedcheck.tla.draws import is_drawn_once
 from schedcheck.tla.errors import EvalError
 from schedcheck.tla.forms import is_defined_function, unaliased
 from schedcheck.tla.operators import Operator, Quantifier
@@ -139,6 +140,8 @@ class ExpressionCompiler:
         """Returns code that computes a constant once, when it is first needed."""
         if isinstance(node, Call) and not node.args:
             node = node.definition.body
+        if is_drawn_once(node):  # Another name for a random constant must not draw again.
+            return self._fold(node)
         if node not in self._folded:
             name = self._folded[node] = self.source.fresh("c")
             mode: Mode = "applied" if is_defined_function(node) else "value"
@@ -404,5 +407,4 @@ def _natural_mode(node: Node, wanted: Mode) -> Mode:
 def _is_computed_once(node: Node) -> bool:
     if isinstance(node, Const | Lambda | Switch) or node.free:
         return False
-    # TLC also draws a random constant once.
-    return not node.reads or (node.reads == RANDOM and isinstance(node, Call) and not node.args)
+    return not node.reads or is_drawn_once(node)
