@@ -134,7 +134,7 @@ def test_no_report_lists_the_environment(cli, spec, tmp_path, limit, said):
 @pytest.mark.parametrize(("invariant", "verdict"), [("Safe", "violated"), ("", "error")])
 def test_a_crash_of_tlc_is_called_one(spec, monkeypatch, invariant, verdict):
     (check,) = checks(spec(CYCLE, f"INIT Init NEXT Next INVARIANT {invariant}"), engine="tlc")
-    monkeypatch.setattr(process.Child, "begin", lambda child, _: child.process.kill())
+    monkeypatch.setattr(process.Child, "begin", lambda child, *_: child.process.kill())
     outcome = tlc.run(check, quiet)
     assert outcome.verdict == verdict
     assert outcome.message.startswith(f"TLC was ended by signal {signal.SIGKILL:d}")

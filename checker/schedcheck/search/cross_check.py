@@ -64,11 +64,15 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
 
 
 def cross_check_assumptions(spec: ElaboratedSpec, held: Sequence[Node]) -> None:
-    """Evaluates again, as far as its work goes, each ASSUME that the kernel found true."""
+    """Evaluates again, as far as its work goes, each ASSUME that the kernel found true.
+
+    What the evaluator refuses, such as a CHOOSE among infinite sets, is raised and left to TLC.
+    """
     evaluator = Evaluator(spec)
-    evaluator.run.meter.charges_constants = True
+    meter, work = evaluator.run.meter, LIMITS.search.evaluator_assumption_work
+    meter.charges_constants = True
     for assumption in held:
-        with _within(evaluator, LIMITS.search.evaluator_assumption_work):
+        with suppress(OutOfWork), meter.limit(work, counts_operators=True):
             evaluator.check_assumptions([assumption])
 
 
