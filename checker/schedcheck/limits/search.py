@@ -64,8 +64,6 @@ class SearchLimits:
 
     # The evaluator has this much work for a sample, which takes about a seventh of a second.
     evaluator_cross_check_work = 125_000
-    # It has this much for each ASSUME.
-    evaluator_assumption_work = 50_000
     # It has this much in all for a graph that is small enough to be searched again.
     evaluator_repeat_work = 400_000
     # If the deepest state takes all the work, the shallowest ones get it again, divided by this.

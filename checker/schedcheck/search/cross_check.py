@@ -17,7 +17,6 @@ from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import Exploration, broken_on_arrival, reads_level
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 from schedcheck.tla.printing import brief
-from schedcheck.tla.spec import ElaboratedSpec
 from schedcheck.tla.tree import NEXT, RUN, Node
 from schedcheck.tla.values import State, Value
 
@@ -61,19 +60,6 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
         with _within(evaluator, for_a_sample // limits.cross_check_second_try_divisor):
             sample.check_shallowest()
     return "full" if is_full else "partial" if sample.checked else "none"
-
-
-def cross_check_assumptions(spec: ElaboratedSpec, held: Sequence[Node]) -> None:
-    """Evaluates again, as far as its work goes, each ASSUME that the kernel found true.
-
-    What the evaluator refuses, such as a CHOOSE among infinite sets, is raised and left to TLC.
-    """
-    evaluator = Evaluator(spec)
-    meter, work = evaluator.run.meter, LIMITS.search.evaluator_assumption_work
-    meter.charges_constants = True
-    for assumption in held:
-        with suppress(OutOfWork), meter.limit(work, counts_operators=True):
-            evaluator.check_assumptions([assumption])
 
 
 @contextmanager

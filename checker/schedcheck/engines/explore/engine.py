@@ -17,7 +17,7 @@ from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
-from schedcheck.search.cross_check import compare_levels, cross_check, cross_check_assumptions
+from schedcheck.search.cross_check import compare_levels, cross_check
 from schedcheck.search.effects import Effects, effects_of, formulas_of
 from schedcheck.search.exhaustive import Answer, Question, Search
 from schedcheck.search.fairness import excluded_by_fairness
@@ -278,19 +278,19 @@ def _violation(check: Check, run: FailingRun, effects: Effects) -> Outcome:
 
 
 def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
-    held = []
+    """The evaluator has the last word, except on one that holds and took the kernel long."""
     for assumption in kernel.spec.assumptions:
-        has_effects = assumption.reads & RUN or draws_anew([assumption])  # They must happen once.
         try:
-            holds = not has_effects and kernel.holds(assumption)
+            is_settled = (
+                not assumption.reads & RUN  # Its effects must happen once.
+                and not draws_anew([assumption])
+                and kernel.holds(assumption)
+                and not {*kernel.costly_constants()}.isdisjoint(walk(assumption))
+            )
         except (EvalError, Unsupported):
-            holds = False  # The evaluator meets the same error, and can name its line.
-        if holds:
-            held.append(assumption)
-        else:
+            is_settled = False  # The evaluator meets the same error, and can name its line.
+        if not is_settled:
             evaluator.check_assumptions([assumption])
-    if held:
-        cross_check_assumptions(kernel.spec, held)
 
 
 def _cut_short(check: Check, search: Search, halt: Halted) -> Outcome:
