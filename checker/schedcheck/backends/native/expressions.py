@@ -16,7 +16,7 @@ from schedcheck.backends.native.memos import WORTH_A_MEMO, Memos
 from schedcheck.backends.native.values import Codec
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.ir.reads import Reads
-from schedcheck.tla.draws import draws_anew, is_drawn_once
+from schedcheck.tla.draws import is_drawn_once
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.forms import is_defined_function
 from schedcheck.tla.operators import Operator, Quantifier
@@ -120,13 +120,8 @@ class KernelExpressionCompiler(ABC):
             return self.constant(node.value)
         if node.is_constant and not isinstance(node, Switch):
             return self._settled(self._once(node), is_defined_function(node) and not is_applied)
-        if self.effects and isinstance(node, Call) and is_drawn_once(node):
-            if draws_anew([node.body]):  # A counterexample needs the evaluator's draw.
-                return self.constant(self.effects.value(Op(node.at, Operator.TLC_EVAL, (node,))))
-            if is_drawn_once(node.body):  # It is another name for a random constant.
-                return self.value(node.body, scope, is_applied)
-            # It is only computed from other random constants.
-            return self._settled(self._once(node), is_defined_function(node) and not is_applied)
+        if self.effects and is_drawn_once(node):  # A counterexample needs the evaluator's draw.
+            return self.constant(self.effects.value(Op(node.at, Operator.TLC_EVAL, (node,))))
         # A call's body has a memo of its own.
         parts = node.args if isinstance(node, Call) else [node]
         if sum(map(self.memos.cost, parts)) >= WORTH_A_MEMO and not self.has_effects(node):

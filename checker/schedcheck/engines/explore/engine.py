@@ -23,7 +23,6 @@ from schedcheck.search.exhaustive import Answer, Question, Search
 from schedcheck.search.fairness import excluded_by_fairness
 from schedcheck.search.graph import Explored
 from schedcheck.search.reference import FailingRun
-from schedcheck.tla.draws import draws_anew
 from schedcheck.tla.errors import (
     CheckerError,
     EvalError,
@@ -33,7 +32,7 @@ from schedcheck.tla.errors import (
     Unsupported,
 )
 from schedcheck.tla.operators import Quantifier
-from schedcheck.tla.tree import RUN, Bind, walk
+from schedcheck.tla.tree import RANDOM, RUN, Bind, walk
 from schedcheck.trace.confirm import confirm
 
 Answers = Iterator[tuple[int, Outcome | CheckerError]]
@@ -282,8 +281,7 @@ def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
     for assumption in kernel.spec.assumptions:
         try:
             is_settled = (
-                not assumption.reads & RUN  # Its effects must happen once.
-                and not draws_anew([assumption])
+                not assumption.reads & (RUN | RANDOM)  # Its effects must happen once.
                 and kernel.holds(assumption)
                 and not {*kernel.costly_constants()}.isdisjoint(walk(assumption))
             )
