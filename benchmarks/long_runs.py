@@ -172,12 +172,10 @@ def examples(args: argparse.Namespace) -> Rows:
             continue
         question = module, config.read_text(), 2, _MOST_TLC_SECONDS
         tlc = plain_tlc(*question, jar=args.jar, community=args.community.resolve())
-        if not tlc.is_finished or "No error has been found" not in tlc.output:
-            why = "fails" if tlc.is_finished else f"takes {tlc}"
+        passes = "No error has been found" in tlc.output
+        if not (tlc.is_finished and passes) or tlc.seconds < _LEAST_TLC_SECONDS:
+            why = "fails" if tlc.is_finished and not passes else f"takes {tlc}"
             print(f"Left out: {config}, on which TLC {why}", file=sys.stderr)
-            continue
-        if tlc.seconds < _LEAST_TLC_SECONDS:
-            print(f"Left out: {config}, on which TLC takes {tlc}", file=sys.stderr)
             continue
         ran = _checked(module, config)
         if failed := [result["verdict"] for result in ran.results if not result["ok"]]:

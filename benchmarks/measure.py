@@ -85,8 +85,7 @@ def plain_tlc(
     """
     with tempfile.TemporaryDirectory() as temporary:
         folder, tools = Path(temporary), find_jar(jar)
-        sources = gather(module, [], tools.modules)
-        sources.stage(folder)
+        gather(module, [], tools.modules).stage(folder)
         if community:
             with zipfile.ZipFile(community) as archive:
                 for name in archive.namelist():
