@@ -15,7 +15,7 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Goal
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
-from schedcheck.tla import parse
+from schedcheck.tla import parse_with_sany
 from schedcheck.tla.config import Name, parse_config
 from schedcheck.tla.errors import Location
 from schedcheck.tla.files import write_text
@@ -50,15 +50,15 @@ class Ran(NamedTuple):
 
 def share_parses():
     """SANY reads each text once for all tests, though each test has a cache of its own."""
-    run_sany = parse._run_sany
+    run_sany = parse_with_sany._run_sany
 
     def shared(sources, jar):
-        file = PARSES / "trees" / parse.cache_name(sources, jar)
+        file = PARSES / "trees" / parse_with_sany.cache_name(sources, jar)
         if not file.exists():
             write_text(file, json.dumps(run_sany(sources, jar)))
         return json.loads(file.read_text())
 
-    parse._run_sany = shared
+    parse_with_sany._run_sany = shared
 
 
 @cache

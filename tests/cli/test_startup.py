@@ -2,12 +2,7 @@
 
 import os
 from importlib.metadata import version
-from uuid import uuid4
 
-from schedcheck.tla import parse
-from schedcheck.tla.gathering import gather
-from schedcheck.tla.jvm import process
-from schedcheck.tla.jvm.jar import find_jar
 from support import run, write_spec
 
 
@@ -26,13 +21,3 @@ def test_the_version_is_printed_and_leaves_the_last_reports(cli, tmp_path):
     summary.write_text('<testsuites name="schedcheck"/>')
     assert cli("--version").out == f"schedcheck {version('schedcheck')}\n"
     assert summary.exists()
-
-
-def test_a_module_that_was_parsed_ahead_is_not_taken_for_other_sources(tmp_path):
-    write_spec(tmp_path, "Ahead == 1")
-    jar = find_jar()
-    process.start_a_parser_early(jar.path)
-    parse.begin_early(tmp_path / "M.tla")
-    write_spec(tmp_path, f"Wanted == {uuid4().int % 10**9}")  # No shared tree has this text.
-    parsed = parse.parse(gather(tmp_path / "M.tla", [], jar.modules), jar, None)
-    assert {"Ahead", "Wanted"} & {*parsed.root_scope} == {"Wanted"}

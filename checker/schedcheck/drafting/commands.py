@@ -14,7 +14,6 @@ from schedcheck.drafting.session import Prompt, Quit
 from schedcheck.drafting.walk import ManualRun
 from schedcheck.report.terminal import Terminal
 from schedcheck.tla.errors import CheckerError, InputError, full_disk
-from schedcheck.tla.jvm import process
 from schedcheck.tla.printing import show
 from schedcheck.tla.remarks import listening
 
@@ -63,8 +62,6 @@ def step(draft: Draft) -> None:
             _survive(session, partial(session.obey, read()))
     except (Quit, EOFError):
         return
-    finally:
-        process.dismiss_parser()
 
 
 def _piped_line() -> str:
@@ -83,7 +80,6 @@ def _survive(session: Prompt, work: Callable[[], None]) -> None:
     except CheckerError as error:
         session.complain(str(error))
     except (KeyboardInterrupt, Exception) as error:
-        process.dismiss_parser()
         session.complain(_cause(error))
         session.walk.recover()
 

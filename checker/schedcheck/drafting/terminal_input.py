@@ -12,7 +12,6 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from schedcheck.drafting.session import COMMANDS
 from schedcheck.drafting.walk import ManualRun
-from schedcheck.tla.jvm import process
 
 
 class Names(Completer):
@@ -40,7 +39,6 @@ def line_reader(walk: ManualRun, out: Path) -> Callable[[], str]:
     )
 
     def read() -> str:
-        process.start_a_parser_early(walk.setup.jar.path)  # It loads while the user types.
         while True:
             with suppress(KeyboardInterrupt):  # Ctrl-C clears the line.
                 return prompt.prompt(f"{walk.position}> ")

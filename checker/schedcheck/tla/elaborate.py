@@ -353,7 +353,7 @@ class Elaborator:
 
 
 def _application(symbol: Symbol, args: Sequence[Expression], at: Location) -> Expression:
-    return Expression("apply", "", at, symbol, tuple(args), None, (), (), None)
+    return Expression("apply", "", at, symbol, tuple(args))
 
 
 def _depends_on_its_place(value: Node, place: Place) -> bool:

@@ -1,139 +1,62 @@
-"""This module parses with SANY. Trees are cached by content, so an unchanged spec starts no JVM."""
+"""This module parses a spec with the front end if that can read it, and otherwise with SANY."""
 
 import hashlib
-import json
-import re
-import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from schedcheck.tla.cache_files import read_entry, write_entry
-from schedcheck.tla.errors import CheckerError, InputError, OutOfResources
-from schedcheck.tla.gathering import gather
-from schedcheck.tla.jvm import process
-from schedcheck.tla.jvm.jar import Jar, find_jar
-from schedcheck.tla.nesting import first_bracket_too_deep, room_to_recurse, too_deep
+from schedcheck.tla.frontend import LeftToSany
+from schedcheck.tla.frontend.reading import read
+from schedcheck.tla.jvm.jar import Jar
+from schedcheck.tla.jvm.runtime import embedded_jar_path, java_command
+from schedcheck.tla.jvm.translator import translating
+from schedcheck.tla.nesting import room_to_recurse
+from schedcheck.tla.parse_with_sany import parse_with_sany
 from schedcheck.tla.parsed import Parsed
 from schedcheck.tla.pluscal import to_translate, translated
-from schedcheck.tla.scanning import code_only, line_of, outline
 from schedcheck.tla.sources import Sources
-
-_EXPORTERS = [Path(__file__).parent / "jvm" / name for name in ("sany.py", "pcal.py")]
-SPAN = re.compile(
-    r"[lL]ine (\d+), col(?:umn)? (\d+) to line (\d+), col(?:umn)? (\d+) (?:of module|in) (\w+)"
-)
-
-
-def cache_name(sources: Sources, jar: Jar) -> str:
-    texts = {name: sources.staged(name).text for name in sources.modules}
-    code = [file.read_text(encoding="utf-8") for file in _EXPORTERS]
-    inputs = json.dumps(
-        [sources.root, texts, to_translate(sources), jar.digest, code], sort_keys=True
-    )
-    return f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
-
-
-def _arguments(sources: Sources) -> list[object]:
-    return [sources.root, to_translate(sources)]
-
-
-def begin_early(module: Path) -> None:
-    """Has a parser that is already running begin on a module that `parse` is likely to be given."""
-    try:
-        sources = gather(module, [], find_jar().modules)
-        process.begin_parsing_early(sources, _arguments(sources))
-    except (CheckerError, OSError):  # If the module is wanted, its error is met again and reported.
-        process.dismiss_parser()
 
 
 @room_to_recurse()
 def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
-    tree = _tree(sources, jar, cache)
-    complete, doubts = translated(sources, tree["translations"])
-    added = (name for name, is_missing in to_translate(sources).items() if is_missing)
-    if any(not sources.modules[name].text.isascii() for name in added):
-        # The new lines change the columns of the module's ASCII form, so the tree's are stale.
-        tree = _tree(complete, jar, cache)
-    if "too_deep" in tree:
-        raise too_deep(complete.locate(*tree["too_deep"]))
-    if "failure" in tree:
-        raise _complaint(tree["failure"], complete)
-    return Parsed(tree, complete, tuple(doubts))
+    if jar.path == embedded_jar_path():  # Another jar's SANY may read the same text otherwise.
+        with suppress(LeftToSany):
+            return _parse_with_the_front_end(sources, jar, cache)
+    return parse_with_sany(sources, jar, cache)
 
 
-def _tree(sources: Sources, jar: Jar, cache: Path | None) -> dict[str, Any]:
-    name = cache_name(sources, jar)
-    if cache is not None and (kept := read_entry(cache / name)):
-        process.dismiss_parser()
-        return dict(json.loads(kept))
-    tree = _run_sany(sources, jar)
-    if cache is not None and "failure" not in tree:
-        write_entry(cache / name, json.dumps(tree))
-    return tree
+def _parse_with_the_front_end(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
+    """Meanwhile each PlusCal algorithm is translated again, to find a stale translation."""
+    algorithms = to_translate(sources)
+    if any(algorithms.values()):
+        raise LeftToSany("an algorithm has no translation")
+    with ExitStack() as running:
+        waiting = {
+            name: running.enter_context(_translation(name, sources.staged(name).text, jar, cache))
+            for name in algorithms
+        }
+        graph = read(sources, jar.standard_module)
+        answers = {name: {"text": wait()} for name, wait in waiting.items()}
+    return Parsed(graph, sources, tuple(translated(sources, answers)[1]))
 
 
-def _run_sany(sources: Sources, jar: Jar) -> dict[str, Any]:
-    for name, module in sources.modules.items():
-        staged = sources.staged(name).text
-        offset = first_bracket_too_deep(code_only(staged)[: outline(staged)[1]])
-        if offset is not None:
-            raise too_deep(module.locate(line_of(staged, offset)))
-    with process.start(jar, sources, "parse", _arguments(sources)) as child:
-        child.process.wait()
-        if not (child.folder / "tree.json").exists():
-            output = child.output.read_text(errors="replace").strip()
-            if "OutOfMemoryError" in output:
-                raise OutOfResources("the JVM ran out of memory while parsing")
-            last_line = output.rpartition("\n")[2]
-            raise InputError(f"the parser did not run: {last_line}", sources.locate(sources.root))
-        tree: dict[str, Any] = json.loads((child.folder / "tree.json").read_text())
-    return tree
+@contextmanager
+def _translation(name: str, text: str, jar: Jar, cache: Path | None) -> Iterator[Callable[[], str]]:
+    """Gives a function that waits for the module's new text, which is cached by content."""
+    key = hashlib.sha256(f"{jar.digest} {text}".encode()).hexdigest()[:32]
+    if cache is not None and (kept := read_entry(cache / f"{key}.tla")):
+        yield lambda: kept
+        return
+    if java_command() is None:
+        raise LeftToSany("only JPype can find this machine's Java")
+    with translating(jar.path, name, text) as new_text:
 
+        def wait() -> str:
+            if (fresh := new_text()) is None:
+                raise LeftToSany(f"{name} was not translated")
+            if cache is not None:
+                write_entry(cache / f"{key}.tla", fresh)
+            return fresh
 
-def _stray_character(said: str) -> str:
-    """Describes a lexical error. SANY gives a UTF-16 code and the start of the unfinished token."""
-    found = re.search(r'\((\d+)\), after : "(.*)"', said)
-    if not found:
-        return " ".join(said.split())
-    character, token = chr(int(found[1])), found[2].replace('\\"', '"').replace("\\\\", "\\")
-    if token.startswith('"') and character in "\r\n":
-        return "a string is not closed on its line"
-    if character.isascii() and (character.isprintable() or token):
-        return f"`{(token + character).strip()}` is not expected here"
-    if unicodedata.category(character) == "Cs":
-        return "an emoji, or another character beyond U+FFFF, is not expected here"
-    name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
-    return f"the character {name} is not expected here"
-
-
-def _complaint(log: str, sources: Sources) -> InputError:
-    """Returns the first error in SANY's log."""
-    files = re.findall(r"Parsing file .*?(\w+)\.tla", log)
-    module = files[-1] if files else sources.root
-    if lexical := re.search(r"Lexical error at line (\d+), column (\d+)\.\s*(.*)", log):
-        line = min(int(lexical[1]), sources.modules[module].text.rstrip().count("\n") + 1)
-        cause = f"syntax error: {_stray_character(lexical[3])}"
-        return InputError(cause, sources.locate(module, line, int(lexical[2])))
-    if unclosed := re.search(r"EOF reached, possibly open comment starting around line (\d+)", log):
-        cause = "syntax error: a comment or a string is not closed, or has a character not allowed"
-        return InputError(cause, sources.locate(module, int(unclosed[1])))
-    if syntax := re.search(r"\*\*\*Parse Error\*\*\*\s*(.*?)(?:\n\s*\n|$)", log, re.DOTALL):
-        cause = re.sub(r" to line \d+, col \d+ of module \w+", "", " ".join(syntax[1].split()))
-        place = re.search(r"line (\d+)(?:, col(?:umn)? (\d+))?", log[syntax.start() :])
-        column = sources.staged(module).original_column
-        cause = re.sub(
-            r"(?:at |in block )?line (\d+), (col(?:umn)?) (\d+)",
-            lambda at: f"at {at[2]} {column(int(at[1]), int(at[3]))}",
-            cause,
-        )
-        start = map(int, place.groups("0")) if place else (1,)
-        return InputError(f"syntax error: {cause}", sources.locate(module, *start))
-    errors = log.rpartition("Semantic errors:")[2] if "*** Errors" not in log else log
-    errors = errors[max(errors.find("*** Errors"), errors.find("*** Abort"), 0) :]
-    if span := SPAN.search(errors):
-        cause = " ".join(errors[span.end() :].strip().split("\n\n")[0].split())
-        cause = SPAN.sub(lambda other: str(sources.locate(other[5], int(other[1]))), cause)
-        return InputError(cause, sources.locate(span[5], *map(int, span.groups()[:4])))
-    lines = [line for line in errors.splitlines() if line.strip() and not line.startswith("\tat ")]
-    cause = " ".join(line for line in lines if not line.startswith(("***", "Parsing", "Unknown l")))
-    return InputError(cause[:400], sources.locate(module, 1))
+        yield wait

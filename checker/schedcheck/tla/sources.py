@@ -1,6 +1,7 @@
 """These classes hold the texts that SANY and TLC are given, and map them to the user's files."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -78,6 +79,13 @@ class Sources:
         for index in range(1, len(span), 2):
             own[index] = staged.original_column(span[index - 1], span[index])
         return self.modules.get(module, Module(f"{module}.tla", "")).locate(*own)
+
+    def locator(self, module: str) -> Callable[[tuple[int, int, int, int]], Location]:
+        """Returns `locate` for one module. It is far quicker for a file that is read as it is."""
+        own = self.modules.get(module, Module(f"{module}.tla", ""))
+        if own.origins or own.lines or not own.text.isascii():
+            return lambda span: self.locate(module, *span)
+        return lambda span: Location(own.file, *span)
 
     def quote(self, at: Location) -> str | None:
         """Returns the text of a span, with its indentation kept relative to its start."""

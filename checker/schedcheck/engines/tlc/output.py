@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from schedcheck.tla.errors import EvalError, InputError, Location, Unsupported
 from schedcheck.tla.literals import Reader
-from schedcheck.tla.parse import SPAN
+from schedcheck.tla.parse_with_sany import SPAN
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.sources import Sources
 from schedcheck.tla.symbols import unescaped

@@ -4,15 +4,16 @@ import hashlib
 import os
 import zipfile
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown
-from schedcheck.tla.jvm.process import embedded_jar_path
+from schedcheck.tla.jvm.runtime import embedded_jar_path
 
 # Both extend UnicastRemoteObject in old jars, which listens on every interface.
 _FINGERPRINT_SETS = ("tlc2/tool/fp/FPSet.class", "tlc2/tool/fp/dfid/FPIntSet.class")
+_STANDARD_MODULES = "tla2sany/StandardModules/"
 _LISTENING = b"java/rmi/server/UnicastRemoteObject"
 _SILENT = b"java/rmi/server/RemoteServer"
 # These classes were added in March 2026, after the last of the known wrong answers was fixed.
@@ -29,6 +30,15 @@ class Jar:
     modules: frozenset[str]
     has_known_faults: bool
     writes_trace_specs: bool
+
+    def standard_module(self, name: str) -> str | None:
+        return self._standard_modules.get(name)
+
+    @cached_property
+    def _standard_modules(self) -> dict[str, str]:
+        with zipfile.ZipFile(self.path) as archive:
+            files = [name for name in archive.namelist() if name.startswith(_STANDARD_MODULES)]
+            return {PurePosixPath(name).stem: archive.read(name).decode() for name in files}
 
     def write_silent_classes(self, folder: Path) -> None:
         """Writes copies of the classes that would open a port, patched so that they do not."""

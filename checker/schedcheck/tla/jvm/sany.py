@@ -1,6 +1,5 @@
-"""This module runs in the JVM's process, and exports SANY's graph as JSON for `tla.parsed`."""
+"""This module runs in the JVM's process, and exports SANY's graph as JSON for `tla.exported`."""
 
-from contextlib import suppress
 from typing import Any
 
 import jpype
@@ -16,15 +15,6 @@ _DECLARATIONS = {2: "constant", 3: "variable", 11: "parameter"}
 _USER_OPERATOR, _BUILT_IN, _OPERATOR_ARGUMENT, _APPLICATION, _LET = 5, 7, 8, 9, 10
 _SUBSTITUTIONS = (13, 30)
 _NUMERAL, _DECIMAL, _STRING, _AT, _NAMED_FACT, _LABEL = 16, 17, 18, 19, 23, 29
-
-
-def load_classes() -> None:
-    """Loads SANY's largest classes ahead of time, while the process waits for the spec."""
-    loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
-    for name in ("parser.TLAplusParser", "parser.TLAplusParserTokenManager", "semantic.Generator"):
-        with suppress(jpype.JException):
-            # Asking for its methods makes the JVM verify the class.
-            loader.loadClass(f"tla2sany.{name}").getDeclaredMethods()
 
 
 def export(root: str) -> Json:
@@ -75,6 +65,11 @@ class _Walk:
             },
             "assumptions": [self._expression(item.getAssume()) for item in root.getAssumptions()],
         }
+        for module in table.getModuleNodes():  # Their strings count in TLC's order of strings.
+            for item in module.getAssumptions():
+                self._body(item.getAssume())
+            for item in module.getTheorems():
+                self._body(item.getTheorem())
         while self._pending:
             self._define(self._pending.pop())
         literals = [*dict.fromkeys(self._literals[uid] for uid in sorted(self._literals))]
