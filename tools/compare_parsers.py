@@ -114,7 +114,7 @@ def _by_sany(sources: Sources) -> SemanticGraph:
 
 def compare(sources: Sources, jar: Jar) -> None:
     """Raises `LeftToSany` or `Difference`, unless both parsers read the spec alike."""
-    ours, theirs = read(sources, jar.standard_module), _by_sany(sources)
+    ours, theirs = read(sources, jar.standard_modules), _by_sany(sources)
     _Matching().check(ours[:-1], theirs[:-1], sources.root)
     if names_in_order(sources, ours.literals) != names_in_order(sources, theirs.literals):
         raise Difference("the strings are in another order")

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from pathlib import Path
 
 from schedcheck.cli import ending
 
@@ -15,12 +16,16 @@ def main() -> None:
     gc.disable()  # Loading makes many objects and no garbage.
     try:
         ending.forget_the_last_run(sys.argv[1:])  # The process may be killed while it loads.
-        from schedcheck.cli import main as commands
+        from schedcheck.tla.retranslation import translating_ahead
 
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
-        commands.main()
+        # The translator's JVM takes about as long as the rest of the command takes to load.
+        with translating_ahead(Path(word) for word in sys.argv[2:] if word.endswith(".tla")):
+            from schedcheck.cli import main as commands
+
+            gc.freeze()
+            gc.set_threshold(20_000)
+            gc.enable()
+            commands.main()
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

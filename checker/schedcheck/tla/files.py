@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import uuid
 from pathlib import Path
 
 from schedcheck.limits import LIMITS
@@ -31,7 +30,7 @@ def read_text(path: Path, most_bytes: int = LIMITS.language.source_bytes) -> str
 
 def write_text(path: Path, text: str) -> None:
     """Replaces the file in one step, so that an interrupted run never leaves half of it."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{path.name}.{os.urandom(16).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

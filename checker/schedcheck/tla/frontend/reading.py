@@ -1,6 +1,6 @@
 """This module runs the front end's stages on each module of a spec, its imports first."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 from schedcheck.tla.frontend import LeftToSany
 from schedcheck.tla.frontend.levels import CONSTANT, TEMPORAL, LevelChecker
@@ -11,9 +11,9 @@ from schedcheck.tla.parsed import SemanticGraph, Symbol
 from schedcheck.tla.sources import Sources
 
 
-def read(sources: Sources, standard_module: Callable[[str], str | None]) -> SemanticGraph:
-    """Returns the spec's graph. `standard_module` gives the text of a module in the jar."""
-    reading = _Reading(sources, standard_module)
+def read(sources: Sources, standard_modules: Mapping[str, str]) -> SemanticGraph:
+    """Returns the spec's graph. `standard_modules` has the text of each module in the jar."""
+    reading = _Reading(sources, standard_modules)
     try:
         root = reading.module(sources.root)
     except RecursionError:
@@ -32,9 +32,9 @@ def read(sources: Sources, standard_module: Callable[[str], str | None]) -> Sema
 
 
 class _Reading:
-    def __init__(self, sources: Sources, standard_module: Callable[[str], str | None]) -> None:
+    def __init__(self, sources: Sources, standard_modules: Mapping[str, str]) -> None:
         self._sources = sources
-        self._standard_module = standard_module
+        self._standard_modules = standard_modules
         self._levels = LevelChecker()
         self._begun: set[str] = set()
         self.scopes: dict[str, ModuleScope] = {}
@@ -47,7 +47,7 @@ class _Reading:
         if name in self._begun:
             raise LeftToSany(f"{name} imports itself")
         self._begun.add(name)
-        text = self._sources.staged(name).text or self._standard_module(name)
+        text = self._sources.staged(name).text or self._standard_modules.get(name)
         if not text or (syntax := parse_module(text)).name != name:
             raise LeftToSany(f"there is no module {name}")
         imported = {other: self.module(other) for other in (*syntax.extends, *syntax.instantiates)}

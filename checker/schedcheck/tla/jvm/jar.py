@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
@@ -26,19 +26,16 @@ class Jar:
     """This describes a `tla2tools.jar`: its digest, its modules, and how its version behaves."""
 
     path: Path
-    digest: str
     modules: frozenset[str]
     has_known_faults: bool
     writes_trace_specs: bool
-
-    def standard_module(self, name: str) -> str | None:
-        return self._standard_modules.get(name)
+    is_embedded: bool
+    # These are the texts of `Naturals` and the others.
+    standard_modules: dict[str, str] = field(compare=False, repr=False)
 
     @cached_property
-    def _standard_modules(self) -> dict[str, str]:
-        with zipfile.ZipFile(self.path) as archive:
-            files = [name for name in archive.namelist() if name.startswith(_STANDARD_MODULES)]
-            return {PurePosixPath(name).stem: archive.read(name).decode() for name in files}
+    def digest(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
     def write_silent_classes(self, folder: Path) -> None:
         """Writes copies of the classes that would open a port, patched so that they do not."""
@@ -77,6 +74,8 @@ def _inspect(path: Path) -> Jar:
         with zipfile.ZipFile(path) as archive:
             names = set(archive.namelist())
             archive.getinfo("tlc2/TLC.class")
+            standard = (name for name in names if name.startswith(_STANDARD_MODULES))
+            texts = {PurePosixPath(name).stem: archive.read(name).decode() for name in standard}
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", Location(shown(path))) from None
     except (zipfile.BadZipFile, KeyError):
@@ -85,8 +84,9 @@ def _inspect(path: Path) -> Jar:
     is_recent = "tlc2/TraceExplorationSpec.class" in names
     return Jar(
         path=path.resolve(),
-        digest=hashlib.sha256(path.read_bytes()).hexdigest(),
         modules=frozenset(m.stem for m in modules if m.parent.name in ("", "StandardModules")),
         has_known_faults=names.isdisjoint(_MARKS_OF_A_FIXED_JAR),
         writes_trace_specs=is_recent,
+        is_embedded=path.resolve() == embedded_jar_path(),
+        standard_modules=texts,
     )

@@ -7,36 +7,38 @@ line behind each line of the translation.
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from schedcheck.tla.jvm import runtime
 
 
-@contextmanager
-def translating(jar: Path, module: str, text: str) -> Iterator[Callable[[], str | None]]:
-    """Starts to translate. The function waits for the new text, which is None after a failure."""
-    with tempfile.TemporaryDirectory(prefix="schedcheck-") as folder:
-        file = Path(folder, f"{module}.tla")
-        file.write_text(text, encoding="utf-8")
-        command = [str(runtime.java_command()), *runtime.options(Path(folder), jar, "parse")]
-        command += ["-cp", str(jar), "pcal.trans", "-nocfg", file.name]
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, **runtime.ENVIRONMENT},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        ) as java:
+class Translator:
+    """This process translates a private copy of one module. Starting it may raise `OSError`."""
 
-            def translated() -> str | None:
-                # A failure may leave the file as it was, which must not pass for a translation.
-                is_written = f"New file {file.name} written".encode() in java.communicate()[0]
-                return file.read_text(encoding="utf-8") if is_written else None
+    def __init__(self, jar: Path, module: str, text: str) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="schedcheck-")
+        folder = Path(self._temporary.name)
+        self._file, self._output = folder / f"{module}.tla", folder / "output"
+        self._file.write_text(text, encoding="utf-8")
+        command = [runtime.java_command(), *runtime.options(folder, jar, "parse"), "-cp", str(jar)]
+        with self._output.open("wb") as output:
+            self._process = subprocess.Popen(
+                [*command, "pcal.trans", "-nocfg", self._file.name],
+                cwd=folder,
+                env={**os.environ, **runtime.ENVIRONMENT},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
 
-            try:
-                yield translated
-            finally:
-                java.kill()
+    def text(self) -> str | None:
+        """Waits for the module's new text, which is None after a failure."""
+        self._process.wait()
+        # A failure leaves the file as it was, which must not pass for a fresh translation.
+        is_written = f"New file {self._file.name} written".encode() in self._output.read_bytes()
+        return self._file.read_text(encoding="utf-8") if is_written else None
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._temporary.cleanup()
