@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,6 +37,7 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check, Goal
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
+from schedcheck.records import replace
 from schedcheck.tla.errors import CheckerError, Location, OutOfWork, Unsupported
 from schedcheck.tla.nesting import room_to_recurse
 from schedcheck.tla.tree import Node, Op, Rewrite

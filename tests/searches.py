@@ -1,10 +1,10 @@
 """The same question for the native explorer and for the evaluator, in this process."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from generated import CONFIG, SPECS, Writer
 from schedcheck.backends.native.system import Kernel
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import Exploration
 from schedcheck.tla.errors import EvalError

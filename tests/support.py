@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Goal
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
+from schedcheck.records import replace
 from schedcheck.tla import parse_with_sany
 from schedcheck.tla.config import Name, parse_config
 from schedcheck.tla.errors import Location

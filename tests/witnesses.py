@@ -1,7 +1,6 @@
 """Replaying the claims of a story from their witnesses, with none of the code that made them."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import combinations
 
@@ -11,6 +10,7 @@ from schedcheck.explain.effects import apart_from, effect, with_effect
 from schedcheck.explain.labels import labelled
 from schedcheck.explain.telling import explain, shortened
 from schedcheck.plan.smaller import constants_of, smaller_setups
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import DEADLOCK, FailingRun, broken_by
 from schedcheck.steps.pattern import ANY_STEP, StepPattern

@@ -12,12 +12,13 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import jpype
 
+from schedcheck.records import replace
 from schedcheck.tla.errors import CheckerError, Location
 from schedcheck.tla.exported import ExportedTree
 from schedcheck.tla.frontend import LeftToSany

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.options import Options
+from schedcheck.records import replace
 from schedcheck.report import wording
 from schedcheck.report.files import OWNER, ReportFolder
 from schedcheck.report.progress import ProgressDisplay
@@ -147,7 +147,7 @@ def _for_show(result: Result, has_a_page: bool) -> Result:
     result = replace(result, cached=False)
     if has_a_page and isinstance(result, TracedResult):
         return replace(result, calls=None)  # No test is written.
-    return Result(**{item.name: getattr(result, item.name) for item in fields(Result) if item.init})
+    return Result(**{name: getattr(result, name) for name in Result.__struct_fields__})
 
 
 def _row(exhibit: Exhibit, result: Result) -> str:

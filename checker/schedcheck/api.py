@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,9 +19,10 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check, Goal
 from schedcheck.plan.engines import ENGINE_NAMES, EngineName
 from schedcheck.plan.manifest import FILE_NAME
-from schedcheck.plan.options import Options
+from schedcheck.plan.options import DEFAULT_OUT, Options
 from schedcheck.plan.pipes import PipeCopies
 from schedcheck.plan.planner import Planner
+from schedcheck.records import replace
 from schedcheck.report.stale import retire_reports
 from schedcheck.results import Result
 from schedcheck.run import runner
@@ -158,7 +158,7 @@ def load(
     driver_command: str | Sequence[str] = (),
     jar: _Path | None = None,
     lib: Iterable[_Path] = (),
-    out: _Path = Options.out,
+    out: _Path = DEFAULT_OUT,
     near: _Path | None = None,
 ) -> Spec:
     """Loads a model or a `.tla` file. The arguments mean what the options of these names do.

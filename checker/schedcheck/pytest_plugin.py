@@ -106,12 +106,12 @@ def _use_the_modules_beside(test: Path) -> None:
 
 def _options(config: pytest.Config) -> "Options":
     from schedcheck.engines.fuzz.profile import current_profile
-    from schedcheck.plan.options import Options
+    from schedcheck.plan.options import DEFAULT_OUT, Options
 
     seed = str(config.getoption("hypothesis_seed", None) or 0)
     return Options(
         size=config.getoption("schedcheck_size"),
-        out=Path(config.getoption("schedcheck_out") or config.rootpath / Options.out),
+        out=Path(config.getoption("schedcheck_out") or config.rootpath / DEFAULT_OUT),
         timeout=config.getoption("schedcheck_timeout"),
         seed=int(seed) if seed.isdecimal() else int.from_bytes(seed.encode()),
         profile=current_profile(),

@@ -1,12 +1,15 @@
 """What an engine finds, and what the user is told."""
 
+import builtins
 import os
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from msgspec import Struct, field, structs
+
 from schedcheck.explain.story import Scene, Story
+from schedcheck.records import replace
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, Location, OutOfResources, Unsupported, full_disk
 from schedcheck.trace.trace import Trace
@@ -16,8 +19,7 @@ CrossCheck = Literal["full", "partial", "none"]
 _R = TypeVar("_R", bound="Result")
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """Says of each part of the spec whether a fuzz run came to it."""
 
     actions: dict[str, bool]
@@ -26,8 +28,7 @@ class Coverage:
     variables: dict[str, bool]  # A variable counts if the driver ever showed it.
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """A notice is a warning about a place in a file. It changes no verdict."""
 
     at: Location
@@ -48,8 +49,7 @@ class Notice:
         return f"{self.at}: {self.text}"
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Struct, frozen=True):
     """Says which of a design's actions and implications came into play."""
 
     used: tuple[Location, ...]
@@ -58,8 +58,7 @@ class Usage:
     is_whole: bool = True
 
 
-@dataclass(frozen=True)
-class FailedInduction:
+class FailedInduction(Struct, frozen=True):
     """This is a counterexample to induction, in words. Its first state need not be reachable."""
 
     claim: str  # This is what was not shown.
@@ -69,8 +68,7 @@ class FailedInduction:
     lacking: str  # The proof had rested on this clause, which could not be proved.
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """An outcome is an engine's answer to a check, before the later stages have worked on it."""
 
     verdict: Verdict
@@ -130,8 +128,7 @@ class Found(NamedTuple):
 Progress = Callable[[str | Found], None]  # A string says how far the work has come.
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """A result is what the user is told of one check, on the command line and through the API.
 
     `as_json` lists the fields that are public. The others serve the reports.
@@ -153,27 +150,31 @@ class Result:
     seconds: float = 0.0
     cached: bool = False
     message: str = ""
-    warnings: tuple[str, ...] = field(init=False)  # These are the `notices` as text.
     coverage: Coverage | None = None
     race: tuple[str, str] | None = None
     unchecked: tuple[str, ...] = ()  # The engine did not check the liveness of these properties.
     failure: str | None = None  # This names a failure of the code, as a manifest would list it.
     for_all: tuple[str, ...] = ()  # The proof is for every larger value of these constants.
 
-    is_further: bool = field(default=False, repr=False)  # Its check has an earlier result.
-    notices: tuple[Notice, ...] = field(default=(), repr=False)
-    at: Location | None = field(default=None, repr=False)  # It points at the property or the error.
-    model_file: str | None = field(default=None, repr=False)  # It is the manifest or the module.
-    about: str = field(default="", repr=False)  # The manifest describes the design so.
-    log: str | None = field(default=None, repr=False)
-    merged: tuple[str, ...] = field(default=(), repr=False)  # These are one history with `log`.
-    asked: tuple[str, ...] = field(default=(), repr=False)  # The check is about these properties.
-    sample: tuple[Scene, ...] = field(default=(), repr=False)
-    usage: Usage | None = field(default=None, repr=False)
-    induction: FailedInduction | None = field(default=None, repr=False)
+    is_further: bool = False  # Its check has an earlier result.
+    notices: tuple[Notice, ...] = ()
+    at: Location | None = None  # It points at the property or the error.
+    model_file: str | None = None  # It is the manifest or the module.
+    about: str = ""  # The manifest describes the design so.
+    log: str | None = None
+    merged: tuple[str, ...] = ()  # These are one history with `log`.
+    asked: tuple[str, ...] = ()  # The check is about these properties.
+    sample: tuple[Scene, ...] = ()
+    usage: Usage | None = None
+    induction: FailedInduction | None = None
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "warnings", tuple(map(str, self.notices)))
+    @builtins.property  # A field has taken the name `property`.
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(str, self.notices))
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={getattr(self, name)!r}" for name in self.as_json())
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     def subject(self) -> str:
         return " ".join(filter(None, (self.model, self.design, " + ".join(self.logs()))))
@@ -190,8 +191,7 @@ class Result:
 
     def extended(self, kind: type[_R], **more: Any) -> _R:
         """Returns this result as one of a subclass, which has `more` fields."""
-        own = {item.name: getattr(self, item.name) for item in fields(self) if item.init}
-        return kind(**own | more)
+        return kind(**structs.asdict(self) | more)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -212,7 +212,7 @@ class Result:
             "cached": self.cached,
             "message": self.message,
             "warnings": self.warnings,
-            "coverage": asdict(self.coverage) if self.coverage else None,
+            "coverage": structs.asdict(self.coverage) if self.coverage else None,
             "race": self.race,
             "unchecked": self.unchecked,
             "failure": self.failure,
@@ -220,8 +220,7 @@ class Result:
         }
 
 
-@dataclass(frozen=True)
-class RerunRequest:
+class RerunRequest(Struct, frozen=True):
     """Holds what a command or a generated test needs to ask a check's question again."""
 
     target: str
@@ -230,17 +229,16 @@ class RerunRequest:
     saved_with: dict[str, str]  # `Spec.replay` takes these values of the constants.
 
 
-@dataclass(frozen=True, kw_only=True)
-class TracedResult(Result):
+class TracedResult(Result, frozen=True, kw_only=True):
     """This result has a run to show, and the story of that run."""
 
-    story: Story = field(repr=False)
-    itf: str = field(repr=False)
+    story: Story
+    itf: str
     finder: str  # A sentence calls the engine by this name.
     note: str  # This is the part of the message that the story does not tell.
     calls: tuple[tuple[Any, ...], ...] | None  # These fail on the driver, and are plain JSON.
     loop: int | None = None  # From this call on, they repeat forever.
-    kit_test: str | None = field(default=None, repr=False)  # A kit can replay this text.
+    kit_test: str | None = None  # A kit can replay this text.
     request: RerunRequest | None = None
     config: str = ""  # This is the `.cfg` file.
     constants: tuple[str, ...] = ()  # Each has the form `N = 3`.
@@ -252,16 +250,14 @@ class TracedResult(Result):
         return not self.ok or (strict and self.verdict == "violated")
 
 
-@dataclass(frozen=True, kw_only=True)
-class MutantResult(Result):
+class MutantResult(Result, frozen=True, kw_only=True):
     """Says whether any property notices one change to the spec."""
 
     change: str
     note: str  # It says what came of the change, or why that is right.
 
 
-@dataclass(frozen=True)
-class LeftAlone(Result):
+class LeftAlone(Result, frozen=True):
     """Stands, in an overview, for a property whose liveness no engine of the run has checked."""
 
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar, NoReturn
 
 import hypothesis
@@ -19,6 +18,7 @@ from schedcheck.engines.fuzz.machine import SpecMachine
 from schedcheck.engines.fuzz.strategy import PathTable
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.report.terminal import as_text
 from schedcheck.run.pipeline import failure_of_the_driver
 from schedcheck.tla.errors import CheckerError

@@ -1,13 +1,13 @@
 import csv
 import json
 import os
-from dataclasses import replace
 
 import pytest
 
 from schedcheck.backends.native.resources import MEMORY_LIMIT
 from schedcheck.backends.native.runs import Tally
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search import random_runs as runs
 from schedcheck.search.exhaustive import Question
 from schedcheck.tla.errors import OutOfResources

@@ -2,7 +2,6 @@
 
 import csv
 import gc
-from dataclasses import replace
 from itertools import groupby
 
 import pytest
@@ -11,6 +10,7 @@ from generated import INVARIANTS, PROPERTIES, SEEDS
 from schedcheck.explain.orders import safe_order
 from schedcheck.explain.story import SafeOrder
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from searches import Generated
 from support import CASES, ROOT, checks
 from witnesses import Replay, counterexamples, race_of

@@ -1,7 +1,6 @@
 """Every built-in design has the verdicts, lengths and state count that TLC gives it."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -10,6 +9,7 @@ from schedcheck.engines.tlc.engine import as_tlc_should_see_it
 from schedcheck.explain.narration import Narrator
 from schedcheck.plan import targets
 from schedcheck.plan.expressions import with_model_values
+from schedcheck.records import replace
 from schedcheck.results import Outcome
 from schedcheck.tla.printing import show
 from schedcheck.tla.sources import Module, Sources

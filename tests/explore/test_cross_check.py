@@ -1,11 +1,10 @@
 """The evaluator's second opinion on a pass, and that it can refuse one."""
 
-from dataclasses import replace
-
 import pytest
 
 from schedcheck.backends.native.system import Kernel
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.cross_check import Disagreement, cross_check
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.tla.tree import Const

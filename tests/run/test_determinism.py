@@ -2,12 +2,12 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
 from schedcheck.explain.telling import explain
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.reference import Exploration
 from schedcheck.trace.confirm import confirm
 from support import ROOT, checks, with_path

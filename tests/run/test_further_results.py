@@ -1,7 +1,6 @@
 """An engine may give several answers to one check, and each becomes a result."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from schedcheck.engines import fuzz
 from schedcheck.explain import telling
 from schedcheck.plan import engines
+from schedcheck.records import replace
 from schedcheck.results import Outcome, exit_status
 from schedcheck.run import runner
 from support import edit, options_with

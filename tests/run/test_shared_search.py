@@ -3,13 +3,13 @@
 import faulthandler
 import signal
 import time
-from dataclasses import replace
 
 import pytest
 
 from schedcheck import machine
 from schedcheck.engines import explore, smt, tlc
 from schedcheck.engines.smt.unrolling import Unrolling
+from schedcheck.records import replace
 from schedcheck.results import Outcome
 from schedcheck.run import runner
 from schedcheck.tla.errors import Unsupported

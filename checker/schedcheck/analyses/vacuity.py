@@ -1,10 +1,10 @@
 """Parts of a spec that never come into play, so that a pass says less than it seems to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Notice, Progress, Usage, count
 from schedcheck.search.graph import Explored, explored
 from schedcheck.tla.errors import CheckerError, Location

@@ -10,6 +10,8 @@ from itertools import chain, count, permutations, product
 from random import Random
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from schedcheck.limits import LIMITS
 from schedcheck.tla.sets import elements
 from schedcheck.tla.values import State, Value, function, is_function, is_set, pairs
@@ -59,8 +61,7 @@ def image(value: Value, of_type: ValueType | None, renaming: Renaming) -> Value:
     return value if is_set(value) else renaming.get(Point(of_type, value), value)
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """A group has every permutation within each block, unless it lists the ones that it has."""
 
     blocks: Sequence[Sequence[Point]]

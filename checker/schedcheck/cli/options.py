@@ -7,7 +7,7 @@ from typing import Any
 from click import Argument, BadParameter, Choice, Context, FloatRange, IntRange, Option, Parameter
 
 from schedcheck.plan.engines import ENGINE_NAMES
-from schedcheck.plan.options import Options
+from schedcheck.plan.options import DEFAULT_OUT, Options
 
 ABOUT_TARGETS = (
     "A TARGET is a built-in model, a folder with schedcheck.toml in or under it, or a .tla file."
@@ -112,7 +112,7 @@ CHECKING = (
         type=FloatRange(min=0),
     ),
     _count("--workers", "Threads for one search. The default is every free core."),
-    _option("--out", "DIR", "Where reports go.", type=Path, default=Options.out, show_default=True),
+    _option("--out", "DIR", "Where reports go.", type=Path, default=DEFAULT_OUT, show_default=True),
     JSON,
     _flag("--strict", "An expected violation fails the run too.", "is_strict"),
     _flag("--no-cache", "Run even what is unchanged."),

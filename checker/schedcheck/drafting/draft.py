@@ -1,7 +1,7 @@
 """Opening a spec for `eval` and `step`, with the run to start from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from schedcheck.plan.checks import Goal, Setup
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
 from schedcheck.plan.readers import Log
+from schedcheck.records import replace
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown

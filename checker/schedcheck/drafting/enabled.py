@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.python.step import Action, Step
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.steps.pattern import StepPattern
 from schedcheck.steps.stepper import Stepper
 from schedcheck.tla.errors import CheckerError, InputError, LimitExceeded, OutOfWork

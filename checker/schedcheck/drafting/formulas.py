@@ -1,13 +1,13 @@
 """Expressions that are typed after the spec was parsed, and their values."""
 
 import re
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.expressions import module_head, with_model_values, with_module
+from schedcheck.records import replace
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import CheckerError, InputError, Location, suggestion
 from schedcheck.tla.parse import parse

@@ -1,9 +1,8 @@
 """What a liveness pass is worth, where the spec's fairness rules some runs out."""
 
-from dataclasses import replace
-
 from schedcheck.backends.native import resources
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Notice, Outcome, count
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.extra_search import Effort, extra_search

@@ -7,13 +7,13 @@ the count of states stays that of the reduced graph, as TLC gives it.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from schedcheck.backends.native import resources
 from schedcheck.engines.fairness import with_fairness_judged, with_fairness_searched
 from schedcheck.engines.verdicts import pass_verdict, passed
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.extra_search import Effort, Searched, extra_search

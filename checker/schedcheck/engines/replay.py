@@ -1,7 +1,6 @@
 """`schedcheck replay`, which runs a saved trace again, on the spec or on the driver."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from schedcheck.plan.options import Options
 from schedcheck.plan.pipes import PipeCopies
 from schedcheck.plan.planner import Planner
 from schedcheck.plan.targets import Model
+from schedcheck.records import replace
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.steps.pattern import StepPattern

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from textwrap import indent
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
@@ -10,6 +9,7 @@ from schedcheck.backends.python.step import Step
 from schedcheck.ir.actions import Assign, Keep, Part, Pick
 from schedcheck.ir.walking import calls_of, lowered, parts_in
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.steps.footprint import Footprint
 from schedcheck.steps.interpreter import Way
 from schedcheck.tla.errors import Location

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from schedcheck.backends.python.evaluator import Bindings, Evaluator
 from schedcheck.backends.python.runtime import Lazy, Partial
 from schedcheck.explain.changes import changes
 from schedcheck.explain.story import Blame, Fact
+from schedcheck.records import replace
 from schedcheck.tla.errors import CheckerError, EvalError
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import brief, clipped

@@ -8,7 +8,6 @@ possible, so the guard adds no deadlock.
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from schedcheck.explain.story import SafeOrder
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Claim, Setup
 from schedcheck.plan.smaller import constants_of, smaller_setups
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, OutOfResources, Unsupported

@@ -4,10 +4,10 @@ It evaluates nothing in the spec, so it cannot fail or hang where the explanatio
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import replace
 
 from schedcheck.explain.changes import changes
 from schedcheck.explain.story import Scene, Story
+from schedcheck.records import replace
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.trace.trace import Trace
 

@@ -4,8 +4,9 @@ Each claim holds its witness: the numbers of steps of the trace, another run, or
 finished search. A claim that could not be shown is absent.
 """
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from schedcheck.tla.errors import Location
 from schedcheck.trace.trace import Departure
@@ -25,8 +26,7 @@ class Change(NamedTuple):
         return f"{self.name} {self.after}" if has_verb else f"{self.name} = {self.after}"
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(Struct, frozen=True):
     """Part of a model's picture of a state."""
 
     label: str
@@ -34,8 +34,7 @@ class Box:
     parts: tuple["Box", ...] = ()
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(Struct, frozen=True):
     """One step as a report shows it."""
 
     action: str
@@ -65,8 +64,7 @@ class Fact(NamedTuple):
     since: int | None  # It is None for a constant, or where the step is not known.
 
 
-@dataclass(frozen=True)
-class Blame:
+class Blame(Struct, frozen=True):
     """The part of a formula that decides its truth, with the values in it."""
 
     at: Location
@@ -94,8 +92,7 @@ class OtherStep(NamedTuple):
     origin: int | None
 
 
-@dataclass(frozen=True)
-class PassingRun:
+class PassingRun(Struct, frozen=True):
     """A run that starts as the trace does, and does not fail. It leaves the trace at `start`."""
 
     start: int
@@ -104,8 +101,7 @@ class PassingRun:
     loop: int | None = None  # For liveness, the state with this number follows its last one.
 
 
-@dataclass(frozen=True)
-class StaleRead:
+class StaleRead(Struct, frozen=True):
     """Step `reader` would have done something else, had it seen these changes.
 
     Either `writer` made them later, perhaps before `user` read what that step had written. Or they
@@ -119,8 +115,7 @@ class StaleRead:
     missed: int | None = None
 
 
-@dataclass(frozen=True)
-class Race:
+class Race(Struct, frozen=True):
     """Two steps that were possible at once. With the second one first, the run does not fail."""
 
     first: int
@@ -130,8 +125,7 @@ class Race:
     stale: StaleRead | None = None
 
 
-@dataclass(frozen=True)
-class SafeOrder:
+class SafeOrder(Struct, frozen=True):
     """With `waiter` held back while one of `awaited` is possible, the property always holds."""
 
     waiter: str
@@ -141,8 +135,7 @@ class SafeOrder:
     is_constrained: bool = False  # The search kept to the `CONSTRAINT` of the `.cfg` file.
 
 
-@dataclass(frozen=True)
-class Waiter:
+class Waiter(Struct, frozen=True):
     """Someone who takes no further step, with what stops that, and what they have taken."""
 
     who: str  # This is an actor or an action's first argument, and may be empty.
@@ -159,8 +152,7 @@ class WayOut(NamedTuple):
     step: int | None = None  # This step disables it, or meets its fairness condition.
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(Struct, frozen=True):
     """What a loop or a deadlock waits for."""
 
     awaited: tuple[Blame, ...] = ()  # The property promises each, and each is false in the loop.
@@ -169,8 +161,7 @@ class Wait:
     has_fairness: bool = True
 
 
-@dataclass(frozen=True)
-class Contrast:
+class Contrast(Struct, frozen=True):
     """What another design does on the same actions."""
 
     design: str
@@ -181,8 +172,7 @@ class Contrast:
     skipped: tuple[int, ...] = ()  # These steps cannot happen there, and the others go on.
 
 
-@dataclass(frozen=True)
-class Story:
+class Story(Struct, frozen=True):
     """A counterexample's steps, and every claim about it."""
 
     scenes: tuple[Scene, ...]

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -21,6 +20,7 @@ from schedcheck.explain.story import Blame, Excerpt, Race, SafeOrder, Story
 from schedcheck.explain.waiting import Waiting, awaited_in
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.steps.words import meaning_of
 from schedcheck.tla.errors import CheckerError

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from schedcheck.explain.narration import Narrator
 from schedcheck.explain.story import Blame, Fact, Wait, Waiter, WayOut
 from schedcheck.ir.reads import bit
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.steps.false_guards import Stopped, false_guards
 from schedcheck.steps.forced import ForcedInterpreter
 from schedcheck.steps.pattern import StepPattern

@@ -1,7 +1,7 @@
 """This module splits `Next` into a disjunction of actions that can be tried one at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from schedcheck.ir.actions import (
@@ -18,6 +18,7 @@ from schedcheck.ir.actions import (
     Procedure,
 )
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.errors import Unsupported
 
 

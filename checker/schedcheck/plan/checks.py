@@ -1,10 +1,11 @@
 """A check: one question about one model, at one design and size, for one engine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from schedcheck.backends.python.computed_strings import with_computed_strings
 from schedcheck.backends.python.evaluator import Evaluator
@@ -12,6 +13,7 @@ from schedcheck.plan import engines
 from schedcheck.plan.engines import Engine
 from schedcheck.plan.options import Options
 from schedcheck.plan.targets import Model
+from schedcheck.records import replace
 from schedcheck.tla.config import Assignment, Config, Name
 from schedcheck.tla.jvm.jar import Jar
 from schedcheck.tla.literals import Reader
@@ -31,8 +33,7 @@ class Claim(NamedTuple):
     name: Name
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(Struct, frozen=True):
     """A goal says which properties a check is about, and what is expected of them."""
 
     expects: Expectation
@@ -47,9 +48,11 @@ class Goal:
         return self.claims[0].label if self.claims else "Deadlock"
 
 
-@dataclass(frozen=True)
-class Setup:
-    """A setup is a model with every constant given: one design at one size."""
+class Setup(Struct, frozen=True, dict=True):
+    """A setup is a model with every constant given: one design at one size.
+
+    Only its fields are pickled, since compiled code cannot be sent to a worker.
+    """
 
     model: Model
     design: str | None
@@ -117,16 +120,10 @@ class Setup:
 
     def forget(self) -> None:
         """Drops all that has been built from the syntax tree."""
-        for name in vars(self).keys() - self.__getstate__().keys():
-            del vars(self)[name]
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Compiled code cannot be sent to a worker.
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        vars(self).clear()
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """A check puts one goal about one setup to one engine."""
 
     setup: Setup

@@ -4,9 +4,12 @@ An engine's module is named and not imported, since a run that does not use Z3 s
 """
 
 import importlib
-from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Final, Literal, get_args
+
+from msgspec import Struct
+
+from schedcheck.records import replace
 
 EngineName = Literal["explore", "tlc", "z3", "fuzz"]  # Users may give these names.
 ENGINE_NAMES: Final = get_args(EngineName)
@@ -16,8 +19,7 @@ ENGINE_NAMES: Final = get_args(EngineName)
 Method = Literal["exhaustive", "symbolic", "random", "recorded"]
 
 
-@dataclass(frozen=True)
-class Engine:
+class Engine(Struct, frozen=True):
     """An engine answers checks. Its method decides what its answers can show."""
 
     name: str  # Results, file names and pytest ids have this name.

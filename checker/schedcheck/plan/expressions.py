@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from schedcheck.records import replace
 from schedcheck.tla.config import Assignment, Config, Name, parse_config
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.jvm.jar import Jar

@@ -2,62 +2,61 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct, field
 
 from schedcheck.plan.engines import EngineName
 from schedcheck.plan.log_settings import LogSettings
 from schedcheck.plan.toml_tables import BadKey, ExpressionText, converted
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 
 FILE_NAME = "schedcheck.toml"
 _LONG_KEY = re.compile(r"^(?:[^.=#\n]*+\.){100}", re.MULTILINE)
-_NOT_EMPTY = {"min_length": 1}
+_NOT_EMPTY = Meta(min_length=1)
+_Depth = Annotated[int, Meta(ge=0)]
 Constants = dict[str, ExpressionText]
 
 
-@dataclass(frozen=True)
-class DriverSettings:
+class DriverSettings(Struct, frozen=True):
     """The `[driver]` table says which code is tested, and how it relates to the actions."""
 
-    class_: str | None = field(default=None, metadata={"alias": "class"})
-    command: list[str] | None = field(default=None, metadata=_NOT_EMPTY)
-    build: list[str] | None = field(default=None, metadata=_NOT_EMPTY)  # It runs before `command`.
+    class_: str | None = field(default=None, name="class")
+    command: Annotated[list[str], _NOT_EMPTY] | None = None
+    build: Annotated[list[str], _NOT_EMPTY] | None = None  # It runs before `command`.
     implements: str | None = None
     internal: list[str] = field(default_factory=list)
     chosen: list[str] = field(default_factory=list)
     guarded: list[str] = field(default_factory=list)
     settles: bool = False  # The code is idle whenever it answers.
     interleave: bool = False  # The fuzzer picks the schedule within a call, and lets calls overlap.
-    timeout: float = field(default=20, metadata={"gt": 0})  # for each call, in seconds
+    timeout: Annotated[float, Meta(gt=0)] = 20  # for each call, in seconds
     time: Literal["real", "virtual"] = "real"
     known_failures: dict[str, str] = field(default_factory=dict)  # a reason for each name
 
 
-@dataclass(frozen=True)
-class Size:
+class Size(Struct, frozen=True):
     """A size gives the constants that scale the model."""
 
     about: str = ""
     constants: Constants = field(default_factory=dict)
-    depth: int | None = field(default=None, metadata={"ge": 0})
+    depth: _Depth | None = None
 
 
-@dataclass(frozen=True)
-class Expectations:
+class Expectations(Struct, frozen=True):
     """These are the constants of a design, and what its checks are expected to find."""
 
     constants: Constants = field(default_factory=dict)
-    depth: int | None = field(default=None, metadata={"ge": 0})
+    depth: _Depth | None = None
     violates: list[str] = field(default_factory=list)
     reaches: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Design(Expectations):
+class Design(Expectations, frozen=True):
     """A design is one variant of the protocol."""
 
     about: str = ""
@@ -67,31 +66,28 @@ class Design(Expectations):
     sizes: dict[str, Expectations] = field(default_factory=dict)  # what is added at one size
 
 
-@dataclass(frozen=True)
-class Telling:
+class Telling(Struct, frozen=True):
     """This is how reports word an action. Both may name its parameters: `node {n} dies`."""
 
     actor: str | None = None
     says: str | None = None
 
 
-@dataclass(frozen=True)
-class Survivors:
+class Survivors(Struct, frozen=True):
     """This lists changes to the spec that no property notices, and says why that is right."""
 
-    why: str = field(metadata=_NOT_EMPTY)
+    why: Annotated[str, _NOT_EMPTY]
     changes: list[str]
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     """The whole file. It keeps its text, so that an error can name the line of a key."""
 
     format: Literal[1]
     module: str
     config: str | None = None
-    engines: list[EngineName] | None = field(default=None, metadata=_NOT_EMPTY)
-    depth: int | None = field(default=None, metadata={"ge": 0})
+    engines: Annotated[list[EngineName], _NOT_EMPTY] | None = None
+    depth: _Depth | None = None
     log_reader: str | None = None
     constants_reader: str | None = None
     clock: str | None = None
@@ -103,7 +99,9 @@ class Manifest:
     log: LogSettings | None = None
     sizes: dict[str, Size] = field(default_factory=dict)
     designs: dict[str, Design] = field(default_factory=dict)
-    _file = _text = ""  # not fields, since they are no keys
+    # These are no keys of the file.
+    _file: str = ""
+    _text: str = ""
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -125,7 +123,7 @@ class Manifest:
             raise InputError(error.cause, Location(file, _line_of(text, error.keys))) from None
         except ValueError as error:  # a number with thousands of digits
             raise InputError(f"not valid TOML: {error}", Location(file, 1)) from None
-        vars(manifest).update(_file=file, _text=text)
+        manifest = replace(manifest, _file=file, _text=text)
         manifest._check_references()
         return manifest
 

@@ -1,14 +1,16 @@
 """The options of a run."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, field
+
 from schedcheck.plan.engines import Engine
 
+DEFAULT_OUT = Path(".schedcheck")
 
-@dataclass(frozen=True)
-class Options:
+
+class Options(Struct, frozen=True):
     """What the command line, the API or the pytest plugin has asked for."""
 
     engine: Engine | None = None
@@ -21,7 +23,7 @@ class Options:
     allows_deadlock: bool = False
     timeout: float | None = None
     workers: int | None = None  # One search has this many threads.
-    out: Path = Path(".schedcheck")
+    out: Path = DEFAULT_OUT
     use_cache: bool = True
     is_strict: bool = False
     jar: Path | None = None

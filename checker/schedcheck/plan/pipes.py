@@ -11,11 +11,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from schedcheck.plan.options import Options
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.files import shown
 

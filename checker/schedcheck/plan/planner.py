@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from schedcheck.plan.manifest import Design, Expectations
 from schedcheck.plan.options import Options
 from schedcheck.plan.readers import Log, read_constants
 from schedcheck.plan.targets import Model
+from schedcheck.records import replace
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.config import Config, Name, read_config
 from schedcheck.tla.errors import InputError, Location, suggestion

@@ -1,10 +1,10 @@
 """The same model with fewer nodes and lower limits, for an analysis that needs all its states."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Setup
+from schedcheck.records import replace
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.parsed import Symbol
 from schedcheck.tla.printing import in_reading_order

@@ -1,35 +1,32 @@
 """The parts of an explanation as plain text, which each format lays out in its own way."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Paragraph:
+
+class Paragraph(Struct, frozen=True):
     """A paragraph."""
 
     kind: ClassVar[str] = "text"
     text: str
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """TLA+ or a stack, whose lines and indentation are kept."""
 
     kind: ClassVar[str] = "code"
     text: str
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(Struct, frozen=True):
     """A list."""
 
     kind: ClassVar[str] = "items"
     items: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """A table. `marked` has the indexes of the rows that should stand out."""
 
     kind: ClassVar[str] = "table"

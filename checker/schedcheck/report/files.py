@@ -5,12 +5,12 @@ import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
 from schedcheck.plan.options import Options
+from schedcheck.records import replace
 from schedcheck.report import html, junit, markdown, regression, sarif
 from schedcheck.report.stale import INDEX, SIDE_COMMANDS, mark_as_old, report_folder
 from schedcheck.results import Result, TracedResult

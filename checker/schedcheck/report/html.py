@@ -5,12 +5,13 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
+
+import msgspec
 
 from schedcheck.plan.options import Options
 from schedcheck.report import causes, index, legend, marks, rerunning, stale, waits, wording
@@ -117,7 +118,7 @@ def counterexample(result: TracedResult, run: str = "", has_an_index: bool = Fal
                 "name": scene.name,
                 "values": [[name, wording.printable(text)] for name, text in scene.values],
                 "changes": [wording.printable(str(change)) for change in scene.changes],
-                "picture": scene.picture and asdict(scene.picture),
+                "picture": scene.picture and msgspec.to_builtins(scene.picture),
             }
             for scene in scenes
         ],

@@ -3,17 +3,19 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 import schedcheck
 from schedcheck.explain.story import Story
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check, Setup
+from schedcheck.plan.options import Options
+from schedcheck.records import replace
 from schedcheck.results import Outcome
 from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import CheckerError, InputError
@@ -28,8 +30,7 @@ T = TypeVar("T")
 _NEVER_CACHED = {"IOUtils", "Json", "CSV", "IOEnv", "Print", "PrintT"}
 
 
-@dataclass(frozen=True)
-class CacheEntry:
+class CacheEntry(Struct, frozen=True):
     """Holds an engine's outcome before any driver has seen it, with its trace as text."""
 
     outcome: Outcome
@@ -118,7 +119,7 @@ class Cache(Generic[T]):
             # Left out: what only picks the checks, places the reports, or concerns a driver.
             options = replace(
                 check.options,
-                **{name: getattr(type(check.options), name) for name in _NOT_IN_THE_KEY},
+                **{name: getattr(Options(), name) for name in _NOT_IN_THE_KEY},
             )
             parts += [setups, check.engine, check.goal, options]
             if check.engine.method == "symbolic":

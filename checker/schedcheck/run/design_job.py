@@ -1,11 +1,11 @@
 """The job that takes a design's checks through their stages in one process."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Result
 from schedcheck.run.cache import CacheEntry
 from schedcheck.run.findings import Findings

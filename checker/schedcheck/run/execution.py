@@ -1,11 +1,11 @@
 """Runs planned checks: it looks in the cache, hands the rest to the pool, and gathers results."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Result
 from schedcheck.run.cache import Cache, CacheEntry
 from schedcheck.run.design_job import informed, is_needless

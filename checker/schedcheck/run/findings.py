@@ -2,12 +2,13 @@
 
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Final, Self
 
 from schedcheck.backends.python.step import Action, Step
 from schedcheck.explain.story import Story
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.results import Outcome
 from schedcheck.run.cache import CacheEntry
 from schedcheck.run.jobs import Checkpoint

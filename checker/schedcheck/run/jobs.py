@@ -5,10 +5,11 @@ check or a mutant. The parts that a process leaves unanswered go to a new proces
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 from typing import Generic, Literal, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from schedcheck.machine import MemoryShare
 from schedcheck.plan.checks import Check
@@ -43,8 +44,7 @@ class Checkpoint(NamedTuple):
     lost: Lost | None = None  # This is set if the process was lost while it worked on the stage.
 
 
-@dataclass(frozen=True)
-class Job(Generic[T]):
+class Job(Struct, Generic[T], frozen=True):
     """A job has one or more parts. `work` runs in a worker, and yields each part's answer."""
 
     titles: Sequence[str]  # The progress display calls the parts by these.
@@ -72,8 +72,7 @@ def _send_nothing(_kind: str, _content: object) -> None:
     pass
 
 
-@dataclass(frozen=True)
-class JobAttempt(Generic[T]):
+class JobAttempt(Struct, Generic[T], frozen=True):
     """One process attempts these parts of a job. The methods report to the parent process."""
 
     job: Job[T]

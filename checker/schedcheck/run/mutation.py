@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.analyses.mutation.mutants import Mutant, mutants_of
 from schedcheck.analyses.mutation.trial import Effect, Trial
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import MutantResult, Notice, Outcome, Result
 from schedcheck.run.cache import Cache
 from schedcheck.run.execution import Answer

@@ -1,7 +1,6 @@
 """Replaying an engine's counterexample on the driver."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.explain.races import OnTheDriver
 from schedcheck.explain.rerun import steps_with_closing
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import InputError, OutOfResources
 from schedcheck.trace.trace import CONFORMANCE, Trace

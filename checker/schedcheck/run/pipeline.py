@@ -10,12 +10,13 @@ The result then says what was cut short, and it is not cached.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from schedcheck.engines import verdicts
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Outcome, Progress, Result, TracedResult
 from schedcheck.run import findings, reporting
 from schedcheck.run.cache import CacheEntry

@@ -1,9 +1,9 @@
 """Attaching to an outcome what the spec had to say while an engine evaluated it."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Notice, Outcome
 from schedcheck.tla.remarks import Remarks, first_print, listening
 

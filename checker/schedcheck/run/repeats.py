@@ -1,9 +1,9 @@
 """One mistake in the code fails every check that meets it, and is reported once."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Result, TracedResult, count
 from schedcheck.run.execution import Answer
 from schedcheck.trace.trace import CONFORMANCE

@@ -1,7 +1,6 @@
 """Makes a check's result from what its stages have found."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from schedcheck.explain.story import Story
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
 from schedcheck.plan.constant_values import recorded_constants
+from schedcheck.records import replace
 from schedcheck.results import Outcome, RerunRequest, Result, TracedResult
 from schedcheck.run.cache import CacheEntry
 from schedcheck.run.findings import Findings

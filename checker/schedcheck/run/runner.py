@@ -7,7 +7,7 @@ need all the results at once.
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Final
@@ -17,6 +17,7 @@ from schedcheck.plan import engines, targets
 from schedcheck.plan.checks import Check
 from schedcheck.plan.options import Options
 from schedcheck.plan.planner import Planner
+from schedcheck.records import replace
 from schedcheck.report.files import ReportFolder
 from schedcheck.report.progress import ProgressDisplay
 from schedcheck.report.stale import remove_summaries, report_folder

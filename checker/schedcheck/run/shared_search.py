@@ -1,12 +1,12 @@
 """One call of an engine, which answers one check or several checks of a design at once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 from schedcheck.plan import engines
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Found, Outcome, Progress
 from schedcheck.run.findings import IN_THE_ENGINE, SEARCHING, WAITING, Findings
 from schedcheck.run.jobs import JobAttempt

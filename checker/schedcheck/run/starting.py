@@ -12,7 +12,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -21,6 +20,7 @@ from types import ModuleType
 from typing import Any
 
 from schedcheck.plan import imports
+from schedcheck.records import replace
 from schedcheck.run import worker_process
 from schedcheck.run.building import building_trees
 from schedcheck.run.jobs import JobAttempt

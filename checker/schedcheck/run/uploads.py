@@ -8,7 +8,6 @@ import sys
 import tarfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +20,7 @@ from schedcheck.limits import LIMITS
 from schedcheck.plan import imports
 from schedcheck.plan.checks import Check
 from schedcheck.plan.targets import files_under
+from schedcheck.records import replace
 from schedcheck.results import Progress
 from schedcheck.run.jobs import Job, JobAttempt, Lost, Retry
 from schedcheck.run.workers import run_all

@@ -1,11 +1,11 @@
 """The warnings about a whole model, which go with its last result."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.analyses import vacuity
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Notice, Result
 from schedcheck.run.cache import Cache
 from schedcheck.run.jobs import Job, Lost

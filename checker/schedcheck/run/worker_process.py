@@ -9,13 +9,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 from time import sleep  # A driver may replace `time.sleep` with a virtual one.
 from typing import Any
 
 from schedcheck import machine
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.run.jobs import JobAttempt
 from schedcheck.run.reaper import clear_up_as_an_orphan, is_orphaned, outlive_the_parent_briefly
 from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans

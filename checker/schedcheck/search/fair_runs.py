@@ -5,11 +5,11 @@ A loop that takes a step for each node is far too long for Z3 to reach, but a ru
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import cycle
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import random_runs
 from schedcheck.search.reference import FailingRun

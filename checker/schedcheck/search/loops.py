@@ -6,7 +6,8 @@ holds if no case has a loop.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from schedcheck.backends.native.graph import TOO_INVOLVED, Acceptance, Pair, Probes
 from schedcheck.backends.system import TransitionSystem
@@ -61,8 +62,7 @@ class Automaton:
         return 1 << self._promises[promise]
 
 
-@dataclass(frozen=True)
-class LoopQuestion:
+class LoopQuestion(Struct, frozen=True):
     """A run that the automaton accepts, and that meets the pairs, breaks the property."""
 
     name: str

@@ -6,7 +6,6 @@ without listing the others. The evaluator is the fallback for a spec that the ke
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 from schedcheck.backends.native.library import Ending, Halt
@@ -15,6 +14,7 @@ from schedcheck.backends.native.system import Halted, NoValue
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.backends.python.step import Step
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.reference import broken_by
 from schedcheck.search.shortening import shortened

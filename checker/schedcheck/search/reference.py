@@ -7,9 +7,10 @@ with either, nor with `breadth_first`, whose nodes have no numbers.
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+
+from msgspec import Struct
 
 from schedcheck.backends.graph import Counts, Graph
 from schedcheck.backends.python.evaluator import Evaluator
@@ -23,8 +24,7 @@ from schedcheck.tla.values import State
 DEADLOCK = "Deadlock"
 
 
-@dataclass(frozen=True)
-class FailingRun:
+class FailingRun(Struct, frozen=True):
     """A run that an engine says breaks the named property. It has not been confirmed yet."""
 
     name: str

@@ -5,10 +5,10 @@ TLA+ text gives other results, or takes exponential time.
 """
 
 import re
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from schedcheck.records import replace
 from schedcheck.tla.scanning import code_only, line_of
 from schedcheck.tla.sources import Module
 

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location, suggestion
 from schedcheck.tla.files import read_text, shown
 from schedcheck.tla.literals import Reader, Token
@@ -30,16 +33,14 @@ _OPERATOR = re.compile(r"(?!<<)[-+*^|&%$?#/<>=:@.!~]+|\\[a-zA-Z]*|\(.+\)")
 KEYWORDS = frozenset({"CONSTANT", "CONSTANTS", "CHECK_DEADLOCK", *_SINGLE, *_LISTS})
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(Struct, frozen=True):
     """A `.cfg` file mentions this name of the spec at this place."""
 
     text: str
     at: Location
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     """A `.cfg` file gives a constant or a definition its value.
 
     The forms are `name = value`, `name(1) = value` and `name <- replacement`. Each may be limited

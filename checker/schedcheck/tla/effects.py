@@ -5,9 +5,9 @@ harmless TLA+ text.
 """
 
 import re
-from dataclasses import replace
 from typing import Final
 
+from schedcheck.records import replace
 from schedcheck.tla.scanning import code_only
 from schedcheck.tla.sources import Module, Sources
 

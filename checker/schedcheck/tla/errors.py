@@ -3,13 +3,13 @@
 import difflib
 import errno
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(Struct, frozen=True):
     """A location is a span of a user's file. Lines and columns count from 1, and 0 is unknown."""
 
     file: str

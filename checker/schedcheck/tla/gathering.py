@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from schedcheck.records import replace
 from schedcheck.tla.community import OWN_MODULES, has_overrides, with_overrides
 from schedcheck.tla.effects import WITH_EFFECTS
 from schedcheck.tla.errors import InputError, Location, suggestion

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import InputError, Location
@@ -25,8 +26,7 @@ _COMMENT_EDGE = re.compile(r"\(\*|\*\)")
 _UNESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(Struct, frozen=True):
     """A token's `kind` is the name of a group in `_TOKEN`, or "end"."""
 
     kind: str

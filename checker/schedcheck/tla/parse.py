@@ -16,9 +16,7 @@ from schedcheck.tla.sources import Sources
 @room_to_recurse()
 def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
     if jar.is_embedded:  # Another jar's SANY may read the same text otherwise.
-        with suppress(
-            LeftToSany, OSError
-        ):  # SANY meets an `OSError` again, and words it.
+        with suppress(LeftToSany, OSError):  # SANY meets an `OSError` again, and words it.
             return _parse_with_the_front_end(sources, jar, cache)
     from schedcheck.tla.parse_with_sany import parse_with_sany  # It is seldom needed.
 

@@ -3,10 +3,10 @@
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.scanning import algorithm, code_only, line_of, outline
 from schedcheck.tla.sources import Module, Sources

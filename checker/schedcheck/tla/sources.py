@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from schedcheck.tla.errors import Location
 from schedcheck.tla.scanning import algorithm, code_only
 from schedcheck.tla.transliteration import Transliteration, own_number_sets, transliterate
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(Struct, frozen=True):
     """A module has its text, and knows the file that each line of it is from."""
 
     file: str
@@ -43,8 +43,7 @@ class Module:
         return Location(self.file, start, column, max(start, end), end_column, in_copy)
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Struct, frozen=True, dict=True):
     """The sources are a root module and all that it imports, except the modules inside the jar."""
 
     root: str

@@ -1,9 +1,10 @@
 """A spec is a module under a `.cfg` file: its behaviour, and the properties to check of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
+
+from msgspec import Struct
 
 from schedcheck.tla.config import Config, Name
 from schedcheck.tla.elaborate import Elaborator
@@ -29,8 +30,7 @@ _Kind = Literal["initially", "always", "each_step", "liveness"]  # in the order 
 _KINDS = get_args(_Kind)
 
 
-@dataclass(frozen=True)
-class Property:
+class Property(Struct, frozen=True):
     """A property is a formula, split into conjuncts by the kind of counterexample each has."""
 
     name: str
@@ -45,8 +45,7 @@ class Property:
         return self.initially + self.always + self.each_step
 
 
-@dataclass(frozen=True)
-class Behaviour:
+class Behaviour(Struct, frozen=True):
     """These are the parts of `Init /\\ [][Next]_vars /\\ Fairness`."""
 
     init: Node  # Its variables are primed, so that it runs as an action does.

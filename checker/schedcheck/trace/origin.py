@@ -1,13 +1,13 @@
 """The options under which a saved trace was made."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.options import Options
 from schedcheck.plan.targets import Model
+from schedcheck.records import replace
 
 if TYPE_CHECKING:
     from schedcheck.trace.itf import Origin

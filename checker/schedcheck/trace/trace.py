@@ -1,7 +1,8 @@
 """The one type of counterexample, which every engine gives."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from schedcheck.backends.python.step import Action, Step
 from schedcheck.foreign.matching import Difference
@@ -12,8 +13,7 @@ from schedcheck.trace.schedules import ScheduledCalls
 CONFORMANCE = "Conformance"
 
 
-@dataclass(frozen=True)
-class Departure:
+class Departure(Struct, frozen=True):
     """How code left the spec, in the last step of a trace."""
 
     cause: str
@@ -32,8 +32,7 @@ class LogLine(NamedTuple):
     names_its_action: bool = True  # Otherwise the step is only one that fits the line's state.
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(Struct, frozen=True):
     """A run that the evaluator has confirmed, and the property that it breaks."""
 
     property: str

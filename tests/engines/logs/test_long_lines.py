@@ -3,7 +3,6 @@
 import cProfile
 import json
 import pstats
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +12,7 @@ from schedcheck.engines import logs
 from schedcheck.foreign.data import encode
 from schedcheck.foreign.lookup import Index
 from schedcheck.foreign.matching import matches
+from schedcheck.records import replace
 from schedcheck.tla.values import FALSE, TRUE, ModelValue, function, is_function, pairs
 from support import checks, quiet, write_spec
 

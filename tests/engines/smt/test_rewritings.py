@@ -1,7 +1,7 @@
 """Each rewriting, with its threshold at 1, against the evaluator and the explorer."""
 
 import random
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import pytest
 
@@ -13,6 +13,7 @@ from schedcheck.backends.smt.encoding import rewritings
 from schedcheck.backends.smt.encoding.rewritings import OFF, Rewritings
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
+from schedcheck.records import replace
 from schedcheck.run.worker_process import deep_recursion
 from searches import natively
 from support import checks, configured

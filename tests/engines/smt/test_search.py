@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from schedcheck.engines import smt
 from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
+from schedcheck.records import replace
 from support import CASES, checks, quiet, summary
 
 NESTED = " ".join(f"\\A {name} \\in 1..200 :" for name in "abcd")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, assert_never
 
 from schedcheck.ir.actions import (
@@ -22,6 +22,7 @@ from schedcheck.ir.actions import (
 )
 from schedcheck.ir.lowering import Lowering
 from schedcheck.ir.reads import Reads
+from schedcheck.records import replace
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import clipped

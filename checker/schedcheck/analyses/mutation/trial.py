@@ -1,7 +1,6 @@
 """Trying mutants on one design. The spec is compiled once, and searched with each switch on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from schedcheck.analyses.mutation.mutants import Mutant, Schema
@@ -11,6 +10,7 @@ from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check, Setup
+from schedcheck.records import replace
 from schedcheck.search.exhaustive import Answer, Question, Search, too_many_states
 from schedcheck.search.extra_search import Effort, extra_search
 from schedcheck.search.fairness import excluded_by_fairness

@@ -4,7 +4,6 @@ import copy
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -32,6 +31,7 @@ from schedcheck.plan import imports
 from schedcheck.plan.checks import Setup
 from schedcheck.plan.constant_values import constant_names, constant_value
 from schedcheck.plan.options import Options
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import named_actions

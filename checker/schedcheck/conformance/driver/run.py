@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -29,6 +28,7 @@ from schedcheck.conformance.monitoring.events import (
 )
 from schedcheck.conformance.monitoring.monitor import ConformanceMonitor, departed, undecided
 from schedcheck.conformance.monitoring.spec_steps import StepsFrom
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, OutOfResources, suggestion
 from schedcheck.tla.values import State
 from schedcheck.trace.schedules import ScheduledCalls

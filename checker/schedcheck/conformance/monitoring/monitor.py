@@ -13,7 +13,7 @@ doubt remains, the verdict is `unknown`.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -42,6 +42,7 @@ from schedcheck.conformance.monitoring.precedence import Frontier, Precedence, T
 from schedcheck.conformance.monitoring.spec_steps import SpecSteps
 from schedcheck.foreign.matching import differences, matches
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.steps.pattern import StepPattern
 from schedcheck.tla.errors import OutOfResources
 from schedcheck.tla.spec import Property

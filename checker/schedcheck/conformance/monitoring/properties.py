@@ -1,13 +1,13 @@
 """Which properties a step of a run breaks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from operator import itemgetter
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.conformance.monitoring.internal_steps import Broken
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.reference import broken_by, names_broken_by
 from schedcheck.steps.stepper import shared_stepper
 from schedcheck.tla.errors import EvalError, Unsupported

@@ -1,11 +1,11 @@
 """Liveness on running code: a driver that has gone round a loop is taken to go on doing so."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.driver.run import DriverRun
 from schedcheck.conformance.monitoring.candidates import Candidates, History
+from schedcheck.records import replace
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
 

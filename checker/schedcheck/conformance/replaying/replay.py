@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +16,7 @@ from schedcheck.conformance.replaying.saved_calls import Saved, SavedCall, check
 from schedcheck.conformance.replaying.schedules import with_other_schedules
 from schedcheck.foreign.data import encode
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, suggestion
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State

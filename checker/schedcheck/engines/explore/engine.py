@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from schedcheck.analyses.vacuity import Witnesses
 from schedcheck.backends.native import resources
@@ -16,6 +15,7 @@ from schedcheck.engines.reductions import with_reductions_judged, without_the_vi
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
 from schedcheck.search.cross_check import compare_levels, cross_check
 from schedcheck.search.effects import Effects, effects_of, formulas_of

@@ -7,7 +7,6 @@ An unexpected failure is shrunk before the search goes on.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
@@ -28,6 +27,7 @@ from schedcheck.engines.fuzz.shrinking import shrunk
 from schedcheck.limits import LIMITS
 from schedcheck.limits.fuzzing import FuzzBudget
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import InputError

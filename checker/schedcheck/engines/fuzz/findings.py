@@ -1,7 +1,7 @@
 """Which checks of a campaign are still open, and the failures that answer the others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from schedcheck.backends.python.step import Action
 from schedcheck.conformance.driver.contract import Contract
@@ -10,6 +10,7 @@ from schedcheck.conformance.replaying.replay import confirmed
 from schedcheck.engines.fuzz.failures import failure_name, known_failure, names_without_overlap
 from schedcheck.engines.fuzz.shrinking import is_the_same_failure
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.spec import Property
 from schedcheck.tla.values import State

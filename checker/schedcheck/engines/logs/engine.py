@@ -6,7 +6,6 @@ followed in the same way, which gives the failure and its trace.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.conformance.actions import DriverActions
@@ -30,6 +29,7 @@ from schedcheck.engines.logs.history import LoggedHistory
 from schedcheck.foreign.reading import Examples, oddities, value_like
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.search.reference import broken_by, names_broken_by
 from schedcheck.steps.guided import next_states

@@ -5,7 +5,6 @@ stutters. Z3 is asked for one that satisfies the fairness and breaks a property.
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.backends.smt.budget import SolverBudget
@@ -17,6 +16,7 @@ from schedcheck.backends.smt.encoding.values import identity
 from schedcheck.engines.smt.system import System
 from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling, raise_untranslated
 from schedcheck.plan.checks import Check, Goal
+from schedcheck.records import replace
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import NEXT, TEMPORAL, Bind, Bound, Call, Const, Let, Node, Op

@@ -1,7 +1,5 @@
 """`search`: Z3 goes a step deeper at a time. Where that is slow, random runs help it."""
 
-from dataclasses import replace
-
 from schedcheck.backends.smt.budget import SolverBudget
 from schedcheck.engines.fairness import with_fairness_searched
 from schedcheck.engines.smt.liveness import NoLoop, search_for_loops
@@ -11,6 +9,7 @@ from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRec
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import random_runs

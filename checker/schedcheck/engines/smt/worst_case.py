@@ -1,7 +1,5 @@
 """How bad can it get? The largest value of an expression, and a shortest run that reaches it."""
 
-from dataclasses import replace
-
 from schedcheck.backends.smt.encoding.circuit import Valuation
 from schedcheck.backends.smt.encoding.numbers import Integer, bounds
 from schedcheck.backends.smt.encoding.symbolic import concrete
@@ -12,6 +10,7 @@ from schedcheck.engines.smt.unrolling import CounterexampleFound, NeedsDeeperRec
 from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Outcome, Progress
 from schedcheck.tla.config import Name
 from schedcheck.tla.errors import CheckerError, InputError

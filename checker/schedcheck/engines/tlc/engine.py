@@ -4,7 +4,6 @@ import math
 import re
 import subprocess
 from contextlib import suppress
-from dataclasses import replace
 
 from schedcheck.engines.reductions import judged_search
 from schedcheck.engines.tlc.faults import (
@@ -18,6 +17,7 @@ from schedcheck.engines.tlc.output import Output
 from schedcheck.engines.tlc.second_opinion import SecondOpinion
 from schedcheck.engines.verdicts import Totals, nothing_found
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import CrossCheck, Found, Outcome, Progress, count
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.effects import without_effects

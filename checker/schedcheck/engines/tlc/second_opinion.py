@@ -1,10 +1,10 @@
 """The evaluator's own search, run beside TLC."""
 
 import threading
-from dataclasses import replace
 
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.search.reference import Exploration, FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 

@@ -5,7 +5,6 @@ import inspect
 import random
 import sys
 import textwrap
-from dataclasses import replace
 
 import pytest
 from benchmarks.false_proofs import mutated, sweep
@@ -17,6 +16,7 @@ from schedcheck.engines.smt.every_size.logic import lemmas
 from schedcheck.engines.smt.every_size.translation import actions, folds, operators, sets, shapes
 from schedcheck.limits import LIMITS
 from schedcheck.plan import engines
+from schedcheck.records import replace
 from support import checks, configured, quiet, write_spec
 
 # Each measure is the number of nodes that are up, or grows with it. `Bug` picks one, and once it

@@ -1,7 +1,6 @@
 """`prove --for-all`: a proof, or else a bug at some size, or else what was missing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from schedcheck.backends.python.step import Step
@@ -20,6 +19,7 @@ from schedcheck.engines.verdicts import pass_verdict
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.plan.smaller import constants_of
+from schedcheck.records import replace
 from schedcheck.results import FailedInduction, Outcome, Progress, count
 from schedcheck.search.exhaustive import Question
 from schedcheck.search.random_runs import raise_no_start, random_runs

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
 from schedcheck.plan.constant_values import constant_names
+from schedcheck.records import replace
 from schedcheck.tla.config import Assignment
 from schedcheck.tla.errors import (
     CheckerError,

@@ -10,7 +10,6 @@
 import itertools
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.engines.smt.every_size.family import OpenConstant, SizedCheck
@@ -30,6 +29,7 @@ from schedcheck.engines.smt.every_size.translation.scopes import Scope, Symbolic
 from schedcheck.engines.smt.every_size.translation.sets import is_described
 from schedcheck.engines.smt.proof.certificate import ProofRejected
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.errors import EvalError, LimitExceeded, Unsupported
 from schedcheck.tla.spec import Property
 from schedcheck.tla.tree import CURRENT, Node, Var, walk

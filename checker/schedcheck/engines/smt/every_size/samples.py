@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from schedcheck.engines.smt.every_size.family import SizedCheck, SpecFamily
 from schedcheck.engines.smt.proof.exhaustion import exhausted, without_reductions
 from schedcheck.engines.smt.proof.sampling import Samples
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import EvalError, LimitExceeded
 from schedcheck.tla.values import State, Value

@@ -10,7 +10,6 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -30,6 +29,7 @@ from schedcheck.engines.smt.unrolling import CounterexampleFound, Unrolling
 from schedcheck.explain.changes import changes
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Outcome, Progress, count
 from schedcheck.search.reference import DEADLOCK
 from schedcheck.tla.errors import CheckerError, OutOfResources, OutOfWork

@@ -1,13 +1,13 @@
 """Proof by going through every state, where the explorer can."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.search.cross_check import Disagreement, cross_check
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import FailingRun

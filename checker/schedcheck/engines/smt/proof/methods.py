@@ -1,6 +1,5 @@
 """`prove`: the explorer and induction take turns, each with more work than before."""
 
-from dataclasses import replace
 from functools import partial
 
 from schedcheck.backends.smt.budget import SolverBudget
@@ -15,6 +14,7 @@ from schedcheck.engines.smt.unrolling import (
 )
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check
+from schedcheck.records import replace
 from schedcheck.results import Found, Outcome, Progress, count
 from schedcheck.search.reference import FailingRun
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfResources, Unsupported

@@ -6,12 +6,13 @@ carries clauses from a small instance to the real size, and makes a shown invari
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from schedcheck.engines.smt.proof.predicates import Clause, Predicate, Template
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.values import Boolean, Fcn, ModelValue, Value, function
 

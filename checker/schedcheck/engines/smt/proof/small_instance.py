@@ -5,7 +5,6 @@ invariants. Like any guess, they are proved there or dropped.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from schedcheck.backends.smt.budget import SolverBudget
@@ -18,6 +17,7 @@ from schedcheck.engines.smt.unrolling import NeedsDeeperRecursion
 from schedcheck.limits import LIMITS
 from schedcheck.plan.checks import Check, Setup
 from schedcheck.plan.smaller import constants_of, smaller_setups
+from schedcheck.records import replace
 from schedcheck.results import Progress
 from schedcheck.search.symmetry import renamed
 from schedcheck.tla.errors import CheckerError, Unsupported

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.engines.smt.proof.abstract_domains import AbstractDomain
@@ -17,6 +16,7 @@ from schedcheck.engines.smt.proof.state_parts import (
 )
 from schedcheck.limits import LIMITS
 from schedcheck.plan.smaller import members_if_few
+from schedcheck.records import replace
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.printing import in_reading_order
 from schedcheck.tla.tree import (

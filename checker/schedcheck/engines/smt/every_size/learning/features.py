@@ -8,7 +8,7 @@ so the evaluator computes it on samples, and a clause can be shown to the user a
 import itertools
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
 from schedcheck.engines.smt.every_size.logic import terms as t
@@ -27,6 +27,7 @@ from schedcheck.engines.smt.every_size.translation.shapes import (
 )
 from schedcheck.engines.smt.every_size.translation.values import Fields, Hole, Pattern
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.errors import Location, Unsupported
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.tree import (

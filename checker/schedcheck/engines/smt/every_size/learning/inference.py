@@ -7,7 +7,6 @@ has to show that every step keeps it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from schedcheck.engines.smt.every_size.family import SizedCheck, SpecFamily
 from schedcheck.engines.smt.every_size.logic import terms as t
@@ -27,6 +26,7 @@ from schedcheck.engines.smt.every_size.translation.shapes import (
 )
 from schedcheck.engines.smt.every_size.translation.values import Fields, Fixed, Hole, Pattern
 from schedcheck.limits import LIMITS
+from schedcheck.records import replace
 from schedcheck.tla.errors import Unsupported
 from schedcheck.tla.operators import Operator
 from schedcheck.tla.printing import show
