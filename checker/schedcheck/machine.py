@@ -37,7 +37,7 @@ def memory_share() -> MemoryShare:
     """Returns the share that was assigned, or else all the memory that is free now."""
     if _assigned:
         return _assigned
-    import psutil  # It is imported late, so that the first JVM can start sooner.
+    import psutil  # It is slow to load.
 
     return MemoryShare(int(min(psutil.virtual_memory().available, cgroups.limits().free_memory)))
 

@@ -31,6 +31,7 @@ static void set_up(Worker *first, void *unused) {
         w->top = w->scratch = allocate_sparse(first, scratch_words * sizeof(Value));
         w->ceiling = w->scratch + scratch_words;
         w->cache = allocate(first, sizeof(CacheEntry) << CACHE_BITS);
+        w->recent = allocate(first, RECENT_VALUES * sizeof(uint64_t));
     }
 }
 

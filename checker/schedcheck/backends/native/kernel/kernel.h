@@ -19,7 +19,7 @@
  * away. */
 typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY, OUT_OF_WORK } Halt;
 
-enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 2048 };
+enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 16384 };
 
 typedef struct Block Block;
 typedef struct InternTable InternTable;
@@ -108,7 +108,7 @@ struct Worker {
     uint32_t outcomes_used, epoch;
     Value *images; /* This caches the renamed values or states of a search with a symmetry. */
     Chooser chooser;
-    uint64_t recent[RECENT_VALUES]; /* This caches entries of the table of interned values. */
+    uint64_t *recent; /* This caches entries of the table of interned values. */
 };
 
 /* control.c */

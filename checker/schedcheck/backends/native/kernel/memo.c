@@ -6,7 +6,7 @@
 #include "interpreter.h"
 
 /* A short key is read without a branch, from offsets in the two states and the frame. */
-enum { LONGEST_SHORT_KEY = 6 };
+enum { LONGEST_SHORT_KEY = 12 };
 enum { IN_THE_STATE, IN_THE_NEXT_STATE, IN_THE_FRAME };
 
 typedef struct {
@@ -101,8 +101,8 @@ HOT Value look_up(Memo *memo, const Value *key, uint32_t keys) {
     return entry[keys];
 }
 
-static void remember(Worker *w, Node *node, const Value *key, uint32_t keys, Value result,
-                     uint64_t work_before) {
+HOT void remember(Worker *w, Node *node, const Value *key, uint32_t keys, Value result,
+                  uint64_t work_before) {
     node->memo->work += w->work - work_before;
     if (++node->memo->misses > node->memo->size)
         review(w, node, keys);
@@ -111,16 +111,21 @@ static void remember(Worker *w, Node *node, const Value *key, uint32_t keys, Val
     entry[keys] = result;
 }
 
+HOT Value evaluate_after_a_miss(Worker *w, Node *node, Slot *frame, const Value *key,
+                                uint32_t keys) {
+    uint64_t work = w->work;
+    Value result = operand(w, node, 0, frame);
+    remember(w, node, key, keys, result, work);
+    return result;
+}
+
 Value evaluate_memo(Worker *w, Node *node, Slot *frame) {
     uint32_t keys = node->count - 1;
     Value key[keys + 1];
     if (!read_key(w, node, keys, frame, key))
         return operand(w, node, 0, frame);
     Value result = look_up(node->memo, key, keys);
-    uint64_t work = w->work;
-    if (!result)
-        remember(w, node, key, keys, result = operand(w, node, 0, frame), work);
-    return result;
+    return result ? result : evaluate_after_a_miss(w, node, frame, key, keys);
 }
 
 /* An action's result is a place in `w->outcomes`: a count, and then that many next states. */
@@ -241,13 +246,15 @@ bool act_remember(Worker *w, Node *node, Slot *frame, Rest *rest) {
 
 /* Most look-ups hit, and have a short key. Each such length has its own code, with no loops. It
  * reads a name that has no value yet as NONE, which no entry has there, and so misses. */
-HOT Value look_up_short_key(Worker *w, Memo *memo, Slot *frame, uint32_t keys) {
+HOT bool read_short_key(Worker *w, const Memo *memo, Slot *frame, uint32_t keys, Value *key) {
     const Value *bases[] = {w->state, w->next, (const Value *)frame};
-    Value key[LONGEST_SHORT_KEY];
-#pragma GCC unroll 6
-    for (uint32_t i = 0; i < keys; i++)
+    bool is_whole = true;
+#pragma GCC unroll 12
+    for (uint32_t i = 0; i < keys; i++) {
         key[i] = bases[memo->sources[i].base][memo->sources[i].offset];
-    return look_up(memo, key, keys);
+        is_whole &= key[i] != NONE;
+    }
+    return is_whole;
 }
 
 HOT Value evaluate_short_memo(Worker *w, Node *node, Slot *frame, uint32_t keys) {
@@ -255,20 +262,28 @@ HOT Value evaluate_short_memo(Worker *w, Node *node, Slot *frame, uint32_t keys)
         node->memo->resting--;
         return node->child[0]->evaluate(w, node->child[0], frame);
     }
-    Value result = look_up_short_key(w, node->memo, frame, keys);
-    return result ? result : evaluate_memo(w, node, frame);
+    Value key[LONGEST_SHORT_KEY];
+    bool is_whole = read_short_key(w, node->memo, frame, keys, key);
+    Value result = look_up(node->memo, key, keys);
+    if (result)
+        return result;
+    return is_whole ? evaluate_after_a_miss(w, node, frame, key, keys)
+                    : evaluate_memo(w, node, frame);
 }
 
 HOT bool act_short_memo(Worker *w, Node *node, Slot *frame, Rest *rest, uint32_t keys) {
     Memo *memo = node->memo;
-    Value place =
-        memo->resting || memo->epoch != w->epoch ? NONE : look_up_short_key(w, memo, frame, keys);
+    Value key[LONGEST_SHORT_KEY], place = NONE;
+    if (!memo->resting && memo->epoch == w->epoch) {
+        read_short_key(w, memo, frame, keys, key);
+        place = look_up(memo, key, keys);
+    }
     if (place == NO_OUTCOME)
         return false;
     return place ? replay(w, node, frame, rest, place) : act_remember(w, node, frame, rest);
 }
 
-#define SHORT_KEYS(X) X(1) X(2) X(3) X(4) X(5) X(6)
+#define SHORT_KEYS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
 #define DEFINE_MEMOS(keys)                                                                         \
     static Value evaluate_memo_##keys(Worker *w, Node *node, Slot *frame) {                        \
         return evaluate_short_memo(w, node, frame, keys);                                          \

@@ -5,35 +5,52 @@
 /* Python's automaton may give this many moves from one node on one label. */
 enum { MOST_MOVES = 4096 };
 
+/* Notes which labels trigger the pair and which answer it. Its masks have few words that are not 0,
+ * and a fairness condition for each node of a cluster makes the labels many and long. */
+static void read_pair(Product *p, uint32_t pair, const uint32_t *labels) {
+    uint32_t width = p->s->plan.label_words, count = p->s->labels.rows.count, bit = 1u << pair % 32;
+    const uint32_t *masks = p->question->pairs + (size_t)pair * 4 * width;
+    uint32_t *triggers = p->triggers + pair / 32, *responses = p->responses + pair / 32;
+    p->unconditional[pair / 32] |= bit;
+    p->unanswerable[pair / 32] |= bit;
+    for (size_t number = 0; number < count; number++)
+        triggers[number * p->words] |= bit;
+    for (uint32_t i = 0; i < width; i++) {
+        uint32_t has = masks[i], lacks = masks[width + i];
+        uint32_t has_one = masks[2 * width + i], lacks_one = masks[3 * width + i];
+        p->unconditional[pair / 32] &= has | lacks ? ~bit : ~0u;
+        p->unanswerable[pair / 32] &= has_one | lacks_one ? ~bit : ~0u;
+        if (!(has | lacks | has_one | lacks_one))
+            continue;
+        for (size_t number = 0; number < count; number++) {
+            uint32_t word = labels[number * width + i];
+            triggers[number * p->words] &= (has & ~word) | (lacks & word) ? ~bit : ~0u;
+            responses[number * p->words] |= (has_one & word) | (lacks_one & ~word) ? bit : 0;
+        }
+    }
+}
+
 void read_labels(Product *p) {
-    uint32_t width = p->s->plan.label_words, count = p->s->labels.rows.count, label[width];
+    uint32_t width = p->s->plan.label_words, count = p->s->labels.rows.count;
+    uint32_t *labels = new_words(p, (size_t)count * width);
     p->triggers = new_words(p, (size_t)count * p->words);
     p->responses = new_words(p, (size_t)count * p->words);
     p->classes = new_words(p, count);
     p->unconditional = new_words(p, p->words);
     p->unanswerable = new_words(p, p->words);
     open_row_set(p->w, &p->class_labels, width);
+    for (uint32_t number = 0; number < count; number++)
+        read_row(&p->s->labels.rows, number, labels + (size_t)number * width);
+    for (uint32_t pair = 0; pair < p->question->pair_count; pair++)
+        read_pair(p, pair, labels);
     for (uint32_t number = 0; number < count; number++) {
-        read_row(&p->s->labels.rows, number, label);
-        for (uint32_t pair = 0; pair < p->question->pair_count; pair++) {
-            const uint32_t *masks = p->question->pairs + (size_t)pair * 4 * width;
-            uint32_t missed = 0, met = 0, conditions = 0, answers = 0, bit = 1u << pair % 32;
-            for (uint32_t i = 0; i < width; i++) {
-                missed |= (masks[i] & ~label[i]) | (masks[width + i] & label[i]);
-                met |= (masks[2 * width + i] & label[i]) | (masks[3 * width + i] & ~label[i]);
-                conditions |= masks[i] | masks[width + i];
-                answers |= masks[2 * width + i] | masks[3 * width + i];
-            }
-            p->triggers[(size_t)number * p->words + pair / 32] |= missed ? 0 : bit;
-            p->responses[(size_t)number * p->words + pair / 32] |= met ? bit : 0;
-            p->unconditional[pair / 32] |= conditions ? 0 : bit;
-            p->unanswerable[pair / 32] |= answers ? 0 : bit;
-        }
+        uint32_t *label = labels + (size_t)number * width;
         for (uint32_t i = 0; i < width; i++)
             label[i] &= p->question->automaton_bits[i];
         p->classes[number] =
             add_row(p->w, &p->class_labels, label, hash_row(&p->class_labels, label));
     }
+    release(p->w->kernel, labels);
 }
 
 static uint32_t reach(Product *p, uint32_t state, uint32_t node, uint32_t parent) {

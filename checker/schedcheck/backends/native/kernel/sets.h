@@ -72,15 +72,31 @@ Value intersection(Worker *w, Value left, Value right);
 Value difference(Worker *w, Value left, Value right);
 Value members_by(Worker *w, Value set, Value other, bool inside);
 
+/* A scan that stops at the member would mispredict a branch nearly every time, so this has none. */
+static inline int32_t scan_position(const Value *members, uint32_t count, Value v) {
+    typedef int32_t Four __attribute__((vector_size(16)));
+    Four places = {1, 2, 3, 4}, found = {0}, four;
+    uint32_t i = 0;
+    for (; i + 4 <= count; i += 4, places += 4) {
+        memcpy(&four, members + i, sizeof four);
+        found |= (four == (int32_t)v) & places;
+    }
+    int32_t place = found[0] | found[1] | found[2] | found[3];
+    for (; i < count; i++)
+        place |= -(members[i] == v) & (int32_t)(i + 1);
+    return place - 1;
+}
+
 HOT int32_t position(Worker *w, Value set, Value v) {
     const Value *members = words(w, set);
     uint32_t count = length(w, set);
-    if (count > LONGEST_SCAN)
-        return search_position(w, set, v);
-    for (uint32_t i = 0; i < count; i++)
-        if (members[i] == v)
-            return (int32_t)i;
-    return ABSENT;
+    if (!count)
+        return ABSENT;
+    /* The handles of an interval's numbers are 2 apart, and mostly those of model values are 4. */
+    uint32_t guess = (v - members[0]) >> (is_small(v) ? 1 : 2);
+    if (guess < count && members[guess] == v)
+        return (int32_t)guess;
+    return count > LONGEST_SCAN ? search_position(w, set, v) : scan_position(members, count, v);
 }
 
 /* Returns the value's canonical form, so that handles can be compared. An infinite set can be
