@@ -24,6 +24,7 @@ from schedcheck.tla.exported import ExportedTree
 from schedcheck.tla.frontend import LeftToSany
 from schedcheck.tla.frontend.operators import ANY_FIXITY
 from schedcheck.tla.frontend.reading import read
+from schedcheck.tla.frontend.tokens import KEYWORDS, PUNCTUATION
 from schedcheck.tla.gathering import gather
 from schedcheck.tla.jvm import sany
 from schedcheck.tla.jvm.jar import Jar, find_jar
@@ -36,7 +37,7 @@ from schedcheck.tla.sources import Sources
 
 _TOKEN = re.compile(r"\w+|\\\w+|[^\w\s()\[\]{},]+|\S")
 _PROOF = re.compile(r"\b(BY|USE|HIDE|PROVE|QED)\b")
-_INSERTED = [*ANY_FIXITY, *"()[]{},:!.@_1\n", "<<", ">>", "]_", "==", "|->", "->", "::", "LOCAL"]
+_INSERTED = sorted({*ANY_FIXITY, *PUNCTUATION, *KEYWORDS, "1", "\n"} - {"USE", "HIDE"})
 
 
 class Difference(Exception):

@@ -31,7 +31,7 @@ Bounds = tuple[tuple[tuple[Symbol, ...], bool, "Expression"], ...]
 
 @dataclass(eq=False)
 class Expression:
-    """An expression is a node of SANY's tree. Which fields it uses depends on `op`."""
+    """An expression is a node of the parsed tree. Which fields it uses depends on `op`."""
 
     op: str  # apply, literal, @, operator, let, substitute or unsupported
     module: str

@@ -31,6 +31,7 @@ from schedcheck.tla.errors import (
 )
 from schedcheck.tla.jvm import process
 from schedcheck.tla.operators import Operator
+from schedcheck.tla.parse_with_sany import parse_with_sany
 from schedcheck.tla.printing import clipped
 from schedcheck.tla.remarks import report_from_tlc
 from schedcheck.tla.tree import RANDOM, RUN, Call, Const, Node, is_op, walk
@@ -192,6 +193,8 @@ class _Run:
         # The evaluator names the very expression, where TLC may only name the action.
         if overruled := self._overruled(output):
             return overruled
+        if output.has_failed_to_parse:  # SANY also checks the proofs, and its error names the line.
+            parse_with_sany(self._setup.parsed.sources, self._setup.jar, None)
         lacked = self._spec.elaborator.surroundings.newer
         risk = Risk(*lacked) if lacked else self._risk
         if risk and self._is_repeatable and isinstance(self._opinion.error, OutOfWork | None):

@@ -21,7 +21,7 @@ _VIOLATIONS = (*_VIOLATED_INITIALLY, 2110, 2112, 2114, 2116)
 _BEFORE_A_TRACE = (2121, 2264)
 _STATES = (2216, 2217)
 _NESTED_EXPRESSIONS, _BACK_TO_STATE, _STUTTERING = 2103, 2122, 2218
-_STARTING, _MISSING_KEY = 2185, 2144
+_STARTING, _MISSING_KEY, _PARSING_FAILED = 2185, 2144, 3002
 _SUCCESS, _DEPTH, _TOTALS, _PROGRESS = 2193, 2194, 2199, 2200
 
 
@@ -57,6 +57,10 @@ class Output:
     def is_violation(self) -> bool:
         errors = [message.code for message in self._messages if message.is_error]
         return bool(errors) and errors[0] in _VIOLATIONS
+
+    @property
+    def has_failed_to_parse(self) -> bool:
+        return bool(self._with(_PARSING_FAILED))
 
     @property
     def is_out_of_memory(self) -> bool:

@@ -54,7 +54,8 @@ class ExpressionParser:
         cursor = self._cursor
         first = cursor.take()
         if prefix := PREFIX.get(first.kind):
-            if first.kind == "-" and outer and outer.low > prefix.high:  # SANY refuses `a * -b`.
+            # SANY refuses `a * -b`, and takes `-.` only as the operator's name.
+            if first.kind == "-." or (first.kind == "-" and outer and outer.low > prefix.high):
                 raise cursor.unexpected()
             left: Term = self._applied(prefix.name, first, [self.expression(prefix)])
         elif form := self._forms.get(first.kind):
@@ -72,6 +73,8 @@ class ExpressionParser:
             elif cursor.skip("."):
                 left = self._applied("$RcdSelect", first, [left, self._field()])
             elif cursor.skip("["):
+                if self.is_at_a_bound():  # SANY takes `f[x \in S` for the start of a definition.
+                    raise cursor.unexpected()
                 left = self._applied("$FcnApply", first, [left, self._key(first)])
             elif kind == "::" and outer is None and first.kind == "name" and _is_label(left):
                 return Labelled(left, self._after("::"))
@@ -217,6 +220,8 @@ class ExpressionParser:
         if first.kind in _QUANTIFIERS and self.is_at_a_bound():
             name, bounds = f"$Bounded{_QUANTIFIERS[first.kind]}", cursor.comma_list(self.bound)
             return self._applied(name, first, [self._after(":")], bounds)
+        if first.kind == "\\forall":  # Without a set, SANY takes this for `\AA`.
+            raise cursor.unexpected()
         name = _TEMPORAL_QUANTIFIERS.get(first.kind) or f"$Unbounded{_QUANTIFIERS[first.kind]}"
         return self._unbounded(name, first, cursor.comma_list(self.identifier))
 

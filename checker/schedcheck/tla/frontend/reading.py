@@ -65,6 +65,9 @@ class _Reading:
             self._levels.check_substitution(declared, replacement)
         for symbol in resolver.scope.symbols("definition"):
             self._levels.definition(symbol)
+        for section in resolver.recursive_sections:  # SANY gives each the highest of their levels.
+            if len({self._levels.definition(symbol).least for symbol in section}) > 1:
+                raise LeftToSany("RECURSIVE operators that go together differ in level")
         for assumption in resolver.scope.assumptions:
             self._levels.check(assumption, CONSTANT)
         for theorem in resolver.theorems:

@@ -27,6 +27,8 @@ class Resolver:
         self.scope = ModuleScope()
         self.theorems: list[Expression] = []
         self.substitutions: list[tuple[Symbol, Expression]] = []
+        # Each has the RECURSIVE operators that are declared before all of them are defined.
+        self.recursive_sections: list[list[Symbol]] = []
         self.strings: list[str] = []  # These are in the order in which SANY would meet them.
         # For the module and each open LET, these are declared RECURSIVE and await a definition.
         self._awaited: list[dict[str, Symbol]] = []
@@ -56,7 +58,11 @@ class Resolver:
                 case syntax.Instance():
                     defined += self._instance(unit)
                 case syntax.Declarations(kind="recursive"):
-                    awaited.update((s.name, s) for s in self._declare("definition", unit.names))
+                    if not any(self._awaited):
+                        self.recursive_sections.append([])
+                    declared = self._declare("definition", unit.names)
+                    self.recursive_sections[-1] += declared
+                    awaited.update((symbol.name, symbol) for symbol in declared)
                 case _ if awaited:
                     raise LeftToSany("a declaration or a fact comes before a RECURSIVE definition")
                 case syntax.Declarations():

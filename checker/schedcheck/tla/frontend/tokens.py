@@ -11,17 +11,17 @@ from schedcheck.tla.literals import comment_end
 T = TypeVar("T")
 Span = tuple[int, int, int, int]  # These are the first line and column, and the last.
 
-_KEYWORDS: Final = frozenset(
+KEYWORDS: Final = frozenset(
     """ACTION ASSUME ASSUMPTION AXIOM BY CASE CHOOSE CONSTANT CONSTANTS COROLLARY DEF DEFINE DEFS
     DOMAIN ELSE ENABLED EXCEPT EXTENDS HAVE HIDE IF IN INSTANCE LAMBDA LEMMA LET LOCAL MODULE NEW
     OBVIOUS OMITTED ONLY OTHER PICK PROOF PROPOSITION PROVE QED RECURSIVE STATE SUBSET SUFFICES
     TAKE TEMPORAL THEN THEOREM UNCHANGED UNION USE VARIABLE VARIABLES WITH WITNESS
     """.split()  # noqa: SIM905
 )
-_PUNCTUATION = r"""
+PUNCTUATION = r"""
     , : :: . _ == ( ) [ ] ]_ { } << >> >>_ ! @ -> <- |-> \A \E \AA \EE \exists \forall WF_ SF_
 """.split()  # noqa: SIM905
-_SYMBOLS = sorted({*_PUNCTUATION, *ANY_FIXITY} - _KEYWORDS, key=len, reverse=True)
+_SYMBOLS = sorted({*PUNCTUATION, *ANY_FIXITY} - KEYWORDS, key=len, reverse=True)
 _HEADER = re.compile(r"----+ *MODULE")
 # What is "stray" is wrong or rare, such as a real number or a number in another base.
 _TOKEN = re.compile(
@@ -69,7 +69,7 @@ def tokenize(text: str) -> list[Token]:
             break
         else:
             spelling = found[kind]
-            if kind == "symbol" or spelling in _KEYWORDS:
+            if kind == "symbol" or spelling in KEYWORDS:
                 kind = spelling
             # SANY counts a tab as reaching the next multiple of eight columns.
             margin = len(text[line_start:start].expandtabs()) if has_tabs else start - line_start
