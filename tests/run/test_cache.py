@@ -71,7 +71,8 @@ def test_a_damaged_entry_is_not_believed(ask, starter, damage):
 
 
 def test_a_damaged_syntax_tree_is_not_believed(ask, spec, tmp_path):
-    path = spec("VARIABLE x\nInit == x = 1003\nNext == x' = x\nInv == x # 1003")
+    rare = "Sixteen == \\h10"  # Only SANY reads this, and only its trees are cached.
+    path = spec(f"VARIABLE x\nInit == x = 1003\nNext == x' = x\nInv == x # 1003\n{rare}")
     assert ask("check", path).status == 1
     (entry,) = tmp_path.glob(".schedcheck/cache/*.json")
     entry.write_text(entry.read_text().replace('"value": 1003', '"value": 1007', 1))

@@ -58,7 +58,7 @@ def test_an_interrupted_run_leaves_nothing(engine, running, tmp_path, number):
     assert len(children) == (2 if engine == "tlc" else 1)
     assert not any(child.is_running() for child in children)
     assert not any(tmp_path.glob("tmp/*"))
-    assert [item.name for item in tmp_path.glob(".schedcheck/*")] == ["cache"]
+    assert not any(tmp_path.glob(".schedcheck/*"))
 
 
 def test_a_killed_run_takes_its_children_with_it(running):

@@ -78,6 +78,7 @@ def test_the_comparison_notices_a_fault_in_the_front_end(tmp_path, fault):
         "A == \\E n \\in {1} : one:: n = 1",
         "RECURSIVE A(_)",
         "A == -. 1",
+        "I(n) == INSTANCE Sequences A == I!Len(1, <<>>)",
         "A == x[x \\in {}]",
         "RECURSIVE A(_), B(_) A(n) == n B(n) == x ASSUME A(1) = 1",
     ],
@@ -89,6 +90,14 @@ def test_a_mistake_is_left_to_sany_which_names_its_line(spec, line):
     with pytest.raises(InputError) as refusal:
         parse(sources, jar, None)
     assert refusal.value.at.line == 4
+
+
+def test_the_arguments_of_nested_instances_cannot_move_from_one_to_the_next(spec):
+    spec("B(y) == INSTANCE Sequences", name="Outer")
+    for call in ("A!B(1, 2)!Len(<<>>)", "B!Len(2, <<>>)"):
+        path = spec(f"A(x) == INSTANCE Outer\nINSTANCE Outer\nLength == {call}")
+        with pytest.raises(LeftToSany):
+            read(sources_of(path), find_jar().standard_modules)
 
 
 @pytest.mark.parametrize("definition", ["\\h10", "16 \\* é\n---- MODULE Inner ----\nB == 1\n===="])

@@ -24,16 +24,17 @@ def parse(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
 
 
 def _parse_with_the_front_end(sources: Sources, jar: Jar, cache: Path | None) -> Parsed:
-    algorithms = to_translate(sources)
-    if any(algorithms.values()):
+    is_untranslated = to_translate(sources)  # Its keys are the modules with a PlusCal algorithm.
+    if any(is_untranslated.values()):
         raise LeftToSany("an algorithm has no translation")
     with ExitStack() as running:
         started = {}
-        for name in algorithms:
+        for name in is_untranslated:
             started[name] = Retranslation(name, sources.staged(name).text, jar, cache)
             running.enter_context(closing(started[name]))
         graph = read(sources, jar.standard_modules)
         answers = {name: {"text": retranslation.text()} for name, retranslation in started.items()}
     if not all(answer["text"] for answer in answers.values()):
         raise LeftToSany("an algorithm was not translated")
-    return Parsed(graph, sources, tuple(translated(sources, answers)[1]))
+    _, doubts = translated(sources, answers)
+    return Parsed(graph, sources, tuple(doubts))

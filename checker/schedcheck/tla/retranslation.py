@@ -10,11 +10,11 @@ from schedcheck.tla.cache_files import read_entry, write_entry
 from schedcheck.tla.errors import CheckerError
 from schedcheck.tla.gathering import gather
 from schedcheck.tla.jvm.jar import Jar, find_jar
-from schedcheck.tla.jvm.translator import Translator
+from schedcheck.tla.jvm.translator import TranslatorProcess
 from schedcheck.tla.pluscal import to_translate
 
 # These were started ahead of time. The key is all that a translation depends on.
-_started: dict[tuple[Path, str, str], Translator] = {}
+_started: dict[tuple[Path, str, str], TranslatorProcess] = {}
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def translating_ahead(modules: Iterable[Path]) -> Iterator[None]:
                 sources = gather(module, [], (jar := find_jar()).modules)
                 for name in to_translate(sources) if jar.is_embedded else ():
                     key = jar.path, name, sources.staged(name).text
-                    _started[key] = running.enter_context(closing(Translator(*key)))
+                    _started[key] = running.enter_context(closing(TranslatorProcess(*key)))
         yield
 
 
@@ -45,7 +45,7 @@ class Retranslation:
         if self._kept:
             self.close()
         elif self._translator is None:
-            self._translator = Translator(jar.path, name, text)
+            self._translator = TranslatorProcess(jar.path, name, text)
 
     def text(self) -> str | None:
         """Waits for the module's new text, which is None after a failure."""

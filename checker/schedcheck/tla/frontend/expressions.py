@@ -1,4 +1,7 @@
-"""This module parses expressions, by recursive descent and by precedence climbing for operators."""
+"""This module parses expressions, by recursive descent and by precedence climbing for operators.
+
+The text is in the ASCII form that SANY is given. `unescaped` restores what was outside ASCII.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,17 +10,18 @@ from typing import TypeGuard
 from schedcheck.tla.frontend.operators import ANY_FIXITY, INFIX, POSTFIX, PREFIX, OperatorSymbol
 from schedcheck.tla.frontend.syntax import (
     Application,
-    Bound,
     Declaration,
     Labelled,
-    Lambda,
-    Let,
-    Literal,
+    LambdaTerm,
+    LetTerm,
+    LiteralTerm,
     Parenthesized,
+    QuantifierBound,
     Term,
     Unit,
+    Update,
 )
-from schedcheck.tla.frontend.tokens import Cursor, Token
+from schedcheck.tla.frontend.tokens import Cursor, Lexeme
 from schedcheck.tla.symbols import unescaped
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", '"': '"', "\\": "\\"}
@@ -33,7 +37,7 @@ class ExpressionParser:
         self._cursor = cursor
         self._definition = definition
         # Each of these is given its first token, which has been taken.
-        self._forms: dict[str, Callable[[Token], Term]] = {
+        self._forms: dict[str, Callable[[Lexeme], Term]] = {
             **dict.fromkeys(("name", "step", "@"), self._name),
             **dict.fromkeys([*_QUANTIFIERS, *_TEMPORAL_QUANTIFIERS], self._quantifier),
             **dict.fromkeys(_LISTS, self._bulleted_list),
@@ -89,7 +93,7 @@ class ExpressionParser:
             return False
         raise self._cursor.unexpected()  # The precedences conflict.
 
-    def _operation(self, name: str, first: Token, left: Term, right: list[Term]) -> Term:
+    def _operation(self, name: str, first: Lexeme, left: Term, right: list[Term]) -> Term:
         if name != "\\times":
             return self._applied(name, first, [left, *right])
         if isinstance(left, Application) and left.name == "$CartesianProd":
@@ -97,7 +101,7 @@ class ExpressionParser:
         return self._applied("$CartesianProd", first, [left, *right])
 
     def _applied(
-        self, name: str, first: Token, args: Sequence[Term], bounds: Sequence[Bound] = ()
+        self, name: str, first: Lexeme, args: Sequence[Term], bounds: Sequence[QuantifierBound] = ()
     ) -> Application:
         return Application(name, self._cursor.span(first), args, bounds)
 
@@ -106,7 +110,7 @@ class ExpressionParser:
         cursor, first = self._cursor, self._cursor.next
         if cursor.skip("LAMBDA"):
             parameters = cursor.comma_list(self.identifier)
-            return Lambda(parameters, self._after(":"), cursor.span(first))
+            return LambdaTerm(parameters, self._after(":"), cursor.span(first))
         if first.kind in ANY_FIXITY and not self._starts_an_expression():
             return self._applied(ANY_FIXITY[cursor.take().kind].name, first, ())
         return self.expression()
@@ -121,13 +125,13 @@ class ExpressionParser:
         token = self._cursor.take("name")
         return Declaration(unescaped(token.text), 0, self._cursor.span(token))
 
-    def bound(self) -> Bound:
+    def bound(self) -> QuantifierBound:
         cursor = self._cursor
         is_tuple = cursor.skip("<<")
         names = cursor.comma_list(self.identifier)
         if is_tuple:
             cursor.take(">>")
-        return Bound(names, is_tuple, self._after("\\in"))
+        return QuantifierBound(names, is_tuple, self._after("\\in"))
 
     def is_at_a_bound(self) -> bool:
         """Returns whether `\\in` follows the next names, or the next tuple."""
@@ -148,24 +152,24 @@ class ExpressionParser:
         self._cursor.take(kind)
         return self.expression()
 
-    def _literal(self, first: Token) -> Term:
+    def _literal(self, first: Lexeme) -> Term:
         if first.kind == "number":
-            return Literal(int(first.text), self._cursor.span(first))
+            return LiteralTerm(int(first.text), self._cursor.span(first))
         text = re.sub(r"\\(.)", lambda escape: _ESCAPES[escape[1]], first.text[1:-1])
-        return Literal(unescaped(text), self._cursor.span(first))
+        return LiteralTerm(unescaped(text), self._cursor.span(first))
 
     def _field(self) -> Term:
         name = self.identifier()
-        return Literal(name.name, name.span)
+        return LiteralTerm(name.name, name.span)
 
-    def _name(self, first: Token) -> Term:
+    def _name(self, first: Lexeme) -> Term:
         """Parses `I(a)!Op(b)`. A proof's selector, such as `Op!2`, gets a name that nothing has."""
-        cursor, name, args, instance_arity = self._cursor, first.text, self._arguments(), 0
+        cursor, name, args, prefixes = self._cursor, unescaped(first.text), self._arguments(), []
         while cursor.skip("!"):
-            name += "!" + (cursor.take().text if cursor.next.kind != "(" else "")
-            instance_arity = len(args)
+            prefixes.append((name, len(args)))
+            name += "!" + (unescaped(cursor.take().text) if cursor.next.kind != "(" else "")
             args += self._arguments()
-        return Application(unescaped(name), cursor.span(first), args, (), (), instance_arity)
+        return Application(name, cursor.span(first), args, prefixes=prefixes)
 
     def _arguments(self) -> list[Term]:
         if not self._cursor.skip("("):
@@ -174,18 +178,18 @@ class ExpressionParser:
         self._cursor.take(")")
         return args
 
-    def _key(self, first: Token) -> Term:
+    def _key(self, first: Lexeme) -> Term:
         """Parses the rest of `[a]`, or of `[a, b]`, which is short for `[<<a, b>>]`."""
         parts = self._cursor.comma_list(self.expression)
         self._cursor.take("]")
         return parts[0] if len(parts) == 1 else self._applied("$Tuple", first, parts)
 
-    def _parentheses(self, first: Token) -> Term:
+    def _parentheses(self, first: Lexeme) -> Term:
         inside = self.expression()
         self._cursor.take(")")
         return Parenthesized(inside)
 
-    def _bulleted_list(self, first: Token) -> Term:
+    def _bulleted_list(self, first: Lexeme) -> Term:
         cursor, items = self._cursor, []
         enclosing = cursor.bullet_column
         while True:
@@ -195,11 +199,11 @@ class ExpressionParser:
             if cursor.next.column != first.column or not cursor.skip(first.kind):
                 return self._applied(_LISTS[first.kind], first, items)
 
-    def _if(self, first: Token) -> Term:
+    def _if(self, first: Lexeme) -> Term:
         parts = [self.expression(), self._after("THEN"), self._after("ELSE")]
         return self._applied("$IfThenElse", first, parts)
 
-    def _case(self, first: Token) -> Term:
+    def _case(self, first: Lexeme) -> Term:
         cursor, arms = self._cursor, list[Term]()
         while not arms or cursor.skip("[]"):
             start = cursor.next
@@ -209,13 +213,13 @@ class ExpressionParser:
                 break
         return self._applied("$Case", first, arms)
 
-    def _let(self, first: Token) -> Term:
+    def _let(self, first: Lexeme) -> Term:
         units = [self._definition()]
         while not self._cursor.skip("IN"):
             units.append(self._definition())
-        return Let(units, self.expression(), self._cursor.span(first))
+        return LetTerm(units, self.expression(), self._cursor.span(first))
 
-    def _quantifier(self, first: Token) -> Term:
+    def _quantifier(self, first: Lexeme) -> Term:
         cursor = self._cursor
         if first.kind in _QUANTIFIERS and self.is_at_a_bound():
             name, bounds = f"$Bounded{_QUANTIFIERS[first.kind]}", cursor.comma_list(self.bound)
@@ -225,11 +229,11 @@ class ExpressionParser:
         name = _TEMPORAL_QUANTIFIERS.get(first.kind) or f"$Unbounded{_QUANTIFIERS[first.kind]}"
         return self._unbounded(name, first, cursor.comma_list(self.identifier))
 
-    def _unbounded(self, name: str, first: Token, names: list[Declaration]) -> Term:
+    def _unbounded(self, name: str, first: Lexeme, names: list[Declaration]) -> Term:
         body = self._after(":")
         return Application(name, self._cursor.span(first), [body], unbounded=names)
 
-    def _choose(self, first: Token) -> Term:
+    def _choose(self, first: Lexeme) -> Term:
         if not self.is_at_a_bound():
             keyword = self._cursor.span(first)  # SANY locates the name there.
             name = Declaration(self.identifier().name, 0, keyword)
@@ -237,13 +241,13 @@ class ExpressionParser:
         bound = self._single_bound()
         return self._applied("$BoundedChoose", first, [self._after(":")], [bound])
 
-    def _single_bound(self) -> Bound:
+    def _single_bound(self) -> QuantifierBound:
         bound = self.bound()
         if len(bound.names) > 1 and not bound.is_tuple:
             raise self._cursor.unexpected()
         return bound
 
-    def _braces(self, first: Token) -> Term:
+    def _braces(self, first: Lexeme) -> Term:
         cursor, name, bounds = self._cursor, "$SetEnumerate", []
         if self.is_at_a_bound():
             name, bounds, args = "$SubsetOf", [self._single_bound()], [self._after(":")]
@@ -254,7 +258,7 @@ class ExpressionParser:
         cursor.take("}")
         return self._applied(name, first, args, bounds)
 
-    def _square_brackets(self, first: Token) -> Term:
+    def _square_brackets(self, first: Lexeme) -> Term:
         cursor, bounds = self._cursor, []
         if self.is_at_a_bound():
             name, bounds = "$FcnConstructor", cursor.comma_list(self.bound)
@@ -291,10 +295,9 @@ class ExpressionParser:
         while not path or not cursor.skip("="):
             start = cursor.take(".", "[")
             path.append(self._field() if start.kind == "." else self._key(start))
-        value = self.expression()
-        return self._applied("$Pair", first, [self._applied("$Seq", first, path), value])
+        return Update(path, self.expression(), cursor.span(first))
 
-    def _angle_brackets(self, first: Token) -> Term:
+    def _angle_brackets(self, first: Lexeme) -> Term:
         cursor = self._cursor
         parts = [] if cursor.next.kind == ">>" else cursor.comma_list(self.expression)
         if len(parts) == 1 and cursor.skip(">>_"):
@@ -302,7 +305,7 @@ class ExpressionParser:
         cursor.take(">>")
         return self._applied("$Tuple", first, parts)
 
-    def _fairness(self, first: Token) -> Term:
+    def _fairness(self, first: Lexeme) -> Term:
         parts = [self._subscript(), self._after("(")]
         self._cursor.take(")")
         return self._applied(f"${first.kind[:2]}", first, parts)
@@ -314,7 +317,7 @@ class ExpressionParser:
         if first.kind != "name":
             return self._forms[first.kind](first)
         name = first.text
-        while cursor.skip("!"):
+        while cursor.skip("!"):  # With no arguments at all, no prefix can have too many.
             name += "!" + cursor.take("name").text
         return self._applied(unescaped(name), first, ())
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from schedcheck.tla.errors import Location
-from schedcheck.tla.frontend.scopes import Entry, ModuleScope
+from schedcheck.tla.frontend.scopes import ModuleScope, ScopeEntry
 from schedcheck.tla.parsed import Expression, Symbol
 
 
@@ -18,15 +18,15 @@ class Instantiation(NamedTuple):
     substitutions: Mapping[Symbol, Expression]
     is_local: bool
 
-    def named(self, name: str, parameters: tuple[Symbol, ...]) -> Iterator[Entry]:
+    def named(self, name: str, parameters: tuple[Symbol, ...]) -> Iterator[ScopeEntry]:
         """Yields `name!Op` for each definition `Op`. The instance's parameters come first."""
         for entry in self.source.exported():
             if entry.symbol.kind in ("definition", "instance"):
                 symbol, body = entry.symbol, self._substituted(entry.symbol.body)
                 copy = self._copy(symbol, f"{name}!{symbol.name}", parameters, body)
-                yield Entry(copy, copy, self.target, self.is_local)
+                yield ScopeEntry(copy, copy, self.target, self.is_local)
 
-    def unnamed(self) -> Iterator[Entry]:
+    def unnamed(self) -> Iterator[ScopeEntry]:
         """Yields each definition under its own name."""
         for entry in self.source.exported():
             symbol = entry.symbol
@@ -34,7 +34,7 @@ class Instantiation(NamedTuple):
                 continue
             if self.substitutions and entry.home.symbols("constant", "variable"):
                 copy = self._copy(symbol, symbol.name, (), self._substituted(symbol.body))
-                yield Entry(copy, entry.original, self.target, self.is_local)
+                yield ScopeEntry(copy, entry.original, self.target, self.is_local)
             elif self.is_local:
                 copy = self._copy(symbol, symbol.name, (), symbol.body)
                 yield entry._replace(symbol=copy, is_local=True)

@@ -99,7 +99,7 @@ class LevelChecker:
             self._assumed[symbol] = _highest([assumed, self._level(symbol.body)])
             if any(self._limits[parameter] < ACTION for parameter in own):
                 raise LeftToSany(f"{symbol.name} primes a parameter")
-            if self._assumed[symbol] != assumed:
+            if self._assumed[symbol] != assumed:  # Forget all that rests on the lower guess.
                 self._bodies.clear()
                 while len(self._definitions) > known:
                     self._definitions.popitem()

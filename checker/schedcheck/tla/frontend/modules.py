@@ -8,15 +8,15 @@ from schedcheck.tla.frontend.proofs import ProofParser
 from schedcheck.tla.frontend.syntax import (
     Declaration,
     Declarations,
-    Fact,
+    FactUnit,
     FunctionDefinition,
-    Instance,
+    InstanceUnit,
     ModuleSyntax,
     OperatorDefinition,
     Term,
     Unit,
 )
-from schedcheck.tla.frontend.tokens import Cursor, Token, tokenize
+from schedcheck.tla.frontend.tokens import Cursor, Lexeme, tokenize
 from schedcheck.tla.symbols import unescaped
 
 _ASSUMPTIONS = "ASSUME", "ASSUMPTION", "AXIOM"
@@ -65,16 +65,16 @@ class _ModuleParser:
             return self._instance(first, "", [], is_local)
         return self._named_definition(first, is_local) if is_local else self._definition()
 
-    def _fact(self, first: Token) -> Fact:
+    def _fact(self, first: Lexeme) -> FactUnit:
         cursor, name = self._cursor, ""
         if cursor.ahead(1).kind == "==":
             name = self._name()
             cursor.take()
         if first.kind in _ASSUMPTIONS:
-            return Fact(True, name, self._expressions.expression(), cursor.span(first))
+            return FactUnit(True, name, self._expressions.expression(), cursor.span(first))
         statement = self._proofs.statement()
         self._proofs.proof()
-        return Fact(False, name, statement, cursor.span(first))
+        return FactUnit(False, name, statement, cursor.span(first))
 
     def _declaration(self) -> Declaration:
         """Parses `x`, `F(_, _)` or `_ + _`."""
@@ -95,7 +95,7 @@ class _ModuleParser:
             return Declarations("recursive", self._cursor.comma_list(self._declaration))
         return self._named_definition(self._cursor.next, is_local=False)
 
-    def _named_definition(self, first: Token, is_local: bool) -> Unit:
+    def _named_definition(self, first: Lexeme, is_local: bool) -> Unit:
         cursor, expressions = self._cursor, self._expressions
         if cursor.ahead(1).kind == "[":
             name = self._name()
@@ -129,13 +129,13 @@ class _ModuleParser:
         return leading.name, parameters
 
     def _instance(
-        self, first: Token, name: str, parameters: list[Declaration], is_local: bool
-    ) -> Instance:
+        self, first: Lexeme, name: str, parameters: list[Declaration], is_local: bool
+    ) -> InstanceUnit:
         cursor = self._cursor
         cursor.take("INSTANCE")
         self._instantiated.append(module := self._name())
         substitutions = cursor.comma_list(self._substitution) if cursor.skip("WITH") else []
-        return Instance(name, parameters, module, substitutions, cursor.span(first), is_local)
+        return InstanceUnit(name, parameters, module, substitutions, cursor.span(first), is_local)
 
     def _substitution(self) -> tuple[str, Term]:
         name = self._name()

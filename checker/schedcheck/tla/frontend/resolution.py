@@ -33,8 +33,9 @@ class Resolver:
         # For the module and each open LET, these are declared RECURSIVE and await a definition.
         self._awaited: list[dict[str, Symbol]] = []
         self._used: set[Symbol] = set()
-        self._update: Span | None = None  # This is the innermost `![key] = value`.
-        # These are the labels of the open definition. It is None where a name is bound within one.
+        self._open_update: Span | None = None  # This is the innermost `![key] = value`.
+        # These are the open definition's labels. It is None outside a definition, and under a
+        # binder, where a label would need parameters.
         self._labels: set[str] | None = None
         self._depth = 0
 
@@ -55,7 +56,7 @@ class Resolver:
                     defined.append(self._operator_definition(unit))
                 case syntax.FunctionDefinition():
                     defined.append(self._function_definition(unit))
-                case syntax.Instance():
+                case syntax.InstanceUnit():
                     defined += self._instance(unit)
                 case syntax.Declarations(kind="recursive"):
                     if not any(self._awaited):
@@ -67,7 +68,7 @@ class Resolver:
                     raise LeftToSany("a declaration or a fact comes before a RECURSIVE definition")
                 case syntax.Declarations():
                     self._declare(unit.kind, unit.names)
-                case syntax.Fact():
+                case syntax.FactUnit():
                     self._fact(unit)
         if self._awaited.pop():
             raise LeftToSany("a RECURSIVE operator is not defined")
@@ -93,8 +94,10 @@ class Resolver:
         at = self._locate(span)
         return Symbol("definition", name, len(parameters), self._name, at, parameters, body)
 
-    def _operator(self, name: str, operator: syntax.OperatorDefinition | syntax.Lambda) -> Symbol:
-        with self._binding(None if isinstance(operator, syntax.Lambda) else set()):
+    def _operator(
+        self, name: str, operator: syntax.OperatorDefinition | syntax.LambdaTerm
+    ) -> Symbol:
+        with self._binding(None if isinstance(operator, syntax.LambdaTerm) else set()):
             parameters = self._declare("parameter", operator.parameters)
             if any(parameter.name == name for parameter in parameters):
                 raise LeftToSany(f"{name} is its own parameter")
@@ -127,13 +130,13 @@ class Resolver:
         self.scope.define(symbol, unit.is_local)
         return symbol
 
-    def _fact(self, unit: syntax.Fact) -> None:
+    def _fact(self, unit: syntax.FactUnit) -> None:
         body = self._term(unit.body)
         (self.scope.assumptions if unit.is_assumption else self.theorems).append(body)
         if unit.name:
             self.scope.define(self._definition(unit.name, unit.span, (), body))
 
-    def _instance(self, unit: syntax.Instance) -> list[Symbol]:
+    def _instance(self, unit: syntax.InstanceUnit) -> list[Symbol]:
         source, at = self._imported[unit.module], self._locate(unit.span)
         declared = {symbol.name: symbol for symbol in source.symbols("constant", "variable")}
         given = dict(unit.substitutions)
@@ -167,7 +170,7 @@ class Resolver:
         match term:
             case syntax.Application():
                 expression = self._application(term)
-            case syntax.Literal(value=value):
+            case syntax.LiteralTerm(value=value):
                 if isinstance(value, str):
                     self.strings.append(value)
                 expression = self._node("literal", term.span, value=value)
@@ -176,22 +179,24 @@ class Resolver:
             case syntax.Labelled():
                 self._check_label(term.label)
                 expression = self._term(term.body)
-            case syntax.Let():
+            case syntax.Update():
+                expression = self._update(term)
+            case syntax.LetTerm():
                 expression = self._let(term)
             case syntax.AssumeProve():
                 expression = self._node("unsupported", term.span, value="ASSUME ... PROVE")
-            case syntax.Lambda():
+            case syntax.LambdaTerm():
                 raise LeftToSany("a LAMBDA is not an expression")
         self._depth -= 1
         return expression
 
     def _check_label(self, label: syntax.Application) -> None:
         """Takes a label only where it needs no parameters: with no name bound in its definition."""
-        if label.args or self._update or self._labels is None or label.name in self._labels:
+        if label.args or self._open_update or self._labels is None or label.name in self._labels:
             raise LeftToSany(f"{label.name} is not a plain label")
         self._labels.add(label.name)
 
-    def _let(self, term: syntax.Let) -> Expression:
+    def _let(self, term: syntax.LetTerm) -> Expression:
         with self.scope.nested():
             symbols = self._units(term.units)
             for symbol in symbols:
@@ -199,10 +204,10 @@ class Resolver:
             return self._node("let", term.span, symbols=symbols, args=(self._term(term.body),))
 
     def _application(self, term: syntax.Application) -> Expression:
-        if term.name[0] == "$" and term.name[-1] != "$":
+        if term.name[0] == "$" and term.name[-1] != "$":  # `$` and `$$` are a user's operators.
             return self._built_in_form(term)
-        if term.name == "@" and self._update and not term.args:
-            return self._node("@", self._update)
+        if term.name == "@" and self._open_update and not term.args:
+            return self._node("@", self._open_update)
         symbol = self._named(term)
         if len(term.args) != symbol.arity:
             raise LeftToSany(f"{term.name} takes {symbol.arity} arguments")
@@ -214,9 +219,8 @@ class Resolver:
         symbol = self.scope.find(term.name)
         if symbol.kind == "instance" or (symbol.body and symbol.body.op == "unsupported"):
             raise LeftToSany(f"{term.name} is not an operator")
-        instance = self.scope.entries.get(term.name.rpartition("!")[0])
-        if instance and instance.symbol.arity != term.instance_arity:
-            raise LeftToSany(f"the instance of {term.name} takes other arguments")
+        if any(self.scope.find(prefix).arity != count for prefix, count in term.prefixes):
+            raise LeftToSany(f"an instance in {term.name} takes other arguments")
         self._used.add(symbol)
         return symbol
 
@@ -224,7 +228,7 @@ class Resolver:
         """Resolves an expression or, if the arity is not 0, an operator."""
         if not arity:
             return self._term(term)
-        if isinstance(term, syntax.Lambda):
+        if isinstance(term, syntax.LambdaTerm):
             symbol = self._operator("LAMBDA", term)
         elif isinstance(term, syntax.Application) and not term.args and term.name[0] != "$":
             symbol = self._named(term)
@@ -234,7 +238,7 @@ class Resolver:
             raise LeftToSany(f"{symbol.name} does not take {arity} expressions")
         return self._node("operator", term.span, symbol=symbol)
 
-    def _bounds(self, bounds: Sequence[syntax.Bound]) -> Bounds:
+    def _bounds(self, bounds: Sequence[syntax.QuantifierBound]) -> Bounds:
         domains = [self._term(bound.domain) for bound in bounds]  # None may use a bound name.
         return tuple(
             (self._declare("parameter", bound.names), bound.is_tuple, domain)
@@ -251,15 +255,17 @@ class Resolver:
             return self._node(
                 "apply", term.span, symbol=form, args=body, symbols=symbols, bounds=bounds
             )
-        args, enclosing = list[Expression](), self._update
-        for arg in term.args:
-            args.append(self._term(arg))
-            if args[0].symbol and args[0].symbol.name == "$Seq":  # An update's value follows.
-                self._update = term.span
-        self._update = enclosing
+        args = [self._term(arg) for arg in term.args]
         if term.name == "$FcnApply":
             _check_count_of_keys(*args)
         return Expression("apply", self._name, self._locate(term.span), form, tuple(args))
+
+    def _update(self, term: syntax.Update) -> Expression:
+        path = self._built_in_form(syntax.Application("$Seq", term.span, term.path))
+        enclosing, self._open_update = self._open_update, term.span
+        value = self._term(term.value)
+        self._open_update = enclosing
+        return self._node("apply", term.span, symbol=self.scope.find("$Pair"), args=(path, value))
 
 
 def _check_count_of_keys(function: Expression, key: Expression) -> None:

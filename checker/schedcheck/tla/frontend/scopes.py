@@ -16,7 +16,7 @@ _BUILT_INS: Final = {
 }
 
 
-class Entry(NamedTuple):
+class ScopeEntry(NamedTuple):
     """An entry gives a name its meaning. The `I` of `I == INSTANCE M` has the kind "instance"."""
 
     symbol: Symbol
@@ -32,7 +32,7 @@ class ModuleScope:
     """
 
     def __init__(self) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, ScopeEntry] = {}
         self.assumptions: list[Expression] = []
 
     def find(self, name: str) -> Symbol:
@@ -45,13 +45,13 @@ class ModuleScope:
     def symbols(self, *kinds: str) -> list[Symbol]:
         return [entry.symbol for entry in self.entries.values() if entry.symbol.kind in kinds]
 
-    def exported(self) -> list[Entry]:
+    def exported(self) -> list[ScopeEntry]:
         return [entry for entry in self.entries.values() if not entry.is_local]
 
     def define(self, symbol: Symbol, is_local: bool = False) -> None:
-        self.add(Entry(symbol, symbol, self, is_local))
+        self.add(ScopeEntry(symbol, symbol, self, is_local))
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ScopeEntry) -> None:
         """A definition may be imported twice, and then the first way counts."""
         name = entry.symbol.name
         first = self.entries.setdefault(name, entry)

@@ -15,7 +15,7 @@ class Declaration(Struct):
     span: Span
 
 
-class Bound(Struct):
+class QuantifierBound(Struct):
     """This is `x, y \\in S`, or `<<x, y>> \\in S`."""
 
     names: Sequence[Declaration]
@@ -29,12 +29,13 @@ class Application(Struct):
     name: str  # An instance's operator is named as in `I!Op`, and the instance's arguments lead.
     span: Span
     args: Sequence["Term"] = ()
-    bounds: Sequence[Bound] = ()
+    bounds: Sequence[QuantifierBound] = ()
     unbounded: Sequence[Declaration] = ()
-    instance_arity: int = 0  # So many of the arguments are written before the last `!`.
+    # Each prefix of the name, such as `I`, has here the number of arguments before its `!`.
+    prefixes: Sequence[tuple[str, int]] = ()
 
 
-class Literal(Struct):
+class LiteralTerm(Struct):
     """This is a number, a string or the name of a field."""
 
     value: int | str
@@ -54,13 +55,25 @@ class Labelled(Struct):
     body: "Term"
 
 
-class Lambda(Struct):
+class Update(Struct):
+    """This is the `![key].field = value` of an EXCEPT."""
+
+    path: Sequence["Term"]
+    value: "Term"
+    span: Span
+
+
+class LambdaTerm(Struct):
+    """This is `LAMBDA x, y : body`."""
+
     parameters: Sequence[Declaration]
     body: "Term"
     span: Span
 
 
-class Let(Struct):
+class LetTerm(Struct):
+    """This is `LET units IN body`."""
+
     units: Sequence["Unit"]
     body: "Term"
     span: Span
@@ -72,15 +85,28 @@ class AssumeProve(Struct):
     span: Span
 
 
-Term = Application | Literal | Parenthesized | Labelled | Lambda | Let | AssumeProve
+Term = (
+    Application
+    | LiteralTerm
+    | Parenthesized
+    | Labelled
+    | Update
+    | LambdaTerm
+    | LetTerm
+    | AssumeProve
+)
 
 
 class Declarations(Struct):
+    """This is a list of names after CONSTANT, VARIABLE or RECURSIVE."""
+
     kind: str  # constant, variable or recursive
     names: Sequence[Declaration]
 
 
 class OperatorDefinition(Struct):
+    """This is `Op(a, b) == body`, or the same for an operator symbol."""
+
     name: str
     parameters: Sequence[Declaration]
     body: Term
@@ -92,13 +118,13 @@ class FunctionDefinition(Struct):
     """This is `f[x \\in S] == body`."""
 
     name: str
-    bounds: Sequence[Bound]
+    bounds: Sequence[QuantifierBound]
     body: Term
     span: Span
     is_local: bool
 
 
-class Instance(Struct):
+class InstanceUnit(Struct):
     """This is `name(parameters) == INSTANCE module WITH ...`. The name may be empty."""
 
     name: str
@@ -109,7 +135,7 @@ class Instance(Struct):
     is_local: bool
 
 
-class Fact(Struct):
+class FactUnit(Struct):
     """This is an assumption or a theorem. The name may be empty."""
 
     is_assumption: bool
@@ -118,10 +144,12 @@ class Fact(Struct):
     span: Span
 
 
-Unit = Declarations | OperatorDefinition | FunctionDefinition | Instance | Fact
+Unit = Declarations | OperatorDefinition | FunctionDefinition | InstanceUnit | FactUnit
 
 
 class ModuleSyntax(Struct):
+    """This is one module, without its proofs."""
+
     name: str
     extends: Sequence[str]
     units: Sequence[Unit]

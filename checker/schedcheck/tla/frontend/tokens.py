@@ -32,7 +32,7 @@ _TOKEN = re.compile(
       | (?P<separator>----+)
       | (?P<end>====+)
       | (?P<step><(?:\d+|[*+])>\w*\.*)
-      | (?P<number>(?:0|[1-9]\d*+)(?!\.?\d))
+      | (?P<number>(?:0|[1-9]\d{{0,99}}+)(?!\.?\d))
       | (?P<string>"(?:[ !#-\[\]-~]|\\["\\nrtf])*")
       | (?P<symbol>(?!\\[bBoO]\d|\\[hH][\da-fA-F]|\{{\||\|\}}|-\|-)
             (?:{"|".join(map(re.escape, _SYMBOLS))}))
@@ -41,7 +41,7 @@ _TOKEN = re.compile(
 )
 
 
-class Token(NamedTuple):
+class Lexeme(NamedTuple):
     """The `kind` of a keyword or symbol is its text. Others are "name", or a group of `_TOKEN`."""
 
     kind: str
@@ -50,7 +50,7 @@ class Token(NamedTuple):
     column: int
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str) -> list[Lexeme]:
     """Returns the tokens from the first module's header to the first line of equals signs."""
     header = _HEADER.search(text)
     if header is None or "--->" in text[: header.start()]:  # That arrow starts a pragma.
@@ -73,7 +73,7 @@ def tokenize(text: str) -> list[Token]:
                 kind = spelling
             # SANY counts a tab as reaching the next multiple of eight columns.
             margin = len(text[line_start:start].expandtabs()) if has_tabs else start - line_start
-            tokens.append(Token("name" if kind == "word" else kind, spelling, line, margin + 1))
+            tokens.append(Lexeme("name" if kind == "word" else kind, spelling, line, margin + 1))
             if kind == "end":
                 return tokens
     raise LeftToSany(f"a stray character on line {line}")
@@ -82,7 +82,7 @@ def tokenize(text: str) -> list[Token]:
 class Cursor:
     """A cursor is a position in a module's tokens."""
 
-    def __init__(self, tokens: list[Token]) -> None:
+    def __init__(self, tokens: list[Lexeme]) -> None:
         self._tokens = tokens
         self.position = 0
         self.next = tokens[0]
@@ -92,10 +92,10 @@ class Cursor:
     def move_to(self, position: int) -> None:
         self.position, self.next = position, self.ahead(position - self.position)
 
-    def ahead(self, count: int) -> Token:
+    def ahead(self, count: int) -> Lexeme:
         return self._tokens[min(self.position + count, len(self._tokens) - 1)]
 
-    def take(self, *kinds: str) -> Token:
+    def take(self, *kinds: str) -> Lexeme:
         """Takes the next token, which must be of one of the kinds if any are given."""
         token = self.next
         is_expected = token.kind in kinds if kinds else token.kind != "end"
@@ -115,7 +115,7 @@ class Cursor:
             items.append(item())
         return items
 
-    def span(self, first: Token) -> Span:
+    def span(self, first: Lexeme) -> Span:
         """Returns the span from a token to the last one that was taken."""
         last = self._tokens[self.position - 1]
         return first.line, first.column, last.line, last.column + len(last.text) - 1

@@ -1,7 +1,7 @@
 """This module runs the PlusCal translator as a command, which is far quicker than through JPype.
 
-The command gives only the new text. `pcal` also gives the causes of a failure, and the algorithm's
-line behind each line of the translation.
+The command gives only the new text. Through JPype, in `pcal.py`, the translator also gives the
+cause of a failure, and the algorithm's line behind each line of the translation.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from schedcheck.tla.jvm import runtime
 
 
-class Translator:
+class TranslatorProcess:
     """This process translates a private copy of one module. Starting it may raise `OSError`."""
 
     def __init__(self, jar: Path, module: str, text: str) -> None:
