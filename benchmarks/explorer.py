@@ -7,14 +7,12 @@ is `here`.
 
 import argparse
 import csv
-import shutil
 import statistics
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import ROOT, Measured, measure, plain_tlc, print_table, schedcheck
+from benchmarks.measure import ROOT, Measured, plain_tlc, print_table, schedcheck
 
 Rows = Iterator[tuple[str, ...]]
 _TINY_RUNS, _THREAD_RUNS = 7, 5
@@ -54,25 +52,15 @@ def speed(args: argparse.Namespace) -> Rows:
 
 
 def tiny(args: argparse.Namespace) -> Rows:
-    """Medians, of runs in turn. With the parse cached, the result is not."""
+    """Medians, of runs in turn."""
     module = args.specifications.resolve() / "transaction_commit/TCommit.tla"
-    times: tuple[list[float], ...] = [], [], []
-    for _ in range(_TINY_RUNS):
-        with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "schedcheck", "check", str(module), "--out", out]
-            cold = measure(command, ROOT, 60)
-            shutil.rmtree(Path(out, "cache/results"))
-            runs = (
-                cold,
-                measure(command, ROOT, 60),
-                _by_tlc(module, module.with_suffix(".cfg"), args.jar),
-            )
-        assert all("holds, 34 states" in ran.output for ran in runs[:2])
-        for seconds, ran in zip(times, runs, strict=True):
-            seconds.append(ran.seconds)
-    *ours, tlc = map(statistics.median, times)
-    for work, own in zip(("TCommit, 34 states", "The same, its parse cached"), ours, strict=True):
-        yield work, f"{own:.2f} s", f"{tlc:.2f} s", f"{tlc / own:.1f}"
+    config = module.with_suffix(".cfg")
+    pairs = [
+        (_explored(module, config, 34).seconds, _by_tlc(module, config, args.jar).seconds)
+        for _ in range(_TINY_RUNS)
+    ]
+    ours, tlc = map(statistics.median, zip(*pairs, strict=True))
+    yield "TCommit, 34 states", f"{ours:.2f} s", f"{tlc:.2f} s", f"{tlc / ours:.1f}"
 
 
 def threads(args: argparse.Namespace) -> Rows:
