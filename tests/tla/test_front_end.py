@@ -51,7 +51,7 @@ def test_a_damaged_spec_is_read_as_sany_reads_it_or_not_at_all(seed):
     "fault",
     [
         "operators.INFIX['*'] = operators.INFIX['*']._replace(low=9, high=9)",
-        "expressions._ESCAPES['\"'] = 'n'",
+        "expressions.string_value = lambda literal: literal[1:-1]",
         "levels.BUILT_INS[chr(39)] = levels.BUILT_INS['SUBSET']",
     ],
 )

@@ -112,15 +112,14 @@ class Cache(Generic[T]):
         if self._folder is None:
             return None
         parts: list[object] = [own_digest()]
+        usual = Options()
+        defaults = {name: getattr(usual, name) for name in _NOT_IN_THE_KEY}
         for check in checks:
             setups = [self._of_setup(setup) for setup in (check.setup, *check.others)]
             if None in setups:
                 return None
             # Left out: what only picks the checks, places the reports, or concerns a driver.
-            options = replace(
-                check.options,
-                **{name: getattr(Options(), name) for name in _NOT_IN_THE_KEY},
-            )
+            options = replace(check.options, **defaults)
             parts += [setups, check.engine, check.goal, options]
             if check.engine.method == "symbolic":
                 parts.append(_version("z3-solver"))

@@ -48,6 +48,11 @@ def comment_end(text: str, start: int) -> int | None:
     return None
 
 
+def string_value(literal: str) -> str:
+    """Returns the string that a literal stands for, without its quotes and its backslashes."""
+    return re.sub(r"\\(.)", lambda escape: _UNESCAPED.get(escape[1], escape[1]), literal[1:-1])
+
+
 def _tokenize(text: str, file: str) -> list[Token]:
     tokens = []
     position, line = 0, 1
@@ -130,8 +135,7 @@ class Reader:
             high = self._number()
             return elements(interval(low, high)) if self._builds_intervals else frozenset()
         if self.next.kind == "string":
-            quoted = self.take().text[1:-1]
-            return re.sub(r"\\(.)", lambda escape: _UNESCAPED.get(escape[1], escape[1]), quoted)
+            return string_value(self.take().text)
         if self.next.kind == "name":
             name = self.take().text
             return TRUE if name == "TRUE" else FALSE if name == "FALSE" else ModelValue(name)

@@ -3,7 +3,6 @@
 The text is in the ASCII form that SANY is given. `unescaped` restores what was outside ASCII.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TypeGuard
 
@@ -22,9 +21,9 @@ from schedcheck.tla.frontend.syntax import (
     Update,
 )
 from schedcheck.tla.frontend.tokens import Cursor, Lexeme
+from schedcheck.tla.literals import string_value
 from schedcheck.tla.symbols import unescaped
 
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", '"': '"', "\\": "\\"}
 _QUANTIFIERS = {"\\A": "Forall", "\\forall": "Forall", "\\E": "Exists", "\\exists": "Exists"}
 _TEMPORAL_QUANTIFIERS = {"\\AA": "$TemporalForall", "\\EE": "$TemporalExists"}
 _LISTS = {"/\\": "$ConjList", "\\/": "$DisjList"}
@@ -155,8 +154,7 @@ class ExpressionParser:
     def _literal(self, first: Lexeme) -> Term:
         if first.kind == "number":
             return LiteralTerm(int(first.text), self._cursor.span(first))
-        text = re.sub(r"\\(.)", lambda escape: _ESCAPES[escape[1]], first.text[1:-1])
-        return LiteralTerm(unescaped(text), self._cursor.span(first))
+        return LiteralTerm(unescaped(string_value(first.text)), self._cursor.span(first))
 
     def _field(self) -> Term:
         name = self.identifier()

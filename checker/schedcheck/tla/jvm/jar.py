@@ -30,7 +30,7 @@ class Jar:
     has_known_faults: bool
     writes_trace_specs: bool
     is_embedded: bool
-    # These are the texts of `Naturals` and the others.
+    # These are the texts of `Naturals` and the others, for the front end. Another jar has none.
     standard_modules: dict[str, str] = field(compare=False, repr=False)
 
     @cached_property
@@ -70,11 +70,14 @@ def embedded_jar() -> Path:
 
 @cache
 def _inspect(path: Path) -> Jar:
+    is_embedded = path.resolve() == embedded_jar_path()
     try:
         with zipfile.ZipFile(path) as archive:
             names = set(archive.namelist())
             archive.getinfo("tlc2/TLC.class")
-            standard = (name for name in names if name.startswith(_STANDARD_MODULES))
+            standard = (
+                name for name in names if is_embedded and name.startswith(_STANDARD_MODULES)
+            )
             texts = {PurePosixPath(name).stem: archive.read(name).decode() for name in standard}
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", Location(shown(path))) from None
@@ -87,6 +90,6 @@ def _inspect(path: Path) -> Jar:
         modules=frozenset(m.stem for m in modules if m.parent.name in ("", "StandardModules")),
         has_known_faults=names.isdisjoint(_MARKS_OF_A_FIXED_JAR),
         writes_trace_specs=is_recent,
-        is_embedded=path.resolve() == embedded_jar_path(),
+        is_embedded=is_embedded,
         standard_modules=texts,
     )
