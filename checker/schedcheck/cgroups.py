@@ -7,7 +7,7 @@ formats are those of cgroups(7).
 
 import math
 import re
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -38,11 +38,13 @@ def limits(root: Path = Path("/")) -> GroupLimits:
     return GroupLimits(cores, memory, free)
 
 
-def _groups(root: Path, controller: str) -> Iterator[Path]:
-    """Yields the folders of this process's group and of those ancestors that are mounted."""
+@cache
+def _groups(root: Path, controller: str) -> list[Path]:
+    """Returns the folders of this process's group and of those ancestors that are mounted."""
     entries = [line.split(":", 2) for line in _read(root / "proc/self/cgroup").splitlines()]
     # The entry of version 2 names no controller, so its key is the empty string.
     paths = {name: PurePosixPath(path) for _, names, path in entries for name in names.split(",")}
+    folders = []
     for line in _read(root / "proc/self/mountinfo").splitlines():
         mount, _, filesystem = line.partition(" - ")
         kind, *_, options = filesystem.split(" ")
@@ -55,7 +57,8 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
         mounted_group, mount_point = map(_unescaped, mount.split(" ")[3:5])
         if own and own.is_relative_to(mounted_group) and ".." not in own.parts:
             below = own.relative_to(mounted_group)
-            yield from (root / mount_point.lstrip("/") / path for path in (below, *below.parents))
+            folders += [root / mount_point.lstrip("/") / path for path in (below, *below.parents)]
+    return folders
 
 
 def _cpu_quota(group: Path) -> float:

@@ -1,7 +1,6 @@
 """What the model's other designs do on a counterexample's actions."""
 
 from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
 
 from schedcheck.backends.python.step import Step
 from schedcheck.explain.changes import changes
@@ -18,8 +17,6 @@ from schedcheck.tla.tree import NEXT, TEMPORAL, variables_of
 from schedcheck.tla.values import State
 from schedcheck.trace.lasso import Lasso
 from schedcheck.trace.trace import Trace
-
-_variables_of = lru_cache(LIMITS.steps.remembered_parts)(variables_of)
 
 
 def contrast(
@@ -44,7 +41,7 @@ def contrast(
     is_reached = check.goal.expects == "reached" and trace.property in broken
     failing = tuple(each for each in broken if not (is_reached and each == trace.property))
     formulas = [part for item in properties[: len(asked)] for part in item.safety + item.liveness]
-    watched = {index for formula in formulas for index in _variables_of(formula)}
+    watched = {index for formula in formulas for index in variables_of(formula)}
     run = max(attempt.runs, key=lambda run: sum(a == b for a, b in zip(run, own, strict=False)))
     skipped = tuple(position + 1 for position in attempt.skipped)
     # A difference in a variable of the property says most.
@@ -74,7 +71,8 @@ def _broken(
 ) -> list[str]:
     evaluator, names = other.evaluator, set[str]()
     for before, after in attempt.edges:
-        names |= names_broken_by(evaluator, properties, before, after)
+        unbroken = [item for item in properties if item.name not in names]
+        names |= names_broken_by(evaluator, unbroken, before, after)
     for run in attempt.runs if loop is not None else ():
         if loop is not None and run[-1] == run[loop]:
             lasso = Lasso(evaluator, run[: max(len(run) - 1, loop + 1)], loop)

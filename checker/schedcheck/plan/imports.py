@@ -67,7 +67,7 @@ class _Switchboard:
         foreign = self._foreign()
         beside = {item.stem for entry in self.current.path for item in Path(entry).glob("*")}
         clashes = set()
-        for name, file in _loaded_files.now().of_packages.items():
+        for name, file in [*_loaded_files.now().of_packages.items()]:
             package, home = _package(name), _home(name, file)
             if package not in _NEVER_REPLACED and (package in beside or home in foreign):
                 first = _first_home(name)
@@ -80,8 +80,13 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
+def _file_of(module: ModuleType | None) -> str | None:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else None
+
+
 class _LoadedFiles:
-    """The file of each loaded module. Thousands are loaded, so the last listing is kept."""
+    """The file of each loaded module. Thousands are loaded, so only the changes are looked at."""
 
     def __init__(self) -> None:
         self._modules: dict[str, ModuleType] = {}
@@ -89,19 +94,22 @@ class _LoadedFiles:
         self.own: dict[str, Path] = {}
 
     def now(self) -> Self:
-        if (modules := sys.modules.copy()) != self._modules:
-            found = {n: getattr(m, "__dict__", {}).get("__file__") for n, m in modules.items()}
-            files = {name: file for name, file in found.items() if isinstance(file, str)}
-            self.of_packages = {
-                n: file for n, file in files.items() if "." not in n or _package(n) not in files
-            }
-            self.own = {
-                n: Path(file)
-                for n, file in files.items()
-                if is_own(file) and not n.endswith("main__")
-            }
+        earlier, modules = self._modules, sys.modules.copy()
+        if modules != earlier:
             self._modules = modules
+            replaced = [name for name, module in modules.items() if earlier.get(name) is not module]
+            for name in (*(earlier.keys() - modules.keys()), *replaced):
+                self._update(name)
         return self
+
+    def _update(self, name: str) -> None:
+        self.of_packages.pop(name, None)
+        self.own.pop(name, None)
+        if file := _file_of(self._modules.get(name)):
+            if "." not in name or not _file_of(self._modules.get(_package(name))):
+                self.of_packages[name] = file
+            if is_own(file) and not name.endswith("main__"):
+                self.own[name] = Path(file)
 
 
 _loaded_files = _LoadedFiles()
@@ -157,6 +165,6 @@ def is_own(file: str) -> bool:
     return not file.startswith(_INSTALLED)
 
 
-def own_modules() -> Iterator[tuple[str, Path]]:
-    """Those that are loaded."""
-    return iter(_loaded_files.now().own.items())
+def own_modules() -> list[tuple[str, Path]]:
+    """Returns the user's modules that are loaded, each with its file."""
+    return [*_loaded_files.now().own.items()]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 
 from schedcheck.ir.walking import action_names, lowered
-from schedcheck.plan import engines
+from schedcheck.plan import engines, imports
 from schedcheck.plan.checks import Check
 from schedcheck.run.cache import CacheEntry
 from schedcheck.run.design_job import Answered, answer_all
@@ -15,6 +15,14 @@ from schedcheck.run.reporting import blank_result
 from schedcheck.tla.errors import CheckerError
 
 _JOBS_WORTH_PREPARING = 3  # With fewer, preparing for them only holds them up.
+_FOR_A_COUNTEREXAMPLE = (
+    "run.on_the_driver",
+    "run.kit_tests",
+    "conformance.driver.files",
+    "explain.telling",
+    "explain.assignments",
+    "trace.itf",
+)
 
 Entries = Mapping[int, CacheEntry | None]
 
@@ -71,10 +79,11 @@ def _prepare(searched: Sequence[Check]) -> None:
         engine.load()
         if engine.calls_the_driver:  # Hypothesis is slow to load.
             importlib.import_module("schedcheck.engines.fuzz.campaign")
-    for name in ("run.on_the_driver", "conformance.driver.files", "explain.telling"):
+    for name in _FOR_A_COUNTEREXAMPLE:
         importlib.import_module(f"schedcheck.{name}")
     if any(claim.keyword == "PROPERTY" for check in searched for claim in check.goal.claims):
         importlib.import_module("schedcheck.search.liveness")  # It loads networkx.
+    imports.own_modules()  # The listing is kept, and a worker then adds only its own imports.
     # A counterexample is tried on every other design, against each of its properties.
     hunts = [check for check in searched if check.goal.expects != "holds"]
     claims = dict.fromkeys(claim for check in hunts for claim in check.goal.claims)

@@ -22,7 +22,7 @@ from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
 TICK_SECONDS = 0.1
 STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def deep_recursion() -> None:

@@ -57,7 +57,6 @@ from schedcheck.tla.tree import (
 )
 from schedcheck.tla.values import State, Value, is_function, pairs
 
-_variables_of = lru_cache(LIMITS.steps.remembered_parts)(variables_of)
 _FORKS = frozenset({Operator.IF, Operator.OR, Operator.SQUARE})
 
 
@@ -126,7 +125,7 @@ class Footprint(_KnownStep):
         if not is_followed:  # The step then counts as reading all that its action can.
             named: list[Part] = [*calls_of(whole, self.action.name)]
             for part in named or [whole]:
-                self.reads.update(map(Cell, _variables_of(part.source)))
+                self.reads.update(map(Cell, variables_of(part.source)))
 
     def _follow(self, whole: Part, step: Step) -> bool:
         """Follows `Next` to the action and runs it. It returns False if the spec forbids that."""
@@ -237,7 +236,7 @@ class Footprint(_KnownStep):
         if isinstance(value, Op) and value.name == Operator.IF:
             for arm in self._arms(value, names):
                 self._assign(index, arm, names)
-        elif isinstance(value, Except) and index in _variables_of(value.base):
+        elif isinstance(value, Except) and index in variables_of(value.base):
             cell = Cell(index, self._value(value.path[0], names))
             self.writes.add(cell)
             self.reads.update([cell] if value.old in value.value.free else ())
@@ -258,7 +257,7 @@ class Footprint(_KnownStep):
 
     def _overwrite(self, index: int, source: Node, names: Bindings) -> None:
         self._read(source, names)
-        self.writes.update(() if index in _variables_of(source) else [Cell(index)])
+        self.writes.update(() if index in variables_of(source) else [Cell(index)])
 
     def _read(self, node: Node, names: Bindings) -> None:
         if not node.reads and not node.free:
@@ -286,7 +285,7 @@ class Footprint(_KnownStep):
                 self._calls += 1
                 self._read_bindings(node, names, names)
                 if self._calls > LIMITS.explaining.footprint_calls or _is_recursive(node):
-                    self.reads.update(map(Cell, _variables_of(node)))
+                    self.reads.update(map(Cell, variables_of(node)))
                 else:
                     self._read(node.body, self.evaluator.entered(node, *self._step, names))
             case _:

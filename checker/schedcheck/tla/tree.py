@@ -6,8 +6,10 @@ It is first-order and has no modules: `tla.elaborate` has applied the `.cfg` fil
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Final
 
+from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Location
 from schedcheck.tla.operators import Operator, Quantifier
 from schedcheck.tla.values import Value
@@ -323,6 +325,7 @@ def walk(*roots: Node) -> Iterator[Node]:
                 pending.append(child)
 
 
+@lru_cache(LIMITS.steps.remembered_parts)
 def variables_of(node: Node) -> tuple[int, ...]:
     """Returns the indexes of the variables that the node can read, primed or not."""
     variables = (part for part in walk(node) if isinstance(part, Var))

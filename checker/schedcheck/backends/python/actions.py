@@ -50,7 +50,13 @@ class Compiler(ExpressionCompiler):
         return self._conjunction([node], scope, 0)
 
     def _delegate(self, node: Node, mode: Mode, scope: Scope) -> str:
-        return f"yield from {self.outlined(node, mode, scope)}"
+        return f"yield from {self._generator(node, mode, scope)}"
+
+    def _generator(self, node: Node, mode: Mode, scope: Scope) -> str:
+        """A call is a function already. Another around it would only take time to compile."""
+        if isinstance(node, Call) and mode == "action" and node.reads & NEXT:
+            return self.call(node, mode, scope)
+        return self.outlined(node, mode, scope)
 
     def _label(self, node: Call, scope: Scope) -> list[str]:
         args = "".join(
@@ -108,7 +114,7 @@ class Compiler(ExpressionCompiler):
             or is_op(node, Operator.AND, Operator.IF, Operator.IMPLIES)
             or _is_forall(node)
         )
-        return self.outlined(node, "action", scope) if can_assign and node.reads & NEXT else None
+        return self._generator(node, "action", scope) if can_assign and node.reads & NEXT else None
 
 
 def is_choice(node: Node) -> bool:

@@ -15,9 +15,10 @@ from typing import Any, Literal
 from schedcheck.limits import LIMITS
 from schedcheck.tla.errors import Location
 
-_MARK = re.compile(r"#p(\d+)$")
+_MARK = re.compile(r"#_p(\d+)$")
 # This finds the fresh names and the marks. No string of the spec is written into the source.
-_NUMBERED = re.compile(r"\b([cfkpv]\d+)\b")
+# They all start alike, since `re` finds a fixed first character far faster than one of several.
+_NUMBERED = re.compile(r"(_[cfkpv]\d+)")
 _FILE_PREFIX = "<tla "
 
 
@@ -32,7 +33,7 @@ class Source:
         self._files: dict[str, str] = {}
 
     def fresh(self, prefix: Literal["c", "f", "k", "v"]) -> str:
-        return f"{prefix}{next(self._counter)}"
+        return f"_{prefix}{next(self._counter)}"
 
     def constant(self, value: Any) -> str:
         name = self.fresh("k")
@@ -42,7 +43,7 @@ class Source:
     def call(self, at: Location, function: str, *args: str) -> str:
         """Writes a call on a line of its own, so that an error's traceback gives its place."""
         self._places.append(at)
-        return f"\\\n{function}( #p{len(self._places) - 1}\n{', '.join(args)})"
+        return f"\\\n{function}( #_p{len(self._places) - 1}\n{', '.join(args)})"
 
     def define(self, name: str, parameters: list[str], body: list[str]) -> None:
         self.add("\n".join([f"def {name}({', '.join(parameters)}):", *indented(body)]))

@@ -20,6 +20,12 @@ class TooHard(OutOfResources):
     """Z3 gave up."""
 
 
+def _sat_solver(context: z3.Context) -> z3.Solver:
+    """`z3.SolverFor` would make Z3's global context too, which takes as long as a small search."""
+    logic = z3.to_symbol("QF_FD", context)
+    return z3.Solver(z3.Z3_mk_solver_for_logic(context.ref(), logic), context)
+
+
 class Solver:
     """One incremental Z3 solver. Each gate is defined to it once, by the Tseitin encoding."""
 
@@ -29,7 +35,7 @@ class Solver:
         self.budget = budget or SolverBudget()
         # In a shared context, Z3's choices would depend on the terms that others had made.
         self._context = context = z3.Context()
-        self._solver = z3.SimpleSolver(context) if circuit.terms else z3.SolverFor("QF_FD", context)
+        self._solver = z3.SimpleSolver(context) if circuit.terms else _sat_solver(context)
         self._rlimit, self._rlimit_count = 0, 0  # 0 is no limit
         self._solver.from_string("(declare-const g1 Bool)(assert g1)")
         self._sent = {YES}

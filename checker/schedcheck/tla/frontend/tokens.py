@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Final, NamedTuple, TypeVar
+from typing import Final, TypeVar
+
+from msgspec import Struct
 
 from schedcheck.tla.frontend import LeftToSany
 from schedcheck.tla.frontend.operators import ANY_FIXITY
@@ -41,7 +43,7 @@ _TOKEN = re.compile(
 )
 
 
-class Lexeme(NamedTuple):
+class Lexeme(Struct, frozen=True):
     """The `kind` of a keyword or symbol is its text. Others are "name", or a group of `_TOKEN`."""
 
     kind: str
