@@ -163,3 +163,35 @@ def test_a_filter_streams_a_set_that_is_too_large_to_build(ask, spec):
     """
     result = ask("check", spec(body, "INIT Init NEXT Next")).only
     assert (*who(result), result["distinct_states"]) == ("holds", "explore", 8)
+
+
+def test_a_filter_may_keep_more_members_than_a_set_that_is_built(ask, spec):
+    body = r"""
+    VARIABLE x
+    Init == x \in {n \in 0..1200000 : n % 100 # 0}
+    Next == UNCHANGED x
+    """
+    result = ask("check", spec(body, "INIT Init NEXT Next")).only
+    assert (*who(result), result["distinct_states"]) == ("holds", "explore", 1_188_000)
+
+
+@pytest.mark.parametrize(
+    ("init", "step", "invariant", "steps"),
+    [
+        (r"x \in Few", "UNCHANGED x", "x # 500000", 0),
+        ("x = 0", r"x' \in Few", "x # 500000", 1),
+        ("x = 0", r"\E n \in Few : x' = n", "x # 500000", 1),
+        ("x = 0", r"x = 0 /\ x' = Cardinality(Few)", "x # 3", 1),
+        ("x = 0", "x' = 1", r"x \in Few", 1),
+    ],
+)
+def test_a_failure_behind_a_streamed_filter_is_confirmed(ask, spec, init, step, invariant, steps):
+    body = rf"""
+    VARIABLE x
+    Few == {{n \in 0..1000000 : n % 500000 = 0}}
+    Init == {init}
+    Next == {step}
+    Inv == {invariant}
+    """
+    result = ask("check", spec(body, "INIT Init NEXT Next INVARIANT Inv")).only
+    assert (*who(result), result["steps"]) == ("violated", "explore", steps)

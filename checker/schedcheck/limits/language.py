@@ -22,6 +22,8 @@ class LanguageLimits:
     temporal_nesting = 50
     # TLC builds no larger set. MAX_SET_SIZE in the kernel's values.h must be the same.
     set_members = 1_000_000
+    # A filter may go through a set this large. The kernel's closures.c has the same number.
+    streamed_members = 100_000_000
     # A longer interval is kept as its two ends. The kernel's sets.c has the same number.
     built_interval = 512
     # This many members of a finite set are tried as witnesses that two infinite sets differ.

@@ -17,7 +17,7 @@ from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.reference import Exploration, broken_on_arrival, reads_level
 from schedcheck.tla.errors import CheckerError, LimitExceeded, OutOfWork, Unsupported
 from schedcheck.tla.printing import brief
-from schedcheck.tla.tree import NEXT, RUN, Node
+from schedcheck.tla.tree import NEXT, RUN
 from schedcheck.tla.values import State, Value
 
 
@@ -49,8 +49,8 @@ def cross_check(search: Search, question: Question) -> Literal["full", "partial"
     if costly := search.kernel.costly_constants():
         evaluator = Evaluator(evaluator.spec)
         evaluator.run.registers.update(search.evaluator.run.registers)
-        for constant in costly:
-            evaluator.take_for_granted(constant, partial(_granted, search, evaluator, constant))
+        for constant, handle in costly.items():
+            evaluator.take_for_granted(constant, partial(_granted, search, evaluator, handle))
     sample = _Sample(search, evaluator, question)
     is_full = False
     with _within(evaluator, limits.evaluator_repeat_work if is_small else for_a_sample):
@@ -80,12 +80,11 @@ def compare_levels(plain: Search, reduced: Search) -> None:
             raise Disagreement(f"the number of states up to depth {depth}, under a symmetry")
 
 
-def _granted(search: Search, evaluator: Evaluator, constant: Node) -> Value:
+def _granted(search: Search, evaluator: Evaluator, handle: int) -> Value:
     """Returns the kernel's value of a constant. Even to read a large one takes long."""
-    evaluator.run.meter.spend(
-        search.kernel.size_of(constant) * LIMITS.search.evaluator_work_to_read
-    )
-    return search.kernel.value(constant)
+    codec = search.kernel.codec
+    evaluator.run.meter.spend(codec.length(handle) * LIMITS.search.evaluator_work_to_read)
+    return codec.decode(handle)
 
 
 def _repeat(search: Search, question: Question) -> bool:

@@ -199,6 +199,9 @@ class Functions(LazySet):
     def size(self) -> int:
         return 0 if self._is_empty() else math.prod(map(cardinality, self.ranges.values()))
 
+    def least_size(self) -> int:
+        return math.prod(map(least_size, self.ranges.values()))
+
 
 class Sequences(LazySet):
     """This is `Seq(base)`."""

@@ -28,15 +28,15 @@ def confirm(
 ) -> Trace:
     """Returns the run as a trace with its actions, named after the property that it breaks."""
     steps = follow(evaluator, states, actions)
-    if loop is None:
-        return first_violation(evaluator, steps, properties, check_deadlock)
-    states = [step.state for step in steps]
-    if unsafe := _first_unsafe(
-        evaluator, steps, properties
-    ):  # TLC gives `\A x \in S : []P` a loop.
-        return unsafe
-    with evaluator.at_level(len(states)):
-        return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
+    with evaluator.streaming():
+        if loop is None:
+            return first_violation(evaluator, steps, properties, check_deadlock)
+        # TLC gives `\A x \in S : []P` a loop.
+        if unsafe := _first_unsafe(evaluator, steps, properties):
+            return unsafe
+        states = [step.state for step in steps]
+        with evaluator.at_level(len(states)):
+            return Trace(_broken_liveness(evaluator, states, properties, loop), steps, loop)
 
 
 def first_violation(

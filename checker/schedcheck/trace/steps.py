@@ -1,7 +1,7 @@
 """Finding the step that leads from one given state to another, by the evaluator alone.
 
-The evaluator lists the choices. Where those are too many, the action's arguments or Z3 say where
-to look, and the evaluator still takes the step itself.
+The evaluator lists the choices. Where those are too many, the action's arguments, the state's
+values or Z3 say where to look, and the evaluator still takes the step itself.
 """
 
 from schedcheck.backends.python.evaluator import Evaluator
@@ -23,10 +23,13 @@ def step_between(
     """
     found = _listed(evaluator, before, after, LIMITS.steps.quick_work)
     if not found.steps and not found.is_complete:
+        values = StepPattern(state=dict(enumerate(map(encode, after))))
         step = _hinted(evaluator, before, after, StepPattern.of(action)) if action else None
+        step = step or _hinted(evaluator, before, after, values, LIMITS.steps.quick_work)
         if step := step or witnessed_step(evaluator, before, after):
             return step
-        found = _listed(evaluator, before, after, None)
+        with evaluator.streaming():
+            found = _listed(evaluator, before, after, None)
     return next(iter(found.steps or found.all()), None)
 
 
@@ -54,8 +57,12 @@ def _listed(
 
 
 def _hinted(
-    evaluator: Evaluator, before: State | None, after: State, hint: StepPattern
+    evaluator: Evaluator,
+    before: State | None,
+    after: State,
+    hint: StepPattern,
+    work: int = LIMITS.steps.patient_work,
 ) -> Step | None:
     stepper, pattern = Stepper(evaluator, use_kernel=False), hint._replace(target=after)
-    found = stepper.steps(before, pattern, most=1, work=LIMITS.steps.patient_work)
+    found = stepper.steps(before, pattern, most=1, work=work)
     return next(iter(found.steps), None)

@@ -160,6 +160,7 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "runs": (c_int64, POINTER(Runs), POINTER(Words)),
     "give_choices": (None, Words, c_uint32, c_uint32),
     "is_noted": (c_bool, c_uint32),
+    "constant": (c_uint32, c_uint32),
     "plan": (c_bool, POINTER(SearchPlan)),
     "search": (c_bool, c_uint64, c_uint64),
     "orbit_sum": (Words,),

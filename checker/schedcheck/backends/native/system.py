@@ -177,12 +177,14 @@ class Kernel(TransitionSystem):
             self._actions[node] = self.compiler.action(node, node is not self.spec.behaviour.init)
         return self._actions[node]
 
-    def costly_constants(self) -> list[Node]:
-        """Returns the constants that would take the evaluator longer than the whole search took."""
+    def costly_constants(self) -> dict[Node, int]:
+        """Returns the handles of the constants that would take the evaluator far too long."""
         self.load()
-        noted = self.compiler.constants.items()
-        costly = (node for node, once in noted if self.library.kernel_is_noted(self.address, once))
-        return [node for node in costly if not is_defined_function(node)]
+        return {
+            node: self.library.kernel_constant(self.address, once)
+            for node, once in self.compiler.constants.items()
+            if self.library.kernel_is_noted(self.address, once) and not is_defined_function(node)
+        }
 
     def encode(self, state: State) -> Any:
         if not state:
@@ -218,10 +220,6 @@ class Kernel(TransitionSystem):
 
     def value(self, node: Node, state: State = (), after: State = ()) -> Value:
         return self.codec.decode(self._handle(node, state, after))
-
-    def size_of(self, constant: Node) -> int:
-        """Counts the members or the keys of a constant, without decoding it."""
-        return self.codec.length(self._handle(constant))
 
     def holds(self, node: Node, state: State = (), after: State = ()) -> bool:
         return truth(self.value(node, state, after))

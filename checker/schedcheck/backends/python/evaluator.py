@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NoReturn
 
 from schedcheck.backends.python.actions import Compiler
@@ -70,6 +70,18 @@ class Evaluator(TransitionSystem):
         The evaluator stays sound. `run.meter` counts the work, and takes the caller's own.
         """
         return self.run.meter.limit(work)
+
+    @contextmanager
+    def streaming(self) -> Iterator[None]:
+        """Lets a filter go through a set that is too large to build, as the kernel's does.
+
+        That may take minutes, so it is only for a caller that has no other way to its answer.
+        """
+        outer, self.run.streams = self.run.streams, True
+        try:
+            yield
+        finally:
+            self.run.streams = outer
 
     def switch(self, number: int) -> None:
         self.switched_on = self._source.namespace["switched_on"] = number

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Final
 
 from schedcheck.backends.python import library, operators
@@ -123,6 +123,7 @@ class Runtime:
         self._order, self._level = order, level
         self._random = random.Random(0)
         self.registers: dict[Value, Value] = {}
+        self.streams = False  # See `Evaluator.streaming`.
         self.namespace = self._namespace()
         self.meter = Meter(self.namespace)
         self.namespace["constant"] = self.meter.constant
@@ -137,6 +138,15 @@ class Runtime:
             copy = list(partial)
             copy[index] = member
             yield copy
+
+    def elements(self, members: Value) -> Iterable[Value]:
+        """Returns the members for a filter or a map to go through, in any order."""
+        if type(members) is frozenset:
+            return members
+        may_stream = self.streams and _is_too_large_to_list(members)
+        if may_stream and members.size() <= LIMITS.language.streamed_members:
+            return iter(members.generate())
+        return sets.elements(members)
 
     def _print(self, at: Location, out: Value, result: Value) -> Value:
         print_values(self._order, at, out, result)
@@ -223,7 +233,7 @@ class Runtime:
             *(operators.LazyFunction, operators.settled, operators.truth, operators.updated),
             *(
                 operators.components,
-                sets.elements,
+                self.elements,
                 sets.union_of,
                 self._order.each,
                 self.drawn_once,

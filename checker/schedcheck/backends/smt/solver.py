@@ -26,6 +26,19 @@ def _sat_solver(context: z3.Context) -> z3.Solver:
     return z3.Solver(z3.Z3_mk_solver_for_logic(context.ref(), logic), context)
 
 
+def _clauses(output: Lit, gate: Sequence[Lit]) -> list[Sequence[Lit]]:
+    """Defines a gate. Given an equation, Z3 would make a second variable for its right side."""
+    if gate[0]:
+        return [(output, *(-lit for lit in gate)), *((-output, lit) for lit in gate)]
+    _, test, then, otherwise = gate
+    return [
+        (-output, -test, then),
+        (-output, test, otherwise),
+        (output, -test, -then),
+        (output, test, -otherwise),
+    ]
+
+
 class Solver:
     """One incremental Z3 solver. Each gate is defined to it once, by the Tseitin encoding."""
 
@@ -63,10 +76,9 @@ class Solver:
                 if term is None or term.sort == "Bool":
                     self._inputs.append(number)
                 lines += [f"(assert (= g{number} {term.text}))"] if term and term.text else []
-            elif gate[0]:
-                lines.append(f"(assert (= g{number} (and {' '.join(map(name_of, gate))})))")
             else:
-                lines.append(f"(assert (= g{number} (ite {' '.join(map(name_of, gate[1:]))})))")
+                clauses = _clauses(number, gate)
+                lines += [f"(assert (or {' '.join(map(name_of, each))}))" for each in clauses]
         lines += [f"(assert {name_of(lit)})" for lit in self._required]
         self._required = []
         if lines:

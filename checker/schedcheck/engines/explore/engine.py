@@ -283,7 +283,7 @@ def _check_assumptions(kernel: Kernel, evaluator: Evaluator) -> None:
             is_settled = (
                 not assumption.reads & (RUN | RANDOM)  # Its effects must happen once.
                 and kernel.holds(assumption)
-                and not {*kernel.costly_constants()}.isdisjoint(walk(assumption))
+                and not kernel.costly_constants().keys().isdisjoint(walk(assumption))
             )
         except (EvalError, Unsupported):
             is_settled = False  # The evaluator meets the same error, and can name its line.

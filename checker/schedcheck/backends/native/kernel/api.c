@@ -217,6 +217,14 @@ EXPORTED bool kernel_is_noted(const Kernel *k, uint32_t node) {
     return is_noted;
 }
 
+/* Returns the value that some worker has computed for a ONCE, or else NONE. */
+EXPORTED Value kernel_constant(const Kernel *k, uint32_t node) {
+    for (uint32_t i = 0; i <= k->settings.threads; i++)
+        if (k->workers[i]->nodes[node]->opcode == OP_CONSTANT)
+            return k->workers[i]->nodes[node]->a;
+    return NONE;
+}
+
 /* A kernel has one search at a time. */
 EXPORTED bool kernel_plan(Kernel *k, Plan *plan) {
     return !k->search && attempt(kernel_host(k), open_search, plan);

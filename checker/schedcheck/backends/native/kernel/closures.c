@@ -5,8 +5,9 @@
 
 enum { ITSELF, POINT, FIRST_CAPTURE }; /* These are the procedure's slots. */
 enum { DOMAIN_CHILD, PROCEDURE_CHILD, FIRST_ARGUMENT };
-/* Each member is interned and never freed, so a filter of a larger set is an error. */
-enum { MOST_STREAMED = 100 * MAX_SET_SIZE };
+/* Each member is interned and never freed, so a filter of a larger set is an error. The first must
+ * equal `streamed_members` in limits/language.py. What the filter keeps must fit on the stack. */
+enum { MOST_STREAMED = 100 * MAX_SET_SIZE, MOST_KEPT = 10 * MAX_SET_SIZE };
 
 static void force_slot(Worker *w, void *slot) { force(w, slot); }
 
@@ -62,7 +63,7 @@ static inline Value at_every_point(Worker *w, Node *node, Slot *frame, Kind lazy
     Slot inner[procedure->a];
     for (uint32_t i = 0; i < node->b; i++)
         pass(w, node->child[FIRST_ARGUMENT + i], frame, &inner[FIRST_CAPTURE + i]);
-    /* A filter streams its domain, so only what it keeps must fit in a set. */
+    /* A filter streams its domain, which is not built. */
     Cursor cursor = cursor_over(w, lazy_kind == KIND_LAZY_FUNCTION ? built(w, domain) : domain);
     if (cursor.count > MOST_STREAMED)
         fail(w);
@@ -75,7 +76,7 @@ static inline Value at_every_point(Worker *w, Node *node, Slot *frame, Kind lazy
             push(w, stored(w, result));
         else if (truth(w, result))
             push(w, point);
-        if (!cursor.members && w->top - start > MAX_SET_SIZE)
+        if (!cursor.members && w->top - start > MOST_KEPT)
             fail(w);
     }
     return lazy_kind == KIND_LAZY_FUNCTION ? function_of_pushed(w, start)

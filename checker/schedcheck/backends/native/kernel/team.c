@@ -61,6 +61,12 @@ static void run_task(Worker *w, void *argument) {
     task->job(w, task->index, task->argument);
 }
 
+/* A job catches the spec's errors, so it fails only after a halt. */
+static void attempt_task(Worker *w, Task *task) {
+    if (!attempt(w, run_task, task) && !is_halted(w->kernel))
+        w->kernel->halt = STOPPED;
+}
+
 /* Neighbouring jobs have much in common, which a worker's memos exploit. So each worker has a range
  * of its own, and after that steals from the far end of the longest. */
 static size_t next_job(Worker *w, Team *team) {
@@ -75,13 +81,12 @@ static size_t next_job(Worker *w, Team *team) {
     return --longest->end;
 }
 
-/* The caller holds the lock. A job catches the spec's errors, so it fails only after a halt. */
+/* The caller holds the lock. */
 static void take_jobs(Worker *w, Team *team) {
     while (team->taken < team->count) {
         Task task = {team->job, next_job(w, team), team->argument};
         pthread_mutex_unlock(&team->lock);
-        if (!attempt(w, run_task, &task) && !is_halted(w->kernel))
-            w->kernel->halt = STOPPED;
+        attempt_task(w, &task);
         pthread_mutex_lock(&team->lock);
         if (++team->finished == team->count)
             pthread_cond_signal(&team->is_idle);
@@ -113,6 +118,11 @@ Team *start_team(Worker *leader) {
 }
 
 void share_out(Team *team, Job *job, size_t count, void *argument, bool is_worth_waking) {
+    if (!is_worth_waking) { /* On a deep and narrow graph, the lock would cost as much as a job. */
+        for (size_t index = 0; index < count; index++)
+            attempt_task(team->leader, &(Task){job, index, argument});
+        return;
+    }
     pthread_mutex_lock(&team->lock);
     team->job = job;
     team->argument = argument;
@@ -122,8 +132,7 @@ void share_out(Team *team, Job *job, size_t count, void *argument, bool is_worth
         team->members[i].next = count * i / team->size;
         team->members[i].end = count * (i + 1) / team->size;
     }
-    if (is_worth_waking)
-        pthread_cond_broadcast(&team->has_jobs);
+    pthread_cond_broadcast(&team->has_jobs);
     take_jobs(team->leader, team);
     while (team->finished < team->count)
         pthread_cond_wait(&team->is_idle, &team->lock);
