@@ -118,7 +118,8 @@ def compare(sources: Sources, jar: Jar) -> None:
     """Raises `LeftToSany` or `Difference`, unless both parsers read the spec alike."""
     ours, theirs = read(sources, jar.standard_modules), _by_sany(sources)
     _Matching().check(ours[:-1], theirs[:-1], sources.root)
-    if names_in_order(sources, ours.literals) != names_in_order(sources, theirs.literals):
+    orders = [names_in_order(sources, graph.scopes, graph.literals) for graph in (ours, theirs)]
+    if orders[0] != orders[1]:
         raise Difference("the strings are in another order")
 
 

@@ -57,6 +57,24 @@ def test_the_embedded_tlc_does_not_fail_what_a_current_one_passes(ask, tmp_path)
     assert result["verdict"] == "unknown" and "M.tla:" in result["message"]
 
 
+@pytest.mark.parametrize("engine", ["explore", "tlc"])  # The second has SANY read the spec.
+def test_the_strings_of_a_proof_count(ask, spec, engine):
+    body = r"""
+    VARIABLE x
+    Earlier == "first"
+    THEOREM TRUE
+    <1>1. "proved" # "first" OBVIOUS
+    <1> QED OBVIOUS
+    THEOREM ASSUME NEW y \in {"assumed"} PROVE y = y
+    Least(one, other) == CHOOSE any \in {one, other} : TRUE
+    Init == x = <<Least("later", "proved"), Least("later", "assumed"), Least("proved", "first")>>
+    Next == UNCHANGED x
+    Inv == x # <<"proved", "assumed", "first">>
+    """
+    path = spec(body, "INIT Init NEXT Next INVARIANT Inv")
+    assert ask("check", path, "--engine", engine).only["verdict"] == "violated"
+
+
 def test_an_option_s_expression_does_not_reorder_strings(ask, tmp_path):
     path = write(tmp_path, ['Least({"waiting", "done"}) = "waiting"'])
     assert ask("check", path, "--invariant", "Inv /\\ [done |-> 1].done = 1").status == 0

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from schedcheck.tla.names import StringLiteral
 from schedcheck.tla.parsed import Expression, SemanticGraph, Symbol
 from schedcheck.tla.sources import Sources
 
@@ -37,7 +38,7 @@ class ExportedTree:
                 for module, scope in tree["scopes"].items()
             },
             assumptions=tuple(map(self._expression, tree["assumptions"])),
-            literals=[(module, text) for module, text in tree["literals"]],
+            literals=[StringLiteral(*each) for each in tree["literals"]],
         )
 
     def _each(self, uids: list[int]) -> tuple[Symbol, ...]:

@@ -6,27 +6,62 @@ numeral. String literals come last, so `"done"` ranks early if any module has a 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
+from schedcheck.tla.literals import string_value
 from schedcheck.tla.scanning import code_only, outline
 from schedcheck.tla.sources import Sources
+from schedcheck.tla.symbols import unescaped
 from schedcheck.tla.upstream_names import BUILT_IN, MODULES, ModuleNames
 
 # Only the group is wanted. The rest keeps the letters of `\in` or `WF_` from passing for a name.
 _TOKEN = re.compile(r"/\\|\\[a-z]+|\\[AEX]+\b|[WS]F_|(?:\]|>>)_|(\w+|[(),:{}!])")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _NOTHING = ModuleNames("", "", "")
 
 
-def names_in_order(sources: Sources, literals: Sequence[Sequence[str]]) -> list[str]:
+class StringLiteral(NamedTuple):
+    """This is a string, or a field's name, at the place where a parser met it."""
+
+    module: str
+    line: int
+    text: str
+
+
+def names_in_order(
+    sources: Sources, modules: Iterable[str], literals: Sequence[StringLiteral]
+) -> list[str]:
     """Returns the spec's names and strings in TLC's order.
 
-    `literals` has each string's module and text, in the order in which SANY analysed them.
+    `modules` and `literals` are in the order in which SANY analyses them.
     """
-    users = {name for name, module in sources.modules.items() if not module.is_shipped}
+    users = [m for m in modules if m in sources.modules and not sources.modules[m].is_shipped]
     tokens = [name for module in _as_read(sources) for name in module.names.split()]
-    own = [text for module, text in literals if module in users]
-    return [*dict.fromkeys([*BUILT_IN.split(), *tokens, *own, *(text for _, text in literals)])]
+    own = [text for module in users for text in _strings_of(module, sources, literals)]
+    return [*dict.fromkeys([*BUILT_IN.split(), *tokens, *own, *(item.text for item in literals)])]
+
+
+def _strings_of(module: str, sources: Sources, literals: Sequence[StringLiteral]) -> Iterator[str]:
+    """Yields a module's strings. Neither parser lists those in its proofs, which TLC counts too."""
+    analysed = [literal for literal in literals if literal.module == module]
+    known = set(analysed)
+    in_proofs = deque(literal for literal in _written(module, sources) if literal not in known)
+    for literal in analysed:
+        while in_proofs and in_proofs[0].line < literal.line:
+            yield in_proofs.popleft().text
+        yield literal.text
+    yield from (literal.text for literal in in_proofs)
+
+
+def _written(module: str, sources: Sources) -> Iterator[StringLiteral]:
+    text = sources.staged(module).text
+    lines = code_only(text, keeps_strings=True)[: outline(text)[1]].split("\n")
+    for number, line in enumerate(lines, 1):
+        for string in _STRING.findall(line):
+            yield StringLiteral(module, number, unescaped(string_value(string)))
 
 
 def _as_read(sources: Sources) -> Iterable[ModuleNames]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from schedcheck.tla.errors import Location
-from schedcheck.tla.names import names_in_order
+from schedcheck.tla.names import StringLiteral, names_in_order
 from schedcheck.tla.pluscal import TranslationWarning
 from schedcheck.tla.sources import Sources
 
@@ -59,7 +59,7 @@ class SemanticGraph(NamedTuple):
     constants: tuple[Symbol, ...]
     scopes: dict[str, dict[str, Symbol]]  # These are each module's definitions.
     assumptions: tuple[Expression, ...]
-    literals: list[tuple[str, str]]  # Each string comes with its module, in the order of analysis.
+    literals: list[StringLiteral]  # These, and the scopes, are in the order of analysis.
 
 
 class Parsed:
@@ -75,4 +75,4 @@ class Parsed:
             **self.scopes[sources.root],
             **{symbol.name: symbol for symbol in self.constants + self.variables},
         }
-        self.names = names_in_order(sources, literals)
+        self.names = names_in_order(sources, self.scopes, literals)

@@ -141,11 +141,10 @@ class Runtime:
 
     def elements(self, members: Value) -> Iterable[Value]:
         """Returns the members for a filter or a map to go through, in any order."""
-        if type(members) is frozenset:
-            return members
-        may_stream = self.streams and _is_too_large_to_list(members)
-        if may_stream and members.size() <= LIMITS.language.streamed_members:
-            return iter(members.generate())
+        is_large = self.streams and _is_too_large_to_list(members)
+        if is_large and members.size() <= LIMITS.language.streamed_members:
+            streamed: Iterator[Value] = members.generate()
+            return streamed
         return sets.elements(members)
 
     def _print(self, at: Location, out: Value, result: Value) -> Value:

@@ -7,6 +7,7 @@ from schedcheck.tla.frontend.levels import CONSTANT, TEMPORAL, LevelChecker
 from schedcheck.tla.frontend.modules import parse_module
 from schedcheck.tla.frontend.resolution import Resolver
 from schedcheck.tla.frontend.scopes import ModuleScope
+from schedcheck.tla.names import StringLiteral
 from schedcheck.tla.parsed import SemanticGraph, Symbol
 from schedcheck.tla.sources import Sources
 
@@ -39,7 +40,7 @@ class _Reading:
         self._begun: set[str] = set()
         self.scopes: dict[str, ModuleScope] = {}
         self.declarations: list[Symbol] = []
-        self.strings: list[tuple[str, str]] = []  # Each has its module's name.
+        self.strings: list[StringLiteral] = []
 
     def module(self, name: str) -> ModuleScope:
         if name in self.scopes:
@@ -55,7 +56,7 @@ class _Reading:
         resolver.module(syntax)
         self._check_levels(resolver)
         self.declarations += resolver.scope.symbols("constant", "variable")
-        self.strings += [(name, string) for string in resolver.strings]
+        self.strings += [StringLiteral(name, *string) for string in resolver.strings]
         self.scopes[name] = resolver.scope
         return resolver.scope
 

@@ -29,7 +29,8 @@ class Resolver:
         self.substitutions: list[tuple[Symbol, Expression]] = []
         # Each has the RECURSIVE operators that are declared before all of them are defined.
         self.recursive_sections: list[list[Symbol]] = []
-        self.strings: list[str] = []  # These are in the order in which SANY would meet them.
+        # Each string has its line. They are in the order in which SANY would meet them.
+        self.strings: list[tuple[int, str]] = []
         # For the module and each open LET, these are declared RECURSIVE and await a definition.
         self._awaited: list[dict[str, Symbol]] = []
         self._used: set[Symbol] = set()
@@ -172,7 +173,7 @@ class Resolver:
                 expression = self._application(term)
             case syntax.LiteralTerm(value=value):
                 if isinstance(value, str):
-                    self.strings.append(value)
+                    self.strings.append((term.span[0], value))
                 expression = self._node("literal", term.span, value=value)
             case syntax.Parenthesized():
                 expression = self._term(term.inside)

@@ -47,7 +47,7 @@ class _Walk:
     def __init__(self) -> None:
         self._symbols: dict[int, Json] = {}
         self._pending: list[JavaNode] = []
-        self._literals: dict[int, tuple[str, str]] = {}  # The module and text, by SANY's number.
+        self._literals: dict[int, tuple[Any, ...]] = {}  # Module, line and text, by SANY's number.
         self._bodies: dict[int, Json] = {}
         self._depth = 0
 
@@ -121,7 +121,7 @@ class _Walk:
             return {"op": "literal", "value": int(number)}
         if kind == _STRING:
             text = unescaped(str(node.getRep()))
-            self._literals[int(node.getUid())] = _span(node)[0], text
+            self._literals[int(node.getUid())] = *_span(node)[:2], text
             return {"op": "literal", "value": text}
         if kind == _AT:
             return {"op": "@"}
