@@ -29,9 +29,9 @@ class Graph(ABC):
     @abstractmethod
     def state(self, number: int) -> State: ...
 
-    def row(self, number: int) -> Sequence[Hashable]:
-        """Returns a key for each variable's value, which may be cheaper to get than the value."""
-        return self.state(number)
+    def rows(self, count: int) -> Sequence[Sequence[Hashable]]:
+        """Returns the first states with a key for each value, which may be cheaper to get."""
+        return [*map(self.state, range(count))]
 
     @abstractmethod
     def find(self, state: State) -> int | None: ...

@@ -1,6 +1,7 @@
 """This module sets up the kernel's search, and reads the graph that it leaves."""
 
 import ctypes
+import struct
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -223,8 +224,10 @@ class NativeGraph(Graph):
     def state(self, number: int) -> State:
         return self._kernel.decode(self._row(number)[1])
 
-    def row(self, number: int) -> Sequence[Hashable]:
-        return tuple(self._row(number)[1][:])
+    def rows(self, count: int) -> Sequence[Sequence[Hashable]]:
+        handles = (ctypes.c_uint32 * (self._width * count))()
+        self._library.kernel_states(self._address, count, handles)
+        return [*struct.iter_unpack(f"{self._width}I", handles)]
 
     def parent(self, number: int) -> int | None:
         parent = self._row(number)[0]

@@ -172,6 +172,7 @@ _SIGNATURES: Final[dict[str, tuple[Any, ...]]] = {
     "find": (None, Words, c_uint32, c_uint32, Words),
     "edge": (c_uint32, c_uint32, c_uint32, Words),
     "edges": (None, POINTER(Words), POINTER(Words)),
+    "states": (None, c_uint32, Words),
     "identities": (None, Words),
     "lassos": (c_bool, POINTER(LassoQuestion), c_uint32),
     "release": (None, Words),

@@ -26,16 +26,18 @@ def _sat_solver(context: z3.Context) -> z3.Solver:
     return z3.Solver(z3.Z3_mk_solver_for_logic(context.ref(), logic), context)
 
 
-def _clauses(output: Lit, gate: Sequence[Lit]) -> list[Sequence[Lit]]:
+def _clauses(output: Lit, gate: Sequence[Lit]) -> list[str]:
     """Defines a gate. Given an equation, Z3 would make a second variable for its right side."""
+    true, false = name_of(output), name_of(-output)
     if gate[0]:
-        return [(output, *(-lit for lit in gate)), *((-output, lit) for lit in gate)]
+        some_is_false = " ".join([name_of(-lit) for lit in gate])
+        return [f"{true} {some_is_false}", *[f"{false} {name_of(lit)}" for lit in gate]]
     _, test, then, otherwise = gate
     return [
-        (-output, -test, then),
-        (-output, test, otherwise),
-        (output, -test, -then),
-        (output, test, -otherwise),
+        f"{false} {name_of(-test)} {name_of(then)}",
+        f"{false} {name_of(test)} {name_of(otherwise)}",
+        f"{true} {name_of(-test)} {name_of(-then)}",
+        f"{true} {name_of(test)} {name_of(-otherwise)}",
     ]
 
 
@@ -77,8 +79,7 @@ class Solver:
                     self._inputs.append(number)
                 lines += [f"(assert (= g{number} {term.text}))"] if term and term.text else []
             else:
-                clauses = _clauses(number, gate)
-                lines += [f"(assert (or {' '.join(map(name_of, each))}))" for each in clauses]
+                lines += [f"(assert (or {clause}))" for clause in _clauses(number, gate)]
         lines += [f"(assert {name_of(lit)})" for lit in self._required]
         self._required = []
         if lines:

@@ -29,7 +29,7 @@ class CallGraph:
         self, contract: Contract, spec: ElaboratedSpec, found: Explored, most_edges: int
     ) -> None:
         self._contract, self._graph = contract, found.graph
-        self.state, self.row = cache(found.graph.state), cache(found.graph.row)
+        self.state = cache(found.graph.state)
         self.step = cache(self._step)  # Many paths begin alike.
         named = (call.definition for call in named_actions(spec.behaviour.next))
         self.actions_taken = {action.name for action in named if found.graph.has_taken(action)}
@@ -43,6 +43,7 @@ class CallGraph:
             self.targets += found.graph.successors(source)
             self.edges_from.append(range(first, len(self.targets)))
             self.sources += [source] * len(self.edges_from[-1])
+        self.rows = found.graph.rows(max((*self.sources[-1:], *self.targets), default=-1) + 1)
         self.is_whole = found.is_whole and len(self.edges_from) == found.graph.counts.distinct
 
     def steps_from(self, number: int) -> list[Step]:

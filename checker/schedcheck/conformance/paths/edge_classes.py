@@ -67,7 +67,7 @@ class EdgeClasses:
         self._leaves, self.by_value = cache(self._find_leaves), cache(self._by_value)
         self._leaves_by_key: dict[Hashable, frozenset[_Leaf]] = {}
         self.all: list[EdgeClass] = []
-        row, sources, targets = graph.row, graph.sources, graph.targets
+        row, sources, targets = graph.rows.__getitem__, graph.sources, graph.targets
         before, after = (map(row, map(ends.__getitem__, edges)) for ends in (sources, targets))
         self.kinds = dict(zip(edges, map(kind_of_step, before, after), strict=True))
         self._wholes: dict[bytes, EdgeClass] = {}
@@ -135,7 +135,7 @@ class EdgeClasses:
         return frozenset(((n, *at), x) for n, item in parts for at, x in self._leaves(item))
 
     def _by_value(self, edge: int) -> list[EdgeClass]:
-        row, kind = self._graph.row(self._graph.sources[edge]), self.kinds[edge]
+        row, kind = self._graph.rows[self._graph.sources[edge]], self.kinds[edge]
         found = [self._wholes[kind]]
         for variable, classes in self._values[kind].items():
             found += classes[row[variable]]

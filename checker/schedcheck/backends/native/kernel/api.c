@@ -261,6 +261,12 @@ EXPORTED uint32_t kernel_state(const Kernel *k, uint32_t number, Value *state) {
     return k->search->parents.words[number];
 }
 
+/* Reads the first states. */
+EXPORTED void kernel_states(const Kernel *k, uint32_t count, Value *states) {
+    for (uint32_t i = 0; i < count; i++)
+        read_state(k->search, i, states + (size_t)i * k->settings.variables);
+}
+
 typedef struct {
     const Value *states;
     uint32_t count, *numbers;
