@@ -9,7 +9,7 @@ examples  Each exhaustive model there that takes TLC on two workers 5 to 60 s, a
 import argparse
 import csv
 import json
-import os
+import resource
 import statistics
 import sys
 import tempfile
@@ -35,6 +35,7 @@ _LONG = "MCKVSSafetySmall", "bosco", "MCBoulanger", "SlushMedium", "cf1s_folklor
 _LEAST_TLC_SECONDS, _MOST_TLC_SECONDS = 5, 60
 # The repository's own times come from other machines, so TLC is timed on a wider range of them.
 _RECORDED = "00:00:03", "00:02:00"
+_SERIAL_RUNS = 5
 
 
 class Model(NamedTuple):
@@ -112,15 +113,21 @@ class _Time(NamedTuple):
     def minus(self, other: "_Time") -> "_Time":
         return _Time(self.wall - other.wall, self.cpu - other.cpu)
 
-    def serial_share(self) -> str:
+    @property
+    def serial(self) -> float:
         """By Amdahl's law, from how long the cores were idle. No thread spins while it waits."""
-        alone = (cores() * self.wall - self.cpu) / (cores() - 1)
-        return f"{alone / self.cpu:.1%}, or {alone:.2f} s"
+        return (cores() * self.wall - self.cpu) / (cores() - 1)
+
+
+def _median_share(times: list[_Time]) -> str:
+    share = statistics.median(each.serial / each.cpu for each in times)
+    return f"{share:.1%}, or {statistics.median(each.serial for each in times):.2f} s"
 
 
 def _now() -> _Time:
-    """The CPU time is that of this process and of its children that have ended."""
-    return _Time(time.monotonic(), sum(os.times()[:4]))
+    """The CPU time includes that of ended children. `os.times` is too coarse for a short run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return _Time(time.monotonic(), time.process_time() + children.ru_utime + children.ru_stime)
 
 
 def _of_the_process(module: Path, config: Path) -> _Time:
@@ -154,15 +161,17 @@ def _of_the_kernel(module: Path, config: Path) -> _Time:
 def serial(args: argparse.Namespace) -> Rows:
     """For the process, the time of a spec with one state is taken off."""
     sys.setrecursionlimit(LIMITS.running.planning_recursion)
-    for module, config, _ in _long_models(args):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "Start.tla").write_text(
-                "---- MODULE Start ----\nVARIABLE x\nInit == x = 0\nNext == x' = x\n====\n"
-            )
-            Path(folder, "Start.cfg").write_text("INIT Init NEXT Next")
-            start = _of_the_process(Path(folder, "Start.tla"), Path(folder, "Start.cfg"))
-        search, process = _of_the_kernel(module, config), _of_the_process(module, config)
-        yield config.stem, search.serial_share(), process.minus(start).serial_share()
+    with tempfile.TemporaryDirectory() as folder:
+        start = Path(folder, "Start.tla"), Path(folder, "Start.cfg")
+        start[0].write_text(
+            "---- MODULE Start ----\nVARIABLE x\nInit == x = 0\nNext == x' = x\n====\n"
+        )
+        start[1].write_text("INIT Init NEXT Next")
+        for module, config, _ in _long_models(args):
+            runs = range(_SERIAL_RUNS)
+            search = [_of_the_kernel(module, config) for _ in runs]
+            process = [_of_the_process(module, config).minus(_of_the_process(*start)) for _ in runs]
+            yield config.stem, _median_share(search), _median_share(process)
 
 
 def examples(args: argparse.Namespace) -> Rows:
