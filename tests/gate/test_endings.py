@@ -117,8 +117,10 @@ def test_a_killed_run_leaves_no_program_folder_or_older_report(passed, number):
 
 
 def test_a_group_that_is_killed_while_parsing_leaves_no_folder(spec, tmp_path):
-    run = start(tmp_path, "check", spec(FLIP), start_new_session=True)
+    for_sany = FLIP.replace("x < 2", r"x < \h2")  # The front end reads only decimal numbers.
+    run = start(tmp_path, "check", spec(for_sany), start_new_session=True)
     eventually(lambda: any(os.getsid(child.pid) == child.pid for child in run.children()))
+    assert any(tmp_path.glob("tmp/*/spec"))  # The child is SANY, and no worker.
     os.killpg(run.pid, signal.SIGKILL)
     run.communicate()
     eventually(lambda: not os.listdir(tmp_path / "tmp"))
