@@ -57,8 +57,11 @@ def test_the_embedded_tlc_does_not_fail_what_a_current_one_passes(ask, tmp_path)
     assert result["verdict"] == "unknown" and "M.tla:" in result["message"]
 
 
-@pytest.mark.parametrize("engine", ["explore", "tlc"])  # The second has SANY read the spec.
-def test_the_strings_of_a_proof_count(ask, spec, engine):
+@pytest.mark.parametrize(
+    ("engine", "more"),
+    [("explore", ""), ("tlc", ""), ("explore", r"ReadOnlyBySany == \h1")],
+)
+def test_the_strings_of_a_proof_count(ask, spec, engine, more):
     body = r"""
     VARIABLE x
     Earlier == "first"
@@ -71,7 +74,7 @@ def test_the_strings_of_a_proof_count(ask, spec, engine):
     Next == UNCHANGED x
     Inv == x # <<"proved", "assumed", "first">>
     """
-    path = spec(body, "INIT Init NEXT Next INVARIANT Inv")
+    path = spec(body + more, "INIT Init NEXT Next INVARIANT Inv")
     assert ask("check", path, "--engine", engine).only["verdict"] == "violated"
 
 

@@ -11,6 +11,7 @@ from schedcheck.tla.sets import elements, interval
 from schedcheck.tla.symbols import SPELLINGS
 from schedcheck.tla.values import FALSE, TRUE, ModelValue, Value, function, pairs
 
+STRING_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|\\\*[^\n]*)
       | (?P<comment>\(\*)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from schedcheck.tla.literals import string_value
+from schedcheck.tla.literals import STRING_LITERAL, string_value
 from schedcheck.tla.scanning import code_only, outline
 from schedcheck.tla.sources import Sources
 from schedcheck.tla.symbols import unescaped
@@ -19,7 +19,6 @@ from schedcheck.tla.upstream_names import BUILT_IN, MODULES, ModuleNames
 
 # Only the group is wanted. The rest keeps the letters of `\in` or `WF_` from passing for a name.
 _TOKEN = re.compile(r"/\\|\\[a-z]+|\\[AEX]+\b|[WS]F_|(?:\]|>>)_|(\w+|[(),:{}!])")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _NOTHING = ModuleNames("", "", "")
 
 
@@ -48,7 +47,9 @@ def _strings_of(module: str, sources: Sources, literals: Sequence[StringLiteral]
     """Yields a module's strings. Neither parser lists those in its proofs, which TLC counts too."""
     analysed = [literal for literal in literals if literal.module == module]
     known = set(analysed)
-    in_proofs = deque(literal for literal in _written(module, sources) if literal not in known)
+    in_proofs = deque(
+        literal for literal in _strings_in_the_text(module, sources) if literal not in known
+    )
     for literal in analysed:
         while in_proofs and in_proofs[0].line < literal.line:
             yield in_proofs.popleft().text
@@ -56,11 +57,11 @@ def _strings_of(module: str, sources: Sources, literals: Sequence[StringLiteral]
     yield from (literal.text for literal in in_proofs)
 
 
-def _written(module: str, sources: Sources) -> Iterator[StringLiteral]:
+def _strings_in_the_text(module: str, sources: Sources) -> Iterator[StringLiteral]:
     text = sources.staged(module).text
     lines = code_only(text, keeps_strings=True)[: outline(text)[1]].split("\n")
     for number, line in enumerate(lines, 1):
-        for string in _STRING.findall(line):
+        for string in STRING_LITERAL.findall(line):
             yield StringLiteral(module, number, unescaped(string_value(string)))
 
 

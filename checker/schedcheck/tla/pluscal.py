@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from schedcheck.records import replace
 from schedcheck.tla.errors import InputError, Location
+from schedcheck.tla.literals import STRING_LITERAL
 from schedcheck.tla.scanning import algorithm, code_only, line_of, outline
 from schedcheck.tla.sources import Module, Sources
 from schedcheck.tla.symbols import SPELLINGS, SYMBOL, respelt, unescaped
@@ -18,7 +19,7 @@ _BLOCK = re.compile(
 _DEFINITION = re.compile(
     r"^\s*(\w+)\s*(?:\([^()]*\))?\s*(?:==|\u225c)|^(VARIABLES?|CONSTANTS?)\b", re.MULTILINE
 )
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|\w+|\S')
+_TOKEN = re.compile(rf"{STRING_LITERAL.pattern}|\w+|\S")
 _FINISHED = re.compile(
     r"\(\(?(\s*\\A\s+self\s+\\in\s+ProcSet\s*:\s*)?"
     r'pc(\[self\])? = "Done"\)?\s*/\\\s+UNCHANGED vars\)'
@@ -36,7 +37,7 @@ _SYNONYMS = {
     "\\neg": "~",
 }
 _SPELLING = re.compile(
-    "|".join([r'"(?:[^"\\\n]|\\.)*"', SYMBOL.pattern, "/=", "=<(?!<)"])
+    "|".join([STRING_LITERAL.pattern, SYMBOL.pattern, "/=", "=<(?!<)"])
     + "".join(rf"|{re.escape(word)}\b" for word in _SYNONYMS if word[0] == "\\")
 )
 _RUNS_TLC = re.compile(r"PlusCal\s+options\s*\([^)]*spec")

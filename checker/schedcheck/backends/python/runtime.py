@@ -111,7 +111,7 @@ def print_values(order: Order, at: Location, *values: Value) -> None:
 
 
 def _is_too_large_to_list(members: Value) -> bool:
-    """Returns whether a member must be drawn part by part."""
+    """Returns whether the set is too large to build, but has a form that gives its members."""
     is_regular = isinstance(members, sets.Interval | sets.Powerset | sets.Functions)
     return is_regular and members.is_finite() and members.size() > LIMITS.language.set_members
 
