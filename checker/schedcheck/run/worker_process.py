@@ -22,7 +22,8 @@ from schedcheck.tla.jvm.lifetime import WATCH_SECONDS, adopt_orphans
 
 TICK_SECONDS = 0.1
 STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# Most objects that outlive a step stay in a cache, so an earlier collection would free little.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def deep_recursion() -> None:
