@@ -101,8 +101,8 @@ def _with_members(
 ) -> list[StepRecord]:
     codec, record = runner.kernel.codec, records[index]
     other = choice._replace(handle=codec.encode(frozenset(map(codec.decode, members))))
-    choices = tuple(other if own == choice else own for own in record.choices)
-    return [*records[:index], record._replace(choices=choices), *records[index + 1 :]]
+    packed = [word for own in record.choices for word in (other if own == choice else own)]
+    return [*records[:index], record._replace(packed_choices=packed), *records[index + 1 :]]
 
 
 def _members(runner: Runner, choice: SiteChoice) -> list[int]:

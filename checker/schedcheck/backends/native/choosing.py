@@ -36,9 +36,13 @@ class StepRecord(NamedTuple):
     """A record is one step as the kernel reports it, with handles in place of values."""
 
     action: int
-    choices: tuple[SiteChoice, ...]
+    packed_choices: Sequence[int]  # Each site is followed by its handle.
     labels: Sequence[int]
     state: Sequence[int]
+
+    @property
+    def choices(self) -> list[SiteChoice]:
+        return [*map(SiteChoice, self.packed_choices[::2], self.packed_choices[1::2])]
 
 
 class ChoosingActions(ActionCompiler):
@@ -85,7 +89,7 @@ class ChoosingActions(ActionCompiler):
             pairs = handles[position + 2 : (position := position + 2 + 2 * count)]
             labels = handles[position + 1 : (position := position + 1 + handles[position])]
             state = handles[position : (position := position + width)]
-            yield StepRecord(action, tuple(map(SiteChoice, pairs[::2], pairs[1::2])), labels, state)
+            yield StepRecord(action, pairs, labels, state)
 
     def step(self, record: StepRecord) -> Step:
         return Step(self.kernel.decode(record.state), self._path(*record.labels))

@@ -75,9 +75,7 @@ class Runner:
         """Makes a run with the same choices, leaving out each step that is no longer possible."""
         plan = self._plan
         script = words(
-            word
-            for action, choices, _, _ in records
-            for word in (action, len(choices), *(word for choice in choices for word in choice))
+            word for action, packed, _, _ in records for word in (action, len(packed) // 2, *packed)
         )
         plan.start, plan.script, plan.last_run = None, script, 0
         plan.script_end = ctypes.addressof(script) + ctypes.sizeof(script)

@@ -45,9 +45,15 @@ class DriverRaised(Exception):
         error: BaseException | None = None,
         is_hang: bool = False,
     ) -> None:
+        """Without a `stack`, that of the `error` is shown."""
         super().__init__(cause)
-        self.stack, self.is_refusal, self.error = stack, is_refusal, error
+        self._stack, self.is_refusal, self.error = stack, is_refusal, error
         self.is_hang = is_hang
+
+    @property
+    def stack(self) -> str:
+        """It is written only on demand, since most refusals are expected and never shown."""
+        return self._stack or (where_raised(self.error) if self.error else "")
 
 
 def load_class(reference: str | type, folders: Sequence[Path], at: Location) -> type:
@@ -176,7 +182,7 @@ class ClassSession:
             if isinstance(error, Stalled):
                 raise self._stalled(method, error) from None
             cause, is_refusal = f"{method}() raised {described(error)}", isinstance(error, Refused)
-            raise DriverRaised(cause, where_raised(error), is_refusal, error) from None
+            raise DriverRaised(cause, is_refusal=is_refusal, error=error) from None
 
     def _stalled(self, method: str, error: Stalled) -> DriverRaised:
         stack = where_raised(error) or self._calls.what_each_awaits()

@@ -14,8 +14,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from functools import cache
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from schedcheck.conformance.driver.contract import Contract
@@ -88,9 +87,9 @@ class _Covering:
             math.inf if edge in avoided else depths.get(source, math.inf)
             for edge, source in enumerate(graph.sources)
         ]
-        self._ranks = [depth + _DEPTH_BLUR * chance.random() for depth in self._depths]
+        ranks = [depth + _DEPTH_BLUR * chance.random() for depth in self._depths]
         self._edges = [edge for edge, depth in enumerate(self._depths) if depth < longest]
-        self._edges.sort(key=self._ranks.__getitem__)
+        self._edges.sort(key=ranks.__getitem__)
         # For each state, these are the last edges of the shortest paths to it.
         self._arrivals = defaultdict[int, list[int]](list)
         for edge in self._edges:
@@ -106,22 +105,19 @@ class _Covering:
 
     def each_class(self) -> Iterator[list[int]]:
         """Yields a path for the class that is due first, until the turns are used up."""
-
-        @cache
-        def left_of(wanted: EdgeClass) -> list[int]:
-            return sorted(chain(*wanted.groups), key=self._ranks.__getitem__, reverse=True)
-
+        passed_over = defaultdict[EdgeClass, list[int]](list)
         queue = [(each.turn, number, each) for number, each in enumerate(self._classes.all)]
         heapq.heapify(queue)
         while queue and queue[0][0] <= self._turns:
             turn, number, wanted = heapq.heappop(queue)
             if wanted.turn == turn:
-                left = left_of(wanted)
-                while left and self.is_covered[left[-1]]:
-                    left.pop()
-                if not left:
+                left = dropwhile(
+                    self.is_covered.__getitem__, chain(passed_over[wanted], wanted.edges)
+                )
+                candidates = passed_over[wanted] = [*islice(left, LIMITS.fuzzing.candidate_edges)]
+                if not candidates:
                     continue
-                edge = max(left[-LIMITS.fuzzing.candidate_edges :], key=self._worth_per_step)
+                edge = max(reversed(candidates), key=self._worth_per_step)
                 arrivals = self._arrivals[self._graph.sources[edge]]
                 before = arrivals[:1] if wanted.is_pair else []
                 yield self._through([*before, edge], _EARLY * turn)

@@ -11,12 +11,12 @@ Each way of dividing should get about the same number of test edges. So a class 
 is due only every n turns, and a field with many values does not crowd out a field with two.
 """
 
-import operator
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from itertools import compress
+from operator import eq, itemgetter
 
 from schedcheck.conformance.driver.contract import Contract
 from schedcheck.conformance.paths.call_graph import CallGraph
@@ -32,7 +32,6 @@ _INTERVAL_OF_A_KIND = 2
 # Classes by the edge before are due this many times less often, since the state says more.
 _COST_OF_A_PAIR = 3
 
-K = TypeVar("K")
 # A leaf is a path of field names into a value, and a scalar that is found there.
 _Leaf = tuple[tuple[str, ...], Value]
 
@@ -41,15 +40,16 @@ _Leaf = tuple[tuple[str, ...], Value]
 class EdgeClass:
     """A set of similar edges, and the turn at which a test path should next take one of them."""
 
-    interval: int = 0  # Each edge that is taken puts the next turn off by this much.
-    turn: float = 0
-    is_pair: bool = False  # Its edges count only after a certain kind of edge.
-    groups: list[list[int]] = field(default_factory=list)  # These hold its edges.
+    # Few of the edges are ever asked for, so they are picked out only then, in the given order.
+    edges: Iterator[int]
+    interval: int  # Each edge that is taken puts the next turn off by this much.
+    turn: float
+    is_pair: bool  # Its edges count only after a certain kind of edge.
 
 
 def kind_of_step(before: Sequence[Hashable], after: Sequence[Hashable]) -> bytes:
     """Returns which variables stay the same. Two actions or branches seldom agree in that."""
-    return bytes(map(operator.eq, before, after))
+    return bytes(map(eq, before, after))
 
 
 class EdgeClasses:
@@ -68,26 +68,27 @@ class EdgeClasses:
         self._leaves_by_key: dict[Hashable, frozenset[_Leaf]] = {}
         self.all: list[EdgeClass] = []
         row, sources, targets = graph.rows.__getitem__, graph.sources, graph.targets
-        before, after = (map(row, map(ends.__getitem__, edges)) for ends in (sources, targets))
-        self.kinds = dict(zip(edges, map(kind_of_step, before, after), strict=True))
+        self.kinds = [*map(kind_of_step, map(row, sources), map(row, targets))]
         self._wholes: dict[bytes, EdgeClass] = {}
         self._pairs: dict[bytes, dict[Hashable, EdgeClass]] = {}
         self._values: dict[bytes, dict[int, dict[Hashable, list[EdgeClass]]]] = {}
         first = {state: self.kinds[ways[0]] for state, ways in arrivals.items()}
-        for kind, own in _grouped(self.kinds.values(), self.kinds).items():
-            starts = [sources[edge] for edge in own]
-            columns = [*zip(*map(row, starts), strict=True)]
-            self._pairs[kind] = self._by_pairs(_grouped(map(first.get, starts), own))
+        by_kind = defaultdict(list)
+        for edge in edges:
+            by_kind[self.kinds[edge]].append(edge)
+        for kind, own in by_kind.items():
+            starts = [*map(sources.__getitem__, own)]
+            rows = [*map(row, starts)]
+            self._pairs[kind] = self._by_pairs(own, [*map(first.get, starts)])
             self._values[kind] = {
-                variable: self._by_leaves(variable, _grouped(columns[variable], own))
+                variable: self._by_leaves(own, [*map(itemgetter(variable), rows)], variable)
                 for variable in self._variables_read(own)
             }
-            self._wholes[kind] = self._add(EdgeClass(groups=[own]), _INTERVAL_OF_A_KIND)
+            self._wholes[kind] = self._add(iter(own), _INTERVAL_OF_A_KIND)
 
-    def _add(self, new: EdgeClass, interval: int) -> EdgeClass:
-        new.interval = new.turn = interval
-        self.all.append(new)
-        return new
+    def _add(self, edges: Iterator[int], interval: int, is_pair: bool = False) -> EdgeClass:
+        self.all.append(EdgeClass(edges, interval, interval, is_pair))
+        return self.all[-1]
 
     def _variables_read(self, edges: Sequence[int]) -> list[int]:
         sample = edges[: LIMITS.fuzzing.edges_to_identify_a_kind]
@@ -96,30 +97,36 @@ class EdgeClasses:
             {i for step in steps for i in self._actions.variables_of(step.action.name)[0]}
         )
 
-    def _by_pairs(self, groups: Mapping[Hashable, list[int]]) -> dict[Hashable, EdgeClass]:
-        interval = _COST_OF_A_PAIR * len(groups)
+    def _by_pairs(
+        self, edges: Sequence[int], kinds_before: Sequence[Hashable]
+    ) -> dict[Hashable, EdgeClass]:
+        distinct = dict.fromkeys(kinds_before)
+        interval = _COST_OF_A_PAIR * len(distinct)
         return {
-            before: self._add(EdgeClass(is_pair=True, groups=[own]), interval)
-            for before, own in groups.items()
+            kind: self._add(_having(edges, kinds_before, {kind}), interval, is_pair=True)
+            for kind in distinct
         }
 
     def _by_leaves(
-        self, variable: int, groups: Mapping[Hashable, list[int]]
+        self, edges: Sequence[int], keys: Sequence[Hashable], variable: int
     ) -> dict[Hashable, list[EdgeClass]]:
-        """Returns the classes of the edges that start with each value of the variable."""
-        graph, keys_with = self._graph, defaultdict(list)
-        for key, own in groups.items() if len(groups) > 1 else ():
+        """Returns the classes of the edges that start with each value of the variable.
+
+        For each edge, `keys` has what stands for that value in the graph's rows.
+        """
+        graph, keys_with = self._graph, defaultdict(set)
+        classes: dict[Hashable, list[EdgeClass]] = {key: [] for key in dict.fromkeys(keys)}
+        for key in classes if len(classes) > 1 else ():
             if key not in self._leaves_by_key:
-                value = graph.state(graph.sources[own[0]])[variable]
+                value = graph.state(graph.sources[edges[keys.index(key)]])[variable]
                 self._leaves_by_key[key] = self._leaves(value)
             for leaf in self._leaves_by_key[key]:
-                keys_with[leaf].append(key)
+                keys_with[leaf].add(key)
         sizes = Counter(place for place, _ in keys_with)
-        classes: dict[Hashable, list[EdgeClass]] = {key: [] for key in groups}
         for leaf in sorted(keys_with, key=lambda leaf: (leaf[0], self._order.key(leaf[1]))):
-            if len(keys := keys_with[leaf]) < len(groups):
-                new = self._add(EdgeClass(groups=[groups[key] for key in keys]), sizes[leaf[0]])
-                for key in keys:
+            if len(wanted := keys_with[leaf]) < len(classes):
+                new = self._add(_having(edges, keys, wanted), sizes[leaf[0]])
+                for key in wanted:
                     classes[key].append(new)
         return classes
 
@@ -147,8 +154,6 @@ class EdgeClasses:
         return [pair, *self.by_value(edge)] if pair else self.by_value(edge)
 
 
-def _grouped(keys: Iterable[K], edges: Iterable[int]) -> dict[K, list[int]]:
-    groups = defaultdict(list)
-    for key, edge in zip(keys, edges, strict=True):
-        groups[key].append(edge)
-    return groups
+def _having(edges: Iterable[int], keys: Iterable[Hashable], wanted: Set[Hashable]) -> Iterator[int]:
+    """Yields the edges whose keys are wanted."""
+    return compress(edges, map(wanted.__contains__, keys))
