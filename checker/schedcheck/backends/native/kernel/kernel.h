@@ -107,6 +107,7 @@ struct Worker {
     Value *outcomes; /* These are the outcomes of memoized actions. */
     uint32_t outcomes_used, epoch;
     Value *images; /* This caches the renamed values or states of a search with a symmetry. */
+    uint32_t image_count, image_misses; /* least_image.c sizes that cache by its misses. */
     Chooser chooser;
     uint64_t *recent; /* This caches entries of the table of interned values. */
 };

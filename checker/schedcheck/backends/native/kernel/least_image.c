@@ -6,17 +6,32 @@
  * so far. All the states of an orbit get the same form. */
 #include "symmetry.h"
 
-/* Each worker's cache of images takes this many words. */
-enum { IMAGE_WORDS = 1 << 20 };
+/* Each worker's cache of images grows between these sizes, in words. Clearing the largest takes
+ * milliseconds, for which the other threads would wait at the start of a search. */
+enum { FIRST_IMAGE_WORDS = 1 << 14, MOST_IMAGE_WORDS = 1 << 20, IMAGE_GROWTH = 8 };
 enum { CACHED_VALUE, CACHED_TYPE, FIRST_IMAGE };
+
+/* Replaces the cache by an empty and larger one, unless it has its full size. */
+static void grow_images(Worker *w, uint32_t entry_words) {
+    size_t size = w->images ? (size_t)w->image_count * entry_words : 0;
+    w->image_misses = 0;
+    if (size >= MOST_IMAGE_WORDS)
+        return;
+    size = size ? size * IMAGE_GROWTH : FIRST_IMAGE_WORDS;
+    uint32_t count = (size < MOST_IMAGE_WORDS ? size : MOST_IMAGE_WORDS) / entry_words + 1;
+    Value *larger = allocate(w, (size_t)count * entry_words * sizeof(Value));
+    release(w->kernel, w->images);
+    w->images = larger, w->image_count = count;
+}
 
 /* Returns the cache of a value's images under each permutation, with NONE where not yet known. */
 HOT Value *images_of(Worker *w, const Group *g, uint32_t type, Value v) {
-    uint32_t size = FIRST_IMAGE + g->plan.permutation_count, count = IMAGE_WORDS / size + 1;
-    if (!w->images)
-        w->images = allocate(w, (size_t)count * size * sizeof(Value));
-    Value *entry = w->images + ((uint64_t)hash_words(type, &v, 1) * count >> 32) * size;
+    uint32_t size = FIRST_IMAGE + g->plan.permutation_count;
+    if (!w->images || w->image_misses > w->image_count / 2)
+        grow_images(w, size);
+    Value *entry = w->images + ((uint64_t)hash_words(type, &v, 1) * w->image_count >> 32) * size;
     if (entry[CACHED_VALUE] != v || entry[CACHED_TYPE] != type) {
+        w->image_misses++;
         memset(entry, 0, size * sizeof(Value));
         entry[CACHED_VALUE] = v;
         entry[CACHED_TYPE] = type;
