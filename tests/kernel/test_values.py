@@ -136,6 +136,10 @@ SubSeq(<<1>>, 1, x) ==>
 SelectSeq(<<1, 5, x, 4>>, LAMBDA n : n > x) ==> <<5, 4>>
 SortSeq(<<1, 5, x, 4>>, >) ==> <<5, 4, 3, 1>>
 ToString(<<x, {b, a}, "é">>) ==> "<<3, {a, b}, \"é\">>"
+ToString(<<-2147483645 - x, x > 0, <<>>, {}, "a\"b", SUBSET {x}>>) ==> "<<-2147483648, TRUE, <<>>, {}, \"a\\\"b\", {{}, {3}}>>"
+ToString([zebra |-> x, ant_1 |-> [n \in {0, x} |-> b]]) ==> "[zebra |-> 3, ant_1 |-> (0 :> b @@ 3 :> b)]"
+ToString(<<"1_2" :> x, "é" :> x, "p q" :> x, "" :> x, a :> x>>) ==> "<<(\"1_2\" :> 3), (\"é\" :> 3), (\"p q\" :> 3), (\"\" :> 3), (a :> 3)>>"
+ToString(<<x, Nat>>) ==> "<<3, Nat>>"
 Len(Tail("né" \o ToString(x))) ==> 2
 Len("😀" \o ToString(x)) ==> 3
 SubSeq("東😀京", 2, x) \o SubSeq("😀", 1, 1) \o Tail("😀") = "😀😀" ==> TRUE
@@ -186,3 +190,19 @@ def test_generated_expressions(spec, seed):
             assert [shown(kernel, node, state) for state in states] == expected, text
             errors += expected.count(None)
     assert errors
+
+
+def test_a_product_that_is_gone_through_once_is_not_kept(tmp_path):
+    module = r"""
+VARIABLE x
+Init == x = 0
+Next == x' = x
+Near == {n \in 1..40 : n # x % 40 /\ n # x \div 40}
+Joined == Cardinality({pair \in Near \X Near : pair[1] = pair[2]})
+"""
+    spec = checks(write_spec(tmp_path, module, "INIT Init NEXT Next"))[0].setup.spec
+    with Kernel(spec) as kernel:
+        joined = spec.formula(named("Joined"))
+        sizes = {kernel.value(joined, (x,)) for x in range(400)}
+        assert sizes == {38, 39, 40}
+        assert kernel.value_bytes < 400 * 38 * 38  # Each member of a kept product takes 4 bytes.

@@ -92,7 +92,9 @@ def compiled(compiler: "KernelExpressionCompiler", node: Op, scope: SlotScope) -
             places = {bound: NameSlot(slot) for slot, bound in enumerate(test.parameters, first)}
             body = compiler.value(test.body, scope.binding(places))
             return add(Opcode[name.name], *operands(args[0]), body, a=first)
-        case Operator.TO_STRING | Operator.PERMUTATIONS | Operator.SUB_BAG | Operator.LIBRARY:
+        case Operator.TO_STRING:
+            return add(Opcode.TO_STRING, *operands(), a=compiler.foreign(name))
+        case Operator.PERMUTATIONS | Operator.SUB_BAG | Operator.LIBRARY:
             return add(Opcode.FOREIGN, *operands(), a=compiler.foreign(name))
         case Operator.ASSERT:
             outcomes = compiler.constant(TRUE), add(Opcode.FAIL)

@@ -6,6 +6,7 @@
 
 typedef enum {
     CACHED_BUILD = 1,
+    CACHED_GENERATED,
     CACHED_INTERVAL,
     CACHED_CONTAINS,
     CACHED_POSITION,

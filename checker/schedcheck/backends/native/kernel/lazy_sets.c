@@ -162,12 +162,16 @@ static bool is_generated(Kind kind) {
     return kind == KIND_INTERVAL || kind == KIND_POWERSET || kind == KIND_FUNCTION_SET;
 }
 
+/* What is built is never freed, and a set such as S \X T may be new in every state. So a set is
+ * built only when it is gone through again. */
 Cursor lazy_cursor(Worker *w, Value set) {
     Value known = recall(w, CACHED_BUILD, set, NONE);
     if (!known && is_generated(kind_of(w, set))) {
         uint64_t count = cardinality(w, set);
-        if (count > LARGEST_LISTED)
+        if (count > LARGEST_LISTED || !recall(w, CACHED_GENERATED, set, NONE)) {
+            cache(w, CACHED_GENERATED, set, NONE, TRUE);
             return (Cursor){NULL, 0, count, set, NONE};
+        }
     }
     return cursor_over(w, known ? known : built(w, set));
 }

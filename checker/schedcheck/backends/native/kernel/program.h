@@ -1,6 +1,6 @@
 /* Python compiles a spec to this program: a graph of nodes, each with two numbers, `a` and `b`, and
  * any number of children. Beside each opcode are its children, and then what its numbers mean.
- * Python reads the opcodes' names from the kernel. */
+ * Python checks its list of the opcodes against this one when it loads the kernel. */
 #pragma once
 
 #include "values.h"
@@ -23,7 +23,8 @@
     X(ATTEMPT, attempt)             /* a test that is false where it has no value */               \
     X(FAIL, fail)                   /* has no value */                                             \
     X(FOREIGN, foreign)             /* argument; a: which of Python's operators */                 \
-    X(EFFECT, effect)               /* the same, for one whose result is never cached */           \
+    X(TO_STRING, to_string)         /* value; a: as FOREIGN's */                                   \
+    X(EFFECT, effect)               /* as FOREIGN, but the result is never cached */               \
     X(TLC_GET, tlc_get)             /* register; a: as EFFECT's */                                 \
     X(TLC_SET, tlc_set)             /* register, value; a: the same */                             \
     X(ENABLED, enabled)             /* action; a: 2 * abstract variables + primed; b as below */   \
