@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from schedcheck.backends.native import resources
+from schedcheck.backends.native import resources, system
 from schedcheck.backends.native.library import Halt
 from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.limits import LIMITS
@@ -40,6 +40,7 @@ Costly == /\ Cardinality({i \in 1..3000 : \E n \in Nodes : i % 7 = load[n]}) > 0
           /\ \E n \in Nodes : load[n] < 3 /\ load' = [load EXCEPT ![n] = @ + 1]
           /\ UNCHANGED <<sent, last>>
 Low == \E n \in Nodes : load[n] < 2
+Printed == PrintT(vars)
 """
 CONSTANTS = "CONSTANT Nodes = {a, b, c}"
 
@@ -61,6 +62,9 @@ def ask(tmp_path_factory):
         ("SPECIFICATION Spec PROPERTY Talks", None, "Talks"),
         ("SPECIFICATION Spec PROPERTY EachEnds", 10_061, None),
         ("SPECIFICATION Spec PROPERTY EachEnds EachTalks Talks", None, "EachTalks"),
+        ("SPECIFICATION Spec INVARIANT Printed", 10_061, None),
+        ("SPECIFICATION Spec INVARIANT Printed Calm", None, "Calm"),
+        ("SPECIFICATION Spec INVARIANT Printed Defined", None, None),
         ("INIT Init NEXT Costly INVARIANT Low", None, "Low"),
         ("INIT Many NEXT Stay", 34**3, None),
         ("INIT Many NEXT Stay INVARIANT Mixed", None, "Mixed"),
@@ -75,6 +79,18 @@ def test_any_number_of_threads_finds_the_same(ask, config, count, name):
 def test_threads_agree_on_canonical_forms_by_refinement(ask, monkeypatch):
     monkeypatch.setattr(LIMITS.search, "listed_permutations", 1)
     assert natively(ask("SPECIFICATION Spec SYMMETRY Alike"), 3).count == 2_020
+
+
+def test_frequent_callbacks_come_from_one_thread_that_python_knows(ask, monkeypatch):
+    own, callers = threading.local(), []
+
+    def note_the_caller(*_):
+        callers.append(vars(own).setdefault("token", object()))
+
+    monkeypatch.setattr(system, "print_values", note_the_caller)
+    natively(ask("SPECIFICATION Spec INVARIANT Printed"), 3)
+    assert len(callers) == 10_061
+    assert len(set(callers[-5_000:])) == 1
 
 
 def halted(check, stop_after=None):
@@ -99,8 +115,9 @@ def test_running_out_of_memory_ends_the_search(ask, monkeypatch, megabytes):
     assert 3 ** (counts.depth - 1) <= counts.distinct < 3 ** (counts.depth + 1)
 
 
-def test_another_thread_can_stop_the_search(ask):
-    assert halted(ask("INIT Init NEXT Count"), stop_after=0.2)[0].why is Halt.STOPPED
+@pytest.mark.parametrize("more", ["", "CONSTRAINT Printed"])
+def test_another_thread_can_stop_the_search(ask, more):
+    assert halted(ask(f"INIT Init NEXT Count {more}"), stop_after=0.2)[0].why is Halt.STOPPED
 
 
 def test_a_loop_is_found_in_a_graph_that_never_ends(ask, monkeypatch):

@@ -72,6 +72,7 @@ class Move(Structure):
 
 
 Foreign = ctypes.CFUNCTYPE(c_uint32, c_void_p, c_uint32, c_uint32)
+Relay = ctypes.CFUNCTYPE(None, ctypes.CFUNCTYPE(None, c_void_p), c_void_p)
 Automaton = ctypes.CFUNCTYPE(c_int32, c_uint32, Words, POINTER(Move), c_uint32)
 
 
@@ -85,6 +86,7 @@ class Settings(Structure):
             ("arena_bytes", c_uint64),
             ("stack_bytes", c_uint64),
             ("foreign", Foreign),
+            ("relay", Relay),
         ),
     ]
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self
 
 from schedcheck.backends.native import resources
 from schedcheck.backends.native.actions import KernelCompiler
-from schedcheck.backends.native.library import Foreign, Halt, Settings, Words, library, words
+from schedcheck.backends.native.library import Foreign, Halt, Relay, Settings, Words, library, words
 from schedcheck.backends.native.operators import Question, SetQuery
 from schedcheck.backends.native.values import Codec
 from schedcheck.backends.python.evaluator import Evaluator
@@ -28,6 +28,7 @@ from schedcheck.tla.values import TRUE, State, Value, boolean
 
 _ENDLESS_WORK = 2**63
 _REMEMBERED_VALUES = 50_000
+_RELAY = Relay(lambda function, argument: function(argument))  # See kernel/callbacks.h.
 
 
 class NoValue(EvalError):
@@ -69,8 +70,8 @@ class Kernel(TransitionSystem):
         self._callback_error: Exception | None = None
         self._foreign = Foreign(self._answer)  # This reference keeps the callback alive.
         self.budget = resources.budget(threads)
-        sizes = len(spec.variables), threads, *self.budget
-        self.address: int = self.library.kernel_new(ctypes.byref(Settings(*sizes, self._foreign)))
+        settings = Settings(len(spec.variables), threads, *self.budget, self._foreign, _RELAY)
+        self.address: int = self.library.kernel_new(ctypes.byref(settings))
         if not self.address:
             raise Halted(Halt.OUT_OF_MEMORY)
         self._free = weakref.finalize(self, self.library.kernel_free, self.address)

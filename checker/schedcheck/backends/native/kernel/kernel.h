@@ -25,6 +25,7 @@ typedef struct Block Block;
 typedef struct InternTable InternTable;
 typedef struct Search Search;
 typedef Value Foreign(Worker *, uint32_t which, Value argument);
+typedef void Relay(void (*function)(void *), void *argument); /* Python calls the function. */
 
 typedef struct {
     /* Every look-up reads `table`, so this padding keeps writes off its cache line. */
@@ -40,6 +41,7 @@ typedef struct {
     uint32_t variables, threads;
     uint64_t memory, arena_bytes, stack_bytes;
     Foreign *foreign;
+    Relay *relay;
 } Settings;
 
 typedef struct Kernel {
@@ -52,6 +54,7 @@ typedef struct Kernel {
     Search *search;
     Shard shards[1 << SHARD_BITS];
     _Atomic uint64_t arena_used, memory_used;
+    _Atomic uint64_t callbacks; /* This counts the calls of `foreign`. */
     pthread_mutex_t blocks_lock;
     Block *blocks;
 } Kernel;

@@ -13,7 +13,7 @@ enum { CACHED_VALUE, CACHED_TYPE, FIRST_IMAGE };
 
 /* Replaces the cache by an empty and larger one, unless it has its full size. */
 static void grow_images(Worker *w, uint32_t entry_words) {
-    size_t size = w->images ? (size_t)w->image_count * entry_words : 0;
+    uint32_t size = w->images ? w->image_count * entry_words : 0;
     w->image_misses = 0;
     if (size >= MOST_IMAGE_WORDS)
         return;

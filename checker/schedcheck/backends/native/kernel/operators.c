@@ -148,6 +148,7 @@ UNARY(cardinality, size(w, x))
 UNARY(is_finite_set, is_finite(w, x) ? TRUE : foreign(w, ASK_IS_FINITE_SET, x))
 
 Value effect(Worker *w, uint32_t which, Value argument) {
+    w->kernel->callbacks++;
     Value result = w->kernel->settings.foreign(w, which, argument);
     if (!result)
         fail(w);

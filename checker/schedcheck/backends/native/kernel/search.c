@@ -7,6 +7,8 @@
  * shortest one, and no result depends on the number of threads. */
 #include "search.h"
 
+#include "callbacks.h"
+
 /* A batch is sized by its steps, so that each thread's arrivals stay in its core's cache. */
 enum { STEPS_FOR_A_THREAD = 1 << 15, MOST_BATCH_STEPS = 1 << 20 };
 enum { LARGEST_BATCH = 1 << 16 };
@@ -136,15 +138,27 @@ static uint64_t batch_steps(const Worker *w, const Pause *pause) {
     return shared < MOST_BATCH_STEPS ? shared : MOST_BATCH_STEPS;
 }
 
-static void run_batches(Worker *w, void *argument) {
+static bool goes_on(Search *s, const Pause *pause) {
+    return review_goals(s) && s->expanded < s->parents.count &&
+           s->counts.generated < pause->generated &&
+           (s->expanded < pause->expanded || s->expanded < s->level_end);
+}
+
+static void run_the_other_batches(Worker *w, void *pause) {
+    while (goes_on(w->kernel->search, pause))
+        expand_batch(w, w->kernel->search, batch_steps(w, pause));
+}
+
+static void run_batches(Worker *w, void *pause) {
     Search *s = w->kernel->search;
-    const Pause *pause = argument;
     if (!s->is_started)
         find_initial_states(w, s);
-    while (review_goals(s) && s->expanded < s->parents.count &&
-           s->counts.generated < pause->generated &&
-           (s->expanded < pause->expanded || s->expanded < s->level_end))
-        expand_batch(w, s, batch_steps(w, pause));
+    while (goes_on(s, pause)) {
+        if (is_mostly_in_python(w->kernel))
+            as_a_python_thread(w, run_the_other_batches, pause);
+        else
+            expand_batch(w, s, batch_steps(w, pause));
+    }
 }
 
 void continue_search(Worker *w, void *pause) {

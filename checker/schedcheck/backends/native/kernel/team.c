@@ -1,6 +1,8 @@
 /* A team is a pool of threads that runs numbered jobs, with work stealing. */
 #include "team.h"
 
+#include "callbacks.h"
+
 typedef struct {
     pthread_t thread;
     Worker *worker;
@@ -118,7 +120,9 @@ Team *start_team(Worker *leader) {
 }
 
 void share_out(Team *team, Job *job, size_t count, void *argument, bool is_worth_waking) {
-    if (!is_worth_waking) { /* On a deep and narrow graph, the lock would cost as much as a job. */
+    /* On a deep and narrow graph, the lock would cost as much as a job. And threads that take turns
+     * at Python's own lock are slower than one alone. */
+    if (!is_worth_waking || is_mostly_in_python(team->leader->kernel)) {
         for (size_t index = 0; index < count; index++)
             attempt_task(team->leader, &(Task){job, index, argument});
         return;
