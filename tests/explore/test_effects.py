@@ -156,3 +156,62 @@ Counted == TLCGet(0) > 0
     result = ask("check", spec(text, f"INIT Init NEXT Next INVARIANT Agree {also}")).only
     assert (result["verdict"], result["engine"]) == ("bounded", "explore")
     assert result["cross_checked"] == "full"
+
+
+REDUCED = r"""
+CONSTANTS Node, first
+VARIABLES load, ticks
+ASSUME TLCSet(0, 0)
+Init == load = [n \in Node |-> 0] /\ ticks = 0
+Next == \E n \in Node : load[n] < 2 /\ load' = [load EXCEPT ![n] = @ + 1] /\ ticks' = ticks + 1
+Spec == Init /\ [][Next]_<<load, ticks>>
+Alike == Permutations(Node)
+Loads == load
+Tally == (\E n \in Node : load[n] = 2) => TLCSet(0, TLCGet(0) + 1)
+Tallied == TLCGet(0) > 0
+Counted == Tally /\ TLCGet(0) >= 0
+Busiest == CHOOSE n \in Node : \A m \in Node : load[m] <= load[n]
+Bounded == load[Busiest] <= 2
+FirstLeads == \A n \in Node : load[n] = 2 => load[first] > 0
+Fills == <>(\A n \in Node : load[n] = 2)
+"""
+
+
+@pytest.fixture
+def reduced(ask, spec):
+    def answered(config):
+        head = "CONSTANTS Node = {a, b} first = a SPECIFICATION Spec CHECK_DEADLOCK FALSE"
+        return ask("check", spec(REDUCED, f"{head} {config}")).only
+
+    return answered
+
+
+@pytest.mark.parametrize(
+    ("config", "states", "is_doubted"),
+    [
+        ("SYMMETRY Alike INVARIANT Tally POSTCONDITION Tallied", 6, False),
+        ("VIEW Loads INVARIANT Tally POSTCONDITION Tallied", 9, False),
+        ("SYMMETRY Alike INVARIANT Tally Bounded POSTCONDITION Tallied", 6, True),
+        ("SYMMETRY Alike INVARIANT Counted", 6, True),
+        ("VIEW Loads INVARIANT Counted", 9, True),
+    ],
+)
+def test_a_tally_does_not_stand_in_the_way_of_a_reduction(reduced, config, states, is_doubted):
+    result = reduced(config)
+    assert (result["verdict"], result["distinct_states"]) == ("holds", states)
+    assert ("is not shown to be sound" in result["message"]) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("claim", "name"), [("INVARIANT FirstLeads", "FirstLeads"), ("PROPERTY Fills", "Fills")]
+)
+def test_a_violation_that_is_found_without_the_symmetry_is_confirmed(reduced, claim, name):
+    result = reduced(f"SYMMETRY Alike CONSTRAINT Tally {claim}")
+    assert (result["verdict"], result["property"]) == ("violated", name)
+
+
+def test_a_new_evaluator_has_the_registers_that_the_assumptions_set(tmp_path):
+    (check,) = checks(write_spec(tmp_path, MODULE, "INIT Init NEXT Next INVARIANT Tally"))
+    evaluator, (tally,) = check.setup.evaluator, check.properties[0].always
+    assert evaluator.holds(tally, (3,)) and evaluator.holds(tally, (3,))
+    assert evaluator.run.registers == {0: 2, 1: 0}

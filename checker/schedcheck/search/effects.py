@@ -43,28 +43,37 @@ def formulas_of(spec: ElaboratedSpec, properties: Sequence[Property]) -> list[No
     return [*formulas, *spec.section("VIEW")]
 
 
-def effects_of(spec: ElaboratedSpec, properties: Sequence[Property]) -> Effects:
+def effects_of(
+    spec: ElaboratedSpec, properties: Sequence[Property], *, checks_postconditions: bool = True
+) -> Effects:
     formulas = [each for each in formulas_of(spec, properties) if each.reads & (RANDOM | RUN)]
     if not formulas:
         return Effects()
     steps = spec.behaviour.init, spec.behaviour.next, *spec.section("VIEW")
+    is_read_at_the_end = checks_postconditions and spec.config.all("POSTCONDITION")
     return Effects(
         is_random=any(formula.reads & RANDOM for formula in formulas),
         draws_anew=draws_anew(formulas),
-        keeps_registers=_can_registers_be_seen(spec, formulas),
+        keeps_registers=bool(is_read_at_the_end and _registers(Operator.TLC_SET, formulas))
+        or _can_the_search_see_registers(spec, formulas),
         registers_matter=_reads_a_register(formulas, _is_always_true),
         registers_steer=_reads_a_register(steps, _is_always_true),
     )
 
 
-def _can_registers_be_seen(spec: ElaboratedSpec, formulas: Sequence[Node]) -> bool:
+def tallied_reads(formulas: Sequence[Node]) -> set[Node]:
+    """Returns each TLCGet that only feeds a tally, and so decides the value of no formula."""
+    deciding = set(parts_with_effects(formulas, _is_always_true))
+    return {node for node in walk(*formulas) if is_op(node, Operator.TLC_GET)} - deciding
+
+
+def _can_the_search_see_registers(spec: ElaboratedSpec, formulas: Sequence[Node]) -> bool:
     settings = [node for node in walk(*formulas) if is_op(node, Operator.TLC_SET)]
     printing = Operator.ASSERT, Operator.PRINT, Operator.PRINT_T
     # To read a register that no ASSUME has set may be an error, which the search must meet.
     assumed = _registers(Operator.TLC_SET, spec.assumptions) - {None}
     return (
-        bool(spec.config.all("POSTCONDITION") and _registers(Operator.TLC_SET, formulas))
-        or _reads_a_register(formulas, settings.__contains__)
+        _reads_a_register(formulas, settings.__contains__)
         or any(is_op(node, *printing) for node in walk(*settings))
         or not _registers(Operator.TLC_GET, formulas) <= assumed
     )

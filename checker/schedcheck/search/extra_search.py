@@ -11,6 +11,7 @@ from schedcheck.backends.native.system import Halted, Kernel
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.limits import LIMITS
 from schedcheck.search.cross_check import cross_check
+from schedcheck.search.effects import effects_of
 from schedcheck.search.exhaustive import Question, Search
 from schedcheck.search.fairness import Exclusion, excluded_by_fairness
 from schedcheck.search.reference import Exploration, FailingRun
@@ -45,6 +46,7 @@ def extra_search(evaluator: Evaluator, question: Question, effort: Effort) -> Se
     try:
         return _natively(evaluator, question, effort)
     except (Unsupported, LimitExceeded):
+        evaluator.run.restart()
         return _by_the_evaluator(evaluator, question, effort)
 
 
@@ -52,7 +54,15 @@ def _natively(evaluator: Evaluator, question: Question, effort: Effort) -> Searc
     is_limited = effort.most_work is not None
     threads = 1 if is_limited else effort.threads
     most_bytes = LIMITS.search.value_bytes if is_limited else None
-    with Kernel(evaluator.spec, threads) as kernel, _stopped_at(effort.deadline, kernel):
+    effects = effects_of(evaluator.spec, question.properties, checks_postconditions=False)
+    # Tallies are the only effects that cannot change the answer. The kernel refuses the others.
+    keeper = evaluator if effects.is_repeatable and not effects.is_random else None
+    evaluator.run.restart()
+    evaluator.run.assume_first()  # The kernel's threads would race to do that.
+    with (
+        Kernel(evaluator.spec, threads, (), keeper, bool(keeper) and effects.needs_order) as kernel,
+        _stopped_at(effort.deadline, kernel),
+    ):
         search = Search(kernel, evaluator, [question])
         if effort.most_work is not None:
             kernel.allow_work(effort.most_work)

@@ -15,7 +15,7 @@ from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.nesting import room_to_recurse
 from schedcheck.tla.spec import ElaboratedSpec
-from schedcheck.tla.tree import Bind, Bound, Call, Let, Node
+from schedcheck.tla.tree import RUN, Bind, Bound, Call, Let, Node
 from schedcheck.tla.values import State, Value
 
 Bindings = Mapping[Bound, Lazy]
@@ -46,7 +46,7 @@ class Evaluator(TransitionSystem):
 
     def __init__(self, spec: ElaboratedSpec) -> None:
         self.spec = spec
-        self.run = Runtime(spec.order, lambda: self.level)
+        self.run = Runtime(spec.order, lambda: self.level, self._set_registers)
         self._source = Source(self.run.namespace)
         self._compiler = Compiler(self._source, len(spec.variables))
         self._compiled: dict[tuple[Node, Mode], tuple[Callable[..., Any], tuple[Bound, ...]]] = {}
@@ -154,7 +154,13 @@ class Evaluator(TransitionSystem):
             self.run.meter.spend(1)
             yield inner
 
+    def _set_registers(self) -> None:
+        for assumption in self.spec.assumptions:
+            if assumption.reads & RUN:
+                self.holds(assumption)
+
     def check_assumptions(self, only: Iterable[Node] = ()) -> None:
+        self.run.has_assumed = True
         for assumption in only or self.spec.assumptions:
             if not self.holds(assumption):
                 raise InputError("this ASSUME is false for the given constants", assumption.at)

@@ -119,8 +119,12 @@ def _is_too_large_to_list(members: Value) -> bool:
 class Runtime:
     """This holds compiled code's namespace, with the operators that depend on order or the run."""
 
-    def __init__(self, order: Order, level: Callable[[], int | None]) -> None:
-        self._order, self._level = order, level
+    def __init__(
+        self, order: Order, level: Callable[[], int | None], set_registers: Callable[[], None]
+    ) -> None:
+        """`set_registers` runs the ASSUMEs that give the registers their first values."""
+        self._order, self._level, self._set_registers = order, level, set_registers
+        self.has_assumed = False  # Those ASSUMEs have run, or are running.
         self._random = random.Random(0)
         self.registers: dict[Value, Value] = {}
         self.streams = False  # See `Evaluator.streaming`.
@@ -155,9 +159,16 @@ class Runtime:
         print_values(self._order, at, out)
         return True
 
+    def assume_first(self) -> None:
+        """Sets the registers unless that was done. An evaluator of a trace has run no ASSUME."""
+        if not self.has_assumed:
+            self.has_assumed = True
+            self._set_registers()
+
     def _get(self, key: Value) -> Value:
         if key == "level" and (level := self._level()) is not None:
             return level
+        self.assume_first()
         if key in self.registers:
             return self.registers[key]
         if type(key) is int:
@@ -167,12 +178,14 @@ class Runtime:
     def _set(self, key: Value, value: Value) -> Value:
         if type(key) is not int:
             raise Unsupported(f"TLCSet({brief(key)}, ...) is not supported")
+        self.assume_first()
         self.registers[key] = value
         return TRUE
 
     def restart(self) -> None:
         """Empties the registers and seeds the draws again, so that a search depends on no other."""
         self.registers.clear()
+        self.has_assumed = False
         self._random.seed(0)
 
     def drawn_once(self, place: str, compute: Callable[[], Value]) -> Value:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from schedcheck.backends.python.evaluator import Evaluator
 from schedcheck.limits import LIMITS
+from schedcheck.search.effects import tallied_reads
 from schedcheck.search.soundness.flow import Holder, holders_of
 from schedcheck.search.soundness.folds import live_arm, order_free_picks
 from schedcheck.search.soundness.obstacles import ReductionObstacle
@@ -142,11 +143,17 @@ class _Analysis:
                 return f"uses {brief(node.value)}, which a permutation changes"
             case Op(name=Operator.TO_STRING):
                 return _OPAQUE[node.name] if node.args[0] in self._holders else None
+            case Op(name=Operator.TLC_GET) if node in self._tallied:
+                return None
             case Op():
                 return _OPAQUE.get(node.name)
             case Bind(name=Quantifier.CHOOSE) if not _is_an_extremum(node):
                 return _AMBIGUOUS_CHOICE if node.binders[0].domain in self._holders else None
         return None
+
+    @cached_property
+    def _tallied(self) -> set[Node]:
+        return tallied_reads(self._formulas)
 
     @cached_property
     def _holders(self) -> set[Holder]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from schedcheck.search.soundness.folds import is_recursive_call
+from schedcheck.search.effects import tallied_reads
 from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier
@@ -166,7 +167,7 @@ class ViewAnalysis:
                 return ReductionObstacle(
                     node.at, "composes actions, which may read what the VIEW hides"
                 )
-            if is_op(node, Operator.TLC_GET):
+            if is_op(node, Operator.TLC_GET) and node not in tallied_reads([root]):
                 return ReductionObstacle(node.at, "depends on the order of the search")
             if isinstance(node, Enabled):
                 if obstacle := self._in_action(node.action):
