@@ -52,6 +52,20 @@ def test_a_padded_trace_is_shortened_and_its_race_is_named(spec):
     assert story.blame.step == 4
 
 
+def test_the_call_of_a_community_module_is_blamed_and_not_its_text(spec):
+    text = r"""
+    S == INSTANCE SequencesExt
+    VARIABLE job
+    Init == job = 1
+    Next == job' = job + 1
+    Inv == job > 0 => S!Contains(<<0, 1>>, job + 0)
+    """
+    (check,) = checks(spec(text))
+    found = story_of(check).blame
+    assert found.text == "S!Contains(<<0, 1>>, job + 0)"
+    assert found.facts[0] == Fact("job + 0", "2", 1)
+
+
 def test_a_lasso_is_shortened_and_says_what_never_comes(spec):
     (check,) = checks(spec(LOST_UPDATE, "SPECIFICATION Spec PROPERTY Counts"))
     trace = shortened(check, run_of(check, "Read(1)", "Write(1)", "Noise", loop=2))

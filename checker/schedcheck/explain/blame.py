@@ -198,7 +198,8 @@ class Narrowing:
             return None
         names = [bound for bound in bindings if bound in node.free]
         where = tuple(self._named(n.name, bindings[n]) for n in names)
-        facts = [*dict.fromkeys(self._facts(node, bindings))]
+        shown = node.args if isinstance(node, Call) and self._is_shipped(node.body) else [node]
+        facts = [*dict.fromkeys(fact for part in shown for fact in self._facts(part, bindings))]
         is_opaque = all(fact.value in ("TRUE", "FALSE") for fact in facts)
         if is_opaque or any(isinstance(part, Bind) for part in node.children()):
             variables = {
@@ -211,6 +212,10 @@ class Narrowing:
         if not (node.reads & NEXT or self._step[1] or any(name.reads for name in node.free)):
             step = last_change(self._evaluator, node, bindings, self._states)
         return Blame(node.at, text, truth, where, tuple(dict.fromkeys(facts))[:_MAX_FACTS], step)
+
+    def _is_shipped(self, node: Node) -> bool:
+        """The text of a community module is not the user's to read, and so is never blamed."""
+        return any(m.is_shipped and m.file == node.at.file for m in self._sources.modules.values())
 
     def _facts(self, node: Node, bindings: Bindings) -> Iterator[Fact]:
         if is_op(node, *_CONNECTIVES, *_RELATIONS):
@@ -257,6 +262,8 @@ class Narrowing:
             return evaluator.holds(part, *step, scope) == truth
 
         match node:
+            case Call() if self._is_shipped(node.body):
+                return None
             case Call() | Let():
                 return node.body, truth, evaluator.entered(node, *step, bindings)
             case Bind() if node.name == (Quantifier.EXISTS if truth else Quantifier.FORALL):
