@@ -206,3 +206,19 @@ Joined == Cardinality({pair \in Near \X Near : pair[1] = pair[2]})
         sizes = {kernel.value(joined, (x,)) for x in range(400)}
         assert sizes == {38, 39, 40}
         assert kernel.value_bytes < 400 * 38 * 38  # Each member of a kept product takes 4 bytes.
+
+
+def test_a_large_set_that_is_gone_through_often_gives_the_same_for_less_work(tmp_path):
+    module = r"""
+VARIABLE x
+Init == x = 0
+Next == x' = x
+Matching == Cardinality({f \in [1..4 -> 0..9] : f[1] + f[4] = x})
+"""
+    spec = checks(write_spec(tmp_path, module, "INIT Init NEXT Next"))[0].setup.spec
+    with Kernel(spec) as kernel:
+        matching, work = spec.formula(named("Matching")), [0]
+        for x in range(19):
+            assert kernel.value(matching, (x,)) == 100 * (10 - abs(x - 9))
+            work.append(kernel.allow_work())
+    assert work[-1] - work[-2] < work[1] / 2

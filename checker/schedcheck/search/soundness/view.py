@@ -11,8 +11,8 @@ under conditions which only a search can settle, so they are returned as state p
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from schedcheck.search.soundness.folds import is_recursive_call
 from schedcheck.search.effects import tallied_reads
+from schedcheck.search.soundness.folds import is_recursive_call
 from schedcheck.search.soundness.obstacles import ReductionObstacle
 from schedcheck.tla.forms import unaliased
 from schedcheck.tla.operators import Operator, Quantifier

@@ -19,7 +19,7 @@
  * away. */
 typedef enum { RUNNING, STOPPED, OUT_OF_MEMORY, OUT_OF_WORK } Halt;
 
-enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 16384 };
+enum { SHARD_BITS = 6, CACHE_BITS = 16, RECENT_VALUES = 16384, LARGE_SETS = 8 };
 
 typedef struct Block Block;
 typedef struct InternTable InternTable;
@@ -89,6 +89,12 @@ typedef struct {
     uint64_t most_work; /* The enumeration stops at the first branch after this. */
 } Split;
 
+/* A large set that has been generated to its end, so many times, and then perhaps been built. */
+typedef struct {
+    Value set, built;
+    uint32_t passes;
+} LargeSet;
+
 struct Worker {
     uint32_t *arena;
     const Value *state;
@@ -111,6 +117,7 @@ struct Worker {
     uint32_t outcomes_used, epoch;
     Value *images; /* This caches the renamed values or states of a search with a symmetry. */
     uint32_t image_count, image_misses; /* least_image.c sizes that cache by its misses. */
+    LargeSet large_sets[LARGE_SETS];
     Chooser chooser;
     uint64_t *recent; /* This caches entries of the table of interned values. */
 };

@@ -1,7 +1,7 @@
 /* A lazy set answers membership without being built, as Nat and SUBSET S must. */
 #include "interpreter.h"
 
-enum { LARGEST_LISTED = 4096 }; /* A quantifier generates a larger set as it goes. */
+enum { LARGEST_SMALL_SET = 4096, PASSES_BEFORE_BUILDING = 16 }; /* See `built_if_in_demand`. */
 enum { WORK_TO_GENERATE = 8 }; /* A subset or a function is likely to be new, and is then stored. */
 
 static bool is_empty(Worker *w, Value set) { return is_finite(w, set) && !cardinality(w, set); }
@@ -150,6 +150,8 @@ Value generate(Worker *w, Cursor *cursor) {
     uint64_t index = cursor->index++;
     w->members++;
     check_limits(w);
+    for (uint32_t i = 0; cursor->index == cursor->count && i < LARGE_SETS; i++)
+        w->large_sets[i].passes += w->large_sets[i].set == set;
     if (kind_of(w, set) == KIND_INTERVAL)
         return integer(w, number_of(w, first) + (int64_t)index);
     w->work += WORK_TO_GENERATE;
@@ -162,16 +164,42 @@ static bool is_generated(Kind kind) {
     return kind == KIND_INTERVAL || kind == KIND_POWERSET || kind == KIND_FUNCTION_SET;
 }
 
-/* What is built is never freed, and a set such as S \X T may be new in every state. So a set is
- * built only when it is gone through again. */
+/* Returns the set's entry, which it may take from another set that was not built, or else NULL. */
+static LargeSet *entry_of_large_set(Worker *w, Value set) {
+    LargeSet *spare = NULL;
+    for (LargeSet *entry = w->large_sets; entry < w->large_sets + LARGE_SETS; entry++) {
+        if (entry->set == set)
+            return entry;
+        if (!entry->built && (!spare || entry->passes < spare->passes))
+            spare = entry;
+    }
+    if (spare)
+        *spare = (LargeSet){.set = set};
+    return spare;
+}
+
+/* What is built is never freed, and a set such as S \X T may be new in every state. So a small set
+ * is built only when it is gone through again. A large one must have been gone through to its end
+ * many times, and only a few are built. Returns NONE for a set that is to be generated. */
+static Value built_if_in_demand(Worker *w, Value set, uint64_t count) {
+    if (count <= LARGEST_SMALL_SET) {
+        if (recall(w, CACHED_GENERATED, set, NONE))
+            return built(w, set);
+        cache(w, CACHED_GENERATED, set, NONE, TRUE);
+        return NONE;
+    }
+    LargeSet *entry = count <= MAX_SET_SIZE ? entry_of_large_set(w, set) : NULL;
+    if (entry && !entry->built && entry->passes >= PASSES_BEFORE_BUILDING)
+        entry->built = built(w, set);
+    return entry ? entry->built : NONE;
+}
+
 Cursor lazy_cursor(Worker *w, Value set) {
     Value known = recall(w, CACHED_BUILD, set, NONE);
     if (!known && is_generated(kind_of(w, set))) {
         uint64_t count = cardinality(w, set);
-        if (count > LARGEST_LISTED || !recall(w, CACHED_GENERATED, set, NONE)) {
-            cache(w, CACHED_GENERATED, set, NONE, TRUE);
+        if (!(known = built_if_in_demand(w, set, count)))
             return (Cursor){NULL, 0, count, set, NONE};
-        }
     }
     return cursor_over(w, known ? known : built(w, set));
 }

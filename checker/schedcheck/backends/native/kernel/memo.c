@@ -199,6 +199,7 @@ void forget_results(Worker *w) {
             (*node)->b = false;
     }
     memset(w->cache, 0, sizeof(CacheEntry) << CACHE_BITS);
+    memset(w->large_sets, 0, sizeof w->large_sets);
     w->memo_bytes = w->outcomes_used = 0;
 }
 
