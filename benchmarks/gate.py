@@ -12,6 +12,7 @@ from benchmarks.measure import ROOT, Measured, measure, plain_tlc, print_table
 
 _YARDSTICK = "Bakery-Boulangerie/MCBakery.tla"
 _PROOF_MODULE = ROOT / "checker/schedcheck/tla/modules/TLAPS.tla"  # which no jar has
+_ROUNDS = 5  # TLC's time varies by a fifth from run to run, so the two take turns for a median.
 
 
 def _check(out: str) -> Measured:
@@ -38,17 +39,30 @@ def yardstick(examples: Path, jar: Path) -> Measured:
     return ran
 
 
+def _median(runs: list[Measured]) -> Measured:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def _spread(runs: list[Measured]) -> str:
+    seconds = [run.seconds for run in runs]
+    return f"{_median(runs)} ({min(seconds):.1f} to {max(seconds):.1f})"
+
+
 def _rows(examples: Path, jar: Path) -> Iterator[tuple[str, str, str]]:
-    plain = yardstick(examples, jar)
-    yield "TLC on MCBakery, with two workers", str(plain), "1"
-    with tempfile.TemporaryDirectory() as out:
-        cold = _check(out)
-        work, ratio = f"Cold, {_as_expected(cold)}", f"{cold.seconds / plain.seconds:.1f}"
-        yield work, f"{cold}, {cold.megabytes:.0f} MB", ratio
-        for engine in dict.fromkeys(result["engine"] for result in cold.results):
-            own = [result["seconds"] for result in cold.results if result["engine"] == engine]
-            yield f"Its {len(own)} `{engine}` checks, added up", f"{sum(own):.0f} s", ""
+    plains, colds = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(_ROUNDS):
+            out = f"{folder}/{number}"
+            plains.append(yardstick(examples, jar))
+            colds.append(_check(out))
         warm = _check(out)
+    plain, cold = _median(plains), _median(colds)
+    yield "TLC on MCBakery, with two workers", _spread(plains), "1"
+    work, ratio = f"Cold, {_as_expected(cold)}", f"{cold.seconds / plain.seconds:.1f}"
+    yield work, f"{_spread(colds)}, {cold.megabytes:.0f} MB", ratio
+    for engine in dict.fromkeys(result["engine"] for result in cold.results):
+        own = [result["seconds"] for result in cold.results if result["engine"] == engine]
+        yield f"Its {len(own)} `{engine}` checks, added up", f"{sum(own):.0f} s", ""
     fresh = Counter(result["engine"] for result in warm.results if not result["cached"])
     listed = ", ".join(f"{number} `{engine}`" for engine, number in fresh.items()) or "none"
     work = f"Again, unchanged, {_as_expected(warm)}; not cached: {listed}"
