@@ -35,7 +35,8 @@ _LONG = "MCKVSSafetySmall", "bosco", "MCBoulanger", "SlushMedium", "cf1s_folklor
 _LEAST_TLC_SECONDS, _MOST_TLC_SECONDS = 5, 60
 # The repository's own times come from other machines, so TLC is timed on a wider range of them.
 _RECORDED = "00:00:03", "00:02:00"
-_SERIAL_RUNS = 5
+# A moment in which the system takes a core away is a large share of a short run.
+_SERIAL_RUNS, _SERIAL_SECONDS = 5, 10
 
 
 class Model(NamedTuple):
@@ -168,9 +169,12 @@ def serial(args: argparse.Namespace) -> Rows:
         )
         start[1].write_text("INIT Init NEXT Next")
         for module, config, _ in _long_models(args):
-            runs = range(_SERIAL_RUNS)
-            search = [_of_the_kernel(module, config) for _ in runs]
-            process = [_of_the_process(module, config).minus(_of_the_process(*start)) for _ in runs]
+            search: list[_Time] = []
+            while len(search) < _SERIAL_RUNS or sum(run.wall for run in search) < _SERIAL_SECONDS:
+                search.append(_of_the_kernel(module, config))
+            process = [
+                _of_the_process(module, config).minus(_of_the_process(*start)) for _ in search
+            ]
             yield config.stem, _median_share(search), _median_share(process)
 
 
