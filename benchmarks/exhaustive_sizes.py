@@ -1,6 +1,7 @@
 """The explorer on each built-in fix at its size `exhaustive`, and then with one node more.
 
-That size is the largest that finishes in a minute on two cores, so the second run should not.
+That size is the largest that finishes in a minute on two cores. One that does so only in some runs
+does not count.
 """
 
 import argparse
@@ -12,9 +13,9 @@ _SECONDS = 60
 _MODELS = {
     "gang": ("kept-warm", ["Slots=6"]),
     "load-pull": ("merged", ["Nodes=1..6", "InitiallyAlive=1..5"]),
-    "partial-cancel": ("repaired", ["Tree=Cluster(<<3, 4>>, 1)"]),
+    "partial-cancel": ("repaired", ["Tree=Cluster(<<4, 4>>, 1)"]),
     "pin": ("snapshot", ["Slots=<<2, 2, 2, 2, 1, 1, 1, 1>>"]),
-    "terminate": ("repaired", ["NodeCount=19"]),
+    "terminate": ("repaired", ["NodeCount=21"]),
 }
 
 
