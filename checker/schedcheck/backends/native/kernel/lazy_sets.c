@@ -189,8 +189,10 @@ static Value built_if_in_demand(Worker *w, Value set, uint64_t count) {
         return NONE;
     }
     LargeSet *entry = count <= MAX_SET_SIZE ? entry_of_large_set(w, set) : NULL;
-    if (entry && !entry->built && entry->passes >= PASSES_BEFORE_BUILDING)
-        entry->built = built(w, set);
+    if (entry && !entry->built && entry->passes >= PASSES_BEFORE_BUILDING) {
+        Value whole = built(w, set); /* This may give the entry to one of the set's parts. */
+        *entry = (LargeSet){.set = set, .built = whole};
+    }
     return entry ? entry->built : NONE;
 }
 

@@ -1,5 +1,6 @@
 /* This file computes ToString, as `show` in tla/printing.py does. A call into Python for each new
- * value would make all threads wait, so that is left only its atoms, and what is infinite. */
+ * value would make all threads wait, so Python is asked only about strings, Booleans, model values
+ * and infinite values. */
 #include <stdio.h>
 
 #include "interpreter.h"
