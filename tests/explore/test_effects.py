@@ -215,3 +215,10 @@ def test_a_new_evaluator_has_the_registers_that_the_assumptions_set(tmp_path):
     evaluator, (tally,) = check.setup.evaluator, check.properties[0].always
     assert evaluator.holds(tally, (3,)) and evaluator.holds(tally, (3,))
     assert evaluator.run.registers == {0: 2, 1: 0}
+
+
+def test_an_assumption_that_sets_no_register_is_not_run_for_their_sake(tmp_path):
+    module = MODULE + 'ASSUME TLCGet("duration") >= 0\n'  # Only TLC can answer that.
+    (check,) = checks(write_spec(tmp_path, module, "INIT Init NEXT Next INVARIANT Tally"))
+    (tally,) = check.properties[0].always
+    assert check.setup.evaluator.holds(tally, (3,))

@@ -58,7 +58,7 @@ def _natively(evaluator: Evaluator, question: Question, effort: Effort) -> Searc
     # Tallies are the only effects that cannot change the answer. The kernel refuses the others.
     keeper = evaluator if effects.is_repeatable and not effects.is_random else None
     evaluator.run.restart()
-    evaluator.run.assume_first()  # The kernel's threads would race to do that.
+    evaluator.run.initialize_registers()  # The kernel's threads would race to do that.
     with (
         Kernel(evaluator.spec, threads, (), keeper, bool(keeper) and effects.needs_order) as kernel,
         _stopped_at(effort.deadline, kernel),

@@ -14,8 +14,9 @@ from schedcheck.backends.python.step import Path, Step
 from schedcheck.backends.system import TransitionSystem
 from schedcheck.tla.errors import CheckerError, EvalError, InputError, RecursionTooDeep
 from schedcheck.tla.nesting import room_to_recurse
+from schedcheck.tla.operators import Operator
 from schedcheck.tla.spec import ElaboratedSpec
-from schedcheck.tla.tree import RUN, Bind, Bound, Call, Let, Node
+from schedcheck.tla.tree import Bind, Bound, Call, Let, Node, is_op, walk
 from schedcheck.tla.values import State, Value
 
 Bindings = Mapping[Bound, Lazy]
@@ -156,7 +157,8 @@ class Evaluator(TransitionSystem):
 
     def _set_registers(self) -> None:
         for assumption in self.spec.assumptions:
-            if assumption.reads & RUN:
+            # Another ASSUME may need what only TLC has, such as `TLCGet("duration")`.
+            if any(is_op(node, Operator.TLC_SET) for node in walk(assumption)):
                 self.holds(assumption)
 
     def check_assumptions(self, only: Iterable[Node] = ()) -> None:

@@ -159,8 +159,8 @@ class Runtime:
         print_values(self._order, at, out)
         return True
 
-    def assume_first(self) -> None:
-        """Sets the registers unless that was done. An evaluator of a trace has run no ASSUME."""
+    def initialize_registers(self) -> None:
+        """Runs the ASSUMEs that set registers, unless a check of all the ASSUMEs has done so."""
         if not self.has_assumed:
             self.has_assumed = True
             self._set_registers()
@@ -168,7 +168,7 @@ class Runtime:
     def _get(self, key: Value) -> Value:
         if key == "level" and (level := self._level()) is not None:
             return level
-        self.assume_first()
+        self.initialize_registers()
         if key in self.registers:
             return self.registers[key]
         if type(key) is int:
@@ -178,7 +178,7 @@ class Runtime:
     def _set(self, key: Value, value: Value) -> Value:
         if type(key) is not int:
             raise Unsupported(f"TLCSet({brief(key)}, ...) is not supported")
-        self.assume_first()
+        self.initialize_registers()
         self.registers[key] = value
         return TRUE
 
