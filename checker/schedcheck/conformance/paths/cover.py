@@ -105,6 +105,7 @@ class _Covering:
 
     def each_class(self) -> Iterator[list[int]]:
         """Yields a path for the class that is due first, until the turns are used up."""
+        # A class gives its edges by rank, and each once. These were its last candidates.
         passed_over = defaultdict[EdgeClass, list[int]](list)
         queue = [(each.turn, number, each) for number, each in enumerate(self._classes.all)]
         heapq.heapify(queue)

@@ -40,7 +40,7 @@ _Leaf = tuple[tuple[str, ...], Value]
 class EdgeClass:
     """A set of similar edges, and the turn at which a test path should next take one of them."""
 
-    # Few of the edges are ever asked for, so they are picked out only then, in the given order.
+    # Few of the edges are ever asked for, so they are picked out only then, and each once.
     edges: Iterator[int]
     interval: int  # Each edge that is taken puts the next turn off by this much.
     turn: float
